@@ -1,0 +1,7 @@
+#pragma once
+
+#include "storage/base/text.h"
+
+/* XXH3, 64 bits. Stored checksums take their position as the seed, so that bytes which are whole
+ * but misplaced fail too. */
+uint64_t checksum(struct text bytes, uint64_t seed);

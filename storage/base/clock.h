@@ -1,0 +1,14 @@
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The wall clock, in seconds since 1970. */
+int64_t clock_now(void);
+/* A clock that never steps, for durations and deadlines. */
+int64_t clock_steady_ns(void);
+static inline int64_t clock_steady_ms(void) { return clock_steady_ns() / 1000000; }
+
+/* pthread_cond_wait that gives up at a clock_steady_ms time, and then returns false. */
+bool clock_wait_until(pthread_cond_t *signal, pthread_mutex_t *lock, int64_t deadline_ms);

@@ -1,0 +1,11 @@
+/* lz4 with its size in front:
+ *
+ *   varint  plain size × 2, + 1 if compressed
+ *   bytes   one lz4 block, or the plain bytes where that is no larger */
+#pragma once
+
+#include "storage/base/buffer.h"
+
+void compress_into(struct buffer *out, struct text plain);
+/* Replaces the contents of `out`. Fails with ERR_CORRUPT or ERR_NOMEM. */
+bool decompress_into(struct buffer *out, struct text stored, struct error *err);

@@ -1,0 +1,46 @@
+/* Errors live on the caller's stack. The failing call sets the code, callers add context, and the
+ * edge reports it once. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+enum error_code {
+    ERR_NONE,
+    ERR_NOMEM,
+    ERR_IO,
+    ERR_DISK_FULL,
+    ERR_CORRUPT,
+    ERR_INVALID, /* a parameter, flag or config value */
+    ERR_BAD_BODY,
+    ERR_BODY_TOO_LARGE,
+    ERR_TOO_LARGE, /* an answer */
+    ERR_NOT_FOUND,
+    ERR_METHOD,
+    ERR_BUSY,
+    ERR_TIMEOUT,
+    ERR_OVERFLOW,
+    ERR_NOT_FINAL,
+    ERR_WOULD_BLOCK, /* the work is too slow for the calling thread; never shown to a user */
+};
+
+struct error {
+    enum error_code code;
+    char message[512];
+};
+
+void error_format(struct error *err, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
+void error_format_errno(struct error *err, int number, const char *format, ...) PRINTF_LIKE(3);
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+static inline bool error_raised(void) { return false; }
+
+/* Each is false, so that a function fails with `return error_set(...)`. They are macros so that
+ * compilers and analysers can see that. */
+#define error_set(...) (error_format(__VA_ARGS__), error_raised())
+/* ERR_DISK_FULL, ERR_NOMEM or ERR_IO, by the errno value, whose text ends the message. */
+#define error_errno(...) (error_format_errno(__VA_ARGS__), error_raised())
+/* Keeps the code, and puts "context: " before the message. */
+#define error_wrap(...) (error_prefix(__VA_ARGS__), error_raised())
+#define error_nomem(err) error_set(err, ERR_NOMEM, "out of memory")

@@ -1,0 +1,92 @@
+#include "storage/base/fs.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static bool check(int failure, const char *action, const char *path, struct error *err) {
+    return !failure || error_errno(err, failure, "%s %s", action, path);
+}
+
+struct path path_format(const char *format, ...) {
+    struct path path;
+    va_list args;
+    va_start(args, format);
+    int size = vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    if (size < 0 || (size_t)size >= sizeof path.text) path.text[0] = '\0';
+    return path;
+}
+
+struct path path_parent(const char *path) {
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/') size--;
+    while (size > 0 && path[size - 1] != '/') size--;
+    while (size > 1 && path[size - 1] == '/') size--;
+    return size ? path_format("%.*s", (int)size, path) : path_format(".");
+}
+
+bool file_open(struct file *file, struct fs *fs, const char *path, enum fs_mode mode,
+               struct error *err) {
+    if (!check(fs->open(fs, path, mode, &file->handle), "open", path, err)) return false;
+    file->fs = fs;
+    file->path = path_format("%s", path);
+    return true;
+}
+
+bool file_write(struct file *file, uint64_t offset, struct text bytes, struct error *err) {
+    int failure = file->fs->write(file->fs, file->handle, offset, bytes);
+    return check(failure, "write", file->path.text, err);
+}
+
+bool file_truncate(struct file *file, uint64_t size, struct error *err) {
+    int failure = file->fs->truncate(file->fs, file->handle, size);
+    return check(failure, "truncate", file->path.text, err);
+}
+
+bool file_sync(struct file *file, struct error *err) {
+    return check(file->fs->sync(file->fs, file->handle), "sync", file->path.text, err);
+}
+
+bool file_rename(struct file *file, const char *to, struct error *err) {
+    int failure = file->fs->rename(file->fs, file->path.text, to);
+    if (!check(failure, "rename", file->path.text, err)) return false;
+    file->path = path_format("%s", to);
+    return true;
+}
+
+void file_close(struct file *file) {
+    if (file->fs) file->fs->close(file->fs, file->handle);
+    file->fs = NULL;
+}
+
+void file_discard(struct file *file) {
+    if (file->fs) file->fs->remove(file->fs, file->path.text);
+    file_close(file);
+}
+
+bool fs_map(struct fs *fs, const char *path, struct text *bytes, struct error *err) {
+    int failure = fs->map(fs, path, bytes);
+    if (failure == ENOENT) return error_set(err, ERR_NOT_FOUND, "%s is missing", path);
+    return check(failure, "read", path, err);
+}
+
+bool fs_make_directories(struct fs *fs, const char *path, struct error *err) {
+    struct path parent = path_parent(path);
+    int failure = fs->make_directory(fs, path);
+    if (failure == EEXIST) return true;
+    if (failure == ENOENT && strcmp(parent.text, path) != 0) {
+        if (!fs_make_directories(fs, parent.text, err)) return false;
+        failure = fs->make_directory(fs, path);
+    }
+    return check(failure, "make the directory", path, err) &&
+           fs_sync_directory(fs, parent.text, err);
+}
+
+bool fs_sync_directory(struct fs *fs, const char *path, struct error *err) {
+    return check(fs->sync_directory(fs, path), "sync the directory", path, err);
+}
+
+bool fs_list(struct fs *fs, const char *path, fs_visit *visit, void *context, struct error *err) {
+    return check(fs->list(fs, path, visit, context), "list", path, err);
+}

@@ -1,0 +1,16 @@
+/* Numbers distinct texts 0, 1, 2, ... in the order first seen. For one thread at a time. */
+#pragma once
+
+#include "storage/base/text.h"
+
+/* Starts as {0}. */
+struct interner {
+    struct text_list texts; /* by number; the bytes are the interner's own, and never move */
+    struct interner_slot *slots;
+    size_t slot_count;
+    struct arena arena;
+};
+
+bool interner_add(struct interner *set, struct text text, uint32_t *number, struct error *err);
+bool interner_find(const struct interner *set, struct text text, uint32_t *number);
+void interner_free(struct interner *set);

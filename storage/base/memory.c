@@ -1,0 +1,65 @@
+#include "storage/base/memory.h"
+
+#include "storage/base/numbers.h"
+
+#include <string.h>
+
+void *allocate(size_t count, size_t size, struct error *err) {
+    void *memory = calloc(max_u64(count, 1), max_u64(size, 1));
+    if (!memory) error_nomem(err);
+    return memory;
+}
+
+void *allocate_raw(size_t count, size_t size, struct error *err) {
+    void *memory = reallocarray(NULL, max_u64(count, 1), max_u64(size, 1));
+    if (!memory) error_nomem(err);
+    return memory;
+}
+
+bool reallocate(void *pointer, size_t count, size_t size, struct error *err) {
+    void *memory;
+    memcpy(&memory, pointer, sizeof memory);
+    memory = reallocarray(memory, max_u64(count, 1), max_u64(size, 1));
+    if (!memory) return error_nomem(err);
+    memcpy(pointer, &memory, sizeof memory);
+    return true;
+}
+
+bool array_grow(void *pointer, size_t *capacity, size_t needed, size_t size, struct error *err) {
+    size_t larger = max_u64(max_u64(needed, 2 * *capacity), 8);
+    if (!reallocate(pointer, larger, size, err)) return false;
+    *capacity = larger;
+    return true;
+}
+
+enum { FIRST_CHUNK_BYTES = 1024, LARGEST_CHUNK_BYTES = 1 << 20 };
+
+struct arena_chunk {
+    struct arena_chunk *older;
+    size_t size;
+    char bytes[];
+};
+
+void *arena_allocate(struct arena *arena, size_t size, struct error *err) {
+    size = divide_up(size, 8) * 8;
+    struct arena_chunk *chunk = arena->newest;
+    if (!chunk || size > chunk->size - arena->used) {
+        size_t usual = chunk ? min_u64(2 * chunk->size, LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+        size_t room = max_u64(usual, size);
+        chunk = allocate_raw(1, sizeof *chunk + room, err);
+        if (!chunk) return NULL;
+        chunk->older = arena->newest;
+        chunk->size = room;
+        *arena = (struct arena){chunk, 0};
+    }
+    arena->used += size;
+    return chunk->bytes + arena->used - size;
+}
+
+void arena_free(struct arena *arena) {
+    while (arena->newest) {
+        struct arena_chunk *chunk = arena->newest;
+        arena->newest = chunk->older;
+        free(chunk);
+    }
+}

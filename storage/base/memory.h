@@ -1,0 +1,45 @@
+/* Allocation that reports through `struct error`. Everything is released with free(). */
+#pragma once
+
+#include "storage/base/error.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+/* `count` zeroed items, or NULL with ERR_NOMEM. A count of 0 is no failure. */
+void *allocate(size_t count, size_t size, struct error *err) __attribute__((malloc));
+/* The same, not zeroed. */
+void *allocate_raw(size_t count, size_t size, struct error *err) __attribute__((malloc));
+
+/* Resizes the array whose pointer is at `pointer`. A failure leaves it as it was. */
+bool reallocate(void *pointer, size_t count, size_t size, struct error *err);
+bool array_grow(void *pointer, size_t *capacity, size_t needed, size_t size, struct error *err);
+
+/* A growing array: `LIST(int) numbers = {0}`. The owner frees `items`. */
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+#define list_reserve(list, more, err)                                                              \
+    ((list)->count + (more) <= (list)->capacity ||                                                 \
+     array_grow(&(list)->items, &(list)->capacity, (list)->count + (more), sizeof *(list)->items,  \
+                err))
+
+#define list_push(list, item, err)                                                                 \
+    (list_reserve(list, 1, err) && ((list)->items[(list)->count++] = (item), true))
+
+#define list_sort(list, compare)                                                                   \
+    ((list)->count > 1 ? qsort((list)->items, (list)->count, sizeof *(list)->items, compare)       \
+                       : (void)0)
+
+/* Many small allocations that never move and are freed together. Starts as {0}. */
+struct arena {
+    struct arena_chunk *newest;
+    size_t used;
+};
+
+/* Aligned to 8 bytes, not zeroed; NULL with ERR_NOMEM. */
+void *arena_allocate(struct arena *arena, size_t size, struct error *err);
+void arena_free(struct arena *arena);

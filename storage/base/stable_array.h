@@ -1,0 +1,31 @@
+/* An array whose items never move, so that other threads can read them while one appends. A reader
+ * must learn an index from an acquire load or under a lock. */
+#pragma once
+
+#include "storage/base/memory.h"
+
+#include <stdint.h>
+
+enum { STABLE_PAGE_ITEMS = 1 << 16, STABLE_PAGES = 1 << 14 };
+
+/* Starts as {0}. */
+struct stable_array {
+    char *pages[STABLE_PAGES];
+};
+
+static inline void *stable_item(const struct stable_array *array, uint32_t index, size_t size) {
+    return array->pages[index / STABLE_PAGE_ITEMS] + index % STABLE_PAGE_ITEMS * size;
+}
+
+/* Makes item `index` exist, zeroed if it is new. Pages must be added in order. */
+static inline bool stable_reserve(struct stable_array *array, uint32_t index, size_t size,
+                                  struct error *err) {
+    if (index / STABLE_PAGE_ITEMS >= STABLE_PAGES) return error_nomem(err);
+    char **page = &array->pages[index / STABLE_PAGE_ITEMS];
+    if (!*page) *page = allocate(STABLE_PAGE_ITEMS, size, err);
+    return *page != NULL;
+}
+
+static inline void stable_free(struct stable_array *array) {
+    for (size_t i = 0; i < STABLE_PAGES && array->pages[i]; i++) free(array->pages[i]);
+}
