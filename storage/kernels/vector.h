@@ -1,0 +1,110 @@
+/* A vector of 32-bit lanes, as wide as the ISA that this object is built for. SIMDe maps each call
+ * to an instruction. Everything here is static, so no vector type crosses between objects. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#ifdef ISA_AVX512
+
+#include <simde/x86/avx512.h>
+
+enum { LANES = 16 };
+typedef simde__m512i vector;
+typedef uint16_t lane_bits;
+#define VECTOR(operation) simde_mm512_##operation
+#define VECTOR_BITWISE(operation) simde_mm512_##operation##_si512
+
+/* Lane i of the result is lane `lanes[i] % LANES` of `from`. */
+static inline vector vector_permute(vector from, vector lanes) {
+    return simde_mm512_permutexvar_epi32(lanes, from);
+}
+
+/* Zero in each lane whose bit is clear. */
+static inline vector vector_keep(vector values, lane_bits bits) {
+    return simde_mm512_maskz_mov_epi32(bits, values);
+}
+
+static inline lane_bits vector_signs(vector values) {
+    return simde_mm512_cmpgt_epi32_mask(simde_mm512_setzero_si512(), values);
+}
+
+/* Lane i of the result is the sum of lanes 0 to i. */
+static inline vector vector_prefix_sums(vector sums) {
+    const vector lanes =
+        simde_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    for (int step = 1; step < LANES; step *= 2) {
+        vector earlier = vector_permute(sums, VECTOR(sub_epi32)(lanes, VECTOR(set1_epi32)(step)));
+        sums = VECTOR(add_epi32)(sums, vector_keep(earlier, (lane_bits)(0xFFFF << step)));
+    }
+    return sums;
+}
+
+#else
+
+#include <simde/x86/avx2.h>
+
+enum { LANES = 8 };
+typedef simde__m256i vector;
+typedef uint8_t lane_bits;
+#define VECTOR(operation) simde_mm256_##operation
+#define VECTOR_BITWISE(operation) simde_mm256_##operation##_si256
+
+static inline vector vector_permute(vector from, vector lanes) {
+    return simde_mm256_permutevar8x32_epi32(from, lanes);
+}
+
+static inline vector vector_keep(vector values, lane_bits bits) {
+    const vector own_bit = simde_mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+    vector chosen = simde_mm256_and_si256(simde_mm256_set1_epi8((int8_t)bits), own_bit);
+    return simde_mm256_and_si256(values, simde_mm256_cmpeq_epi32(chosen, own_bit));
+}
+
+static inline lane_bits vector_signs(vector values) {
+    return (lane_bits)simde_mm256_movemask_ps(simde_mm256_castsi256_ps(values));
+}
+
+static inline vector vector_prefix_sums(vector sums) {
+    sums = simde_mm256_add_epi32(sums, simde_mm256_slli_si256(sums, 4));
+    sums = simde_mm256_add_epi32(sums, simde_mm256_slli_si256(sums, 8));
+    vector half_totals = simde_mm256_shuffle_epi32(sums, 0xFF);
+    vector low_total = simde_mm256_permute2x128_si256(half_totals, half_totals, 0x08);
+    return simde_mm256_add_epi32(sums, low_total);
+}
+
+#endif
+
+static inline vector vector_load(const void *from) {
+    vector values;
+    memcpy(&values, from, sizeof values);
+    return values;
+}
+
+static inline void vector_store(void *to, vector values) { memcpy(to, &values, sizeof values); }
+static inline vector vector_of(uint32_t value) { return VECTOR(set1_epi32)((int32_t)value); }
+static inline vector vector_add(vector a, vector b) { return VECTOR(add_epi32)(a, b); }
+static inline vector vector_subtract(vector a, vector b) { return VECTOR(sub_epi32)(a, b); }
+static inline vector vector_multiply(vector a, vector b) { return VECTOR(mullo_epi32)(a, b); }
+static inline vector vector_and(vector a, vector b) { return VECTOR_BITWISE(and)(a, b); }
+static inline vector vector_and_not(vector a, vector b) { return VECTOR_BITWISE(andnot)(b, a); }
+static inline vector vector_or(vector a, vector b) { return VECTOR_BITWISE(or)(a, b); }
+/* A shift of 32 or more gives 0. */
+static inline vector vector_shift_up(vector a, vector by) { return VECTOR(sllv_epi32)(a, by); }
+static inline vector vector_shift_down(vector a, vector by) { return VECTOR(srlv_epi32)(a, by); }
+
+/* 0, 1, 2, ... */
+static inline vector vector_lanes(void) {
+    static const uint32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vector_load(lanes);
+}
+
+/* The bits of a bitmap that belong to the vector starting at value `first`. */
+static inline lane_bits lane_bits_load(const void *bitmap, unsigned first) {
+    lane_bits bits;
+    memcpy(&bits, (const uint8_t *)bitmap + first / 8, sizeof bits);
+    return bits;
+}
+
+static inline void lane_bits_store(void *bitmap, unsigned first, lane_bits bits) {
+    memcpy((uint8_t *)bitmap + first / 8, &bits, sizeof bits);
+}

@@ -1,0 +1,240 @@
+#include "storage/ledger.h"
+
+#include "storage/base/log.h"
+#include "storage/wal.h"
+
+#define MANIFEST_KIND "CRmf"
+#define CATALOG_KIND "CRct"
+
+enum { SMALLEST_REWRITE_BYTES = 64 << 10 };
+
+static struct path manifest_path(const char *directory) {
+    return path_format("%s/manifest", directory);
+}
+static struct path catalog_path(const char *directory) {
+    return path_format("%s/catalog", directory);
+}
+
+struct survey {
+    struct fs *fs;
+    const char *directory;
+    bool holds_data;
+};
+
+/* A store that was cut short while it was being made has only empty journals. */
+static void look_for_data(void *context, const char *name) {
+    struct survey *survey = context;
+    struct text bytes;
+    uint64_t number;
+    if (!wal_is_log_name(name, &number) && strcmp(name, "catalog") != 0) return;
+    if (survey->fs->map(survey->fs, path_format("%s/%s", survey->directory, name).text, &bytes)) {
+        survey->holds_data = true;
+        return;
+    }
+    survey->holds_data |= bytes.size > JOURNAL_HEADER_BYTES;
+    survey->fs->unmap(survey->fs, bytes);
+}
+
+/* The manifest comes last: until it is there, there is no store. */
+static bool create_store(struct fs *fs, const char *directory, const struct schema *schema,
+                         struct error *err) {
+    struct survey survey = {fs, directory, false};
+    if (!fs_list(fs, directory, look_for_data, &survey, err)) return false;
+    if (survey.holds_data)
+        return error_set(err, ERR_CORRUPT, "%s is missing, though the directory holds data",
+                         manifest_path(directory).text);
+    const struct checkpoint checkpoint = {.first_log = 1, .catalog_bytes = JOURNAL_HEADER_BYTES};
+    struct journal catalog = {0}, manifest = {0};
+    struct buffer record = {0};
+    manifest_encode_schema(schema, &record);
+    manifest_encode_checkpoint(&checkpoint, &record);
+    bool ok =
+        buffer_check(&record, err) && wal_create(fs, directory, checkpoint.first_log, err) &&
+        journal_create(&catalog, fs, catalog_path(directory).text, CATALOG_KIND, TEXT(""), err) &&
+        journal_create(&manifest, fs, manifest_path(directory).text, MANIFEST_KIND,
+                       buffer_text(&record), err);
+    journal_close(&catalog);
+    journal_close(&manifest);
+    buffer_free(&record);
+    return ok;
+}
+
+static bool read_manifest(struct ledger *ledger, struct fs *fs, const char *directory,
+                          const struct schema *new_schema, struct manifest *manifest,
+                          struct error *err) {
+    const struct journal_visitor visitor = {manifest_read_record, manifest, 0};
+    const struct path path = manifest_path(directory);
+    if (!journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err) &&
+        (err->code != ERR_NOT_FOUND || !create_store(fs, directory, new_schema, err) ||
+         !journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err)))
+        return false;
+    if (!manifest->schema.measures.count || !manifest->checkpoint.first_log)
+        return error_set(err, ERR_CORRUPT, "%s is damaged: it lacks its first record", path.text);
+    ledger->schema = manifest->schema;
+    ledger->checkpoint = manifest->checkpoint;
+    /* A killed process may have left a rename that is only in the page cache. */
+    return fs_sync_directory(fs, directory, err);
+}
+
+static bool evolve_schema(struct ledger *ledger, const struct schema_wish *wish,
+                          struct error *err) {
+    const unsigned measures = ledger->schema.measures.count;
+    if (!schema_evolve(&ledger->schema, wish, err)) return false;
+    if (ledger->schema.measures.count == measures) return true;
+    struct buffer record = {0};
+    manifest_encode_schema(&ledger->schema, &record);
+    bool ok =
+        buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
+    buffer_free(&record);
+    return ok;
+}
+
+static bool read_catalog_record(void *catalog, struct cursor *record, struct error *err) {
+    return catalog_decode(catalog, record, err);
+}
+
+static bool read_catalog(struct ledger *ledger, struct fs *fs, const char *directory,
+                         struct error *err) {
+    if (!catalog_create(&ledger->catalog, err)) return false;
+    const struct journal_visitor visitor = {read_catalog_record, ledger->catalog,
+                                            ledger->checkpoint.catalog_bytes};
+    if (!journal_open(&ledger->catalog_file, fs, catalog_path(directory).text, CATALOG_KIND,
+                      &visitor, err))
+        return false;
+    ledger->saved_catalog = catalog_mark(ledger->catalog);
+    return true;
+}
+
+bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
+                 const struct schema_wish *wish, struct error *err) {
+    pthread_mutex_init(&ledger->commit_lock, NULL);
+    pthread_mutex_init(&ledger->publish_lock, NULL);
+    pthread_mutex_init(&ledger->snapshot_lock, NULL);
+    struct manifest manifest = {0};
+    struct change stored = {0};
+    bool ok = read_manifest(ledger, fs, directory, &wish->schema, &manifest, err) &&
+              evolve_schema(ledger, wish, err) && read_catalog(ledger, fs, directory, err) &&
+              segment_files_open(fs, directory, &ledger->schema, &ledger->files, err) &&
+              manifest_restore(&manifest, ledger->files, &stored, err) &&
+              snapshot_create(&ledger->snapshot, err) && ledger_publish(ledger, &stored, err);
+    change_free(&stored);
+    manifest_free(&manifest);
+    return ok;
+}
+
+void ledger_close(struct ledger *ledger) {
+    snapshot_release(ledger->snapshot);
+    segment_files_close(ledger->files);
+    catalog_free(ledger->catalog);
+    journal_close(&ledger->catalog_file);
+    journal_close(&ledger->manifest);
+}
+
+struct snapshot *ledger_snapshot(struct ledger *ledger) {
+    pthread_mutex_lock(&ledger->snapshot_lock);
+    struct snapshot *snapshot = snapshot_hold(ledger->snapshot);
+    pthread_mutex_unlock(&ledger->snapshot_lock);
+    return snapshot;
+}
+
+bool ledger_check(struct ledger *ledger, struct error *err) {
+    return !ledger->halted ||
+           error_set(err, ERR_IO,
+                     "writes have stopped after an earlier failure; restart the server");
+}
+
+bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err) {
+    pthread_mutex_lock(&ledger->publish_lock);
+    struct snapshot *old = ledger->snapshot, *next;
+    bool ok = snapshot_apply(old, change, &next, err);
+    if (ok) {
+        pthread_mutex_lock(&ledger->snapshot_lock);
+        ledger->snapshot = next;
+        pthread_mutex_unlock(&ledger->snapshot_lock);
+    } else {
+        ledger->halted = true;
+    }
+    pthread_mutex_unlock(&ledger->publish_lock);
+    if (ok) snapshot_release(old);
+    return ok;
+}
+
+/* The catalog's file counts only as far as the manifest says, so it is written first. What a failed
+ * commit left beyond that is written over. */
+static bool save_catalog(struct ledger *ledger, struct catalog_mark mark, struct error *err) {
+    ledger->catalog_file.size = ledger->checkpoint.catalog_bytes;
+    if (catalog_mark_equal(mark, ledger->saved_catalog)) return true;
+    struct buffer record = {0};
+    catalog_encode(ledger->catalog, ledger->saved_catalog, mark, &record);
+    bool ok = buffer_check(&record, err) &&
+              journal_append(&ledger->catalog_file, buffer_text(&record), err);
+    buffer_free(&record);
+    return ok;
+}
+
+static bool adds_files(const struct change *change) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        if (change->tiers[tier].added.count) return true;
+    return false;
+}
+
+static bool write_change(struct ledger *ledger, const struct change *change,
+                         const struct log_position *flushed, struct error *err) {
+    if ((flushed && !save_catalog(ledger, flushed->catalog, err)) ||
+        (adds_files(change) && !segment_files_sync(ledger->files, err)))
+        return false;
+    struct checkpoint checkpoint = ledger->checkpoint;
+    struct buffer record = {0};
+    if (flushed) {
+        checkpoint = (struct checkpoint){flushed->next_log, ledger->catalog_file.size,
+                                         flushed->newest_minute};
+        manifest_encode_checkpoint(&checkpoint, &record);
+    }
+    manifest_encode_change(change, &record);
+    bool ok =
+        buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
+    buffer_free(&record);
+    if (ok) ledger->checkpoint = checkpoint;
+    if (ok && flushed) ledger->saved_catalog = flushed->catalog;
+    return ok;
+}
+
+/* After a commit, the removed files may go. Once the manifest is broken nobody knows whether the
+ * commit happened, so all stay, and the next start-up sorts them out. */
+static void settle_files(const struct change *change, bool committed) {
+    for (const struct shelf_edit *edit = change->tiers; edit < change->tiers + TIER_COUNT; edit++) {
+        for (size_t i = 0; i < edit->removed.count; i++)
+            segment_set_disposable(edit->removed.items[i].segment, committed);
+        for (size_t i = 0; i < edit->added.count; i++)
+            segment_set_disposable(edit->added.items[i].segment, false);
+    }
+}
+
+/* Rewriting whenever the manifest has doubled costs each change a constant share. */
+static void shorten_manifest(struct ledger *ledger) {
+    if (ledger->manifest.size < 2 * ledger->rewritten_bytes + SMALLEST_REWRITE_BYTES) return;
+    struct snapshot *snapshot = ledger_snapshot(ledger);
+    struct buffer record = {0};
+    struct error err;
+    manifest_encode_schema(&ledger->schema, &record);
+    manifest_encode_checkpoint(&ledger->checkpoint, &record);
+    manifest_encode_snapshot(snapshot, &record);
+    if (!buffer_check(&record, &err) ||
+        !journal_replace(&ledger->manifest, buffer_text(&record), &err))
+        log_event(LOG_WARNING, "could not shorten the manifest: %s", err.message);
+    ledger->rewritten_bytes = ledger->manifest.size;
+    buffer_free(&record);
+    snapshot_release(snapshot);
+}
+
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct log_position *flushed,
+                   struct error *err) {
+    pthread_mutex_lock(&ledger->commit_lock);
+    const bool written = ledger_check(ledger, err) && write_change(ledger, change, flushed, err);
+    if (written || ledger->manifest.broken) settle_files(change, written);
+    const bool ok = written && ledger_publish(ledger, change, err);
+    if (ok) shorten_manifest(ledger);
+    if (ledger->manifest.broken) ledger->halted = true;
+    pthread_mutex_unlock(&ledger->commit_lock);
+    return ok;
+}

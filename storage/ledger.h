@@ -1,0 +1,54 @@
+/* The store's state, and the only two ways to change it: ledger_publish for what the log has made
+ * durable, and ledger_commit for files. It owns the manifest, the catalog and the current snapshot.
+ *
+ * Safe from any thread. A change may remove only segments that no other thread could remove. */
+#pragma once
+
+#include "storage/catalog.h"
+#include "storage/journal.h"
+#include "storage/manifest.h"
+
+#include <pthread.h>
+
+struct ledger {
+    /* Fixed once it is open. */
+    struct schema schema;
+    struct catalog *catalog;
+    struct segment_files *files;
+
+    pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
+    struct journal manifest, catalog_file;
+    struct checkpoint checkpoint;
+    struct catalog_mark saved_catalog;
+    uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
+
+    pthread_mutex_t publish_lock;  /* held while the next snapshot is made */
+    pthread_mutex_t snapshot_lock; /* held only to swap or count a pointer, so readers never wait */
+    struct snapshot *snapshot;
+    atomic_bool halted; /* memory is behind the disk, so nothing more may be written */
+};
+
+/* `ledger` must be zeroed. Makes a new store if `directory` holds none. The caller calls
+ * ledger_close even after a failure. */
+bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
+                 const struct schema_wish *wish, struct error *err);
+void ledger_close(struct ledger *ledger);
+
+/* The caller releases it. */
+struct snapshot *ledger_snapshot(struct ledger *ledger);
+/* Fails once the ledger has halted. */
+bool ledger_check(struct ledger *ledger, struct error *err);
+
+/* Makes a change of fresh segments visible. A failure halts the ledger. */
+bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err);
+
+/* A point in the log, up to which a change has moved everything into files. */
+struct log_position {
+    uint64_t next_log;
+    struct catalog_mark catalog;
+    int64_t newest_minute;
+};
+
+/* Makes a change durable, then visible. `flushed` may be NULL. */
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct log_position *flushed,
+                   struct error *err);

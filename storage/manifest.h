@@ -1,0 +1,37 @@
+/* The records of the manifest, a journal that names all durable state but the log's. A record is
+ * one atomic step, and a list of operations, each a varint and then its fields:
+ *
+ *   1  the schema (schema.h)
+ *   2  the checkpoint: varints for its fields, in order
+ *   3  a segment is added: its info (segment/segment.h)
+ *   4  a segment is removed: its varint number */
+#pragma once
+
+#include "storage/snapshot.h"
+
+/* Where the files end, and the log takes over. */
+struct checkpoint {
+    uint64_t first_log;
+    uint64_t catalog_bytes;
+    int64_t newest_minute;
+};
+
+void manifest_encode_schema(const struct schema *schema, struct buffer *out);
+void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
+/* The part of a change that concerns files. */
+void manifest_encode_change(const struct change *change, struct buffer *out);
+void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
+
+/* The sum of the records read so far. Starts as {0}. */
+struct manifest {
+    struct schema schema;
+    struct checkpoint checkpoint;
+    LIST(struct manifest_step) steps;
+};
+
+/* A journal visitor; `context` is the manifest. */
+bool manifest_read_record(void *context, struct cursor *record, struct error *err);
+/* Adds the segments that are left to `change`, and removes every other file from `files`. */
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct change *change,
+                      struct error *err);
+void manifest_free(struct manifest *manifest);

@@ -1,0 +1,140 @@
+#include "storage/segment/builder.h"
+
+#include "storage/base/clock.h"
+#include "storage/segment/table_writer.h"
+
+struct builder {
+    struct segment_files *files;
+    struct segment_info info;
+    struct sealer sealer;
+    struct table_writer table;
+    struct dictionary_writer dictionaries[MOST_DIMENSIONS];
+    LIST(uint32_t) ads;
+};
+
+bool builder_start(const struct build_order *order, struct builder **out, struct error *err) {
+    struct builder *builder = allocate(1, sizeof *builder, err);
+    if (!builder) return false;
+    builder->files = order->files;
+    builder->info = (struct segment_info){.tier = order->tier, .partition = order->partition};
+    const struct rows shape = rows_for(segment_files_schema(order->files));
+    table_writer_init(&builder->table, &shape, &builder->sealer.pending);
+    buffer_add_string(&builder->sealer.pending, SEGMENT_MAGIC);
+    buffer_add_u32(&builder->sealer.pending, SEGMENT_VERSION);
+
+    bool ok = order->in_memory ||
+              segment_files_create(order->files, &builder->sealer.file, &builder->info.number, err);
+    for (unsigned d = 0; ok && d < builder->table.dimensions; d++)
+        ok = dictionary_writer_init(&builder->dictionaries[d], &order->values[d], err);
+    if (!ok) {
+        builder_free(builder);
+        return false;
+    }
+    *out = builder;
+    return true;
+}
+
+static bool note_ads_and_slots(struct builder *builder, const struct rows *rows,
+                               struct error *err) {
+    if (!list_reserve(&builder->ads, rows->count, err)) return false;
+    const uint32_t *ads = rows->key[KEY_AD], *slots = rows->key[KEY_SLOT];
+    uint32_t *noted = builder->ads.items;
+    size_t count = builder->ads.count;
+    uint64_t slot_bits = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        noted[count] = ads[i];
+        count += i == 0 || ads[i] != ads[i - 1];
+        slot_bits |= UINT64_C(1) << slots[i] % MOST_SLOTS;
+    }
+    builder->ads.count = count;
+    builder->info.slots |= slot_bits;
+    return true;
+}
+
+bool builder_add(struct builder *builder, const struct rows *rows, struct error *err) {
+    if (!note_ads_and_slots(builder, rows, err)) return false;
+    for (unsigned d = 0; d < builder->table.dimensions; d++)
+        dictionary_writer_note(&builder->dictionaries[d], builder->table.rows,
+                               rows->key[KEY_DIMENSIONS + d], rows->count);
+    table_writer_add(&builder->table, rows);
+    return sealer_spill(&builder->sealer, err);
+}
+
+/* CRoaring is quick only when values come in order, which a plain bitset puts them in. */
+static bool add_in_order(roaring_bitmap_t *bitmap, uint32_t *values, size_t count,
+                         struct error *err) {
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; i++) largest = max_u32(largest, values[i]);
+    uint64_t *words = allocate(largest / 64 + 1, sizeof *words, err);
+    if (!words) return false;
+    for (size_t i = 0; i < count; i++) words[values[i] / 64] |= UINT64_C(1) << values[i] % 64;
+    count = 0;
+    for (uint32_t w = 0; w <= largest / 64; w++)
+        for (uint64_t word = words[w]; word; word &= word - 1)
+            values[count++] = 64 * w + (uint32_t)__builtin_ctzll(word);
+    free(words);
+    roaring_bitmap_add_many(bitmap, count, values);
+    return true;
+}
+
+static bool write_ads(struct builder *builder, struct buffer *summary, struct error *err) {
+    const uint32_t offset = sealer_offset(&builder->sealer);
+    if (builder->table.entries > BLOCK_VALUES) {
+        roaring_bitmap_t *ads = roaring_bitmap_create();
+        if (!ads) return error_nomem(err);
+        bool ok = add_in_order(ads, builder->ads.items, builder->ads.count, err);
+        if (ok) bitmap_encode(ads, &builder->sealer.pending);
+        bitmap_free(ads);
+        if (!ok) return false;
+    }
+    buffer_add_varint(summary, offset);
+    buffer_add_varint(summary, sealer_offset(&builder->sealer) - offset);
+    return true;
+}
+
+static bool write_ending(struct builder *builder, struct buffer *summary, struct error *err) {
+    static const char zeros[PACKED_OVERREAD];
+    struct sealer *sealer = &builder->sealer;
+    buffer_add_varint(summary, builder->table.dimensions);
+    buffer_add_varint(summary, builder->table.measures);
+    table_writer_end_blocks(&builder->table);
+    if (!table_writer_finish(&builder->table, sealer, summary, err)) return false;
+    for (unsigned d = 0; d < builder->table.dimensions; d++)
+        if (!dictionary_writer_finish(&builder->dictionaries[d], sealer, summary, err))
+            return false;
+    if (!write_ads(builder, summary, err) || !buffer_check(summary, err)) return false;
+    buffer_add(&sealer->pending, zeros, sizeof zeros);
+    const uint32_t summary_offset = sealer_offset(sealer);
+    buffer_add_text(&sealer->pending, buffer_text(summary));
+    return sealer_finish(sealer, summary_offset, &builder->info.seal, err);
+}
+
+bool builder_finish(struct builder *builder, struct segment **out, struct error *err) {
+    *out = NULL;
+    if (!builder->table.rows) return true;
+    struct buffer summary = {0};
+    bool written = write_ending(builder, &summary, err);
+    buffer_free(&summary);
+    if (!written) return false;
+
+    struct segment_info *info = &builder->info;
+    info->rows = builder->table.rows;
+    info->bytes = sealer_offset(&builder->sealer);
+    if (info->number ? !segment_in_file(builder->files, info, out, err)
+                     : !segment_in_memory(builder->files, info, &builder->sealer.pending, out, err))
+        return false;
+    file_close(&builder->sealer.file);
+    segment_set_disposable(*out, true);
+    (*out)->written_ms = clock_steady_ms();
+    return true;
+}
+
+void builder_free(struct builder *builder) {
+    if (!builder) return;
+    for (unsigned d = 0; d < builder->table.dimensions; d++)
+        dictionary_writer_free(&builder->dictionaries[d]);
+    table_writer_free(&builder->table);
+    sealer_free(&builder->sealer);
+    free(builder->ads.items);
+    free(builder);
+}

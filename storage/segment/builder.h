@@ -1,0 +1,23 @@
+/* Makes one segment from sorted rows. */
+#pragma once
+
+#include "storage/rows.h"
+#include "storage/segment/segment.h"
+
+struct builder;
+
+struct build_order {
+    struct segment_files *files;
+    bool in_memory;
+    enum tier tier;
+    uint32_t partition;
+    const struct text_list *values; /* sorted, for each dimension; must outlive the builder */
+};
+
+bool builder_start(const struct build_order *order, struct builder **out, struct error *err);
+/* The rows must follow those added before, with no key twice. */
+bool builder_add(struct builder *builder, const struct rows *rows, struct error *err);
+/* Sets `out` to NULL if there were no rows. A file is synced, and disposable. */
+bool builder_finish(struct builder *builder, struct segment **out, struct error *err);
+/* Removes an unfinished file. Accepts NULL. */
+void builder_free(struct builder *builder);

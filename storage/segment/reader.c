@@ -1,0 +1,56 @@
+#include "storage/segment/reader.h"
+
+bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
+    if (!segment_open(segment, &reader->view, err)) return false;
+    reader->segment = segment;
+    return table_read_page(&reader->view->table, 0, &reader->page, err);
+}
+
+void reader_close(struct reader *reader) {
+    if (reader->segment) segment_close(reader->segment);
+}
+
+static bool fill_ad_keys(struct reader *reader, uint32_t first_row, struct rows *out,
+                         struct error *err) {
+    struct directory_page *page = &reader->page;
+    for (uint32_t i = 0; i < out->count; i++) {
+        reader->entry += first_row + i >= page->starts[reader->entry + 1];
+        if (reader->entry == page->count) {
+            if (!table_read_page(&reader->view->table, page->number + 1, page, err)) return false;
+            reader->entry = 0;
+        }
+        out->key[KEY_PARTITION][i] = reader->segment->info.partition;
+        out->key[KEY_ACCOUNT][i] = page->ids[ID_ACCOUNT][reader->entry];
+        out->key[KEY_CAMPAIGN][i] = page->ids[ID_CAMPAIGN][reader->entry];
+        out->key[KEY_AD][i] = page->ids[ID_AD][reader->entry];
+    }
+    return true;
+}
+
+/* False if a value reaches `limit`. */
+static bool decode_below(const struct column *column, uint32_t limit, uint32_t *out) {
+    const unsigned count = column->rows;
+    unsigned too_large = 0;
+    column_decode(column, out);
+    for (unsigned i = 0; i < count; i++) too_large |= out[i] >= limit;
+    return !too_large;
+}
+
+bool reader_next(struct reader *reader, struct rows *rows, struct error *err) {
+    const struct view *view = reader->view;
+    struct block block;
+    if (!rows_reserve(rows, BLOCK_ROOM, err) ||
+        !table_read_block(&view->table, reader->next_block++, &block, err))
+        return false;
+    struct rows out = rows_slice(rows, rows->count, rows->count + block.rows);
+    bool sound =
+        decode_below(&block.slots, partition_slots(reader->segment->info.tier), out.key[KEY_SLOT]);
+    for (unsigned d = 0; d < view->table.dimensions; d++)
+        sound &= decode_below(&block.dimensions[d], view->dictionaries[d].count,
+                              out.key[KEY_DIMENSIONS + d]);
+    if (!sound) return sealed_damaged(&view->file, "bad code", err);
+    for (unsigned m = 0; m < rows->measures; m++)
+        measure_column_decode(&block.measures[m], block.rows, out.measure[m]);
+    rows->count += block.rows;
+    return fill_ad_keys(reader, block.number * BLOCK_VALUES, &out, err);
+}

@@ -1,0 +1,23 @@
+/* Reads a segment's rows back, in order. */
+#pragma once
+
+#include "storage/rows.h"
+#include "storage/segment/segment.h"
+
+struct reader {
+    struct segment *segment;
+    struct view *view;
+    uint32_t next_block, entry;
+    struct directory_page page;
+};
+
+/* `reader` must be zeroed; reader_close is then safe whatever happens. */
+bool reader_open(struct reader *reader, struct segment *segment, struct error *err);
+void reader_close(struct reader *reader);
+
+static inline bool reader_done(const struct reader *reader) {
+    return reader->next_block == reader->view->table.blocks;
+}
+
+/* Appends the next block's rows, whose codes are places in the view's dictionaries. */
+bool reader_next(struct reader *reader, struct rows *rows, struct error *err);

@@ -1,0 +1,311 @@
+#include "storage/segment/segment.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+/* Mappings hold no descriptor, but Linux allows a process about 65,000 of them. */
+enum { MOST_CACHED_VIEWS = 16384, MOST_CACHED_HEAP_BYTES = 128 << 20 };
+
+struct opened {
+    struct view view;
+    struct text bytes;
+    size_t counted_bytes; /* of view.heap_bytes, in the cache's total */
+    char name[];
+};
+
+struct handle {
+    struct segment segment;
+    struct segment_files *files;
+    atomic_uint references;
+    atomic_bool disposable;
+    /* For a file, the rest is under the cache's lock. It is in the idle list while it is open
+     * and has no reader. */
+    struct opened *opened;
+    unsigned readers;
+    struct handle *older, *newer;
+};
+
+struct segment_files {
+    struct fs *fs;
+    const struct schema *schema;
+    struct path directory;
+    _Atomic uint64_t last_number;
+    pthread_mutex_t lock;
+    struct handle idle; /* the head of a ring: its `newer` is the oldest */
+    size_t idle_count, idle_heap_bytes;
+};
+
+static struct handle *handle_of(const struct segment *segment) { return (struct handle *)segment; }
+
+static struct path path_of(const struct segment_files *files, uint64_t number) {
+    return path_format("%s/%08" PRIu64 ".seg", files->directory.text, number);
+}
+
+bool segment_files_open(struct fs *fs, const char *data_directory, const struct schema *schema,
+                        struct segment_files **out, struct error *err) {
+    struct path directory = path_format("%s/segments", data_directory);
+    if (!fs_make_directories(fs, directory.text, err)) return false;
+    struct segment_files *files = allocate(1, sizeof *files, err);
+    if (!files) return false;
+    files->fs = fs;
+    files->schema = schema;
+    files->directory = directory;
+    files->idle.older = files->idle.newer = &files->idle;
+    pthread_mutex_init(&files->lock, NULL);
+    *out = files;
+    return true;
+}
+
+void segment_files_close(struct segment_files *files) { free(files); }
+
+const struct schema *segment_files_schema(const struct segment_files *files) {
+    return files->schema;
+}
+
+bool segment_files_create(struct segment_files *files, struct file *file, uint64_t *number,
+                          struct error *err) {
+    *number = ++files->last_number;
+    return file_open(file, files->fs, path_of(files, *number).text, FS_CREATE, err);
+}
+
+bool segment_files_sync(struct segment_files *files, struct error *err) {
+    return fs_sync_directory(files->fs, files->directory.text, err);
+}
+
+struct sweep {
+    struct segment_files *files;
+    const uint64_t *kept;
+    size_t count;
+};
+
+static void sweep_file(void *context, const char *name) {
+    const struct sweep *sweep = context;
+    struct segment_files *files = sweep->files;
+    struct text rest = text_of(name);
+    uint64_t number;
+    if (!text_to_u64(text_split(&rest, '.'), &number) || !text_is(rest, "seg")) return;
+    if (!sweep->count ||
+        !bsearch(&number, sweep->kept, sweep->count, sizeof number, compare_u64_at))
+        files->fs->remove(files->fs, path_of(files, number).text);
+}
+
+bool segment_files_sweep(struct segment_files *files, const uint64_t *kept, size_t count,
+                         struct error *err) {
+    files->last_number = count ? kept[count - 1] : 0;
+    return fs_list(files->fs, files->directory.text, sweep_file,
+                   &(struct sweep){files, kept, count}, err);
+}
+
+void segment_info_encode(const struct segment_info *info, struct buffer *out) {
+    const uint64_t fields[] = {info->number, info->tier, info->partition,
+                               info->slots,  info->rows, info->bytes};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
+    buffer_add_u64(out, info->seal);
+}
+
+void segment_info_decode(struct segment_info *info, struct cursor *in) {
+    info->number = cursor_varint(in);
+    info->tier = cursor_bounded(in, TIER_COUNT - 1);
+    info->partition = cursor_bounded(in, INT32_MAX);
+    info->slots = cursor_varint(in);
+    info->rows = cursor_bounded(in, INT32_MAX);
+    info->bytes = cursor_bounded(in, UINT32_MAX);
+    info->seal = cursor_u64(in);
+}
+
+static void free_bytes(const struct handle *handle, struct text bytes) {
+    if (handle->segment.info.number)
+        handle->files->fs->unmap(handle->files->fs, bytes);
+    else
+        free((char *)bytes.data);
+}
+
+static void free_opened(const struct handle *handle, struct opened *opened) {
+    if (!opened) return;
+    view_close(&opened->view);
+    free_bytes(handle, opened->bytes);
+    free(opened);
+}
+
+/* Takes over `bytes`, even on failure. */
+static struct opened *open_bytes(const struct handle *handle, const char *name, struct text bytes,
+                                 struct error *err) {
+    struct opened *opened = allocate(1, sizeof *opened + strlen(name) + 1, err);
+    if (!opened) {
+        free_bytes(handle, bytes);
+        return NULL;
+    }
+    opened->bytes = bytes;
+    memcpy(opened->name, name, strlen(name) + 1);
+    if (view_open(&opened->view, opened->name, bytes, handle->segment.info.seal,
+                  handle->files->schema, err))
+        return opened;
+    free_opened(handle, opened);
+    return NULL;
+}
+
+bool segment_in_file(struct segment_files *files, const struct segment_info *info,
+                     struct segment **out, struct error *err) {
+    struct handle *handle = allocate(1, sizeof *handle, err);
+    if (!handle) return false;
+    handle->segment.info = *info;
+    handle->files = files;
+    handle->references = 1;
+    *out = &handle->segment;
+    return true;
+}
+
+bool segment_in_memory(struct segment_files *files, const struct segment_info *info,
+                       struct buffer *bytes, struct segment **out, struct error *err) {
+    struct segment *segment;
+    if (!buffer_check(bytes, err) || !reallocate(&bytes->data, bytes->size, 1, err) ||
+        !segment_in_file(files, info, &segment, err)) {
+        buffer_free(bytes);
+        return false;
+    }
+    struct handle *handle = handle_of(segment);
+    segment->info.number = 0;
+    handle->opened = open_bytes(handle, "a segment in memory", buffer_text(bytes), err);
+    *bytes = (struct buffer){0};
+    if (!handle->opened) {
+        segment_release(segment);
+        return false;
+    }
+    *out = segment;
+    return true;
+}
+
+bool segment_save(struct segment *segment, struct segment **out, struct error *err) {
+    struct segment_files *files = handle_of(segment)->files;
+    struct segment_info info = segment->info;
+    struct file file = {0};
+    if (!segment_files_create(files, &file, &info.number, err) ||
+        !file_write(&file, 0, segment_bytes(segment), err) || !file_sync(&file, err) ||
+        !segment_in_file(files, &info, out, err)) {
+        file_discard(&file);
+        return false;
+    }
+    file_close(&file);
+    segment_set_disposable(*out, true);
+    (*out)->written_ms = segment->written_ms;
+    return true;
+}
+
+struct text segment_bytes(const struct segment *segment) {
+    return handle_of(segment)->opened->bytes;
+}
+
+struct segment *segment_hold(struct segment *segment) {
+    atomic_fetch_add_explicit(&handle_of(segment)->references, 1, memory_order_relaxed);
+    return segment;
+}
+
+static void leave_idle_list(struct handle *handle) {
+    handle->older->newer = handle->newer;
+    handle->newer->older = handle->older;
+    handle->files->idle_count--;
+    handle->files->idle_heap_bytes -= handle->opened->counted_bytes;
+}
+
+static void join_idle_list(struct handle *handle) {
+    struct segment_files *files = handle->files;
+    handle->older = files->idle.older;
+    handle->newer = &files->idle;
+    handle->older->newer = handle->newer->older = handle;
+    handle->opened->counted_bytes = handle->opened->view.heap_bytes;
+    files->idle_count++;
+    files->idle_heap_bytes += handle->opened->counted_bytes;
+}
+
+void segment_release(struct segment *segment) {
+    struct handle *handle = handle_of(segment);
+    if (!segment || --handle->references > 0) return;
+    struct segment_files *files = handle->files;
+    if (segment->info.number) {
+        pthread_mutex_lock(&files->lock);
+        if (handle->opened) leave_idle_list(handle);
+        pthread_mutex_unlock(&files->lock);
+        if (handle->disposable)
+            files->fs->remove(files->fs, path_of(files, segment->info.number).text);
+    }
+    free_opened(handle, handle->opened);
+    free(handle);
+}
+
+void segment_set_disposable(struct segment *segment, bool disposable) {
+    handle_of(segment)->disposable = disposable;
+}
+
+static struct opened *open_file(const struct handle *handle, struct error *err) {
+    struct path path = path_of(handle->files, handle->segment.info.number);
+    struct text bytes;
+    if (fs_map(handle->files->fs, path.text, &bytes, err))
+        return open_bytes(handle, path.text, bytes, err);
+    if (err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
+    return NULL;
+}
+
+/* Becomes a reader of what is open already or, failing that, of `*offered`, which it then takes. */
+static struct opened *join_readers(struct handle *handle, struct opened **offered) {
+    pthread_mutex_lock(&handle->files->lock);
+    if (!handle->opened) {
+        handle->opened = *offered;
+        *offered = NULL;
+    } else if (!handle->readers) {
+        leave_idle_list(handle);
+    }
+    struct opened *opened = handle->opened;
+    handle->readers += opened != NULL;
+    pthread_mutex_unlock(&handle->files->lock);
+    return opened;
+}
+
+bool segment_open(struct segment *segment, struct view **view, struct error *err) {
+    struct handle *handle = handle_of(segment);
+    struct opened *ours = NULL;
+    struct opened *opened = segment->info.number ? join_readers(handle, &ours) : handle->opened;
+    if (!opened) {
+        ours = open_file(handle, err); /* with no lock held, since it may wait for the disk */
+        if (!ours) return false;
+        opened = join_readers(handle, &ours);
+        free_opened(handle, ours);
+    }
+    *view = &opened->view;
+    return true;
+}
+
+void segment_close(struct segment *segment) {
+    struct handle *handle = handle_of(segment);
+    struct segment_files *files = handle->files;
+    if (!segment->info.number) return;
+    pthread_mutex_lock(&files->lock);
+    if (--handle->readers == 0) join_idle_list(handle);
+    while (files->idle_count > MOST_CACHED_VIEWS ||
+           files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES) {
+        struct handle *oldest = files->idle.newer;
+        leave_idle_list(oldest);
+        free_opened(oldest, oldest->opened);
+        oldest->opened = NULL;
+    }
+    pthread_mutex_unlock(&files->lock);
+}
+
+bool segment_is_warm(struct segment *segment) {
+    struct handle *handle = handle_of(segment);
+    pthread_mutex_lock(&handle->files->lock);
+    bool warm = handle->opened != NULL;
+    pthread_mutex_unlock(&handle->files->lock);
+    return warm;
+}
+
+bool segment_list_add(struct segment_list *list, struct segment *segment, struct error *err) {
+    if (!segment || list_push(list, segment, err)) return true;
+    segment_release(segment);
+    return false;
+}
+
+void segment_list_free(struct segment_list *list) {
+    for (size_t i = 0; i < list->count; i++) segment_release(list->items[i]);
+    free(list->items);
+    *list = (struct segment_list){0};
+}

@@ -1,0 +1,80 @@
+/* A segment: the immutable rises of one partition of one tier, in memory or in a file. This is its
+ * counted handle; the bytes are opened when they are read, through a bounded cache.
+ *
+ * Everything here is safe from any thread. */
+#pragma once
+
+#include "storage/segment/view.h"
+#include "storage/tier.h"
+
+/* The directory of segment files, and the cache of open ones. */
+struct segment_files;
+
+/* `fs` and `schema` must outlive it, and it must outlive its segments. */
+bool segment_files_open(struct fs *fs, const char *data_directory, const struct schema *schema,
+                        struct segment_files **out, struct error *err);
+void segment_files_close(struct segment_files *files);
+const struct schema *segment_files_schema(const struct segment_files *files);
+/* Creates the file of a new segment, and gives its number. */
+bool segment_files_create(struct segment_files *files, struct file *file, uint64_t *number,
+                          struct error *err);
+/* Makes the names of new files durable. */
+bool segment_files_sync(struct segment_files *files, struct error *err);
+/* Removes the files left by unfinished work: those not in `kept`, which is sorted. For start-up. */
+bool segment_files_sweep(struct segment_files *files, const uint64_t *kept, size_t count,
+                         struct error *err);
+
+/* What is known of a segment without opening it. */
+struct segment_info {
+    uint64_t number; /* of its file; 0 in memory */
+    enum tier tier;
+    uint32_t partition;
+    uint64_t slots; /* a bit for each slot that has rows */
+    uint32_t rows, bytes;
+    uint64_t seal;
+};
+
+/* The fields in order, as varints, but for the seal, which is a u64. */
+void segment_info_encode(const struct segment_info *info, struct buffer *out);
+void segment_info_decode(struct segment_info *info, struct cursor *in);
+
+struct segment {
+    struct segment_info info;
+    int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
+    atomic_bool is_suspect; /* background work has failed on it for damage, and leaves it alone */
+};
+
+/* Each of these gives one reference. */
+bool segment_in_file(struct segment_files *files, const struct segment_info *info,
+                     struct segment **out, struct error *err);
+/* Takes over `bytes`, even on failure. */
+bool segment_in_memory(struct segment_files *files, const struct segment_info *info,
+                       struct buffer *bytes, struct segment **out, struct error *err);
+/* A synced file with the bytes of a segment in memory. */
+bool segment_save(struct segment *segment, struct segment **out, struct error *err);
+
+/* The bytes of a segment in memory. */
+struct text segment_bytes(const struct segment *segment);
+
+struct segment *segment_hold(struct segment *segment);
+/* Accepts NULL. */
+void segment_release(struct segment *segment);
+/* Whether the file is removed with the last reference. A new file is, until the manifest names it.
+ */
+void segment_set_disposable(struct segment *segment, bool disposable);
+
+/* The view is borrowed until the matching segment_close. */
+bool segment_open(struct segment *segment, struct view **view, struct error *err);
+void segment_close(struct segment *segment);
+/* Whether segment_open would find it in the cache. */
+bool segment_is_warm(struct segment *segment);
+
+struct segment_list {
+    struct segment **items;
+    size_t count, capacity;
+};
+
+/* Takes over the reference, even on failure. Passes over NULL. */
+bool segment_list_add(struct segment_list *list, struct segment *segment, struct error *err);
+/* Releases them all. */
+void segment_list_free(struct segment_list *list);

@@ -1,0 +1,133 @@
+#include "storage/settle.h"
+
+#include "storage/segment/builder.h"
+#include "storage/segment/lookup.h"
+#include "storage/sort.h"
+
+#define UNUSED_CODE UINT32_MAX
+
+/* Renumbers the codes of one column so that they are places in a sorted list of just the values
+ * that it uses. */
+struct recoder {
+    uint32_t *codes; /* by old code; UNUSED_CODE between calls */
+    LIST(struct used_value) used;
+};
+
+struct used_value {
+    struct text text;
+    uint32_t old_code;
+};
+
+static int compare_used(const void *a, const void *b) {
+    return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
+}
+
+/* `from` and `to` may be the same list. */
+static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
+                   const struct text_list *from, struct text_list *to, struct error *err) {
+    uint32_t *codes = recoder->codes;
+    recoder->used.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (codes[column[i]] != UNUSED_CODE) continue;
+        codes[column[i]] = 0;
+        if (!list_push(&recoder->used, ((struct used_value){from->items[column[i]], column[i]}),
+                       err))
+            return false;
+    }
+    list_sort(&recoder->used, compare_used);
+    to->count = 0;
+    if (!list_reserve(to, recoder->used.count, err)) return false;
+    for (const struct used_value *used = recoder->used.items; to->count < recoder->used.count;
+         used++) {
+        codes[used->old_code] = (uint32_t)to->count;
+        to->items[to->count++] = used->text;
+    }
+    for (size_t i = 0; i < count; i++) column[i] = codes[column[i]];
+    for (size_t i = 0; i < recoder->used.count; i++)
+        codes[recoder->used.items[i].old_code] = UNUSED_CODE;
+    return true;
+}
+
+struct settling {
+    const struct settle_order *order;
+    struct batch *batch;
+    struct recoder recoder;
+    struct text_list all_values[MOST_DIMENSIONS]; /* of the whole batch */
+    struct text_list values[MOST_DIMENSIONS];     /* of the partition in hand */
+};
+
+static bool recode_rows(struct settling *settling, struct rows *rows, const struct text_list *from,
+                        struct text_list *to, struct error *err) {
+    for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
+        if (!recode(&settling->recoder, rows->key[KEY_DIMENSIONS + d], rows->count, &from[d],
+                    &to[d], err))
+            return false;
+    return true;
+}
+
+static bool sort_batch(struct settling *settling, struct error *err) {
+    struct batch *batch = settling->batch;
+    struct text_list as_sent[MOST_DIMENSIONS];
+    size_t most_values = 0;
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {
+        as_sent[d] = batch->values[d].texts;
+        most_values = max_u64(most_values, as_sent[d].count);
+    }
+    settling->recoder.codes = allocate_raw(most_values, sizeof(uint32_t), err);
+    if (!settling->recoder.codes) return false;
+    for (size_t i = 0; i < most_values; i++) settling->recoder.codes[i] = UNUSED_CODE;
+    struct sorter sorter = {0};
+    bool ok = recode_rows(settling, &batch->rows, as_sent, settling->all_values, err) &&
+              sort_rows(&sorter, &batch->rows, COMBINE_LARGEST, err);
+    sorter_free(&sorter);
+    return ok;
+}
+
+static bool subtract_stored(const struct settling *settling, struct rows *rows, struct error *err) {
+    const uint32_t partition = rows->key[KEY_PARTITION][0];
+    for (size_t s = 0; s < settling->order->shelf_count; s++) {
+        const struct shelf *shelf = settling->order->stored[s];
+        for (size_t i = shelf_find(shelf, partition);
+             i < shelf->count && shelf->items[i].partition == partition; i++)
+            if (!lookup_subtract(shelf->items[i].segment, rows, settling->values, err))
+                return false;
+    }
+    return true;
+}
+
+static bool settle_partition(struct settling *settling, struct rows *rows, struct change *rises,
+                             struct error *err) {
+    if (!recode_rows(settling, rows, settling->all_values, settling->values, err) ||
+        !subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err))
+        return false;
+    if (!rows->count) return true;
+    settling->batch->raised += rows->count;
+    const struct build_order order = {settling->order->files, true, settling->batch->tier,
+                                      rows->key[KEY_PARTITION][0], settling->values};
+    struct builder *builder = NULL;
+    struct segment *segment;
+    bool ok = recode_rows(settling, rows, settling->values, settling->values, err) &&
+              builder_start(&order, &builder, err) && builder_add(builder, rows, err) &&
+              builder_finish(builder, &segment, err) && change_add(rises, segment, err);
+    builder_free(builder);
+    return ok;
+}
+
+bool settle_batch(const struct settle_order *order, struct batch *batch, struct change *rises,
+                  struct error *err) {
+    struct settling settling = {.order = order, .batch = batch};
+    bool ok = sort_batch(&settling, err);
+    for (size_t begin = 0; ok && begin < batch->rows.count;) {
+        struct rows rows = rows_slice(&batch->rows, begin, batch->rows.count);
+        rows.count = rows_count_below(&rows, &rows, 0, KEY_PARTITION + 1, true);
+        begin += rows.count;
+        ok = settle_partition(&settling, &rows, rises, err);
+    }
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {
+        free(settling.all_values[d].items);
+        free(settling.values[d].items);
+    }
+    free(settling.recoder.codes);
+    free(settling.recoder.used.items);
+    return ok;
+}

@@ -1,0 +1,17 @@
+/* Settles the max, once, at the write: totals become rises, max(0, new − stored), which every
+ * reader can then simply add up. */
+#pragma once
+
+#include "storage/batch.h"
+#include "storage/snapshot.h"
+
+struct settle_order {
+    struct segment_files *files;
+    struct shelf *const *stored; /* all that is stored at the batch's tier */
+    size_t shelf_count;
+};
+
+/* Adds a segment in memory to `rises` for each partition in which a key rose, and counts those keys
+ * in the batch. The rows must have been admitted, and are used up. */
+bool settle_batch(const struct settle_order *order, struct batch *batch, struct change *rises,
+                  struct error *err);

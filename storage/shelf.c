@@ -1,0 +1,81 @@
+#include "storage/shelf.h"
+
+#include <assert.h>
+
+struct shelf *shelf_empty(void) {
+    static struct shelf empty = {.references = 1};
+    return shelf_hold(&empty);
+}
+
+struct shelf *shelf_hold(struct shelf *shelf) {
+    shelf->references++;
+    return shelf;
+}
+
+void shelf_release(struct shelf *shelf) {
+    if (!shelf || --shelf->references > 0) return;
+    for (size_t i = 0; i < shelf->count; i++) segment_release(shelf->items[i].segment);
+    free(shelf);
+}
+
+size_t shelf_find(const struct shelf *shelf, uint32_t partition) {
+    size_t low = 0, high = shelf->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (shelf->items[middle].partition < partition)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t shelf_partition_end(const struct shelf *shelf, size_t index) {
+    const uint32_t partition = shelf->items[index].partition;
+    while (index < shelf->count && shelf->items[index].partition == partition) index++;
+    return index;
+}
+
+/* Within a partition, any fixed order will do. */
+static int compare_shelved(const void *left, const void *right) {
+    const struct shelved *a = left, *b = right;
+    return a->partition != b->partition ? compare_u64(a->partition, b->partition)
+                                        : compare_u64((uintptr_t)a->segment, (uintptr_t)b->segment);
+}
+
+static void put(struct shelf *shelf, struct shelved item) {
+    shelf->items[shelf->count++] = item;
+    shelf->rows += item.segment->info.rows;
+    shelf->bytes += item.segment->info.bytes;
+    segment_hold(item.segment);
+}
+
+bool shelf_apply(struct shelf **shelf, struct shelf_edit *edit, struct error *err) {
+    if (!edit->removed.count && !edit->added.count) return true;
+    struct shelf *old = *shelf;
+    struct shelf *next =
+        allocate(1, sizeof *next + (old->count + edit->added.count) * sizeof *next->items, err);
+    if (!next) return false;
+    next->references = 1;
+    list_sort(&edit->removed, compare_shelved);
+    list_sort(&edit->added, compare_shelved);
+    size_t removed = 0, added = 0;
+    for (const struct shelved *item = old->items; item < old->items + old->count; item++) {
+        while (added < edit->added.count && compare_shelved(&edit->added.items[added], item) < 0)
+            put(next, edit->added.items[added++]);
+        if (removed < edit->removed.count && edit->removed.items[removed].segment == item->segment)
+            removed++;
+        else
+            put(next, *item);
+    }
+    while (added < edit->added.count) put(next, edit->added.items[added++]);
+    assert(removed == edit->removed.count);
+    shelf_release(old);
+    *shelf = next;
+    return true;
+}
+
+void shelf_edit_free(struct shelf_edit *edit) {
+    free(edit->removed.items);
+    free(edit->added.items);
+}

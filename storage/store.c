@@ -1,0 +1,119 @@
+#include "storage/store.h"
+
+#include "storage/base/chore.h"
+#include "storage/base/clock.h"
+#include "storage/flush.h"
+#include "storage/upkeep.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    FLUSH_POLL_MS = 50,
+    UPKEEP_POLL_MS = 200,
+    ROOM_POLL_MS = 10,
+    LONGEST_WAIT_FOR_ROOM_MS = 5000
+};
+
+struct store {
+    struct fs *fs;
+    struct path directory;
+    int lock;
+    struct ledger ledger;
+    struct writer writer;
+    struct flusher flusher;
+    struct upkeep upkeep;
+    struct chore flush_chore, upkeep_chore;
+};
+
+static bool step_flush(void *flusher, bool *worked, struct error *err) {
+    return flush_step(flusher, worked, err);
+}
+static bool step_upkeep(void *upkeep, bool *worked, struct error *err) {
+    return upkeep_step(upkeep, worked, err);
+}
+
+static void init_background(struct store *store) {
+    store->flusher = (struct flusher){&store->ledger, &store->writer, &store->flush_chore.stopping,
+                                      clock_steady_ms()};
+    store->upkeep =
+        (struct upkeep){.ledger = &store->ledger, .cancelled = &store->upkeep_chore.stopping};
+    chore_init(&store->flush_chore, "flush", FLUSH_POLL_MS, step_flush, &store->flusher);
+    chore_init(&store->upkeep_chore, "upkeep", UPKEEP_POLL_MS, step_upkeep, &store->upkeep);
+}
+
+static bool lock_directory(struct fs *fs, const char *directory, int *lock, struct error *err) {
+    if (!fs_make_directories(fs, directory, err)) return false;
+    int failure = fs->lock(fs, directory, lock);
+    if (failure == EWOULDBLOCK)
+        return error_set(err, ERR_IO, "the data directory %s is in use by another clickroll",
+                         directory);
+    return !failure || error_errno(err, failure, "open the data directory %s", directory);
+}
+
+bool store_open(const struct store_options *options, struct store **out, struct error *err) {
+    struct store *store = allocate(1, sizeof *store, err);
+    if (!store) return false;
+    store->fs = options->fs;
+    store->directory = path_format("%s", options->directory);
+    const char *directory = store->directory.text;
+    if (!lock_directory(store->fs, directory, &store->lock, err)) {
+        free(store);
+        return false;
+    }
+    init_background(store);
+    if (!ledger_open(&store->ledger, store->fs, directory, &options->schema, err) ||
+        !writer_open(&store->writer, &store->ledger, store->fs, directory, err)) {
+        store_close(store);
+        return false;
+    }
+    *out = store;
+    return true;
+}
+
+bool store_start_upkeep(struct store *store, struct error *err) {
+    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err);
+}
+
+void store_close(struct store *store) {
+    if (!store) return;
+    chore_stop(&store->upkeep_chore);
+    chore_stop(&store->flush_chore);
+    writer_close(&store->writer);
+    ledger_close(&store->ledger);
+    store->fs->close(store->fs, store->lock);
+    free(store);
+}
+
+const struct schema *store_schema(const struct store *store) { return &store->ledger.schema; }
+const struct catalog *store_catalog(const struct store *store) { return store->ledger.catalog; }
+struct snapshot *store_snapshot(struct store *store) { return ledger_snapshot(&store->ledger); }
+
+static bool is_behind(struct store *store) {
+    struct snapshot *snapshot = store_snapshot(store);
+    bool behind = flush_is_behind(snapshot) || store->upkeep.is_behind;
+    snapshot_release(snapshot);
+    return behind;
+}
+
+bool store_write(struct store *store, struct batch *batch, struct error *err) {
+    if (!batch->rows.count) return true;
+    for (int waited_ms = 0; is_behind(store); waited_ms += ROOM_POLL_MS) {
+        if (waited_ms >= LONGEST_WAIT_FOR_ROOM_MS)
+            return error_set(err, ERR_BUSY,
+                             "merging has fallen behind; send the rows again shortly");
+        usleep(1000 * ROOM_POLL_MS);
+    }
+    return writer_write(&store->writer, batch, err);
+}
+
+bool store_compact(struct store *store, struct error *err) {
+    chore_pause(&store->flush_chore);
+    bool ok = flush_now(&store->flusher, err);
+    chore_resume(&store->flush_chore);
+    if (!ok) return false;
+    chore_pause(&store->upkeep_chore);
+    ok = upkeep_finish(&store->upkeep, err);
+    chore_resume(&store->upkeep_chore);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* A data directory, open for reading and writing. Safe from any thread. */
+#pragma once
+
+#include "storage/batch.h"
+#include "storage/catalog.h"
+#include "storage/snapshot.h"
+
+struct store;
+
+struct store_options {
+    struct fs *fs;
+    const char *directory; /* made if need be */
+    struct schema_wish schema;
+};
+
+/* Locks the directory, and recovers what a crash left. */
+bool store_open(const struct store_options *options, struct store **out, struct error *err);
+/* Starts flushing and merging in the background. */
+bool store_start_upkeep(struct store *store, struct error *err);
+/* No call may be under way, and no snapshot held. Accepts NULL. */
+void store_close(struct store *store);
+
+const struct schema *store_schema(const struct store *store);
+const struct catalog *store_catalog(const struct store *store);
+/* The caller releases it. */
+struct snapshot *store_snapshot(struct store *store);
+
+/* Keeps the largest total of each key, and returns once that is durable and visible. The batch says
+ * what was accepted, raised and rejected. On failure nothing is stored; ERR_BUSY means that the
+ * background is too far behind. */
+bool store_write(struct store *store, struct batch *batch, struct error *err);
+/* Does now all that the background would. */
+bool store_compact(struct store *store, struct error *err);

@@ -1,0 +1,119 @@
+#include "storage/wal.h"
+
+#include <inttypes.h>
+
+#define KIND "CRlg"
+
+static struct path log_path(const char *directory, uint64_t number) {
+    return path_format("%s/log-%" PRIu64, directory, number);
+}
+
+bool wal_is_log_name(const char *name, uint64_t *number) {
+    struct text text = text_of(name);
+    return text_skip(&text, "log-") && text_to_u64(text, number);
+}
+
+bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct error *err) {
+    struct journal journal;
+    if (!journal_create(&journal, fs, log_path(directory, number).text, KIND, TEXT(""), err))
+        return false;
+    journal_close(&journal);
+    return true;
+}
+
+struct replay {
+    struct catalog *catalog;
+    struct segment_files *files;
+    struct change *change;
+};
+
+static bool replay_record(void *context, struct cursor *record, struct error *err) {
+    const struct replay *replay = context;
+    struct change *change = replay->change;
+    change->newest_minute = max_i64(change->newest_minute, (int64_t)cursor_varint(record));
+    if (!catalog_decode(replay->catalog, record, err)) return false;
+    while (cursor_left(record)) {
+        struct segment_info info;
+        struct segment *segment;
+        struct buffer bytes = {0};
+        segment_info_decode(&info, record);
+        if (info.tier != TIER_MINUTE) return error_set(err, ERR_CORRUPT, "bad tier");
+        buffer_add_text(&bytes, cursor_text(record, info.bytes));
+        if (!segment_in_memory(replay->files, &info, &bytes, &segment, err) ||
+            !change_add(change, segment, err))
+            return false;
+    }
+    return true;
+}
+
+static void switch_to(struct wal *wal, const struct journal *journal, uint64_t number) {
+    journal_close(&wal->journal);
+    wal->journal = *journal;
+    wal->number = number;
+}
+
+bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
+              struct error *err) {
+    const struct journal_visitor visitor = {replay_record,
+                                            &(struct replay){wal->catalog, files, change}, 0};
+    struct journal next;
+    for (uint64_t number = first;
+         journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor, err);
+         number++) {
+        switch_to(wal, &next, number);
+        wal->unflushed_bytes += next.size - JOURNAL_HEADER_BYTES;
+    }
+    if (err->code != ERR_NOT_FOUND || !wal->number) return false;
+    wal->logged = catalog_mark(wal->catalog);
+    wal_remove_before(wal, first);
+    return true;
+}
+
+void wal_close(struct wal *wal) { journal_close(&wal->journal); }
+
+bool wal_append(struct wal *wal, const struct change *change, struct error *err) {
+    const struct catalog_mark mark = catalog_mark(wal->catalog);
+    const uint64_t size_before = wal->journal.size;
+    struct buffer record = {0};
+    buffer_add_varint(&record, (uint64_t)change->newest_minute);
+    catalog_encode(wal->catalog, wal->logged, mark, &record);
+    for (size_t i = 0; i < change->fresh.added.count; i++) {
+        const struct segment *segment = change->fresh.added.items[i].segment;
+        segment_info_encode(&segment->info, &record);
+        buffer_add_text(&record, segment_bytes(segment));
+    }
+    bool ok =
+        buffer_check(&record, err) && journal_append(&wal->journal, buffer_text(&record), err);
+    if (ok) wal->logged = mark;
+    wal->unflushed_bytes += wal->journal.size - size_before;
+    buffer_free(&record);
+    return ok;
+}
+
+bool wal_rotate(struct wal *wal, struct error *err) {
+    /* A broken log may hold a record that memory doesn't; nothing may be logged after it. */
+    if (!journal_check(&wal->journal, err)) return false;
+    if (wal->journal.size == JOURNAL_HEADER_BYTES) return true;
+    struct journal next;
+    struct path path = log_path(wal->directory, wal->number + 1);
+    if (!journal_create(&next, wal->fs, path.text, KIND, TEXT(""), err)) return false;
+    switch_to(wal, &next, wal->number + 1);
+    return true;
+}
+
+struct removal {
+    const struct wal *wal;
+    uint64_t before;
+};
+
+static void remove_if_old(void *context, const char *name) {
+    const struct removal *removal = context;
+    const struct wal *wal = removal->wal;
+    uint64_t number;
+    if (wal_is_log_name(name, &number) && number < removal->before)
+        wal->fs->remove(wal->fs, log_path(wal->directory, number).text);
+}
+
+void wal_remove_before(const struct wal *wal, uint64_t number) {
+    wal->fs->list(wal->fs, wal->directory, remove_if_old, &(struct removal){wal, number});
+}

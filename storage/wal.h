@@ -1,0 +1,42 @@
+/* The write-ahead log: journals named log-1, log-2, ... that hold each commit until it is flushed.
+ * A commit is logged after it is settled, as the segments of its rises, so recovery looks nothing
+ * up, and a replay logs nothing. A record:
+ *
+ *   varint   the newest minute, in seconds
+ *   what the catalog gained (catalog.h)
+ *   for each segment: its info (segment/segment.h), then its bytes
+ *
+ * For one thread at a time, but wal_remove_before may run beside the others. */
+#pragma once
+
+#include "storage/catalog.h"
+#include "storage/journal.h"
+#include "storage/snapshot.h"
+
+struct wal {
+    struct fs *fs;
+    const char *directory;
+    struct catalog *catalog;
+    struct catalog_mark logged;
+    uint64_t number; /* of the journal that takes appends */
+    struct journal journal;
+    _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
+};
+
+/* Makes the first, empty log of a new store. */
+bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct error *err);
+/* Whether `name` is a log's, and its number. */
+bool wal_is_log_name(const char *name, uint64_t *number);
+
+/* Replays the logs from `first` on into the catalog and `change`. The first three fields of `wal`
+ * must be set, and the rest zeroed. */
+bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
+              struct error *err);
+void wal_close(struct wal *wal);
+
+/* Durably logs the fresh segments of `change`, and what the catalog has gained. */
+bool wal_append(struct wal *wal, const struct change *change, struct error *err);
+/* Starts a new log, unless the present one is empty. */
+bool wal_rotate(struct wal *wal, struct error *err);
+/* A log that stays is removed by the next call, so this can't fail. */
+void wal_remove_before(const struct wal *wal, uint64_t number);

@@ -1,0 +1,134 @@
+#include "storage/writer.h"
+
+#include "storage/admit.h"
+#include "storage/settle.h"
+
+struct pending_write {
+    struct batch *batch;
+    struct error *err;
+    bool ok, done;
+    struct pending_write *next;
+};
+
+bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, const char *directory,
+                 struct error *err) {
+    writer->ledger = ledger;
+    writer->wal = (struct wal){.fs = fs, .directory = directory, .catalog = ledger->catalog};
+    writer->last = &writer->first;
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->turn_ended, NULL);
+    struct change logged = {0};
+    bool ok = wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
+              ledger_publish(ledger, &logged, err);
+    change_free(&logged);
+    return ok;
+}
+
+void writer_close(struct writer *writer) { wal_close(&writer->wal); }
+
+/* The batches that share one sync. */
+struct group {
+    struct snapshot *before;
+    struct shelf *risen; /* by the batches settled so far */
+    int64_t newest_minute;
+};
+
+static int64_t newest_minute(const struct rows *rows) {
+    int64_t newest = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        newest = max_i64(
+            newest, window_start(TIER_MINUTE, rows->key[KEY_PARTITION][i], rows->key[KEY_SLOT][i]));
+    return newest;
+}
+
+/* A failure leaves the group as it was. */
+static bool join_group(struct ledger *ledger, struct group *group, struct batch *batch,
+                       struct error *err) {
+    struct shelf *const stored[] = {group->before->tiers[TIER_MINUTE], group->before->fresh,
+                                    group->risen};
+    const struct settle_order order = {ledger->files, stored, COUNT_OF(stored)};
+    const struct catalog_mark mark = catalog_mark(ledger->catalog);
+    struct change rises = {0};
+    bool ok = admit_rows(ledger->catalog, batch, err);
+    const int64_t newest = ok ? newest_minute(&batch->rows) : 0;
+    ok = ok && settle_batch(&order, batch, &rises, err) &&
+         shelf_apply(&group->risen, &rises.fresh, err);
+    if (ok)
+        group->newest_minute = max_i64(group->newest_minute, newest);
+    else
+        catalog_disown(ledger->catalog, mark);
+    change_free(&rises);
+    return ok;
+}
+
+static bool commit_group(struct writer *writer, const struct group *group, struct error *err) {
+    struct ledger *ledger = writer->ledger;
+    if (!group->risen->count && group->newest_minute <= group->before->newest_minute &&
+        catalog_mark_equal(writer->wal.logged, catalog_mark(ledger->catalog)))
+        return true;
+    struct change change = {.newest_minute = group->newest_minute};
+    bool ok = ledger_check(ledger, err);
+    for (size_t i = 0; ok && i < group->risen->count; i++)
+        ok = change_add(&change, segment_hold(group->risen->items[i].segment), err);
+    ok = ok && wal_append(&writer->wal, &change, err) && ledger_publish(ledger, &change, err);
+    if (!ok) catalog_disown(ledger->catalog, writer->wal.logged);
+    change_free(&change);
+    return ok;
+}
+
+static void write_group(struct writer *writer, struct pending_write *writes) {
+    struct group group = {ledger_snapshot(writer->ledger), shelf_empty(), 0};
+    for (struct pending_write *write = writes; write; write = write->next)
+        write->ok = join_group(writer->ledger, &group, write->batch, write->err);
+    struct error err;
+    if (!commit_group(writer, &group, &err)) {
+        for (struct pending_write *write = writes; write; write = write->next) {
+            write->ok = false;
+            *write->err = err;
+        }
+    }
+    shelf_release(group.risen);
+    snapshot_release(group.before);
+}
+
+/* Called, and returns, with the lock held. */
+static void lead(struct writer *writer) {
+    struct pending_write *writes = writer->first;
+    writer->first = NULL;
+    writer->last = &writer->first;
+    writer->busy = true;
+    pthread_mutex_unlock(&writer->lock);
+    write_group(writer, writes);
+    pthread_mutex_lock(&writer->lock);
+    for (; writes; writes = writes->next) writes->done = true;
+    writer->busy = false;
+    pthread_cond_broadcast(&writer->turn_ended);
+}
+
+bool writer_write(struct writer *writer, struct batch *batch, struct error *err) {
+    struct pending_write write = {.batch = batch, .err = err};
+    pthread_mutex_lock(&writer->lock);
+    *writer->last = &write;
+    writer->last = &write.next;
+    while (!write.done && (writer->busy || writer->pausing))
+        pthread_cond_wait(&writer->turn_ended, &writer->lock);
+    if (!write.done) lead(writer);
+    pthread_mutex_unlock(&writer->lock);
+    return write.ok;
+}
+
+void writer_pause(struct writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    writer->pausing++;
+    while (writer->busy) pthread_cond_wait(&writer->turn_ended, &writer->lock);
+    writer->pausing--;
+    writer->busy = true;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_resume(struct writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    writer->busy = false;
+    pthread_cond_broadcast(&writer->turn_ended);
+    pthread_mutex_unlock(&writer->lock);
+}
