@@ -1,0 +1,60 @@
+#include "query/range.h"
+
+#include "storage/base/calendar.h"
+#include "storage/base/instant.h"
+#include "storage/base/numbers.h"
+
+enum { FIRST_YEAR = 1000, LAST_YEAR = 8999, LONGEST_LAST = 99999999 };
+
+static bool check_year(const char *name, int64_t instant, struct error *err) {
+    return (instant >= day_of_date((struct date){FIRST_YEAR, 1, 1}) * DAY_SECONDS &&
+            instant < day_of_date((struct date){LAST_YEAR + 1, 1, 1}) * DAY_SECONDS) ||
+           error_set(err, ERR_INVALID, "%s: the range must lie in the years %d to %d", name,
+                     FIRST_YEAR, LAST_YEAR);
+}
+
+static bool read_instant(const char *name, struct text text, const struct zone *zone,
+                         struct instant *out, struct error *err) {
+    struct error cause;
+    if (!instant_parse(text, zone, out, &cause))
+        return error_set(err, ERR_INVALID, "%s \"%.*s\" %s", name, TEXT_SHOWN(text), cause.message);
+    return check_year(name, out->seconds, err);
+}
+
+static bool read_last(struct text text, const struct zone *zone, struct instant to,
+                      struct instant *from, struct error *err) {
+    const char unit = text.data[text.size - 1];
+    uint64_t count;
+    if (!text_to_u64((struct text){text.data, text.size - 1}, &count) || !count ||
+        count > LONGEST_LAST || (unit != 'm' && unit != 'h' && unit != 'd'))
+        return error_set(err, ERR_INVALID, "last \"%.*s\" is not a length such as 15m, 6h or 30d",
+                         TEXT_SHOWN(text));
+    *from = to;
+    from->seconds -= (int64_t)count * (unit == 'm'   ? MINUTE_SECONDS
+                                       : unit == 'h' ? HOUR_SECONDS
+                                                     : DAY_SECONDS);
+    if (!check_year("last", from->seconds, err)) return false;
+    if (unit == 'd')
+        *from = (struct instant){.seconds = day_start_after(zone, to.seconds, -(int64_t)count)};
+    return true;
+}
+
+bool range_parse(struct range_words words, const struct zone *zone, int64_t now, struct span *range,
+                 struct error *err) {
+    if (words.from.data && words.last.data)
+        return error_set(err, ERR_INVALID, "give either from or last, not both");
+    struct instant from,
+        to = {.seconds = round_down(now, MINUTE_SECONDS) + (words.from.data ? MINUTE_SECONDS : 0)};
+    if (words.to.data && !read_instant("to", words.to, zone, &to, err)) return false;
+    if (to.is_date) to.seconds = day_start_after(zone, to.seconds, 1);
+    if (words.from.data
+            ? !read_instant("from", words.from, zone, &from, err)
+            : !read_last(words.last.data ? words.last : TEXT("1m"), zone, to, &from, err))
+        return false;
+    if (to.seconds < from.seconds ||
+        (to.seconds == from.seconds && to.nanoseconds <= from.nanoseconds))
+        return error_set(err, ERR_INVALID, "to (%s) must be after from (%s)",
+                         instant_in(zone, to.seconds).text, instant_in(zone, from.seconds).text);
+    *range = (struct span){from.seconds, to.seconds + (to.nanoseconds > 0)};
+    return true;
+}

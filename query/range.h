@@ -1,0 +1,13 @@
+/* The time range of a request, from its `from`, `to` and `last`. */
+#pragma once
+
+#include "query/buckets.h"
+
+/* Each has `data` NULL if it was not given. */
+struct range_words {
+    struct text from, to, last;
+};
+
+/* Widened to whole seconds. Fails with ERR_INVALID. */
+bool range_parse(struct range_words words, const struct zone *zone, int64_t now, struct span *range,
+                 struct error *err);

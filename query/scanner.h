@@ -1,0 +1,37 @@
+/* One thread's pass over parts of segments: filter the rows, and add them to its groups. */
+#pragma once
+
+#include "query/groups.h"
+#include "query/id_filter.h"
+#include "query/request.h"
+#include "query/row_filter.h"
+
+#include <pthread.h>
+
+/* What the scanners of one query share. A group's key is its bucket and then, for each of the
+ * query's groups, an ordinal or a number in `values`. */
+struct scan {
+    const struct query *query;
+    const struct schema *schema;
+    struct id_filter ids;
+    struct group_shape shape;
+
+    pthread_mutex_t values_lock;
+    struct interner values[MOST_DIMENSIONS]; /* in the case in which they are read */
+};
+
+/* Some directory pages of one segment, and their rows. */
+struct task {
+    const struct read *read;
+    uint32_t first_page, end_page;
+};
+
+struct scanner;
+
+/* After reading `most_blocks` blocks and pages, it fails with ERR_WOULD_BLOCK. */
+bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **out,
+                    struct error *err);
+bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err);
+struct groups *scanner_groups(struct scanner *scanner);
+/* Accepts NULL. */
+void scanner_free(struct scanner *scanner);
