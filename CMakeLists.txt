@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.18)
+project(clickroll VERSION 0.1.0 LANGUAGES C)
+
+option(CLICKROLL_WERROR "Treat warnings as errors" OFF)
+set(CLICKROLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+# Assertions stay on: they are off the hot paths, and a wrong count is worse than a stop.
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE CLICKROLL_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-psabi)
+if(CLICKROLL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CLICKROLL_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${CLICKROLL_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CLICKROLL_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(roaring CONFIG REQUIRED)
+find_path(SIMDE_INCLUDE_DIR simde/x86/avx2.h REQUIRED)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent libevent_pthreads)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+
+# A layer is a folder. It links only to the layers below it, so the linker holds the line.
+function(add_layer name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# The one vector source, built for an ISA with the compiler flags that follow.
+function(add_vector_kernels isa)
+  add_library(kernels_${isa} OBJECT ${PROJECT_SOURCE_DIR}/storage/kernels/vector.c)
+  target_include_directories(kernels_${isa} SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
+  target_compile_options(kernels_${isa} PRIVATE -DISA=${isa} ${ARGN})
+endfunction()
+
+add_layer(base storage/base Threads::Threads PkgConfig::LZ4 PkgConfig::XXHASH)
+
+add_library(kernels STATIC storage/kernels/choose.c storage/kernels/scalar.c)
+target_link_libraries(kernels PUBLIC base)
+set_source_files_properties(storage/kernels/scalar.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mbmi -mbmi2)
+  add_vector_kernels(avx2 ${avx2_flags})
+  add_vector_kernels(avx512 ${avx2_flags} -DISA_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  target_link_libraries(kernels PRIVATE kernels_avx2 kernels_avx512)
+endif()
+
+add_layer(storage storage kernels roaring::roaring)
+file(GLOB segment_sources CONFIGURE_DEPENDS storage/segment/*.c)
+target_sources(storage PRIVATE ${segment_sources})
+add_layer(query query storage)
+add_layer(ingest ingest storage PkgConfig::ZLIB)
+add_layer(http http query ingest PkgConfig::EVENT PkgConfig::JANSSON)
+
+file(GLOB program_sources CONFIGURE_DEPENDS tools/clickroll/*.c)
+add_executable(clickroll ${program_sources})
+target_link_libraries(clickroll PRIVATE http PkgConfig::CURL)
+
+add_executable(gen EXCLUDE_FROM_ALL bench/gen.c)
+target_link_libraries(gen PRIVATE m)
+
+option(CLICKROLL_TESTS "Build the unit tests, which need cmocka" OFF)
+if(CLICKROLL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,102 @@
+#include "http/reply.h"
+
+#include "storage/base/escape.h"
+#include "storage/base/instant.h"
+#include "storage/base/log.h"
+
+struct public_error {
+    int status;
+    const char *code;
+};
+
+static struct public_error public_error(enum error_code code) {
+    switch (code) {
+    case ERR_INVALID: return (struct public_error){400, "bad_parameter"};
+    case ERR_BAD_BODY: return (struct public_error){400, "bad_body"};
+    case ERR_NOT_FOUND: return (struct public_error){404, "not_found"};
+    case ERR_METHOD: return (struct public_error){405, "method_not_allowed"};
+    case ERR_NOT_FINAL: return (struct public_error){409, "not_final"};
+    case ERR_BODY_TOO_LARGE: return (struct public_error){413, "too_large"};
+    case ERR_TOO_LARGE: return (struct public_error){422, "too_large"};
+    case ERR_CORRUPT: return (struct public_error){500, "corrupt"};
+    case ERR_OVERFLOW: return (struct public_error){500, "overflow"};
+    case ERR_NOMEM:
+    case ERR_BUSY: return (struct public_error){503, "busy"};
+    case ERR_TIMEOUT: return (struct public_error){504, "timeout"};
+    case ERR_DISK_FULL: return (struct public_error){507, "disk_full"};
+    default: return (struct public_error){500, "internal"};
+    }
+}
+
+void reply_error(struct exchange *exchange, const struct error *err) {
+    const struct public_error shown = public_error(err->code);
+    if (shown.status == 503) exchange_add_header(exchange, "Retry-After", "1");
+    if (shown.status >= 500 && err->code != ERR_BUSY)
+        log_event(LOG_ERROR, "%s %.*s: %s", exchange->method, TEXT_SHOWN(exchange->path),
+                  err->message);
+    exchange->status = shown.status;
+    exchange->content_type = JSON_TYPE;
+    buffer_free(&exchange->reply);
+    buffer_add_char(&exchange->reply, '{');
+    json_add_error(&exchange->reply, shown.code, err->message);
+    buffer_add_string(&exchange->reply, "}\n");
+}
+
+void json_next(struct buffer *out) {
+    if (out->size && out->data[out->size - 1] != '{' && out->data[out->size - 1] != '[')
+        buffer_add_char(out, ',');
+}
+
+void json_key(struct buffer *out, const char *name) {
+    json_next(out);
+    buffer_add_char(out, '"');
+    buffer_add_string(out, name);
+    buffer_add_string(out, "\":");
+}
+
+void json_add_number(struct buffer *out, const char *name, uint64_t value) {
+    json_key(out, name);
+    buffer_add_decimal(out, value);
+}
+
+void json_add_text(struct buffer *out, const char *name, struct text text) {
+    json_key(out, name);
+    escape_for_json(out, text);
+}
+
+void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count) {
+    json_key(out, name);
+    buffer_add_char(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        json_next(out);
+        escape_for_json(out, texts[i]);
+    }
+    buffer_add_char(out, ']');
+}
+
+void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
+                      int64_t instant) {
+    json_key(out, name);
+    if (instant)
+        escape_for_json(out, text_of(instant_in(zone, instant).text));
+    else
+        buffer_add_string(out, "null");
+}
+
+void json_add_error(struct buffer *out, const char *code, const char *message) {
+    json_key(out, "error");
+    buffer_add_char(out, '{');
+    json_add_text(out, "code", text_of(code));
+    json_add_text(out, "message", text_of(message));
+    buffer_add_char(out, '}');
+}
+
+void json_write_id(struct buffer *out, struct id id, bool as_text) {
+    char digits[U64_DIGITS];
+    if (id_is_null(id))
+        buffer_add_string(out, "null");
+    else if (id_is_number(id) && id_number(id) < UINT64_C(1) << 53 && !as_text)
+        buffer_add_decimal(out, id_number(id));
+    else
+        escape_for_json(out, id_text(id, digits));
+}

@@ -1,0 +1,26 @@
+/* The pieces that replies are written from. They go straight into a buffer: a tree of jansson
+ * values would take longer than most queries do. */
+#pragma once
+
+#include "http/server.h"
+#include "storage/base/zone.h"
+#include "storage/id.h"
+
+#define JSON_TYPE "application/json"
+
+/* Replaces the reply with the error, and logs those that are the server's own. */
+void reply_error(struct exchange *exchange, const struct error *err);
+
+/* Writes `"name":`, after a comma unless it is its object's first. `name` needs no escaping. */
+void json_key(struct buffer *out, const char *name);
+/* Writes a comma, unless an array has just been opened. */
+void json_next(struct buffer *out);
+void json_add_number(struct buffer *out, const char *name, uint64_t value);
+void json_add_text(struct buffer *out, const char *name, struct text text);
+void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count);
+/* Null for 0. */
+void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
+                      int64_t instant);
+void json_add_error(struct buffer *out, const char *code, const char *message);
+/* A number if JavaScript can hold it exactly, unless `as_text`. */
+void json_write_id(struct buffer *out, struct id id, bool as_text);

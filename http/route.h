@@ -1,0 +1,27 @@
+/* What the routes have to work with. */
+#pragma once
+
+#include "http/service.h"
+
+/* What all calls share. */
+struct api {
+    struct service_options options;
+    struct engine engine;
+    pthread_mutex_t ignored_lock;
+    struct interner ignored; /* the unknown fields that have been logged */
+};
+
+struct call {
+    struct api *api;
+    struct exchange *exchange;
+    struct text id; /* from the path, decoded */
+    int64_t began_ms;
+    bool on_loop; /* if so, the route may fail with ERR_WOULD_BLOCK, to be run again on a worker */
+};
+
+/* A route writes its reply to the exchange, or fails; the error is then the reply. */
+typedef bool route(struct call *call, struct error *err);
+
+route route_ad_counts, route_account_clicks, route_clicks, route_top;
+route route_totals;
+route route_health, route_status, route_compact;

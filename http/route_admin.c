@@ -1,0 +1,70 @@
+/* The routes for operators. */
+#include "http/reply.h"
+#include "http/route.h"
+#include "storage/base/clock.h"
+
+/* The server listens only once the store is open, so alive and ready are the same. */
+bool route_health(struct call *call, struct error *err) {
+    buffer_add_string(&call->exchange->reply, "{\"status\":\"ok\"}\n");
+    return buffer_check(&call->exchange->reply, err);
+}
+
+static void write_names(struct buffer *out, const char *key, const struct names *names) {
+    struct text texts[MOST_DIMENSIONS];
+    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i]);
+    json_add_texts(out, key, texts, names->count);
+}
+
+struct usage {
+    uint64_t segments, rows, bytes;
+};
+
+static void count_shelf(struct usage *usage, const struct shelf *shelf) {
+    usage->segments += shelf->count;
+    usage->rows += shelf->rows;
+    usage->bytes += shelf->bytes;
+}
+
+static void write_usage(struct buffer *out, const char *name, struct usage usage) {
+    json_key(out, name);
+    buffer_add_char(out, '{');
+    json_add_number(out, "segments", usage.segments);
+    json_add_number(out, "rows", usage.rows);
+    json_add_number(out, "bytes", usage.bytes);
+    buffer_add_char(out, '}');
+}
+
+static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
+    json_key(out, "tiers");
+    buffer_add_char(out, '{');
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        struct usage usage = {0};
+        count_shelf(&usage, snapshot->tiers[tier]);
+        if (tier == TIER_MINUTE) count_shelf(&usage, snapshot->fresh);
+        write_usage(out, tier_name(tier), usage);
+    }
+    write_usage(out, "final", (struct usage){0});
+    buffer_add_char(out, '}');
+}
+
+bool route_status(struct call *call, struct error *err) {
+    struct store *store = call->api->options.store;
+    struct buffer *out = &call->exchange->reply;
+    struct snapshot *snapshot = store_snapshot(store);
+    buffer_add_char(out, '{');
+    json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
+    json_add_text(out, "isa", text_of(kernels->isa));
+    json_add_instant(out, "asOf", zone_utc(), snapshot_as_of(snapshot, clock_now()));
+    json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
+    write_names(out, "dimensions", &store_schema(store)->dimensions);
+    write_names(out, "measures", &store_schema(store)->measures);
+    write_tiers(out, snapshot);
+    json_key(out, "kafka");
+    buffer_add_string(out, "null}\n");
+    snapshot_release(snapshot);
+    return buffer_check(out, err);
+}
+
+bool route_compact(struct call *call, struct error *err) {
+    return store_compact(call->api->options.store, err) && route_status(call, err);
+}

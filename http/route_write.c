@@ -1,0 +1,84 @@
+/* POST /v1/totals */
+#include "http/reply.h"
+#include "http/route.h"
+#include "ingest/body.h"
+#include "storage/base/clock.h"
+#include "storage/base/escape.h"
+#include "storage/base/log.h"
+
+#include <stdio.h>
+
+enum { MOST_LOGGED_NAMES = 1000 };
+
+static void log_new_names(struct api *api, const struct text_list *names) {
+    for (const struct text *name = names->items; name && name < names->items + names->count;
+         name++) {
+        struct error ignored;
+        uint32_t number;
+        pthread_mutex_lock(&api->ignored_lock);
+        const size_t known = api->ignored.texts.count;
+        const bool is_new = known < MOST_LOGGED_NAMES &&
+                            interner_add(&api->ignored, *name, &number, &ignored) &&
+                            number == known;
+        pthread_mutex_unlock(&api->ignored_lock);
+        if (is_new)
+            log_event(LOG_WARNING,
+                      "rows have the unknown field \"%.*s\"; if it tells keys apart, it must be a "
+                      "dimension",
+                      TEXT_SHOWN(*name));
+    }
+}
+
+static void write_rejects(const struct batch *batch, struct buffer *out) {
+    json_key(out, "errors");
+    buffer_add_char(out, '[');
+    for (const struct reject *reject = batch->rejects;
+         reject < batch->rejects + batch_listed_rejects(batch); reject++) {
+        json_next(out);
+        buffer_add_char(out, '{');
+        json_add_number(out, "line", reject->line);
+        json_add_text(out, "code", text_of(reject_code_name(reject->code)));
+        json_add_text(out, "message", text_of(reject->message ? reject->message : ""));
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_outcome(const struct batch *batch, const struct text_list *ignored,
+                          struct exchange *exchange) {
+    struct buffer *out = &exchange->reply;
+    buffer_add_char(out, '{');
+    json_add_number(out, "accepted", batch->accepted);
+    json_add_number(out, "raised", batch->raised);
+    json_add_number(out, "rejected", batch->rejected);
+    json_add_texts(out, "ignored", ignored->items, ignored->count);
+    write_rejects(batch, out);
+    if (batch->rejected) {
+        char message[128];
+        snprintf(message, sizeof message, "%zu of %zu rows were rejected; the others are stored",
+                 batch->rejected, batch->accepted + batch->rejected);
+        json_add_error(out, "rows_rejected", message);
+        exchange->status = 422;
+    }
+    buffer_add_string(out, "}\n");
+}
+
+bool route_totals(struct call *call, struct error *err) {
+    const struct service_options *options = &call->api->options;
+    const struct schema *schema = store_schema(options->store);
+    struct batch batch;
+    struct recorder recorder;
+    struct text body;
+    batch_init(&batch, schema, TIER_MINUTE);
+    recorder_init(&recorder, schema, &batch, clock_now());
+    bool ok = exchange_body(call->exchange, &body, err) &&
+              body_read(&recorder, body, options->body_bytes, err) &&
+              store_write(options->store, &batch, err);
+    if (ok) {
+        log_new_names(call->api, &recorder.ignored.texts);
+        write_outcome(&batch, &recorder.ignored.texts, call->exchange);
+    }
+    recorder_free(&recorder);
+    batch_free(&batch);
+    return ok;
+}

@@ -1,0 +1,292 @@
+#include "http/server.h"
+
+#include "storage/base/log.h"
+#include "storage/base/numbers.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+#include <event2/thread.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    HEADER_BYTES = 256 << 10,
+    IDLE_SECONDS = 60,
+    LONGEST_WRITE_BYTES = 1 << 20,
+    ACCEPT_PAUSE_US = 100000,
+    SLOW_READER_GRACE_SECONDS = 10,
+};
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct server {
+    struct server_options options;
+    struct event_base *base;
+    struct evhttp *http;
+    struct evhttp_bound_socket *bound;
+    struct event *signals[COUNT_OF(stop_signals)], *accept_timer;
+    pthread_t loop_thread;
+    bool stopping;
+    size_t working, sending; /* exchanges with the handler, and on their way out */
+};
+
+struct full_exchange {
+    struct exchange exchange;
+    struct server *server;
+    struct evhttp_request *request;
+    struct event *finished; /* made beforehand, so that handing back can't fail */
+};
+
+static struct full_exchange *full(struct exchange *exchange) {
+    return (struct full_exchange *)exchange;
+}
+
+bool exchange_body(struct exchange *exchange, struct text *body, struct error *err) {
+    struct evbuffer *input = evhttp_request_get_input_buffer(full(exchange)->request);
+    *body = exchange->body_size
+                ? (struct text){(char *)evbuffer_pullup(input, -1), exchange->body_size}
+                : TEXT("");
+    return body->data || error_nomem(err);
+}
+
+void exchange_add_header(struct exchange *exchange, const char *name, const char *value) {
+    evhttp_add_header(evhttp_request_get_output_headers(full(exchange)->request), name, value);
+}
+
+static void stop_if_drained(struct server *server) {
+    if (!server->stopping || server->working) return;
+    event_base_loopexit(server->base,
+                        server->sending ? &(struct timeval){SLOW_READER_GRACE_SECONDS, 0} : NULL);
+}
+
+/* A reply ends in just one of these two ways. */
+static void on_closed(struct evhttp_connection *connection, void *context) {
+    struct server *server = context;
+    evhttp_connection_set_closecb(connection, NULL, NULL);
+    server->sending--;
+    stop_if_drained(server);
+}
+
+static void on_sent(struct evhttp_request *request, void *server) {
+    on_closed(evhttp_request_get_connection(request), server);
+}
+
+static void free_reply(const void *data, size_t size, void *context) {
+    (void)size, (void)context;
+    free((void *)data);
+}
+
+/* libevent would send a body after HEAD, and leave out its length. */
+static void attach_body(struct full_exchange *whole) {
+    struct exchange *exchange = &whole->exchange;
+    struct buffer *reply = &exchange->reply;
+    if (reply->failed) exchange->status = HTTP_INTERNAL;
+    if (reply->failed || !reply->size) return;
+    exchange_add_header(exchange, "Content-Type", exchange->content_type);
+    if (evhttp_request_get_command(whole->request) == EVHTTP_REQ_HEAD) {
+        char size[U64_DIGITS + 1];
+        *u64_to_digits(size, reply->size) = '\0';
+        exchange_add_header(exchange, "Content-Length", size);
+    } else if (evbuffer_add_reference(evhttp_request_get_output_buffer(whole->request), reply->data,
+                                      reply->size, free_reply, NULL) == 0) {
+        *reply = (struct buffer){0};
+    } else {
+        exchange->status = HTTP_INTERNAL;
+    }
+}
+
+static void send_reply(struct full_exchange *whole) {
+    struct server *server = whole->server;
+    struct evhttp_connection *connection = evhttp_request_get_connection(whole->request);
+    struct bufferevent *socket = connection ? evhttp_connection_get_bufferevent(connection) : NULL;
+    attach_body(whole);
+    if (server->stopping) exchange_add_header(&whole->exchange, "Connection", "close");
+    if (connection) {
+        server->sending++;
+        evhttp_connection_set_closecb(connection, on_closed, server);
+        evhttp_request_set_on_complete_cb(whole->request, on_sent, server);
+    }
+    evhttp_send_reply(whole->request, whole->exchange.status, NULL, NULL);
+    /* libevent reads on while it writes. That would cut off a client that reads slowly or has
+     * closed its sending side, and let any other fill the memory. */
+    if (socket) bufferevent_disable(socket, EV_READ);
+    buffer_free(&whole->exchange.reply);
+    event_free(whole->finished);
+    free(whole);
+    server->working--;
+    stop_if_drained(server);
+}
+
+static void on_finished(evutil_socket_t fd, short events, void *whole) {
+    (void)fd, (void)events;
+    send_reply(whole);
+}
+
+void exchange_finish(struct exchange *exchange) {
+    if (pthread_equal(pthread_self(), full(exchange)->server->loop_thread))
+        send_reply(full(exchange));
+    else
+        event_active(full(exchange)->finished, 0, 0);
+}
+
+static const char *method_name(enum evhttp_cmd_type method) {
+    switch (method) {
+    case EVHTTP_REQ_GET:
+    case EVHTTP_REQ_HEAD: return "GET";
+    case EVHTTP_REQ_POST: return "POST";
+    case EVHTTP_REQ_PUT: return "PUT";
+    case EVHTTP_REQ_DELETE: return "DELETE";
+    case EVHTTP_REQ_OPTIONS: return "OPTIONS";
+    case EVHTTP_REQ_PATCH: return "PATCH";
+    default: return "this method";
+    }
+}
+
+static struct text text_or_empty(const char *string) { return text_of(string ? string : ""); }
+
+static void on_request(struct evhttp_request *request, void *context) {
+    struct server *server = context;
+    struct full_exchange *whole = calloc(1, sizeof *whole);
+    struct event *finished = whole ? event_new(server->base, -1, 0, on_finished, whole) : NULL;
+    if (!finished) {
+        free(whole);
+        evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+        return;
+    }
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    const struct exchange exchange = {
+        .method = method_name(evhttp_request_get_command(request)),
+        .path = text_or_empty(evhttp_uri_get_path(uri)),
+        .query = text_or_empty(evhttp_uri_get_query(uri)),
+        .body_size = evbuffer_get_length(evhttp_request_get_input_buffer(request)),
+        .status = HTTP_OK,
+    };
+    *whole = (struct full_exchange){exchange, server, request, finished};
+    server->working++;
+    server->options.handle(server->options.context, &whole->exchange);
+}
+
+/* The watermark bounds what escapes libevent's own limits, such as an endless chunk size. */
+static struct bufferevent *new_socket(struct event_base *base, void *context) {
+    const struct server *server = context;
+    struct bufferevent *socket = bufferevent_socket_new(base, -1, 0);
+    if (!socket) return NULL;
+    bufferevent_setwatermark(socket, EV_READ, 0,
+                             server->options.body_bytes + (size_t)2 * HEADER_BYTES);
+    bufferevent_set_max_single_write(socket, LONGEST_WRITE_BYTES);
+    return socket;
+}
+
+/* libevent gives the error callback its own argument, not ours. There is one server to a loop. */
+static _Thread_local struct server *serving;
+
+/* Out of descriptors, libevent would spin on accept. */
+static void on_accept_failed(struct evconnlistener *listener, void *context) {
+    (void)context;
+    evconnlistener_disable(listener);
+    evtimer_add(serving->accept_timer, (&(struct timeval){0, ACCEPT_PAUSE_US}));
+}
+
+static void on_accept_timer(evutil_socket_t fd, short events, void *context) {
+    (void)fd, (void)events;
+    const struct server *server = context;
+    if (server->bound) evconnlistener_enable(evhttp_bound_socket_get_listener(server->bound));
+}
+
+static void on_signal(evutil_socket_t number, short events, void *context) {
+    (void)number, (void)events;
+    struct server *server = context;
+    if (server->stopping) return;
+    log_event(LOG_INFO, "stopping");
+    server->stopping = true;
+    evhttp_del_accept_socket(server->http, server->bound);
+    server->bound = NULL;
+    stop_if_drained(server);
+}
+
+static void log_for_libevent(int severity, const char *message) {
+    if (severity >= EVENT_LOG_WARN) log_event(LOG_WARNING, "libevent: %s", message);
+}
+
+/* By default libevent has no limits and no timeout, and answers most methods with a page of its
+ * own. */
+static void configure(struct server *server) {
+    evhttp_set_allowed_methods(server->http, UINT16_MAX);
+    evhttp_set_max_body_size(server->http, (ev_ssize_t)server->options.body_bytes);
+    evhttp_set_max_headers_size(server->http, HEADER_BYTES);
+    evhttp_set_timeout(server->http, IDLE_SECONDS);
+    evhttp_set_flags(server->http,
+                     EVHTTP_SERVER_LINGERING_CLOSE); /* so that a client can read its 413 */
+    evhttp_set_default_content_type(server->http, NULL);
+    evhttp_set_bevcb(server->http, new_socket, server);
+    evhttp_set_gencb(server->http, on_request, server);
+}
+
+static bool start_listening(struct server *server, struct error *err) {
+    int fd;
+    if (!listener_open(&server->options.address, &fd, err)) return false;
+    struct evconnlistener *listener = evconnlistener_new(
+        server->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
+    if (!listener) {
+        close(fd);
+        return error_nomem(err);
+    }
+    evconnlistener_set_error_cb(listener, on_accept_failed);
+    server->bound = evhttp_bind_listener(server->http, listener);
+    if (!server->bound) evconnlistener_free(listener);
+    return server->bound || error_nomem(err);
+}
+
+static bool set_up(struct server *server, struct error *err) {
+    signal(SIGPIPE, SIG_IGN);
+    event_set_log_callback(log_for_libevent);
+    server->base = evthread_use_pthreads() == 0 ? event_base_new() : NULL;
+    server->http = server->base ? evhttp_new(server->base) : NULL;
+    server->accept_timer = server->http ? evtimer_new(server->base, on_accept_timer, server) : NULL;
+    if (!server->accept_timer) return error_set(err, ERR_IO, "libevent could not start");
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        server->signals[i] = evsignal_new(server->base, stop_signals[i], on_signal, server);
+        if (!server->signals[i] || evsignal_add(server->signals[i], NULL) != 0)
+            return error_nomem(err);
+    }
+    configure(server);
+    return start_listening(server, err);
+}
+
+bool server_open(const struct server_options *options, struct server **out, struct error *err) {
+    struct server *server = allocate(1, sizeof *server, err);
+    if (!server) return false;
+    server->options = *options;
+    if (!set_up(server, err)) {
+        server_close(server);
+        return false;
+    }
+    *out = server;
+    return true;
+}
+
+struct url server_url(const struct server *server) { return address_url(&server->options.address); }
+
+void server_run(struct server *server) {
+    serving = server;
+    server->loop_thread = pthread_self();
+    /* A request may still arrive on an open connection while the last replies go out. */
+    do event_base_dispatch(server->base);
+    while (server->working);
+}
+
+void server_close(struct server *server) {
+    if (!server) return;
+    server->stopping = false;
+    if (server->http) evhttp_free(server->http);
+    if (server->accept_timer) event_free(server->accept_timer);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        if (server->signals[i]) event_free(server->signals[i]);
+    if (server->base) event_base_free(server->base);
+    free(server);
+}

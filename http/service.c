@@ -1,0 +1,177 @@
+#include "http/service.h"
+
+#include "http/reply.h"
+#include "http/route.h"
+#include "storage/base/clock.h"
+#include "storage/base/escape.h"
+
+/* Each kind of slow work has its own threads and queue, so that none can starve another. */
+enum lane_kind { LANE_READ, LANE_WRITE, LANE_ADMIN, LANE_COUNT };
+
+enum {
+    MOST_QUEUED_CALLS = 512,
+    MOST_QUEUED_BODY_BYTES = 256 << 20,
+    WRITE_THREADS = 16, /* they mostly wait for a sync, and those that wait together share it */
+};
+
+enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2 };
+
+struct endpoint {
+    const char *method, *path; /* a * stands for an id */
+    route *run;
+    enum lane_kind lane;
+    unsigned flags;
+};
+
+static const struct endpoint endpoints[] = {
+    {"GET", "/v1/ads/*/counts", route_ad_counts, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/accounts/*/clicks", route_account_clicks, LANE_READ,
+     STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/clicks", route_clicks, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/top", route_top, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"POST", "/v1/totals", route_totals, LANE_WRITE, 0},
+    {"GET", "/healthz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/readyz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/status", route_status, LANE_READ, STARTS_ON_LOOP},
+    {"POST", "/v1/admin/compact", route_compact, LANE_ADMIN, 0},
+};
+
+struct lane {
+    struct pool *pool;
+    atomic_size_t calls, body_bytes; /* queued or running */
+};
+
+struct service {
+    struct api api;
+    struct lane lanes[LANE_COUNT];
+};
+
+struct request {
+    struct call call;
+    const struct endpoint *endpoint;
+    struct lane *lane;
+    struct buffer id;
+    struct job job;
+};
+
+bool service_start(const struct service_options *options, struct service **out, struct error *err) {
+    struct service *service = allocate(1, sizeof *service, err);
+    if (!service) return false;
+    service->api.options = *options;
+    pthread_mutex_init(&service->api.ignored_lock, NULL);
+    if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
+        !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
+        !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||
+        !pool_start("admin", 1, &service->lanes[LANE_ADMIN].pool, err)) {
+        service_stop(service);
+        return false;
+    }
+    *out = service;
+    return true;
+}
+
+void service_stop(struct service *service) {
+    if (!service) return;
+    for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++) pool_stop(service->lanes[kind].pool);
+    engine_stop(&service->api.engine);
+    interner_free(&service->api.ignored);
+    free(service);
+}
+
+/* The path is split before it is decoded, so an id may hold a %2F. */
+static bool path_matches(struct text pattern, struct text path, struct text *id) {
+    while (pattern.data && path.data) {
+        const struct text wanted = text_split(&pattern, '/'), given = text_split(&path, '/');
+        if (text_is(wanted, "*") && given.size)
+            *id = given;
+        else if (!text_equal(wanted, given))
+            return false;
+    }
+    return !pattern.data && !path.data;
+}
+
+static bool find_endpoint(struct request *request, struct text *id, struct error *err) {
+    struct exchange *exchange = request->call.exchange;
+    struct buffer allowed = {0};
+    for (const struct endpoint *endpoint = endpoints; endpoint < endpoints + COUNT_OF(endpoints);
+         endpoint++) {
+        *id = TEXT("");
+        if (!path_matches(text_of(endpoint->path), exchange->path, id)) continue;
+        if (strcmp(endpoint->method, exchange->method) == 0) {
+            request->endpoint = endpoint;
+            buffer_free(&allowed);
+            return true;
+        }
+        buffer_printf(&allowed, "%s%s", allowed.size ? ", " : "", endpoint->method);
+    }
+    if (!allowed.size)
+        return error_set(err, ERR_NOT_FOUND, "there is no route %.*s", TEXT_SHOWN(exchange->path));
+    exchange_add_header(exchange, "Allow", buffer_string(&allowed));
+    error_set(err, ERR_METHOD, "%.*s takes %s, not %s", TEXT_SHOWN(exchange->path),
+              buffer_string(&allowed), exchange->method);
+    buffer_free(&allowed);
+    return false;
+}
+
+static bool prepare(struct request *request, struct error *err) {
+    struct text id, query = request->call.exchange->query;
+    if (!find_endpoint(request, &id, err)) return false;
+    if (!unescape_url(&request->id, id, false))
+        return error_set(err, ERR_INVALID, "the id \"%.*s\" has a bad %% escape", TEXT_SHOWN(id));
+    request->call.id = buffer_text(&request->id);
+    if (query.size && !(request->endpoint->flags & TAKES_PARAMETERS))
+        return error_set(err, ERR_INVALID, "this route takes no parameters, but was given \"%.*s\"",
+                         TEXT_SHOWN(query));
+    return buffer_check(&request->id, err);
+}
+
+static void finish(struct request *request, bool ok, const struct error *err) {
+    struct exchange *exchange = request->call.exchange;
+    if (!ok) reply_error(exchange, err);
+    buffer_free(&request->id);
+    free(request);
+    exchange_finish(exchange);
+}
+
+static void run_on_worker(void *context) {
+    struct request *request = context;
+    struct error err;
+    request->call.on_loop = false;
+    const bool ok = request->endpoint->run(&request->call, &err);
+    request->lane->calls--;
+    request->lane->body_bytes -= request->call.exchange->body_size;
+    finish(request, ok, &err);
+}
+
+static bool enqueue(struct service *service, struct request *request, struct error *err) {
+    struct lane *lane = request->lane = &service->lanes[request->endpoint->lane];
+    if (lane->calls >= MOST_QUEUED_CALLS || lane->body_bytes >= MOST_QUEUED_BODY_BYTES)
+        return error_set(err, ERR_BUSY, "too many requests are waiting; try again shortly");
+    lane->calls++;
+    lane->body_bytes += request->call.exchange->body_size;
+    request->job = (struct job){.run = run_on_worker, .context = request};
+    pool_submit(lane->pool, &request->job);
+    return true;
+}
+
+void service_handle(void *context, struct exchange *exchange) {
+    struct service *service = context;
+    struct error err;
+    exchange->content_type = JSON_TYPE;
+    struct request *request = allocate(1, sizeof *request, &err);
+    if (!request) {
+        reply_error(exchange, &err);
+        exchange_finish(exchange);
+        return;
+    }
+    request->call = (struct call){
+        .api = &service->api, .exchange = exchange, .began_ms = clock_steady_ms(), .on_loop = true};
+    bool ok = prepare(request, &err);
+    if (ok) {
+        const bool tried = request->endpoint->flags & STARTS_ON_LOOP;
+        ok = tried && request->endpoint->run(&request->call, &err);
+        if (!ok && (!tried || err.code == ERR_WOULD_BLOCK) && enqueue(service, request, &err))
+            return;
+    }
+    finish(request, ok, &err);
+}

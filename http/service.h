@@ -1,0 +1,22 @@
+/* The API: finds each request's route, and runs it on the loop or on a worker. */
+#pragma once
+
+#include "http/server.h"
+#include "query/engine.h"
+
+struct service_options {
+    struct store *store;
+    const struct named_filter *filters;
+    size_t filter_count;
+    struct query_limits limits;
+    size_t body_bytes;
+};
+
+struct service;
+
+/* What `options` points at must outlive the service. */
+bool service_start(const struct service_options *options, struct service **out, struct error *err);
+/* A handler for the server; `context` is the service. */
+void service_handle(void *context, struct exchange *exchange);
+/* Accepts NULL. */
+void service_stop(struct service *service);

@@ -1,0 +1,141 @@
+#include "tools/clickroll/client.h"
+
+#include "storage/base/numbers.h"
+
+#include <unistd.h>
+
+enum { CONNECT_SECONDS = 10, PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 1 << 20 };
+
+static size_t receive(char *bytes, size_t size, size_t count, void *context) {
+    struct buffer *reply = context;
+    buffer_add(reply, bytes, size * count);
+    return reply->failed ? 0 : size * count;
+}
+
+struct upload {
+    const struct text *pieces;
+    size_t piece_count, offset;
+};
+
+static size_t supply(char *room, size_t size, size_t count, void *context) {
+    struct upload *upload = context;
+    size_t skipped = upload->offset;
+    for (const struct text *piece = upload->pieces; piece < upload->pieces + upload->piece_count;
+         piece++) {
+        if (skipped < piece->size) {
+            const size_t given = min_u64(piece->size - skipped, size * count);
+            memcpy(room, piece->data + skipped, given);
+            upload->offset += given;
+            return given;
+        }
+        skipped -= piece->size;
+    }
+    return 0;
+}
+
+/* libcurl starts over when it finds that a kept-alive connection has been closed. */
+static int seek(void *context, curl_off_t offset, int origin) {
+    (void)origin;
+    ((struct upload *)context)->offset = (size_t)offset;
+    return CURL_SEEKFUNC_OK;
+}
+
+bool client_open(struct client *client, const char *server, struct error *err) {
+    if (!server) server = getenv("CLICKROLL_SERVER");
+    *client = (struct client){.server = server && *server ? server : DEFAULT_SERVER};
+    const char *scheme_end = strstr(client->server, "://");
+    if (scheme_end && strncmp(client->server, "http://", 7) != 0 &&
+        strncmp(client->server, "https://", 8) != 0)
+        return error_set(err, ERR_INVALID, "the server \"%s\" is not an http or https URL",
+                         client->server);
+    client->curl = curl_easy_init();
+    client->headers = curl_slist_append(NULL, "Expect:");
+    if (!client->curl || !client->headers) return error_nomem(err);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, client->headers);
+    curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "clickroll/" CLICKROLL_VERSION);
+    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(client->curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(client->curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a valid id */
+    curl_easy_setopt(client->curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, &client->reply);
+    curl_easy_setopt(client->curl, CURLOPT_READFUNCTION, supply);
+    curl_easy_setopt(client->curl, CURLOPT_SEEKFUNCTION, seek);
+    if (!getenv("no_proxy") && !getenv("NO_PROXY"))
+        curl_easy_setopt(client->curl, CURLOPT_NOPROXY, "localhost,127.0.0.1,::1");
+    return true;
+}
+
+void client_close(struct client *client) {
+    curl_easy_cleanup(client->curl);
+    curl_slist_free_all(client->headers);
+    buffer_free(&client->reply);
+}
+
+static bool aim(struct client *client, const char *method, const char *path, struct upload *upload,
+                struct error *err) {
+    struct text server = text_of(client->server);
+    while (server.size && server.data[server.size - 1] == '/') server.size--;
+    struct buffer url = {0};
+    buffer_add_text(&url, server);
+    buffer_add_string(&url, path);
+    bool ok = (curl_easy_setopt(client->curl, CURLOPT_URL, buffer_string(&url)) == CURLE_OK &&
+               !url.failed) ||
+              error_nomem(err);
+    buffer_free(&url);
+    size_t size = 0;
+    for (size_t i = 0; i < upload->piece_count; i++) size += upload->pieces[i].size;
+    curl_easy_setopt(client->curl, CURLOPT_POST, (long)(strcmp(method, "GET") != 0));
+    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(client->curl, CURLOPT_READDATA, upload);
+    curl_easy_setopt(client->curl, CURLOPT_SEEKDATA, upload);
+    return ok;
+}
+
+bool client_call(struct client *client, const char *method, const char *path,
+                 const struct text *pieces, size_t piece_count, struct error *err) {
+    struct upload upload = {pieces, piece_count, 0};
+    if (!aim(client, method, path, &upload, err)) return false;
+    for (int64_t waited_seconds = 0;;) {
+        client->reply.size = upload.offset = 0;
+        const CURLcode code = curl_easy_perform(client->curl);
+        if (code != CURLE_OK)
+            return error_set(err, code == CURLE_URL_MALFORMAT ? ERR_INVALID : ERR_BUSY,
+                             "no answer from %s: %s", client->server, curl_easy_strerror(code));
+        curl_off_t pause_seconds = 0;
+        curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &client->status);
+        curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &pause_seconds);
+        waited_seconds += pause_seconds;
+        if (client->status != 503 || pause_seconds <= 0 || waited_seconds > PATIENCE_SECONDS)
+            return true;
+        sleep((unsigned)pause_seconds);
+    }
+}
+
+json_t *client_json(const struct client *client, struct error *err) {
+    const struct text reply = buffer_text(&client->reply);
+    json_t *json = json_loadb(reply.data, reply.size, JSON_ALLOW_NUL, NULL);
+    if (json_is_object(json)) return json;
+    json_decref(json);
+    error_set(err, ERR_IO, "%s answered %ld, but not as clickroll does", client->server,
+              client->status);
+    return NULL;
+}
+
+bool client_check(const struct client *client, struct error *err) {
+    if (client->status / 100 == 2) return true;
+    json_t *reply = client_json(client, err);
+    const char *code = "", *message = NULL;
+    json_unpack(reply, "{s:{s:s, s:s}}", "error", "code", &code, "message", &message);
+    const bool unavailable = client->status == 502 || client->status == 503;
+    const enum error_code ours = unavailable                          ? ERR_BUSY
+                                 : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID
+                                                                      : ERR_IO;
+    if (message)
+        error_set(err, ours, "%s (%s)", message, code);
+    else
+        error_set(err, ours, "%s answered %ld", client->server, client->status);
+    json_decref(reply);
+    return false;
+}

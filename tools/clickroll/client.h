@@ -1,0 +1,32 @@
+/* Calls a server, over one kept-alive connection. */
+#pragma once
+
+#include "storage/base/buffer.h"
+
+#include <curl/curl.h>
+#include <jansson.h>
+
+#define DEFAULT_SERVER "http://127.0.0.1:8080"
+#define SERVER_FLAG_HELP "the server (default $CLICKROLL_SERVER, or " DEFAULT_SERVER ")"
+
+struct client {
+    const char *server;
+    CURL *curl;
+    struct curl_slist *headers;
+    /* The last reply. */
+    long status;
+    struct buffer reply;
+};
+
+/* `server` may be NULL, for the default. The caller calls client_close even after a failure. */
+bool client_open(struct client *client, const char *server, struct error *err);
+void client_close(struct client *client);
+
+/* The body is `pieces` in a row. A 503 is tried again for a while. Succeeds if there is a reply,
+ * whatever its status; fails with ERR_BUSY if the server can't be reached. */
+bool client_call(struct client *client, const char *method, const char *path,
+                 const struct text *pieces, size_t piece_count, struct error *err);
+/* Fails, with the server's own message, unless the status is 2xx. */
+bool client_check(const struct client *client, struct error *err);
+/* The reply as a JSON object, which the caller frees; or NULL. */
+json_t *client_json(const struct client *client, struct error *err);

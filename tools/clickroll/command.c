@@ -1,0 +1,62 @@
+#include "tools/clickroll/command.h"
+
+#include "storage/base/escape.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Moves `*args` to the last word that the flag uses. */
+static bool take_flag(char ***args, const struct flag *flags, struct error *err) {
+    struct text value = text_of(**args);
+    const struct text name = text_split(&value, '=');
+    const struct flag *flag = flags;
+    while (flag->name && !text_is(name, flag->name)) flag++;
+    if (!flag->name)
+        return error_set(err, ERR_INVALID, "there is no flag %.*s here; try --help",
+                         TEXT_SHOWN(name));
+    if (flag->is_set) {
+        *flag->is_set = true;
+        return !value.data || error_set(err, ERR_INVALID, "%s takes no value", flag->name);
+    }
+    if (*flag->value) return error_set(err, ERR_INVALID, "%s is given twice", flag->name);
+    *flag->value = value.data ? value.data : *++*args;
+    return (*flag->value && **flag->value) ||
+           error_set(err, ERR_INVALID, "%s needs a value", flag->name);
+}
+
+bool flags_take(char **args, const struct flag *flags, struct error *err) {
+    char **words = args;
+    for (bool only_words = false; *args; args++) {
+        if (only_words || (*args)[0] != '-' || !(*args)[1])
+            *words++ = *args;
+        else if (strcmp(*args, "--") == 0)
+            only_words = true;
+        else if (!take_flag(&args, flags, err))
+            return false;
+    }
+    *words = NULL;
+    return true;
+}
+
+bool flags_check_no_words(char **args, struct error *err) {
+    return !*args || error_set(err, ERR_INVALID, "\"%s\" is not expected here; try --help", *args);
+}
+
+void complain(const char *format, ...) {
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    struct buffer line = {0};
+    escape_for_terminal(&line, text_of(message));
+    fprintf(stderr, "%s\n", buffer_string(&line));
+    buffer_free(&line);
+}
+
+enum exit_code fail(const struct error *err) {
+    complain("clickroll: %s", err->message);
+    return err->code == ERR_INVALID ? EXIT_USAGE
+           : err->code == ERR_BUSY  ? EXIT_UNAVAILABLE
+                                    : EXIT_FAILED;
+}

@@ -1,0 +1,40 @@
+/* What the subcommands share: their table, their flags, and their exit codes. */
+#pragma once
+
+#include "storage/base/error.h"
+
+#include <stddef.h>
+
+enum exit_code {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,       /* the command line, the config or a query parameter is wrong */
+    EXIT_REJECTED = 3,    /* some rows were rejected; the others are stored */
+    EXIT_UNAVAILABLE = 4, /* the server can't be reached, or stays busy; running it again is safe */
+};
+
+struct command {
+    const char *name, *summary, *help;
+    /* `args` follow the command's name, and end in NULL. */
+    enum exit_code (*run)(char **args);
+};
+
+extern const struct command serve_command, load_command, query_command, demo_command;
+
+/* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
+struct flag {
+    const char *name;
+    const char **value;
+    bool *is_set;
+};
+
+/* Takes the flags out of `args`, and leaves the other words there. `flags` ends in {0}. Fails with
+ * ERR_INVALID. */
+bool flags_take(char **args, const struct flag *flags, struct error *err);
+/* Fails with ERR_INVALID if a word is left. */
+bool flags_check_no_words(char **args, struct error *err);
+
+/* Prints a line on standard error, with control characters escaped. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+/* Prints the error, and gives the exit code that goes with it. */
+enum exit_code fail(const struct error *err);

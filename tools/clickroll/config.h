@@ -1,0 +1,20 @@
+/* The server's config file. */
+#pragma once
+
+#include "query/engine.h"
+
+struct config {
+    struct schema_wish schema;
+    LIST(struct named_filter) filters;
+    struct query_limits limits;
+    size_t body_bytes;
+    struct json_t *document; /* which the filters point into */
+};
+
+/* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even then.
+ */
+bool config_load(struct config *config, const char *path, struct error *err);
+/* The filters can be checked only once the dimensions are known. */
+bool config_check_filters(const struct config *config, const struct schema *schema,
+                          struct error *err);
+void config_free(struct config *config);

@@ -1,0 +1,65 @@
+#include "tools/clickroll/input.h"
+
+#include "storage/base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 1 << 20, PATIENCE_MS = 1000 };
+
+bool input_open(struct input *input, const char *path, struct error *err) {
+    *input = (struct input){.fd = strcmp(path, "-") == 0 ? STDIN_FILENO
+                                                         : open(path, O_RDONLY | O_CLOEXEC)};
+    if (input->fd < 0) return error_errno(err, errno, "open");
+    fcntl(input->fd, F_SETPIPE_SZ, READ_BYTES); /* if it is a pipe, its writer can then run ahead */
+    return true;
+}
+
+void input_close(struct input *input) {
+    if (input->fd > STDIN_FILENO) close(input->fd);
+    buffer_free(&input->raw);
+    gunzip_free(&input->gunzip);
+}
+
+static bool read_once(struct input *input, struct buffer *out, struct error *err) {
+    char *room = buffer_reserve(out, READ_BYTES);
+    if (!room) return error_nomem(err);
+    const ssize_t size = read(input->fd, room, READ_BYTES);
+    if (size < 0) return errno == EINTR || errno == EAGAIN || error_errno(err, errno, "read");
+    out->size += (size_t)size;
+    input->ended = size == 0;
+    return true;
+}
+
+/* Moves on what has been read raw, once there is enough of it to know its kind. */
+static bool pass_on(struct input *input, struct buffer *out, size_t enough, struct error *err) {
+    struct text rest = buffer_text(&input->raw);
+    if (!input->sniffed && (rest.size >= 2 || input->ended)) {
+        input->sniffed = true;
+        input->is_gzip = is_gzip(rest);
+    }
+    if (input->is_gzip) {
+        if (!gunzip_some(&input->gunzip, &rest, out, enough, err)) return false;
+    } else if (input->sniffed) {
+        buffer_add_text(out, rest);
+        rest.size = 0;
+    }
+    buffer_consume(&input->raw, input->raw.size - rest.size);
+    return buffer_check(out, err);
+}
+
+bool input_read(struct input *input, struct buffer *out, size_t enough, enum cut *why,
+                struct error *err) {
+    const int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS;
+    while (pass_on(input, out, enough, err)) {
+        *why = out->size >= enough ? CUT_FULL : input->ended ? CUT_AT_END : CUT_PAUSED;
+        if (*why != CUT_PAUSED) return *why == CUT_FULL || gunzip_check_end(&input->gunzip, err);
+        struct pollfd waiting = {.fd = input->fd, .events = POLLIN};
+        if (poll(&waiting, 1, (int)max_i64(deadline_ms - clock_steady_ms(), 0)) == 0) return true;
+        if (!read_once(input, input->sniffed && !input->is_gzip ? out : &input->raw, err))
+            return false;
+    }
+    return false;
+}

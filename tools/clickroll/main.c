@@ -1,0 +1,62 @@
+#include "storage/base/numbers.h"
+#include "tools/clickroll/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command *const commands[] = {&serve_command, &demo_command, &load_command,
+                                                 &query_command};
+
+static void print_usage(FILE *to) {
+    fputs(
+        "clickroll stores per-minute totals of ad clicks, and answers exact queries over HTTP.\n\n"
+        "Usage: clickroll COMMAND [FLAGS]\n\n",
+        to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-7s %s\n", commands[i]->name, commands[i]->summary);
+    fputs(
+        "\n'clickroll COMMAND --help' tells more, and 'clickroll --version' gives the version.\n\n"
+        "Exit codes:\n"
+        "  0  done\n"
+        "  1  failed\n"
+        "  2  the command line, the config or a query parameter is wrong\n"
+        "  3  some rows were rejected; the others are stored\n"
+        "  4  the server can't be reached, or stays busy; running the command again is safe\n",
+        to);
+}
+
+static bool is_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static enum exit_code run(const struct command *command, char **args) {
+    for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++) {
+        if (!is_help(*arg)) continue;
+        fputs(command->help, stdout);
+        return EXIT_DONE;
+    }
+    return command->run(args);
+}
+
+static enum exit_code dispatch(char **args) {
+    if (!*args || is_help(*args) || strcmp(*args, "help") == 0) {
+        print_usage(*args ? stdout : stderr);
+        return *args ? EXIT_DONE : EXIT_USAGE;
+    }
+    if (strcmp(*args, "--version") == 0) {
+        puts("clickroll " CLICKROLL_VERSION);
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(*args, commands[i]->name) == 0) return run(commands[i], args + 1);
+    complain("clickroll: there is no command \"%s\"; try --help", *args);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    const enum exit_code code = dispatch(argv + (argc > 0));
+    if (fflush(stdout) == 0 && !ferror(stdout)) return (int)code;
+    complain("clickroll: write the output: %s", strerror(errno));
+    return EXIT_FAILED;
+}

@@ -1,0 +1,24 @@
+/* A running server: the store, the API over it, and the socket. */
+#pragma once
+
+#include "http/service.h"
+#include "tools/clickroll/config.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:8080"
+
+/* A NULL address or config is the default. */
+struct node_options {
+    const char *directory, *address, *config_path;
+    bool without_auth;
+};
+
+struct node {
+    struct config config;
+    struct store *store;
+    struct service *service;
+    struct server *server;
+};
+
+/* `node` must be zeroed. The caller calls node_close even after a failure. */
+bool node_open(struct node *node, const struct node_options *options, struct error *err);
+void node_close(struct node *node);

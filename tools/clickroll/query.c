@@ -1,0 +1,154 @@
+#include "storage/base/escape.h"
+#include "storage/base/numbers.h"
+#include "tools/clickroll/client.h"
+#include "tools/clickroll/command.h"
+#include "tools/clickroll/table.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* The flags that are passed on as they are. */
+static const struct {
+    const char *flag, *parameter;
+} passed[] = {
+    {"--from", "from"},
+    {"--to", "to"},
+    {"--last", "last"},
+    {"--tz", "tz"},
+    {"--granularity", "granularity"},
+    {"--group-by", "groupBy"},
+    {"--by", "by"},
+    {"-n", "n"},
+    {"--sort", "sort"},
+    {"--filter", "filter"},
+    {"--source", "source"},
+    {"--ids", "ids"},
+};
+
+struct question {
+    const char *server, *format, *values[COUNT_OF(passed)];
+    struct buffer path;
+    bool has_parameters;
+};
+
+static void add_parameter(struct question *question, struct text name, struct text value) {
+    buffer_add_char(&question->path, question->has_parameters ? '&' : '?');
+    escape_for_url(&question->path, name);
+    buffer_add_char(&question->path, '=');
+    escape_for_url(&question->path, value);
+    question->has_parameters = true;
+}
+
+static void add_path(struct question *question, const char *before, const char *id,
+                     const char *after) {
+    buffer_add_string(&question->path, before);
+    escape_for_url(&question->path, text_of(id));
+    buffer_add_string(&question->path, after);
+}
+
+/* Moves `*words` past those that name the route. */
+static bool read_route(struct question *question, char ***words, struct error *err) {
+    const char *kind = **words ? *(*words)++ : "", *next = **words;
+    if (strcmp(kind, "top") == 0)
+        add_path(question, "/v1/top", "", "");
+    else if (strcmp(kind, "counts") == 0 && next)
+        add_path(question, "/v1/ads/", *(*words)++, "/counts");
+    else if (strcmp(kind, "clicks") == 0 && next && !strchr(next, '='))
+        add_path(question, "/v1/accounts/", *(*words)++, "/clicks");
+    else if (strcmp(kind, "clicks") == 0)
+        add_path(question, "/v1/clicks", "", "");
+    else
+        return error_set(err, ERR_INVALID,
+                         "ask for 'counts AD', 'clicks [ACCOUNT]' or 'top'; try --help");
+    return true;
+}
+
+static bool read_question(struct question *question, char **args, struct error *err) {
+    struct flag flags[2 + COUNT_OF(passed) + 1] = {{"--server", &question->server, NULL},
+                                                   {"--format", &question->format, NULL}};
+    for (size_t i = 0; i < COUNT_OF(passed); i++)
+        flags[2 + i] = (struct flag){passed[i].flag, &question->values[i], NULL};
+    if (!flags_take(args, flags, err) || !read_route(question, &args, err)) return false;
+    for (; *args; args++) {
+        struct text value = text_of(*args);
+        const struct text name = text_split(&value, '=');
+        if (!value.data)
+            return error_set(err, ERR_INVALID, "\"%s\" is not a filter such as country=US", *args);
+        if (text_is(name, "format"))
+            return error_set(err, ERR_INVALID, "write --format %s", value.data);
+        add_parameter(question, name, value);
+    }
+    for (size_t i = 0; i < COUNT_OF(passed); i++)
+        if (question->values[i])
+            add_parameter(question, text_of(passed[i].parameter), text_of(question->values[i]));
+    if (!question->format) question->format = isatty(STDOUT_FILENO) ? "table" : "json";
+    if (strcmp(question->format, "csv") == 0)
+        add_parameter(question, TEXT("format"), TEXT("csv"));
+    else if (strcmp(question->format, "json") != 0 && strcmp(question->format, "table") != 0)
+        return error_set(err, ERR_INVALID, "--format: \"%s\" is not table, json or csv",
+                         question->format);
+    return buffer_check(&question->path, err);
+}
+
+static const char *string_or(json_t *object, const char *key, const char *otherwise) {
+    const char *string = json_string_value(json_object_get(object, key));
+    return string ? string : otherwise;
+}
+
+static bool print_table(const struct client *client, struct error *err) {
+    json_t *reply = client_json(client, err), *rows = NULL, *totals = NULL;
+    if (!reply) return false;
+    json_unpack(reply, "{s?o, s?o, s?o, s?o}", "counts", &rows, "series", &rows, "top", &rows,
+                "totals", &totals);
+    if (totals && json_array_size(rows) > 1) {
+        json_object_set_new(totals, json_object_iter_key(json_object_iter(json_array_get(rows, 0))),
+                            json_string("total"));
+        json_array_append(rows, totals);
+    }
+    const bool ok = table_print(rows, err);
+    printf("%s\n%s to %s; the stream has counted up to %s\n",
+           json_array_size(rows) ? "" : "No clicks.", string_or(reply, "from", "?"),
+           string_or(reply, "to", "?"), string_or(reply, "asOf", "nothing"));
+    json_decref(reply);
+    return ok;
+}
+
+static enum exit_code query(char **args) {
+    struct question question = {0};
+    struct client client = {0};
+    struct error err;
+    bool ok = read_question(&question, args, &err) && client_open(&client, question.server, &err) &&
+              client_call(&client, "GET", buffer_string(&question.path), NULL, 0, &err) &&
+              client_check(&client, &err);
+    if (ok && strcmp(question.format, "table") == 0)
+        ok = print_table(&client, &err);
+    else if (ok)
+        fwrite(buffer_text(&client.reply).data, 1, client.reply.size, stdout);
+    client_close(&client);
+    buffer_free(&question.path);
+    return ok ? EXIT_DONE : fail(&err);
+}
+
+const struct command query_command = {
+    "query", "ask a server for counts, clicks or a top list",
+    "Usage: clickroll query counts AD        [FLAGS] [FILTER...]   one ad over time\n"
+    "       clickroll query clicks [ACCOUNT] [FLAGS] [FILTER...]   clicks over time and by group\n"
+    "       clickroll query top              [FLAGS] [FILTER...]   the top N\n\n"
+    "A FILTER is such as country=US,CA, 'device!=tablet' or campaign=81.\n\n"
+    "  --from TIME, --to TIME  an instant or a date; a date in --to is included\n"
+    "  --last 15m|6h|30d       in place of --from (default 1m)\n"
+    "  --tz ZONE               such as Europe/Berlin (default UTC)\n"
+    "  --granularity UNIT      minute, hour, day, week, month or total\n"
+    "  --group-by LIST         for clicks: out of account, campaign, ad and the dimensions\n"
+    "  --by NAME, -n N         for top: what to rank (default ad), and how many (default 100)\n"
+    "  --sort MEASURE          for top (default valid)\n"
+    "  --filter NAME           a named filter from the server's config\n"
+    "  --source SOURCE         best (default), stream, final or run:ID\n"
+    "  --ids string            write every id as a JSON string\n"
+    "  --format FORMAT         table (default on a terminal), json (default otherwise) or csv\n"
+    "  --server URL            " SERVER_FLAG_HELP "\n\n"
+    "Examples:\n"
+    "  clickroll query counts 7 --last 10m\n"
+    "  clickroll query clicks 42 --last 30d --group-by country --format csv\n"
+    "  clickroll query top --last 1h -n 10 'country!=US'\n",
+    query};

@@ -1,0 +1,41 @@
+#include "storage/base/log.h"
+#include "tools/clickroll/command.h"
+#include "tools/clickroll/node.h"
+
+#define DEFAULT_DIRECTORY "clickroll-data"
+
+static enum exit_code serve(char **args) {
+    struct node_options options = {0};
+    const struct flag flags[] = {{"--data", &options.directory, NULL},
+                                 {"--listen", &options.address, NULL},
+                                 {"--config", &options.config_path, NULL},
+                                 {"--no-auth", NULL, &options.without_auth},
+                                 {0}};
+    struct error err;
+    if (!flags_take(args, flags, &err) || !flags_check_no_words(args, &err)) return fail(&err);
+    if (!options.directory) options.directory = DEFAULT_DIRECTORY;
+
+    struct node node = {0};
+    const bool ok = node_open(&node, &options, &err);
+    if (ok) {
+        log_event(LOG_INFO, "clickroll " CLICKROLL_VERSION " serves %s on %s, with %s kernels",
+                  options.directory, server_url(node.server).text, kernels->isa);
+        server_run(node.server);
+    }
+    node_close(&node);
+    return ok ? EXIT_DONE : fail(&err);
+}
+
+const struct command serve_command = {
+    "serve", "run the server on a data directory",
+    "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n\n"
+    "Runs the server until SIGTERM or Ctrl-C.\n\n"
+    "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY ")\n"
+    "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS "); port 0 is any free one\n"
+    "  --config FILE       a JSON config; see docs/server.md\n"
+    "  --no-auth           allow an address beyond loopback, though anyone there may read and "
+    "write\n\n"
+    "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
+    "Example:\n"
+    "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",
+    serve};

@@ -1,0 +1,119 @@
+#include "tools/clickroll/upload.h"
+
+#include "storage/base/interner.h"
+#include "tools/clickroll/command.h"
+#include "tools/clickroll/input.h"
+
+#include <inttypes.h>
+
+enum { PART_BYTES = 16 << 20 };
+
+struct upload {
+    struct client *client;
+    const char *route, *name;
+    struct tally *tally;
+    size_t part_bytes; /* lowered if the server's limit is */
+    struct interner reported_fields;
+    struct splitter splitter;
+    struct part part;
+};
+
+static void report_rejects(const struct upload *upload, json_t *errors, uint64_t rejected) {
+    uint64_t file_line = 0;
+    for (size_t i = 0; i < json_array_size(errors); i++) {
+        json_int_t line = 0;
+        const char *code = "", *message = "";
+        json_unpack(json_array_get(errors, i), "{s:I, s:s, s:s}", "line", &line, "code", &code,
+                    "message", &message);
+        file_line = splitter_file_line(&upload->splitter, &upload->part, (uint64_t)line);
+        complain("%s:%" PRIu64 ": %s: %s", upload->name, file_line, code, message);
+    }
+    if (rejected > json_array_size(errors))
+        complain("%s: %" PRIu64 " more rows after line %" PRIu64 " were rejected", upload->name,
+                 rejected - json_array_size(errors), file_line);
+}
+
+static bool report_ignored(struct upload *upload, json_t *names, struct error *err) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        uint32_t number;
+        if (!name || interner_find(&upload->reported_fields, text_of(name), &number)) continue;
+        if (!interner_add(&upload->reported_fields, text_of(name), &number, err)) return false;
+        complain("%s: warning: the field \"%s\" is unknown, and ignored; if it tells keys apart, "
+                 "it must be a dimension",
+                 upload->name, name);
+    }
+    return true;
+}
+
+static bool read_outcome(struct upload *upload, struct error *err) {
+    json_t *reply = client_json(upload->client, err), *ignored, *errors;
+    json_int_t accepted, raised, rejected;
+    bool ok =
+        json_unpack(reply, "{s:I, s:I, s:I, s:o, s:o}", "accepted", &accepted, "raised", &raised,
+                    "rejected", &rejected, "ignored", &ignored, "errors", &errors) == 0;
+    if (ok) {
+        if (upload->part.opens_with_reject && json_array_remove(errors, 0) == 0) rejected--;
+        upload->tally->accepted += (uint64_t)accepted;
+        upload->tally->raised += (uint64_t)raised;
+        upload->tally->rejected += (uint64_t)rejected;
+        report_rejects(upload, errors, (uint64_t)rejected);
+        ok = report_ignored(upload, ignored, err);
+    } else if (client_check(upload->client, err)) {
+        error_set(err, ERR_IO, "%s answered, but not as clickroll does", upload->client->server);
+    }
+    json_decref(reply);
+    return ok;
+}
+
+static bool send_part(struct upload *upload, struct error *err) {
+    const struct part *part = &upload->part;
+    const struct text body[] = {part->opening, part->rows, part->closing};
+    if (!client_call(upload->client, "POST", upload->route, body, COUNT_OF(body), err))
+        return false;
+    if (upload->client->status == 413) {
+        upload->part_bytes = part->taken / 2;
+        return true;
+    }
+    if (!read_outcome(upload, err)) return false;
+    splitter_drop(&upload->splitter, part);
+    return true;
+}
+
+static bool send_file(struct upload *upload, struct input *input, struct error *err) {
+    struct splitter *splitter = &upload->splitter;
+    for (;;) {
+        enum cut cut;
+        if (!input_read(input, &splitter->pending, upload->part_bytes, &cut, err) ||
+            !splitter_cut(splitter, upload->part_bytes, cut, &upload->part, err))
+            return false;
+        if (upload->part.taken) {
+            if (!send_part(upload, err)) return false;
+        } else if (splitter->pending.size >= upload->part_bytes) {
+            return error_set(err, ERR_BAD_BODY,
+                             "the row on line %" PRIu64 " is longer than the %zu bytes of a part",
+                             splitter->lines_before + 1, upload->part_bytes);
+        } else if (cut == CUT_AT_END) {
+            return splitter_check_end(splitter, err);
+        }
+    }
+}
+
+bool upload_files(struct client *client, const char *route, char **files, struct tally *tally,
+                  struct error *err) {
+    struct upload upload = {
+        .client = client, .route = route, .tally = tally, .part_bytes = PART_BYTES};
+    bool ok = true;
+    for (; ok && *files; files++) {
+        struct input input;
+        upload.name = strcmp(*files, "-") == 0 ? "(standard input)" : *files;
+        upload.splitter = (struct splitter){0};
+        ok = (input_open(&input, *files, err) && send_file(&upload, &input, err)) ||
+             error_wrap(err, "%s", upload.name);
+        splitter_free(&upload.splitter);
+        input_close(&input);
+    }
+    free(upload.part.element_lines.items);
+    interner_free(&upload.reported_fields);
+    return ok;
+}
