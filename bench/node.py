@@ -1,0 +1,72 @@
+"""A clickroll server to measure."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+
+
+class Node:
+    def __init__(self, data: Path, isa: str = "") -> None:
+        self.data = data
+        began = time.perf_counter()
+        self.process = subprocess.Popen(
+            [BUILD / "clickroll", "serve", "--data", data, "--listen", "127.0.0.1:0"],
+            stderr=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "CLICKROLL_ISA": isa},
+        )
+        assert self.process.stderr
+        line = self.process.stderr.readline()
+        found = re.search(r"http://127.0.0.1:(\d+)", line)
+        if not found:
+            raise SystemExit(f"the server did not start: {line}")
+        self.start_seconds = time.perf_counter() - began
+        self.url, self.port = found[0], int(found[1])
+        self.peak_anonymous_bytes = 0
+        threading.Thread(target=self._watch_memory, daemon=True).start()
+
+    def _watch_memory(self) -> None:
+        status = Path(f"/proc/{self.process.pid}/status")
+        while self.process.returncode is None:
+            try:
+                found = re.search(r"RssAnon:\s*(\d+)", status.read_text())
+            except OSError:
+                return
+            if found:
+                self.peak_anonymous_bytes = max(self.peak_anonymous_bytes, 1024 * int(found[1]))
+            time.sleep(0.02)
+
+    def __enter__(self) -> "Node":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def call(self, method: str, path: str, body: bytes | None = None) -> Any:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        connection.request(method, path, body)
+        response = connection.getresponse()
+        reply = json.load(response)
+        connection.close()
+        if response.status not in (200, 201):
+            raise SystemExit(f"{method} {path}: {reply}")
+        return reply
+
+    def load(self, file: Path) -> float:
+        """Returns the seconds that it took."""
+        began = time.perf_counter()
+        command: list[str | Path] = [BUILD / "clickroll", "load", "--server", self.url, file]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - began
+
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())

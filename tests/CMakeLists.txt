@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# The AVX-512 source with SIMDe's emulation, so that it is tested on any CPU.
+add_vector_kernels(avx512_emulated -DISA_AVX512)
+
+file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE query ingest PkgConfig::CMOCKA PkgConfig::JANSSON)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)

@@ -1,0 +1,128 @@
+"""The command line."""
+
+import gzip
+import json
+import os
+import pty
+import re
+import subprocess
+import urllib.request
+
+import pytest
+from server import PROGRAM, at, cli, iso, lines, row, wait_until
+
+BAD = {1, 150, 151, 152, 299}
+ROWS = [row(at("2024-10-14") + 60 * i, -1 if i in BAD else 1, device="a\nb") for i in range(300)]
+CSV = "".join(f'{r["ad"]},{r["start"]},"{r["device"]}",{r["valid"]}\n' for r in ROWS)
+PRETTY = "".join(json.dumps(r, indent=1) + "\n" for r in ROWS)
+FILES = {  # each file, and the line on which row i starts
+    "lines": (b"\n\n" + lines(ROWS), lambda i: i + 3),
+    "gzip": (gzip.compress(lines(ROWS)), lambda i: i + 1),
+    "pretty": (PRETTY.encode(), lambda i: 10 * i + 1),
+    "array": (json.dumps(ROWS, indent=1).encode(), lambda i: 10 * i + 2),
+    "array on a line": (json.dumps(ROWS).encode(), lambda i: 1),
+    "csv": (("\nad,start,device,valid\n" + CSV).encode(), lambda i: 2 * i + 3),
+}
+
+
+@pytest.mark.parametrize("body_bytes", [700, 1 << 20])
+@pytest.mark.parametrize("kind", FILES)
+def test_load_reports_the_lines_of_the_file(new, tmp_path, kind, body_bytes):
+    server = new({"limits": {"body_bytes": body_bytes}}).start()
+    content, line_of = FILES[kind]
+    (tmp_path / "f").write_bytes(content)
+    done = server.cli("load", "f", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (3, "accepted 295, raised 295, rejected 5\n")
+    reported = re.findall(r"^f:(\d+): bad_value: valid", done.stderr, re.M)
+    assert reported == [str(line_of(i)) for i in sorted(BAD)]
+    assert server.valid() == 295
+
+
+def test_load_gets_past_a_long_stretch_of_rubbish(new):
+    server = new({"limits": {"body_bytes": 700}}).start()
+    text = lines([row()]).decode() + "rubbish\n" * 500 + lines([row("10:01")]).decode()
+    done = server.cli("load", "-", input=text)
+    assert done.stdout == "accepted 2, raised 2, rejected 500\n"
+    assert re.findall(r":(\d+): malformed", done.stderr) == [str(n) for n in range(2, 502)]
+
+
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (gzip.compress(lines([row()]))[:-2], "cut short"),
+        (b"[" + lines([row()]) + b",", "array"),
+        (b"[" + lines([row()]), "closing ]"),
+        (b"[]\nx\n", "more follows"),
+        (b"a,b\n1,2\n", "header"),
+        (b"a,b\n", "header"),
+    ],
+)
+def test_load_fails_on_a_broken_file(server, tmp_path, content, words):
+    (tmp_path / "f").write_bytes(content)
+    done = server.cli("load", tmp_path / "f")
+    assert done.returncode == 1 and words in done.stderr
+
+
+@pytest.mark.parametrize("text", ["", "\n", "[]", " [ ]\n", "ad,start\n", "ad,start"])
+def test_load_takes_a_file_with_no_rows(server, text):
+    done = server.cli("load", "-", input=text)
+    assert (done.returncode, done.stdout) == (0, "accepted 0, raised 0, rejected 0\n")
+
+
+def test_load_sends_a_slow_stream_as_it_comes(server):
+    command = [PROGRAM, "load", "--server", server.url, "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as load:
+        text = lines([row(), row("10:01")])
+        load.stdin.write(text[:-20])
+        load.stdin.flush()
+        wait_until(lambda: server.valid() == 1)
+        assert load.communicate(text[-20:])[0] == b"accepted 2, raised 2, rejected 0\n"
+
+
+def test_query_prints_json_csv_or_a_table(server):
+    server.send(row(valid=1200), row(valid=5, country="\x1b[2J"), row(valid=9, ad="a/b"))
+    day = ["--from", "2024-10-14", "--to=2024-10-14"]
+    counts = server.cli("query", "counts", "a/b", *day, "--granularity", "day").stdout
+    assert json.loads(counts)["totals"]["count"] == 9
+    top = server.cli("query", "top", *day, "-n", 1, "country!=US", "--format", "csv").stdout
+    assert top == "ad,valid,invalid\n7,5,0\n"
+    ours, theirs = pty.openpty()
+    server.cli("query", "clicks", 42, *day, "--group-by", "country", stdout=theirs)
+    assert os.read(ours, 4096).decode().splitlines()[:4] == [
+        "bucket      country  valid  invalid  status",
+        "2024-10-14  \\x1b[2J      5        0  provisional",
+        "2024-10-14  US        1209        0  provisional",
+        "total                 1214        0",
+    ]
+
+
+def test_exit_codes(server):
+    assert re.fullmatch(r"clickroll \d+\.\d+\.\d+\n", cli("--version").stdout)
+    for args in (["--help"], ["serve", "--help"], ["load", "-h"], ["query", "top", "--help"]):
+        done = cli(*args)
+        assert done.returncode == 0 and "Usage:" in done.stdout
+    for args in ([], ["sevre"], ["serve", "--date"], ["serve", "--data"], ["load"], ["query"]):
+        assert cli(*args).returncode == 2, args
+    assert server.cli("query", "top", "contry=US").returncode == 2
+    assert server.cli("query", "counts", 7, "--last", "30d").returncode == 1
+    assert server.cli("load", "no-such-file").returncode == 1
+    with open("/dev/full", "w") as full:
+        assert server.cli("query", "top", stdout=full).returncode == 1
+    assert server.stop().cli("query", "top").returncode == 4
+
+
+def test_the_demo_answers_what_it_suggests_and_leaves_nothing(tmp_path):
+    command, env = (
+        [PROGRAM, "demo", "--listen", "127.0.0.1:0"],
+        {**os.environ, "TMPDIR": str(tmp_path)},
+    )
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as demo:
+        try:
+            urls = re.findall(r"curl '(.*)'", "".join(demo.stdout.readline() for _ in range(7)))
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            top, counts, clicks, status = (json.load(opener.open(url)) for url in urls)
+            assert len(top["top"]) == 5 and counts["totals"]["count"] and clicks["series"]
+            assert status["asOf"] >= iso(int(tmp_path.stat().st_mtime) - 60)
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0 and not list(tmp_path.iterdir())

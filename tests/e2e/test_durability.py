@@ -1,0 +1,104 @@
+"""Kills, races and damage: the right answer or an error, never a wrong count."""
+
+import contextlib
+import http.client
+import itertools
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from server import DAY, at, row, wait_until
+
+
+def batch(ad, valid=1):
+    """100 keys spread over the day."""
+    return [row(at("2024-10-14") + 840 * i, valid, ad=ad) for i in range(100)]
+
+
+def until_killed(job):
+    with contextlib.suppress(OSError, http.client.HTTPException):
+        while True:
+            job()
+
+
+def test_a_kill_loses_no_acknowledged_batch_and_splits_none(server, rng):
+    acknowledged, ads = set(), itertools.count()
+
+    def write():
+        ad = next(ads)
+        server.send(*batch(ad))
+        acknowledged.add(ad)
+
+    for _ in range(8):
+        with ThreadPoolExecutor(4) as pool:
+            jobs = [pool.submit(until_killed, job) for job in (write, write, write, server.compact)]
+            time.sleep(rng.uniform(0.05, 0.3))
+            server.kill()
+        assert [job.exception() for job in jobs] == [None] * 4
+        series = server.start().get("/v1/clicks", {**DAY, "groupBy": "ad"})["series"]
+        assert acknowledged <= {r["ad"] for r in series}
+        assert {r["valid"] for r in series} <= {100}
+    assert acknowledged
+
+
+def test_racing_writers_store_the_largest_total_once(server):
+    with ThreadPoolExecutor(8) as pool:
+        writes = [pool.submit(server.send, *batch(7, valid)) for valid in range(1, 201)]
+        seen = []
+        while not all(write.done() for write in writes):
+            seen.append(server.valid())
+            server.compact()
+    assert {write.result()["raised"] for write in writes} <= {0, 100}
+    assert seen == sorted(seen) and all(total % 100 == 0 for total in seen)
+    assert server.valid() == 200 * 100
+
+
+def test_the_background_flushes_and_merges_by_itself(server):
+    for part in range(3):
+        rows = "".join(f"{ad},{1728900000 + part * 60},1\n" for ad in range(70_000))
+        server.post("ad,start,valid\n" + rows)
+        wait_until(lambda: sum(p.stat().st_size for p in server.data.glob("log-*")) == 48)
+    wait_until(lambda: server.tiers()["minute"]["segments"] == 1)
+    assert server.kill().start().valid() == 210_000
+
+
+def test_the_manifest_stays_short(server):
+    for valid in range(1, 31):
+        server.send(*(row(at("2024-10-14") + 3600 * hour, valid) for hour in range(72)))
+        server.compact()
+    assert (server.data / "manifest").stat().st_size < 80_000
+    assert server.kill().start().valid() == 30 * 24
+    assert len(list(server.data.glob("segments/*"))) == sum(
+        t["segments"] for t in server.tiers().values()
+    )
+
+
+def test_damage_to_any_file_is_an_error_that_names_it(new, server, rng):
+    server.send(row(valid=3), row(valid=4, ad="text"))
+    server.compact()
+    server.send(row("11:00", 5, ad=9))
+    server.stop()
+    harms = [
+        lambda content: content[: len(content) // 2],
+        lambda content: content[:-1] + bytes([content[-1] ^ 1]),
+        lambda content: content[:50] + bytes([content[50] ^ 1 << rng.randrange(8)]) + content[51:],
+        lambda content: None,
+    ]
+    files = [p.relative_to(server.data) for p in server.data.rglob("*") if p.is_file()]
+    assert len(files) >= 4
+    for name, harm in itertools.product(files, harms):
+        copy = new()
+        shutil.copytree(server.data, copy.data)
+        content = harm((copy.data / name).read_bytes())
+        (copy.data / name).unlink()
+        if content is not None:
+            (copy.data / name).write_bytes(content)
+        if copy.launch():
+            units = ("minute", "hour", "day")
+            replies = [copy.ask("/v1/clicks", {**DAY, "granularity": unit}) for unit in units]
+            errors = [r for r in replies if r.json.get("totals") != {"valid": 12, "invalid": 0}]
+            assert errors and all(r.error == (500, "corrupt") for r in errors), name
+            copy.stop()
+        else:
+            assert copy.process.returncode == 1
+        assert name.name in copy.log

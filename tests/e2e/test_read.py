@@ -1,0 +1,113 @@
+"""What the model doesn't cover of the four read routes."""
+
+import time
+
+import pytest
+from server import DAY, at, iso, row
+
+
+@pytest.mark.parametrize(
+    "query, words",
+    [
+        ("/v1/clicks?contry=US", "contry"),
+        ("/v1/clicks?country", "no value"),
+        ("/v1/clicks?country=US,", "null"),
+        ("/v1/clicks?country=US&country=DE", "twice"),
+        ("/v1/clicks?country=%00", "escape"),
+        ("/v1/clicks?groupBy=ad,ad", "twice"),
+        ("/v1/clicks?groupBy=ad&group_by=ad", "not both"),
+        ("/v1/clicks?last=99999999d", "years"),
+        ("/v1/clicks?from=2024-10-14T10:00:00.2Z&to=2024-10-14T10:00:00.1Z", "after"),
+        ("/v1/clicks?from=2024-11-03T01:30&tz=America/New_York", "twice"),
+        ("/v1/clicks?format=xml", "xml"),
+        ("/v1/clicks?source=guess", "guess"),
+        ("/v1/top?granularity=day", "granularity"),
+        ("/v1/top?sort=country", "country"),
+        ("/v1/ads/7/counts?groupBy=country", "groupBy"),
+        ("/v1/ads/%ff/counts", "UTF-8"),
+        ("/v1/status?x=1", "no parameters"),
+    ],
+)
+def test_a_bad_parameter_is_named(server, query, words):
+    reply = server.call("GET", query)
+    assert reply.error == (400, "bad_parameter") and words in reply.message
+
+
+def test_last_counts_back_from_to(server):
+    def span(**params):
+        reply = server.get("/v1/top", params)
+        return reply["from"], reply["to"]
+
+    assert span(last="6h", to="2024-10-14T10:00Z")[0] == "2024-10-14T04:00:00Z"
+    assert span(last="2d", to="2024-11-04T12:00", tz="America/New_York") == (
+        "2024-11-02T00:00:00-04:00",
+        "2024-11-04T12:00:00-05:00",
+    )
+    assert server.ok("GET", "/v1/top?to=2024-10-14&tz=Etc/GMT+5")["to"].endswith(
+        "15T00:00:00-05:00"
+    )
+
+
+def test_a_day_that_never_was_has_no_bucket(server):
+    params = {"from": "2011-12-29", "to": "2011-12-31", "tz": "Pacific/Apia"}
+    series = server.get("/v1/clicks", params)["series"]
+    assert [r["bucket"] for r in series] == ["2011-12-29", "2011-12-31"]
+
+
+def test_as_of_is_never_ahead_of_the_clock(server):
+    server.send(row(int(time.time()) // 60 * 60 + 1800))
+    assert server.get("/v1/top", {})["asOf"] <= iso(int(time.time()))
+
+
+def test_csv_keeps_text_as_text(server):
+    server.send(row(valid=3, ad="-1"), row(valid=2, ad='a,"b"'), row(valid=1, ad=8, account=None))
+    assert server.ask("/v1/top", {**DAY, "format": "csv"}).body.decode().splitlines() == [
+        "ad,valid,invalid",
+        "'-1,3,0",
+        '"a,""b""",2,0',
+        "8,1,0",
+    ]
+    csv = server.ask("/v1/ads/8/counts", {**DAY, "granularity": "day", "format": "csv"}).body
+    assert csv == b"start,count,invalid,final\r\n2024-10-14T00:00:00Z,1,0,false\r\n"
+
+
+def test_limits_are_errors(new):
+    server = new({"limits": {"buckets": 24, "rows": 30}}).start()
+    server.send(*(row(ad=ad) for ad in range(31)))
+    assert server.valid(granularity="hour") == server.valid(groupBy="ad", **{"ad!": 0}) + 1 == 31
+    for params in ({"granularity": "minute"}, {"groupBy": "ad"}):
+        assert server.ask("/v1/clicks", {**DAY, **params}).error == (422, "too_large")
+
+
+def test_a_sum_past_63_bits_is_an_error(server):
+    span = {"from": "2024-09-01", "to": "2024-10-14"}
+    server.send(*(row(at("2024-09-01") + 60 * i, 2**48 - 1) for i in range(32768)))
+    server.send(row(valid=32767))
+    assert server.valid(span) == 2**63 - 1
+    server.send(row(valid=32768))
+    for path in ("/v1/clicks", "/v1/top"):
+        assert server.ask(path, span).error == (500, "overflow")
+
+
+def test_many_values_many_ads_and_one_long_ad(new):
+    """Large enough for an index of values, a set of ads, a hash of groups and a scan on all cores."""
+    server = new({"dimensions": ["ip"]}).start()
+
+    def send(numbers, valid):
+        rows = (
+            f"{i % 3000 if i % 2 else 1},{1728900000 + i % 7 * 60},ip{i // 3},{valid}\n"
+            for i in numbers
+        )
+        return server.post("ad,start,ip,valid\n" + "".join(rows)).json["raised"]
+
+    count = 600_000
+    assert [send(range(part, count, 3), 1) for part in range(3)] == [count // 3] * 3
+    for valid in (2, 3):
+        assert send(range(0, count, 1000), valid) == 600
+        total = count + 600 * (valid - 1)
+        assert [server.valid(), server.valid(**{"ip!": "ip5,ip6"})] == [total, total - 6]
+        assert server.valid(ip="ip0,ip199999,none") == 5 + valid
+        top = server.get("/v1/top", {**DAY, "by": "ip", "n": 2})["top"]
+        assert [(r["ip"], r["valid"]) for r in top] == [("ip0", 2 + valid), ("ip1000", 2 + valid)]
+        assert server.valid(ad=2999) == server.valid(ad=2999, groupBy="ip,ad") == 200
+        server.compact()

@@ -1,0 +1,141 @@
+"""Starting, stopping, and HTTP itself."""
+
+import contextlib
+import gzip
+import http.client
+import resource
+import socket
+
+import pytest
+from server import at, lines, row, wait_until
+
+
+@pytest.mark.parametrize(
+    "config, words",
+    [
+        ({"dimension": []}, '"dimension"'),
+        ({"limits": {"bucket": 1}}, 'limits: unknown key "bucket"'),
+        ({"limits": {"rows": -1}}, "rows"),
+        ({"dimensions": "country"}, "list"),
+        ({"dimensions": ["Country"]}, "Country"),
+        ({"dimensions": ["from"]}, "already uses"),
+        ({"dimensions": ["adid"]}, "already uses"),
+        ({"dimensions": [f"d{i}" for i in range(9)]}, "d8"),
+        ({"measures": ["country"]}, "taken"),
+        ({"filters": {"x": "colour=red"}}, "colour"),
+    ],
+)
+def test_a_bad_config_is_refused_by_name(new, config, words):
+    server = new(config)
+    assert not server.launch()
+    assert server.process.returncode == 2 and words in server.log
+
+
+def test_measures_may_only_be_appended(new):
+    server = new({"measures": ["a"]}).start()
+    server.send(row(a=1))
+    server.compact()
+    server.stop().config = {"measures": ["b"]}
+    assert not server.launch() and "appended" in server.log
+    server.config = {"measures": ["a", "b"]}
+    server.start().send(row(a=1, b=2))
+    server.compact()
+    server.kill().config = {}
+    top = server.start().ok("GET", "/v1/top?from=2024-10-14")["top"]
+    assert top == [{"ad": 7, "valid": 1, "invalid": 0, "a": 1, "b": 2}]
+
+
+def test_it_stays_on_loopback_unless_told(new):
+    server = new()
+    server.flags = ["--listen", "0.0.0.0:0"]
+    assert not server.launch() and "--no-auth" in server.log
+    assert not server.data.exists()
+
+
+def test_a_directory_or_a_port_has_one_server(new, server):
+    second = new()
+    second.flags = ["--listen", f"127.0.0.1:{server.port}"]
+    assert not second.launch() and "in use" in second.log
+    second.data = server.data
+    assert not second.launch() and "another clickroll" in second.log
+
+
+def connect(server):
+    return socket.create_connection(("127.0.0.1", server.port), timeout=60)
+
+
+def read_all(connection):
+    return b"".join(iter(lambda: connection.recv(1 << 20), b""))
+
+
+def test_head_has_a_length_and_no_body(server):
+    with connect(server) as connection:
+        connection.sendall(
+            b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+        )
+        reply = read_all(connection)
+    assert b"Content-Length: 16\r\n" in reply and reply.endswith(b"\r\n\r\n")
+
+
+def test_any_wrong_method_is_405(server):
+    for method in ("PATCH", "OPTIONS", "GET", "BREW"):
+        reply = server.call(method, "/v1/totals")
+        assert (reply.error, reply.headers["Allow"]) == ((405, "method_not_allowed"), "POST")
+
+
+def test_an_oversized_body_is_413(new):
+    server = new({"limits": {"body_bytes": 1000}}).start()
+    assert server.post(b" " * 1000).status == 200
+    assert server.post(b" " * (20 << 20)).status == 413
+    assert server.post(gzip.compress(b" " * 1001)).error == (413, "too_large")
+
+
+def large_reply_under_way(server):
+    server.send(*(row(at("2024-10-14") + 60 * (i % 1000), ad=i // 1000) for i in range(100_000)))
+    connection = connect(server)
+    path = b"/v1/clicks?from=2024-10-14&to=2024-10-14&granularity=minute&groupBy=ad,country"
+    connection.sendall(b"GET " + path + b" HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    return connection
+
+
+def test_a_client_that_half_closes_gets_its_whole_reply(server):
+    with large_reply_under_way(server) as connection:
+        connection.shutdown(socket.SHUT_WR)
+        assert read_all(connection).count(b'"bucket"') == 100_000
+
+
+def test_sigterm_lets_a_reply_finish(server):
+    with large_reply_under_way(server) as connection:
+        first = connection.recv(1)
+        server.process.terminate()
+        wait_until(lambda: "stopping" in server.log)
+        assert (first + read_all(connection)).count(b'"bucket"') == 100_000
+    assert server.process.wait(60) == 0
+
+
+def test_a_client_that_leaves_harms_nobody(server):
+    large_reply_under_way(server).close()
+    assert server.valid() == 100_000
+
+
+def test_a_connection_is_kept_alive_across_loop_and_workers(server):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+    for valid in range(1, 20):
+        connection.request("POST", "/v1/totals", lines([row(valid=valid)]))
+        assert b'"raised":1' in connection.getresponse().read()
+        connection.request("GET", "/v1/top?from=2024-10-14")
+        assert b'"valid":%d,' % valid in connection.getresponse().read()
+    connection.close()
+
+
+def test_it_outlives_running_out_of_descriptors(server):
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (40, 40))
+    with contextlib.ExitStack() as stack:
+        for _ in range(60):
+            last = stack.enter_context(connect(server))
+        last.settimeout(0.3)
+        last.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        with pytest.raises(TimeoutError):
+            last.recv(1)
+    assert server.call("GET", "/healthz").status == 200
+    assert len(server.log.splitlines()) < 5

@@ -1,0 +1,93 @@
+#include "storage/kernels/kernels.h"
+#include "tests/unit.h"
+
+extern const struct kernels kernels_avx512_emulated;
+
+static void on_every_isa(void (*check)(const struct kernels *k, unsigned count)) {
+    for (unsigned count = 1; count <= BLOCK_VALUES; count++) {
+        for (unsigned isa = 0; kernels_supported(isa); isa++) check(kernels_supported(isa), count);
+        check(&kernels_avx512_emulated, count);
+    }
+}
+
+static struct bits random_rows(unsigned count) {
+    struct bits rows = bits_between(0, count);
+    for (size_t w = 0; w < COUNT_OF(rows.words); w++) rows.words[w] &= random_u64();
+    return rows;
+}
+
+static void check_unpack(const struct kernels *k, unsigned count) {
+    for (unsigned width = 0; width <= 32; width++) {
+        /* Exactly as long as the contract says, so that the sanitizer sees a read past it. */
+        const size_t size = (count * width + 7) / 8 + PACKED_OVERREAD;
+        uint8_t *packed = malloc(size);
+        for (size_t i = 0; i < size; i++) packed[i] = (uint8_t)random_u64();
+        uint32_t base = (uint32_t)random_u64(), out[BLOCK_ROOM];
+        k->unpack(packed, width, base, count, out);
+        for (unsigned i = 0; i < count; i++) {
+            uint32_t want = 0;
+            for (unsigned b = 0, bit = i * width; b < width; b++, bit++)
+                want |= (packed[bit / 8] >> bit % 8 & 1U) << b;
+            if (out[i] != base + want)
+                fail_msg("%s: width %u, value %u of %u", k->isa, width, i, count);
+        }
+        free(packed);
+    }
+}
+
+static void check_repeat(const struct kernels *k, unsigned count) {
+    const struct bits changes = random_rows(count);
+    uint32_t values[BLOCK_ROOM], out[BLOCK_ROOM];
+    for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_u64();
+    k->repeat(values, (const uint8_t *)&changes, count, out);
+    for (unsigned i = 0, source = 0; i < count; i++) {
+        source += bits_has(&changes, i);
+        if (out[i] != values[source]) fail_msg("%s: value %u of %u", k->isa, i, count);
+    }
+}
+
+static void check_keep_members(const struct kernels *k, unsigned count) {
+    const struct bits set = random_rows(BLOCK_VALUES), before = random_rows(count);
+    struct bits after = before;
+    uint32_t values[BLOCK_ROOM];
+    for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_u64();
+    k->keep_members(values, count, &set, &after);
+    for (unsigned i = 0; i < BLOCK_VALUES; i++)
+        if (bits_has(&after, i) != (bits_has(&before, i) && bits_has(&set, values[i] % 256)))
+            fail_msg("%s: row %u of %u", k->isa, i, count);
+}
+
+static void check_running_sums(const struct kernels *k, unsigned count) {
+    const struct bits rows = random_rows(count);
+    uint32_t values[BLOCK_ROOM], out[BLOCK_ROOM], sum = 0;
+    for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_u64();
+    k->running_sums(values, count, &rows, out);
+    for (unsigned i = 0; i <= count; i++) {
+        if (out[i] != sum) fail_msg("%s: sum %u of %u", k->isa, i, count);
+        if (i < count && bits_has(&rows, i)) sum += values[i];
+    }
+}
+
+TEST(unpack_reads_every_width) { on_every_isa(check_unpack); }
+TEST(repeat_moves_on_at_each_change) { on_every_isa(check_repeat); }
+TEST(keep_members_clears_the_other_rows) { on_every_isa(check_keep_members); }
+TEST(running_sums_count_chosen_rows) { on_every_isa(check_running_sums); }
+
+TEST(the_cap_bounds_the_choice) {
+    must(kernels_choose("scalar", &err));
+    assert_string_equal(kernels->isa, "scalar");
+    must(kernels_choose("avx2", &err));
+    assert_string_equal(kernels->isa, kernels_supported(1) ? "avx2" : "scalar");
+    assert_false(kernels_choose("sse9", &err));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(unpack_reads_every_width),
+        cmocka_unit_test(repeat_moves_on_at_each_change),
+        cmocka_unit_test(keep_members_clears_the_other_rows),
+        cmocka_unit_test(running_sums_count_chosen_rows),
+        cmocka_unit_test(the_cap_bounds_the_choice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

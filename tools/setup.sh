@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and bench/run share. Sourced, not run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(build-essential cmake pkg-config tzdata libcurl4-openssl-dev libevent-dev
+    libjansson-dev liblz4-dev libroaring-dev libsimde-dev libxxhash-dev zlib1g-dev)
+
+say() { printf '%s\n' "$*" >&2; }
+
+is_installed() {
+    # Any of libcurl's three builds will do, and they can't be installed side by side.
+    [ "$1" = libcurl4-openssl-dev ] && pkg-config --exists libcurl 2>/dev/null && return
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        [ -n "${CLICKROLL_HAVE_PACKAGES:-}" ] && return
+        say "This is not Debian or Ubuntu. Install what these packages hold there:"
+        say "  $*"
+        say "and run this again with CLICKROLL_HAVE_PACKAGES=1."
+        exit 1
+    fi
+    local package missing=() as_root=()
+    for package; do is_installed "$package" || missing+=("$package"); done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "Installing: ${missing[*]}"
+    if [ "$(id -u)" != 0 ]; then
+        command -v sudo >/dev/null || { say "That needs root, and there is no sudo." && exit 1; }
+        as_root=(sudo)
+    fi
+    quietly "${as_root[@]}" apt-get update
+    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Shows a command's output only if it fails. It leaves standard input alone.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) || { say "$output" && return 1; }
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+    local folder=$root/$1
+    shift
+    [ -x "$folder/clickroll" ] || say "Building in $folder"
+    if [ $# -gt 0 ] || [ ! -x "$folder/clickroll" ]; then
+        quietly cmake -S "$root" -B "$folder" "$@"
+    fi
+    quietly cmake --build "$folder" --parallel "$(nproc)"
+}
+
+# Installs a requirements file into .venv, and puts that on the PATH.
+need_python() {
+    local venv=$root/.venv stamp
+    stamp=$venv/installed-$(cksum <"$1" | cut -d' ' -f1)
+    need_packages python3-venv
+    if [ ! -e "$stamp" ]; then
+        say "Installing ${1#"$root"/} into $venv"
+        quietly python3 -m venv "$venv"
+        quietly "$venv/bin/pip" install --requirement "$1"
+        touch "$stamp"
+    fi
+    PATH=$venv/bin:$PATH
+}
