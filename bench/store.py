@@ -50,9 +50,7 @@ def measure(folder: Path, ads: int, minutes: int) -> None:
             if node.call("GET", "/v1/status")["isa"] != isa:
                 continue
             scans[isa] = time_scan(node)
-        print(
-            f"scan     {isa}: {1000 * scans[isa]:.1f} ms, {scans['scalar'] / scans[isa]:.1f}x scalar"
-        )
+        print(f"scan     {isa}: {1000 * scans[isa]:.1f} ms, {scans['scalar'] / scans[isa]:.1f}x")
 
 
 if __name__ == "__main__":

@@ -68,11 +68,12 @@ static void add_patches(struct buffer *out, const uint32_t *values, unsigned cou
                         const struct packing *packing) {
     uint8_t places[BLOCK_VALUES];
     uint32_t misfits[BLOCK_VALUES];
+    const uint32_t largest_fit = (uint32_t)low_bits((int)packing->width);
     unsigned found = 0;
     for (unsigned i = 0; i < count; i++) {
         places[found] = (uint8_t)i;
         misfits[found] = values[i];
-        found += (values[i] - packing->base) >> packing->width != 0;
+        found += values[i] - packing->base > largest_fit;
     }
     buffer_add_u8(out, (uint8_t)found);
     buffer_add_u8(out, (uint8_t)packing->patch_width);

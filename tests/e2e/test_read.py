@@ -90,7 +90,7 @@ def test_a_sum_past_63_bits_is_an_error(server):
 
 
 def test_many_values_many_ads_and_one_long_ad(new):
-    """Large enough for an index of values, a set of ads, a hash of groups and a scan on all cores."""
+    """Large enough for an index of values, a set of ads, hashed groups and a parallel scan."""
     server = new({"dimensions": ["ip"]}).start()
 
     def send(numbers, valid):
