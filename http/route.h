@@ -2,11 +2,13 @@
 #pragma once
 
 #include "http/service.h"
+#include "storage/base/gate.h"
 
 /* What all calls share. */
 struct api {
     struct service_options options;
     struct engine engine;
+    struct gate bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
     pthread_mutex_t ignored_lock;
     struct interner ignored; /* the unknown fields that have been logged */
 };

@@ -66,13 +66,15 @@ static void write_outcome(const struct batch *batch, const struct text_list *ign
 bool route_totals(struct call *call, struct error *err) {
     const struct service_options *options = &call->api->options;
     const struct schema *schema = store_schema(options->store);
+    struct text body;
+    if (!exchange_body(call->exchange, &body, err)) return false;
+    const size_t unpacked_bytes = body_largest_size(body, options->body_bytes);
+    gate_enter(&call->api->bodies, unpacked_bytes);
     struct batch batch;
     struct recorder recorder;
-    struct text body;
     batch_init(&batch, schema, TIER_MINUTE);
     recorder_init(&recorder, schema, &batch, clock_now());
-    bool ok = exchange_body(call->exchange, &body, err) &&
-              body_read(&recorder, body, options->body_bytes, err) &&
+    bool ok = body_read(&recorder, body, options->body_bytes, err) &&
               store_write(options->store, &batch, err);
     if (ok) {
         log_new_names(call->api, &recorder.ignored.texts);
@@ -80,5 +82,6 @@ bool route_totals(struct call *call, struct error *err) {
     }
     recorder_free(&recorder);
     batch_free(&batch);
+    gate_leave(&call->api->bodies, unpacked_bytes);
     return ok;
 }

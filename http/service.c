@@ -11,6 +11,7 @@ enum lane_kind { LANE_READ, LANE_WRITE, LANE_ADMIN, LANE_COUNT };
 enum {
     MOST_QUEUED_CALLS = 512,
     MOST_QUEUED_BODY_BYTES = 256 << 20,
+    MOST_OPEN_BODY_BYTES = 64 << 20,
     WRITE_THREADS = 16, /* they mostly wait for a sync, and those that wait together share it */
 };
 
@@ -58,6 +59,7 @@ bool service_start(const struct service_options *options, struct service **out, 
     struct service *service = allocate(1, sizeof *service, err);
     if (!service) return false;
     service->api.options = *options;
+    gate_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
     pthread_mutex_init(&service->api.ignored_lock, NULL);
     if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
         !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||

@@ -24,6 +24,11 @@ static bool read_plain(struct recorder *recorder, struct text body, struct error
     }
 }
 
+size_t body_largest_size(struct text body, size_t limit) {
+    enum { LARGEST_GZIP_RATIO = 1032 };
+    return is_gzip(body) ? min_u64(body.size * LARGEST_GZIP_RATIO, limit) : body.size;
+}
+
 bool body_read(struct recorder *recorder, struct text body, size_t limit, struct error *err) {
     if (!is_gzip(body)) return read_plain(recorder, body, err);
     struct gunzip gunzip = {0};

@@ -98,6 +98,9 @@ bool groups_list(struct groups *groups, struct error *err) {
     for (size_t cell = 0; cell < groups->cell_count; cell++)
         if (has_a_sum(groups->cells + cell * measures, measures) && !list_cell(groups, cell, err))
             return false;
+    const size_t array_bytes = groups->cell_count * measures * sizeof *groups->cells;
+    if (array_bytes) allowance_return(groups->shape->allowance, array_bytes);
+    groups->charged_bytes -= array_bytes;
     free(groups->cells);
     groups->cells = NULL;
     groups->cell_count = 0;

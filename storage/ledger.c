@@ -21,11 +21,13 @@ struct survey {
     bool holds_data;
 };
 
-/* A store that was cut short while it was being made has only empty journals. */
+/* A store that was cut short while it was being made has only empty journals, and no directory of
+ * segments. */
 static void look_for_data(void *context, const char *name) {
     struct survey *survey = context;
     struct text bytes;
     uint64_t number;
+    survey->holds_data |= strcmp(name, SEGMENT_DIRECTORY) == 0;
     if (!wal_is_log_name(name, &number) && strcmp(name, "catalog") != 0) return;
     if (survey->fs->map(survey->fs, path_format("%s/%s", survey->directory, name).text, &bytes)) {
         survey->holds_data = true;
@@ -49,7 +51,9 @@ static bool create_store(struct fs *fs, const char *directory, const struct sche
     manifest_encode_schema(schema, &record);
     manifest_encode_checkpoint(&checkpoint, &record);
     bool ok =
-        buffer_check(&record, err) && wal_create(fs, directory, checkpoint.first_log, err) &&
+        buffer_check(&record, err) &&
+        fs_sync_directory(fs, path_format("%s/..", directory).text, err) &&
+        wal_create(fs, directory, checkpoint.first_log, err) &&
         journal_create(&catalog, fs, catalog_path(directory).text, CATALOG_KIND, TEXT(""), err) &&
         journal_create(&manifest, fs, manifest_path(directory).text, MANIFEST_KIND,
                        buffer_text(&record), err);
@@ -201,7 +205,7 @@ static bool write_change(struct ledger *ledger, const struct change *change,
 
 /* After a commit, the removed files may go. Once the manifest is broken nobody knows whether the
  * commit happened, so all stay, and the next start-up sorts them out. */
-static void settle_files(const struct change *change, bool committed) {
+static void hand_over_files(const struct change *change, bool committed) {
     for (const struct shelf_edit *edit = change->tiers; edit < change->tiers + TIER_COUNT; edit++) {
         for (size_t i = 0; i < edit->removed.count; i++)
             segment_set_disposable(edit->removed.items[i].segment, committed);
@@ -231,7 +235,7 @@ bool ledger_commit(struct ledger *ledger, struct change *change, const struct lo
                    struct error *err) {
     pthread_mutex_lock(&ledger->commit_lock);
     const bool written = ledger_check(ledger, err) && write_change(ledger, change, flushed, err);
-    if (written || ledger->manifest.broken) settle_files(change, written);
+    if (written || ledger->manifest.broken) hand_over_files(change, written);
     const bool ok = written && ledger_publish(ledger, change, err);
     if (ok) shorten_manifest(ledger);
     if (ledger->manifest.broken) ledger->halted = true;

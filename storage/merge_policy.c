@@ -55,7 +55,7 @@ static bool choose_among(const struct shelved *items, size_t count, enum merge_u
     struct segment_list sorted = {0}; /* borrows its segments */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        if (urge == MERGE_ALL || !items[i].segment->is_suspect)
+        if (urge == MERGE_ALL || items[i].segment->shunned_until_ms <= clock_steady_ms())
             ok = list_push(&sorted, items[i].segment, err);
     list_sort(&sorted, compare_rows);
     for (size_t first = 0; ok && first + 1 < sorted.count && !inputs->count; first++) {

@@ -71,7 +71,7 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     return true;
 }
 
-bool store_start_upkeep(struct store *store, struct error *err) {
+bool store_start_background(struct store *store, struct error *err) {
     return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err);
 }
 
@@ -99,6 +99,8 @@ static bool is_behind(struct store *store) {
 bool store_write(struct store *store, struct batch *batch, struct error *err) {
     if (!batch->rows.count) return true;
     for (int waited_ms = 0; is_behind(store); waited_ms += ROOM_POLL_MS) {
+        if (!chore_check(&store->flush_chore, err) || !chore_check(&store->upkeep_chore, err))
+            return false;
         if (waited_ms >= LONGEST_WAIT_FOR_ROOM_MS)
             return error_set(err, ERR_BUSY,
                              "merging has fallen behind; send the rows again shortly");

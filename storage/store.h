@@ -16,7 +16,7 @@ struct store_options {
 /* Locks the directory, and recovers what a crash left. */
 bool store_open(const struct store_options *options, struct store **out, struct error *err);
 /* Starts flushing and merging in the background. */
-bool store_start_upkeep(struct store *store, struct error *err);
+bool store_start_background(struct store *store, struct error *err);
 /* No call may be under way, and no snapshot held. Accepts NULL. */
 void store_close(struct store *store);
 
@@ -26,8 +26,8 @@ const struct catalog *store_catalog(const struct store *store);
 struct snapshot *store_snapshot(struct store *store);
 
 /* Keeps the largest total of each key, and returns once that is durable and visible. The batch says
- * what was accepted, raised and rejected. On failure nothing is stored; ERR_BUSY means that the
- * background is too far behind. */
+ * what was accepted, raised and rejected. On failure all or none of it is stored; ERR_BUSY means
+ * that the background is too far behind. */
 bool store_write(struct store *store, struct batch *batch, struct error *err);
 /* Does now all that the background would. */
 bool store_compact(struct store *store, struct error *err);

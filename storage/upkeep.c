@@ -1,10 +1,12 @@
 #include "storage/upkeep.h"
 
+#include "storage/base/clock.h"
 #include "storage/merge_policy.h"
 #include "storage/segment/merge.h"
 
 /* Each write looks into every segment of its partition, so their number is kept below this. */
 enum { MOST_SEGMENTS_IN_PARTITION = 128 };
+enum { SHUN_MS = 600000 };
 
 static bool merge_files(struct upkeep *upkeep, const struct segment_list *inputs,
                         struct error *err) {
@@ -15,8 +17,9 @@ static bool merge_files(struct upkeep *upkeep, const struct segment_list *inputs
     bool ok = segments_merge(&order, &output, err) && change_add(&change, output, err) &&
               change_remove_all(&change, inputs, err) &&
               ledger_commit(upkeep->ledger, &change, NULL, err);
-    for (size_t i = 0; !ok && err->code == ERR_CORRUPT && i < inputs->count; i++)
-        inputs->items[i]->is_suspect = true;
+    for (size_t i = 0;
+         !ok && (err->code == ERR_CORRUPT || err->code == ERR_IO) && i < inputs->count; i++)
+        inputs->items[i]->shunned_until_ms = clock_steady_ms() + SHUN_MS;
     change_free(&change);
     return ok;
 }

@@ -25,11 +25,14 @@ struct replay {
     struct catalog *catalog;
     struct segment_files *files;
     struct change *change;
+    bool continues; /* the last record said that another log follows */
 };
 
 static bool replay_record(void *context, struct cursor *record, struct error *err) {
-    const struct replay *replay = context;
+    struct replay *replay = context;
     struct change *change = replay->change;
+    replay->continues = !cursor_left(record);
+    if (replay->continues) return true;
     change->newest_minute = max_i64(change->newest_minute, (int64_t)cursor_varint(record));
     if (!catalog_decode(replay->catalog, record, err)) return false;
     while (cursor_left(record)) {
@@ -46,24 +49,35 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
     return true;
 }
 
-static void switch_to(struct wal *wal, const struct journal *journal, uint64_t number) {
+/* Moves on to `next`, which is durable. A failure closes it. */
+static bool switch_to(struct wal *wal, struct journal *next, uint64_t number, bool needs_ending,
+                      struct error *err) {
+    if (needs_ending && !journal_append(&wal->journal, TEXT(""), err)) {
+        journal_close(next);
+        return false;
+    }
     journal_close(&wal->journal);
-    wal->journal = *journal;
+    wal->journal = *next;
     wal->number = number;
+    return true;
 }
 
 bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
               struct error *err) {
-    const struct journal_visitor visitor = {replay_record,
-                                            &(struct replay){wal->catalog, files, change}, 0};
-    struct journal next;
-    for (uint64_t number = first;
-         journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor, err);
-         number++) {
-        switch_to(wal, &next, number);
+    struct replay replay = {wal->catalog, files, change, false};
+    const struct journal_visitor visitor = {replay_record, &replay, 0};
+    for (uint64_t number = first;; number++) {
+        const bool expected = number == first || replay.continues;
+        struct journal next;
+        replay.continues = false;
+        if (!journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor,
+                          err)) {
+            if (expected || err->code != ERR_NOT_FOUND) return false;
+            break;
+        }
         wal->unflushed_bytes += next.size - JOURNAL_HEADER_BYTES;
+        if (!switch_to(wal, &next, number, !expected, err)) return false;
     }
-    if (err->code != ERR_NOT_FOUND || !wal->number) return false;
     wal->logged = catalog_mark(wal->catalog);
     wal_remove_before(wal, first);
     return true;
@@ -96,9 +110,8 @@ bool wal_rotate(struct wal *wal, struct error *err) {
     if (wal->journal.size == JOURNAL_HEADER_BYTES) return true;
     struct journal next;
     struct path path = log_path(wal->directory, wal->number + 1);
-    if (!journal_create(&next, wal->fs, path.text, KIND, TEXT(""), err)) return false;
-    switch_to(wal, &next, wal->number + 1);
-    return true;
+    return journal_create(&next, wal->fs, path.text, KIND, TEXT(""), err) &&
+           switch_to(wal, &next, wal->number + 1, true, err);
 }
 
 struct removal {

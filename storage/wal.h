@@ -6,6 +6,8 @@
  *   what the catalog gained (catalog.h)
  *   for each segment: its info (segment/segment.h), then its bytes
  *
+ * An empty record ends a log that has a successor, so that a missing log is noticed.
+ *
  * For one thread at a time, but wal_remove_before may run beside the others. */
 #pragma once
 

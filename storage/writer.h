@@ -24,7 +24,7 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
                  struct error *err);
 void writer_close(struct writer *writer);
 
-/* Returns once the accepted rows are durable and visible. On failure none is stored. */
+/* Returns once the accepted rows are durable and visible. On failure all or none are stored. */
 bool writer_write(struct writer *writer, struct batch *batch, struct error *err);
 
 /* Between these, no write is under way, and the caller may use the log and change the catalog. */

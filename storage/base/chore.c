@@ -13,18 +13,19 @@ void chore_init(struct chore *chore, const char *name, int period_ms, chore_step
 }
 
 /* Returns how long to rest. Only the first of a series of failures is logged. */
-static int take_step(struct chore *chore, bool *failing) {
+static int take_step(struct chore *chore) {
     struct error err;
-    bool worked = false, failed = !chore->step(chore->context, &worked, &err);
-    if (failed && !*failing && !chore->stopping)
+    bool worked = false, ok = chore->step(chore->context, &worked, &err);
+    if (!ok && chore->failure.code == ERR_NONE && !chore->stopping)
         log_event(LOG_ERROR, "background %s failed: %s", chore->name, err.message);
-    *failing = failed;
-    return failed ? RETRY_MS : worked ? 0 : chore->period_ms;
+    pthread_mutex_lock(&chore->lock);
+    chore->failure = ok ? (struct error){ERR_NONE, ""} : err;
+    pthread_mutex_unlock(&chore->lock);
+    return !ok ? RETRY_MS : worked ? 0 : chore->period_ms;
 }
 
 static void *repeat_steps(void *context) {
     struct chore *chore = context;
-    bool failing = false;
     pthread_mutex_lock(&chore->lock);
     for (int64_t due_ms = 0; !chore->stopping;) {
         if (chore->busy || chore->waiting) {
@@ -34,7 +35,7 @@ static void *repeat_steps(void *context) {
         } else {
             chore->busy = true;
             pthread_mutex_unlock(&chore->lock);
-            int rest_ms = take_step(chore, &failing);
+            int rest_ms = take_step(chore);
             due_ms = clock_steady_ms() + rest_ms;
             chore_resume(chore);
             pthread_mutex_lock(&chore->lock);
@@ -60,6 +61,13 @@ void chore_stop(struct chore *chore) {
     pthread_mutex_unlock(&chore->lock);
     pthread_join(chore->thread, NULL);
     chore->started = false;
+}
+
+bool chore_check(struct chore *chore, struct error *err) {
+    pthread_mutex_lock(&chore->lock);
+    *err = chore->failure;
+    pthread_mutex_unlock(&chore->lock);
+    return err->code == ERR_NONE || error_wrap(err, "background %s failed", chore->name);
 }
 
 void chore_pause(struct chore *chore) {

@@ -20,6 +20,7 @@ struct chore {
     pthread_cond_t changed;
     bool started, busy;
     unsigned waiting;
+    struct error failure; /* of the last step, or ERR_NONE */
     pthread_t thread;
 };
 
@@ -28,6 +29,9 @@ void chore_init(struct chore *chore, const char *name, int period_ms, chore_step
 bool chore_start(struct chore *chore, struct error *err);
 /* Safe on one that was never started. */
 void chore_stop(struct chore *chore);
+
+/* Fails as the last step did, if it did. */
+bool chore_check(struct chore *chore, struct error *err);
 
 /* Between these, no step is under way, nor any other thread's pause. */
 void chore_pause(struct chore *chore);

@@ -23,7 +23,7 @@ bool array_grow(void *pointer, size_t *capacity, size_t needed, size_t size, str
     }
 
 #define list_reserve(list, more, err)                                                              \
-    ((list)->count + (more) <= (list)->capacity ||                                                 \
+    (((list)->items && (list)->count + (more) <= (list)->capacity) ||                              \
      array_grow(&(list)->items, &(list)->capacity, (list)->count + (more), sizeof *(list)->items,  \
                 err))
 

@@ -97,15 +97,6 @@ bool utf8_is_control(struct text text) {
            (bytes[0] == 0xC2 && text.size > 1 && bytes[1] < 0xA0);
 }
 
-bool text_is_utf8(struct text text) {
-    while (text.size) {
-        size_t size = utf8_character_size(text);
-        if (!size) return false;
-        text = text_after(text, size);
-    }
-    return true;
-}
-
 char *utf8_encode(char *out, uint32_t code_point) {
     static const uint8_t lead[] = {0x00, 0xC0, 0xE0, 0xF0};
     int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);

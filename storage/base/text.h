@@ -68,6 +68,5 @@ char *u64_to_digits(char *out, uint64_t value);
 size_t utf8_character_size(struct text text);
 /* Whether `text` starts with a C0 or C1 control character, or DEL. */
 bool utf8_is_control(struct text text);
-bool text_is_utf8(struct text text);
 /* Writes at most 4 bytes, and returns their end. */
 char *utf8_encode(char *out, uint32_t code_point);

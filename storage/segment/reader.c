@@ -3,7 +3,9 @@
 bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
     if (!segment_open(segment, &reader->view, err)) return false;
     reader->segment = segment;
-    return table_read_page(&reader->view->table, 0, &reader->page, err);
+    /* These rows will get new checksums, so a check that was made long ago isn't enough. */
+    return sealed_verify(&reader->view->file, err) &&
+           table_read_page(&reader->view->table, 0, &reader->page, err);
 }
 
 void reader_close(struct reader *reader) {

@@ -73,10 +73,17 @@ bool sealed_open(struct sealed *sealed, const char *name, struct text bytes, uin
 void sealed_close(struct sealed *sealed) { free(sealed->verified); }
 
 static bool verify(const struct sealed *sealed, size_t page, struct error *err) {
-    if (checksum(page_of(sealed->content, page), page) != load_u64(sealed->checksums + 8 * page))
-        return error_set(err, ERR_CORRUPT, "%s is damaged: the page at byte %zu fails its checksum",
-                         sealed->name, page * SEALED_PAGE_BYTES);
-    atomic_store_explicit(&sealed->verified[page], true, memory_order_relaxed);
+    const bool sound =
+        checksum(page_of(sealed->content, page), page) == load_u64(sealed->checksums + 8 * page);
+    atomic_store_explicit(&sealed->verified[page], sound, memory_order_relaxed);
+    return sound ||
+           error_set(err, ERR_CORRUPT, "%s is damaged: the page at byte %zu fails its checksum",
+                     sealed->name, page * SEALED_PAGE_BYTES);
+}
+
+bool sealed_verify(const struct sealed *sealed, struct error *err) {
+    for (size_t page = 0; page * SEALED_PAGE_BYTES < sealed->content.size; page++)
+        if (!verify(sealed, page, err)) return false;
     return true;
 }
 

@@ -54,6 +54,9 @@ void sealed_close(struct sealed *sealed);
 bool sealed_read(const struct sealed *sealed, uint64_t begin, uint64_t end, struct text *out,
                  struct error *err);
 
+/* Checks every page, even those that passed before. */
+bool sealed_verify(const struct sealed *sealed, struct error *err);
+
 /* Fails with ERR_CORRUPT, naming the file. */
 #define sealed_damaged(sealed, what, err)                                                          \
     error_set(err, ERR_CORRUPT, "%s is damaged: %s", (sealed)->name, what)

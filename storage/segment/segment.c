@@ -43,7 +43,7 @@ static struct path path_of(const struct segment_files *files, uint64_t number) {
 
 bool segment_files_open(struct fs *fs, const char *data_directory, const struct schema *schema,
                         struct segment_files **out, struct error *err) {
-    struct path directory = path_format("%s/segments", data_directory);
+    struct path directory = path_format("%s/" SEGMENT_DIRECTORY, data_directory);
     if (!fs_make_directories(fs, directory.text, err)) return false;
     struct segment_files *files = allocate(1, sizeof *files, err);
     if (!files) return false;
@@ -274,15 +274,18 @@ bool segment_open(struct segment *segment, struct view **view, struct error *err
     return true;
 }
 
+static bool is_overfull(const struct segment_files *files) {
+    return files->idle_count > MOST_CACHED_VIEWS || files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES;
+}
+
 void segment_close(struct segment *segment) {
     struct handle *handle = handle_of(segment);
     struct segment_files *files = handle->files;
     if (!segment->info.number) return;
     pthread_mutex_lock(&files->lock);
     if (--handle->readers == 0) join_idle_list(handle);
-    while (files->idle_count > MOST_CACHED_VIEWS ||
-           files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES) {
-        struct handle *oldest = files->idle.newer;
+    for (struct handle *oldest = files->idle.newer; oldest->opened && is_overfull(files);
+         oldest = files->idle.newer) {
         leave_idle_list(oldest);
         free_opened(oldest, oldest->opened);
         oldest->opened = NULL;

@@ -7,6 +7,8 @@
 #include "storage/segment/view.h"
 #include "storage/tier.h"
 
+#define SEGMENT_DIRECTORY "segments"
+
 /* The directory of segment files, and the cache of open ones. */
 struct segment_files;
 
@@ -41,7 +43,7 @@ void segment_info_decode(struct segment_info *info, struct cursor *in);
 struct segment {
     struct segment_info info;
     int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
-    atomic_bool is_suspect; /* background work has failed on it for damage, and leaves it alone */
+    _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
 };
 
 /* Each of these gives one reference. */

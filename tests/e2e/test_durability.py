@@ -102,3 +102,26 @@ def test_damage_to_any_file_is_an_error_that_names_it(new, server, rng):
         else:
             assert copy.process.returncode == 1
         assert name.name in copy.log
+
+
+def test_a_missing_later_log_is_noticed(server):
+    server.send(row())
+    (server.data / "segments").rmdir()  # so that the flush fails once it has begun a new log
+    assert server.call("POST", "/v1/admin/compact").error == (500, "internal")
+    server.send(row("10:01"))
+    assert server.kill().start().valid() == 2
+    server.stop()
+    (server.data / "log-2").unlink()
+    assert not server.launch() and "log-2" in server.log
+
+
+def test_segments_without_a_manifest_are_left_alone(server):
+    server.send(row())
+    server.compact()
+    server.stop()
+    segments = list(server.data.glob("segments/*"))
+    for path in server.data.iterdir():
+        if path.is_file():
+            path.unlink()
+    assert not server.launch() and "manifest" in server.log
+    assert segments and all(path.exists() for path in segments)

@@ -5,8 +5,7 @@
 #include <jansson.h>
 
 static const char *const samples[] = {
-    "{\"ad\":7,\"start\":\"2026-10-14T10:00:00Z\",\"valid\":412,\"x\":[1,-2.5e+3,true,null,{\"a\":{"
-    "}}]}",
+    "{\"ad\":7,\"start\":\"10:00:00Z\",\"x\":[1,-2.5e+3,true,null,{\"a\":{}}]}",
     "\"a\\u00e9\\ud83d\\ude00\\n\\\"\\\\\\/ and some plain text after it\"",
     "[ 0 , 10 ,\n-0.0E1, false, [ ] ]",
     "123456789012345678",

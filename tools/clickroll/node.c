@@ -16,7 +16,7 @@ static bool open_store(struct node *node, const char *directory, struct error *e
     const struct store_options options = {fs_system(), directory, node->config.schema};
     return store_open(&options, &node->store, err) &&
            config_check_filters(&node->config, store_schema(node->store), err) &&
-           store_start_upkeep(node->store, err);
+           store_start_background(node->store, err);
 }
 
 static bool open_api(struct node *node, const struct address *address, struct error *err) {
