@@ -85,11 +85,13 @@ static void write_label(const struct sheet *sheet, struct label label) {
         json_write_id(sheet->out, label.id, sheet->answer->query->ids_as_text);
 }
 
-static void write_finality(const struct sheet *sheet) {
+static void write_finality(const struct sheet *sheet, bool final) {
+    struct text word = final ? TEXT("\"final\"") : TEXT("\"provisional\"");
     if (sheet->answer->query->kind == QUERY_COUNTS)
-        buffer_add_string(sheet->out, "false");
-    else
-        buffer_add_string(sheet->out, sheet->is_csv ? "provisional" : "\"provisional\"");
+        word = final ? TEXT("true") : TEXT("false");
+    else if (sheet->is_csv)
+        word = (struct text){word.data + 1, word.size - 2};
+    buffer_add_text(sheet->out, word);
 }
 
 static void write_row(struct sheet *sheet, size_t row) {
@@ -110,7 +112,7 @@ static void write_row(struct sheet *sheet, size_t row) {
     }
     if (query->kind != QUERY_TOP) {
         write_lead(sheet, column);
-        write_finality(sheet);
+        write_finality(sheet, result->final[result->rows.key[0][row]]);
     }
 }
 
@@ -145,9 +147,9 @@ static void write_heading(const struct answer *answer, struct buffer *out) {
         json_key(out, "window_seconds");
         buffer_add_string(out, "null");
     }
-    json_add_text(out, "from", text_of(instant_in(query->zone, range.from).text));
-    json_add_text(out, "to", text_of(instant_in(query->zone, range.to).text));
-    json_add_instant(out, "asOf", query->zone, answer->result->as_of);
+    json_add_instant(out, "from", query->zone, range.from);
+    json_add_instant(out, "to", query->zone, range.to);
+    json_add_moment(out, "asOf", query->zone, answer->result->as_of);
 }
 
 static void write_list(const struct answer *answer, struct buffer *out) {
@@ -179,7 +181,8 @@ void render_json(const struct answer *answer, struct buffer *out) {
     write_heading(answer, out);
     write_list(answer, out);
     if (kind != QUERY_TOP) write_totals(answer, out);
-    if (kind != QUERY_COUNTS) json_add_text(out, "status", TEXT("provisional"));
-    json_key(out, "runs");
-    buffer_add_string(out, "[]}\n");
+    const bool final = !memchr(answer->result->final, false, answer->result->buckets.count);
+    if (kind != QUERY_COUNTS) json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
+    json_add_texts(out, "runs", answer->result->runs.items, answer->result->runs.count);
+    buffer_add_string(out, "}\n");
 }

@@ -4,6 +4,8 @@
 #include "storage/base/instant.h"
 #include "storage/base/log.h"
 
+#include <stdio.h>
+
 struct public_error {
     int status;
     const char *code;
@@ -16,6 +18,12 @@ static struct public_error public_error(enum error_code code) {
     case ERR_NOT_FOUND: return (struct public_error){404, "not_found"};
     case ERR_METHOD: return (struct public_error){405, "method_not_allowed"};
     case ERR_NOT_FINAL: return (struct public_error){409, "not_final"};
+    case ERR_CONFLICT: return (struct public_error){409, "conflict"};
+    case ERR_MISMATCH: return (struct public_error){409, "mismatch"};
+    case ERR_DRIFT: return (struct public_error){409, "drift"};
+    case ERR_SUSPECT: return (struct public_error){409, "suspect"};
+    case ERR_EXPIRED: return (struct public_error){410, "expired"};
+    case ERR_UNAVAILABLE: return (struct public_error){422, "unavailable"};
     case ERR_BODY_TOO_LARGE: return (struct public_error){413, "too_large"};
     case ERR_TOO_LARGE: return (struct public_error){422, "too_large"};
     case ERR_CORRUPT: return (struct public_error){500, "corrupt"};
@@ -59,9 +67,22 @@ void json_add_number(struct buffer *out, const char *name, uint64_t value) {
     buffer_add_decimal(out, value);
 }
 
+void json_add_fraction(struct buffer *out, const char *name, double value) {
+    char digits[32];
+    for (int precision = 15; precision <= 17; precision++) { /* the fewest that read back the same */
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value) break;
+    }
+    json_key(out, name);
+    buffer_add_string(out, digits);
+}
+
 void json_add_text(struct buffer *out, const char *name, struct text text) {
     json_key(out, name);
-    escape_for_json(out, text);
+    if (text.data)
+        escape_for_json(out, text);
+    else
+        buffer_add_string(out, "null");
 }
 
 void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count) {
@@ -74,13 +95,15 @@ void json_add_texts(struct buffer *out, const char *name, const struct text *tex
     buffer_add_char(out, ']');
 }
 
-void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
-                      int64_t instant) {
-    json_key(out, name);
+void json_add_instant(struct buffer *out, const char *name, const struct zone *zone, int64_t instant) {
+    json_add_text(out, name, text_of(instant_in(zone, instant).text));
+}
+
+void json_add_moment(struct buffer *out, const char *name, const struct zone *zone, int64_t instant) {
     if (instant)
-        escape_for_json(out, text_of(instant_in(zone, instant).text));
+        json_add_instant(out, name, zone, instant);
     else
-        buffer_add_string(out, "null");
+        json_add_text(out, name, (struct text){0});
 }
 
 void json_add_error(struct buffer *out, const char *code, const char *message) {

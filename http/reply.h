@@ -16,11 +16,14 @@ void json_key(struct buffer *out, const char *name);
 /* Writes a comma, unless an array has just been opened. */
 void json_next(struct buffer *out);
 void json_add_number(struct buffer *out, const char *name, uint64_t value);
+void json_add_fraction(struct buffer *out, const char *name, double value);
+/* Null if `text.data` is NULL. */
 void json_add_text(struct buffer *out, const char *name, struct text text);
 void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count);
-/* Null for 0. */
 void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
                       int64_t instant);
+/* The same, for something that may not have happened yet: null for 0. */
+void json_add_moment(struct buffer *out, const char *name, const struct zone *zone, int64_t instant);
 void json_add_error(struct buffer *out, const char *code, const char *message);
 /* A number if JavaScript can hold it exactly, unless `as_text`. */
 void json_write_id(struct buffer *out, struct id id, bool as_text);

@@ -39,26 +39,35 @@ static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
     buffer_add_char(out, '{');
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         struct usage usage = {0};
-        count_shelf(&usage, snapshot->tiers[tier]);
+        count_shelf(&usage, snapshot->stream.tiers[tier]);
         if (tier == TIER_MINUTE) count_shelf(&usage, snapshot->fresh);
         write_usage(out, tier_name(tier), usage);
     }
-    write_usage(out, "final", (struct usage){0});
+    struct usage finals = {0};
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        const struct run *run = snapshot->runs->runs.items[i];
+        for (enum tier tier = 0; run->spec.kind == RUN_FINAL && tier < TIER_COUNT; tier++) count_shelf(&finals, run->stack.tiers[tier]);
+    }
+    write_usage(out, "final", finals);
     buffer_add_char(out, '}');
 }
 
 bool route_status(struct call *call, struct error *err) {
-    struct store *store = call->api->options.store;
+    struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(store);
     buffer_add_char(out, '{');
     json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
     json_add_text(out, "isa", text_of(kernels->isa));
-    json_add_instant(out, "asOf", zone_utc(), snapshot_as_of(snapshot, clock_now()));
+    json_add_moment(out, "asOf", zone_utc(), snapshot_as_of(snapshot, clock_now()));
     json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
     write_names(out, "dimensions", &store_schema(store)->dimensions);
     write_names(out, "measures", &store_schema(store)->measures);
     write_tiers(out, snapshot);
+    json_key(out, "floors");
+    buffer_add_char(out, '{');
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
+    buffer_add_char(out, '}');
     json_key(out, "kafka");
     buffer_add_string(out, "null}\n");
     snapshot_release(snapshot);
@@ -66,5 +75,5 @@ bool route_status(struct call *call, struct error *err) {
 }
 
 bool route_compact(struct call *call, struct error *err) {
-    return store_compact(call->api->options.store, err) && route_status(call, err);
+    return store_compact(call->store, err) && route_status(call, err);
 }

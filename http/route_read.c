@@ -10,7 +10,7 @@ static bool answer_query(struct call *call, enum query_kind kind, enum id_kind s
                          struct error *err) {
     const struct service_options *options = &call->api->options;
     struct exchange *exchange = call->exchange;
-    const struct vocabulary vocabulary = {store_schema(options->store), options->filters,
+    const struct vocabulary vocabulary = {store_schema(call->store), options->filters,
                                           options->filter_count};
     struct query query;
     struct result result = {0};
@@ -21,8 +21,10 @@ static bool answer_query(struct call *call, enum query_kind kind, enum id_kind s
         ok = filters_require_id(&query.filters, subject, call->id, err) &&
              id_from_text(call->id, &result.texts, &answer.subject, err);
     }
-    ok = ok &&
-         engine_answer(&call->api->engine, &query, call->began_ms, call->on_loop, &result, err);
+    struct snapshot *snapshot = store_snapshot(call->store);
+    const struct session session = {&call->api->engine, snapshot, call->began_ms, call->on_loop};
+    ok = ok && session_answer(&session, &query, &result, err);
+    snapshot_release(snapshot);
     if (ok) {
         if (query.as_csv) exchange->content_type = "text/csv; charset=utf-8";
         (query.as_csv ? render_csv : render_json)(&answer, &exchange->reply);

@@ -1,10 +1,11 @@
-/* POST /v1/totals */
+/* The routes that take rows, for the stream or for a run. */
 #include "http/reply.h"
 #include "http/route.h"
 #include "ingest/body.h"
 #include "storage/base/clock.h"
 #include "storage/base/escape.h"
 #include "storage/base/log.h"
+#include "storage/runs.h"
 
 #include <stdio.h>
 
@@ -63,25 +64,45 @@ static void write_outcome(const struct batch *batch, const struct text_list *ign
     buffer_add_string(out, "}\n");
 }
 
-bool route_totals(struct call *call, struct error *err) {
-    const struct service_options *options = &call->api->options;
-    const struct schema *schema = store_schema(options->store);
-    struct text body;
-    if (!exchange_body(call->exchange, &body, err)) return false;
-    const size_t unpacked_bytes = body_largest_size(body, options->body_bytes);
-    gate_enter(&call->api->bodies, unpacked_bytes);
+/* `run` is NULL for the stream. */
+static bool take_rows(struct call *call, struct text body, const struct run_spec *run, struct error *err) {
+    const struct schema *schema = store_schema(call->store);
     struct batch batch;
     struct recorder recorder;
-    batch_init(&batch, schema, TIER_MINUTE);
+    batch_init(&batch, schema, run ? run->grain : TIER_MINUTE);
     recorder_init(&recorder, schema, &batch, clock_now());
-    bool ok = body_read(&recorder, body, options->body_bytes, err) &&
-              store_write(options->store, &batch, err);
+    if (run) {
+        recorder.range = run->range;
+        recorder.strict = true;
+    }
+    const bool ok = body_read(&recorder, body, call->api->options.body_bytes, err) &&
+                    (run ? runs_add(call->store, run, &batch, err) : store_write(call->store, &batch, err));
     if (ok) {
         log_new_names(call->api, &recorder.ignored.texts);
         write_outcome(&batch, &recorder.ignored.texts, call->exchange);
     }
     recorder_free(&recorder);
     batch_free(&batch);
+    return ok;
+}
+
+bool route_totals(struct call *call, struct error *err) {
+    struct text body;
+    if (!exchange_body(call->exchange, &body, err)) return false;
+    const size_t unpacked_bytes = body_largest_size(body, call->api->options.body_bytes);
+    gate_enter(&call->api->bodies, unpacked_bytes);
+    const bool ok = take_rows(call, body, NULL, err);
     gate_leave(&call->api->bodies, unpacked_bytes);
+    return ok;
+}
+
+/* These don't pass the gate, where one that waits for a commit would hold up the stream. Their lane
+ * has few threads instead. */
+bool route_run_totals(struct call *call, struct error *err) {
+    struct run *run;
+    struct text body;
+    if (!runs_find(call->store, call->id, &run, err)) return false;
+    const bool ok = runs_check_staged(run, err) && exchange_body(call->exchange, &body, err) && take_rows(call, body, &run->spec, err);
+    run_release(run);
     return ok;
 }

@@ -6,7 +6,7 @@
 #include "storage/base/escape.h"
 
 /* Each kind of slow work has its own threads and queue, so that none can starve another. */
-enum lane_kind { LANE_READ, LANE_WRITE, LANE_ADMIN, LANE_COUNT };
+enum lane_kind { LANE_READ, LANE_WRITE, LANE_RUNS, LANE_ADMIN, LANE_COUNT };
 
 enum {
     MOST_QUEUED_CALLS = 512,
@@ -31,9 +31,18 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/clicks", route_clicks, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"POST", "/v1/totals", route_totals, LANE_WRITE, 0},
+    {"GET", "/v1/runs", route_list_runs, LANE_READ, 0},
+    {"GET", "/v1/runs/*", route_show_run, LANE_READ, 0},
+    {"PUT", "/v1/runs/*", route_stage_run, LANE_RUNS, 0},
+    {"DELETE", "/v1/runs/*", route_drop_run, LANE_RUNS, 0},
+    {"POST", "/v1/runs/*/totals", route_run_totals, LANE_RUNS, 0},
+    {"GET", "/v1/runs/*/diff", route_diff_run, LANE_READ, TAKES_PARAMETERS},
+    {"POST", "/v1/runs/*/commit", route_commit_run, LANE_RUNS, 0},
+    {"POST", "/v1/runs/*/withdraw", route_withdraw_run, LANE_RUNS, 0},
+    {"PUT", "/v1/ads/*/owner", route_move_ad, LANE_ADMIN, 0},
     {"GET", "/healthz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/readyz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/status", route_status, LANE_READ, STARTS_ON_LOOP},
+    {"GET", "/v1/status", route_status, LANE_READ, 0},
     {"POST", "/v1/admin/compact", route_compact, LANE_ADMIN, 0},
 };
 
@@ -64,6 +73,7 @@ bool service_start(const struct service_options *options, struct service **out, 
     if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
         !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
         !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||
+        !pool_start("runs", 2, &service->lanes[LANE_RUNS].pool, err) ||
         !pool_start("admin", 1, &service->lanes[LANE_ADMIN].pool, err)) {
         service_stop(service);
         return false;
@@ -167,7 +177,7 @@ void service_handle(void *context, struct exchange *exchange) {
         return;
     }
     request->call = (struct call){
-        .api = &service->api, .exchange = exchange, .began_ms = clock_steady_ms(), .on_loop = true};
+        .api = &service->api, .store = service->api.options.store, .exchange = exchange, .began_ms = clock_steady_ms(), .on_loop = true};
     bool ok = prepare(request, &err);
     if (ok) {
         const bool tried = request->endpoint->flags & STARTS_ON_LOOP;

@@ -4,6 +4,8 @@
 
 struct header {
     LIST(unsigned) fields; /* by column */
+    struct text unknown_name; /* one of them, if the recorder is strict */
+    struct arena texts;
 };
 
 static bool read_header(struct recorder *recorder, struct csv *csv, struct header *header,
@@ -19,6 +21,8 @@ static bool read_header(struct recorder *recorder, struct csv *csv, struct heade
             (field == INPUT_UNKNOWN && !recorder_ignore(recorder, csv->cells.items[i], err)))
             return false;
     }
+    header->unknown_name = recorder->unknown_name;
+    if (header->unknown_name.data && !text_copy(&header->texts, &header->unknown_name, err)) return false;
     return (named >> ID_AD & named >> INPUT_START & 1) ||
            error_set(err, ERR_BAD_BODY,
                      "this is neither JSON nor CSV with a header that names ad and start");
@@ -42,6 +46,7 @@ static bool read_row(struct recorder *recorder, struct csv *csv, const struct he
         return true;
     }
     recorder_begin_row(recorder);
+    recorder->unknown_name = header->unknown_name;
     for (size_t i = 0; i < csv->cells.count; i++) {
         const struct text text = csv->cells.items[i];
         recorder_set(recorder, header->fields.items[i],
@@ -56,6 +61,7 @@ bool csv_read_rows(struct recorder *recorder, struct text body, struct error *er
     bool ok = read_header(recorder, &csv, &header, err);
     while (ok && csv.at < csv.end) ok = read_row(recorder, &csv, &header, err);
     free(header.fields.items);
+    arena_free(&header.texts);
     csv_free(&csv);
     return ok;
 }

@@ -43,7 +43,8 @@ static bool read_lead(struct parser *parser, unsigned position, unsigned *field,
     *field = input_field_find(parser->recorder->schema, name);
     json->out_of_memory |=
         *field == INPUT_UNKNOWN && !recorder_ignore(parser->recorder, name, parser->err);
-    if (position < MOST_GUESSES && json->line == line)
+    const bool rejects_row = *field == INPUT_UNKNOWN && parser->recorder->strict;
+    if (position < MOST_GUESSES && json->line == line && !rejects_row)
         parser->guesses[position] = (struct guess){text_between(begin, json->at), *field};
     return true;
 }

@@ -2,11 +2,11 @@
 
 #include "storage/base/instant.h"
 
-enum { EARLIEST_START = 946684800 /* 2000-01-01 */, LONGEST_LEAD_SECONDS = HOUR_SECONDS };
+enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS };
 
 void recorder_init(struct recorder *recorder, const struct schema *schema, struct batch *batch,
                    int64_t now) {
-    *recorder = (struct recorder){.schema = schema, .batch = batch, .now = now};
+    *recorder = (struct recorder){.schema = schema, .batch = batch, .now = now, .range = {0, INT64_MAX}};
 }
 
 void recorder_free(struct recorder *recorder) { interner_free(&recorder->ignored); }
@@ -29,7 +29,8 @@ unsigned input_field_find(const struct schema *schema, struct text name) {
 
 bool recorder_ignore(struct recorder *recorder, struct text name, struct error *err) {
     name.size = min_u64(name.size, LONGEST_VALUE);
-    return recorder->ignored.texts.count == MOST_IGNORED_NAMES ||
+    if (recorder->strict) recorder->unknown_name = name;
+    return recorder->strict || recorder->ignored.texts.count == MOST_IGNORED_NAMES ||
            interner_add(&recorder->ignored, name, &(uint32_t){0}, err);
 }
 
@@ -86,6 +87,7 @@ static bool read_id(struct row *row, enum id_kind kind) {
 
 static bool parse_start(struct row *row, struct text text) {
     const struct recorder *recorder = row->recorder;
+    static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour", "is not a midnight in UTC"};
     const enum tier tier = recorder->batch->tier;
     struct instant start;
     struct error cause;
@@ -94,7 +96,9 @@ static bool parse_start(struct row *row, struct text text) {
     if (start.seconds < EARLIEST_START)
         return reject(row, INPUT_START, REJECT_BAD_VALUE, "is before 2000-01-01");
     if (start.nanoseconds || start.seconds % window_seconds(tier))
-        return reject(row, INPUT_START, REJECT_UNALIGNED, "is not a whole minute");
+        return reject(row, INPUT_START, REJECT_UNALIGNED, unaligned[tier]);
+    if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
+        return reject(row, INPUT_START, REJECT_OUT_OF_RANGE, "is outside the run's range");
     if (start.seconds > recorder->now + LONGEST_LEAD_SECONDS)
         return reject(row, INPUT_START, REJECT_FUTURE,
                       "is more than an hour ahead of the server's clock");
@@ -140,9 +144,14 @@ static bool read_measure(struct row *row, unsigned measure, bool *any) {
                   "is not a whole number from 0 to 2^48 - 1");
 }
 
-static bool check_clash(const struct row *row) {
+static bool check_names(const struct row *row) {
     const struct recorder *recorder = row->recorder;
     const unsigned field = recorder->clashing_field;
+    if (recorder->unknown_name.data) {
+        batch_reject(recorder->batch, row->total.ids.line, REJECT_UNKNOWN_FIELD,
+                     "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension", TEXT_SHOWN(recorder->unknown_name));
+        return false;
+    }
     if (field == INPUT_UNKNOWN) return true;
     batch_reject(recorder->batch, row->total.ids.line, REJECT_BAD_VALUE,
                  "%s is given twice, as %.*s and as %.*s",
@@ -153,7 +162,7 @@ static bool check_clash(const struct row *row) {
 
 static bool read_total(struct row *row) {
     const struct schema *schema = row->recorder->schema;
-    if (!check_clash(row) || !read_id(row, ID_AD) || !read_id(row, ID_ACCOUNT) ||
+    if (!check_names(row) || !read_id(row, ID_AD) || !read_id(row, ID_ACCOUNT) ||
         !read_id(row, ID_CAMPAIGN) || !read_start(row))
         return false;
     for (unsigned d = 0; d < schema->dimensions.count; d++)

@@ -34,6 +34,8 @@ struct recorder {
     const struct schema *schema;
     struct batch *batch;
     int64_t now;
+    struct span range; /* that rows must lie in */
+    bool strict;       /* an unknown field rejects its row */
     struct interner ignored; /* the first few unknown names */
 
     /* The row in hand. Its texts are borrowed until recorder_end_row. */
@@ -41,6 +43,7 @@ struct recorder {
     struct cell cells[INPUT_FIELDS];
     unsigned clashing_field; /* one that came twice, or INPUT_UNKNOWN */
     struct text clashing_text;
+    struct text unknown_name; /* if it has such a field, and the recorder is strict */
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -55,12 +58,13 @@ void recorder_free(struct recorder *recorder);
 const char *input_field_name(const struct schema *schema, unsigned field);
 /* The field with this name, or INPUT_UNKNOWN. */
 unsigned input_field_find(const struct schema *schema, struct text name);
-/* Notes a name for the reply's `ignored`. */
+/* Notes that the row in hand has an unknown field: for the reply's `ignored`, or to reject it. */
 bool recorder_ignore(struct recorder *recorder, struct text name, struct error *err);
 
 static inline void recorder_begin_row(struct recorder *recorder) {
     recorder->present = 0;
     recorder->clashing_field = INPUT_UNKNOWN;
+    recorder->unknown_name.data = NULL;
 }
 
 static inline void recorder_set(struct recorder *recorder, unsigned field,

@@ -1,6 +1,7 @@
 /* Cuts a time range into the buckets of a reply. */
 #pragma once
 
+#include "storage/base/calendar.h"
 #include "storage/base/zone.h"
 
 enum granularity { BY_MINUTE, BY_HOUR, BY_DAY, BY_WEEK, BY_MONTH, BY_TOTAL, GRANULARITY_COUNT };
@@ -8,11 +9,6 @@ enum granularity { BY_MINUTE, BY_HOUR, BY_DAY, BY_WEEK, BY_MONTH, BY_TOTAL, GRAN
 const char *granularity_name(enum granularity granularity);
 /* The usual length of a bucket; 0 for a month or a total. */
 int64_t granularity_seconds(enum granularity granularity);
-
-/* Half-open, in seconds. */
-struct span {
-    int64_t from, to;
-};
 
 /* The first instant of the local day that lies `days` after the one that holds `instant`. */
 int64_t day_start_after(const struct zone *zone, int64_t instant, int64_t days);

@@ -1,63 +1,56 @@
 #include "query/engine.h"
 
 #include "storage/base/clock.h"
-#include "storage/base/instant.h"
 
-#include <inttypes.h>
+enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
 
-enum { QUERY_MEMORY_BYTES = 1 << 30 };
-
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
-                  struct error *err) {
-    *engine =
-        (struct engine){.store = store, .limits = limits, .memory = {.limit = QUERY_MEMORY_BYTES}};
+bool engine_start(struct engine *engine, struct store *store, struct query_limits limits, struct error *err) {
+    *engine = (struct engine){.store = store, .limits = limits, .memory = {.limit = QUERY_MEMORY_BYTES}};
     return pool_start("scan", core_count() - 1, &engine->helpers, err);
 }
 
 void engine_stop(struct engine *engine) { pool_stop(engine->helpers); }
 
-static bool answer_from(struct engine *engine, const struct snapshot *snapshot,
-                        const struct query *query, int64_t began_ms, bool quick,
-                        struct result *result, struct error *err) {
-    struct plan plan = {0};
+static bool run_plan(const struct session *session, const struct query *query, const struct plan *plan,
+                     struct result *result, struct error *err) {
+    struct engine *engine = session->engine;
     struct allowance allowance = {.budget = &engine->memory};
     struct sums sums = {0};
     const struct scan_order order = {
         .query = query,
         .schema = store_schema(engine->store),
         .catalog = store_catalog(engine->store),
-        .plan = &plan,
+        .plan = plan,
         .bucket_count = result->buckets.count,
         .most_groups = query->kind == QUERY_TOP ? UINT32_MAX - 1 : engine->limits.rows,
         .allowance = &allowance,
-        .deadline_ms = began_ms + engine->limits.milliseconds,
+        .deadline_ms = session->began_ms + engine->limits.milliseconds,
         .helpers = engine->helpers,
-        .quick = quick,
+        .quick = session->quick,
     };
-    bool ok = plan_make(&plan, snapshot, &result->buckets, err) && scan_run(&order, &sums, err) &&
-              result_arrange(result, &sums, order.catalog, err);
+    const bool ok = scan_run(&order, &sums, err) && result_arrange(result, &sums, order.catalog, err);
     sums_free(&sums);
-    plan_free(&plan);
-    return ok;
+    return ok && (result->rows.count <= engine->limits.rows || too_many_rows(engine->limits.rows, err));
 }
 
-bool engine_answer(struct engine *engine, const struct query *query, int64_t began_ms, bool quick,
-                   struct result *result, struct error *err) {
-    if (!buckets_cut(&result->buckets, query->range, query->granularity, query->zone,
-                     engine->limits.buckets, err))
-        return false;
-    if (query->needs_final)
-        return error_set(err, ERR_NOT_FINAL, "no final run covers %s",
-                         instant_in(query->zone, result->buckets.edges[0]).text);
-    struct snapshot *snapshot = store_snapshot(engine->store);
-    result->as_of = snapshot_as_of(snapshot, clock_now());
-    bool ok = answer_from(engine, snapshot, query, began_ms, quick, result, err);
-    snapshot_release(snapshot);
-    if (ok && result->rows.count > engine->limits.rows)
-        return error_set(err, ERR_TOO_LARGE,
-                         "the reply would have more than %" PRIu64
-                         " rows; ask for a shorter range, a "
-                         "coarser granularity or a smaller n",
-                         engine->limits.rows);
+/* Takes from the plan what the reply says of finality. */
+static bool note_sources(struct result *result, struct plan *plan, struct error *err) {
+    result->final = plan->final;
+    plan->final = NULL;
+    for (size_t i = 0; i < plan->runs.count; i++) {
+        struct text id = plan->runs.items[i]->spec.id;
+        if (!text_copy(&result->texts, &id, err) || !list_push(&result->runs, id, err)) return false;
+    }
+    return true;
+}
+
+bool session_answer(const struct session *session, const struct query *query, struct result *result, struct error *err) {
+    const struct plan_order order = {session->snapshot, &result->buckets, &query->source, query->zone,
+                                     session->quick ? QUICK_SEGMENTS : SIZE_MAX};
+    struct plan plan = {0};
+    result->as_of = snapshot_as_of(session->snapshot, clock_now());
+    const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone, session->engine->limits.buckets, err) &&
+                    plan_make(&plan, &order, err) && run_plan(session, query, &plan, result, err) && note_sources(result, &plan, err);
+    plan_free(&plan);
     return ok;
 }

@@ -18,12 +18,16 @@ struct engine {
 };
 
 /* The caller calls engine_stop even after a failure. */
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
-                  struct error *err);
+bool engine_start(struct engine *engine, struct store *store, struct query_limits limits, struct error *err);
 void engine_stop(struct engine *engine);
 
-/* `result` must be zeroed, and the caller calls result_free whatever happens. The time limit counts
- * from `began_ms`. A `quick` query fails with ERR_WOULD_BLOCK unless it is small and its segments
- * are open. */
-bool engine_answer(struct engine *engine, const struct query *query, int64_t began_ms, bool quick,
-                   struct result *result, struct error *err);
+/* One or more queries that see the same moment, and share a time limit. */
+struct session {
+    struct engine *engine;
+    const struct snapshot *snapshot;
+    int64_t began_ms;
+    bool quick; /* fail with ERR_WOULD_BLOCK unless the query is small and its segments are open */
+};
+
+/* `result` must be zeroed, and the caller calls result_free whatever happens. */
+bool session_answer(const struct session *session, const struct query *query, struct result *result, struct error *err);

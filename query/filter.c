@@ -70,10 +70,7 @@ bool filters_parse(struct filters *filters, const struct schema *schema, struct 
 
 bool filters_require_id(struct filters *filters, enum id_kind kind, struct text id,
                         struct error *err) {
-    const char *fault = text_fault(id, true);
-    if (fault)
-        return error_set(err, ERR_INVALID, "the %s \"%.*s\" %s", id_kind_name(kind), TEXT_SHOWN(id),
-                         fault);
+    if (!id_check(kind, id, err)) return false;
     struct filter *filter = add_filter(filters, kind, false, err);
     return filter && interner_add(&filter->values, id, &(uint32_t){0}, err);
 }

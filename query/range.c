@@ -4,7 +4,7 @@
 #include "storage/base/instant.h"
 #include "storage/base/numbers.h"
 
-enum { FIRST_YEAR = 1000, LAST_YEAR = 8999, LONGEST_LAST = 99999999 };
+enum { FIRST_YEAR = 1000, LAST_YEAR = 8999 };
 
 static bool check_year(const char *name, int64_t instant, struct error *err) {
     return (instant >= day_of_date((struct date){FIRST_YEAR, 1, 1}) * DAY_SECONDS &&
@@ -23,19 +23,13 @@ static bool read_instant(const char *name, struct text text, const struct zone *
 
 static bool read_last(struct text text, const struct zone *zone, struct instant to,
                       struct instant *from, struct error *err) {
-    const char unit = text.data[text.size - 1];
-    uint64_t count;
-    if (!text_to_u64((struct text){text.data, text.size - 1}, &count) || !count ||
-        count > LONGEST_LAST || (unit != 'm' && unit != 'h' && unit != 'd'))
-        return error_set(err, ERR_INVALID, "last \"%.*s\" is not a length such as 15m, 6h or 30d",
-                         TEXT_SHOWN(text));
+    int64_t seconds;
+    if (!duration_parse(text, &seconds))
+        return error_set(err, ERR_INVALID, "last \"%.*s\" is not a length such as 15m, 6h or 30d", TEXT_SHOWN(text));
     *from = to;
-    from->seconds -= (int64_t)count * (unit == 'm'   ? MINUTE_SECONDS
-                                       : unit == 'h' ? HOUR_SECONDS
-                                                     : DAY_SECONDS);
+    from->seconds -= seconds;
     if (!check_year("last", from->seconds, err)) return false;
-    if (unit == 'd')
-        *from = (struct instant){.seconds = day_start_after(zone, to.seconds, -(int64_t)count)};
+    if (text.data[text.size - 1] == 'd') *from = (struct instant){.seconds = day_start_after(zone, to.seconds, -seconds / DAY_SECONDS)};
     return true;
 }
 
@@ -55,6 +49,8 @@ bool range_parse(struct range_words words, const struct zone *zone, int64_t now,
         (to.seconds == from.seconds && to.nanoseconds <= from.nanoseconds))
         return error_set(err, ERR_INVALID, "to (%s) must be after from (%s)",
                          instant_in(zone, to.seconds).text, instant_in(zone, from.seconds).text);
+    if (words.must_be_exact && (from.nanoseconds || to.nanoseconds))
+        return error_set(err, ERR_INVALID, "from and to must be whole minutes");
     *range = (struct span){from.seconds, to.seconds + (to.nanoseconds > 0)};
     return true;
 }

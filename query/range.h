@@ -6,6 +6,7 @@
 /* Each has `data` NULL if it was not given. */
 struct range_words {
     struct text from, to, last;
+    bool must_be_exact; /* a fraction of a second is refused, not rounded away */
 };
 
 /* Widened to whole seconds. Fails with ERR_INVALID. */

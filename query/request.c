@@ -24,7 +24,7 @@ static bool take_range(struct query *query, struct parameters *parameters, int64
                        struct error *err) {
     const struct range_words words = {parameters_take(parameters, "from"),
                                       parameters_take(parameters, "to"),
-                                      parameters_take(parameters, "last")};
+                                      parameters_take(parameters, "last"), false};
     return range_parse(words, query->zone, now, &query->range, err);
 }
 
@@ -82,25 +82,31 @@ static bool take_ranking(struct query *query, struct parameters *parameters,
     return true;
 }
 
-static bool take_source(struct query *query, struct parameters *parameters, struct error *err) {
-    struct text source = parameters_take(parameters, "source");
-    query->needs_final = text_is(source, "final");
-    if (!source.data || query->needs_final || text_is(source, "best") || text_is(source, "stream"))
-        return true;
-    if (text_skip(&source, "run:"))
-        return error_set(err, ERR_NOT_FOUND, "there is no run \"%.*s\"", TEXT_SHOWN(source));
-    return not_one_of("source", source, "best, stream, final or run:ID", err);
+bool source_parse(struct text text, struct source *source) {
+    static const char *const names[] = {[SOURCE_BEST] = "best", [SOURCE_STREAM] = "stream", [SOURCE_FINAL] = "final"};
+    for (*source = (struct source){0}; source->kind < SOURCE_RUN; source->kind++)
+        if (text_is(text, names[source->kind])) return true;
+    if (!text_skip(&text, "run:") || !text.size || text.size > LONGEST_RUN_ID) return false;
+    memcpy(source->run, text.data, text.size);
+    return true;
 }
 
-static bool take_presentation(struct query *query, struct parameters *parameters,
-                              struct error *err) {
-    const struct text format = parameters_take(parameters, "format"),
-                      ids = parameters_take(parameters, "ids");
+static bool take_source(struct query *query, struct parameters *parameters, struct error *err) {
+    const struct text source = parameters_take(parameters, "source");
+    return !source.data || source_parse(source, &query->source) || not_one_of("source", source, "best, stream, final or run:ID", err);
+}
+
+bool query_take_ids(struct parameters *parameters, bool *as_text, struct error *err) {
+    const struct text ids = parameters_take(parameters, "ids");
+    *as_text = text_is(ids, "string");
+    return !ids.data || *as_text || not_one_of("ids", ids, "\"string\"", err);
+}
+
+static bool take_presentation(struct query *query, struct parameters *parameters, struct error *err) {
+    const struct text format = parameters_take(parameters, "format");
     query->as_csv = text_is(format, "csv");
-    query->ids_as_text = text_is(ids, "string");
-    if (format.data && !query->as_csv && !text_is(format, "json"))
-        return not_one_of("format", format, "json or csv", err);
-    return !ids.data || query->ids_as_text || not_one_of("ids", ids, "\"string\"", err);
+    if (format.data && !query->as_csv && !text_is(format, "json")) return not_one_of("format", format, "json or csv", err);
+    return query_take_ids(parameters, &query->ids_as_text, err);
 }
 
 static bool check_all_taken(enum query_kind kind, const struct parameters *parameters,

@@ -1,8 +1,8 @@
 /* What a read route was asked. */
 #pragma once
 
-#include "query/buckets.h"
 #include "query/filter.h"
+#include "query/plan.h"
 
 enum query_kind { QUERY_COUNTS, QUERY_CLICKS, QUERY_TOP };
 
@@ -14,7 +14,7 @@ struct query {
     struct filters filters;
     unsigned group_count, groups[MOST_FIELDS];
     unsigned top_size, sort_measure;
-    bool needs_final;
+    struct source source;
     bool as_csv, ids_as_text;
 };
 
@@ -33,3 +33,8 @@ struct vocabulary {
 bool query_parse(struct query *query, enum query_kind kind, struct text query_string,
                  const struct vocabulary *vocabulary, int64_t now, struct error *err);
 void query_free(struct query *query);
+
+/* best, stream, final or run:ID. */
+bool source_parse(struct text text, struct source *source);
+/* Takes the parameter `ids`. */
+bool query_take_ids(struct parameters *parameters, bool *as_text, struct error *err);

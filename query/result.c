@@ -194,6 +194,8 @@ bool result_arrange(struct result *result, struct sums *sums, const struct catal
 
 void result_free(struct result *result) {
     free(result->buckets.edges);
+    free(result->final);
+    free(result->runs.items);
     rows_free(&result->rows);
     for (unsigned g = 0; g < MOST_FIELDS; g++) free(result->labels[g]);
     arena_free(&result->texts);

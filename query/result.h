@@ -11,6 +11,8 @@ struct label {
 
 struct result {
     struct buckets buckets;
+    bool *final; /* by bucket */
+    struct text_list runs;
     int64_t as_of; /* 0 if the stream has sent nothing */
     /* Key 0 is the bucket, and key 1 + g an index in labels[g]. */
     struct rows rows;

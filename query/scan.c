@@ -6,7 +6,6 @@ enum {
     TASK_ROWS = 128 << 10,
     ROWS_PER_THREAD = 256 << 10, /* fewer aren't worth waking one */
     QUICK_BLOCKS = 1024,
-    QUICK_SEGMENTS = 256,
     QUICK_GROUPS = 8192,
     MOST_THREADS = 64,
 };
@@ -72,7 +71,6 @@ static bool too_slow(struct error *err) { return error_set(err, ERR_WOULD_BLOCK,
 static bool make_tasks(struct work *work, struct error *err) {
     const struct scan_order *order = work->order;
     const size_t read_count = work->scan->ids.ranges.count ? order->plan->reads.count : 0;
-    if (order->quick && read_count > QUICK_SEGMENTS) return too_slow(err);
     for (size_t i = 0; i < read_count; i++) {
         const struct read *read = &order->plan->reads.items[i];
         struct view *view;

@@ -1,54 +1,127 @@
 #include "storage/admit.h"
 
-static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
-                        uint32_t owner) {
-    return !id_is_null(row->ids[kind]) &&
-           !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
+#include "storage/base/instant.h"
+#include "storage/segment/lookup.h"
+
+struct admission {
+    struct catalog *catalog;
+    struct batch *batch;
+    int64_t floor;
+    const struct run *run; /* NULL for the stream */
+    uint32_t *first_rows;  /* for a run, by ad: the batch's first admitted row of it, + 1 */
+    uint8_t *admitted;
+};
+
+static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind, uint32_t owner) {
+    return !id_is_null(row->ids[kind]) && !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
 }
 
-static bool check_owner(const struct catalog *catalog, struct batch *batch,
-                        const struct row_ids *row, struct ad_key owner) {
+static bool check_owner(const struct admission *admission, const struct row_ids *row, struct ad_key owner, bool is_streams) {
+    const struct catalog *catalog = admission->catalog;
     enum id_kind kind = ID_ACCOUNT;
     if (!names_other(catalog, row, kind, owner.account)) {
         kind = ID_CAMPAIGN;
         if (!names_other(catalog, row, kind, owner.campaign)) return true;
     }
     const struct id_string ad = id_string(row->ids[ID_AD]);
-    batch_reject(batch, row->line, REJECT_OWNER_CONFLICT,
-                 "%s %s is not the owner of ad %s, which has account %s and campaign %s; to move "
-                 "the ad, use PUT /v1/ads/%s/owner",
-                 id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
-                 id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
-                 id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text, ad.text);
+    batch_reject(admission->batch, row->line, REJECT_OWNER_CONFLICT,
+                 "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s", id_kind_name(kind),
+                 id_string(row->ids[kind]).text, ad.text, id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
+                 id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text,
+                 is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run", is_streams ? ad.text : "",
+                 is_streams ? "/owner" : "");
     return false;
 }
 
-static bool adopt(struct catalog *catalog, const struct row_ids *row, struct ad_key *key,
-                  struct error *err) {
-    return catalog_intern(catalog, ID_ACCOUNT, row->ids[ID_ACCOUNT], &key->account, err) &&
-           catalog_intern(catalog, ID_CAMPAIGN, row->ids[ID_CAMPAIGN], &key->campaign, err) &&
-           catalog_place(catalog, *key, true, err);
+/* Changes the account and the campaign of `key` to those that the row names. */
+static bool take_named(struct catalog *catalog, const struct row_ids *row, struct ad_key *key, struct error *err) {
+    return (id_is_null(row->ids[ID_ACCOUNT]) || catalog_intern(catalog, ID_ACCOUNT, row->ids[ID_ACCOUNT], &key->account, err)) &&
+           (id_is_null(row->ids[ID_CAMPAIGN]) || catalog_intern(catalog, ID_CAMPAIGN, row->ids[ID_CAMPAIGN], &key->campaign, err));
 }
 
-bool admit_rows(struct catalog *catalog, struct batch *batch, struct error *err) {
-    struct rows *rows = &batch->rows;
-    uint8_t *admitted = allocate_raw(rows->count, 1, err);
-    bool ok = admitted != NULL;
+static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key *key, struct error *err) {
+    struct batch *batch = admission->batch;
+    const struct row_ids *row = &batch->ids.items[i];
+    const int64_t start = window_start(TIER_MINUTE, batch->rows.key[KEY_PARTITION][i], batch->rows.key[KEY_SLOT][i]);
+    if (start < admission->floor) {
+        batch_reject(batch, row->line, REJECT_EXPIRED, "start %s has expired: the minutes before %s are gone",
+                     instant_utc(start).text, instant_utc(admission->floor).text);
+        admission->admitted[i] = 0;
+        return true;
+    }
+    if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
+    if (catalog_owner(admission->catalog, key->ad, key)) {
+        admission->admitted[i] = check_owner(admission, row, *key, true);
+        return true;
+    }
+    return take_named(admission->catalog, row, key, err) && catalog_place(admission->catalog, *key, true, err);
+}
+
+static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, struct error *err) {
+    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
+    *found = false;
+    for (size_t i = 0; i < shelf->count && !*found; i++)
+        if (!lookup_has_ad(shelf->items[i].segment, key, found, err)) return false;
+    return true;
+}
+
+/* Files the ad under `key`, unless earlier parts of the run have it under another, which `key` then
+ * becomes. Nearly every ad has only ever had one key, and then nothing is looked up. */
+static bool file_in_run(struct admission *admission, struct ad_key *key, struct error *err) {
+    struct ad_key other;
+    bool placed = false, found = false;
+    for (uint32_t position = 0; !found && catalog_next_key(admission->catalog, key->ad, &position, &other);) {
+        if (ad_key_compare(other, *key) == 0)
+            placed = true;
+        else if (!run_has_ad(admission->run, other, &found, err))
+            return false;
+    }
+    if (found) *key = other;
+    return found || placed || catalog_place(admission->catalog, *key, false, err);
+}
+
+static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *key, struct error *err) {
+    const struct row_ids *row = &admission->batch->ids.items[i];
+    if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
+    const bool is_streams = catalog_owner(admission->catalog, key->ad, key) && admission->run->spec.kind == RUN_CORRECTION;
+    if (is_streams) admission->admitted[i] = check_owner(admission, row, *key, true);
+    if (!admission->admitted[i]) return true;
+    uint32_t *first_row = &admission->first_rows[key->ad];
+    if (*first_row)
+        *key = rows_ad_key(&admission->batch->rows, *first_row - 1);
+    else if (!take_named(admission->catalog, row, key, err) || !file_in_run(admission, key, err))
+        return false;
+    if (!*first_row) *first_row = (uint32_t)i + 1;
+    if (!is_streams) admission->admitted[i] = check_owner(admission, row, *key, false);
+    return true;
+}
+
+static bool admit(struct admission *admission, struct error *err) {
+    struct rows *rows = &admission->batch->rows;
+    admission->admitted = allocate_raw(rows->count, 1, err);
+    bool ok = admission->admitted != NULL;
     for (size_t i = 0; ok && i < rows->count; i++) {
-        const struct row_ids *row = &batch->ids.items[i];
         struct ad_key key = {0};
-        admitted[i] = 1;
-        ok = catalog_intern(catalog, ID_AD, row->ids[ID_AD], &key.ad, err);
-        if (ok && catalog_owner(catalog, key.ad, &key))
-            admitted[i] = check_owner(catalog, batch, row, key);
-        else
-            ok = ok && adopt(catalog, row, &key, err);
+        admission->admitted[i] = 1;
+        ok = admission->run ? admit_to_run(admission, i, &key, err) : admit_to_stream(admission, i, &key, err);
         rows->key[KEY_ACCOUNT][i] = key.account;
         rows->key[KEY_CAMPAIGN][i] = key.campaign;
         rows->key[KEY_AD][i] = key.ad;
     }
-    if (ok) rows_keep(rows, admitted);
-    batch->accepted = rows->count;
-    free(admitted);
+    if (ok) rows_keep(rows, admission->admitted);
+    admission->batch->accepted = rows->count;
+    free(admission->admitted);
+    return ok;
+}
+
+bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch, struct error *err) {
+    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, err);
+}
+
+bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch, struct error *err) {
+    struct admission admission = {.catalog = catalog, .batch = batch, .run = run};
+    admission.first_rows = allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
+    const bool ok = admission.first_rows && admit(&admission, err);
+    free(admission.first_rows);
     return ok;
 }

@@ -1,9 +1,14 @@
-/* The writer's first step: a batch's ids become ordinals, and each ad gets its owner. */
+/* The first step of a write: a batch's ids become ordinals, and each ad gets its owner. Rows that
+ * can't be stored are rejected and dropped. The caller has the writer's turn. The catalog gains the
+ * new ids even on failure. */
 #pragma once
 
 #include "storage/batch.h"
 #include "storage/catalog.h"
+#include "storage/run.h"
 
-/* Fills in the rows' ad keys, and rejects and drops those that name another owner than their ad's.
- * The catalog gains the new ads even on failure. */
-bool admit_rows(struct catalog *catalog, struct batch *batch, struct error *err);
+/* An ad's first row fixes its owner. A row before `floor` has expired. */
+bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch, struct error *err);
+/* An ad's first row in a run fixes its owner there; what it leaves out is the stream's. A correction
+ * can't name another owner than the stream's. Neither changes the stream's owners. */
+bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch, struct error *err);

@@ -12,7 +12,10 @@ enum reject_code {
     REJECT_BAD_VALUE,
     REJECT_UNALIGNED,
     REJECT_FUTURE,
+    REJECT_EXPIRED,
     REJECT_OWNER_CONFLICT,
+    REJECT_OUT_OF_RANGE,
+    REJECT_UNKNOWN_FIELD,
 };
 
 const char *reject_code_name(enum reject_code code);
@@ -39,6 +42,7 @@ struct batch {
     struct interner values[MOST_DIMENSIONS]; /* a row's codes are numbers in these */
 
     size_t accepted, raised, rejected;
+    uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
     struct reject rejects[MOST_LISTED_REJECTS]; /* those with the lowest lines, in order */
 };
 

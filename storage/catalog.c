@@ -81,8 +81,14 @@ uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind) {
 }
 
 bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key) {
-    for (uint32_t position = 0; catalog_next_key(catalog, ad, &position, key);)
-        if (placement_at(catalog, position)->owns) return true;
+    for (uint32_t number = *newest_placement(catalog, ad); number;) {
+        const struct placement *placement = placement_at(catalog, number);
+        if (placement->owns) {
+            *key = placement->key;
+            return true;
+        }
+        number = placement->older;
+    }
     return false;
 }
 
@@ -130,8 +136,10 @@ struct catalog_mark catalog_mark(const struct catalog *catalog) {
     return mark;
 }
 
-bool catalog_mark_equal(struct catalog_mark a, struct catalog_mark b) {
-    return memcmp(&a, &b, sizeof a) == 0;
+bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        if (mark.ids[kind] > other.ids[kind]) return true;
+    return mark.placements > other.placements;
 }
 
 void catalog_disown(struct catalog *catalog, struct catalog_mark mark) {
@@ -167,7 +175,7 @@ static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor
                        struct error *err) {
     uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
     struct arena texts = {0};
-    bool ok = first == catalog_count(catalog, kind) || broken(err);
+    bool ok = first <= catalog_count(catalog, kind) || broken(err);
     for (uint64_t expected = first; ok && expected < end; expected++) {
         struct id id;
         uint32_t ordinal;
@@ -178,7 +186,7 @@ static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor
     return ok;
 }
 
-static bool decode_placement(struct catalog *catalog, struct cursor *in, struct ad_key *key,
+static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is_new, struct ad_key *key,
                              struct error *err) {
     uint64_t first = cursor_varint(in);
     if (first >> FLAG_BITS >= catalog_count(catalog, ID_CAMPAIGN)) return broken(err);
@@ -188,15 +196,16 @@ static bool decode_placement(struct catalog *catalog, struct cursor *in, struct 
                        : cursor_bounded(in, catalog_count(catalog, ID_ACCOUNT) - 1);
     key->ad += cursor_bounded(in, UINT32_MAX);
     if (in->failed || key->ad >= catalog_count(catalog, ID_AD)) return broken(err);
-    return catalog_place(catalog, *key, first & OWNS, err);
+    return !is_new || catalog_place(catalog, *key, first & OWNS, err);
 }
 
 bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err) {
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         if (!decode_ids(catalog, kind, in, err)) return false;
-    if (cursor_varint(in) != catalog->placement_count) return broken(err);
+    const uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
+    if (first > catalog->placement_count) return broken(err);
     struct ad_key key = {0};
-    for (uint64_t left = cursor_varint(in); left > 0; left--)
-        if (!decode_placement(catalog, in, &key, err)) return false;
+    for (uint64_t number = first; number < end; number++)
+        if (!decode_placement(catalog, in, number == catalog->placement_count, &key, err)) return false;
     return !in->failed || broken(err);
 }

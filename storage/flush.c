@@ -1,8 +1,7 @@
 #include "storage/flush.h"
 
 #include "storage/base/clock.h"
-#include "storage/merge_policy.h"
-#include "storage/segment/merge.h"
+#include "storage/tidy.h"
 
 /* These bound the memory of fresh segments, and the log that a restart reads. */
 enum {
@@ -16,94 +15,103 @@ enum {
 /* A bulk load is flushed as soon as it pauses, so that merging can finish behind it. */
 enum { BULK_ROWS = 64 << 10, PAUSE_MS = 500 };
 
-static bool is_due(const struct flusher *flusher, const struct shelf *fresh) {
+static bool is_due(const struct store *store, const struct shelf *fresh) {
     const int64_t now_ms = clock_steady_ms();
-    const uint64_t log_bytes = flusher->writer->wal.unflushed_bytes;
-    int64_t written_ms = 0;
-    for (size_t i = 0; i < fresh->count; i++)
-        written_ms = max_i64(written_ms, fresh->items[i].segment->written_ms);
-    return fresh->rows >= FLUSH_ROWS || fresh->count >= FLUSH_SEGMENTS ||
-           log_bytes >= FLUSH_LOG_BYTES ||
-           (log_bytes && now_ms - flusher->flushed_ms >= FLUSH_PERIOD_MS) ||
-           (fresh->rows >= BULK_ROWS && now_ms - written_ms >= PAUSE_MS);
+    const uint64_t log_bytes = store->writer.wal.unflushed_bytes;
+    return fresh->rows >= FLUSH_ROWS || fresh->count >= FLUSH_SEGMENTS || log_bytes >= FLUSH_LOG_BYTES ||
+           (log_bytes && now_ms - store->flushed_ms >= FLUSH_PERIOD_MS) ||
+           (fresh->rows >= BULK_ROWS && now_ms - store->writer.written_ms >= PAUSE_MS);
 }
 
 bool flush_is_behind(const struct snapshot *snapshot) {
     const struct shelf *fresh = snapshot->fresh;
-    return fresh->rows >= (uint64_t)BEHIND_FACTOR * FLUSH_ROWS ||
-           fresh->count >= (size_t)BEHIND_FACTOR * FLUSH_SEGMENTS ||
+    return fresh->rows >= (uint64_t)BEHIND_FACTOR * FLUSH_ROWS || fresh->count >= (size_t)BEHIND_FACTOR * FLUSH_SEGMENTS ||
            fresh->bytes >= (uint64_t)BEHIND_FACTOR * FLUSH_LOG_BYTES;
 }
 
-/* Adds to `change` that one segment takes the place of `inputs`. */
-static bool replace(const struct flusher *flusher, const struct segment_list *inputs,
-                    bool in_memory, struct change *change, struct error *err) {
-    const struct merge_order order = {flusher->ledger->files, inputs->items, inputs->count,
-                                      in_memory, flusher->cancelled};
+/* Adds to `change` that one segment takes the place of some fresh ones. */
+static bool replace(struct store *store, const struct segment_list *inputs, bool in_memory, struct change *change,
+                    struct error *err) {
+    const struct merge_order order = {.files = store->ledger.files, .inputs = inputs->items, .count = inputs->count,
+                                      .in_memory = in_memory, .cancelled = &store->flush_chore.stopping};
     struct segment *output;
-    return (inputs->count == 1 ? segment_save(inputs->items[0], &output, err)
-                               : segments_merge(&order, &output, err)) &&
-           change_add(change, output, err) && change_remove_all(change, inputs, err);
+    bool ok = (inputs->count == 1 ? segment_save(inputs->items[0], &output, err) : segments_merge(&order, &output, err)) &&
+              shelf_edit_add(in_memory ? &change->fresh : &change->stream.tiers[TIER_MINUTE], output, false, err);
+    for (size_t i = 0; ok && i < inputs->count; i++) ok = shelf_edit_remove(&change->fresh, inputs->items[i], err);
+    return ok;
 }
 
-static bool merge_fresh(struct flusher *flusher, const struct shelf *fresh, bool *worked,
-                        struct error *err) {
-    struct segment_list inputs = {0};
+static bool merge_fresh(struct store *store, const struct shelf *fresh, bool *worked, struct error *err) {
+    struct search search = {.tier = TIER_MINUTE, .urge = WHEN_CROWDED, .ended_by = INT64_MAX};
+    struct tidy_job job = {0};
     struct change change = {0};
-    bool ok = merge_policy_choose(fresh, MERGE_WHEN_CROWDED, &(uint32_t){0}, &inputs, err);
-    *worked = inputs.count > 0;
-    if (ok && *worked)
-        ok = replace(flusher, &inputs, true, &change, err) &&
-             ledger_publish(flusher->ledger, &change, err);
+    bool ok = tidy_choose(fresh, &search, &job, err);
+    *worked = job.inputs.count > 0;
+    if (ok && *worked) ok = replace(store, &job.inputs, true, &change, err) && ledger_publish(&store->ledger, &change, err);
     change_free(&change);
-    segment_list_free(&inputs);
+    segment_list_free(&job.inputs);
     return ok;
 }
 
-bool flush_step(struct flusher *flusher, bool *worked, struct error *err) {
-    struct snapshot *snapshot = ledger_snapshot(flusher->ledger);
-    *worked = is_due(flusher, snapshot->fresh);
-    bool ok =
-        *worked ? flush_now(flusher, err) : merge_fresh(flusher, snapshot->fresh, worked, err);
-    snapshot_release(snapshot);
-    return ok;
-}
-
-static bool write_files(const struct flusher *flusher, const struct shelf *fresh,
-                        struct change *change, struct error *err) {
+static bool write_files(struct store *store, const struct shelf *fresh, struct change *change, struct error *err) {
     bool ok = true;
     for (size_t begin = 0, end; ok && begin < fresh->count; begin = end) {
         struct segment_list inputs = {0};
         end = min_u64(shelf_partition_end(fresh, begin), begin + MOST_MERGE_INPUTS);
-        for (size_t i = begin; ok && i < end; i++)
-            ok = segment_list_add(&inputs, segment_hold(fresh->items[i].segment), err);
-        ok = ok && replace(flusher, &inputs, false, change, err);
+        for (size_t i = begin; ok && i < end; i++) ok = segment_list_add(&inputs, segment_hold(fresh->items[i].segment), err);
+        ok = ok && replace(store, &inputs, false, change, err);
         segment_list_free(&inputs);
     }
     return ok;
 }
 
-bool flush_now(struct flusher *flusher, struct error *err) {
-    struct wal *wal = &flusher->writer->wal;
+/* The caller has the flush chore. With `stays_paused`, it returns with the writer paused. */
+static bool flush(struct store *store, bool stays_paused, struct error *err) {
+    struct wal *wal = &store->writer.wal;
     /* With the writer paused, the fresh segments are exactly what the old logs hold. */
-    writer_pause(flusher->writer);
+    writer_pause(&store->writer);
     bool ok = wal_rotate(wal, err);
-    struct snapshot *snapshot = ledger_snapshot(flusher->ledger);
-    const struct log_position position = {wal->number, wal->logged, snapshot->newest_minute};
+    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    const struct progress progress = {wal->logged, wal->number, snapshot->newest_minute};
     const uint64_t log_bytes = wal->unflushed_bytes;
-    writer_resume(flusher->writer);
+    if (!stays_paused) writer_resume(&store->writer);
 
     struct change change = {0};
     if (ok && log_bytes) {
-        ok = write_files(flusher, snapshot->fresh, &change, err) &&
-             ledger_commit(flusher->ledger, &change, &position, err);
+        ok = write_files(store, snapshot->fresh, &change, err) && ledger_commit(&store->ledger, &change, &progress, err);
+        if (ok) wal_remove_before(wal, progress.next_log);
     }
     if (ok) {
-        if (log_bytes) wal_remove_before(wal, position.next_log);
         wal->unflushed_bytes -= log_bytes;
-        flusher->flushed_ms = clock_steady_ms();
+        store->flushed_ms = clock_steady_ms();
     }
     change_free(&change);
     snapshot_release(snapshot);
     return ok;
+}
+
+bool flush_step(void *context, bool *worked, struct error *err) {
+    struct store *store = context;
+    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    *worked = is_due(store, snapshot->fresh);
+    bool ok = *worked ? flush(store, false, err) : merge_fresh(store, snapshot->fresh, worked, err);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool flush_all(struct store *store, struct error *err) {
+    chore_pause(&store->flush_chore);
+    const bool ok = flush(store, false, err);
+    chore_resume(&store->flush_chore);
+    return ok;
+}
+
+bool flush_freeze(struct store *store, struct error *err) {
+    chore_pause(&store->flush_chore);
+    return flush(store, true, err);
+}
+
+void flush_thaw(struct store *store) {
+    writer_resume(&store->writer);
+    chore_resume(&store->flush_chore);
 }

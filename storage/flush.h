@@ -1,20 +1,18 @@
 /* Looks after the fresh segments: merges them in memory, and moves them to files so that the log
- * can be dropped. For one thread at a time. */
+ * can be dropped. */
 #pragma once
 
-#include "storage/writer.h"
+#include "storage/parts.h"
 
-struct flusher {
-    struct ledger *ledger;
-    struct writer *writer;
-    const atomic_bool *cancelled;
-    int64_t flushed_ms;
-};
-
-/* Does the next thing that is due, if any. */
-bool flush_step(struct flusher *flusher, bool *worked, struct error *err);
+/* The flush chore's step; `store` is a struct store. */
+bool flush_step(void *store, bool *worked, struct error *err);
 /* Moves all that has been written so far to files. */
-bool flush_now(struct flusher *flusher, struct error *err);
+bool flush_all(struct store *store, struct error *err);
+
+/* Stops writes, and flushes: until flush_thaw, the stream is its files and nothing else. The caller
+ * calls flush_thaw even after a failure. */
+bool flush_freeze(struct store *store, struct error *err);
+void flush_thaw(struct store *store);
 
 /* Whether so much is waiting for a flush that writes must wait too. */
 bool flush_is_behind(const struct snapshot *snapshot);

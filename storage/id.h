@@ -24,6 +24,8 @@ static inline struct id id_of_number(uint64_t number) { return (struct id){{2 * 
 /* NULL if `text` can be an id or, with `is_id` false, a dimension's value. Otherwise what is wrong
  * with it, as in "is longer than 128 bytes". */
 const char *text_fault(struct text text, bool is_id);
+/* Fails with ERR_INVALID if `text` has one. */
+bool id_check(enum id_kind kind, struct text text, struct error *err);
 /* `text` must have no fault. The id lives as long as `arena`. */
 bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err);
 /* Makes `id` live as long as `arena`. */

@@ -115,13 +115,10 @@ bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
     pthread_mutex_init(&ledger->publish_lock, NULL);
     pthread_mutex_init(&ledger->snapshot_lock, NULL);
     struct manifest manifest = {0};
-    struct change stored = {0};
     bool ok = read_manifest(ledger, fs, directory, &wish->schema, &manifest, err) &&
               evolve_schema(ledger, wish, err) && read_catalog(ledger, fs, directory, err) &&
               segment_files_open(fs, directory, &ledger->schema, &ledger->files, err) &&
-              manifest_restore(&manifest, ledger->files, &stored, err) &&
-              snapshot_create(&ledger->snapshot, err) && ledger_publish(ledger, &stored, err);
-    change_free(&stored);
+              manifest_restore(&manifest, ledger->files, &ledger->snapshot, err);
     manifest_free(&manifest);
     return ok;
 }
@@ -155,8 +152,6 @@ bool ledger_publish(struct ledger *ledger, struct change *change, struct error *
         pthread_mutex_lock(&ledger->snapshot_lock);
         ledger->snapshot = next;
         pthread_mutex_unlock(&ledger->snapshot_lock);
-    } else {
-        ledger->halted = true;
     }
     pthread_mutex_unlock(&ledger->publish_lock);
     if (ok) snapshot_release(old);
@@ -167,7 +162,7 @@ bool ledger_publish(struct ledger *ledger, struct change *change, struct error *
  * commit left beyond that is written over. */
 static bool save_catalog(struct ledger *ledger, struct catalog_mark mark, struct error *err) {
     ledger->catalog_file.size = ledger->checkpoint.catalog_bytes;
-    if (catalog_mark_equal(mark, ledger->saved_catalog)) return true;
+    if (!catalog_mark_is_past(mark, ledger->saved_catalog)) return true;
     struct buffer record = {0};
     catalog_encode(ledger->catalog, ledger->saved_catalog, mark, &record);
     bool ok = buffer_check(&record, err) &&
@@ -178,39 +173,34 @@ static bool save_catalog(struct ledger *ledger, struct catalog_mark mark, struct
 
 static bool adds_files(const struct change *change) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        if (change->tiers[tier].added.count) return true;
+        if (change->stream.tiers[tier].added.count || change->run_files.tiers[tier].added.count) return true;
     return false;
 }
 
-static bool write_change(struct ledger *ledger, const struct change *change,
-                         const struct log_position *flushed, struct error *err) {
-    if ((flushed && !save_catalog(ledger, flushed->catalog, err)) ||
-        (adds_files(change) && !segment_files_sync(ledger->files, err)))
+static bool write_change(struct ledger *ledger, const struct change *change, const struct progress *progress, struct error *err) {
+    if ((progress && !save_catalog(ledger, progress->catalog, err)) || (adds_files(change) && !segment_files_sync(ledger->files, err)))
         return false;
     struct checkpoint checkpoint = ledger->checkpoint;
     struct buffer record = {0};
-    if (flushed) {
-        checkpoint = (struct checkpoint){flushed->next_log, ledger->catalog_file.size,
-                                         flushed->newest_minute};
+    if (progress) {
+        checkpoint = (struct checkpoint){max_u64(checkpoint.first_log, progress->next_log), ledger->catalog_file.size,
+                                         max_i64(checkpoint.newest_minute, progress->newest_minute)};
         manifest_encode_checkpoint(&checkpoint, &record);
     }
     manifest_encode_change(change, &record);
-    bool ok =
-        buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
+    bool ok = buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
     buffer_free(&record);
     if (ok) ledger->checkpoint = checkpoint;
-    if (ok && flushed) ledger->saved_catalog = flushed->catalog;
+    if (ok && progress && catalog_mark_is_past(progress->catalog, ledger->saved_catalog)) ledger->saved_catalog = progress->catalog;
     return ok;
 }
 
 /* After a commit, the removed files may go. Once the manifest is broken nobody knows whether the
  * commit happened, so all stay, and the next start-up sorts them out. */
-static void hand_over_files(const struct change *change, bool committed) {
-    for (const struct shelf_edit *edit = change->tiers; edit < change->tiers + TIER_COUNT; edit++) {
-        for (size_t i = 0; i < edit->removed.count; i++)
-            segment_set_disposable(edit->removed.items[i].segment, committed);
-        for (size_t i = 0; i < edit->added.count; i++)
-            segment_set_disposable(edit->added.items[i].segment, false);
+static void hand_over_files(const struct stack_edit *files, bool committed) {
+    for (const struct shelf_edit *edit = files->tiers; edit < files->tiers + TIER_COUNT; edit++) {
+        for (size_t i = 0; i < edit->removed.count; i++) segment_set_disposable(edit->removed.items[i].segment, committed);
+        for (size_t i = 0; i < edit->added.count; i++) segment_set_disposable(edit->added.items[i].segment, false);
     }
 }
 
@@ -231,14 +221,24 @@ static void shorten_manifest(struct ledger *ledger) {
     snapshot_release(snapshot);
 }
 
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct log_position *flushed,
-                   struct error *err) {
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress, struct error *err) {
     pthread_mutex_lock(&ledger->commit_lock);
-    const bool written = ledger_check(ledger, err) && write_change(ledger, change, flushed, err);
-    if (written || ledger->manifest.broken) hand_over_files(change, written);
+    const bool written = ledger_check(ledger, err) && write_change(ledger, change, progress, err);
+    if (written || ledger->manifest.broken) {
+        hand_over_files(&change->run_files, written); /* first, as in the manifest */
+        hand_over_files(&change->stream, written);
+    }
     const bool ok = written && ledger_publish(ledger, change, err);
     if (ok) shorten_manifest(ledger);
-    if (ledger->manifest.broken) ledger->halted = true;
+    if (ledger->manifest.broken || ok != written) ledger->halted = true;
     pthread_mutex_unlock(&ledger->commit_lock);
+    return ok;
+}
+
+bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after, const struct progress *progress,
+                       struct error *err) {
+    struct change change = {0};
+    const bool ok = change_set_run(&change, before, after, err) && ledger_commit(ledger, &change, progress, err);
+    change_free(&change);
     return ok;
 }

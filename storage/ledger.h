@@ -39,16 +39,19 @@ struct snapshot *ledger_snapshot(struct ledger *ledger);
 /* Fails once the ledger has halted. */
 bool ledger_check(struct ledger *ledger, struct error *err);
 
-/* Makes a change of fresh segments visible. A failure halts the ledger. */
+/* Makes a change of fresh segments visible. If the log has it, a failure must halt the ledger. */
 bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err);
 
-/* A point in the log, up to which a change has moved everything into files. */
-struct log_position {
-    uint64_t next_log;
-    struct catalog_mark catalog;
+/* What must become durable along with a change. */
+struct progress {
+    struct catalog_mark catalog; /* how much of it the change's files may refer to */
+    /* For a flush, and otherwise 0: */
+    uint64_t next_log; /* the first that is still needed */
     int64_t newest_minute;
 };
 
-/* Makes a change durable, then visible. `flushed` may be NULL. */
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct log_position *flushed,
-                   struct error *err);
+/* Makes a change durable, then visible. `progress` may be NULL. */
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress, struct error *err);
+/* The same, for a change of just one run; see change_set_run. */
+bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after, const struct progress *progress,
+                       struct error *err);

@@ -1,6 +1,6 @@
 #include "storage/manifest.h"
 
-enum operation { SET_SCHEMA = 1, SET_CHECKPOINT, ADD_SEGMENT, REMOVE_SEGMENT };
+enum operation { SET_SCHEMA = 1, SET_CHECKPOINT, ADD_SEGMENT, REMOVE_SEGMENT, RAISE_FLOORS, SET_RUN, DROP_RUN };
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
     buffer_add_varint(out, SET_SCHEMA);
@@ -14,33 +14,78 @@ void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buff
     buffer_add_varint(out, (uint64_t)checkpoint->newest_minute);
 }
 
-static void encode_added(const struct shelved *items, size_t count, struct buffer *out) {
+static void encode_added(const struct shelved *items, size_t count, uint64_t run, struct buffer *out) {
     for (size_t i = 0; i < count; i++) {
         buffer_add_varint(out, ADD_SEGMENT);
         segment_info_encode(&items[i].segment->info, out);
+        buffer_add_varint(out, 2 * run + items[i].folded);
     }
 }
 
-void manifest_encode_change(const struct change *change, struct buffer *out) {
-    for (const struct shelf_edit *edit = change->tiers; edit < change->tiers + TIER_COUNT; edit++) {
+static void encode_edit(const struct stack_edit *stack_edit, uint64_t run, struct buffer *out) {
+    for (const struct shelf_edit *edit = stack_edit->tiers; edit < stack_edit->tiers + TIER_COUNT; edit++) {
         for (size_t i = 0; i < edit->removed.count; i++) {
             buffer_add_varint(out, REMOVE_SEGMENT);
             buffer_add_varint(out, edit->removed.items[i].segment->info.number);
         }
-        encode_added(edit->added.items, edit->added.count, out);
+        encode_added(edit->added.items, edit->added.count, run, out);
     }
 }
 
-void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        encode_added(snapshot->tiers[tier]->items, snapshot->tiers[tier]->count, out);
+static void encode_floors(const int64_t *floors, struct buffer *out) {
+    if (!floors[TIER_MINUTE]) return; /* which is the highest */
+    buffer_add_varint(out, RAISE_FLOORS);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) buffer_add_varint(out, (uint64_t)floors[tier]);
 }
 
-/* Steps are gathered and then sorted, which keeps start-up linear in the manifest's size. */
-struct manifest_step {
+static void encode_run(const struct run *run, struct buffer *out) {
+    buffer_add_varint(out, SET_RUN);
+    run_encode(run, out);
+}
+
+/* The run goes first, since the segments that a correction loses are the stream's gain. */
+void manifest_encode_change(const struct change *change, struct buffer *out) {
+    if (change->run_after) {
+        encode_run(change->run_after, out);
+    } else if (change->run_before) {
+        buffer_add_varint(out, DROP_RUN);
+        buffer_add_varint(out, change->run_before->number);
+    }
+    encode_edit(&change->run_files, change->run_after ? change->run_after->number : 0, out);
+    encode_edit(&change->stream, 0, out);
+    encode_floors(change->floors, out);
+}
+
+static void encode_stack(const struct stack *stack, uint64_t run, struct buffer *out) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) encode_added(stack->tiers[tier]->items, stack->tiers[tier]->count, run, out);
+}
+
+void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
+    encode_floors(snapshot->floors, out);
+    encode_stack(&snapshot->stream, 0, out);
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        const struct run *run = snapshot->runs->runs.items[i];
+        encode_run(run, out);
+        encode_stack(&run->stack, run->number, out);
+    }
+}
+
+/* Steps are gathered, and then sorted so that the last on each segment or run can be picked. Applying
+ * them one by one would take time in the square of their number. */
+struct step {
+    uint64_t number, order;
+};
+
+struct segment_step {
+    struct step step;
+    bool adds, folded;
+    uint64_t run;
     struct segment_info info;
-    size_t order;
-    bool adds;
+};
+
+struct run_step {
+    struct step step;
+    struct run *run; /* NULL if it is dropped */
 };
 
 static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) {
@@ -49,15 +94,27 @@ static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) 
     checkpoint->newest_minute = (int64_t)cursor_varint(in);
 }
 
-static bool decode_step(struct manifest *manifest, bool adds, struct cursor *in,
-                        struct error *err) {
-    struct manifest_step step = {.order = manifest->steps.count, .adds = adds};
-    if (adds)
-        segment_info_decode(&step.info, in);
-    else
-        step.info.number = cursor_varint(in);
-    in->failed |= !step.info.number;
-    return list_push(&manifest->steps, step, err);
+static void decode_floors(int64_t *floors, struct cursor *in) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) floors[tier] = max_i64(floors[tier], (int64_t)cursor_varint(in));
+}
+
+static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *in, struct error *err) {
+    struct segment_step step = {.adds = adds};
+    if (adds) segment_info_decode(&step.info, in);
+    const uint64_t last = cursor_varint(in);
+    step.run = last / 2;
+    step.folded = last % 2;
+    step.step = (struct step){adds ? step.info.number : last, manifest->segments.count};
+    in->failed |= !step.step.number;
+    return list_push(&manifest->segments, step, err);
+}
+
+static bool decode_run(struct manifest *manifest, bool sets, struct cursor *in, struct error *err) {
+    struct run *run = NULL;
+    if (!list_reserve(&manifest->runs, 1, err) || (sets && !run_decode(in, &run, err))) return false;
+    const struct step step = {run ? run->number : cursor_varint(in), manifest->runs.count};
+    manifest->runs.items[manifest->runs.count++] = (struct run_step){step, run};
+    return true;
 }
 
 bool manifest_read_record(void *context, struct cursor *record, struct error *err) {
@@ -67,8 +124,11 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         switch (cursor_varint(record)) {
         case SET_SCHEMA: schema_decode(&manifest->schema, record); break;
         case SET_CHECKPOINT: decode_checkpoint(&manifest->checkpoint, record); break;
-        case ADD_SEGMENT: ok = decode_step(manifest, true, record, err); break;
-        case REMOVE_SEGMENT: ok = decode_step(manifest, false, record, err); break;
+        case ADD_SEGMENT: ok = decode_segment(manifest, true, record, err); break;
+        case REMOVE_SEGMENT: ok = decode_segment(manifest, false, record, err); break;
+        case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
+        case SET_RUN: ok = decode_run(manifest, true, record, err); break;
+        case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
         default: record->failed = true;
         }
     }
@@ -76,28 +136,79 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
 }
 
 static int compare_steps(const void *left, const void *right) {
-    const struct manifest_step *a = left, *b = right;
-    return a->info.number != b->info.number ? compare_u64(a->info.number, b->info.number)
-                                            : compare_u64(a->order, b->order);
+    const struct step *a = left, *b = right;
+    return a->number != b->number ? compare_u64(a->number, b->number) : compare_u64(a->order, b->order);
 }
 
-bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct change *change,
-                      struct error *err) {
-    LIST(uint64_t) kept = {0};
+static int compare_owners(const void *a, const void *b) {
+    return compare_u64(((const struct segment_step *)a)->run, ((const struct segment_step *)b)->run);
+}
+
+static bool restore_runs(struct manifest *manifest, struct run_list **out, struct error *err) {
+    LIST(struct run *) runs = {0};
     bool ok = true;
-    list_sort(&manifest->steps, compare_steps);
-    for (size_t i = 0; ok && i < manifest->steps.count; i++) {
-        const struct manifest_step *step = &manifest->steps.items[i];
-        bool superseded = i + 1 < manifest->steps.count && step[1].info.number == step->info.number;
-        if (superseded || !step->adds) continue;
-        struct segment *segment;
-        ok = segment_in_file(files, &step->info, &segment, err) &&
-             change_add(change, segment, err) && list_push(&kept, step->info.number, err);
+    list_sort(&manifest->runs, compare_steps);
+    for (size_t i = 0; ok && i < manifest->runs.count; i++) {
+        const struct run_step *step = &manifest->runs.items[i];
+        const bool is_last = i + 1 == manifest->runs.count || step[1].step.number != step->step.number;
+        if (is_last && step->run) ok = list_push(&runs, step->run, err);
     }
-    change->newest_minute = manifest->checkpoint.newest_minute;
-    ok = ok && segment_files_sweep(files, kept.items, kept.count, err);
-    free(kept.items);
+    ok = ok && run_list_create(runs.items, runs.count, out, err);
+    free(runs.items);
     return ok;
 }
 
-void manifest_free(struct manifest *manifest) { free(manifest->steps.items); }
+/* Leaves just the segments that are still there, and tells `files` of them. */
+static bool keep_live_segments(struct manifest *manifest, struct segment_files *files, struct error *err) {
+    struct segment_step *steps = manifest->segments.items;
+    uint64_t *numbers = allocate_raw(manifest->segments.count, sizeof *numbers, err);
+    if (!numbers) return false;
+    list_sort(&manifest->segments, compare_steps);
+    size_t live = 0;
+    for (size_t i = 0; i < manifest->segments.count; i++) {
+        const bool is_last = i + 1 == manifest->segments.count || steps[i + 1].step.number != steps[i].step.number;
+        if (!is_last || !steps[i].adds) continue;
+        numbers[live] = steps[i].step.number;
+        steps[live++] = steps[i];
+    }
+    manifest->segments.count = live;
+    const bool ok = segment_files_sweep(files, numbers, live, err);
+    free(numbers);
+    return ok;
+}
+
+/* Shelves the segments of one run, or of the stream, from step `*next` on. */
+static bool restore_stack(const struct manifest *manifest, size_t *next, struct segment_files *files,
+                          struct snapshot *snapshot, struct error *err) {
+    const struct segment_step *steps = manifest->segments.items;
+    const uint64_t number = steps[*next].run;
+    struct run *run = run_list_numbered(snapshot->runs, number);
+    if (number && !run) return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
+    struct stack_edit edit = {0};
+    bool ok = true;
+    for (; ok && *next < manifest->segments.count && steps[*next].run == number; ++*next) {
+        struct segment *segment;
+        ok = segment_in_file(files, &steps[*next].info, &segment, err) && stack_edit_add(&edit, segment, steps[*next].folded, err);
+    }
+    ok = ok && stack_apply(run ? &run->stack : &snapshot->stream, &edit, err);
+    stack_edit_free(&edit);
+    return ok;
+}
+
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out, struct error *err) {
+    struct run_list *runs;
+    if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) || !keep_live_segments(manifest, files, err))
+        return false;
+    (*out)->newest_minute = manifest->checkpoint.newest_minute;
+    memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
+    list_sort(&manifest->segments, compare_owners);
+    for (size_t next = 0; next < manifest->segments.count;)
+        if (!restore_stack(manifest, &next, files, *out, err)) return false;
+    return true;
+}
+
+void manifest_free(struct manifest *manifest) {
+    for (size_t i = 0; i < manifest->runs.count; i++) run_release(manifest->runs.items[i].run);
+    free(manifest->runs.items);
+    free(manifest->segments.items);
+}

@@ -3,8 +3,12 @@
  *
  *   1  the schema (schema.h)
  *   2  the checkpoint: varints for its fields, in order
- *   3  a segment is added: its info (segment/segment.h)
- *   4  a segment is removed: its varint number */
+ *   3  a segment is added: its info (segment/segment.h), then a varint: its run's number, or 0 for
+ *      the stream, × 2, + 1 if it is folded
+ *   4  a segment is removed: its varint number
+ *   5  floors rise: a varint for each tier
+ *   6  a run is added or replaced (run.h)
+ *   7  a run is dropped: its varint number */
 #pragma once
 
 #include "storage/snapshot.h"
@@ -18,7 +22,7 @@ struct checkpoint {
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out);
 void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
-/* The part of a change that concerns files. */
+/* All of it but what concerns fresh segments. */
 void manifest_encode_change(const struct change *change, struct buffer *out);
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
 
@@ -26,12 +30,13 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
 struct manifest {
     struct schema schema;
     struct checkpoint checkpoint;
-    LIST(struct manifest_step) steps;
+    int64_t floors[TIER_COUNT];
+    LIST(struct segment_step) segments;
+    LIST(struct run_step) runs;
 };
 
 /* A journal visitor; `context` is the manifest. */
 bool manifest_read_record(void *context, struct cursor *record, struct error *err);
-/* Adds the segments that are left to `change`, and removes every other file from `files`. */
-bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct change *change,
-                      struct error *err);
+/* Makes the snapshot that the records add up to, and removes every other file from `files`. */
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out, struct error *err);
 void manifest_free(struct manifest *manifest);

@@ -95,25 +95,34 @@ static bool subtract_stored(const struct settling *settling, struct rows *rows, 
     return true;
 }
 
-static bool settle_partition(struct settling *settling, struct rows *rows, struct change *rises,
+static void count_rises(struct batch *batch, const struct rows *rows) {
+    batch->raised += rows->count;
+    for (unsigned m = 0; m < rows->measures; m++) {
+        uint64_t sum = batch->risen[m];
+        for (size_t i = 0; i < rows->count; i++) sum = sum_add(sum, rows->measure[m][i]);
+        batch->risen[m] = sum;
+    }
+}
+
+static bool settle_partition(struct settling *settling, struct rows *rows, struct shelf_edit *rises,
                              struct error *err) {
     if (!recode_rows(settling, rows, settling->all_values, settling->values, err) ||
         !subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err))
         return false;
     if (!rows->count) return true;
-    settling->batch->raised += rows->count;
-    const struct build_order order = {settling->order->files, true, settling->batch->tier,
+    count_rises(settling->batch, rows);
+    const struct build_order order = {settling->order->files, !settling->order->to_files, settling->batch->tier,
                                       rows->key[KEY_PARTITION][0], settling->values};
     struct builder *builder = NULL;
     struct segment *segment;
     bool ok = recode_rows(settling, rows, settling->values, settling->values, err) &&
               builder_start(&order, &builder, err) && builder_add(builder, rows, err) &&
-              builder_finish(builder, &segment, err) && change_add(rises, segment, err);
+              builder_finish(builder, &segment, err) && shelf_edit_add(rises, segment, false, err);
     builder_free(builder);
     return ok;
 }
 
-bool settle_batch(const struct settle_order *order, struct batch *batch, struct change *rises,
+bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
                   struct error *err) {
     struct settling settling = {.order = order, .batch = batch};
     bool ok = sort_batch(&settling, err);

@@ -3,15 +3,16 @@
 #pragma once
 
 #include "storage/batch.h"
-#include "storage/snapshot.h"
+#include "storage/shelf.h"
 
 struct settle_order {
     struct segment_files *files;
     struct shelf *const *stored; /* all that is stored at the batch's tier */
     size_t shelf_count;
+    bool to_files; /* rather than to memory */
 };
 
-/* Adds a segment in memory to `rises` for each partition in which a key rose, and counts those keys
+/* Adds a segment to `rises` for each partition in which a key rose, and counts those keys
  * in the batch. The rows must have been admitted, and are used up. */
-bool settle_batch(const struct settle_order *order, struct batch *batch, struct change *rises,
+bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
                   struct error *err);

@@ -1,13 +1,12 @@
 #include "storage/snapshot.h"
 
-bool snapshot_create(struct snapshot **out, struct error *err) {
-    struct snapshot *snapshot = allocate(1, sizeof *snapshot, err);
-    if (!snapshot) return false;
-    snapshot->references = 1;
-    snapshot->fresh = shelf_empty();
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) snapshot->tiers[tier] = shelf_empty();
-    *out = snapshot;
-    return true;
+bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err) {
+    *out = allocate(1, sizeof **out, err);
+    if (*out)
+        **out = (struct snapshot){.references = 1, .fresh = shelf_empty(), .stream = stack_empty(), .runs = runs};
+    else
+        run_list_release(runs);
+    return *out != NULL;
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot) {
@@ -18,7 +17,8 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot) {
 void snapshot_release(struct snapshot *snapshot) {
     if (!snapshot || --snapshot->references > 0) return;
     shelf_release(snapshot->fresh);
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) shelf_release(snapshot->tiers[tier]);
+    stack_release(&snapshot->stream);
+    run_list_release(snapshot->runs);
     free(snapshot);
 }
 
@@ -26,51 +26,36 @@ int64_t snapshot_as_of(const struct snapshot *snapshot, int64_t now) {
     return min_i64(snapshot->newest_minute, round_down(now, MINUTE_SECONDS));
 }
 
-static struct shelf_edit *edit_for(struct change *change, const struct segment *segment) {
-    return segment->info.number ? &change->tiers[segment->info.tier] : &change->fresh;
-}
-
-bool change_add(struct change *change, struct segment *segment, struct error *err) {
-    if (!segment) return true;
-    const struct shelved item = {segment, segment->info.partition};
-    struct shelf_edit *edit = edit_for(change, segment);
-    return segment_list_add(&change->held, segment, err) && list_push(&edit->added, item, err);
-}
-
-bool change_remove(struct change *change, struct segment *segment, struct error *err) {
-    const struct shelved item = {segment, segment->info.partition};
-    struct shelf_edit *edit = edit_for(change, segment);
-    return segment_list_add(&change->held, segment_hold(segment), err) &&
-           list_push(&edit->removed, item, err);
-}
-
-bool change_remove_all(struct change *change, const struct segment_list *segments,
-                       struct error *err) {
-    for (size_t i = 0; i < segments->count; i++)
-        if (!change_remove(change, segments->items[i], err)) return false;
-    return true;
+bool change_set_run(struct change *change, struct run *before, struct run *after, struct error *err) {
+    change->run_before = before ? run_hold(before) : NULL;
+    change->run_after = after ? run_hold(after) : NULL;
+    struct stack none = stack_empty();
+    const bool ok = stack_edit_between(&change->run_files, before ? &before->stack : &none, after ? &after->stack : &none, err);
+    stack_release(&none);
+    return ok;
 }
 
 void change_free(struct change *change) {
     shelf_edit_free(&change->fresh);
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) shelf_edit_free(&change->tiers[tier]);
-    segment_list_free(&change->held);
+    stack_edit_free(&change->stream);
+    stack_edit_free(&change->run_files);
+    run_release(change->run_before);
+    run_release(change->run_after);
     *change = (struct change){0};
 }
 
-bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
-                    struct error *err) {
+bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out, struct error *err) {
     struct snapshot *next = allocate(1, sizeof *next, err);
     if (!next) return false;
-    next->references = 1;
-    next->newest_minute = max_i64(base->newest_minute, change->newest_minute);
-    next->fresh = shelf_hold(base->fresh);
-    bool ok = shelf_apply(&next->fresh, &change->fresh, err);
-    for (enum tier tier = 0; ok && tier < TIER_COUNT; tier++) {
-        next->tiers[tier] = shelf_hold(base->tiers[tier]);
-        ok = shelf_apply(&next->tiers[tier], &change->tiers[tier], err);
-    }
-    if (!ok) {
+    *next = (struct snapshot){.references = 1,
+                              .fresh = shelf_hold(base->fresh),
+                              .stream = stack_hold(&base->stream),
+                              .newest_minute = max_i64(base->newest_minute, change->newest_minute),
+                              .runs = run_list_hold(base->runs)};
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
+    const bool changes_run = change->run_before || change->run_after;
+    if (!shelf_apply(&next->fresh, &change->fresh, err) || !stack_apply(&next->stream, &change->stream, err) ||
+        (changes_run && !run_list_replace(&next->runs, change->run_before, change->run_after, err))) {
         snapshot_release(next);
         return false;
     }

@@ -1,17 +1,19 @@
-/* The whole store at one moment. It never changes, and keeps its segments alive. Every stored rise
- * is in exactly one of them. */
+/* The whole store at one moment. It never changes, and keeps its segments alive. */
 #pragma once
 
-#include "storage/shelf.h"
+#include "storage/run_list.h"
 
 struct snapshot {
     atomic_uint references;
-    struct shelf *fresh; /* minute segments in memory, which the log makes durable */
-    struct shelf *tiers[TIER_COUNT];
-    int64_t newest_minute; /* among accepted rows, in seconds; 0 before there is one */
+    struct shelf *fresh; /* the stream's newest rises: minute segments in memory, and in the log */
+    struct stack stream;
+    int64_t floors[TIER_COUNT]; /* before its floor, retention has dropped a tier of the stream */
+    int64_t newest_minute;      /* among accepted rows, in seconds; 0 before there is one */
+    struct run_list *runs;
 };
 
-bool snapshot_create(struct snapshot **out, struct error *err);
+/* With nothing but `runs`, whose reference it takes over, even on failure. */
+bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 /* Accepts NULL. */
 void snapshot_release(struct snapshot *snapshot);
@@ -19,19 +21,18 @@ void snapshot_release(struct snapshot *snapshot);
 /* How far the stream has counted when the clock shows `now`; 0 if it has sent nothing. */
 int64_t snapshot_as_of(const struct snapshot *snapshot, int64_t now);
 
-/* What turns one snapshot into the next. It holds its segments. Starts as {0}. */
+/* What turns one snapshot into the next. Starts as {0}. */
 struct change {
-    struct shelf_edit fresh, tiers[TIER_COUNT];
-    struct segment_list held;
-    int64_t newest_minute;
+    struct shelf_edit fresh;
+    struct stack_edit stream;
+    int64_t floors[TIER_COUNT], newest_minute; /* these only ever rise */
+    /* Set by change_set_run. */
+    struct run *run_before, *run_after;
+    struct stack_edit run_files;
 };
 
-/* The segment goes on the shelf that it belongs to. Takes over the reference; passes over NULL. */
-bool change_add(struct change *change, struct segment *segment, struct error *err);
-bool change_remove(struct change *change, struct segment *segment, struct error *err);
-bool change_remove_all(struct change *change, const struct segment_list *segments,
-                       struct error *err);
+/* One run is added, replaced or dropped; either may be NULL. The change holds both. */
+bool change_set_run(struct change *change, struct run *before, struct run *after, struct error *err);
 void change_free(struct change *change);
 
-bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
-                    struct error *err);
+bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out, struct error *err);

@@ -1,45 +1,28 @@
 #include "storage/store.h"
 
-#include "storage/base/chore.h"
 #include "storage/base/clock.h"
 #include "storage/flush.h"
+#include "storage/retention.h"
 #include "storage/upkeep.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum {
-    FLUSH_POLL_MS = 50,
-    UPKEEP_POLL_MS = 200,
-    ROOM_POLL_MS = 10,
-    LONGEST_WAIT_FOR_ROOM_MS = 5000
-};
+enum { FLUSH_POLL_MS = 50, UPKEEP_POLL_MS = 200, EXPIRY_POLL_MS = 60000 };
+enum { ROOM_POLL_MS = 10, LONGEST_WAIT_FOR_ROOM_MS = 5000 };
 
-struct store {
-    struct fs *fs;
-    struct path directory;
-    int lock;
-    struct ledger ledger;
-    struct writer writer;
-    struct flusher flusher;
-    struct upkeep upkeep;
-    struct chore flush_chore, upkeep_chore;
-};
-
-static bool step_flush(void *flusher, bool *worked, struct error *err) {
-    return flush_step(flusher, worked, err);
-}
-static bool step_upkeep(void *upkeep, bool *worked, struct error *err) {
-    return upkeep_step(upkeep, worked, err);
+/* A chore of its own, since a commit holds the runs' lock while it waits for the upkeep chore. */
+static bool expiry_step(void *store, bool *worked, struct error *err) {
+    *worked = false;
+    return retention_expire_runs(store, err);
 }
 
 static void init_background(struct store *store) {
-    store->flusher = (struct flusher){&store->ledger, &store->writer, &store->flush_chore.stopping,
-                                      clock_steady_ms()};
-    store->upkeep =
-        (struct upkeep){.ledger = &store->ledger, .cancelled = &store->upkeep_chore.stopping};
-    chore_init(&store->flush_chore, "flush", FLUSH_POLL_MS, step_flush, &store->flusher);
-    chore_init(&store->upkeep_chore, "upkeep", UPKEEP_POLL_MS, step_upkeep, &store->upkeep);
+    store->flushed_ms = clock_steady_ms();
+    pthread_mutex_init(&store->runs_lock, NULL);
+    chore_init(&store->flush_chore, "flush", FLUSH_POLL_MS, flush_step, store);
+    chore_init(&store->upkeep_chore, "upkeep", UPKEEP_POLL_MS, upkeep_step, store);
+    chore_init(&store->expiry_chore, "expiry", EXPIRY_POLL_MS, expiry_step, store);
 }
 
 static bool lock_directory(struct fs *fs, const char *directory, int *lock, struct error *err) {
@@ -55,6 +38,7 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     struct store *store = allocate(1, sizeof *store, err);
     if (!store) return false;
     store->fs = options->fs;
+    store->retention = options->retention;
     store->directory = path_format("%s", options->directory);
     const char *directory = store->directory.text;
     if (!lock_directory(store->fs, directory, &store->lock, err)) {
@@ -72,11 +56,12 @@ bool store_open(const struct store_options *options, struct store **out, struct 
 }
 
 bool store_start_background(struct store *store, struct error *err) {
-    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err);
+    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err) && chore_start(&store->expiry_chore, err);
 }
 
 void store_close(struct store *store) {
     if (!store) return;
+    chore_stop(&store->expiry_chore);
     chore_stop(&store->upkeep_chore);
     chore_stop(&store->flush_chore);
     writer_close(&store->writer);
@@ -91,7 +76,7 @@ struct snapshot *store_snapshot(struct store *store) { return ledger_snapshot(&s
 
 static bool is_behind(struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
-    bool behind = flush_is_behind(snapshot) || store->upkeep.is_behind;
+    bool behind = flush_is_behind(snapshot) || store->is_crowded;
     snapshot_release(snapshot);
     return behind;
 }
@@ -109,13 +94,4 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
     return writer_write(&store->writer, batch, err);
 }
 
-bool store_compact(struct store *store, struct error *err) {
-    chore_pause(&store->flush_chore);
-    bool ok = flush_now(&store->flusher, err);
-    chore_resume(&store->flush_chore);
-    if (!ok) return false;
-    chore_pause(&store->upkeep_chore);
-    ok = upkeep_finish(&store->upkeep, err);
-    chore_resume(&store->upkeep_chore);
-    return ok;
-}
+bool store_compact(struct store *store, struct error *err) { return flush_all(store, err) && upkeep_finish(store, err); }

@@ -7,15 +7,22 @@
 
 struct store;
 
+/* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not be
+ * kept longer than a coarser one. */
+struct retention {
+    int64_t tier_seconds[TIER_COUNT], final_seconds;
+};
+
 struct store_options {
     struct fs *fs;
     const char *directory; /* made if need be */
     struct schema_wish schema;
+    struct retention retention;
 };
 
 /* Locks the directory, and recovers what a crash left. */
 bool store_open(const struct store_options *options, struct store **out, struct error *err);
-/* Starts flushing and merging in the background. */
+/* Starts flushing, merging, folding and retention in the background. */
 bool store_start_background(struct store *store, struct error *err);
 /* No call may be under way, and no snapshot held. Accepts NULL. */
 void store_close(struct store *store);

@@ -7,6 +7,7 @@
 enum tier { TIER_MINUTE, TIER_HOUR, TIER_DAY, TIER_COUNT };
 
 enum { MOST_SLOTS = 64 };
+enum { EARLIEST_START = 946684800 }; /* 2000-01-01 */
 
 static inline const char *tier_name(enum tier tier) {
     return tier == TIER_MINUTE ? "minute" : tier == TIER_HOUR ? "hour" : "day";

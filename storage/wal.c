@@ -43,7 +43,7 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
         if (info.tier != TIER_MINUTE) return error_set(err, ERR_CORRUPT, "bad tier");
         buffer_add_text(&bytes, cursor_text(record, info.bytes));
         if (!segment_in_memory(replay->files, &info, &bytes, &segment, err) ||
-            !change_add(change, segment, err))
+            !shelf_edit_add(&change->fresh, segment, false, err))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "storage/writer.h"
 
 #include "storage/admit.h"
+#include "storage/base/clock.h"
 #include "storage/settle.h"
 
 struct pending_write {
@@ -29,6 +30,7 @@ void writer_close(struct writer *writer) { wal_close(&writer->wal); }
 /* The batches that share one sync. */
 struct group {
     struct snapshot *before;
+    struct catalog_mark catalog_before;
     struct shelf *risen; /* by the batches settled so far */
     int64_t newest_minute;
 };
@@ -44,40 +46,41 @@ static int64_t newest_minute(const struct rows *rows) {
 /* A failure leaves the group as it was. */
 static bool join_group(struct ledger *ledger, struct group *group, struct batch *batch,
                        struct error *err) {
-    struct shelf *const stored[] = {group->before->tiers[TIER_MINUTE], group->before->fresh,
+    struct shelf *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
                                     group->risen};
-    const struct settle_order order = {ledger->files, stored, COUNT_OF(stored)};
+    const struct settle_order order = {ledger->files, stored, COUNT_OF(stored), .to_files = false};
     const struct catalog_mark mark = catalog_mark(ledger->catalog);
-    struct change rises = {0};
-    bool ok = admit_rows(ledger->catalog, batch, err);
+    struct shelf_edit rises = {0};
+    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch, err);
     const int64_t newest = ok ? newest_minute(&batch->rows) : 0;
     ok = ok && settle_batch(&order, batch, &rises, err) &&
-         shelf_apply(&group->risen, &rises.fresh, err);
+         shelf_apply(&group->risen, &rises, err);
     if (ok)
         group->newest_minute = max_i64(group->newest_minute, newest);
     else
         catalog_disown(ledger->catalog, mark);
-    change_free(&rises);
+    shelf_edit_free(&rises);
     return ok;
 }
 
 static bool commit_group(struct writer *writer, const struct group *group, struct error *err) {
     struct ledger *ledger = writer->ledger;
     if (!group->risen->count && group->newest_minute <= group->before->newest_minute &&
-        catalog_mark_equal(writer->wal.logged, catalog_mark(ledger->catalog)))
+        !catalog_mark_is_past(catalog_mark(ledger->catalog), group->catalog_before))
         return true;
     struct change change = {.newest_minute = group->newest_minute};
-    bool ok = ledger_check(ledger, err);
-    for (size_t i = 0; ok && i < group->risen->count; i++)
-        ok = change_add(&change, segment_hold(group->risen->items[i].segment), err);
-    ok = ok && wal_append(&writer->wal, &change, err) && ledger_publish(ledger, &change, err);
-    if (!ok) catalog_disown(ledger->catalog, writer->wal.logged);
+    const bool logged = ledger_check(ledger, err) && shelf_edit_between(&change.fresh, &(struct shelf){0}, group->risen, err) &&
+                        wal_append(&writer->wal, &change, err);
+    const bool ok = logged && ledger_publish(ledger, &change, err);
+    if (!logged) catalog_disown(ledger->catalog, group->catalog_before);
+    if (ok != logged) ledger->halted = true;
+    writer->written_ms = clock_steady_ms();
     change_free(&change);
     return ok;
 }
 
 static void write_group(struct writer *writer, struct pending_write *writes) {
-    struct group group = {ledger_snapshot(writer->ledger), shelf_empty(), 0};
+    struct group group = {ledger_snapshot(writer->ledger), catalog_mark(writer->ledger->catalog), shelf_empty(), 0};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer->ledger, &group, write->batch, write->err);
     struct error err;

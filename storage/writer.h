@@ -10,6 +10,7 @@
 struct writer {
     struct ledger *ledger;
     struct wal wal;
+    _Atomic int64_t written_ms; /* when it last logged something, by clock_steady_ms */
 
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t turn_ended;

@@ -5,6 +5,11 @@
 
 enum { MINUTE_SECONDS = 60, HOUR_SECONDS = 3600, DAY_SECONDS = 86400 };
 
+/* Half-open, in seconds. */
+struct span {
+    int64_t from, to;
+};
+
 struct date {
     int year, month, day; /* month and day from 1 */
 };

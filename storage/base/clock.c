@@ -2,12 +2,6 @@
 
 #include <time.h>
 
-int64_t clock_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec;
-}
-
 int64_t clock_steady_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -21,7 +21,13 @@ enum error_code {
     ERR_BUSY,
     ERR_TIMEOUT,
     ERR_OVERFLOW,
+    ERR_EXPIRED,
+    ERR_UNAVAILABLE, /* from the run that was named */
     ERR_NOT_FINAL,
+    ERR_CONFLICT,
+    ERR_MISMATCH,
+    ERR_DRIFT,
+    ERR_SUSPECT,
     ERR_WOULD_BLOCK, /* the work is too slow for the calling thread; never shown to a user */
 };
 

@@ -92,6 +92,13 @@ bool instant_parse(struct text text, const struct zone *zone, struct instant *ou
     return true;
 }
 
+bool duration_parse(struct text text, int64_t *seconds) {
+    int count;
+    if (!text_take_digits(&text, 1, 8, &count)) return false;
+    *seconds = (int64_t)count * (text_is(text, "m") ? MINUTE_SECONDS : text_is(text, "h") ? HOUR_SECONDS : text_is(text, "d") ? DAY_SECONDS : 0);
+    return *seconds > 0;
+}
+
 static char *two_digits(char *out, char before, int64_t value) {
     if (before) *out++ = before;
     *out++ = (char)('0' + value / 10);

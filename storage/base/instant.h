@@ -15,6 +15,9 @@ struct instant {
 bool instant_parse(struct text text, const struct zone *zone, struct instant *out,
                    struct error *err);
 
+/* 15m, 6h or 30d, from 1 up. */
+bool duration_parse(struct text text, int64_t *seconds);
+
 enum { INSTANT_BYTES = 32, DATE_BYTES = 10 };
 
 /* "2026-10-14", and returns its end. */

@@ -69,6 +69,12 @@ bool text_take_digits(struct text *in, size_t fewest, size_t most, int *out) {
     return size >= fewest;
 }
 
+bool string_to_fraction(const char *string, double *out) {
+    char *end;
+    *out = strtod(string, &end);
+    return end > string && !string[strspn(string, "0123456789.eE-")] && !*end && *out >= 0 && *out <= 1;
+}
+
 char *u64_to_digits(char *out, uint64_t value) {
     char *end = out + 1;
     for (uint64_t rest = value; rest >= 10; rest /= 10) end++;

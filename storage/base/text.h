@@ -60,6 +60,8 @@ bool text_copy(struct arena *arena, struct text *text, struct error *err);
 bool text_to_u64(struct text text, uint64_t *out);
 /* Takes from `fewest` to `most` digits off `in`, as many as there are. */
 bool text_take_digits(struct text *in, size_t fewest, size_t most, int *out);
+/* A decimal from 0 to 1, and nothing else. */
+bool string_to_fraction(const char *string, double *out);
 enum { U64_DIGITS = 20 };
 /* Writes at most U64_DIGITS bytes, and returns their end. */
 char *u64_to_digits(char *out, uint64_t value);

@@ -145,3 +145,28 @@ bool lookup_subtract(struct segment *segment, struct rows *rows, const struct te
     segment_close(segment);
     return ok;
 }
+
+bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err) {
+    struct lookup lookup;
+    struct row_range range = {0};
+    if (!segment_open(segment, &lookup.view, err)) return false;
+    lookup.page.number = NOT_READ;
+    const bool ok = find_ad(&lookup, key, &range, err);
+    *found = range.begin < range.end;
+    segment_close(segment);
+    return ok;
+}
+
+bool lookup_each_ad(struct segment *segment, bool (*visit)(void *context, struct ad_key key, struct error *err),
+                    void *context, struct error *err) {
+    struct view *view;
+    struct directory_page page;
+    if (!segment_open(segment, &view, err)) return false;
+    bool ok = true;
+    for (uint32_t number = 0; ok && number < view->table.pages; number++) {
+        ok = table_read_page(&view->table, number, &page, err);
+        for (unsigned i = 0; ok && i < page.count; i++) ok = visit(context, page_key(&page, i), err);
+    }
+    segment_close(segment);
+    return ok;
+}

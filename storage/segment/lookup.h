@@ -10,3 +10,8 @@
  * The rows are sorted and distinct, and their codes are places in `values`. */
 bool lookup_subtract(struct segment *segment, struct rows *rows, const struct text_list *values,
                      struct error *err);
+
+bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err);
+/* Visits the key of each ad, until a visit fails. */
+bool lookup_each_ad(struct segment *segment, bool (*visit)(void *context, struct ad_key key, struct error *err),
+                    void *context, struct error *err);

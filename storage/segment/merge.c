@@ -1,5 +1,8 @@
 /* Each input keeps a few blocks decoded. No input can still hold a row below the least of their
- * last decoded rows, so all rows up to that one are gathered, sorted, summed and written. */
+ * last decoded rows, so all rows up to that one are gathered, sorted, summed and written.
+ *
+ * Folding keeps the order of ads but not that of an ad's rows, so it writes only whole ads. An ad that
+ * is refiled leaves its place in the order, so it is read by a second input over the same segment. */
 #include "storage/segment/merge.h"
 
 #include "storage/segment/builder.h"
@@ -14,11 +17,14 @@ struct input {
     uint32_t *codes[MOST_DIMENSIONS]; /* the output's code for each of its own */
     struct rows decoded;
     size_t taken;
+    bool reads_refiled_ad;
 };
 
 struct merge {
     const struct merge_order *order;
     struct input *inputs;
+    size_t input_count;
+    unsigned ordered_keys; /* how many of the key columns the inputs' rows are still sorted by */
     struct text_list values[MOST_DIMENSIONS]; /* borrowed from the inputs' dictionaries */
     struct rows gathered;
     struct sorter sorter;
@@ -60,10 +66,11 @@ static bool map_codes(const struct text_list *values, const struct dictionary *d
 }
 
 static bool open_inputs(struct merge *merge, struct error *err) {
-    const size_t count = merge->order->count;
+    const size_t count = merge->input_count, segments = merge->order->count;
     for (size_t i = 0; i < count; i++) {
         merge->inputs[i].decoded = rows_like(&merge->gathered);
-        if (!reader_open(&merge->inputs[i].reader, merge->order->inputs[i], err)) return false;
+        merge->inputs[i].reads_refiled_ad = i >= segments;
+        if (!reader_open(&merge->inputs[i].reader, merge->order->inputs[i % segments], err)) return false;
     }
     for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++) {
         for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
@@ -76,11 +83,36 @@ static bool open_inputs(struct merge *merge, struct error *err) {
     return true;
 }
 
-static bool refill(struct input *input, struct error *err) {
+static void fold_times(struct rows *rows, const struct segment_info *info) {
+    const struct window window = window_at(info->tier + 1, window_start(info->tier, info->partition, 0));
+    for (size_t i = 0; i < rows->count; i++) {
+        rows->key[KEY_PARTITION][i] = window.partition;
+        rows->key[KEY_SLOT][i] = window.slot;
+    }
+}
+
+static void drop_and_refile(const struct merge_order *order, struct input *input) {
     struct rows *rows = &input->decoded;
-    rows->count = input->taken = 0;
-    while (rows->count < DECODED_ROWS && !reader_done(&input->reader))
-        if (!reader_next(&input->reader, rows, err)) return false;
+    uint8_t kept[DECODED_ROWS];
+    for (size_t i = 0; i < rows->count; i++) {
+        const bool refiled = order->refiling && ad_key_compare(rows_ad_key(rows, i), order->refiling->from) == 0;
+        kept[i] = refiled == input->reads_refiled_ad && !(order->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
+        if (!refiled) continue;
+        rows->key[KEY_ACCOUNT][i] = order->refiling->to.account;
+        rows->key[KEY_CAMPAIGN][i] = order->refiling->to.campaign;
+    }
+    rows_keep(rows, kept);
+}
+
+/* Leaves no rows only if the input has no more. */
+static bool refill(const struct merge_order *order, struct input *input, struct error *err) {
+    struct rows *rows = &input->decoded;
+    for (rows->count = input->taken = 0; !rows->count && !reader_done(&input->reader);) {
+        while (rows->count < DECODED_ROWS && !reader_done(&input->reader))
+            if (!reader_next(&input->reader, rows, err)) return false;
+        if (order->refiling || order->dropped_slots) drop_and_refile(order, input);
+    }
+    if (order->folds) fold_times(rows, &input->reader.segment->info);
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++) {
         uint32_t *column = rows->key[KEY_DIMENSIONS + d];
         for (size_t i = 0; i < rows->count; i++) column[i] = input->codes[d][column[i]];
@@ -88,47 +120,53 @@ static bool refill(struct input *input, struct error *err) {
     return true;
 }
 
-/* Gathers the rows that nothing undecoded can precede, and says whether those were the last. */
-static bool gather(struct merge *merge, bool *done, struct error *err) {
-    struct input *const end = merge->inputs + merge->order->count;
-    const unsigned keys = merge->gathered.keys;
-    const struct rows *limit = NULL;
+/* Gathers the rows up to the last of `*limit`, which nothing undecoded can precede. If there is
+ * nothing undecoded, it is NULL. */
+static bool gather(struct merge *merge, const struct rows **limit, struct error *err) {
+    struct input *const end = merge->inputs + merge->input_count;
+    const unsigned keys = merge->ordered_keys;
+    const struct rows *least = NULL;
     for (struct input *input = merge->inputs; input < end; input++) {
         const struct rows *rows = &input->decoded;
-        if (input->taken == rows->count && !refill(input, err)) return false;
-        if (!reader_done(&input->reader) &&
-            (!limit || rows_compare(rows, rows->count - 1, limit, limit->count - 1, keys) < 0))
-            limit = rows;
+        if (input->taken == rows->count && !refill(merge->order, input, err)) return false;
+        if (!reader_done(&input->reader) && (!least || rows_compare(rows, rows->count - 1, least, least->count - 1, keys) < 0))
+            least = rows;
     }
     for (struct input *input = merge->inputs; input < end; input++) {
         struct rows ready = rows_slice(&input->decoded, input->taken, input->decoded.count);
-        if (limit && limit != &input->decoded)
-            ready.count = rows_count_below(&ready, limit, limit->count - 1, keys, true);
+        if (least && least != &input->decoded) ready.count = rows_count_below(&ready, least, least->count - 1, keys, true);
         if (!rows_append(&merge->gathered, &ready, err)) return false;
         input->taken += ready.count;
     }
-    *done = !limit;
+    *limit = least;
+    return true;
+}
+
+static bool write_gathered(struct merge *merge, const struct rows *limit, struct error *err) {
+    struct rows *gathered = &merge->gathered;
+    if (!sort_rows(&merge->sorter, gathered, COMBINE_SUM, err)) return false;
+    struct rows complete = rows_slice(gathered, 0, gathered->count);
+    if (limit && merge->order->folds) complete.count = rows_count_below(gathered, limit, limit->count - 1, merge->ordered_keys, false);
+    if (!builder_add(merge->builder, &complete, err)) return false;
+    rows_drop_first(gathered, complete.count);
     return true;
 }
 
 static bool copy_rows(struct merge *merge, struct error *err) {
-    struct rows *gathered = &merge->gathered;
-    for (bool done = false; !done;) {
-        if (merge->order->cancelled && *merge->order->cancelled)
-            return error_set(err, ERR_BUSY, "the server is stopping");
-        if (!gather(merge, &done, err)) return false;
-        if (!done && gathered->count < GATHERED_ROWS) continue;
-        if (!sort_rows(&merge->sorter, gathered, COMBINE_SUM, err) ||
-            !builder_add(merge->builder, gathered, err))
-            return false;
-        gathered->count = 0;
+    for (size_t enough = GATHERED_ROWS;;) {
+        const struct rows *limit;
+        if (merge->order->cancelled && *merge->order->cancelled) return error_set(err, ERR_BUSY, "the server is stopping");
+        if (!gather(merge, &limit, err)) return false;
+        if (!limit) return write_gathered(merge, NULL, err);
+        if (merge->gathered.count < enough) continue;
+        if (!write_gathered(merge, limit, err)) return false;
+        enough = GATHERED_ROWS + 2 * merge->gathered.count;
     }
-    return true;
 }
 
 static void free_merge(struct merge *merge) {
     builder_free(merge->builder);
-    for (size_t i = 0; merge->inputs && i < merge->order->count; i++) {
+    for (size_t i = 0; merge->inputs && i < merge->input_count; i++) {
         reader_close(&merge->inputs[i].reader);
         rows_free(&merge->inputs[i].decoded);
         for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(merge->inputs[i].codes[d]);
@@ -141,10 +179,13 @@ static void free_merge(struct merge *merge) {
 
 bool segments_merge(const struct merge_order *order, struct segment **out, struct error *err) {
     struct merge merge = {.order = order, .gathered = rows_for(segment_files_schema(order->files))};
+    merge.input_count = order->refiling ? 2 * order->count : order->count;
+    merge.ordered_keys = order->folds ? KEY_AD + 1 : merge.gathered.keys;
     const struct segment_info *first = &order->inputs[0]->info;
-    const struct build_order output = {order->files, order->in_memory, first->tier,
-                                       first->partition, merge.values};
-    merge.inputs = allocate(order->count, sizeof *merge.inputs, err);
+    const enum tier tier = first->tier + order->folds;
+    const uint32_t partition = window_at(tier, window_start(first->tier, first->partition, 0)).partition;
+    const struct build_order output = {order->files, order->in_memory, tier, partition, merge.values};
+    merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
     bool ok = merge.inputs && open_inputs(&merge, err) &&
               builder_start(&output, &merge.builder, err) && copy_rows(&merge, err) &&
               builder_finish(merge.builder, out, err);

@@ -6,13 +6,22 @@
 /* More would work, but slowly. */
 enum { MOST_MERGE_INPUTS = 64 };
 
-struct merge_order {
-    struct segment_files *files;
-    struct segment *const *inputs; /* of one tier and partition */
-    size_t count;
-    bool in_memory;
-    const atomic_bool *cancelled; /* once set, the merge fails with ERR_BUSY */
+/* An ad's rows move from one key to another. */
+struct refiling {
+    struct ad_key from, to;
 };
 
-/* A file is synced, and disposable. */
+struct merge_order {
+    struct segment_files *files;
+    struct segment *const *inputs; /* of one tier, and of one partition of the output */
+    size_t count;
+    bool in_memory;
+    const atomic_bool *cancelled; /* may be NULL; once set, the merge fails with ERR_BUSY */
+    /* What happens to the rows on their way, if anything. */
+    bool folds; /* they become rows of the next tier */
+    uint64_t dropped_slots;
+    const struct refiling *refiling;
+};
+
+/* Sets `out` to NULL if no row is left. A file is synced, and disposable. */
 bool segments_merge(const struct merge_order *order, struct segment **out, struct error *err);

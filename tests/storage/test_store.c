@@ -74,6 +74,7 @@ static void expect_round(struct store *store, unsigned round) {
                                             "from=2026-10-14&to=2026-10-14"};
     const int paused = calls_until_failure;
     calls_until_failure = 0;
+    struct snapshot *snapshot = store_snapshot(store);
     struct engine engine;
     must(engine_start(&engine, store, (struct query_limits){1500, 1500, 60000}, &err));
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
@@ -81,18 +82,19 @@ static void expect_round(struct store *store, unsigned round) {
         struct result result = {0};
         must(query_parse(&query, QUERY_CLICKS, text_of(questions[i]),
                          &(struct vocabulary){.schema = store_schema(store)}, START, &err));
-        must(engine_answer(&engine, &query, clock_steady_ms(), false, &result, &err));
+        must(session_answer(&(struct session){&engine, snapshot, clock_steady_ms(), false}, &query, &result, &err));
         assert_int_equal(result.totals[MEASURE_VALID], MINUTES * round * round);
         result_free(&result);
         query_free(&query);
     }
     engine_stop(&engine);
+    snapshot_release(snapshot);
     calls_until_failure = paused;
 }
 
 static struct store *open_store(const struct path *directory) {
     struct store *store = NULL;
-    store_open(&(struct store_options){failing_fs(), directory->text, {.schema = schema_default()}},
+    store_open(&(struct store_options){.fs = failing_fs(), .directory = directory->text, .schema = {.schema = schema_default()}},
                &store, &err);
     return store;
 }

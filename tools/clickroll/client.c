@@ -130,12 +130,22 @@ bool client_check(const struct client *client, struct error *err) {
     json_unpack(reply, "{s:{s:s, s:s}}", "error", "code", &code, "message", &message);
     const bool unavailable = client->status == 502 || client->status == 503;
     const enum error_code ours = unavailable                          ? ERR_BUSY
-                                 : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID
-                                                                      : ERR_IO;
+                                 : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID : strcmp(code, "drift") == 0 ? ERR_DRIFT : ERR_IO;
     if (message)
         error_set(err, ours, "%s (%s)", message, code);
     else
         error_set(err, ours, "%s answered %ld", client->server, client->status);
     json_decref(reply);
     return false;
+}
+
+bool client_print(const struct client *client, reply_printer *print, struct error *err) {
+    if (!print) {
+        fwrite(buffer_text(&client->reply).data, 1, client->reply.size, stdout);
+        return true;
+    }
+    json_t *reply = client_json(client, err);
+    const bool ok = reply && print(reply, err);
+    json_decref(reply);
+    return ok;
 }

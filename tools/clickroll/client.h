@@ -30,3 +30,8 @@ bool client_call(struct client *client, const char *method, const char *path,
 bool client_check(const struct client *client, struct error *err);
 /* The reply as a JSON object, which the caller frees; or NULL. */
 json_t *client_json(const struct client *client, struct error *err);
+
+/* Prints a reply for people. It may change `reply`. */
+typedef bool reply_printer(json_t *reply, struct error *err);
+/* Prints the reply with `print`, or as it came if that is NULL. */
+bool client_print(const struct client *client, reply_printer *print, struct error *err);

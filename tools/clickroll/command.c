@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Moves `*args` to the last word that the flag uses. */
 static bool take_flag(char ***args, const struct flag *flags, struct error *err) {
@@ -42,6 +43,12 @@ bool flags_check_no_words(char **args, struct error *err) {
     return !*args || error_set(err, ERR_INVALID, "\"%s\" is not expected here; try --help", *args);
 }
 
+bool format_choose(const char **format, bool has_csv, struct error *err) {
+    if (!*format) *format = isatty(STDOUT_FILENO) ? "table" : "json";
+    return strcmp(*format, "table") == 0 || strcmp(*format, "json") == 0 || (has_csv && strcmp(*format, "csv") == 0) ||
+           error_set(err, ERR_INVALID, "--format: \"%s\" is not %s", *format, has_csv ? "table, json or csv" : "table or json");
+}
+
 void complain(const char *format, ...) {
     char message[2048];
     va_list args;
@@ -56,7 +63,10 @@ void complain(const char *format, ...) {
 
 enum exit_code fail(const struct error *err) {
     complain("clickroll: %s", err->message);
-    return err->code == ERR_INVALID ? EXIT_USAGE
-           : err->code == ERR_BUSY  ? EXIT_UNAVAILABLE
-                                    : EXIT_FAILED;
+    switch (err->code) {
+    case ERR_INVALID: return EXIT_USAGE;
+    case ERR_BUSY: return EXIT_UNAVAILABLE;
+    case ERR_DRIFT: return EXIT_DRIFT;
+    default: return EXIT_FAILED;
+    }
 }

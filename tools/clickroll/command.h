@@ -11,6 +11,7 @@ enum exit_code {
     EXIT_USAGE = 2,       /* the command line, the config or a query parameter is wrong */
     EXIT_REJECTED = 3,    /* some rows were rejected; the others are stored */
     EXIT_UNAVAILABLE = 4, /* the server can't be reached, or stays busy; running it again is safe */
+    EXIT_DRIFT = 5,       /* a run's drift is above the tolerance */
 };
 
 struct command {
@@ -19,7 +20,7 @@ struct command {
     enum exit_code (*run)(char **args);
 };
 
-extern const struct command serve_command, load_command, query_command, demo_command;
+extern const struct command serve_command, load_command, query_command, runs_command, demo_command;
 
 /* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
 struct flag {
@@ -33,6 +34,9 @@ struct flag {
 bool flags_take(char **args, const struct flag *flags, struct error *err);
 /* Fails with ERR_INVALID if a word is left. */
 bool flags_check_no_words(char **args, struct error *err);
+
+/* Checks --format, and sets it if it is NULL: a table on a terminal, and otherwise JSON. */
+bool format_choose(const char **format, bool has_csv, struct error *err);
 
 /* Prints a line on standard error, with control characters escaped. */
 void complain(const char *format, ...) PRINTF_LIKE(1);

@@ -1,5 +1,7 @@
 #include "tools/clickroll/config.h"
 
+#include "storage/base/instant.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -174,11 +176,43 @@ static bool read_limits(struct config *config, json_t *value, struct error *err)
     return read_object(config, value, settings, err);
 }
 
+static bool read_age(json_t *value, int64_t *seconds, struct error *err) {
+    return json_is_null(value) || duration_parse((struct text){json_string_value(value), json_string_length(value)}, seconds) ||
+           must_be("an age such as \"90m\", \"36h\" or \"30d\", or null for no limit", err);
+}
+
+static bool read_minute_age(struct config *config, json_t *value, struct error *err) {
+    return read_age(value, &config->retention.tier_seconds[TIER_MINUTE], err);
+}
+
+static bool read_hour_age(struct config *config, json_t *value, struct error *err) {
+    return read_age(value, &config->retention.tier_seconds[TIER_HOUR], err);
+}
+
+static bool read_day_age(struct config *config, json_t *value, struct error *err) {
+    return read_age(value, &config->retention.tier_seconds[TIER_DAY], err);
+}
+
+static bool read_final_age(struct config *config, json_t *value, struct error *err) {
+    return read_age(value, &config->retention.final_seconds, err);
+}
+
+static bool read_retention(struct config *config, json_t *value, struct error *err) {
+    static const struct setting settings[] = {{"minute", read_minute_age}, {"hour", read_hour_age}, {"day", read_day_age},
+                                              {"final", read_final_age}, {0}};
+    if (!read_object(config, value, settings, err)) return false;
+    const int64_t *kept = config->retention.tier_seconds;
+    for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++)
+        if (kept[tier] && (!kept[tier - 1] || kept[tier - 1] > kept[tier]))
+            return error_set(err, ERR_INVALID, "%s needs a limit no longer than that of %s", tier_name(tier - 1), tier_name(tier));
+    return true;
+}
+
 static bool read_document(struct config *config, struct text text, struct error *err) {
     static const struct setting settings[] = {{"dimensions", read_dimensions},
                                               {"measures", read_measures},
                                               {"filters", read_filters},
-                                              {"limits", read_limits},
+                                              {"retention", read_retention}, {"limits", read_limits},
                                               {0}};
     json_error_t failure;
     text_skip(&text, UTF8_BOM);

@@ -6,6 +6,7 @@
 struct config {
     struct schema_wish schema;
     LIST(struct named_filter) filters;
+    struct retention retention;
     struct query_limits limits;
     size_t body_bytes;
     struct json_t *document; /* which the filters point into */

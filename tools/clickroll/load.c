@@ -1,27 +1,14 @@
-#include "tools/clickroll/command.h"
 #include "tools/clickroll/upload.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 static enum exit_code load(char **args) {
     const char *server = NULL;
     const struct flag flags[] = {{"--server", &server, NULL}, {0}};
+    struct client client = {0};
     struct error err;
-    if (!flags_take(args, flags, &err)) return fail(&err);
-    if (!*args) {
-        error_set(&err, ERR_INVALID, "name a file to load, or - for standard input");
-        return fail(&err);
-    }
-    struct client client;
-    struct tally tally = {0};
-    const bool ok = client_open(&client, server, &err) &&
-                    upload_files(&client, "/v1/totals", args, &tally, &err);
+    enum exit_code code = EXIT_DONE;
+    const bool ok = flags_take(args, flags, &err) && client_open(&client, server, &err) && upload_files(&client, "/v1/totals", args, &code, &err);
     client_close(&client);
-    if (ok || tally.accepted || tally.rejected)
-        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", tally.accepted,
-               tally.raised, tally.rejected);
-    return !ok ? fail(&err) : tally.rejected ? EXIT_REJECTED : EXIT_DONE;
+    return ok ? code : fail(&err);
 }
 
 const struct command load_command = {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&serve_command, &demo_command, &load_command,
-                                                 &query_command};
+                                                 &query_command, &runs_command};
 
 static void print_usage(FILE *to) {
     fputs(
@@ -22,7 +22,8 @@ static void print_usage(FILE *to) {
         "  1  failed\n"
         "  2  the command line, the config or a query parameter is wrong\n"
         "  3  some rows were rejected; the others are stored\n"
-        "  4  the server can't be reached, or stays busy; running the command again is safe\n",
+        "  4  the server can't be reached, or stays busy; running the command again is safe\n"
+"  5  a run's drift is above the tolerance\n",
         to);
 }
 

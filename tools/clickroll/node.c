@@ -13,7 +13,7 @@ static bool choose_address(const struct node_options *options, struct address *a
 }
 
 static bool open_store(struct node *node, const char *directory, struct error *err) {
-    const struct store_options options = {fs_system(), directory, node->config.schema};
+    const struct store_options options = {fs_system(), directory, node->config.schema, node->config.retention};
     return store_open(&options, &node->store, err) &&
            config_check_filters(&node->config, store_schema(node->store), err) &&
            store_start_background(node->store, err);

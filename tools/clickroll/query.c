@@ -5,7 +5,6 @@
 #include "tools/clickroll/table.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 /* The flags that are passed on as they are. */
 static const struct {
@@ -81,12 +80,8 @@ static bool read_question(struct question *question, char **args, struct error *
     for (size_t i = 0; i < COUNT_OF(passed); i++)
         if (question->values[i])
             add_parameter(question, text_of(passed[i].parameter), text_of(question->values[i]));
-    if (!question->format) question->format = isatty(STDOUT_FILENO) ? "table" : "json";
-    if (strcmp(question->format, "csv") == 0)
-        add_parameter(question, TEXT("format"), TEXT("csv"));
-    else if (strcmp(question->format, "json") != 0 && strcmp(question->format, "table") != 0)
-        return error_set(err, ERR_INVALID, "--format: \"%s\" is not table, json or csv",
-                         question->format);
+    if (!format_choose(&question->format, true, err)) return false;
+    if (strcmp(question->format, "csv") == 0) add_parameter(question, TEXT("format"), TEXT("csv"));
     return buffer_check(&question->path, err);
 }
 
@@ -95,9 +90,8 @@ static const char *string_or(json_t *object, const char *key, const char *otherw
     return string ? string : otherwise;
 }
 
-static bool print_table(const struct client *client, struct error *err) {
-    json_t *reply = client_json(client, err), *rows = NULL, *totals = NULL;
-    if (!reply) return false;
+static bool print_table(json_t *reply, struct error *err) {
+    json_t *rows = NULL, *totals = NULL;
     json_unpack(reply, "{s?o, s?o, s?o, s?o}", "counts", &rows, "series", &rows, "top", &rows,
                 "totals", &totals);
     if (totals && json_array_size(rows) > 1) {
@@ -109,7 +103,6 @@ static bool print_table(const struct client *client, struct error *err) {
     printf("%s\n%s to %s; the stream has counted up to %s\n",
            json_array_size(rows) ? "" : "No clicks.", string_or(reply, "from", "?"),
            string_or(reply, "to", "?"), string_or(reply, "asOf", "nothing"));
-    json_decref(reply);
     return ok;
 }
 
@@ -120,10 +113,7 @@ static enum exit_code query(char **args) {
     bool ok = read_question(&question, args, &err) && client_open(&client, question.server, &err) &&
               client_call(&client, "GET", buffer_string(&question.path), NULL, 0, &err) &&
               client_check(&client, &err);
-    if (ok && strcmp(question.format, "table") == 0)
-        ok = print_table(&client, &err);
-    else if (ok)
-        fwrite(buffer_text(&client.reply).data, 1, client.reply.size, stdout);
+    ok = ok && client_print(&client, strcmp(question.format, "table") == 0 ? print_table : NULL, &err);
     client_close(&client);
     buffer_free(&question.path);
     return ok ? EXIT_DONE : fail(&err);

@@ -1,7 +1,6 @@
 #include "tools/clickroll/upload.h"
 
 #include "storage/base/interner.h"
-#include "tools/clickroll/command.h"
 #include "tools/clickroll/input.h"
 
 #include <inttypes.h>
@@ -11,7 +10,7 @@ enum { PART_BYTES = 16 << 20 };
 struct upload {
     struct client *client;
     const char *route, *name;
-    struct tally *tally;
+    uint64_t accepted, raised, rejected;
     size_t part_bytes; /* lowered if the server's limit is */
     struct interner reported_fields;
     struct splitter splitter;
@@ -54,9 +53,9 @@ static bool read_outcome(struct upload *upload, struct error *err) {
                     "rejected", &rejected, "ignored", &ignored, "errors", &errors) == 0;
     if (ok) {
         if (upload->part.opens_with_reject && json_array_remove(errors, 0) == 0) rejected--;
-        upload->tally->accepted += (uint64_t)accepted;
-        upload->tally->raised += (uint64_t)raised;
-        upload->tally->rejected += (uint64_t)rejected;
+        upload->accepted += (uint64_t)accepted;
+        upload->raised += (uint64_t)raised;
+        upload->rejected += (uint64_t)rejected;
         report_rejects(upload, errors, (uint64_t)rejected);
         ok = report_ignored(upload, ignored, err);
     } else if (client_check(upload->client, err)) {
@@ -99,10 +98,10 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
     }
 }
 
-bool upload_files(struct client *client, const char *route, char **files, struct tally *tally,
-                  struct error *err) {
+bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code, struct error *err) {
+    if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
     struct upload upload = {
-        .client = client, .route = route, .tally = tally, .part_bytes = PART_BYTES};
+        .client = client, .route = route,  .part_bytes = PART_BYTES};
     bool ok = true;
     for (; ok && *files; files++) {
         struct input input;
@@ -113,6 +112,9 @@ bool upload_files(struct client *client, const char *route, char **files, struct
         splitter_free(&upload.splitter);
         input_close(&input);
     }
+    if (ok || upload.accepted || upload.rejected)
+        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted, upload.raised, upload.rejected);
+    if (upload.rejected) *code = EXIT_REJECTED;
     free(upload.part.element_lines.items);
     interner_free(&upload.reported_fields);
     return ok;

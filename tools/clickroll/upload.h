@@ -2,12 +2,8 @@
 #pragma once
 
 #include "tools/clickroll/client.h"
+#include "tools/clickroll/command.h"
 
-struct tally {
-    uint64_t accepted, raised, rejected;
-};
-
-/* `files` ends in NULL. Rejected rows are reported on standard error, by file and line. What was
- * sent before a failure stays stored, and is counted in `tally`. */
-bool upload_files(struct client *client, const char *route, char **files, struct tally *tally,
-                  struct error *err);
+/* `files` ends in NULL. Prints what was stored, even after a failure, and reports rejected rows on
+ * standard error, by file and line. If there are any, `code` becomes EXIT_REJECTED. */
+bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code, struct error *err);

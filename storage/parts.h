@@ -1,0 +1,23 @@
+/* The parts of an open store, for the modules that work across them.
+ *
+ * Who waits for whom, always in this order: `runs_lock`, the upkeep chore, the flush chore, the
+ * writer. Whoever has the upkeep chore is the only one to remove the stream's files, so the inputs of
+ * its work can't change under it. */
+#pragma once
+
+#include "storage/base/chore.h"
+#include "storage/store.h"
+#include "storage/writer.h"
+
+struct store {
+    struct fs *fs;
+    struct path directory;
+    int lock;
+    struct retention retention;
+    struct ledger ledger;
+    struct writer writer;
+    struct chore flush_chore, upkeep_chore, expiry_chore;
+    pthread_mutex_t runs_lock; /* held while any run is changed */
+    int64_t flushed_ms;        /* the flush chore's */
+    atomic_bool is_crowded;    /* so far that writes must wait for merges */
+};

@@ -1,0 +1,11 @@
+/* Drops what is older than the config keeps. Age counts from the clock or the newest stored minute,
+ * whichever is earlier, so neither a wrong clock nor a stopped stream can empty the store. */
+#pragma once
+
+#include "storage/parts.h"
+
+/* Drops the oldest partitions of one tier, if any are due, and raises its floor in the same step.
+ * The caller has the upkeep chore. */
+bool retention_step(struct store *store, bool *worked, struct error *err);
+/* Drops the rows of final runs that are due. Their records stay. */
+bool retention_expire_runs(struct store *store, struct error *err);
