@@ -30,6 +30,14 @@ def time_scan(node: Node) -> float:
     return statistics.median(once() for _ in range(15))
 
 
+def watch_files(node: Node) -> None:
+    for second in range(0, 21, 4):
+        tiers = node.call("GET", "/v1/status")["tiers"]
+        counts = ", ".join(f"{tiers[t]['segments']} {t}" for t in ("minute", "hour", "day"))
+        print(f"files    {second} s after the load: {counts}")
+        time.sleep(4)
+
+
 def measure(folder: Path, ads: int, minutes: int) -> None:
     with open(folder / "rows", "wb") as rows:
         command = [str(BUILD / "gen"), str(ads), str(minutes), "1", "ndjson"]
@@ -37,11 +45,14 @@ def measure(folder: Path, ads: int, minutes: int) -> None:
     with Node(folder / "data") as node:
         seconds = node.load(folder / "rows")
         check_totals(node, truth)
+        watch_files(node)
     print(f"ingest   {truth['rows']:,} rows, {truth['rows'] / seconds:,.0f} a second")
     print(f"memory   {node.peak_anonymous_bytes / 2**20:.0f} MiB anonymous, at the peak")
     with Node(folder / "data") as node:
         check_totals(node, truth)
         print(f"restart  {node.start_seconds:.2f} s after kill -9, with the same totals")
+        mapped = Path(f"/proc/{node.process.pid}/maps").read_text().count(".seg")
+        print(f"reads    {mapped} files for the whole range")
         node.call("POST", "/v1/admin/compact")
         print(f"size     {node.disk_bytes() / truth['keys']:.2f} bytes a key")
     scans: dict[str, float] = {}

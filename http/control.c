@@ -10,8 +10,10 @@ static bool check_keys(json_t *body, const char *const *keys, struct error *err)
         while (*known && strcmp(*known, key) != 0) known++;
         if (*known) continue;
         struct buffer list = {0};
-        for (known = keys; *known; known++) buffer_printf(&list, "%s%s", list.size ? ", " : "", *known);
-        error_set(err, ERR_INVALID, "unknown key \"%.100s\"; the keys are %s", key, list.size ? buffer_string(&list) : "none");
+        for (known = keys; *known; known++)
+            buffer_printf(&list, "%s%s", list.size ? ", " : "", *known);
+        error_set(err, ERR_INVALID, "unknown key \"%.100s\"; the keys are %s", key,
+                  list.size ? buffer_string(&list) : "none");
         buffer_free(&list);
         return false;
     }
@@ -21,7 +23,8 @@ static bool check_keys(json_t *body, const char *const *keys, struct error *err)
 json_t *control_read(struct call *call, const char *const *keys, struct error *err) {
     struct text text;
     if (call->exchange->body_size > LARGEST_BODY_BYTES) {
-        error_set(err, ERR_BODY_TOO_LARGE, "this route takes a body of up to %d bytes", LARGEST_BODY_BYTES);
+        error_set(err, ERR_BODY_TOO_LARGE, "this route takes a body of up to %d bytes",
+                  LARGEST_BODY_BYTES);
         return NULL;
     }
     if (!exchange_body(call->exchange, &text, err)) return NULL;
@@ -30,7 +33,8 @@ json_t *control_read(struct call *call, const char *const *keys, struct error *e
     json_error_t failure;
     json_t *body = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
     if (!json_is_object(body))
-        error_set(err, ERR_BAD_BODY, "the body must be a JSON object%s%s", body ? "" : ": ", body ? "" : failure.text);
+        error_set(err, ERR_BAD_BODY, "the body must be a JSON object%s%s", body ? "" : ": ",
+                  body ? "" : failure.text);
     else if (check_keys(body, keys, err))
         return body;
     json_decref(body);
@@ -48,10 +52,12 @@ bool control_text(json_t *body, const char *key, struct text *out, struct error 
     return !value || out->data || error_set(err, ERR_INVALID, "%s must be text", key);
 }
 
-bool control_word(json_t *body, const char *key, char digits[U64_DIGITS], struct text *out, struct error *err) {
+bool control_word(json_t *body, const char *key, char digits[U64_DIGITS], struct text *out,
+                  struct error *err) {
     json_t *value = control_get(body, key);
     if (!json_is_integer(value) || json_integer_value(value) < 0)
-        return control_text(body, key, out, err) || error_set(err, ERR_INVALID, "%s must be text, or a whole number from 0 up", key);
+        return control_text(body, key, out, err) ||
+               error_set(err, ERR_INVALID, "%s must be text, or a whole number from 0 up", key);
     *out = text_between(digits, u64_to_digits(digits, (uint64_t)json_integer_value(value)));
     return true;
 }

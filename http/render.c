@@ -182,7 +182,8 @@ void render_json(const struct answer *answer, struct buffer *out) {
     write_list(answer, out);
     if (kind != QUERY_TOP) write_totals(answer, out);
     const bool final = !memchr(answer->result->final, false, answer->result->buckets.count);
-    if (kind != QUERY_COUNTS) json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
+    if (kind != QUERY_COUNTS)
+        json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
     json_add_texts(out, "runs", answer->result->runs.items, answer->result->runs.count);
     buffer_add_string(out, "}\n");
 }

@@ -69,7 +69,8 @@ void json_add_number(struct buffer *out, const char *name, uint64_t value) {
 
 void json_add_fraction(struct buffer *out, const char *name, double value) {
     char digits[32];
-    for (int precision = 15; precision <= 17; precision++) { /* the fewest that read back the same */
+    for (int precision = 15; precision <= 17;
+         precision++) { /* the fewest that read back the same */
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         if (strtod(digits, NULL) == value) break;
     }
@@ -95,11 +96,13 @@ void json_add_texts(struct buffer *out, const char *name, const struct text *tex
     buffer_add_char(out, ']');
 }
 
-void json_add_instant(struct buffer *out, const char *name, const struct zone *zone, int64_t instant) {
+void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
+                      int64_t instant) {
     json_add_text(out, name, text_of(instant_in(zone, instant).text));
 }
 
-void json_add_moment(struct buffer *out, const char *name, const struct zone *zone, int64_t instant) {
+void json_add_moment(struct buffer *out, const char *name, const struct zone *zone,
+                     int64_t instant) {
     if (instant)
         json_add_instant(out, name, zone, instant);
     else

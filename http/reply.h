@@ -23,7 +23,8 @@ void json_add_texts(struct buffer *out, const char *name, const struct text *tex
 void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
                       int64_t instant);
 /* The same, for something that may not have happened yet: null for 0. */
-void json_add_moment(struct buffer *out, const char *name, const struct zone *zone, int64_t instant);
+void json_add_moment(struct buffer *out, const char *name, const struct zone *zone,
+                     int64_t instant);
 void json_add_error(struct buffer *out, const char *code, const char *message);
 /* A number if JavaScript can hold it exactly, unless `as_text`. */
 void json_write_id(struct buffer *out, struct id id, bool as_text);

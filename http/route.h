@@ -27,6 +27,7 @@ typedef bool route(struct call *call, struct error *err);
 
 route route_ad_counts, route_account_clicks, route_clicks, route_top;
 route route_totals, route_run_totals;
-route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run, route_drop_run;
+route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
+    route_drop_run;
 route route_diff_run, route_move_ad;
 route route_health, route_status, route_compact;

@@ -3,7 +3,7 @@
 #include "http/route.h"
 #include "storage/base/clock.h"
 
-/* The server listens only once the store is open, so alive and ready are the same. */
+/* The server answers only once the store is open, so alive and ready are the same. */
 bool route_health(struct call *call, struct error *err) {
     buffer_add_string(&call->exchange->reply, "{\"status\":\"ok\"}\n");
     return buffer_check(&call->exchange->reply, err);
@@ -46,7 +46,8 @@ static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
     struct usage finals = {0};
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
-        for (enum tier tier = 0; run->spec.kind == RUN_FINAL && tier < TIER_COUNT; tier++) count_shelf(&finals, run->stack.tiers[tier]);
+        for (enum tier tier = 0; run->spec.kind == RUN_FINAL && tier < TIER_COUNT; tier++)
+            count_shelf(&finals, run->stack.tiers[tier]);
     }
     write_usage(out, "final", finals);
     buffer_add_char(out, '}');
@@ -66,7 +67,8 @@ bool route_status(struct call *call, struct error *err) {
     write_tiers(out, snapshot);
     json_key(out, "floors");
     buffer_add_char(out, '{');
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
     buffer_add_char(out, '}');
     json_key(out, "kafka");
     buffer_add_string(out, "null}\n");

@@ -18,7 +18,8 @@ static void write_record(struct buffer *out, const struct schema *schema, const 
     json_add_text(out, "rules", spec->rules);
     json_key(out, "totals");
     buffer_add_char(out, '{');
-    for (unsigned m = 0; m < schema->measures.count; m++) json_add_number(out, schema->measures.items[m], run->totals[m]);
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        json_add_number(out, schema->measures.items[m], run->totals[m]);
     buffer_add_char(out, '}');
     json_add_moment(out, "committed", zone_utc(), run->committed_at);
     buffer_add_char(out, '}');
@@ -52,19 +53,27 @@ bool route_show_run(struct call *call, struct error *err) {
 
 static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct error *err) {
     struct text kind, grain;
-    if (!control_text(body, "kind", &kind, err) || !control_text(body, "grain", &grain, err)) return false;
+    if (!control_text(body, "kind", &kind, err) || !control_text(body, "grain", &grain, err))
+        return false;
     while (kind.data && !text_is(kind, run_kind_name(spec->kind)))
-        if (++spec->kind == RUN_KINDS) return error_set(err, ERR_INVALID, "kind \"%.*s\" is not final or correction", TEXT_SHOWN(kind));
+        if (++spec->kind == RUN_KINDS)
+            return error_set(err, ERR_INVALID, "kind \"%.*s\" is not final or correction",
+                             TEXT_SHOWN(kind));
     while (grain.data && !text_is(grain, tier_name(spec->grain)))
-        if (++spec->grain == TIER_COUNT) return error_set(err, ERR_INVALID, "grain \"%.*s\" is not minute, hour or day", TEXT_SHOWN(grain));
+        if (++spec->grain == TIER_COUNT)
+            return error_set(err, ERR_INVALID, "grain \"%.*s\" is not minute, hour or day",
+                             TEXT_SHOWN(grain));
     return true;
 }
 
 static bool read_range(json_t *body, struct span *range, struct error *err) {
     char from[U64_DIGITS], to[U64_DIGITS];
     struct range_words words = {.must_be_exact = true};
-    if (!control_word(body, "from", from, &words.from, err) || !control_word(body, "to", to, &words.to, err)) return false;
-    if (!words.from.data || !words.to.data) return error_set(err, ERR_INVALID, "a run needs from and to");
+    if (!control_word(body, "from", from, &words.from, err) ||
+        !control_word(body, "to", to, &words.to, err))
+        return false;
+    if (!words.from.data || !words.to.data)
+        return error_set(err, ERR_INVALID, "a run needs from and to");
     return range_parse(words, zone_utc(), clock_now(), range, err);
 }
 
@@ -74,20 +83,25 @@ bool route_stage_run(struct call *call, struct error *err) {
     struct run_spec spec = {.id = call->id, .kind = RUN_FINAL, .grain = TIER_MINUTE};
     struct run *run;
     bool created;
-    const bool ok = body && read_kind_and_grain(body, &spec, err) && read_range(body, &spec.range, err) &&
-                    control_text(body, "rules", &spec.rules, err) && runs_stage(call->store, &spec, &created, &run, err);
+    const bool ok = body && read_kind_and_grain(body, &spec, err) &&
+                    read_range(body, &spec.range, err) &&
+                    control_text(body, "rules", &spec.rules, err) &&
+                    runs_stage(call->store, &spec, &created, &run, err);
     json_decref(body);
     if (ok && created) call->exchange->status = 201;
     return ok && reply_with(call, run, err);
 }
 
-static bool read_totals(json_t *totals, const struct schema *schema, struct guards *guards, struct error *err) {
-    if (totals && !json_is_object(totals)) return error_set(err, ERR_INVALID, "totals must be an object such as {\"valid\":90}");
+static bool read_totals(json_t *totals, const struct schema *schema, struct guards *guards,
+                        struct error *err) {
+    if (totals && !json_is_object(totals))
+        return error_set(err, ERR_INVALID, "totals must be an object such as {\"valid\":90}");
     const char *name;
     json_t *value;
     json_object_foreach(totals, name, value) {
         const int measure = names_find(&schema->measures, text_of(name));
-        if (measure < 0) return error_set(err, ERR_INVALID, "totals: \"%.100s\" is not a measure", name);
+        if (measure < 0)
+            return error_set(err, ERR_INVALID, "totals: \"%.100s\" is not a measure", name);
         if (!json_is_integer(value) || json_integer_value(value) < 0)
             return error_set(err, ERR_INVALID, "totals: %s must be a whole number from 0 up", name);
         guards->has_total[measure] = true;
@@ -96,12 +110,18 @@ static bool read_totals(json_t *totals, const struct schema *schema, struct guar
     return true;
 }
 
-static bool read_guards(json_t *body, const struct schema *schema, struct guards *guards, struct error *err) {
+static bool read_guards(json_t *body, const struct schema *schema, struct guards *guards,
+                        struct error *err) {
     json_t *tolerance = control_get(body, "tolerance"), *force = control_get(body, "force");
-    *guards = (struct guards){.has_tolerance = tolerance != NULL, .tolerance = json_number_value(tolerance), .force = json_is_true(force)};
+    *guards = (struct guards){.has_tolerance = tolerance != NULL,
+                              .tolerance = json_number_value(tolerance),
+                              .force = json_is_true(force)};
     if (tolerance && (!json_is_number(tolerance) || guards->tolerance < 0 || guards->tolerance > 1))
-        return error_set(err, ERR_INVALID, "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
-    if (force && !json_is_boolean(force)) return error_set(err, ERR_INVALID, "force must be true or false");
+        return error_set(
+            err, ERR_INVALID,
+            "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
+    if (force && !json_is_boolean(force))
+        return error_set(err, ERR_INVALID, "force must be true or false");
     return read_totals(control_get(body, "totals"), schema, guards, err);
 }
 
@@ -110,7 +130,8 @@ struct commit {
     struct guards guards;
 };
 
-static bool check_guards(void *context, const struct snapshot *snapshot, const struct run *run, struct error *err) {
+static bool check_guards(void *context, const struct snapshot *snapshot, const struct run *run,
+                         struct error *err) {
     const struct commit *commit = context;
     const struct session session = {commit->engine, snapshot, clock_steady_ms(), false};
     return reconcile_check(&session, run, &commit->guards, err);
@@ -123,7 +144,10 @@ bool route_commit_run(struct call *call, struct error *err) {
     struct run *run;
     const bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
     json_decref(body);
-    return ok && runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run, err) && reply_with(call, run, err);
+    return ok &&
+           runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run,
+                       err) &&
+           reply_with(call, run, err);
 }
 
 bool route_withdraw_run(struct call *call, struct error *err) {

@@ -65,7 +65,8 @@ static void write_outcome(const struct batch *batch, const struct text_list *ign
 }
 
 /* `run` is NULL for the stream. */
-static bool take_rows(struct call *call, struct text body, const struct run_spec *run, struct error *err) {
+static bool take_rows(struct call *call, struct text body, const struct run_spec *run,
+                      struct error *err) {
     const struct schema *schema = store_schema(call->store);
     struct batch batch;
     struct recorder recorder;
@@ -75,8 +76,9 @@ static bool take_rows(struct call *call, struct text body, const struct run_spec
         recorder.range = run->range;
         recorder.strict = true;
     }
-    const bool ok = body_read(&recorder, body, call->api->options.body_bytes, err) &&
-                    (run ? runs_add(call->store, run, &batch, err) : store_write(call->store, &batch, err));
+    const bool ok =
+        body_read(&recorder, body, call->api->options.body_bytes, err) &&
+        (run ? runs_add(call->store, run, &batch, err) : store_write(call->store, &batch, err));
     if (ok) {
         log_new_names(call->api, &recorder.ignored.texts);
         write_outcome(&batch, &recorder.ignored.texts, call->exchange);
@@ -102,7 +104,8 @@ bool route_run_totals(struct call *call, struct error *err) {
     struct run *run;
     struct text body;
     if (!runs_find(call->store, call->id, &run, err)) return false;
-    const bool ok = runs_check_staged(run, err) && exchange_body(call->exchange, &body, err) && take_rows(call, body, &run->spec, err);
+    const bool ok = runs_check_staged(run, err) && exchange_body(call->exchange, &body, err) &&
+                    take_rows(call, body, &run->spec, err);
     run_release(run);
     return ok;
 }

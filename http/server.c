@@ -26,6 +26,8 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct server {
     struct server_options options;
+    exchange_handler *handle;
+    void *context;
     struct event_base *base;
     struct evhttp *http;
     struct evhttp_bound_socket *bound;
@@ -168,7 +170,7 @@ static void on_request(struct evhttp_request *request, void *context) {
     };
     *whole = (struct full_exchange){exchange, server, request, finished};
     server->working++;
-    server->options.handle(server->options.context, &whole->exchange);
+    server->handle(server->context, &whole->exchange);
 }
 
 /* The watermark bounds what escapes libevent's own limits, such as an endless chunk size. */
@@ -272,7 +274,9 @@ bool server_open(const struct server_options *options, struct server **out, stru
 
 struct url server_url(const struct server *server) { return address_url(&server->options.address); }
 
-void server_run(struct server *server) {
+void server_run(struct server *server, exchange_handler *handle, void *context) {
+    server->handle = handle;
+    server->context = context;
     serving = server;
     server->loop_thread = pthread_self();
     /* A request may still arrive on an open connection while the last replies go out. */

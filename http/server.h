@@ -26,15 +26,15 @@ struct server;
 struct server_options {
     struct address address;
     size_t body_bytes;
-    /* Called on the loop's thread, which it must not hold up. */
-    void (*handle)(void *context, struct exchange *exchange);
-    void *context;
 };
+
+/* Called on the loop's thread, which it must not hold up. */
+typedef void exchange_handler(void *context, struct exchange *exchange);
 
 /* Starts to listen. From here on, SIGTERM and SIGINT end server_run rather than the process. */
 bool server_open(const struct server_options *options, struct server **out, struct error *err);
 struct url server_url(const struct server *server);
 /* Serves until a signal, and then until every request that has arrived is answered. */
-void server_run(struct server *server);
+void server_run(struct server *server, exchange_handler *handle, void *context);
 /* Accepts NULL. */
 void server_close(struct server *server);

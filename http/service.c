@@ -176,8 +176,11 @@ void service_handle(void *context, struct exchange *exchange) {
         exchange_finish(exchange);
         return;
     }
-    request->call = (struct call){
-        .api = &service->api, .store = service->api.options.store, .exchange = exchange, .began_ms = clock_steady_ms(), .on_loop = true};
+    request->call = (struct call){.api = &service->api,
+                                  .store = service->api.options.store,
+                                  .exchange = exchange,
+                                  .began_ms = clock_steady_ms(),
+                                  .on_loop = true};
     bool ok = prepare(request, &err);
     if (ok) {
         const bool tried = request->endpoint->flags & STARTS_ON_LOOP;

@@ -3,7 +3,7 @@
 #include "ingest/csv.h"
 
 struct header {
-    LIST(unsigned) fields; /* by column */
+    LIST(unsigned) fields;    /* by column */
     struct text unknown_name; /* one of them, if the recorder is strict */
     struct arena texts;
 };
@@ -16,13 +16,18 @@ static bool read_header(struct recorder *recorder, struct csv *csv, struct heade
     uint32_t named = 0;
     for (size_t i = 0; i < csv->cells.count; i++) {
         const unsigned field = input_field_find(recorder->schema, csv->cells.items[i]);
+        if (memchr(csv->cells.items[i].data, '\r', csv->cells.items[i].size))
+            return error_set(
+                err, ERR_BAD_BODY,
+                "the CSV header holds a bare carriage return; lines must end in LF or CRLF");
         named |= 1U << field;
         if (!list_push(&header->fields, field, err) ||
             (field == INPUT_UNKNOWN && !recorder_ignore(recorder, csv->cells.items[i], err)))
             return false;
     }
     header->unknown_name = recorder->unknown_name;
-    if (header->unknown_name.data && !text_copy(&header->texts, &header->unknown_name, err)) return false;
+    if (header->unknown_name.data && !text_copy(&header->texts, &header->unknown_name, err))
+        return false;
     return (named >> ID_AD & named >> INPUT_START & 1) ||
            error_set(err, ERR_BAD_BODY,
                      "this is neither JSON nor CSV with a header that names ad and start");

@@ -6,7 +6,8 @@ enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS };
 
 void recorder_init(struct recorder *recorder, const struct schema *schema, struct batch *batch,
                    int64_t now) {
-    *recorder = (struct recorder){.schema = schema, .batch = batch, .now = now, .range = {0, INT64_MAX}};
+    *recorder =
+        (struct recorder){.schema = schema, .batch = batch, .now = now, .range = {0, INT64_MAX}};
 }
 
 void recorder_free(struct recorder *recorder) { interner_free(&recorder->ignored); }
@@ -87,7 +88,8 @@ static bool read_id(struct row *row, enum id_kind kind) {
 
 static bool parse_start(struct row *row, struct text text) {
     const struct recorder *recorder = row->recorder;
-    static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour", "is not a midnight in UTC"};
+    static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour",
+                                            "is not a midnight in UTC"};
     const enum tier tier = recorder->batch->tier;
     struct instant start;
     struct error cause;
@@ -95,6 +97,8 @@ static bool parse_start(struct row *row, struct text text) {
         return reject(row, INPUT_START, REJECT_BAD_VALUE, cause.message);
     if (start.seconds < EARLIEST_START)
         return reject(row, INPUT_START, REJECT_BAD_VALUE, "is before 2000-01-01");
+    if (start.is_date && tier != TIER_DAY)
+        return reject(row, INPUT_START, REJECT_BAD_VALUE, "has no time of day");
     if (start.nanoseconds || start.seconds % window_seconds(tier))
         return reject(row, INPUT_START, REJECT_UNALIGNED, unaligned[tier]);
     if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
@@ -148,8 +152,10 @@ static bool check_names(const struct row *row) {
     const struct recorder *recorder = row->recorder;
     const unsigned field = recorder->clashing_field;
     if (recorder->unknown_name.data) {
-        batch_reject(recorder->batch, row->total.ids.line, REJECT_UNKNOWN_FIELD,
-                     "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension", TEXT_SHOWN(recorder->unknown_name));
+        batch_reject(
+            recorder->batch, row->total.ids.line, REJECT_UNKNOWN_FIELD,
+            "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension",
+            TEXT_SHOWN(recorder->unknown_name));
         return false;
     }
     if (field == INPUT_UNKNOWN) return true;

@@ -34,8 +34,8 @@ struct recorder {
     const struct schema *schema;
     struct batch *batch;
     int64_t now;
-    struct span range; /* that rows must lie in */
-    bool strict;       /* an unknown field rejects its row */
+    struct span range;       /* that rows must lie in */
+    bool strict;             /* an unknown field rejects its row */
     struct interner ignored; /* the first few unknown names */
 
     /* The row in hand. Its texts are borrowed until recorder_end_row. */

@@ -120,11 +120,21 @@ static bool learn_format(struct splitter *splitter, enum cut cut, struct error *
     return buffer_check(&splitter->header, err);
 }
 
+bool splitter_skip_line(struct splitter *splitter) {
+    if (splitter->format == BODY_JSON_ARRAY) return false;
+    struct text rest = buffer_text(&splitter->pending);
+    text_split(&rest, '\n');
+    splitter->in_skipped_line = !rest.data;
+    drop_bytes(splitter, splitter->pending.size - rest.size);
+    return true;
+}
+
 bool splitter_cut(struct splitter *splitter, size_t most_bytes, enum cut cut, struct part *part,
                   struct error *err) {
     part->opening = part->rows = part->closing = TEXT("");
     part->taken = part->element_lines.count = 0;
     part->ends_array = part->opens_with_reject = false;
+    if (splitter->in_skipped_line) splitter_skip_line(splitter);
     if (splitter->format == BODY_EMPTY && !learn_format(splitter, cut, err)) return false;
     struct text text = buffer_text(&splitter->pending);
     if (splitter->format == BODY_EMPTY || !text.size) return true;

@@ -9,7 +9,7 @@ struct splitter {
     enum body_format format;
     uint64_t lines_before; /* `pending` */
     struct buffer header;  /* of a CSV file */
-    bool past_first_element, past_array_end;
+    bool past_first_element, past_array_end, in_skipped_line;
 };
 
 /* The body is the three texts in a row. It lasts until the splitter changes. */
@@ -32,6 +32,8 @@ uint64_t splitter_file_line(const struct splitter *splitter, const struct part *
                             uint64_t line);
 /* Moves on, past a part that has been dealt with. */
 void splitter_drop(struct splitter *splitter, const struct part *part);
+/* Drops the next line, however long. False in a JSON array, whose rows aren't lines. */
+bool splitter_skip_line(struct splitter *splitter);
 /* Fails with ERR_BAD_BODY if the file ended in the middle of something. */
 bool splitter_check_end(const struct splitter *splitter, struct error *err);
 void splitter_free(struct splitter *splitter);

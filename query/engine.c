@@ -4,15 +4,17 @@
 
 enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
 
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits, struct error *err) {
-    *engine = (struct engine){.store = store, .limits = limits, .memory = {.limit = QUERY_MEMORY_BYTES}};
+bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
+                  struct error *err) {
+    *engine =
+        (struct engine){.store = store, .limits = limits, .memory = {.limit = QUERY_MEMORY_BYTES}};
     return pool_start("scan", core_count() - 1, &engine->helpers, err);
 }
 
 void engine_stop(struct engine *engine) { pool_stop(engine->helpers); }
 
-static bool run_plan(const struct session *session, const struct query *query, const struct plan *plan,
-                     struct result *result, struct error *err) {
+static bool run_plan(const struct session *session, const struct query *query,
+                     const struct plan *plan, struct result *result, struct error *err) {
     struct engine *engine = session->engine;
     struct allowance allowance = {.budget = &engine->memory};
     struct sums sums = {0};
@@ -28,9 +30,11 @@ static bool run_plan(const struct session *session, const struct query *query, c
         .helpers = engine->helpers,
         .quick = session->quick,
     };
-    const bool ok = scan_run(&order, &sums, err) && result_arrange(result, &sums, order.catalog, err);
+    const bool ok =
+        scan_run(&order, &sums, err) && result_arrange(result, &sums, order.catalog, err);
     sums_free(&sums);
-    return ok && (result->rows.count <= engine->limits.rows || too_many_rows(engine->limits.rows, err));
+    return ok &&
+           (result->rows.count <= engine->limits.rows || too_many_rows(engine->limits.rows, err));
 }
 
 /* Takes from the plan what the reply says of finality. */
@@ -39,18 +43,22 @@ static bool note_sources(struct result *result, struct plan *plan, struct error 
     plan->final = NULL;
     for (size_t i = 0; i < plan->runs.count; i++) {
         struct text id = plan->runs.items[i]->spec.id;
-        if (!text_copy(&result->texts, &id, err) || !list_push(&result->runs, id, err)) return false;
+        if (!text_copy(&result->texts, &id, err) || !list_push(&result->runs, id, err))
+            return false;
     }
     return true;
 }
 
-bool session_answer(const struct session *session, const struct query *query, struct result *result, struct error *err) {
-    const struct plan_order order = {session->snapshot, &result->buckets, &query->source, query->zone,
-                                     session->quick ? QUICK_SEGMENTS : SIZE_MAX};
+bool session_answer(const struct session *session, const struct query *query, struct result *result,
+                    struct error *err) {
+    const struct plan_order order = {session->snapshot, &result->buckets, &query->source,
+                                     query->zone, session->quick ? QUICK_SEGMENTS : SIZE_MAX};
     struct plan plan = {0};
     result->as_of = snapshot_as_of(session->snapshot, clock_now());
-    const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone, session->engine->limits.buckets, err) &&
-                    plan_make(&plan, &order, err) && run_plan(session, query, &plan, result, err) && note_sources(result, &plan, err);
+    const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone,
+                                session->engine->limits.buckets, err) &&
+                    plan_make(&plan, &order, err) && run_plan(session, query, &plan, result, err) &&
+                    note_sources(result, &plan, err);
     plan_free(&plan);
     return ok;
 }

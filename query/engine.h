@@ -18,7 +18,8 @@ struct engine {
 };
 
 /* The caller calls engine_stop even after a failure. */
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits, struct error *err);
+bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
+                  struct error *err);
 void engine_stop(struct engine *engine);
 
 /* One or more queries that see the same moment, and share a time limit. */
@@ -30,4 +31,5 @@ struct session {
 };
 
 /* `result` must be zeroed, and the caller calls result_free whatever happens. */
-bool session_answer(const struct session *session, const struct query *query, struct result *result, struct error *err);
+bool session_answer(const struct session *session, const struct query *query, struct result *result,
+                    struct error *err);

@@ -10,7 +10,12 @@ static bool add_value(struct filter *filter, const struct schema *schema, struct
                       struct error *err) {
     const bool is_id = field_is_id(filter->field);
     const char *name = field_name(schema, filter->field);
-    if (!is_id) value = text_trim(value);
+    /* An id may have spaces around it, but in a list they are more often just spacing. */
+    const struct text trimmed = text_trim(value);
+    if (is_id && trimmed.size && trimmed.size < value.size &&
+        !add_value(filter, schema, trimmed, err))
+        return false;
+    if (!is_id) value = trimmed;
     const char *fault =
         value.size ? text_fault(value, is_id) : "is empty; write null for the unknown value";
     if (fault)

@@ -70,13 +70,16 @@ static bool has_a_sum(const uint64_t *sums, unsigned measures) {
 
 bool too_many_rows(uint64_t limit, struct error *err) {
     return error_set(err, ERR_TOO_LARGE,
-                     "the reply would have more than %" PRIu64 " rows; ask for a shorter range, a coarser "
-                     "granularity or fewer groups, or add a filter", limit);
+                     "the reply would have more than %" PRIu64
+                     " rows; ask for a shorter range, a coarser "
+                     "granularity or fewer groups, or add a filter",
+                     limit);
 }
 
 static bool make_room(struct groups *groups, struct error *err) {
     struct rows *listed = &groups->listed;
-    if (listed->count >= groups->shape->most_groups) return too_many_rows(groups->shape->most_groups, err);
+    if (listed->count >= groups->shape->most_groups)
+        return too_many_rows(groups->shape->most_groups, err);
     if (listed->count < listed->capacity) return true;
     const size_t more = max_u64(listed->capacity, CHUNK_ROWS);
     const size_t row_bytes = listed->keys * sizeof(uint32_t) + listed->measures * sizeof(uint64_t);

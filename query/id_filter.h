@@ -13,8 +13,8 @@ struct key_range {
 
 /* Read-only once it is made, and then safe from any thread. */
 struct id_filter {
-    /* Sorted, and disjoint or equal; every entry that passes is in one. This is what makes an account, a
-     * campaign or an ad a narrow slice of a segment. */
+    /* Sorted, and disjoint or equal; every entry that passes is in one. This is what makes an
+     * account, a campaign or an ad a narrow slice of a segment. */
     LIST(struct key_range) ranges;
     /* What the ranges leave to be checked; NULL for nothing. */
     roaring_bitmap_t *required[ID_KINDS], *excluded[ID_KINDS];

@@ -20,31 +20,50 @@ static struct instant_text shown(const struct planner *planner, int64_t instant)
     return instant_in(planner->order->zone, instant);
 }
 
-static bool stream_expired(const struct planner *planner, const struct piece *piece, struct error *err) {
+static bool stream_expired(const struct planner *planner, const struct piece *piece,
+                           struct error *err) {
     const int64_t *floors = planner->order->snapshot->floors, from = piece->span.from;
-    const char *possible = from >= floors[TIER_HOUR]  ? "whole UTC hours can still be read there, and so days in a zone with a whole-hour offset"
+    const char *possible = from >= floors[TIER_HOUR]
+                               ? "whole UTC hours can still be read there, and so days in a zone "
+                                 "with a whole-hour offset"
                            : from >= floors[TIER_DAY] ? "whole UTC days can still be read there"
                                                       : "only final runs can still be read there";
-    return error_set(err, ERR_EXPIRED, "this needs the stream's %ss at %s, but they are kept only from %s; %s", tier_name(piece->tier),
-                     shown(planner, from).text, shown(planner, floors[piece->tier]).text, possible);
+    return error_set(err, ERR_EXPIRED,
+                     "this needs the stream's %ss at %s, but they are kept only from %s; %s",
+                     tier_name(piece->tier), shown(planner, from).text,
+                     shown(planner, floors[piece->tier]).text, possible);
 }
 
 static bool run_expired(const struct run *run, struct error *err) {
-    return error_set(err, ERR_EXPIRED, "the rows of run %.*s are %s; source=stream may still answer", TEXT_SHOWN(run->spec.id),
-                     run->spec.kind == RUN_FINAL ? "older than retention.final keeps" : "part of the stream now");
+    return error_set(err, ERR_EXPIRED,
+                     "the rows of run %.*s are %s; source=stream may still answer",
+                     TEXT_SHOWN(run->spec.id),
+                     run->spec.kind == RUN_FINAL ? "older than retention.final keeps"
+                                                 : "part of the stream now");
 }
 
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
 static bool add_pieces(struct planner *planner, struct piece piece, struct error *err) {
     if (piece.span.from >= piece.span.to) return true;
-    while (piece.tier > TIER_MINUTE && piece.span.to - piece.span.from < window_seconds(piece.tier)) piece.tier--;
+    while (piece.tier > TIER_MINUTE && piece.span.to - piece.span.from < window_seconds(piece.tier))
+        piece.tier--;
     if (piece.tier > TIER_MINUTE) {
         const int64_t window = window_seconds(piece.tier);
-        const struct span core = {round_up(piece.span.from, window), round_down(piece.span.to, window)};
+        const struct span core = {round_up(piece.span.from, window),
+                                  round_down(piece.span.to, window)};
         if (core.from != piece.span.from || core.to != piece.span.to)
-            return add_pieces(planner, (struct piece){{piece.span.from, core.from}, piece.bucket, piece.tier - 1, piece.run}, err) &&
-                   add_pieces(planner, (struct piece){core, piece.bucket, piece.tier, piece.run}, err) &&
-                   add_pieces(planner, (struct piece){{core.to, piece.span.to}, piece.bucket, piece.tier - 1, piece.run}, err);
+            return add_pieces(
+                       planner,
+                       (struct piece){
+                           {piece.span.from, core.from}, piece.bucket, piece.tier - 1, piece.run},
+                       err) &&
+                   add_pieces(planner, (struct piece){core, piece.bucket, piece.tier, piece.run},
+                              err) &&
+                   add_pieces(
+                       planner,
+                       (struct piece){
+                           {core.to, piece.span.to}, piece.bucket, piece.tier - 1, piece.run},
+                       err);
     }
     const int64_t floor = planner->order->snapshot->floors[piece.tier];
     if (piece.run && piece.run->rows_gone) return run_expired(piece.run, err);
@@ -52,20 +71,25 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
     return list_push(&planner->pieces, piece, err);
 }
 
-static bool add_from_stream(struct planner *planner, struct span span, uint32_t bucket, struct error *err) {
+static bool add_from_stream(struct planner *planner, struct span span, uint32_t bucket,
+                            struct error *err) {
     if (span.from >= span.to) return true;
     planner->plan->final[bucket] = false;
     if (planner->order->source->kind == SOURCE_FINAL)
-        return error_set(err, ERR_NOT_FINAL, "from %s to %s is not final: no committed final run has whole windows that fill it",
-                         shown(planner, span.from).text, shown(planner, span.to).text);
+        return error_set(
+            err, ERR_NOT_FINAL,
+            "from %s to %s is not final: no committed final run has whole windows that fill it",
+            shown(planner, span.from).text, shown(planner, span.to).text);
     return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, NULL}, err);
 }
 
 /* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
-static bool add_best(struct planner *planner, struct span span, uint32_t bucket, struct error *err) {
+static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
+                     struct error *err) {
     const struct run_list *runs = planner->order->snapshot->runs;
     planner->plan->final[bucket] = true;
-    for (size_t r = run_list_reign_from(runs, span.from); r < runs->reigns.count && runs->reigns.items[r].span.from < span.to; r++) {
+    for (size_t r = run_list_reign_from(runs, span.from);
+         r < runs->reigns.count && runs->reigns.items[r].span.from < span.to; r++) {
         const struct reign *reign = &runs->reigns.items[r];
         const struct run *run = run_list_numbered(runs, reign->run);
         const int64_t window = window_seconds(run->spec.grain);
@@ -80,14 +104,19 @@ static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
     return add_from_stream(planner, span, bucket, err);
 }
 
-static bool add_from_run(struct planner *planner, const struct run *run, struct span span, uint32_t bucket, struct error *err) {
+static bool add_from_run(struct planner *planner, const struct run *run, struct span span,
+                         uint32_t bucket, struct error *err) {
     const struct run_spec *spec = &run->spec;
     const int64_t window = window_seconds(spec->grain);
     if (run->rows_gone) return run_expired(run, err);
-    if (span.from < spec->range.from || span.to > spec->range.to || span.from % window || span.to % window)
-        return error_set(err, ERR_UNAVAILABLE, "run %.*s has whole UTC %ss from %s to %s, and can't make the bucket from %s to %s of them",
-                         TEXT_SHOWN(spec->id), tier_name(spec->grain), instant_utc(spec->range.from).text,
-                         instant_utc(spec->range.to).text, shown(planner, span.from).text, shown(planner, span.to).text);
+    if (span.from < spec->range.from || span.to > spec->range.to || span.from % window ||
+        span.to % window)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "run %.*s has whole UTC %ss from %s to %s, and can't make the bucket from "
+                         "%s to %s of them",
+                         TEXT_SHOWN(spec->id), tier_name(spec->grain),
+                         instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
+                         shown(planner, span.from).text, shown(planner, span.to).text);
     planner->plan->final[bucket] = run_is_in_force(run);
     return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, run}, err);
 }
@@ -96,7 +125,8 @@ static bool cut_pieces(struct planner *planner, struct error *err) {
     const struct plan_order *order = planner->order;
     const enum source_kind kind = order->source->kind;
     struct run *run = NULL;
-    bool ok = kind != SOURCE_RUN || run_list_find(order->snapshot->runs, text_of(order->source->run), &run, err);
+    bool ok = kind != SOURCE_RUN ||
+              run_list_find(order->snapshot->runs, text_of(order->source->run), &run, err);
     for (uint32_t bucket = 0; ok && bucket < order->buckets->count; bucket++) {
         const struct span span = {order->buckets->edges[bucket], order->buckets->edges[bucket + 1]};
         ok = run                     ? add_from_run(planner, run, span, bucket, err)
@@ -112,11 +142,14 @@ struct stretch {
 };
 
 /* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
-static bool add_read(struct planner *planner, const struct shelved *item, enum tier tier, struct stretch stretch, struct error *err) {
+static bool add_read(struct planner *planner, const struct shelved *item, enum tier tier,
+                     struct stretch stretch, struct error *err) {
     struct read read;
     read.slots = 0;
-    const int64_t start = window_start(tier, item->partition, 0), end = start + partition_seconds(tier);
-    for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end; piece++) {
+    const int64_t start = window_start(tier, item->partition, 0),
+                  end = start + partition_seconds(tier);
+    for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end;
+         piece++) {
         if (piece->tier < tier || (piece->tier > tier && item->folded)) continue;
         const int first = (int)(max_i64(piece->span.from - start, 0) / window_seconds(tier));
         const int last = (int)((min_i64(piece->span.to, end) - start) / window_seconds(tier));
@@ -129,13 +162,17 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
     read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
     if (read.one_bucket) read.buckets[0] = first_bucket;
-    if (planner->plan->reads.count == planner->order->most_reads) return error_set(err, ERR_WOULD_BLOCK, "many segments");
+    if (planner->plan->reads.count == planner->order->most_reads)
+        return error_set(err, ERR_WOULD_BLOCK, "many segments");
     return list_push(&planner->plan->reads, read, err);
 }
 
-static bool add_reads(struct planner *planner, const struct shelf *shelf, enum tier tier, struct stretch stretch, struct error *err) {
+static bool add_reads(struct planner *planner, const struct shelf *shelf, enum tier tier,
+                      struct stretch stretch, struct error *err) {
     const int64_t to = stretch.end[-1].span.to;
-    for (size_t i = shelf_find(shelf, window_at(tier, max_i64(stretch.begin->span.from, 0)).partition); i < shelf->count; i++) {
+    for (size_t i =
+             shelf_find(shelf, window_at(tier, max_i64(stretch.begin->span.from, 0)).partition);
+         i < shelf->count; i++) {
         const int64_t start = window_start(tier, shelf->items[i].partition, 0);
         if (start >= to) break;
         while (stretch.begin->span.to <= start) stretch.begin++;
@@ -148,26 +185,32 @@ static bool read_stretch(struct planner *planner, struct stretch stretch, struct
     const struct snapshot *snapshot = planner->order->snapshot;
     const struct run *run = stretch.begin->run;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        if (!add_reads(planner, (run ? &run->stack : &snapshot->stream)->tiers[tier], tier, stretch, err)) return false;
-    return run ? list_push(&planner->plan->runs, run, err) : add_reads(planner, snapshot->fresh, TIER_MINUTE, stretch, err);
+        if (!add_reads(planner, (run ? &run->stack : &snapshot->stream)->tiers[tier], tier, stretch,
+                       err))
+            return false;
+    return run ? list_push(&planner->plan->runs, run, err)
+               : add_reads(planner, snapshot->fresh, TIER_MINUTE, stretch, err);
 }
 
 static int compare_runs(const void *a, const void *b) {
-    return compare_u64((*(const struct run *const *)a)->number, (*(const struct run *const *)b)->number);
+    return compare_u64((*(const struct run *const *)a)->number,
+                       (*(const struct run *const *)b)->number);
 }
 
 static void list_runs_once(struct plan *plan) {
     size_t kept = 0;
     list_sort(&plan->runs, compare_runs);
     for (size_t i = 0; i < plan->runs.count; i++)
-        if (!kept || plan->runs.items[i] != plan->runs.items[kept - 1]) plan->runs.items[kept++] = plan->runs.items[i];
+        if (!kept || plan->runs.items[i] != plan->runs.items[kept - 1])
+            plan->runs.items[kept++] = plan->runs.items[i];
     plan->runs.count = kept;
 }
 
 bool plan_make(struct plan *plan, const struct plan_order *order, struct error *err) {
     struct planner planner = {.order = order, .plan = plan};
     plan->final = allocate(order->buckets->count, sizeof *plan->final, err);
-    bool ok = plan->final && list_reserve(&planner.pieces, order->buckets->count, err) && cut_pieces(&planner, err);
+    bool ok = plan->final && list_reserve(&planner.pieces, order->buckets->count, err) &&
+              cut_pieces(&planner, err);
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
         while (end < planner.pieces.count && pieces[end].run == pieces[begin].run) end++;

@@ -1,6 +1,6 @@
-/* Decides what a query reads. Each bucket is cut into pieces, each with a source (the stream or a run)
- * and the coarsest tier that fits; the pieces then choose segments, and a bucket for each of their
- * slots. The scan knows nothing of tiers or finality. */
+/* Decides what a query reads. Each bucket is cut into pieces, each with a source (the stream or a
+ * run) and the coarsest tier that fits; the pieces then choose segments, and a bucket for each of
+ * their slots. The scan knows nothing of tiers or finality. */
 #pragma once
 
 #include "query/buckets.h"
@@ -35,6 +35,7 @@ struct plan {
     bool *final;                   /* by bucket */
 };
 
-/* Fails with ERR_EXPIRED, ERR_NOT_FINAL, ERR_UNAVAILABLE or ERR_NOT_FOUND if the source can't answer. */
+/* Fails with ERR_EXPIRED, ERR_NOT_FINAL, ERR_UNAVAILABLE or ERR_NOT_FOUND if the source can't
+ * answer. */
 bool plan_make(struct plan *plan, const struct plan_order *order, struct error *err);
 void plan_free(struct plan *plan);

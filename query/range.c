@@ -25,11 +25,14 @@ static bool read_last(struct text text, const struct zone *zone, struct instant 
                       struct instant *from, struct error *err) {
     int64_t seconds;
     if (!duration_parse(text, &seconds))
-        return error_set(err, ERR_INVALID, "last \"%.*s\" is not a length such as 15m, 6h or 30d", TEXT_SHOWN(text));
+        return error_set(err, ERR_INVALID, "last \"%.*s\" is not a length such as 15m, 6h or 30d",
+                         TEXT_SHOWN(text));
     *from = to;
     from->seconds -= seconds;
     if (!check_year("last", from->seconds, err)) return false;
-    if (text.data[text.size - 1] == 'd') *from = (struct instant){.seconds = day_start_after(zone, to.seconds, -seconds / DAY_SECONDS)};
+    if (text.data[text.size - 1] == 'd')
+        *from =
+            (struct instant){.seconds = day_start_after(zone, to.seconds, -seconds / DAY_SECONDS)};
     return true;
 }
 
@@ -40,7 +43,7 @@ bool range_parse(struct range_words words, const struct zone *zone, int64_t now,
     struct instant from,
         to = {.seconds = round_down(now, MINUTE_SECONDS) + (words.from.data ? MINUTE_SECONDS : 0)};
     if (words.to.data && !read_instant("to", words.to, zone, &to, err)) return false;
-    if (to.is_date) to.seconds = day_start_after(zone, to.seconds, 1);
+    if (to.is_date) to.seconds = zone_first_instant(zone, (to.day + 1) * DAY_SECONDS);
     if (words.from.data
             ? !read_instant("from", words.from, zone, &from, err)
             : !read_last(words.last.data ? words.last : TEXT("1m"), zone, to, &from, err))

@@ -20,8 +20,8 @@ struct diff {
 };
 
 /* Over the run's range. */
-bool reconcile_diff(const struct session *session, const struct run *run, const struct source *against,
-                    struct diff *diff, struct error *err);
+bool reconcile_diff(const struct session *session, const struct run *run,
+                    const struct source *against, struct diff *diff, struct error *err);
 
 /* What a commit asks to be true. */
 struct guards {
@@ -33,4 +33,5 @@ struct guards {
 };
 
 /* Fails with ERR_MISMATCH, ERR_DRIFT or ERR_SUSPECT. */
-bool reconcile_check(const struct session *session, const struct run *run, const struct guards *guards, struct error *err);
+bool reconcile_check(const struct session *session, const struct run *run,
+                     const struct guards *guards, struct error *err);

@@ -83,7 +83,8 @@ static bool take_ranking(struct query *query, struct parameters *parameters,
 }
 
 bool source_parse(struct text text, struct source *source) {
-    static const char *const names[] = {[SOURCE_BEST] = "best", [SOURCE_STREAM] = "stream", [SOURCE_FINAL] = "final"};
+    static const char *const names[] = {
+        [SOURCE_BEST] = "best", [SOURCE_STREAM] = "stream", [SOURCE_FINAL] = "final"};
     for (*source = (struct source){0}; source->kind < SOURCE_RUN; source->kind++)
         if (text_is(text, names[source->kind])) return true;
     if (!text_skip(&text, "run:") || !text.size || text.size > LONGEST_RUN_ID) return false;
@@ -93,7 +94,8 @@ bool source_parse(struct text text, struct source *source) {
 
 static bool take_source(struct query *query, struct parameters *parameters, struct error *err) {
     const struct text source = parameters_take(parameters, "source");
-    return !source.data || source_parse(source, &query->source) || not_one_of("source", source, "best, stream, final or run:ID", err);
+    return !source.data || source_parse(source, &query->source) ||
+           not_one_of("source", source, "best, stream, final or run:ID", err);
 }
 
 bool query_take_ids(struct parameters *parameters, bool *as_text, struct error *err) {
@@ -102,10 +104,12 @@ bool query_take_ids(struct parameters *parameters, bool *as_text, struct error *
     return !ids.data || *as_text || not_one_of("ids", ids, "\"string\"", err);
 }
 
-static bool take_presentation(struct query *query, struct parameters *parameters, struct error *err) {
+static bool take_presentation(struct query *query, struct parameters *parameters,
+                              struct error *err) {
     const struct text format = parameters_take(parameters, "format");
     query->as_csv = text_is(format, "csv");
-    if (format.data && !query->as_csv && !text_is(format, "json")) return not_one_of("format", format, "json or csv", err);
+    if (format.data && !query->as_csv && !text_is(format, "json"))
+        return not_one_of("format", format, "json or csv", err);
     return query_take_ids(parameters, &query->ids_as_text, err);
 }
 

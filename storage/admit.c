@@ -12,11 +12,14 @@ struct admission {
     uint8_t *admitted;
 };
 
-static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind, uint32_t owner) {
-    return !id_is_null(row->ids[kind]) && !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
+static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
+                        uint32_t owner) {
+    return !id_is_null(row->ids[kind]) &&
+           !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
 }
 
-static bool check_owner(const struct admission *admission, const struct row_ids *row, struct ad_key owner, bool is_streams) {
+static bool check_owner(const struct admission *admission, const struct row_ids *row,
+                        struct ad_key owner, bool is_streams) {
     const struct catalog *catalog = admission->catalog;
     enum id_kind kind = ID_ACCOUNT;
     if (!names_other(catalog, row, kind, owner.account)) {
@@ -25,26 +28,33 @@ static bool check_owner(const struct admission *admission, const struct row_ids 
     }
     const struct id_string ad = id_string(row->ids[ID_AD]);
     batch_reject(admission->batch, row->line, REJECT_OWNER_CONFLICT,
-                 "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s", id_kind_name(kind),
-                 id_string(row->ids[kind]).text, ad.text, id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
+                 "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
+                 id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
+                 id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
                  id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text,
-                 is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run", is_streams ? ad.text : "",
-                 is_streams ? "/owner" : "");
+                 is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run",
+                 is_streams ? ad.text : "", is_streams ? "/owner" : "");
     return false;
 }
 
 /* Changes the account and the campaign of `key` to those that the row names. */
-static bool take_named(struct catalog *catalog, const struct row_ids *row, struct ad_key *key, struct error *err) {
-    return (id_is_null(row->ids[ID_ACCOUNT]) || catalog_intern(catalog, ID_ACCOUNT, row->ids[ID_ACCOUNT], &key->account, err)) &&
-           (id_is_null(row->ids[ID_CAMPAIGN]) || catalog_intern(catalog, ID_CAMPAIGN, row->ids[ID_CAMPAIGN], &key->campaign, err));
+static bool take_named(struct catalog *catalog, const struct row_ids *row, struct ad_key *key,
+                       struct error *err) {
+    return (id_is_null(row->ids[ID_ACCOUNT]) ||
+            catalog_intern(catalog, ID_ACCOUNT, row->ids[ID_ACCOUNT], &key->account, err)) &&
+           (id_is_null(row->ids[ID_CAMPAIGN]) ||
+            catalog_intern(catalog, ID_CAMPAIGN, row->ids[ID_CAMPAIGN], &key->campaign, err));
 }
 
-static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key *key, struct error *err) {
+static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key *key,
+                            struct error *err) {
     struct batch *batch = admission->batch;
     const struct row_ids *row = &batch->ids.items[i];
-    const int64_t start = window_start(TIER_MINUTE, batch->rows.key[KEY_PARTITION][i], batch->rows.key[KEY_SLOT][i]);
+    const int64_t start =
+        window_start(TIER_MINUTE, batch->rows.key[KEY_PARTITION][i], batch->rows.key[KEY_SLOT][i]);
     if (start < admission->floor) {
-        batch_reject(batch, row->line, REJECT_EXPIRED, "start %s has expired: the minutes before %s are gone",
+        batch_reject(batch, row->line, REJECT_EXPIRED,
+                     "start %s has expired: the minutes before %s are gone",
                      instant_utc(start).text, instant_utc(admission->floor).text);
         admission->admitted[i] = 0;
         return true;
@@ -54,7 +64,8 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
         admission->admitted[i] = check_owner(admission, row, *key, true);
         return true;
     }
-    return take_named(admission->catalog, row, key, err) && catalog_place(admission->catalog, *key, true, err);
+    return take_named(admission->catalog, row, key, err) &&
+           catalog_place(admission->catalog, *key, true, err);
 }
 
 static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, struct error *err) {
@@ -70,7 +81,8 @@ static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, st
 static bool file_in_run(struct admission *admission, struct ad_key *key, struct error *err) {
     struct ad_key other;
     bool placed = false, found = false;
-    for (uint32_t position = 0; !found && catalog_next_key(admission->catalog, key->ad, &position, &other);) {
+    for (uint32_t position = 0;
+         !found && catalog_next_key(admission->catalog, key->ad, &position, &other);) {
         if (ad_key_compare(other, *key) == 0)
             placed = true;
         else if (!run_has_ad(admission->run, other, &found, err))
@@ -80,10 +92,12 @@ static bool file_in_run(struct admission *admission, struct ad_key *key, struct 
     return found || placed || catalog_place(admission->catalog, *key, false, err);
 }
 
-static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *key, struct error *err) {
+static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *key,
+                         struct error *err) {
     const struct row_ids *row = &admission->batch->ids.items[i];
     if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
-    const bool is_streams = catalog_owner(admission->catalog, key->ad, key) && admission->run->spec.kind == RUN_CORRECTION;
+    const bool is_streams = catalog_owner(admission->catalog, key->ad, key) &&
+                            admission->run->spec.kind == RUN_CORRECTION;
     if (is_streams) admission->admitted[i] = check_owner(admission, row, *key, true);
     if (!admission->admitted[i]) return true;
     uint32_t *first_row = &admission->first_rows[key->ad];
@@ -103,7 +117,8 @@ static bool admit(struct admission *admission, struct error *err) {
     for (size_t i = 0; ok && i < rows->count; i++) {
         struct ad_key key = {0};
         admission->admitted[i] = 1;
-        ok = admission->run ? admit_to_run(admission, i, &key, err) : admit_to_stream(admission, i, &key, err);
+        ok = admission->run ? admit_to_run(admission, i, &key, err)
+                            : admit_to_stream(admission, i, &key, err);
         rows->key[KEY_ACCOUNT][i] = key.account;
         rows->key[KEY_CAMPAIGN][i] = key.campaign;
         rows->key[KEY_AD][i] = key.ad;
@@ -114,13 +129,16 @@ static bool admit(struct admission *admission, struct error *err) {
     return ok;
 }
 
-bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch, struct error *err) {
+bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
+                       struct error *err) {
     return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, err);
 }
 
-bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch, struct error *err) {
+bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,
+                    struct error *err) {
     struct admission admission = {.catalog = catalog, .batch = batch, .run = run};
-    admission.first_rows = allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
+    admission.first_rows =
+        allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
     const bool ok = admission.first_rows && admit(&admission, err);
     free(admission.first_rows);
     return ok;

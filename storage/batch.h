@@ -42,7 +42,7 @@ struct batch {
     struct interner values[MOST_DIMENSIONS]; /* a row's codes are numbers in these */
 
     size_t accepted, raised, rejected;
-    uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
+    uint64_t risen[MOST_MEASURES];              /* the sum of the rises */
     struct reject rejects[MOST_LISTED_REJECTS]; /* those with the lowest lines, in order */
 };
 

@@ -186,8 +186,8 @@ static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor
     return ok;
 }
 
-static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is_new, struct ad_key *key,
-                             struct error *err) {
+static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is_new,
+                             struct ad_key *key, struct error *err) {
     uint64_t first = cursor_varint(in);
     if (first >> FLAG_BITS >= catalog_count(catalog, ID_CAMPAIGN)) return broken(err);
     key->campaign = (uint32_t)(first >> FLAG_BITS);
@@ -206,6 +206,7 @@ bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *er
     if (first > catalog->placement_count) return broken(err);
     struct ad_key key = {0};
     for (uint64_t number = first; number < end; number++)
-        if (!decode_placement(catalog, in, number == catalog->placement_count, &key, err)) return false;
+        if (!decode_placement(catalog, in, number == catalog->placement_count, &key, err))
+            return false;
     return !in->failed || broken(err);
 }

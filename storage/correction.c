@@ -5,9 +5,12 @@
 #include "storage/segment/lookup.h"
 #include "storage/segment/merge.h"
 
-bool correction_check(const struct snapshot *snapshot, const struct run_spec *spec, struct error *err) {
+bool correction_check(const struct snapshot *snapshot, const struct run_spec *spec,
+                      struct error *err) {
     return spec->range.from >= snapshot->floors[TIER_MINUTE] ||
-           error_set(err, ERR_EXPIRED, "the minutes before %s are gone, so they can't be corrected; a final run can still cover them",
+           error_set(err, ERR_EXPIRED,
+                     "the minutes before %s are gone, so they can't be corrected; a final run can "
+                     "still cover them",
                      instant_utc(snapshot->floors[TIER_MINUTE]).text);
 }
 
@@ -19,7 +22,8 @@ struct items {
 static struct items items_in(const struct snapshot *snapshot, enum tier tier, struct span range) {
     const struct shelf *shelf = snapshot->stream.tiers[tier];
     return (struct items){shelf->items + shelf_find(shelf, window_at(tier, range.from).partition),
-                          shelf->items + shelf_find(shelf, window_at(tier, range.to - 1).partition + 1)};
+                          shelf->items +
+                              shelf_find(shelf, window_at(tier, range.to - 1).partition + 1)};
 }
 
 static bool remove_all(struct items items, struct stack_edit *edit, struct error *err) {
@@ -29,23 +33,27 @@ static bool remove_all(struct items items, struct stack_edit *edit, struct error
 }
 
 /* What is left of an hour segment goes back unfolded. */
-static bool cut_hours(struct store *store, struct segment *segment, struct span range, struct stack_edit *edit, struct error *err) {
+static bool cut_hours(struct store *store, struct segment *segment, struct span range,
+                      struct stack_edit *edit, struct error *err) {
     struct merge_order order = {.files = store->ledger.files, .inputs = &segment, .count = 1};
     for (unsigned slot = 0; slot < partition_slots(TIER_HOUR); slot++) {
         const int64_t start = window_start(TIER_HOUR, segment->info.partition, slot);
         if (start >= range.from && start < range.to) order.dropped_slots |= UINT64_C(1) << slot;
     }
-    if (!(segment->info.slots & order.dropped_slots)) return stack_edit_set_folded(edit, segment, false, err);
+    if (!(segment->info.slots & order.dropped_slots))
+        return stack_edit_set_folded(edit, segment, false, err);
     struct segment *rest = NULL;
     return (!(segment->info.slots & ~order.dropped_slots) || segments_merge(&order, &rest, err)) &&
            stack_edit_add(edit, rest, false, err) && stack_edit_remove(edit, segment, err);
 }
 
 /* The range's days are dropped whole, and are folded again later from the hours that remain. */
-static bool clear_hours_and_days(struct store *store, const struct run_spec *spec, struct stack_edit *edit, struct error *err) {
+static bool clear_hours_and_days(struct store *store, const struct run_spec *spec,
+                                 struct stack_edit *edit, struct error *err) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct items hours = items_in(snapshot, TIER_HOUR, spec->range);
-    bool ok = correction_check(snapshot, spec, err) && remove_all(items_in(snapshot, TIER_DAY, spec->range), edit, err);
+    bool ok = correction_check(snapshot, spec, err) &&
+              remove_all(items_in(snapshot, TIER_DAY, spec->range), edit, err);
     for (const struct shelved *item = hours.begin; ok && item < hours.end; item++)
         ok = cut_hours(store, item->segment, spec->range, edit, err);
     snapshot_release(snapshot);
@@ -61,16 +69,22 @@ struct adoption {
 static bool adopt(void *context, struct ad_key key, struct error *err) {
     struct adoption *adoption = context;
     struct ad_key owner;
-    if (!catalog_owner(adoption->catalog, key.ad, &owner)) return catalog_place(adoption->catalog, key, true, err);
-    return ad_key_compare(key, owner) == 0 || list_push(&adoption->moved, ((struct refiling){key, owner}), err);
+    if (!catalog_owner(adoption->catalog, key.ad, &owner))
+        return catalog_place(adoption->catalog, key, true, err);
+    return ad_key_compare(key, owner) == 0 ||
+           list_push(&adoption->moved, ((struct refiling){key, owner}), err);
 }
 
-static bool hand_over(struct store *store, struct segment *segment, struct stack_edit *edit, struct error *err) {
+static bool hand_over(struct store *store, struct segment *segment, struct stack_edit *edit,
+                      struct error *err) {
     struct adoption adoption = {.catalog = store->ledger.catalog};
     bool ok = lookup_each_ad(segment_hold(segment), adopt, &adoption, err);
     for (size_t i = 0; ok && i < adoption.moved.count; i++) {
         struct segment *input = segment;
-        const struct merge_order order = {.files = store->ledger.files, .inputs = &input, .count = 1, .refiling = &adoption.moved.items[i]};
+        const struct merge_order order = {.files = store->ledger.files,
+                                          .inputs = &input,
+                                          .count = 1,
+                                          .refiling = &adoption.moved.items[i]};
         ok = segments_merge(&order, &segment, err);
         if (ok) segment_release(input);
     }
@@ -81,23 +95,27 @@ static bool hand_over(struct store *store, struct segment *segment, struct stack
 }
 
 /* With the stream frozen. */
-static bool replace_minutes(struct store *store, struct run *staged, struct run *committed, struct change *change, struct error *err) {
+static bool replace_minutes(struct store *store, struct run *staged, struct run *committed,
+                            struct change *change, struct error *err) {
     struct catalog *catalog = store->ledger.catalog;
     const struct catalog_mark before = catalog_mark(catalog);
     const struct shelf *corrected = committed->stack.tiers[TIER_MINUTE];
     struct snapshot *snapshot = store_snapshot(store);
     bool ok = remove_all(items_in(snapshot, TIER_MINUTE, staged->spec.range), &change->stream, err);
     snapshot_release(snapshot);
-    for (size_t i = 0; ok && i < corrected->count; i++) ok = hand_over(store, corrected->items[i].segment, &change->stream, err);
+    for (size_t i = 0; ok && i < corrected->count; i++)
+        ok = hand_over(store, corrected->items[i].segment, &change->stream, err);
     run_drop_rows(committed);
     ok = ok && change_set_run(change, staged, committed, err) &&
-         ledger_commit(&store->ledger, change, &(struct progress){.catalog = catalog_mark(catalog)}, err);
+         ledger_commit(&store->ledger, change, &(struct progress){.catalog = catalog_mark(catalog)},
+                       err);
     if (!ok) catalog_disown(catalog, before);
     return ok;
 }
 
 /* Only upkeep changes hours and days, so writes go on while those are rewritten. */
-bool correction_commit(struct store *store, struct run *staged, struct run *committed, struct error *err) {
+bool correction_commit(struct store *store, struct run *staged, struct run *committed,
+                       struct error *err) {
     struct change change = {0};
     chore_pause(&store->upkeep_chore);
     bool ok = clear_hours_and_days(store, &staged->spec, &change.stream, err);

@@ -6,7 +6,7 @@
 /* These bound the memory of fresh segments, and the log that a restart reads. */
 enum {
     FLUSH_ROWS = 4 << 20,
-    FLUSH_SEGMENTS = 2048,
+    FLUSH_SEGMENTS = 16 << 10,
     FLUSH_LOG_BYTES = 64 << 20,
     FLUSH_PERIOD_MS = 60000,
     BEHIND_FACTOR = 4,
@@ -18,48 +18,60 @@ enum { BULK_ROWS = 64 << 10, PAUSE_MS = 500 };
 static bool is_due(const struct store *store, const struct shelf *fresh) {
     const int64_t now_ms = clock_steady_ms();
     const uint64_t log_bytes = store->writer.wal.unflushed_bytes;
-    return fresh->rows >= FLUSH_ROWS || fresh->count >= FLUSH_SEGMENTS || log_bytes >= FLUSH_LOG_BYTES ||
+    return fresh->rows >= FLUSH_ROWS || log_bytes >= FLUSH_LOG_BYTES ||
            (log_bytes && now_ms - store->flushed_ms >= FLUSH_PERIOD_MS) ||
            (fresh->rows >= BULK_ROWS && now_ms - store->writer.written_ms >= PAUSE_MS);
 }
 
 bool flush_is_behind(const struct snapshot *snapshot) {
     const struct shelf *fresh = snapshot->fresh;
-    return fresh->rows >= (uint64_t)BEHIND_FACTOR * FLUSH_ROWS || fresh->count >= (size_t)BEHIND_FACTOR * FLUSH_SEGMENTS ||
+    return fresh->rows >= (uint64_t)BEHIND_FACTOR * FLUSH_ROWS ||
+           fresh->count >= (size_t)BEHIND_FACTOR * FLUSH_SEGMENTS ||
            fresh->bytes >= (uint64_t)BEHIND_FACTOR * FLUSH_LOG_BYTES;
 }
 
-/* Adds to `change` that one segment takes the place of some fresh ones. */
-static bool replace(struct store *store, const struct segment_list *inputs, bool in_memory, struct change *change,
-                    struct error *err) {
-    const struct merge_order order = {.files = store->ledger.files, .inputs = inputs->items, .count = inputs->count,
-                                      .in_memory = in_memory, .cancelled = &store->flush_chore.stopping};
+/* Adds to `change` that one file takes the place of some fresh segments. */
+static bool write_file(struct store *store, const struct segment_list *inputs,
+                       struct change *change, struct error *err) {
+    const struct merge_order order = {.files = store->ledger.files,
+                                      .inputs = inputs->items,
+                                      .count = inputs->count,
+                                      .cancelled = &store->flush_chore.stopping};
     struct segment *output;
-    bool ok = (inputs->count == 1 ? segment_save(inputs->items[0], &output, err) : segments_merge(&order, &output, err)) &&
-              shelf_edit_add(in_memory ? &change->fresh : &change->stream.tiers[TIER_MINUTE], output, false, err);
-    for (size_t i = 0; ok && i < inputs->count; i++) ok = shelf_edit_remove(&change->fresh, inputs->items[i], err);
+    bool ok = (inputs->count == 1 ? segment_save(inputs->items[0], &output, err)
+                                  : segments_merge(&order, &output, err)) &&
+              stack_edit_add(&change->stream, output, false, err);
+    for (size_t i = 0; ok && i < inputs->count; i++)
+        ok = shelf_edit_remove(&change->fresh, inputs->items[i], err);
     return ok;
 }
 
-static bool merge_fresh(struct store *store, const struct shelf *fresh, bool *worked, struct error *err) {
-    struct search search = {.tier = TIER_MINUTE, .urge = WHEN_CROWDED, .ended_by = INT64_MAX};
-    struct tidy_job job = {0};
-    struct change change = {0};
-    bool ok = tidy_choose(fresh, &search, &job, err);
-    *worked = job.inputs.count > 0;
-    if (ok && *worked) ok = replace(store, &job.inputs, true, &change, err) && ledger_publish(&store->ledger, &change, err);
-    change_free(&change);
-    segment_list_free(&job.inputs);
+/* Each file costs a sync, so when there are too many segments, merging them is tried first. */
+static bool merge_fresh(struct store *store, const struct shelf *fresh, bool *worked,
+                        struct error *err) {
+    const struct tidy_order order = {store->ledger.files, true, &store->flush_chore.stopping};
+    struct search search = {.tier = TIER_MINUTE,
+                            .urge = fresh->count >= FLUSH_SEGMENTS ? AT_ONCE : WHEN_CROWDED,
+                            .ended_by = INT64_MAX};
+    struct stack_edit edit = {0};
+    bool ok = tidy_some(fresh, &search, &order, &edit, err);
+    *worked = !stack_edit_is_empty(&edit);
+    ok = ok &&
+         (!*worked ||
+          ledger_publish(&store->ledger, &(struct change){.fresh = edit.tiers[TIER_MINUTE]}, err));
+    stack_edit_free(&edit);
     return ok;
 }
 
-static bool write_files(struct store *store, const struct shelf *fresh, struct change *change, struct error *err) {
+static bool write_files(struct store *store, const struct shelf *fresh, struct change *change,
+                        struct error *err) {
     bool ok = true;
     for (size_t begin = 0, end; ok && begin < fresh->count; begin = end) {
         struct segment_list inputs = {0};
         end = min_u64(shelf_partition_end(fresh, begin), begin + MOST_MERGE_INPUTS);
-        for (size_t i = begin; ok && i < end; i++) ok = segment_list_add(&inputs, segment_hold(fresh->items[i].segment), err);
-        ok = ok && replace(store, &inputs, false, change, err);
+        for (size_t i = begin; ok && i < end; i++)
+            ok = segment_list_add(&inputs, segment_hold(fresh->items[i].segment), err);
+        ok = ok && write_file(store, &inputs, change, err);
         segment_list_free(&inputs);
     }
     return ok;
@@ -78,7 +90,8 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
 
     struct change change = {0};
     if (ok && log_bytes) {
-        ok = write_files(store, snapshot->fresh, &change, err) && ledger_commit(&store->ledger, &change, &progress, err);
+        ok = write_files(store, snapshot->fresh, &change, err) &&
+             ledger_commit(&store->ledger, &change, &progress, err);
         if (ok) wal_remove_before(wal, progress.next_log);
     }
     if (ok) {
@@ -93,8 +106,13 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
 bool flush_step(void *context, bool *worked, struct error *err) {
     struct store *store = context;
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    *worked = is_due(store, snapshot->fresh);
-    bool ok = *worked ? flush(store, false, err) : merge_fresh(store, snapshot->fresh, worked, err);
+    *worked = false;
+    const bool due = is_due(store, snapshot->fresh);
+    bool ok = due || merge_fresh(store, snapshot->fresh, worked, err);
+    if (ok && !*worked && (due || snapshot->fresh->count >= FLUSH_SEGMENTS)) {
+        *worked = true;
+        ok = flush(store, false, err);
+    }
     snapshot_release(snapshot);
     return ok;
 }

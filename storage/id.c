@@ -21,7 +21,8 @@ const char *text_fault(struct text text, bool is_id) {
 
 bool id_check(enum id_kind kind, struct text text, struct error *err) {
     const char *fault = text_fault(text, true);
-    return !fault || error_set(err, ERR_INVALID, "the %s \"%.*s\" %s", id_kind_name(kind), TEXT_SHOWN(text), fault);
+    return !fault || error_set(err, ERR_INVALID, "the %s \"%.*s\" %s", id_kind_name(kind),
+                               TEXT_SHOWN(text), fault);
 }
 
 static bool hold_text(struct text text, struct arena *arena, struct id *out, struct error *err) {

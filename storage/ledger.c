@@ -64,12 +64,13 @@ static bool create_store(struct fs *fs, const char *directory, const struct sche
 }
 
 static bool read_manifest(struct ledger *ledger, struct fs *fs, const char *directory,
-                          const struct schema *new_schema, struct manifest *manifest,
+                          const struct schema_wish *wish, struct manifest *manifest,
                           struct error *err) {
     const struct journal_visitor visitor = {manifest_read_record, manifest, 0};
     const struct path path = manifest_path(directory);
     if (!journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err) &&
-        (err->code != ERR_NOT_FOUND || !create_store(fs, directory, new_schema, err) ||
+        (err->code != ERR_NOT_FOUND || !schema_wish_check(wish, &wish->schema, err) ||
+         !create_store(fs, directory, &wish->schema, err) ||
          !journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err)))
         return false;
     if (!manifest->schema.measures.count || !manifest->checkpoint.first_log)
@@ -83,7 +84,9 @@ static bool read_manifest(struct ledger *ledger, struct fs *fs, const char *dire
 static bool evolve_schema(struct ledger *ledger, const struct schema_wish *wish,
                           struct error *err) {
     const unsigned measures = ledger->schema.measures.count;
-    if (!schema_evolve(&ledger->schema, wish, err)) return false;
+    if (!schema_evolve(&ledger->schema, wish, err) ||
+        !schema_wish_check(wish, &ledger->schema, err))
+        return false;
     if (ledger->schema.measures.count == measures) return true;
     struct buffer record = {0};
     manifest_encode_schema(&ledger->schema, &record);
@@ -115,7 +118,7 @@ bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
     pthread_mutex_init(&ledger->publish_lock, NULL);
     pthread_mutex_init(&ledger->snapshot_lock, NULL);
     struct manifest manifest = {0};
-    bool ok = read_manifest(ledger, fs, directory, &wish->schema, &manifest, err) &&
+    bool ok = read_manifest(ledger, fs, directory, wish, &manifest, err) &&
               evolve_schema(ledger, wish, err) && read_catalog(ledger, fs, directory, err) &&
               segment_files_open(fs, directory, &ledger->schema, &ledger->files, err) &&
               manifest_restore(&manifest, ledger->files, &ledger->snapshot, err);
@@ -171,27 +174,28 @@ static bool save_catalog(struct ledger *ledger, struct catalog_mark mark, struct
     return ok;
 }
 
-static bool adds_files(const struct change *change) {
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        if (change->stream.tiers[tier].added.count || change->run_files.tiers[tier].added.count) return true;
-    return false;
-}
-
-static bool write_change(struct ledger *ledger, const struct change *change, const struct progress *progress, struct error *err) {
-    if ((progress && !save_catalog(ledger, progress->catalog, err)) || (adds_files(change) && !segment_files_sync(ledger->files, err)))
+static bool write_change(struct ledger *ledger, const struct change *change,
+                         const struct progress *progress, struct error *err) {
+    const bool has_files =
+        !stack_edit_is_empty(&change->stream) || !stack_edit_is_empty(&change->run_files);
+    if ((progress && !save_catalog(ledger, progress->catalog, err)) ||
+        (has_files && !segment_files_sync(ledger->files, err)))
         return false;
     struct checkpoint checkpoint = ledger->checkpoint;
     struct buffer record = {0};
     if (progress) {
-        checkpoint = (struct checkpoint){max_u64(checkpoint.first_log, progress->next_log), ledger->catalog_file.size,
-                                         max_i64(checkpoint.newest_minute, progress->newest_minute)};
+        checkpoint = (struct checkpoint){
+            max_u64(checkpoint.first_log, progress->next_log), ledger->catalog_file.size,
+            max_i64(checkpoint.newest_minute, progress->newest_minute)};
         manifest_encode_checkpoint(&checkpoint, &record);
     }
     manifest_encode_change(change, &record);
-    bool ok = buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
+    bool ok =
+        buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
     buffer_free(&record);
     if (ok) ledger->checkpoint = checkpoint;
-    if (ok && progress && catalog_mark_is_past(progress->catalog, ledger->saved_catalog)) ledger->saved_catalog = progress->catalog;
+    if (ok && progress && catalog_mark_is_past(progress->catalog, ledger->saved_catalog))
+        ledger->saved_catalog = progress->catalog;
     return ok;
 }
 
@@ -199,8 +203,10 @@ static bool write_change(struct ledger *ledger, const struct change *change, con
  * commit happened, so all stay, and the next start-up sorts them out. */
 static void hand_over_files(const struct stack_edit *files, bool committed) {
     for (const struct shelf_edit *edit = files->tiers; edit < files->tiers + TIER_COUNT; edit++) {
-        for (size_t i = 0; i < edit->removed.count; i++) segment_set_disposable(edit->removed.items[i].segment, committed);
-        for (size_t i = 0; i < edit->added.count; i++) segment_set_disposable(edit->added.items[i].segment, false);
+        for (size_t i = 0; i < edit->removed.count; i++)
+            segment_set_disposable(edit->removed.items[i].segment, committed);
+        for (size_t i = 0; i < edit->added.count; i++)
+            segment_set_disposable(edit->added.items[i].segment, false);
     }
 }
 
@@ -221,7 +227,8 @@ static void shorten_manifest(struct ledger *ledger) {
     snapshot_release(snapshot);
 }
 
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress, struct error *err) {
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
+                   struct error *err) {
     pthread_mutex_lock(&ledger->commit_lock);
     const bool written = ledger_check(ledger, err) && write_change(ledger, change, progress, err);
     if (written || ledger->manifest.broken) {
@@ -235,10 +242,11 @@ bool ledger_commit(struct ledger *ledger, struct change *change, const struct pr
     return ok;
 }
 
-bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after, const struct progress *progress,
-                       struct error *err) {
+bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after,
+                       const struct progress *progress, struct error *err) {
     struct change change = {0};
-    const bool ok = change_set_run(&change, before, after, err) && ledger_commit(ledger, &change, progress, err);
+    const bool ok = change_set_run(&change, before, after, err) &&
+                    ledger_commit(ledger, &change, progress, err);
     change_free(&change);
     return ok;
 }

@@ -51,7 +51,8 @@ struct progress {
 };
 
 /* Makes a change durable, then visible. `progress` may be NULL. */
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress, struct error *err);
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
+                   struct error *err);
 /* The same, for a change of just one run; see change_set_run. */
-bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after, const struct progress *progress,
-                       struct error *err);
+bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after,
+                       const struct progress *progress, struct error *err);

@@ -1,6 +1,14 @@
 #include "storage/manifest.h"
 
-enum operation { SET_SCHEMA = 1, SET_CHECKPOINT, ADD_SEGMENT, REMOVE_SEGMENT, RAISE_FLOORS, SET_RUN, DROP_RUN };
+enum operation {
+    SET_SCHEMA = 1,
+    SET_CHECKPOINT,
+    ADD_SEGMENT,
+    REMOVE_SEGMENT,
+    RAISE_FLOORS,
+    SET_RUN,
+    DROP_RUN
+};
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
     buffer_add_varint(out, SET_SCHEMA);
@@ -14,7 +22,8 @@ void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buff
     buffer_add_varint(out, (uint64_t)checkpoint->newest_minute);
 }
 
-static void encode_added(const struct shelved *items, size_t count, uint64_t run, struct buffer *out) {
+static void encode_added(const struct shelved *items, size_t count, uint64_t run,
+                         struct buffer *out) {
     for (size_t i = 0; i < count; i++) {
         buffer_add_varint(out, ADD_SEGMENT);
         segment_info_encode(&items[i].segment->info, out);
@@ -23,7 +32,8 @@ static void encode_added(const struct shelved *items, size_t count, uint64_t run
 }
 
 static void encode_edit(const struct stack_edit *stack_edit, uint64_t run, struct buffer *out) {
-    for (const struct shelf_edit *edit = stack_edit->tiers; edit < stack_edit->tiers + TIER_COUNT; edit++) {
+    for (const struct shelf_edit *edit = stack_edit->tiers; edit < stack_edit->tiers + TIER_COUNT;
+         edit++) {
         for (size_t i = 0; i < edit->removed.count; i++) {
             buffer_add_varint(out, REMOVE_SEGMENT);
             buffer_add_varint(out, edit->removed.items[i].segment->info.number);
@@ -35,7 +45,8 @@ static void encode_edit(const struct stack_edit *stack_edit, uint64_t run, struc
 static void encode_floors(const int64_t *floors, struct buffer *out) {
     if (!floors[TIER_MINUTE]) return; /* which is the highest */
     buffer_add_varint(out, RAISE_FLOORS);
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) buffer_add_varint(out, (uint64_t)floors[tier]);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        buffer_add_varint(out, (uint64_t)floors[tier]);
 }
 
 static void encode_run(const struct run *run, struct buffer *out) {
@@ -57,7 +68,8 @@ void manifest_encode_change(const struct change *change, struct buffer *out) {
 }
 
 static void encode_stack(const struct stack *stack, uint64_t run, struct buffer *out) {
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) encode_added(stack->tiers[tier]->items, stack->tiers[tier]->count, run, out);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        encode_added(stack->tiers[tier]->items, stack->tiers[tier]->count, run, out);
 }
 
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
@@ -70,8 +82,8 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
     }
 }
 
-/* Steps are gathered, and then sorted so that the last on each segment or run can be picked. Applying
- * them one by one would take time in the square of their number. */
+/* Steps are gathered, and then sorted so that the last on each segment or run can be picked.
+ * Applying them one by one would take time in the square of their number. */
 struct step {
     uint64_t number, order;
 };
@@ -95,10 +107,12 @@ static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) 
 }
 
 static void decode_floors(int64_t *floors, struct cursor *in) {
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) floors[tier] = max_i64(floors[tier], (int64_t)cursor_varint(in));
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        floors[tier] = max_i64(floors[tier], (int64_t)cursor_varint(in));
 }
 
-static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *in, struct error *err) {
+static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *in,
+                           struct error *err) {
     struct segment_step step = {.adds = adds};
     if (adds) segment_info_decode(&step.info, in);
     const uint64_t last = cursor_varint(in);
@@ -111,7 +125,8 @@ static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *
 
 static bool decode_run(struct manifest *manifest, bool sets, struct cursor *in, struct error *err) {
     struct run *run = NULL;
-    if (!list_reserve(&manifest->runs, 1, err) || (sets && !run_decode(in, &run, err))) return false;
+    if (!list_reserve(&manifest->runs, 1, err) || (sets && !run_decode(in, &run, err)))
+        return false;
     const struct step step = {run ? run->number : cursor_varint(in), manifest->runs.count};
     manifest->runs.items[manifest->runs.count++] = (struct run_step){step, run};
     return true;
@@ -137,11 +152,13 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
 
 static int compare_steps(const void *left, const void *right) {
     const struct step *a = left, *b = right;
-    return a->number != b->number ? compare_u64(a->number, b->number) : compare_u64(a->order, b->order);
+    return a->number != b->number ? compare_u64(a->number, b->number)
+                                  : compare_u64(a->order, b->order);
 }
 
 static int compare_owners(const void *a, const void *b) {
-    return compare_u64(((const struct segment_step *)a)->run, ((const struct segment_step *)b)->run);
+    return compare_u64(((const struct segment_step *)a)->run,
+                       ((const struct segment_step *)b)->run);
 }
 
 static bool restore_runs(struct manifest *manifest, struct run_list **out, struct error *err) {
@@ -150,7 +167,8 @@ static bool restore_runs(struct manifest *manifest, struct run_list **out, struc
     list_sort(&manifest->runs, compare_steps);
     for (size_t i = 0; ok && i < manifest->runs.count; i++) {
         const struct run_step *step = &manifest->runs.items[i];
-        const bool is_last = i + 1 == manifest->runs.count || step[1].step.number != step->step.number;
+        const bool is_last =
+            i + 1 == manifest->runs.count || step[1].step.number != step->step.number;
         if (is_last && step->run) ok = list_push(&runs, step->run, err);
     }
     ok = ok && run_list_create(runs.items, runs.count, out, err);
@@ -159,14 +177,16 @@ static bool restore_runs(struct manifest *manifest, struct run_list **out, struc
 }
 
 /* Leaves just the segments that are still there, and tells `files` of them. */
-static bool keep_live_segments(struct manifest *manifest, struct segment_files *files, struct error *err) {
+static bool keep_live_segments(struct manifest *manifest, struct segment_files *files,
+                               struct error *err) {
     struct segment_step *steps = manifest->segments.items;
     uint64_t *numbers = allocate_raw(manifest->segments.count, sizeof *numbers, err);
     if (!numbers) return false;
     list_sort(&manifest->segments, compare_steps);
     size_t live = 0;
     for (size_t i = 0; i < manifest->segments.count; i++) {
-        const bool is_last = i + 1 == manifest->segments.count || steps[i + 1].step.number != steps[i].step.number;
+        const bool is_last =
+            i + 1 == manifest->segments.count || steps[i + 1].step.number != steps[i].step.number;
         if (!is_last || !steps[i].adds) continue;
         numbers[live] = steps[i].step.number;
         steps[live++] = steps[i];
@@ -178,26 +198,31 @@ static bool keep_live_segments(struct manifest *manifest, struct segment_files *
 }
 
 /* Shelves the segments of one run, or of the stream, from step `*next` on. */
-static bool restore_stack(const struct manifest *manifest, size_t *next, struct segment_files *files,
-                          struct snapshot *snapshot, struct error *err) {
+static bool restore_stack(const struct manifest *manifest, size_t *next,
+                          struct segment_files *files, struct snapshot *snapshot,
+                          struct error *err) {
     const struct segment_step *steps = manifest->segments.items;
     const uint64_t number = steps[*next].run;
     struct run *run = run_list_numbered(snapshot->runs, number);
-    if (number && !run) return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
+    if (number && !run)
+        return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
     struct stack_edit edit = {0};
     bool ok = true;
     for (; ok && *next < manifest->segments.count && steps[*next].run == number; ++*next) {
         struct segment *segment;
-        ok = segment_in_file(files, &steps[*next].info, &segment, err) && stack_edit_add(&edit, segment, steps[*next].folded, err);
+        ok = segment_in_file(files, &steps[*next].info, &segment, err) &&
+             stack_edit_add(&edit, segment, steps[*next].folded, err);
     }
     ok = ok && stack_apply(run ? &run->stack : &snapshot->stream, &edit, err);
     stack_edit_free(&edit);
     return ok;
 }
 
-bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out, struct error *err) {
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out,
+                      struct error *err) {
     struct run_list *runs;
-    if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) || !keep_live_segments(manifest, files, err))
+    if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) ||
+        !keep_live_segments(manifest, files, err))
         return false;
     (*out)->newest_minute = manifest->checkpoint.newest_minute;
     memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);

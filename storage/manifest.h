@@ -38,5 +38,6 @@ struct manifest {
 /* A journal visitor; `context` is the manifest. */
 bool manifest_read_record(void *context, struct cursor *record, struct error *err);
 /* Makes the snapshot that the records add up to, and removes every other file from `files`. */
-bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out, struct error *err);
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out,
+                      struct error *err);
 void manifest_free(struct manifest *manifest);

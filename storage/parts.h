@@ -1,8 +1,8 @@
 /* The parts of an open store, for the modules that work across them.
  *
  * Who waits for whom, always in this order: `runs_lock`, the upkeep chore, the flush chore, the
- * writer. Whoever has the upkeep chore is the only one to remove the stream's files, so the inputs of
- * its work can't change under it. */
+ * writer. Whoever has the upkeep chore is the only one to remove the stream's files, so the inputs
+ * of its work can't change under it. */
 #pragma once
 
 #include "storage/base/chore.h"

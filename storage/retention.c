@@ -4,7 +4,8 @@
 
 /* What ends by this instant is too old; 0 if nothing is. */
 static int64_t cutoff(const struct snapshot *snapshot, int64_t kept_seconds) {
-    return kept_seconds ? max_i64(min_i64(clock_now(), snapshot->newest_minute) - kept_seconds, 0) : 0;
+    return kept_seconds ? max_i64(min_i64(clock_now(), snapshot->newest_minute) - kept_seconds, 0)
+                        : 0;
 }
 
 static int64_t first_start(const struct shelf *shelf, enum tier tier) {
@@ -13,17 +14,21 @@ static int64_t first_start(const struct shelf *shelf, enum tier tier) {
 
 /* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
  * nothing left in a finer tier that would still be folded into them. */
-static size_t count_due(const struct store *store, const struct snapshot *snapshot, enum tier tier) {
+static size_t count_due(const struct store *store, const struct snapshot *snapshot,
+                        enum tier tier) {
     const struct shelf *shelf = snapshot->stream.tiers[tier];
-    int64_t limit = min_i64(cutoff(snapshot, store->retention.tier_seconds[tier]), first_start(snapshot->fresh, TIER_MINUTE));
-    for (enum tier finer = 0; finer < tier; finer++) limit = min_i64(limit, first_start(snapshot->stream.tiers[finer], finer));
+    int64_t limit = min_i64(cutoff(snapshot, store->retention.tier_seconds[tier]),
+                            first_start(snapshot->fresh, TIER_MINUTE));
+    for (enum tier finer = 0; finer < tier; finer++)
+        limit = min_i64(limit, first_start(snapshot->stream.tiers[finer], finer));
     const size_t old = shelf_find(shelf, window_at(tier, limit).partition);
     for (size_t i = 0; tier != TIER_DAY && i < old; i++)
         if (!shelf->items[i].folded) return shelf_find(shelf, shelf->items[i].partition);
     return old;
 }
 
-/* With the writer paused, no row can be settled against what is going, or slip in under the floor. */
+/* With the writer paused, no row can be settled against what is going, or slip in under the floor.
+ */
 static bool drop_due(struct store *store, enum tier tier, struct error *err) {
     writer_pause(&store->writer);
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
@@ -31,7 +36,8 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
     const size_t count = count_due(store, snapshot, tier);
     struct change change = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) ok = stack_edit_remove(&change.stream, shelf->items[i].segment, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = stack_edit_remove(&change.stream, shelf->items[i].segment, err);
     for (enum tier raised = 0; count && raised <= tier; raised++)
         change.floors[raised] = window_start(tier, shelf->items[count - 1].partition + 1, 0);
     ok = ok && (!count || ledger_commit(&store->ledger, &change, NULL, err));
@@ -67,7 +73,8 @@ bool retention_expire_runs(struct store *store, struct error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < snapshot->runs->runs.count && !store->expiry_chore.stopping; i++) {
         struct run *run = snapshot->runs->runs.items[i];
-        if (run->state != RUN_STAGED && !run->rows_gone && run->spec.range.to <= limit) ok = expire(store, run, err);
+        if (run->state != RUN_STAGED && !run->rows_gone && run->spec.range.to <= limit)
+            ok = expire(store, run, err);
     }
     snapshot_release(snapshot);
     pthread_mutex_unlock(&store->runs_lock);

@@ -13,33 +13,42 @@ const char *run_state_name(enum run_state state) {
 static bool is_run_id(struct text id) {
     for (size_t i = 0; i < id.size; i++) {
         const char c = id.data[i];
-        if (!is_digit(c) && ascii_lower(c) == ascii_upper(c) && (i == 0 || (c != '.' && c != '_' && c != '-')))
+        if (!is_digit(c) && ascii_lower(c) == ascii_upper(c) &&
+            (i == 0 || (c != '.' && c != '_' && c != '-')))
             return false;
     }
     return id.size >= 1 && id.size <= LONGEST_RUN_ID;
 }
 
-static bool check_edge(const struct run_spec *spec, const char *name, int64_t edge, struct error *err) {
+static bool check_edge(const struct run_spec *spec, const char *name, int64_t edge,
+                       struct error *err) {
     const enum tier window = spec->kind == RUN_CORRECTION ? TIER_HOUR : spec->grain;
-    if (edge < 0) return error_set(err, ERR_INVALID, "%s %s is before 1970", name, instant_utc(edge).text);
+    if (edge < 0)
+        return error_set(err, ERR_INVALID, "%s %s is before 1970", name, instant_utc(edge).text);
     return edge % window_seconds(window) == 0 ||
-           error_set(err, ERR_INVALID, "%s %s is not a whole %s in UTC, as it must be for %s", name, instant_utc(edge).text,
-                     tier_name(window), spec->kind == RUN_CORRECTION ? "a correction" : "this grain");
+           error_set(err, ERR_INVALID, "%s %s is not a whole %s in UTC, as it must be for %s", name,
+                     instant_utc(edge).text, tier_name(window),
+                     spec->kind == RUN_CORRECTION ? "a correction" : "this grain");
 }
 
 bool run_spec_check(const struct run_spec *spec, struct error *err) {
     if (!is_run_id(spec->id))
-        return error_set(err, ERR_INVALID, "\"%.*s\" is not a run id: use 1 to %d of A-Za-z0-9._-, a letter or digit first",
-                         TEXT_SHOWN(spec->id), LONGEST_RUN_ID);
+        return error_set(
+            err, ERR_INVALID,
+            "\"%.*s\" is not a run id: use 1 to %d of A-Za-z0-9._-, a letter or digit first",
+            TEXT_SHOWN(spec->id), LONGEST_RUN_ID);
     if (spec->kind == RUN_CORRECTION && spec->grain != TIER_MINUTE)
         return error_set(err, ERR_INVALID, "the grain of a correction must be minute");
-    if (spec->rules.size > LONGEST_RULES) return error_set(err, ERR_INVALID, "rules is longer than %d bytes", LONGEST_RULES);
-    return check_edge(spec, "from", spec->range.from, err) && check_edge(spec, "to", spec->range.to, err);
+    if (spec->rules.size > LONGEST_RULES)
+        return error_set(err, ERR_INVALID, "rules is longer than %d bytes", LONGEST_RULES);
+    return check_edge(spec, "from", spec->range.from, err) &&
+           check_edge(spec, "to", spec->range.to, err);
 }
 
 bool run_spec_equal(const struct run_spec *a, const struct run_spec *b) {
-    return text_equal(a->id, b->id) && a->kind == b->kind && a->grain == b->grain && a->range.from == b->range.from &&
-           a->range.to == b->range.to && !a->rules.data == !b->rules.data && text_equal(a->rules, b->rules);
+    return text_equal(a->id, b->id) && a->kind == b->kind && a->grain == b->grain &&
+           a->range.from == b->range.from && a->range.to == b->range.to &&
+           !a->rules.data == !b->rules.data && text_equal(a->rules, b->rules);
 }
 
 /* The texts follow the run, in the same allocation. */
@@ -49,7 +58,8 @@ bool run_create(const struct run_spec *spec, uint64_t number, struct run **out, 
     *run = (struct run){.references = 1, .number = number, .spec = *spec, .stack = stack_empty()};
     char *texts = (char *)(run + 1);
     run->spec.id.data = memcpy(texts, spec->id.data, spec->id.size);
-    if (spec->rules.data) run->spec.rules.data = memcpy(texts + spec->id.size, spec->rules.data, spec->rules.size);
+    if (spec->rules.data)
+        run->spec.rules.data = memcpy(texts + spec->id.size, spec->rules.data, spec->rules.size);
     *out = run;
     return true;
 }
@@ -62,7 +72,9 @@ static bool set_days(struct run *run, struct text days, struct error *err) {
     return true;
 }
 
-static struct text days_of(const struct run *run) { return (struct text){(const char *)run->days, run->day_bytes}; }
+static struct text days_of(const struct run *run) {
+    return (struct text){(const char *)run->days, run->day_bytes};
+}
 
 bool run_copy(const struct run *run, struct run **out, struct error *err) {
     struct run *copy;
@@ -103,7 +115,8 @@ void run_drop_rows(struct run *run) {
 
 /* Huge for a day before the first. */
 static size_t day_index(const struct run *run, int64_t instant) {
-    return (size_t)(instant / DAY_SECONDS - max_i64(run->spec.range.from, EARLIEST_START) / DAY_SECONDS);
+    return (size_t)(instant / DAY_SECONDS -
+                    max_i64(run->spec.range.from, EARLIEST_START) / DAY_SECONDS);
 }
 
 bool run_note_day(struct run *run, int64_t instant, struct error *err) {
@@ -124,9 +137,17 @@ bool run_has_day(const struct run *run, int64_t instant) {
 
 void run_encode(const struct run *run, struct buffer *out) {
     const struct run_spec *spec = &run->spec;
-    const unsigned flags = (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) | (spec->rules.data ? HAS_RULES : 0);
-    const uint64_t fields[] = {run->number, spec->kind, spec->grain, (uint64_t)spec->range.from, (uint64_t)spec->range.to,
-                               run->state, run->commit_order, (uint64_t)run->committed_at, flags};
+    const unsigned flags = (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) |
+                           (spec->rules.data ? HAS_RULES : 0);
+    const uint64_t fields[] = {run->number,
+                               spec->kind,
+                               spec->grain,
+                               (uint64_t)spec->range.from,
+                               (uint64_t)spec->range.to,
+                               run->state,
+                               run->commit_order,
+                               (uint64_t)run->committed_at,
+                               flags};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     for (unsigned m = 0; m < MOST_MEASURES; m++) buffer_add_varint(out, run->totals[m]);
     buffer_add_sized(out, spec->id);
@@ -154,7 +175,8 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     const struct text days = cursor_sized(in);
     read.days = (uint8_t *)days.data;
     read.day_bytes = days.size;
-    const bool sound = !in->failed && read.number && spec->range.from < spec->range.to && run_spec_check(spec, err);
+    const bool sound = !in->failed && read.number && spec->range.from < spec->range.to &&
+                       run_spec_check(spec, err);
     const bool ok = sound ? run_copy(&read, out, err) : error_set(err, ERR_CORRUPT, "bad run");
     stack_release(&read.stack);
     return ok;

@@ -1,5 +1,5 @@
-/* A run: a small store of its own, at one grain, that replaces a range of the stream's figures. Once
- * it is in a snapshot it never changes; a change makes a copy. */
+/* A run: a small store of its own, at one grain, that replaces a range of the stream's figures.
+ * Once it is in a snapshot it never changes; a change makes a copy. */
 #pragma once
 
 #include "storage/stack.h"
@@ -58,7 +58,8 @@ static inline bool run_is_in_force(const struct run *run) {
 
 /* Varints: the number, kind, grain, from, to, state, commit order, commit time, flags (1: it had
  * rejects, 2: its rows are gone, 4: it has rules), and the 8 totals. Then the id, the rules and the
- * days, each after its varint size. The days start at the range's, or at 2000-01-01 if that is later. */
+ * days, each after its varint size. The days start at the range's, or at 2000-01-01 if that is
+ * later. */
 void run_encode(const struct run *run, struct buffer *out);
 /* Its stack is empty. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

@@ -13,7 +13,8 @@ void run_list_release(struct run_list *list) {
     free(list);
 }
 
-bool run_list_find(const struct run_list *list, struct text id, struct run **out, struct error *err) {
+bool run_list_find(const struct run_list *list, struct text id, struct run **out,
+                   struct error *err) {
     for (size_t i = list->runs.count; i-- > 0;) {
         *out = list->runs.items[i];
         if (text_equal((*out)->spec.id, id)) return true;
@@ -26,7 +27,8 @@ static int compare_number(const void *number, const void *run) {
 }
 
 struct run *run_list_numbered(const struct run_list *list, uint64_t number) {
-    struct run **found = bsearch(&number, list->runs.items, list->runs.count, sizeof *found, compare_number);
+    struct run **found =
+        bsearch(&number, list->runs.items, list->runs.count, sizeof *found, compare_number);
     return found ? *found : NULL;
 }
 
@@ -62,14 +64,16 @@ static bool enthrone(struct run_list *list, const struct run *run, struct error 
 }
 
 static int compare_commits(const void *a, const void *b) {
-    return compare_u64((*(struct run *const *)a)->commit_order, (*(struct run *const *)b)->commit_order);
+    return compare_u64((*(struct run *const *)a)->commit_order,
+                       (*(struct run *const *)b)->commit_order);
 }
 
 static bool enthrone_all(struct run_list *list, struct error *err) {
     LIST(struct run *) in_force = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < list->runs.count; i++)
-        if (run_is_in_force(list->runs.items[i])) ok = list_push(&in_force, list->runs.items[i], err);
+        if (run_is_in_force(list->runs.items[i]))
+            ok = list_push(&in_force, list->runs.items[i], err);
     list_sort(&in_force, compare_commits);
     for (size_t i = 0; ok && i < in_force.count; i++) ok = enthrone(list, in_force.items[i], err);
     free(in_force.items);
@@ -80,7 +84,9 @@ static struct run_list *new_list(size_t run_count, size_t reign_count, struct er
     struct run_list *list = allocate(1, sizeof *list, err);
     if (!list) return NULL;
     list->references = 1;
-    if (list_reserve(&list->runs, run_count, err) && list_reserve(&list->reigns, reign_count + 2, err)) return list;
+    if (list_reserve(&list->runs, run_count, err) &&
+        list_reserve(&list->reigns, reign_count + 2, err))
+        return list;
     run_list_release(list);
     return NULL;
 }
@@ -91,7 +97,8 @@ static void put(struct run_list *list, struct run *run) {
     list->last_commit_order = max_u64(list->last_commit_order, run->commit_order);
 }
 
-bool run_list_create(struct run *const *runs, size_t count, struct run_list **out, struct error *err) {
+bool run_list_create(struct run *const *runs, size_t count, struct run_list **out,
+                     struct error *err) {
     struct run_list *list = new_list(count, count, err);
     for (size_t i = 0; list && i < count; i++) put(list, runs[i]);
     if (!list || !enthrone_all(list, err)) {
@@ -103,19 +110,22 @@ bool run_list_create(struct run *const *runs, size_t count, struct run_list **ou
 }
 
 /* Only a withdrawal needs the reigns worked out afresh. */
-static bool follow_reigns(struct run_list *next, const struct run_list *old, const struct run *before,
-                          const struct run *after, struct error *err) {
-    const bool was_in_force = before && run_is_in_force(before), is_in_force = after && run_is_in_force(after);
+static bool follow_reigns(struct run_list *next, const struct run_list *old,
+                          const struct run *before, const struct run *after, struct error *err) {
+    const bool was_in_force = before && run_is_in_force(before),
+               is_in_force = after && run_is_in_force(after);
     if (was_in_force && !is_in_force) return enthrone_all(next, err);
     memcpy(next->reigns.items, old->reigns.items, old->reigns.count * sizeof *old->reigns.items);
     next->reigns.count = old->reigns.count;
     return was_in_force || !is_in_force || enthrone(next, after, err);
 }
 
-bool run_list_replace(struct run_list **list, const struct run *before, struct run *after, struct error *err) {
+bool run_list_replace(struct run_list **list, const struct run *before, struct run *after,
+                      struct error *err) {
     struct run_list *old = *list, *next = new_list(old->runs.count + 1, old->reigns.count, err);
     if (!next) return false;
-    for (size_t i = 0; i < old->runs.count; i++) put(next, old->runs.items[i] == before ? after : old->runs.items[i]);
+    for (size_t i = 0; i < old->runs.count; i++)
+        put(next, old->runs.items[i] == before ? after : old->runs.items[i]);
     if (!before) put(next, after);
     const bool ok = follow_reigns(next, old, before, after, err);
     *list = ok ? next : old;

@@ -18,7 +18,8 @@ struct step {
 static bool begin_step(struct step *step, struct store *store, struct text id, struct error *err) {
     pthread_mutex_lock(&store->runs_lock);
     *step = (struct step){.store = store, .snapshot = store_snapshot(store)};
-    return run_list_find(step->snapshot->runs, id, &step->run, err) && run_copy(step->run, &step->next, err);
+    return run_list_find(step->snapshot->runs, id, &step->run, err) &&
+           run_copy(step->run, &step->next, err);
 }
 
 static bool end_step(struct step *step, bool ok, struct run **out) {
@@ -29,12 +30,14 @@ static bool end_step(struct step *step, bool ok, struct run **out) {
     return ok;
 }
 
-static bool commit_step(const struct step *step, const struct progress *progress, struct error *err) {
+static bool commit_step(const struct step *step, const struct progress *progress,
+                        struct error *err) {
     return ledger_commit_run(&step->store->ledger, step->run, step->next, progress, err);
 }
 
 static bool conflict(const struct run *run, const char *why, struct error *err) {
-    return error_set(err, ERR_CONFLICT, "run %.*s is %s, %s", TEXT_SHOWN(run->spec.id), run_state_name(run->state), why);
+    return error_set(err, ERR_CONFLICT, "run %.*s is %s, %s", TEXT_SHOWN(run->spec.id),
+                     run_state_name(run->state), why);
 }
 
 bool runs_find(struct store *store, struct text id, struct run **out, struct error *err) {
@@ -45,7 +48,8 @@ bool runs_find(struct store *store, struct text id, struct run **out, struct err
     return found;
 }
 
-bool runs_stage(struct store *store, const struct run_spec *spec, bool *created, struct run **out, struct error *err) {
+bool runs_stage(struct store *store, const struct run_spec *spec, bool *created, struct run **out,
+                struct error *err) {
     if (!run_spec_check(spec, err)) return false;
     struct step step;
     bool ok = begin_step(&step, store, spec->id, err);
@@ -62,11 +66,13 @@ bool runs_stage(struct store *store, const struct run_spec *spec, bool *created,
 }
 
 bool runs_check_staged(const struct run *run, struct error *err) {
-    return run->state == RUN_STAGED || conflict(run, "so it takes no more rows; stage another", err);
+    return run->state == RUN_STAGED ||
+           conflict(run, "so it takes no more rows; stage another", err);
 }
 
 /* The catalog is the writer's, so this borrows its turn. `mark` is how far it must be saved. */
-static bool admit(const struct step *step, struct batch *batch, struct catalog_mark *mark, struct error *err) {
+static bool admit(const struct step *step, struct batch *batch, struct catalog_mark *mark,
+                  struct error *err) {
     struct store *store = step->store;
     writer_pause(&store->writer);
     const bool ok = admit_run_rows(store->ledger.catalog, step->run, batch, err);
@@ -78,37 +84,47 @@ static bool admit(const struct step *step, struct batch *batch, struct catalog_m
 static bool note_days(struct run *run, const struct batch *batch, struct error *err) {
     const uint32_t *partitions = batch->rows.key[KEY_PARTITION];
     for (size_t i = 0; i < batch->rows.count; i++)
-        if ((i == 0 || partitions[i] != partitions[i - 1]) && !run_note_day(run, window_start(batch->tier, partitions[i], 0), err))
+        if ((i == 0 || partitions[i] != partitions[i - 1]) &&
+            !run_note_day(run, window_start(batch->tier, partitions[i], 0), err))
             return false;
     return true;
 }
 
 /* A run has no log: its rises go straight to files. */
-static bool store_rises(struct run *run, struct segment_files *files, struct batch *batch, struct error *err) {
+static bool store_rises(struct run *run, struct segment_files *files, struct batch *batch,
+                        struct error *err) {
     const enum tier grain = run->spec.grain;
     const struct settle_order order = {files, &run->stack.tiers[grain], 1, .to_files = true};
     struct shelf_edit rises = {0};
-    const bool ok = settle_batch(&order, batch, &rises, err) && shelf_apply(&run->stack.tiers[grain], &rises, err) &&
-                    tidy_stack(&run->stack, (struct search){grain, false, WHEN_CROWDED, INT64_MAX, 0}, files, err);
+    const bool ok =
+        settle_batch(&order, batch, &rises, err) &&
+        shelf_apply(&run->stack.tiers[grain], &rises, err) &&
+        tidy_stack(&run->stack, (struct search){grain, false, WHEN_CROWDED, INT64_MAX, 0}, files,
+                   err);
     shelf_edit_free(&rises);
-    for (unsigned m = 0; m < MOST_MEASURES; m++) run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
+    for (unsigned m = 0; m < MOST_MEASURES; m++)
+        run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
     return ok;
 }
 
 static bool check_totals(const struct run *run, const struct schema *schema, struct error *err) {
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (run->totals[m] >= SUM_OVERFLOWED)
-            return error_set(err, ERR_OVERFLOW, "the run's total of %s would pass 2^63 - 1", schema->measures.items[m]);
+            return error_set(err, ERR_OVERFLOW, "the run's total of %s would pass 2^63 - 1",
+                             schema->measures.items[m]);
     return true;
 }
 
-bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch, struct error *err) {
+bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
+              struct error *err) {
     struct step step;
     struct progress progress = {0};
     bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
-              (run_spec_equal(spec, &step.run->spec) || conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
+              (run_spec_equal(spec, &step.run->spec) ||
+               conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
               admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
-              store_rises(step.next, store->ledger.files, batch, err) && check_totals(step.next, store_schema(store), err);
+              store_rises(step.next, store->ledger.files, batch, err) &&
+              check_totals(step.next, store_schema(store), err);
     if (ok) step.next->had_rejects |= batch->rejected > 0;
     return end_step(&step, ok && commit_step(&step, &progress, err), NULL);
 }
@@ -118,41 +134,53 @@ static bool check_edge(const struct run_list *list, int64_t edge, struct error *
     if (reign == list->reigns.count || list->reigns.items[reign].span.from > edge) return true;
     const struct run_spec *other = &run_list_numbered(list, list->reigns.items[reign].run)->spec;
     return edge % window_seconds(other->grain) == 0 ||
-           error_set(err, ERR_CONFLICT, "the edge at %s would cut %s %s of run %.*s, which is in force", instant_utc(edge).text,
-                     other->grain == TIER_HOUR ? "an" : "a", tier_name(other->grain), TEXT_SHOWN(other->id));
+           error_set(err, ERR_CONFLICT,
+                     "the edge at %s would cut %s %s of run %.*s, which is in force",
+                     instant_utc(edge).text, other->grain == TIER_HOUR ? "an" : "a",
+                     tier_name(other->grain), TEXT_SHOWN(other->id));
 }
 
-/* Leaves a run in as few files as can be, folded into each tier that has a whole window in its range. */
+/* Leaves a run in as few files as can be, folded into each tier that has a whole window in its
+ * range. */
 static bool finish_files(struct run *run, struct segment_files *files, struct error *err) {
     const struct span range = run->spec.range;
     for (enum tier tier = run->spec.grain; tier < TIER_COUNT; tier++) {
         const int64_t coarser = window_seconds(tier + 1);
-        const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY && round_up(range.from, coarser) + coarser <= range.to;
-        if (!tidy_stack(&run->stack, (struct search){tier, false, AT_ONCE, INT64_MAX, 0}, files, err) ||
-            (folds && !tidy_stack(&run->stack, (struct search){tier, true, AT_ONCE, INT64_MAX, 0}, files, err)))
+        const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
+                           round_up(range.from, coarser) + coarser <= range.to;
+        if (!tidy_stack(&run->stack, (struct search){tier, false, AT_ONCE, INT64_MAX, 0}, files,
+                        err) ||
+            (folds && !tidy_stack(&run->stack, (struct search){tier, true, AT_ONCE, INT64_MAX, 0},
+                                  files, err)))
             return false;
     }
     return true;
 }
 
-static bool put_in_force(const struct step *step, const struct run_guard *guard, struct error *err) {
+static bool put_in_force(const struct step *step, const struct run_guard *guard,
+                         struct error *err) {
     const struct run_list *list = step->snapshot->runs;
     const struct run_spec *spec = &step->run->spec;
     const bool is_final = spec->kind == RUN_FINAL;
-    if (!(is_final ? check_edge(list, spec->range.from, err) && check_edge(list, spec->range.to, err)
-                   : correction_check(step->snapshot, spec, err)) ||
-        !guard->check(guard->context, step->snapshot, step->run, err) || !finish_files(step->next, step->store->ledger.files, err))
+    if (!(is_final
+              ? check_edge(list, spec->range.from, err) && check_edge(list, spec->range.to, err)
+              : correction_check(step->snapshot, spec, err)) ||
+        !guard->check(guard->context, step->snapshot, step->run, err) ||
+        !finish_files(step->next, step->store->ledger.files, err))
         return false;
     step->next->state = RUN_COMMITTED;
     step->next->commit_order = list->last_commit_order + 1;
     step->next->committed_at = clock_now();
-    return is_final ? commit_step(step, NULL, err) : correction_commit(step->store, step->run, step->next, err);
+    return is_final ? commit_step(step, NULL, err)
+                    : correction_commit(step->store, step->run, step->next, err);
 }
 
-bool runs_commit(struct store *store, struct text id, const struct run_guard *guard, struct run **out, struct error *err) {
+bool runs_commit(struct store *store, struct text id, const struct run_guard *guard,
+                 struct run **out, struct error *err) {
     struct step step;
     bool ok = begin_step(&step, store, id, err);
-    if (ok && step.run->state == RUN_WITHDRAWN) ok = conflict(step.run, "for good; stage another", err);
+    if (ok && step.run->state == RUN_WITHDRAWN)
+        ok = conflict(step.run, "for good; stage another", err);
     if (ok && step.run->state == RUN_STAGED) ok = put_in_force(&step, guard, err);
     return end_step(&step, ok, out);
 }
@@ -161,8 +189,10 @@ static bool check_on_top(const struct run_list *list, const struct run *run, str
     for (size_t r = run_list_reign_from(list, run->spec.range.from);
          r < list->reigns.count && list->reigns.items[r].span.from < run->spec.range.to; r++)
         if (list->reigns.items[r].run != run->number)
-            return error_set(err, ERR_CONFLICT, "the later run %.*s overlaps run %.*s; withdraw that first",
-                             TEXT_SHOWN(run_list_numbered(list, list->reigns.items[r].run)->spec.id), TEXT_SHOWN(run->spec.id));
+            return error_set(
+                err, ERR_CONFLICT, "the later run %.*s overlaps run %.*s; withdraw that first",
+                TEXT_SHOWN(run_list_numbered(list, list->reigns.items[r].run)->spec.id),
+                TEXT_SHOWN(run->spec.id));
     return true;
 }
 
@@ -171,7 +201,8 @@ bool runs_withdraw(struct store *store, struct text id, struct run **out, struct
     bool ok = begin_step(&step, store, id, err);
     if (ok && step.run->state != RUN_WITHDRAWN) {
         step.next->state = RUN_WITHDRAWN;
-        ok = (run_is_in_force(step.run) || conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
+        ok = (run_is_in_force(step.run) ||
+              conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
              check_on_top(step.snapshot->runs, step.run, err) && commit_step(&step, NULL, err);
     }
     return end_step(&step, ok, out);
@@ -180,7 +211,8 @@ bool runs_withdraw(struct store *store, struct text id, struct run **out, struct
 bool runs_drop(struct store *store, struct text id, struct error *err) {
     struct step step;
     const bool ok = begin_step(&step, store, id, err) &&
-                    (step.run->state == RUN_STAGED || conflict(step.run, "and only a staged run can be dropped", err)) &&
+                    (step.run->state == RUN_STAGED ||
+                     conflict(step.run, "and only a staged run can be dropped", err)) &&
                     ledger_commit_run(&store->ledger, step.run, NULL, NULL, err);
     return end_step(&step, ok, NULL);
 }

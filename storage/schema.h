@@ -24,6 +24,9 @@ struct schema {
 struct schema_wish {
     struct schema schema;
     bool names_dimensions, names_measures;
+    /* If set, it may refuse the schema that would result, before anything is stored. */
+    bool (*check)(const void *context, const struct schema *schema, struct error *err);
+    const void *context;
 };
 
 /* country and device; valid and invalid. */
@@ -41,6 +44,11 @@ static inline bool means_unknown(struct text value) {
 
 /* Changes a stored schema as `wish` asks. Only appending measures is possible. */
 bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct error *err);
+
+static inline bool schema_wish_check(const struct schema_wish *wish, const struct schema *schema,
+                                     struct error *err) {
+    return !wish->check || wish->check(wish->context, schema, err);
+}
 
 /* For the dimensions, then the measures: a varint count, and each name after its varint size. */
 void schema_encode(const struct schema *schema, struct buffer *out);

@@ -80,17 +80,23 @@ bool shelf_has(const struct shelf *shelf, const struct segment *segment) {
     return bsearch(&wanted, shelf->items, shelf->count, sizeof wanted, compare_shelved) != NULL;
 }
 
-bool shelf_edit_add(struct shelf_edit *edit, struct segment *segment, bool folded, struct error *err) {
-    if (!segment || list_push(&edit->added, ((struct shelved){segment, segment->info.partition, folded}), err)) return true;
+bool shelf_edit_add(struct shelf_edit *edit, struct segment *segment, bool folded,
+                    struct error *err) {
+    if (!segment ||
+        list_push(&edit->added, ((struct shelved){segment, segment->info.partition, folded}), err))
+        return true;
     segment_release(segment);
     return false;
 }
 
 bool shelf_edit_remove(struct shelf_edit *edit, struct segment *segment, struct error *err) {
-    return list_push(&edit->removed, ((struct shelved){segment_hold(segment), segment->info.partition, false}), err);
+    return list_push(&edit->removed,
+                     ((struct shelved){segment_hold(segment), segment->info.partition, false}),
+                     err);
 }
 
-bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const struct shelf *to, struct error *err) {
+bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const struct shelf *to,
+                        struct error *err) {
     bool ok = true;
     for (size_t f = 0, t = 0; ok && from != to && (f < from->count || t < to->count);) {
         const struct shelved *old = &from->items[f], *new = &to->items[t];
@@ -105,7 +111,8 @@ bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const
 }
 
 void shelf_edit_free(struct shelf_edit *edit) {
-    for (size_t i = 0; i < edit->removed.count; i++) segment_release(edit->removed.items[i].segment);
+    for (size_t i = 0; i < edit->removed.count; i++)
+        segment_release(edit->removed.items[i].segment);
     for (size_t i = 0; i < edit->added.count; i++) segment_release(edit->added.items[i].segment);
     free(edit->removed.items);
     free(edit->added.items);

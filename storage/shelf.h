@@ -34,10 +34,12 @@ struct shelf_edit {
 };
 
 /* Takes over the reference, even on failure. Passes over NULL. */
-bool shelf_edit_add(struct shelf_edit *edit, struct segment *segment, bool folded, struct error *err);
+bool shelf_edit_add(struct shelf_edit *edit, struct segment *segment, bool folded,
+                    struct error *err);
 bool shelf_edit_remove(struct shelf_edit *edit, struct segment *segment, struct error *err);
 /* Adds what turns `from` into `to`. */
-bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const struct shelf *to, struct error *err);
+bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const struct shelf *to,
+                        struct error *err);
 void shelf_edit_free(struct shelf_edit *edit);
 
 /* Replaces `*shelf`, whose reference it takes over, with an edited copy. Sorts the edit's lists. */

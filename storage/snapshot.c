@@ -3,7 +3,8 @@
 bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err) {
     *out = allocate(1, sizeof **out, err);
     if (*out)
-        **out = (struct snapshot){.references = 1, .fresh = shelf_empty(), .stream = stack_empty(), .runs = runs};
+        **out = (struct snapshot){
+            .references = 1, .fresh = shelf_empty(), .stream = stack_empty(), .runs = runs};
     else
         run_list_release(runs);
     return *out != NULL;
@@ -26,11 +27,13 @@ int64_t snapshot_as_of(const struct snapshot *snapshot, int64_t now) {
     return min_i64(snapshot->newest_minute, round_down(now, MINUTE_SECONDS));
 }
 
-bool change_set_run(struct change *change, struct run *before, struct run *after, struct error *err) {
+bool change_set_run(struct change *change, struct run *before, struct run *after,
+                    struct error *err) {
     change->run_before = before ? run_hold(before) : NULL;
     change->run_after = after ? run_hold(after) : NULL;
     struct stack none = stack_empty();
-    const bool ok = stack_edit_between(&change->run_files, before ? &before->stack : &none, after ? &after->stack : &none, err);
+    const bool ok = stack_edit_between(&change->run_files, before ? &before->stack : &none,
+                                       after ? &after->stack : &none, err);
     stack_release(&none);
     return ok;
 }
@@ -44,7 +47,8 @@ void change_free(struct change *change) {
     *change = (struct change){0};
 }
 
-bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out, struct error *err) {
+bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
+                    struct error *err) {
     struct snapshot *next = allocate(1, sizeof *next, err);
     if (!next) return false;
     *next = (struct snapshot){.references = 1,
@@ -52,10 +56,13 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                               .stream = stack_hold(&base->stream),
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
                               .runs = run_list_hold(base->runs)};
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
     const bool changes_run = change->run_before || change->run_after;
-    if (!shelf_apply(&next->fresh, &change->fresh, err) || !stack_apply(&next->stream, &change->stream, err) ||
-        (changes_run && !run_list_replace(&next->runs, change->run_before, change->run_after, err))) {
+    if (!shelf_apply(&next->fresh, &change->fresh, err) ||
+        !stack_apply(&next->stream, &change->stream, err) ||
+        (changes_run &&
+         !run_list_replace(&next->runs, change->run_before, change->run_after, err))) {
         snapshot_release(next);
         return false;
     }

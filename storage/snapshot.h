@@ -32,7 +32,9 @@ struct change {
 };
 
 /* One run is added, replaced or dropped; either may be NULL. The change holds both. */
-bool change_set_run(struct change *change, struct run *before, struct run *after, struct error *err);
+bool change_set_run(struct change *change, struct run *before, struct run *after,
+                    struct error *err);
 void change_free(struct change *change);
 
-bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out, struct error *err);
+bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
+                    struct error *err);

@@ -18,10 +18,14 @@ struct stack_edit {
 };
 
 /* As the shelf_edit functions, on the segment's tier. */
-bool stack_edit_add(struct stack_edit *edit, struct segment *segment, bool folded, struct error *err);
+bool stack_edit_add(struct stack_edit *edit, struct segment *segment, bool folded,
+                    struct error *err);
 bool stack_edit_remove(struct stack_edit *edit, struct segment *segment, struct error *err);
-bool stack_edit_set_folded(struct stack_edit *edit, struct segment *segment, bool folded, struct error *err);
-bool stack_edit_between(struct stack_edit *edit, const struct stack *from, const struct stack *to, struct error *err);
+bool stack_edit_set_folded(struct stack_edit *edit, struct segment *segment, bool folded,
+                           struct error *err);
+bool stack_edit_between(struct stack_edit *edit, const struct stack *from, const struct stack *to,
+                        struct error *err);
+bool stack_edit_is_empty(const struct stack_edit *edit);
 void stack_edit_free(struct stack_edit *edit);
 
 bool stack_apply(struct stack *stack, struct stack_edit *edit, struct error *err);

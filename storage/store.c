@@ -56,7 +56,8 @@ bool store_open(const struct store_options *options, struct store **out, struct 
 }
 
 bool store_start_background(struct store *store, struct error *err) {
-    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err) && chore_start(&store->expiry_chore, err);
+    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err) &&
+           chore_start(&store->expiry_chore, err);
 }
 
 void store_close(struct store *store) {
@@ -94,4 +95,6 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
     return writer_write(&store->writer, batch, err);
 }
 
-bool store_compact(struct store *store, struct error *err) { return flush_all(store, err) && upkeep_finish(store, err); }
+bool store_compact(struct store *store, struct error *err) {
+    return flush_all(store, err) && upkeep_finish(store, err);
+}

@@ -7,8 +7,8 @@
 
 struct store;
 
-/* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not be
- * kept longer than a coarser one. */
+/* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not
+ * be kept longer than a coarser one. */
 struct retention {
     int64_t tier_seconds[TIER_COUNT], final_seconds;
 };

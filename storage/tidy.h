@@ -1,7 +1,7 @@
 /* Merges and folds: choosing the next, and doing it.
  *
- * Only segments of like size are merged, so a row is rewritten a number of times that grows with the
- * logarithm of its partition's size. A folded segment is never merged with an unfolded one. */
+ * Only segments of like size are merged, so a row is rewritten a number of times that grows with
+ * the logarithm of its partition's size. A folded segment is never merged with an unfolded one. */
 #pragma once
 
 #include "storage/segment/merge.h"
@@ -19,23 +19,24 @@ struct search {
     bool folds;
     enum urge urge;
     int64_t ended_by; /* partitions that end after this are left alone */
-    uint32_t from;    /* the first partition to look at; moves to the one that is chosen */
+    uint32_t from;    /* the first partition to look at; moves to the first that has work */
 };
 
-/* Starts as {0}. */
-struct tidy_job {
-    struct segment_list inputs;
-    bool folds;
-    bool inputs_folded;
+struct tidy_order {
+    struct segment_files *files;
+    bool in_memory;
+    const atomic_bool *cancelled; /* may be NULL */
 };
 
-/* Leaves `job` with no inputs if there is nothing to do. */
-bool tidy_choose(const struct shelf *shelf, struct search *search, struct tidy_job *job, struct error *err);
-/* Writes the job's file, and adds to `edit` what puts it in place. */
-bool tidy_run(const struct tidy_job *job, struct segment_files *files, const atomic_bool *cancelled,
-              struct stack_edit *edit, struct error *err);
-/* Does all that `search` finds, on a stack that no other thread can see. */
-bool tidy_stack(struct stack *stack, struct search search, struct segment_files *files, struct error *err);
+/* Does a job in each partition that has one, for a short while, and adds to `edit` what puts their
+ * outputs in place. Rows that are scattered over a year make thousands of tiny jobs, and this way
+ * they share a commit. Segments that a job fails on are left alone for a while, unless the urge is
+ * AT_ONCE. */
+bool tidy_some(const struct shelf *shelf, struct search *search, const struct tidy_order *order,
+               struct stack_edit *edit, struct error *err);
+/* Does all that `search` finds, on a stack of files that no other thread can see. */
+bool tidy_stack(struct stack *stack, struct search search, struct segment_files *files,
+                struct error *err);
 
 /* The most segments that any one partition has. */
 size_t tidy_crowding(const struct shelf *shelf);

@@ -53,8 +53,7 @@ static bool join_group(struct ledger *ledger, struct group *group, struct batch 
     struct shelf_edit rises = {0};
     bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch, err);
     const int64_t newest = ok ? newest_minute(&batch->rows) : 0;
-    ok = ok && settle_batch(&order, batch, &rises, err) &&
-         shelf_apply(&group->risen, &rises, err);
+    ok = ok && settle_batch(&order, batch, &rises, err) && shelf_apply(&group->risen, &rises, err);
     if (ok)
         group->newest_minute = max_i64(group->newest_minute, newest);
     else
@@ -69,7 +68,8 @@ static bool commit_group(struct writer *writer, const struct group *group, struc
         !catalog_mark_is_past(catalog_mark(ledger->catalog), group->catalog_before))
         return true;
     struct change change = {.newest_minute = group->newest_minute};
-    const bool logged = ledger_check(ledger, err) && shelf_edit_between(&change.fresh, &(struct shelf){0}, group->risen, err) &&
+    const bool logged = ledger_check(ledger, err) &&
+                        shelf_edit_between(&change.fresh, &(struct shelf){0}, group->risen, err) &&
                         wal_append(&writer->wal, &change, err);
     const bool ok = logged && ledger_publish(ledger, &change, err);
     if (!logged) catalog_disown(ledger->catalog, group->catalog_before);
@@ -80,7 +80,8 @@ static bool commit_group(struct writer *writer, const struct group *group, struc
 }
 
 static void write_group(struct writer *writer, struct pending_write *writes) {
-    struct group group = {ledger_snapshot(writer->ledger), catalog_mark(writer->ledger->catalog), shelf_empty(), 0};
+    struct group group = {ledger_snapshot(writer->ledger), catalog_mark(writer->ledger->catalog),
+                          shelf_empty(), 0};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer->ledger, &group, write->batch, write->err);
     struct error err;

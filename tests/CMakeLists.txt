@@ -3,6 +3,10 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # The AVX-512 source with SIMDe's emulation, so that it is tested on any CPU.
 add_vector_kernels(avx512_emulated -DISA_AVX512)
 
+# The whole program, but with a wall clock that a test can set.
+add_executable(clickroll_clocked file_clock.c ${program_sources})
+target_link_libraries(clickroll_clocked PRIVATE http PkgConfig::CURL)
+
 file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)

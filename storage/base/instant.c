@@ -77,13 +77,18 @@ static bool place_in_zone(const struct zone *zone, struct instant *out, struct e
 bool instant_parse(struct text text, const struct zone *zone, struct instant *out,
                    struct error *err) {
     *out = (struct instant){0};
-    if (read_epoch(text, out)) return true;
+    enum { SMALLEST_EPOCH = 100000000 }; /* below it, 2013 and 20130101 are meant as dates */
+    if (read_epoch(text, out))
+        return !out->seconds || out->seconds >= SMALLEST_EPOCH ||
+               error_set(err, ERR_INVALID,
+                         "is too small for an epoch time; a date is written 2026-10-14");
     struct date date;
     if (!read_date(&text, &date)) return not_a_time(err);
     if (date.month < 1 || date.month > 12 || date.day < 1 ||
         date.day > days_in_month(date.year, date.month))
         return error_set(err, ERR_INVALID, "is not a date in the calendar");
-    *out = (struct instant){day_of_date(date) * DAY_SECONDS, .is_date = !text.size};
+    *out = (struct instant){day_of_date(date) * DAY_SECONDS, .is_date = !text.size,
+                            .day = day_of_date(date)};
     if (!out->is_date && !read_time_of_day(&text, out)) return not_a_time(err);
     if (!text.size) return place_in_zone(zone, out, err);
     int offset;
@@ -95,7 +100,10 @@ bool instant_parse(struct text text, const struct zone *zone, struct instant *ou
 bool duration_parse(struct text text, int64_t *seconds) {
     int count;
     if (!text_take_digits(&text, 1, 8, &count)) return false;
-    *seconds = (int64_t)count * (text_is(text, "m") ? MINUTE_SECONDS : text_is(text, "h") ? HOUR_SECONDS : text_is(text, "d") ? DAY_SECONDS : 0);
+    *seconds = (int64_t)count * (text_is(text, "m")   ? MINUTE_SECONDS
+                                 : text_is(text, "h") ? HOUR_SECONDS
+                                 : text_is(text, "d") ? DAY_SECONDS
+                                                      : 0);
     return *seconds > 0;
 }
 

@@ -7,6 +7,7 @@ struct instant {
     int64_t seconds; /* since 1970, rounded down */
     int nanoseconds;
     bool is_date; /* a bare date: `seconds` is its first instant */
+    int64_t day;  /* of a bare date */
 };
 
 /* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds.

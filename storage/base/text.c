@@ -72,7 +72,8 @@ bool text_take_digits(struct text *in, size_t fewest, size_t most, int *out) {
 bool string_to_fraction(const char *string, double *out) {
     char *end;
     *out = strtod(string, &end);
-    return end > string && !string[strspn(string, "0123456789.eE-")] && !*end && *out >= 0 && *out <= 1;
+    return end > string && !string[strspn(string, "0123456789.eE-")] && !*end && *out >= 0 &&
+           *out <= 1;
 }
 
 char *u64_to_digits(char *out, uint64_t value) {

@@ -157,7 +157,8 @@ bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, stru
     return ok;
 }
 
-bool lookup_each_ad(struct segment *segment, bool (*visit)(void *context, struct ad_key key, struct error *err),
+bool lookup_each_ad(struct segment *segment,
+                    bool (*visit)(void *context, struct ad_key key, struct error *err),
                     void *context, struct error *err) {
     struct view *view;
     struct directory_page page;
@@ -165,7 +166,8 @@ bool lookup_each_ad(struct segment *segment, bool (*visit)(void *context, struct
     bool ok = true;
     for (uint32_t number = 0; ok && number < view->table.pages; number++) {
         ok = table_read_page(&view->table, number, &page, err);
-        for (unsigned i = 0; ok && i < page.count; i++) ok = visit(context, page_key(&page, i), err);
+        for (unsigned i = 0; ok && i < page.count; i++)
+            ok = visit(context, page_key(&page, i), err);
     }
     segment_close(segment);
     return ok;

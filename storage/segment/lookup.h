@@ -13,5 +13,6 @@ bool lookup_subtract(struct segment *segment, struct rows *rows, const struct te
 
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err);
 /* Visits the key of each ad, until a visit fails. */
-bool lookup_each_ad(struct segment *segment, bool (*visit)(void *context, struct ad_key key, struct error *err),
+bool lookup_each_ad(struct segment *segment,
+                    bool (*visit)(void *context, struct ad_key key, struct error *err),
                     void *context, struct error *err);

@@ -1,8 +1,9 @@
 /* Each input keeps a few blocks decoded. No input can still hold a row below the least of their
  * last decoded rows, so all rows up to that one are gathered, sorted, summed and written.
  *
- * Folding keeps the order of ads but not that of an ad's rows, so it writes only whole ads. An ad that
- * is refiled leaves its place in the order, so it is read by a second input over the same segment. */
+ * Folding keeps the order of ads but not that of an ad's rows, so it writes only whole ads. An ad
+ * that is refiled leaves its place in the order, so it is read by a second input over the same
+ * segment. */
 #include "storage/segment/merge.h"
 
 #include "storage/segment/builder.h"
@@ -70,7 +71,8 @@ static bool open_inputs(struct merge *merge, struct error *err) {
     for (size_t i = 0; i < count; i++) {
         merge->inputs[i].decoded = rows_like(&merge->gathered);
         merge->inputs[i].reads_refiled_ad = i >= segments;
-        if (!reader_open(&merge->inputs[i].reader, merge->order->inputs[i % segments], err)) return false;
+        if (!reader_open(&merge->inputs[i].reader, merge->order->inputs[i % segments], err))
+            return false;
     }
     for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++) {
         for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
@@ -84,7 +86,8 @@ static bool open_inputs(struct merge *merge, struct error *err) {
 }
 
 static void fold_times(struct rows *rows, const struct segment_info *info) {
-    const struct window window = window_at(info->tier + 1, window_start(info->tier, info->partition, 0));
+    const struct window window =
+        window_at(info->tier + 1, window_start(info->tier, info->partition, 0));
     for (size_t i = 0; i < rows->count; i++) {
         rows->key[KEY_PARTITION][i] = window.partition;
         rows->key[KEY_SLOT][i] = window.slot;
@@ -95,8 +98,10 @@ static void drop_and_refile(const struct merge_order *order, struct input *input
     struct rows *rows = &input->decoded;
     uint8_t kept[DECODED_ROWS];
     for (size_t i = 0; i < rows->count; i++) {
-        const bool refiled = order->refiling && ad_key_compare(rows_ad_key(rows, i), order->refiling->from) == 0;
-        kept[i] = refiled == input->reads_refiled_ad && !(order->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
+        const bool refiled =
+            order->refiling && ad_key_compare(rows_ad_key(rows, i), order->refiling->from) == 0;
+        kept[i] = refiled == input->reads_refiled_ad &&
+                  !(order->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
         if (!refiled) continue;
         rows->key[KEY_ACCOUNT][i] = order->refiling->to.account;
         rows->key[KEY_CAMPAIGN][i] = order->refiling->to.campaign;
@@ -129,12 +134,14 @@ static bool gather(struct merge *merge, const struct rows **limit, struct error 
     for (struct input *input = merge->inputs; input < end; input++) {
         const struct rows *rows = &input->decoded;
         if (input->taken == rows->count && !refill(merge->order, input, err)) return false;
-        if (!reader_done(&input->reader) && (!least || rows_compare(rows, rows->count - 1, least, least->count - 1, keys) < 0))
+        if (!reader_done(&input->reader) &&
+            (!least || rows_compare(rows, rows->count - 1, least, least->count - 1, keys) < 0))
             least = rows;
     }
     for (struct input *input = merge->inputs; input < end; input++) {
         struct rows ready = rows_slice(&input->decoded, input->taken, input->decoded.count);
-        if (least && least != &input->decoded) ready.count = rows_count_below(&ready, least, least->count - 1, keys, true);
+        if (least && least != &input->decoded)
+            ready.count = rows_count_below(&ready, least, least->count - 1, keys, true);
         if (!rows_append(&merge->gathered, &ready, err)) return false;
         input->taken += ready.count;
     }
@@ -146,7 +153,9 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
     struct rows *gathered = &merge->gathered;
     if (!sort_rows(&merge->sorter, gathered, COMBINE_SUM, err)) return false;
     struct rows complete = rows_slice(gathered, 0, gathered->count);
-    if (limit && merge->order->folds) complete.count = rows_count_below(gathered, limit, limit->count - 1, merge->ordered_keys, false);
+    if (limit && merge->order->folds)
+        complete.count =
+            rows_count_below(gathered, limit, limit->count - 1, merge->ordered_keys, false);
     if (!builder_add(merge->builder, &complete, err)) return false;
     rows_drop_first(gathered, complete.count);
     return true;
@@ -155,7 +164,8 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
 static bool copy_rows(struct merge *merge, struct error *err) {
     for (size_t enough = GATHERED_ROWS;;) {
         const struct rows *limit;
-        if (merge->order->cancelled && *merge->order->cancelled) return error_set(err, ERR_BUSY, "the server is stopping");
+        if (merge->order->cancelled && *merge->order->cancelled)
+            return error_set(err, ERR_BUSY, "the server is stopping");
         if (!gather(merge, &limit, err)) return false;
         if (!limit) return write_gathered(merge, NULL, err);
         if (merge->gathered.count < enough) continue;
@@ -183,8 +193,10 @@ bool segments_merge(const struct merge_order *order, struct segment **out, struc
     merge.ordered_keys = order->folds ? KEY_AD + 1 : merge.gathered.keys;
     const struct segment_info *first = &order->inputs[0]->info;
     const enum tier tier = first->tier + order->folds;
-    const uint32_t partition = window_at(tier, window_start(first->tier, first->partition, 0)).partition;
-    const struct build_order output = {order->files, order->in_memory, tier, partition, merge.values};
+    const uint32_t partition =
+        window_at(tier, window_start(first->tier, first->partition, 0)).partition;
+    const struct build_order output = {order->files, order->in_memory, tier, partition,
+                                       merge.values};
     merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
     bool ok = merge.inputs && open_inputs(&merge, err) &&
               builder_start(&output, &merge.builder, err) && copy_rows(&merge, err) &&

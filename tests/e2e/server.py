@@ -66,12 +66,27 @@ class Server:
         folder.mkdir()
         self.folder, self.data = folder, folder / "data"
         self.config, self.env, self.flags = config or {}, {}, ["--listen", "127.0.0.1:0"]
-        self.process = self.port = None
+        self.program, self.process, self.port = PROGRAM, None, None
+
+    def set_clock(self, seconds):
+        """The first call must come before the start."""
+        self.program = Path(PROGRAM).parent / "tests" / "clickroll_clocked"
+        self.env["CLOCK_FILE"] = str(self.folder / "clock")
+        (self.folder / "next").write_text(str(seconds))
+        (self.folder / "next").replace(self.folder / "clock")
+        return self
 
     def launch(self, **options):
         """True once it listens; False if it exited instead."""
         (self.folder / "config.json").write_text(json.dumps(self.config))
-        command = [PROGRAM, "serve", "--data", self.data, "--config", self.folder / "config.json"]
+        command = [
+            self.program,
+            "serve",
+            "--data",
+            self.data,
+            "--config",
+            self.folder / "config.json",
+        ]
         with open(self.folder / "log", "wb") as log:
             env = {**os.environ, **self.env}
             self.process = subprocess.Popen(command + self.flags, stderr=log, env=env, **options)
@@ -130,6 +145,14 @@ class Server:
 
     def compact(self):
         self.ok("POST", "/v1/admin/compact")
+
+    def stage(self, name, spec, rows=()):
+        self.ok("PUT", f"/v1/runs/{name}", spec)
+        self.ok("POST", f"/v1/runs/{name}/totals", lines(rows))
+
+    def commit(self, name, spec, rows=()):
+        self.stage(name, spec, rows)
+        return self.ok("POST", f"/v1/runs/{name}/commit", {"force": True})
 
     def tiers(self):
         return self.ok("GET", "/v1/status")["tiers"]

@@ -40,7 +40,13 @@ def test_load_reports_the_lines_of_the_file(new, tmp_path, kind, body_bytes):
 
 def test_load_gets_past_a_long_stretch_of_rubbish(new):
     server = new({"limits": {"body_bytes": 700}}).start()
-    text = lines([row()]).decode() + "rubbish\n" * 500 + lines([row("10:01")]).decode()
+    text = (
+        lines([row()]).decode()
+        + "rubbish\n" * 499
+        + "x" * (20 << 20)
+        + "\n"
+        + lines([row("10:01")]).decode()
+    )
     done = server.cli("load", "-", input=text)
     assert done.stdout == "accepted 2, raised 2, rejected 500\n"
     assert re.findall(r":(\d+): malformed", done.stderr) == [str(n) for n in range(2, 502)]

@@ -19,6 +19,8 @@ from server import DAY, at, iso, row
         ("/v1/clicks?last=99999999d", "years"),
         ("/v1/clicks?from=2024-10-14T10:00:00.2Z&to=2024-10-14T10:00:00.1Z", "after"),
         ("/v1/clicks?from=2024-11-03T01:30&tz=America/New_York", "twice"),
+        ("/v1/clicks?from=20130101", "too small"),
+        ("/v1/clicks?from=2011-12-30&to=2011-12-30&tz=Pacific/Apia", "after"),
         ("/v1/clicks?format=xml", "xml"),
         ("/v1/clicks?source=guess", "guess"),
         ("/v1/top?granularity=day", "granularity"),
@@ -111,3 +113,8 @@ def test_many_values_many_ads_and_one_long_ad(new):
         assert [(r["ip"], r["valid"]) for r in top] == [("ip0", 2 + valid), ("ip1000", 2 + valid)]
         assert server.valid(ad=2999) == server.valid(ad=2999, groupBy="ip,ad") == 200
         server.compact()
+
+
+def test_a_list_may_have_spaces(server):
+    server.send(row(ad=1), row(ad=2, valid=2), row(ad=" 3", valid=4))
+    assert [server.valid(ad="1, 2, 3"), server.valid(country="DE, US")] == [7, 7]

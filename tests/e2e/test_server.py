@@ -22,6 +22,9 @@ from server import at, lines, row, wait_until
         ({"dimensions": ["adid"]}, "already uses"),
         ({"dimensions": [f"d{i}" for i in range(9)]}, "d8"),
         ({"measures": ["country"]}, "taken"),
+        ({"retention": {"minute": 30}}, "30d"),
+        ({"retention": {"hour": "30d"}}, "minute needs a limit"),
+        ({"retention": {"minute": "2d", "hour": "47h"}}, "minute needs a limit"),
         ({"filters": {"x": "colour=red"}}, "colour"),
     ],
 )
@@ -29,6 +32,7 @@ def test_a_bad_config_is_refused_by_name(new, config, words):
     server = new(config)
     assert not server.launch()
     assert server.process.returncode == 2 and words in server.log
+    assert not (server.data / "manifest").exists()
 
 
 def test_measures_may_only_be_appended(new):
@@ -56,7 +60,8 @@ def test_a_directory_or_a_port_has_one_server(new, server):
     second = new()
     second.flags = ["--listen", f"127.0.0.1:{server.port}"]
     assert not second.launch() and "in use" in second.log
-    second.data = server.data
+    assert not second.data.exists()
+    second.data, second.flags = server.data, server.flags
     assert not second.launch() and "another clickroll" in second.log
 
 

@@ -32,7 +32,14 @@ def test_every_format_reads_alike(server, body):
 
 @pytest.mark.parametrize(
     "body",
-    ["1,2\n3,4\n", f"[{ROW},", f"[{ROW}] x", f"[{ROW} {ROW}]", gzip.compress(CSV.encode())[:-3]],
+    [
+        "1,2\n3,4\n",
+        CSV.replace("\n", "\r"),
+        f"[{ROW},",
+        f"[{ROW}] x",
+        f"[{ROW} {ROW}]",
+        gzip.compress(CSV.encode())[:-3],
+    ],
 )
 def test_an_unreadable_body_stores_nothing(server, body):
     assert server.post(body).error == (400, "bad_body")
@@ -56,6 +63,7 @@ def test_a_bad_row_is_named_by_line_field_and_value(server):
         (row(valid=None, invalid=""), "missing_field", "no measure"),
         (row("1999-12-31T23:59:00Z"), "bad_value", "before 2000"),
         (row("2024-10-14T10:00:00.5Z"), "unaligned", "start 2024-10-14T10:00:00.5Z"),
+        (row("2024-10-14"), "bad_value", "no time of day"),
         (row("2999-01-01T00:00:00Z"), "future", "2999"),
         (ROW[:-1] + ', "valid": 6}', "bad_value", "as 5 and as 6"),
         ('{"ad":', "malformed", '{"ad":'),

@@ -1,7 +1,7 @@
 """Random rows, and random questions with the replies that the model gives them."""
 
 from buckets import edges, first_date, floor, label
-from model import FIELDS, IDS, MEASURES
+from model import FIELDS, IDS, MEASURES, Refusal, Run
 from server import iso, row
 
 VALUES = {
@@ -9,6 +9,7 @@ VALUES = {
     "device": ["mobile", "mobile", "Mobile", "desktop", "tablet", None],
     "ip": [None, *(f"192.0.2.{i}" for i in range(9))],
 }
+STATUS = {True: "final", False: "provisional"}
 ZONES = ["UTC"] * 4 + ["America/New_York", "Asia/Kathmandu", "Europe/Berlin", "Australia/Lord_Howe"]
 
 
@@ -54,7 +55,7 @@ def add_up(rows, measures):
 class Question:
     """A random request."""
 
-    def __init__(self, rng, begin, end, ads):
+    def __init__(self, rng, begin, end, ads, source="best"):
         self.route = rng.choice([self.counts, self.clicks, self.clicks, self.top])
         units = ["minute", "hour", "hour", "day", "day", "week", "month", "total"]
         self.unit = "total" if self.route == self.top else rng.choice(units)
@@ -64,6 +65,10 @@ class Question:
         if self.unit != "minute" and rng.random() < 0.5:
             size = rng.choice([3600, 86400])
             a, b = a - a % size, b - b % size + size
+        if isinstance(source, Run) and rng.random() < 0.7:
+            a, b, self.tz = source.begin, source.end, "UTC"
+            b = min(b, a + 86400) if self.unit == "minute" else b
+        self.source, self.final, self.runs = source, [], []
         self.cuts = edges(self.unit, a, b, self.tz)
         choices = {**VALUES, **{field: [ad[field] for ad in ads] for field in IDS}}
         self.filters = {
@@ -72,30 +77,34 @@ class Question:
         }
         spelled = {name: ",".join(map(spell, values)) for name, values in self.filters.items()}
         self.params = {"from": iso(a), "to": iso(b), "tz": self.tz, **spelled}
+        self.params["source"] = f"run:{source.name}" if isinstance(source, Run) else source
 
     def sums(self, model, groups, subject=None):
         filters = dict(self.filters)
         if subject:
             wanted = self.subject[subject]
             filters[subject] = [wanted] if wanted in filters.get(subject, [wanted]) else []
-        return model.sums(self.cuts, groups, filters)
+        found, self.final, self.runs = model.sums(self.cuts, groups, filters, self.source)
+        return found
 
     def top(self, model):
+        self.path = "/v1/top"
         by, sort = self.rng.choice(FIELDS + ("ad",) * 3), self.rng.choice(MEASURES)
         self.params.update(by=by, sort=sort, n=self.rng.choice([1, 3, 10, 1000]))
         rows = [{by: key[1], **sums} for key, sums in self.sums(model, [by]).items() if sums[sort]]
         rows.sort(key=lambda r: (-r[sort], order(by, r[by])))
-        return "/v1/top", {"by": by, "status": "provisional", "top": rows[: self.params["n"]]}
+        return {"by": by, "status": STATUS[self.final[0]], "top": rows[: self.params["n"]]}
 
     def counts(self, model):
+        self.path = f"/v1/ads/{self.subject['ad']}/counts"
         self.params["granularity"] = self.unit
         found, rows = self.sums(model, [], "ad"), []
         for i, t in enumerate(self.cuts[:-1]):
             start = floor(self.unit, t, self.tz) if self.unit in ("week", "month") else t
             sums = {"count" if m == "valid" else m: n for m, n in found[i,].items()}
-            rows.append({"start": label(start, self.tz), **sums, "final": False})
+            rows.append({"start": label(start, self.tz), **sums, "final": self.final[i]})
         ad, totals = self.subject["ad"], add_up(rows, ("count", *MEASURES[1:]))
-        return f"/v1/ads/{ad}/counts", {"ad": ad, "counts": rows, "totals": totals}
+        return {"ad": ad, "counts": rows, "totals": totals}
 
     def bucket_name(self, i):
         if self.unit in ("day", "week", "month"):
@@ -106,6 +115,7 @@ class Question:
         groups = self.rng.sample(FIELDS, self.rng.choice([0, 1, 1, 2, 3]))
         account = self.rng.choice([self.subject["account"], None])
         self.params.update(granularity=self.unit, **{"groupBy": ",".join(groups)} if groups else {})
+        self.path = f"/v1/accounts/{account}/clicks" if account else "/v1/clicks"
         found = self.sums(model, groups, account and "account")
         every_bucket = [(i,) for i in range(len(self.cuts) - 1)]
         keys = [k for k, v in found.items() if any(v.values())] if groups else every_bucket
@@ -115,15 +125,23 @@ class Question:
                 "bucket": self.bucket_name(k[0]),
                 **dict(zip(groups, k[1:], strict=True)),
                 **found[k],
-                "status": "provisional",
+                "status": STATUS[self.final[k[0]]],
             }
             for k in keys
         ]
-        path = f"/v1/accounts/{account}/clicks" if account else "/v1/clicks"
-        return path, {"series": rows, "totals": add_up(rows, MEASURES), "status": "provisional"}
+        return {"series": rows, "totals": add_up(rows, MEASURES), "status": STATUS[all(self.final)]}
 
     def check(self, server, model):
-        path, want = self.route(model)
+        """Returns what came of it."""
+        try:
+            want = self.route(model)
+        except Refusal as refusal:
+            # Where a request has two faults, the contract doesn't say which is named.
+            either = {(409, "not_final"), (410, "expired")} if self.source == "final" else set()
+            assert server.ask(self.path, self.params).error in {refusal.args, *either}, self.params
+            return refusal.args[1]
         want.update({"from": label(self.cuts[0], self.tz), "to": label(self.cuts[-1], self.tz)})
-        got = server.get(path, self.params)
-        assert {key: got[key] for key in want} == want, (path, self.params)
+        got = server.get(self.path, self.params)
+        assert {key: got[key] for key in want} == want, (self.path, self.params)
+        assert got["runs"] == self.runs
+        return STATUS[any(self.final)]

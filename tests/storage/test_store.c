@@ -82,7 +82,8 @@ static void expect_round(struct store *store, unsigned round) {
         struct result result = {0};
         must(query_parse(&query, QUERY_CLICKS, text_of(questions[i]),
                          &(struct vocabulary){.schema = store_schema(store)}, START, &err));
-        must(session_answer(&(struct session){&engine, snapshot, clock_steady_ms(), false}, &query, &result, &err));
+        must(session_answer(&(struct session){&engine, snapshot, clock_steady_ms(), false}, &query,
+                            &result, &err));
         assert_int_equal(result.totals[MEASURE_VALID], MINUTES * round * round);
         result_free(&result);
         query_free(&query);
@@ -94,7 +95,9 @@ static void expect_round(struct store *store, unsigned round) {
 
 static struct store *open_store(const struct path *directory) {
     struct store *store = NULL;
-    store_open(&(struct store_options){.fs = failing_fs(), .directory = directory->text, .schema = {.schema = schema_default()}},
+    store_open(&(struct store_options){.fs = failing_fs(),
+                                       .directory = directory->text,
+                                       .schema = {.schema = schema_default()}},
                &store, &err);
     return store;
 }

@@ -130,7 +130,9 @@ bool client_check(const struct client *client, struct error *err) {
     json_unpack(reply, "{s:{s:s, s:s}}", "error", "code", &code, "message", &message);
     const bool unavailable = client->status == 502 || client->status == 503;
     const enum error_code ours = unavailable                          ? ERR_BUSY
-                                 : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID : strcmp(code, "drift") == 0 ? ERR_DRIFT : ERR_IO;
+                                 : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID
+                                 : strcmp(code, "drift") == 0         ? ERR_DRIFT
+                                                                      : ERR_IO;
     if (message)
         error_set(err, ours, "%s (%s)", message, code);
     else

@@ -45,8 +45,10 @@ bool flags_check_no_words(char **args, struct error *err) {
 
 bool format_choose(const char **format, bool has_csv, struct error *err) {
     if (!*format) *format = isatty(STDOUT_FILENO) ? "table" : "json";
-    return strcmp(*format, "table") == 0 || strcmp(*format, "json") == 0 || (has_csv && strcmp(*format, "csv") == 0) ||
-           error_set(err, ERR_INVALID, "--format: \"%s\" is not %s", *format, has_csv ? "table, json or csv" : "table or json");
+    return strcmp(*format, "table") == 0 || strcmp(*format, "json") == 0 ||
+           (has_csv && strcmp(*format, "csv") == 0) ||
+           error_set(err, ERR_INVALID, "--format: \"%s\" is not %s", *format,
+                     has_csv ? "table, json or csv" : "table or json");
 }
 
 void complain(const char *format, ...) {

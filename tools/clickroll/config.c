@@ -177,7 +177,9 @@ static bool read_limits(struct config *config, json_t *value, struct error *err)
 }
 
 static bool read_age(json_t *value, int64_t *seconds, struct error *err) {
-    return json_is_null(value) || duration_parse((struct text){json_string_value(value), json_string_length(value)}, seconds) ||
+    return json_is_null(value) ||
+           duration_parse((struct text){json_string_value(value), json_string_length(value)},
+                          seconds) ||
            must_be("an age such as \"90m\", \"36h\" or \"30d\", or null for no limit", err);
 }
 
@@ -198,22 +200,24 @@ static bool read_final_age(struct config *config, json_t *value, struct error *e
 }
 
 static bool read_retention(struct config *config, json_t *value, struct error *err) {
-    static const struct setting settings[] = {{"minute", read_minute_age}, {"hour", read_hour_age}, {"day", read_day_age},
-                                              {"final", read_final_age}, {0}};
+    static const struct setting settings[] = {{"minute", read_minute_age},
+                                              {"hour", read_hour_age},
+                                              {"day", read_day_age},
+                                              {"final", read_final_age},
+                                              {0}};
     if (!read_object(config, value, settings, err)) return false;
     const int64_t *kept = config->retention.tier_seconds;
     for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++)
         if (kept[tier] && (!kept[tier - 1] || kept[tier - 1] > kept[tier]))
-            return error_set(err, ERR_INVALID, "%s needs a limit no longer than that of %s", tier_name(tier - 1), tier_name(tier));
+            return error_set(err, ERR_INVALID, "%s needs a limit no longer than that of %s",
+                             tier_name(tier - 1), tier_name(tier));
     return true;
 }
 
 static bool read_document(struct config *config, struct text text, struct error *err) {
-    static const struct setting settings[] = {{"dimensions", read_dimensions},
-                                              {"measures", read_measures},
-                                              {"filters", read_filters},
-                                              {"retention", read_retention}, {"limits", read_limits},
-                                              {0}};
+    static const struct setting settings[] = {
+        {"dimensions", read_dimensions}, {"measures", read_measures}, {"filters", read_filters},
+        {"retention", read_retention},   {"limits", read_limits},     {0}};
     json_error_t failure;
     text_skip(&text, UTF8_BOM);
     config->document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
@@ -227,10 +231,24 @@ static bool read_document(struct config *config, struct text text, struct error 
     return true;
 }
 
+/* The filters can be checked only once the dimensions are known. */
+static bool check_filters(const void *context, const struct schema *schema, struct error *err) {
+    const struct config *config = context;
+    for (size_t i = 0; i < config->filters.count; i++) {
+        const struct named_filter *named = &config->filters.items[i];
+        struct filters filters = {0};
+        bool ok = filters_parse(&filters, schema, text_of(named->query_string), err);
+        filters_free(&filters);
+        if (!ok) return error_wrap(err, "config: filters: %s", named->name);
+    }
+    return true;
+}
+
 bool config_load(struct config *config, const char *path, struct error *err) {
-    *config = (struct config){.schema = {.schema = schema_default()},
-                              .limits = {.buckets = 1500, .rows = 1000000, .milliseconds = 30000},
-                              .body_bytes = 64 << 20};
+    *config = (struct config){
+        .schema = {.schema = schema_default(), .check = check_filters, .context = config},
+        .limits = {.buckets = 1500, .rows = 1000000, .milliseconds = 30000},
+        .body_bytes = 64 << 20};
     if (!path) return true;
     struct fs *fs = fs_system();
     struct text text;
@@ -241,18 +259,6 @@ bool config_load(struct config *config, const char *path, struct error *err) {
     bool ok = read_document(config, text, err) || error_wrap(err, "config %s", path);
     fs->unmap(fs, text);
     return ok;
-}
-
-bool config_check_filters(const struct config *config, const struct schema *schema,
-                          struct error *err) {
-    for (size_t i = 0; i < config->filters.count; i++) {
-        const struct named_filter *named = &config->filters.items[i];
-        struct filters filters = {0};
-        bool ok = filters_parse(&filters, schema, text_of(named->query_string), err);
-        filters_free(&filters);
-        if (!ok) return error_wrap(err, "config: filters: %s", named->name);
-    }
-    return true;
 }
 
 void config_free(struct config *config) {

@@ -15,7 +15,4 @@ struct config {
 /* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even then.
  */
 bool config_load(struct config *config, const char *path, struct error *err);
-/* The filters can be checked only once the dimensions are known. */
-bool config_check_filters(const struct config *config, const struct schema *schema,
-                          struct error *err);
 void config_free(struct config *config);

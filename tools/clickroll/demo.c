@@ -49,7 +49,7 @@ static enum exit_code demo(char **args) {
                         &err);
     if (ok) {
         print_welcome(&node, directory.text);
-        server_run(node.server);
+        node_run(&node);
     }
     node_close(&node);
     nftw(directory.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);

@@ -6,7 +6,8 @@ static enum exit_code load(char **args) {
     struct client client = {0};
     struct error err;
     enum exit_code code = EXIT_DONE;
-    const bool ok = flags_take(args, flags, &err) && client_open(&client, server, &err) && upload_files(&client, "/v1/totals", args, &code, &err);
+    const bool ok = flags_take(args, flags, &err) && client_open(&client, server, &err) &&
+                    upload_files(&client, "/v1/totals", args, &code, &err);
     client_close(&client);
     return ok ? code : fail(&err);
 }

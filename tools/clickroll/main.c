@@ -23,7 +23,7 @@ static void print_usage(FILE *to) {
         "  2  the command line, the config or a query parameter is wrong\n"
         "  3  some rows were rejected; the others are stored\n"
         "  4  the server can't be reached, or stays busy; running the command again is safe\n"
-"  5  a run's drift is above the tolerance\n",
+        "  5  a run's drift is above the tolerance\n",
         to);
 }
 

@@ -21,4 +21,6 @@ struct node {
 
 /* `node` must be zeroed. The caller calls node_close even after a failure. */
 bool node_open(struct node *node, const struct node_options *options, struct error *err);
+/* Serves until SIGTERM or SIGINT. */
+void node_run(struct node *node);
 void node_close(struct node *node);

@@ -113,7 +113,8 @@ static enum exit_code query(char **args) {
     bool ok = read_question(&question, args, &err) && client_open(&client, question.server, &err) &&
               client_call(&client, "GET", buffer_string(&question.path), NULL, 0, &err) &&
               client_check(&client, &err);
-    ok = ok && client_print(&client, strcmp(question.format, "table") == 0 ? print_table : NULL, &err);
+    ok = ok &&
+         client_print(&client, strcmp(question.format, "table") == 0 ? print_table : NULL, &err);
     client_close(&client);
     buffer_free(&question.path);
     return ok ? EXIT_DONE : fail(&err);

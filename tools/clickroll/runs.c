@@ -18,17 +18,21 @@ struct errand {
 };
 
 /* Reads the flags, then the id that goes after `prefix` in the path, if there is a prefix. */
-static bool begin(struct errand *errand, const struct flag *own_flags, const char *prefix, bool takes_words, struct error *err) {
-    struct flag flags[8] = {{"--server", &errand->server, NULL}, {"--format", &errand->format, NULL}};
+static bool begin(struct errand *errand, const struct flag *own_flags, const char *prefix,
+                  bool takes_words, struct error *err) {
+    struct flag flags[8] = {{"--server", &errand->server, NULL},
+                            {"--format", &errand->format, NULL}};
     for (size_t i = 0; own_flags && own_flags[i].name; i++) flags[2 + i] = own_flags[i];
-    if (!flags_take(errand->args, flags, err) || !format_choose(&errand->format, false, err)) return false;
+    if (!flags_take(errand->args, flags, err) || !format_choose(&errand->format, false, err))
+        return false;
     if (prefix) {
         if (!*errand->args) return error_set(err, ERR_INVALID, "an id is missing; try --help");
         buffer_add_string(&errand->path, prefix);
         escape_for_url(&errand->path, text_of(*errand->args++));
     }
     errand->body = json_object();
-    return (takes_words || flags_check_no_words(errand->args, err)) && client_open(&errand->client, errand->server, err);
+    return (takes_words || flags_check_no_words(errand->args, err)) &&
+           client_open(&errand->client, errand->server, err);
 }
 
 static bool begin_on_run(struct errand *errand, const struct flag *own_flags, struct error *err) {
@@ -36,24 +40,29 @@ static bool begin_on_run(struct errand *errand, const struct flag *own_flags, st
 }
 
 static bool put_text(struct errand *errand, const char *key, const char *text, struct error *err) {
-    return !text || json_object_set_new(errand->body, key, json_string(text)) == 0 || error_set(err, ERR_INVALID, "--%s is not UTF-8", key);
+    return !text || json_object_set_new(errand->body, key, json_string(text)) == 0 ||
+           error_set(err, ERR_INVALID, "--%s is not UTF-8", key);
 }
 
 /* Calls the path plus `suffix`, and prints the reply. */
-static bool call(struct errand *errand, const char *method, const char *suffix, reply_printer *print, struct error *err) {
+static bool call(struct errand *errand, const char *method, const char *suffix,
+                 reply_printer *print, struct error *err) {
     struct client *client = &errand->client;
     char *json = json_dumps(errand->body, 0);
     if (!json) return error_nomem(err);
     const struct text body = text_of(json);
     buffer_add_string(&errand->path, suffix);
-    const bool ok = client_call(client, method, buffer_string(&errand->path), &body, json_object_size(errand->body) > 0, err) &&
+    const bool ok = client_call(client, method, buffer_string(&errand->path), &body,
+                                json_object_size(errand->body) > 0, err) &&
                     client_check(client, err);
     free(json);
-    return ok && (!print || client_print(client, strcmp(errand->format, "table") == 0 ? print : NULL, err));
+    return ok && (!print ||
+                  client_print(client, strcmp(errand->format, "table") == 0 ? print : NULL, err));
 }
 
 static bool list(struct errand *errand, struct error *err) {
-    return begin(errand, NULL, NULL, false, err) && call(errand, "GET", "/v1/runs", print_runs, err);
+    return begin(errand, NULL, NULL, false, err) &&
+           call(errand, "GET", "/v1/runs", print_runs, err);
 }
 
 static bool show(struct errand *errand, struct error *err) {
@@ -62,22 +71,27 @@ static bool show(struct errand *errand, struct error *err) {
 
 static bool stage(struct errand *errand, struct error *err) {
     const char *values[5] = {0};
-    const struct flag flags[] = {{"--from", &values[0], NULL}, {"--to", &values[1], NULL}, {"--kind", &values[2], NULL},
-                                 {"--grain", &values[3], NULL}, {"--rules", &values[4], NULL}, {0}};
+    const struct flag flags[] = {{"--from", &values[0], NULL},  {"--to", &values[1], NULL},
+                                 {"--kind", &values[2], NULL},  {"--grain", &values[3], NULL},
+                                 {"--rules", &values[4], NULL}, {0}};
     bool ok = begin_on_run(errand, flags, err);
-    for (size_t i = 0; ok && i < COUNT_OF(values); i++) ok = put_text(errand, flags[i].name + 2, values[i], err);
+    for (size_t i = 0; ok && i < COUNT_OF(values); i++)
+        ok = put_text(errand, flags[i].name + 2, values[i], err);
     return ok && call(errand, "PUT", "", print_runs, err);
 }
 
 static bool add(struct errand *errand, struct error *err) {
     if (!begin(errand, NULL, "/v1/runs/", true, err)) return false;
     buffer_add_string(&errand->path, "/totals");
-    return upload_files(&errand->client, buffer_string(&errand->path), errand->args, &errand->code, err);
+    return upload_files(&errand->client, buffer_string(&errand->path), errand->args, &errand->code,
+                        err);
 }
 
 static bool read_fraction(const char *flag, const char *text, double *out, struct error *err) {
     return !text || string_to_fraction(text, out) ||
-           error_set(err, ERR_INVALID, "%s \"%s\" is not a fraction from 0 to 1, such as 0.005 for half a percent", flag, text);
+           error_set(err, ERR_INVALID,
+                     "%s \"%s\" is not a fraction from 0 to 1, such as 0.005 for half a percent",
+                     flag, text);
 }
 
 static bool check_drift(const struct client *client, double tolerance, struct error *err) {
@@ -85,19 +99,27 @@ static bool check_drift(const struct client *client, double tolerance, struct er
     if (!reply) return false;
     const double drift = json_number_value(json_object_get(reply, "drift"));
     json_decref(reply);
-    return drift <= tolerance || error_set(err, ERR_DRIFT, "the drift of %g is above the tolerance of %g", drift, tolerance);
+    return drift <= tolerance ||
+           error_set(err, ERR_DRIFT, "the drift of %g is above the tolerance of %g", drift,
+                     tolerance);
 }
 
 static bool diff(struct errand *errand, struct error *err) {
     const char *against = NULL, *threshold = NULL, *tolerance = NULL;
-    const struct flag flags[] = {{"--against", &against, NULL}, {"--threshold", &threshold, NULL}, {"--tolerance", &tolerance, NULL}, {0}};
+    const struct flag flags[] = {{"--against", &against, NULL},
+                                 {"--threshold", &threshold, NULL},
+                                 {"--tolerance", &tolerance, NULL},
+                                 {0}};
     double most_drift = 1;
-    if (!begin_on_run(errand, flags, err) || !read_fraction("--tolerance", tolerance, &most_drift, err)) return false;
+    if (!begin_on_run(errand, flags, err) ||
+        !read_fraction("--tolerance", tolerance, &most_drift, err))
+        return false;
     buffer_add_string(&errand->path, "/diff?against=");
     escape_for_url(&errand->path, text_of(against ? against : "stream"));
     buffer_add_string(&errand->path, "&threshold=");
     escape_for_url(&errand->path, text_of(threshold ? threshold : "0"));
-    return call(errand, "GET", "", print_diff, err) && check_drift(&errand->client, most_drift, err);
+    return call(errand, "GET", "", print_diff, err) &&
+           check_drift(&errand->client, most_drift, err);
 }
 
 /* valid=90,invalid=12 */
@@ -109,8 +131,10 @@ static bool put_totals(struct errand *errand, const char *list, struct error *er
         const struct text name = text_split(&count, '=');
         uint64_t total;
         if (!text_to_u64(count, &total) || total > INT64_MAX ||
-            json_object_set_new(totals, path_format("%.*s", TEXT_SHOWN(name)).text, json_integer((json_int_t)total)) != 0)
-            return error_set(err, ERR_INVALID, "--totals \"%s\" is not a list such as valid=90,invalid=12", list);
+            json_object_set_new(totals, path_format("%.*s", TEXT_SHOWN(name)).text,
+                                json_integer((json_int_t)total)) != 0)
+            return error_set(err, ERR_INVALID,
+                             "--totals \"%s\" is not a list such as valid=90,invalid=12", list);
     }
     return true;
 }
@@ -118,9 +142,13 @@ static bool put_totals(struct errand *errand, const char *list, struct error *er
 static bool commit(struct errand *errand, struct error *err) {
     const char *totals = NULL, *tolerance = NULL;
     bool force = false;
-    const struct flag flags[] = {{"--totals", &totals, NULL}, {"--tolerance", &tolerance, NULL}, {"--force", NULL, &force}, {0}};
+    const struct flag flags[] = {{"--totals", &totals, NULL},
+                                 {"--tolerance", &tolerance, NULL},
+                                 {"--force", NULL, &force},
+                                 {0}};
     double most_drift = 1;
-    if (!begin_on_run(errand, flags, err) || !read_fraction("--tolerance", tolerance, &most_drift, err) ||
+    if (!begin_on_run(errand, flags, err) ||
+        !read_fraction("--tolerance", tolerance, &most_drift, err) ||
         (totals && !put_totals(errand, totals, err)))
         return false;
     if ((tolerance && json_object_set_new(errand->body, "tolerance", json_real(most_drift)) != 0) ||
@@ -144,9 +172,12 @@ static bool put_owner(struct errand *errand, const char *key, const char *id, st
 
 static bool move_ad(struct errand *errand, struct error *err) {
     const char *account = NULL, *campaign = NULL;
-    const struct flag flags[] = {{"--account", &account, NULL}, {"--campaign", &campaign, NULL}, {0}};
-    return begin(errand, flags, "/v1/ads/", false, err) && put_owner(errand, "account", account, err) &&
-           put_owner(errand, "campaign", campaign, err) && call(errand, "PUT", "/owner", print_object, err);
+    const struct flag flags[] = {
+        {"--account", &account, NULL}, {"--campaign", &campaign, NULL}, {0}};
+    return begin(errand, flags, "/v1/ads/", false, err) &&
+           put_owner(errand, "account", account, err) &&
+           put_owner(errand, "campaign", campaign, err) &&
+           call(errand, "PUT", "/owner", print_object, err);
 }
 
 static enum exit_code runs(char **args) {
@@ -154,12 +185,15 @@ static enum exit_code runs(char **args) {
         const char *name;
         bool (*run)(struct errand *errand, struct error *err);
     } subcommands[] = {
-        {"list", list}, {"show", show}, {"stage", stage}, {"add", add}, {"diff", diff},
-        {"commit", commit}, {"withdraw", withdraw}, {"drop", drop}, {"move-ad", move_ad},
+        {"list", list},         {"show", show}, {"stage", stage},
+        {"add", add},           {"diff", diff}, {"commit", commit},
+        {"withdraw", withdraw}, {"drop", drop}, {"move-ad", move_ad},
     };
     struct errand errand = {.args = args + 1};
     struct error err;
-    bool ok = error_set(&err, ERR_INVALID, "say list, show, stage, add, diff, commit, withdraw, drop or move-ad; try --help");
+    bool ok = error_set(
+        &err, ERR_INVALID,
+        "say list, show, stage, add, diff, commit, withdraw, drop or move-ad; try --help");
     for (size_t i = 0; *args && i < COUNT_OF(subcommands); i++)
         if (strcmp(*args, subcommands[i].name) == 0) ok = subcommands[i].run(&errand, &err);
     client_close(&errand.client);

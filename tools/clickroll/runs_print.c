@@ -11,10 +11,13 @@ static bool print_rows(json_t *rows, struct error *err) {
     return ok;
 }
 
-bool print_object(json_t *reply, struct error *err) { return print_rows(json_pack("[O]", reply), err); }
+bool print_object(json_t *reply, struct error *err) {
+    return print_rows(json_pack("[O]", reply), err);
+}
 
 bool print_runs(json_t *reply, struct error *err) {
-    json_t *listed = json_object_get(reply, "runs"), *rows = listed ? json_incref(listed) : json_pack("[O]", reply);
+    json_t *listed = json_object_get(reply, "runs"),
+           *rows = listed ? json_incref(listed) : json_pack("[O]", reply);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *run = json_array_get(rows, i);
         json_object_update(run, json_object_get(run, "totals"));
@@ -25,23 +28,31 @@ bool print_runs(json_t *reply, struct error *err) {
 }
 
 /* A line for each measure that differs; with `every_measure`, for the others too. */
-static void add_lines(json_t *rows, json_t *account, json_t *drift, json_t *measures, bool every_measure) {
+static void add_lines(json_t *rows, json_t *account, json_t *drift, json_t *measures,
+                      bool every_measure) {
     const char *name;
     json_t *sums;
     json_object_foreach(measures, name, sums) {
-        if (!json_is_object(sums) || (!every_measure && !json_integer_value(json_object_get(sums, "difference")))) continue;
+        if (!json_is_object(sums) ||
+            (!every_measure && !json_integer_value(json_object_get(sums, "difference"))))
+            continue;
         json_t *row = json_pack("{s:O, s:s}", "account", account, "measure", name);
         json_object_update(row, sums);
-        json_object_set_new(row, "drift", strcmp(name, "valid") == 0 ? json_sprintf("%.3f%%", 100 * json_number_value(drift)) : json_string(""));
+        json_object_set_new(row, "drift",
+                            strcmp(name, "valid") == 0
+                                ? json_sprintf("%.3f%%", 100 * json_number_value(drift))
+                                : json_string(""));
         json_array_append_new(rows, row);
     }
 }
 
 bool print_diff(json_t *reply, struct error *err) {
-    json_t *rows = json_array(), *accounts = json_object_get(reply, "accounts"), *all = json_string("all");
+    json_t *rows = json_array(), *accounts = json_object_get(reply, "accounts"),
+           *all = json_string("all");
     for (size_t i = 0; i < json_array_size(accounts); i++) {
         json_t *line = json_array_get(accounts, i);
-        add_lines(rows, json_object_get(line, "account"), json_object_get(line, "drift"), line, false);
+        add_lines(rows, json_object_get(line, "account"), json_object_get(line, "drift"), line,
+                  false);
     }
     add_lines(rows, all, json_object_get(reply, "drift"), json_object_get(reply, "totals"), true);
     json_decref(all);

@@ -20,7 +20,7 @@ static enum exit_code serve(char **args) {
     if (ok) {
         log_event(LOG_INFO, "clickroll " CLICKROLL_VERSION " serves %s on %s, with %s kernels",
                   options.directory, server_url(node.server).text, kernels->isa);
-        server_run(node.server);
+        node_run(&node);
     }
     node_close(&node);
     return ok ? EXIT_DONE : fail(&err);

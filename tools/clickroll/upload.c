@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { PART_BYTES = 16 << 20 };
+enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 
 struct upload {
     struct client *client;
@@ -72,10 +72,26 @@ static bool send_part(struct upload *upload, struct error *err) {
         return false;
     if (upload->client->status == 413) {
         upload->part_bytes = part->taken / 2;
+        if (upload->part_bytes < SMALLEST_PART_BYTES)
+            return error_set(
+                err, ERR_IO,
+                "the server's limits.body_bytes is too small for the header and a row");
         return true;
     }
     if (!read_outcome(upload, err)) return false;
     splitter_drop(&upload->splitter, part);
+    return true;
+}
+
+static bool reject_long_row(struct upload *upload, struct error *err) {
+    const uint64_t line = upload->splitter.lines_before + 1;
+    const char *limit =
+        upload->part_bytes < PART_BYTES ? "the server's limits.body_bytes allows" : "16 MiB";
+    if (!splitter_skip_line(&upload->splitter))
+        return error_set(err, ERR_BAD_BODY, "the element after line %" PRIu64 " is longer than %s",
+                         line, limit);
+    complain("%s:%" PRIu64 ": malformed: the line is longer than %s", upload->name, line, limit);
+    upload->rejected++;
     return true;
 }
 
@@ -89,19 +105,17 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
         if (upload->part.taken) {
             if (!send_part(upload, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
-            return error_set(err, ERR_BAD_BODY,
-                             "the row on line %" PRIu64 " is longer than the %zu bytes of a part",
-                             splitter->lines_before + 1, upload->part_bytes);
+            if (!reject_long_row(upload, err)) return false;
         } else if (cut == CUT_AT_END) {
             return splitter_check_end(splitter, err);
         }
     }
 }
 
-bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code, struct error *err) {
+bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code,
+                  struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
-    struct upload upload = {
-        .client = client, .route = route,  .part_bytes = PART_BYTES};
+    struct upload upload = {.client = client, .route = route, .part_bytes = PART_BYTES};
     bool ok = true;
     for (; ok && *files; files++) {
         struct input input;
@@ -113,7 +127,8 @@ bool upload_files(struct client *client, const char *route, char **files, enum e
         input_close(&input);
     }
     if (ok || upload.accepted || upload.rejected)
-        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted, upload.raised, upload.rejected);
+        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted,
+               upload.raised, upload.rejected);
     if (upload.rejected) *code = EXIT_REJECTED;
     free(upload.part.element_lines.items);
     interner_free(&upload.reported_fields);

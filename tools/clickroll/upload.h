@@ -6,4 +6,5 @@
 
 /* `files` ends in NULL. Prints what was stored, even after a failure, and reports rejected rows on
  * standard error, by file and line. If there are any, `code` becomes EXIT_REJECTED. */
-bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code, struct error *err);
+bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code,
+                  struct error *err);

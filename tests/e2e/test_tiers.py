@@ -1,0 +1,67 @@
+"""Folding and retention."""
+
+import shutil
+
+import pytest
+from server import DAY, at, row, wait_until
+
+
+def rows_by_tier(server):
+    return [server.tiers()[tier]["rows"] for tier in ("minute", "hour", "day")]
+
+
+def test_the_tiers_fill_by_themselves(server):
+    server.post(
+        "ad,start,valid\n"
+        + "".join(f"{i % 25},{at('2024-10-14') + i // 25 * 60},1\n" for i in range(72000))
+    )
+    wait_until(lambda: rows_by_tier(server) == [72000, 1200, 50])
+    wait_until(lambda: len(list(server.data.glob("segments/*"))) == 48 + 2 + 2)
+
+
+def test_a_window_is_folded_only_once_it_has_ended(new):
+    server = new().set_clock(at("2024-10-14T10:59")).start()
+    server.send(row("09:00"), row("10:00"))
+    for now, want in [("14T10:59", [2, 1, 0]), ("14T11:00", [2, 2, 0]), ("15T00:00", [2, 2, 1])]:
+        server.set_clock(at(f"2024-10-{now}")).compact()
+        assert (rows_by_tier(server), server.valid()) == (want, 2)
+
+
+@pytest.mark.parametrize("tz, files", [("UTC", 1), ("America/New_York", 2), ("Asia/Kolkata", 4)])
+def test_a_day_is_read_from_the_coarsest_tier_that_fits(server, tz, files):
+    server.send(*(row(at("2024-10-13") + 60 * minute) for minute in range(3 * 1440)))
+    server.compact()
+    assert server.stop().start().valid(tz=tz) == 1440
+    with open(f"/proc/{server.process.pid}/maps") as maps:
+        assert maps.read().count(".seg") == files
+
+
+def test_retention_frees_the_disk_and_says_what_is_left(new):
+    server = new({"retention": {"minute": "1d", "hour": "3d", "day": "5d"}}).start()
+    server.send(*(row(at("2024-10-14") + 86400 * day) for day in range(8)))
+    server.compact()
+    assert rows_by_tier(server) == [2, 4, 6]
+    assert len(list(server.data.glob("segments/*"))) == 12
+    for day, words in [(19, "whole UTC hours"), (16, "whole UTC days"), (15, "only final runs")]:
+        reply = server.ask(
+            "/v1/top", {"from": f"2024-10-{day}T00:00Z", "to": f"2024-10-{day}T00:01Z"}
+        )
+        assert reply.error == (410, "expired") and words in reply.message
+
+
+def test_a_wrong_clock_drops_nothing(new):
+    server = new({"retention": {"minute": "1d"}}).set_clock(at("2040-01-01")).start()
+    server.send(row())
+    server.compact()
+    assert server.valid(granularity="minute") == 1
+
+
+def test_a_fold_that_fails_changes_nothing(server):
+    server.send(row(valid=5))
+    server.compact()
+    server.send(row(valid=7))
+    shutil.move(server.data / "segments", server.folder)
+    assert server.call("POST", "/v1/admin/compact").status == 500
+    shutil.move(server.folder / "segments", server.data)
+    server.compact()
+    assert server.kill().start().valid(DAY) == 7
