@@ -23,7 +23,13 @@ static struct instant_text shown(const struct planner *planner, int64_t instant)
 static bool stream_expired(const struct planner *planner, const struct piece *piece,
                            struct error *err) {
     const int64_t *floors = planner->order->snapshot->floors, from = piece->span.from;
-    const char *possible = from >= floors[TIER_HOUR]
+    const struct run_list *runs = planner->order->snapshot->runs;
+    const int64_t *bucket = planner->order->buckets->edges + piece->bucket;
+    const size_t reign = run_list_reign_from(runs, bucket[0]);
+    const bool partly_final = planner->order->source->kind == SOURCE_BEST && from >= floors[TIER_DAY] &&
+                              reign < runs->reigns.count && runs->reigns.items[reign].span.from < bucket[1];
+    const char *possible = partly_final ? "final runs cover only part of this bucket, so cover the rest, or try source=stream" :
+        from >= floors[TIER_HOUR]
                                ? "whole UTC hours can still be read there, and so days in a zone "
                                  "with a whole-hour offset"
                            : from >= floors[TIER_DAY] ? "whole UTC days can still be read there"
@@ -36,7 +42,7 @@ static bool stream_expired(const struct planner *planner, const struct piece *pi
 
 static bool run_expired(const struct run *run, struct error *err) {
     return error_set(err, ERR_EXPIRED,
-                     "the rows of run %.*s are %s; source=stream may still answer",
+                     "the rows of run %.*s are %s; source=stream answers as far as the stream is kept",
                      TEXT_SHOWN(run->spec.id),
                      run->spec.kind == RUN_FINAL ? "older than retention.final keeps"
                                                  : "part of the stream now");
@@ -117,7 +123,7 @@ static bool add_from_run(struct planner *planner, const struct run *run, struct 
                          TEXT_SHOWN(spec->id), tier_name(spec->grain),
                          instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
                          shown(planner, span.from).text, shown(planner, span.to).text);
-    planner->plan->final[bucket] = run_is_in_force(run);
+    planner->plan->final[bucket] = run_is_committed_final(run);
     return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, run}, err);
 }
 

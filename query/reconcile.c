@@ -63,6 +63,8 @@ bool reconcile_diff(const struct session *session, const struct run *run,
         ok = add_up(session, sources[side], run->spec.range, true, &results[side], err);
         memcpy(diff->totals.sums[side], results[side].totals, sizeof results[side].totals);
     }
+    if (!ok && err->code == ERR_UNAVAILABLE)
+        error_set(err, ERR_UNAVAILABLE, "run %s doesn't cover the range of run %s with whole windows", against->run, sources[SIDE_RUN].run);
     ok = ok && join(results, diff, err);
     for (enum side side = 0; side < SIDES; side++) result_free(&results[side]);
     return ok;
@@ -101,7 +103,7 @@ static bool check_drift(const struct session *session, const struct run *run, do
                      diff_drift(&line), tolerance);
 }
 
-#define FORCE_HINT "; commit with \"force\":true if that is meant"
+#define FORCE_HINT "; force the commit if that is meant"
 
 /* `gap` is some days on which the run has no row. Halving it finds the first on which that matters.
  */
@@ -146,7 +148,7 @@ static bool check_plausible(const struct session *session, const struct run *run
     if (run->had_rejects && !memchr(guards->has_total, true, sizeof guards->has_total))
         return error_set(err, ERR_SUSPECT,
                          "some of the run's rows were rejected; give the totals that it should "
-                         "have, or \"force\":true");
+                         "have, or force the commit");
     return check_days(session, run, err);
 }
 

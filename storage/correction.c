@@ -75,7 +75,7 @@ static bool adopt(void *context, struct ad_key key, struct error *err) {
            list_push(&adoption->moved, ((struct refiling){key, owner}), err);
 }
 
-static bool hand_over(struct store *store, struct segment *segment, struct stack_edit *edit,
+static bool give_to_stream(struct store *store, struct segment *segment, struct stack_edit *edit,
                       struct error *err) {
     struct adoption adoption = {.catalog = store->ledger.catalog};
     bool ok = lookup_each_ad(segment_hold(segment), adopt, &adoption, err);
@@ -104,7 +104,7 @@ static bool replace_minutes(struct store *store, struct run *staged, struct run 
     bool ok = remove_all(items_in(snapshot, TIER_MINUTE, staged->spec.range), &change->stream, err);
     snapshot_release(snapshot);
     for (size_t i = 0; ok && i < corrected->count; i++)
-        ok = hand_over(store, corrected->items[i].segment, &change->stream, err);
+        ok = give_to_stream(store, corrected->items[i].segment, &change->stream, err);
     run_drop_rows(committed);
     ok = ok && change_set_run(change, staged, committed, err) &&
          ledger_commit(&store->ledger, change, &(struct progress){.catalog = catalog_mark(catalog)},

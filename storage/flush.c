@@ -77,7 +77,7 @@ static bool write_files(struct store *store, const struct shelf *fresh, struct c
     return ok;
 }
 
-/* The caller has the flush chore. With `stays_paused`, it returns with the writer paused. */
+/* The caller has the flush chore. With `stays_paused`, it returns with the writer paused, even on failure. */
 static bool flush(struct store *store, bool stays_paused, struct error *err) {
     struct wal *wal = &store->writer.wal;
     /* With the writer paused, the fresh segments are exactly what the old logs hold. */
@@ -105,6 +105,7 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
 
 bool flush_step(void *context, bool *worked, struct error *err) {
     struct store *store = context;
+    if (!ledger_check(&store->ledger, err)) return false;
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
     *worked = false;
     const bool due = is_due(store, snapshot->fresh);
@@ -126,6 +127,8 @@ bool flush_all(struct store *store, struct error *err) {
 
 bool flush_freeze(struct store *store, struct error *err) {
     chore_pause(&store->flush_chore);
+    struct error ignored; /* the second flush meets the same failure */
+    flush(store, false, &ignored); /* the backlog goes while writes still do */
     return flush(store, true, err);
 }
 

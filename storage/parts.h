@@ -19,5 +19,4 @@ struct store {
     struct chore flush_chore, upkeep_chore, expiry_chore;
     pthread_mutex_t runs_lock; /* held while any run is changed */
     int64_t flushed_ms;        /* the flush chore's */
-    atomic_bool is_crowded;    /* so far that writes must wait for merges */
 };

@@ -14,7 +14,7 @@ static int64_t first_start(const struct shelf *shelf, enum tier tier) {
 
 /* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
  * nothing left in a finer tier that would still be folded into them. */
-static size_t count_due(const struct store *store, const struct snapshot *snapshot,
+static size_t count_expired(const struct store *store, const struct snapshot *snapshot,
                         enum tier tier) {
     const struct shelf *shelf = snapshot->stream.tiers[tier];
     int64_t limit = min_i64(cutoff(snapshot, store->retention.tier_seconds[tier]),
@@ -33,7 +33,7 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
     writer_pause(&store->writer);
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
     const struct shelf *shelf = snapshot->stream.tiers[tier];
-    const size_t count = count_due(store, snapshot, tier);
+    const size_t count = count_expired(store, snapshot, tier);
     struct change change = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
@@ -50,7 +50,7 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
 bool retention_step(struct store *store, bool *worked, struct error *err) {
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
     enum tier tier = 0;
-    while (tier < TIER_COUNT && !count_due(store, snapshot, tier)) tier++;
+    while (tier < TIER_COUNT && !count_expired(store, snapshot, tier)) tier++;
     snapshot_release(snapshot);
     *worked = tier < TIER_COUNT;
     return !*worked || drop_due(store, tier, err);

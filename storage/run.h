@@ -52,7 +52,7 @@ void run_drop_rows(struct run *run);
 bool run_note_day(struct run *run, int64_t instant, struct error *err);
 bool run_has_day(const struct run *run, int64_t instant);
 
-static inline bool run_is_in_force(const struct run *run) {
+static inline bool run_is_committed_final(const struct run *run) {
     return run->spec.kind == RUN_FINAL && run->state == RUN_COMMITTED;
 }
 

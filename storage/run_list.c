@@ -72,7 +72,7 @@ static bool enthrone_all(struct run_list *list, struct error *err) {
     LIST(struct run *) in_force = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < list->runs.count; i++)
-        if (run_is_in_force(list->runs.items[i]))
+        if (run_is_committed_final(list->runs.items[i]))
             ok = list_push(&in_force, list->runs.items[i], err);
     list_sort(&in_force, compare_commits);
     for (size_t i = 0; ok && i < in_force.count; i++) ok = enthrone(list, in_force.items[i], err);
@@ -112,8 +112,8 @@ bool run_list_create(struct run *const *runs, size_t count, struct run_list **ou
 /* Only a withdrawal needs the reigns worked out afresh. */
 static bool follow_reigns(struct run_list *next, const struct run_list *old,
                           const struct run *before, const struct run *after, struct error *err) {
-    const bool was_in_force = before && run_is_in_force(before),
-               is_in_force = after && run_is_in_force(after);
+    const bool was_in_force = before && run_is_committed_final(before),
+               is_in_force = after && run_is_committed_final(after);
     if (was_in_force && !is_in_force) return enthrone_all(next, err);
     memcpy(next->reigns.items, old->reigns.items, old->reigns.count * sizeof *old->reigns.items);
     next->reigns.count = old->reigns.count;

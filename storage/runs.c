@@ -99,7 +99,7 @@ static bool store_rises(struct run *run, struct segment_files *files, struct bat
     const bool ok =
         settle_batch(&order, batch, &rises, err) &&
         shelf_apply(&run->stack.tiers[grain], &rises, err) &&
-        tidy_stack(&run->stack, (struct search){grain, false, WHEN_CROWDED, INT64_MAX, 0}, files,
+        tidy_stack(&run->stack, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files,
                    err);
     shelf_edit_free(&rises);
     for (unsigned m = 0; m < MOST_MEASURES; m++)
@@ -129,7 +129,7 @@ bool runs_add(struct store *store, const struct run_spec *spec, struct batch *ba
     return end_step(&step, ok && commit_step(&step, &progress, err), NULL);
 }
 
-static bool check_edge(const struct run_list *list, int64_t edge, struct error *err) {
+static bool check_cuts_no_window(const struct run_list *list, int64_t edge, struct error *err) {
     const size_t reign = run_list_reign_from(list, edge);
     if (reign == list->reigns.count || list->reigns.items[reign].span.from > edge) return true;
     const struct run_spec *other = &run_list_numbered(list, list->reigns.items[reign].run)->spec;
@@ -145,12 +145,12 @@ static bool check_edge(const struct run_list *list, int64_t edge, struct error *
 static bool finish_files(struct run *run, struct segment_files *files, struct error *err) {
     const struct span range = run->spec.range;
     for (enum tier tier = run->spec.grain; tier < TIER_COUNT; tier++) {
-        const int64_t coarser = window_seconds(tier + 1);
+        const int64_t coarser = tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
         const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
                            round_up(range.from, coarser) + coarser <= range.to;
-        if (!tidy_stack(&run->stack, (struct search){tier, false, AT_ONCE, INT64_MAX, 0}, files,
+        if (!tidy_stack(&run->stack, search_for_merges(tier, AT_ONCE, INT64_MAX), files,
                         err) ||
-            (folds && !tidy_stack(&run->stack, (struct search){tier, true, AT_ONCE, INT64_MAX, 0},
+            (folds && !tidy_stack(&run->stack, search_for_folds(tier, AT_ONCE, INT64_MAX),
                                   files, err)))
             return false;
     }
@@ -163,7 +163,7 @@ static bool put_in_force(const struct step *step, const struct run_guard *guard,
     const struct run_spec *spec = &step->run->spec;
     const bool is_final = spec->kind == RUN_FINAL;
     if (!(is_final
-              ? check_edge(list, spec->range.from, err) && check_edge(list, spec->range.to, err)
+              ? check_cuts_no_window(list, spec->range.from, err) && check_cuts_no_window(list, spec->range.to, err)
               : correction_check(step->snapshot, spec, err)) ||
         !guard->check(guard->context, step->snapshot, step->run, err) ||
         !finish_files(step->next, step->store->ledger.files, err))
@@ -201,7 +201,7 @@ bool runs_withdraw(struct store *store, struct text id, struct run **out, struct
     bool ok = begin_step(&step, store, id, err);
     if (ok && step.run->state != RUN_WITHDRAWN) {
         step.next->state = RUN_WITHDRAWN;
-        ok = (run_is_in_force(step.run) ||
+        ok = (run_is_committed_final(step.run) ||
               conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
              check_on_top(step.snapshot->runs, step.run, err) && commit_step(&step, NULL, err);
     }

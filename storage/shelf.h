@@ -13,6 +13,7 @@ struct shelf {
     atomic_uint references;
     size_t count;
     uint64_t rows, bytes;
+    size_t crowding; /* the most segments that any one partition has */
     struct shelved items[];
 };
 

@@ -11,6 +11,9 @@
 enum { FLUSH_POLL_MS = 50, UPKEEP_POLL_MS = 200, EXPIRY_POLL_MS = 60000 };
 enum { ROOM_POLL_MS = 10, LONGEST_WAIT_FOR_ROOM_MS = 5000 };
 
+/* Each write looks into every segment of its partition, so their number is kept below this. */
+enum { MOST_SEGMENTS_IN_PARTITION = 128 };
+
 /* A chore of its own, since a commit holds the runs' lock while it waits for the upkeep chore. */
 static bool expiry_step(void *store, bool *worked, struct error *err) {
     *worked = false;
@@ -77,7 +80,7 @@ struct snapshot *store_snapshot(struct store *store) { return ledger_snapshot(&s
 
 static bool is_behind(struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
-    bool behind = flush_is_behind(snapshot) || store->is_crowded;
+    bool behind = flush_is_behind(snapshot) || snapshot->stream.tiers[TIER_MINUTE]->crowding > MOST_SEGMENTS_IN_PARTITION;
     snapshot_release(snapshot);
     return behind;
 }

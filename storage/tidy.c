@@ -9,7 +9,7 @@ enum {
     CHEAP_ROWS = 256 << 10, /* and so, once they are quiet, are all below this */
     QUIET_MS = 2000,
     BATCH_MS = 200,
-    SHUN_MS = 600000,
+    SHUN_MS = 10000,
     /* These bound the time and the memory of one job. A larger partition keeps several files. */
     MOST_INPUT_ROWS = 256 << 20,
     MOST_INPUT_BYTES = 512 << 20,
@@ -113,8 +113,8 @@ static bool run_job(const struct tidy_job *job, const struct tidy_order *tidy,
         if (ok)
             ok = job->folds ? stack_edit_set_folded(edit, input, true, err)
                             : stack_edit_remove(edit, input, err);
-        else if (err->code == ERR_CORRUPT || err->code == ERR_IO)
-            input->shunned_until_ms = clock_steady_ms() + SHUN_MS;
+        else
+            input->shunned_until_ms = max_i64(input->shunned_until_ms, clock_steady_ms() + SHUN_MS);
     }
     return ok;
 }
@@ -161,13 +161,4 @@ bool tidy_stack(struct stack *stack, struct search search, struct segment_files 
         stack_edit_free(&edit);
     }
     return ok;
-}
-
-size_t tidy_crowding(const struct shelf *shelf) {
-    size_t most = 0;
-    for (size_t begin = 0, end; begin < shelf->count; begin = end) {
-        end = shelf_partition_end(shelf, begin);
-        most = max_u64(most, end - begin);
-    }
-    return most;
 }

@@ -22,6 +22,14 @@ struct search {
     uint32_t from;    /* the first partition to look at; moves to the first that has work */
 };
 
+static inline struct search search_for_merges(enum tier tier, enum urge urge, int64_t ended_by) {
+    return (struct search){.tier = tier, .urge = urge, .ended_by = ended_by};
+}
+
+static inline struct search search_for_folds(enum tier tier, enum urge urge, int64_t ended_by) {
+    return (struct search){.tier = tier, .folds = true, .urge = urge, .ended_by = ended_by};
+}
+
 struct tidy_order {
     struct segment_files *files;
     bool in_memory;
@@ -37,6 +45,3 @@ bool tidy_some(const struct shelf *shelf, struct search *search, const struct ti
 /* Does all that `search` finds, on a stack of files that no other thread can see. */
 bool tidy_stack(struct stack *stack, struct search search, struct segment_files *files,
                 struct error *err);
-
-/* The most segments that any one partition has. */
-size_t tidy_crowding(const struct shelf *shelf);

@@ -4,8 +4,6 @@
 #include "storage/retention.h"
 #include "storage/tidy.h"
 
-/* Each write looks into every segment of its partition, so their number is kept below this. */
-enum { MOST_SEGMENTS_IN_PARTITION = 128 };
 enum { IDLE_MS = 2000 };
 
 static bool do_next(struct store *store, struct search *search, bool *worked, struct error *err) {
@@ -31,21 +29,20 @@ static int64_t ended_by(const struct store *store, const struct snapshot *snapsh
 
 bool upkeep_step(void *context, bool *worked, struct error *err) {
     struct store *store = context;
+    if (!ledger_check(&store->ledger, err)) return false;
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
     const int64_t ended = ended_by(store, snapshot);
-    store->is_crowded =
-        tidy_crowding(snapshot->stream.tiers[TIER_MINUTE]) > MOST_SEGMENTS_IN_PARTITION;
     snapshot_release(snapshot);
     /* The most pressing first. A tier is merged before it is folded, so that it folds in one go. */
     struct search searches[] = {
-        {TIER_MINUTE, false, WHEN_CROWDED, INT64_MAX, 0},
-        {TIER_HOUR, false, WHEN_CROWDED, INT64_MAX, 0},
-        {TIER_DAY, false, WHEN_CROWDED, INT64_MAX, 0},
-        {TIER_MINUTE, false, WHEN_QUIET, ended, 0},
-        {TIER_MINUTE, true, WHEN_QUIET, ended, 0},
-        {TIER_HOUR, false, WHEN_QUIET, ended, 0},
-        {TIER_HOUR, true, WHEN_QUIET, ended, 0},
-        {TIER_DAY, false, WHEN_QUIET, ended, 0},
+        search_for_merges(TIER_MINUTE, WHEN_CROWDED, INT64_MAX),
+        search_for_merges(TIER_HOUR, WHEN_CROWDED, INT64_MAX),
+        search_for_merges(TIER_DAY, WHEN_CROWDED, INT64_MAX),
+        search_for_merges(TIER_MINUTE, WHEN_QUIET, ended),
+        search_for_folds(TIER_MINUTE, WHEN_QUIET, ended),
+        search_for_merges(TIER_HOUR, WHEN_QUIET, ended),
+        search_for_folds(TIER_HOUR, WHEN_QUIET, ended),
+        search_for_merges(TIER_DAY, WHEN_QUIET, ended),
     };
     /* Retention goes first, since it may be what frees the disk for the rest. */
     bool ok = retention_step(store, worked, err);
@@ -65,8 +62,8 @@ bool upkeep_finish(struct store *store, struct error *err) {
     bool ok = true;
     for (enum tier tier = 0; ok && tier < TIER_COUNT; tier++)
         ok = (tier == TIER_DAY ||
-              do_all(store, (struct search){tier, true, AT_ONCE, clock_now(), 0}, err)) &&
-             do_all(store, (struct search){tier, false, AT_ONCE, INT64_MAX, 0}, err);
+              do_all(store, search_for_folds(tier, AT_ONCE, clock_now()), err)) &&
+             do_all(store, search_for_merges(tier, AT_ONCE, INT64_MAX), err);
     for (bool worked = true; ok && worked;) ok = retention_step(store, &worked, err);
     chore_resume(&store->upkeep_chore);
     return ok && retention_expire_runs(store, err);

@@ -49,6 +49,15 @@ def test_retention_frees_the_disk_and_says_what_is_left(new):
         assert reply.error == (410, "expired") and words in reply.message
 
 
+def test_a_day_that_is_only_partly_final_outlives_its_hours_in_the_stream(new):
+    server = new({"retention": {"minute": "1d", "hour": "2d"}}).start()
+    server.send(row(valid=5), row("2024-10-20T10:00:00Z"))
+    server.commit("r", {"from": "2024-10-14T01:00Z", "to": "2024-10-14T02:00Z"})
+    server.compact()
+    assert "source=stream" in server.ask("/v1/clicks", DAY).message
+    assert server.valid(source="stream") == 5
+
+
 def test_a_wrong_clock_drops_nothing(new):
     server = new({"retention": {"minute": "1d"}}).set_clock(at("2040-01-01")).start()
     server.send(row())

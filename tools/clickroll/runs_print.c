@@ -20,7 +20,7 @@ bool print_runs(json_t *reply, struct error *err) {
            *rows = listed ? json_incref(listed) : json_pack("[O]", reply);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *run = json_array_get(rows, i);
-        json_object_update(run, json_object_get(run, "totals"));
+        json_object_update_missing(run, json_object_get(run, "totals"));
         json_object_del(run, "totals");
     }
     if (listed && !json_array_size(listed)) puts("No runs.");
