@@ -24,6 +24,13 @@ if(CLICKROLL_SANITIZE)
   add_link_options(-fsanitize=${CLICKROLL_SANITIZE})
 endif()
 
+# Small functions are called across files in every hot loop.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto)
+if(has_lto AND NOT CLICKROLL_SANITIZE AND NOT CLICKROLL_WERROR)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(roaring CONFIG REQUIRED)
@@ -46,6 +53,7 @@ endfunction()
 function(add_vector_kernels isa)
   add_library(kernels_${isa} OBJECT ${PROJECT_SOURCE_DIR}/storage/kernels/vector.c)
   target_include_directories(kernels_${isa} SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
+  set_target_properties(kernels_${isa} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
   target_compile_options(kernels_${isa} PRIVATE -DISA=${isa} ${ARGN})
 endfunction()
 

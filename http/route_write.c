@@ -77,7 +77,7 @@ static bool take_rows(struct call *call, struct text body, const struct run_spec
         recorder.strict = true;
     }
     const bool ok =
-        body_read(&recorder, body, call->api->options.body_bytes, err) &&
+        body_read(&recorder, body, call->api->options.body_bytes, call->api->engine.helpers, err) &&
         (run ? runs_add(call->store, run, &batch, err) : store_write(call->store, &batch, err));
     if (ok) {
         log_new_names(call->api, &recorder.ignored.texts);

@@ -12,12 +12,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
     HEADER_BYTES = 256 << 10,
     IDLE_SECONDS = 60,
     LONGEST_WRITE_BYTES = 1 << 20,
+    LIBEVENT_READ_BYTES = 4096,
+    LONGEST_READ_BYTES = (256 << 10) - 256, /* libevent rounds up to a power of two */
     ACCEPT_PAUSE_US = 100000,
     SLOW_READER_GRACE_SECONDS = 10,
 };
@@ -173,6 +176,23 @@ static void on_request(struct evhttp_request *request, void *context) {
     server->handle(server->context, &whole->exchange);
 }
 
+/* libevent 2.1 reads 4 KiB at a time, with three system calls for each. After a full read, this takes
+ * what else has come in one go (bench: ingest). */
+static void read_more(struct evbuffer *input, const struct evbuffer_cb_info *change, void *socket) {
+    size_t most;
+    int waiting = 0;
+    struct evbuffer_iovec room;
+    if (change->n_added != LIBEVENT_READ_BYTES || bufferevent_getwatermark(socket, EV_READ, NULL, &most) != 0 ||
+        evbuffer_get_length(input) >= most || ioctl(bufferevent_getfd(socket), FIONREAD, &waiting) != 0 ||
+        waiting <= LIBEVENT_READ_BYTES)
+        return;
+    waiting = (int)min_i64(waiting, LONGEST_READ_BYTES);
+    if (evbuffer_reserve_space(input, waiting, &room, 1) != 1) return;
+    const ssize_t size = recv(bufferevent_getfd(socket), room.iov_base, (size_t)waiting, 0);
+    room.iov_len = (size_t)max_i64(size, 0);
+    evbuffer_commit_space(input, &room, 1);
+}
+
 /* The watermark bounds what escapes libevent's own limits, such as an endless chunk size. */
 static struct bufferevent *new_socket(struct event_base *base, void *context) {
     const struct server *server = context;
@@ -180,6 +200,7 @@ static struct bufferevent *new_socket(struct event_base *base, void *context) {
     if (!socket) return NULL;
     bufferevent_setwatermark(socket, EV_READ, 0,
                              server->options.body_bytes + (size_t)2 * HEADER_BYTES);
+    evbuffer_add_cb(bufferevent_get_input(socket), read_more, socket);
     bufferevent_set_max_single_write(socket, LONGEST_WRITE_BYTES);
     return socket;
 }

@@ -45,30 +45,13 @@ static bool unescape(struct json *json, struct text *text) {
     return out || json_fail(json, "a string has a bad escape");
 }
 
-/* Whether any byte of `word` is a quote, a backslash or a control character; the lowest that is has
- * its top bit set. */
-static uint64_t special_bytes(uint64_t word) {
-    const uint64_t ones = UINT64_MAX / 255, quotes = word ^ ones * '"',
-                   backslashes = word ^ ones * '\\';
-    return ((quotes - ones) | (backslashes - ones) | (word - ones * 0x20)) & ~word & ones * 0x80;
-}
-
-static const char *find_special(const char *at, const char *end) {
-    for (; end - at >= 8; at += 8) {
-        uint64_t special = special_bytes(load_u64(at));
-        if (special) return at + __builtin_ctzll(special) / 8;
-    }
-    while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= 0x20) at++;
-    return at;
-}
-
 /* `at` is past the opening quote. */
 static bool read_string(struct json *json, struct text *text) {
-    const char *at = find_special(json->at, json->end);
+    const char *at = json_find_special(json->at, json->end);
     bool escaped = false;
     while (json->end - at > 1 && *at == '\\' && at[1] != '\n') {
         escaped = true;
-        at = find_special(at + 2, json->end);
+        at = json_find_special(at + 2, json->end);
     }
     if (at == json->end || *at != '"')
         return json_fail(json, "a string isn't closed, or holds a control character");
@@ -154,7 +137,7 @@ static bool read_value(struct json *json, struct cell *cell, unsigned depth) {
     return ok;
 }
 
-bool json_value(struct json *json, struct cell *cell) { return read_value(json, cell, 1); }
+bool json_any_value(struct json *json, struct cell *cell) { return read_value(json, cell, 1); }
 
 bool json_name(struct json *json, struct text *name) {
     if (!json_take(json, '"')) return json_fail(json, "a quoted name is missing");

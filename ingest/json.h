@@ -32,6 +32,44 @@ static inline bool json_take(struct json *json, char c) {
 }
 
 /* Reads the value at `at`, after any spaces. An object or an array is checked, and kept as text. */
-bool json_value(struct json *json, struct cell *cell);
+bool json_any_value(struct json *json, struct cell *cell);
+
+/* Whether any byte of `word` is a quote, a backslash or a control character; the lowest that is has
+ * its top bit set. */
+static inline uint64_t json_special_bytes(uint64_t word) {
+    const uint64_t ones = UINT64_MAX / 255, quotes = word ^ ones * '"',
+                   backslashes = word ^ ones * '\\';
+    return ((quotes - ones) | (backslashes - ones) | (word - ones * 0x20)) & ~word & ones * 0x80;
+}
+
+static inline const char *json_find_special(const char *at, const char *end) {
+    for (; end - at >= 8; at += 8) {
+        uint64_t special = json_special_bytes(load_u64(at));
+        if (special) return at + __builtin_ctzll(special) / 8;
+    }
+    while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= 0x20) at++;
+    return at;
+}
+
+/* The same, with the commonest values read inline: a string with no escape, and a whole number that a
+ * comma or a brace ends (bench: ingest). */
+static inline bool json_value(struct json *json, struct cell *cell) {
+    enum { MOST_DIGITS = 18 };
+    const char *const begin = json->at, *at = begin;
+    if (json->end - begin <= MOST_DIGITS + 1) return json_any_value(json, cell);
+    if (*begin == '"') {
+        at = json_find_special(begin + 1, json->end);
+        if (at == json->end || *at != '"') return json_any_value(json, cell);
+        *cell = (struct cell){CELL_TEXT, text_between(begin + 1, at++), 0};
+    } else {
+        uint64_t sum = 0;
+        for (; at < begin + MOST_DIGITS && is_digit(*at); at++) sum = 10 * sum + (uint64_t)(*at - '0');
+        if (at == begin || (*at != ',' && *at != '}') || (*begin == '0' && at > begin + 1)) return json_any_value(json, cell);
+        *cell = (struct cell){CELL_INTEGER, text_between(begin, at), sum};
+    }
+    json->at = at;
+    return true;
+}
+
 /* Reads a member's name and the colon after it. */
 bool json_name(struct json *json, struct text *name);

@@ -4,10 +4,8 @@
 
 enum { MOST_GUESSES = 32 };
 
-/* A producer writes every row alike. So the bytes that led up to each value of the last row, such
- * as
- * `,"campaign":`, are tried first, which spares scanning and looking up the name (bench: ingest).
- */
+/* A producer writes every row alike. So the bytes that led up to each value of the
+ * last row are tried first, which spares scanning and looking up the name (bench: ingest). */
 struct guess {
     struct text lead;
     unsigned field;
@@ -23,7 +21,7 @@ struct parser {
 static bool take_guess(struct json *json, const struct guess *guess) {
     const size_t size = guess->lead.size;
     if (!size || (size_t)(json->end - json->at) < size ||
-        memcmp(json->at, guess->lead.data, size) != 0)
+        !bytes_equal(json->at, guess->lead.data, size))
         return false;
     json->at += size;
     return true;
@@ -88,7 +86,7 @@ static struct parser parser_for(struct recorder *recorder, struct text body, str
                            .err = err};
 }
 
-bool json_read_lines(struct recorder *recorder, struct text body, struct error *err) {
+bool json_read_lines(struct recorder *recorder, struct text body, uint32_t *line_ends, struct error *err) {
     struct parser parser = parser_for(recorder, body, err);
     struct json *json = &parser.json;
     bool ok = true;
@@ -105,6 +103,7 @@ bool json_read_lines(struct recorder *recorder, struct text body, struct error *
         json->at = bad.data + bad.size;
         json->line = line;
     }
+    *line_ends = json->line - 1;
     return finish(&parser, ok);
 }
 

@@ -10,8 +10,14 @@
 #define JSON_LINES_OPENING "{}\n"
 
 static uint64_t count_lines(struct text text) {
+    enum { STEP = 128 }; /* so that the compiler counts in byte lanes (bench: ingest) */
     uint64_t lines = 0;
-    for (text_split(&text, '\n'); text.data; text_split(&text, '\n')) lines++;
+    for (; text.size >= STEP; text = text_after(text, STEP)) {
+        uint8_t found = 0;
+        for (size_t i = 0; i < STEP; i++) found = (uint8_t)(found + (text.data[i] == '\n'));
+        lines += found;
+    }
+    for (size_t i = 0; i < text.size; i++) lines += text.data[i] == '\n';
     return lines;
 }
 

@@ -88,8 +88,8 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
                      (struct ad_key){UINT32_MAX, UINT32_MAX, UINT32_MAX});
 }
 
-bool id_filter_make(struct id_filter *filter, const struct filters *filters,
-                    const struct catalog *catalog, struct error *err) {
+bool id_filter_make(struct id_filter *filter, const struct filters *filters, roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err) {
+    *filter = (struct id_filter){.required = {[ID_AD] = only_ads}};
     for (size_t i = 0; i < filters->count; i++)
         if (field_is_id(filters->items[i].field) &&
             !add_filter(filter, &filters->items[i], catalog, err))
@@ -128,8 +128,7 @@ static struct bits entries_in_ranges(const struct id_filter *filter,
                  end = page_count_below(page, range->last);
         if (begin == page->count) break;
         end += end < page->count && ad_key_compare(page_key(page, end), range->last) == 0;
-        const struct bits inside = bits_between(begin, end);
-        for (size_t w = 0; w < COUNT_OF(entries.words); w++) entries.words[w] |= inside.words[w];
+        entries = bits_or(entries, bits_between(begin, end));
     }
     return entries;
 }

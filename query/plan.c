@@ -165,6 +165,8 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     if (read.slots) read.slots &= item->segment->info.slots;
     if (!read.slots) return true;
     read.segment = item->segment;
+    read.rows = 1 + item->segment->info.rows * (uint64_t)__builtin_popcountll(read.slots) / (uint64_t)__builtin_popcountll(item->segment->info.slots);
+    planner->plan->rows += read.rows;
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
     read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
     if (read.one_bucket) read.buckets[0] = first_bucket;

@@ -43,6 +43,7 @@ static bool label_keys(struct result *result, const struct labeller *labeller, u
     uint32_t *ranks = allocate_raw(count, sizeof *ranks, err);
     struct label *labels = result->labels[group] = allocate_raw(count, sizeof *labels, err);
     bool ok = sorted && ranks && labels;
+    result->label_counts[group] = count;
     for (uint32_t i = 0; ok && i < count; i++)
         sorted[i] = (struct keyed_label){label_of(labeller, distinct->key[0][i]), i};
     if (ok) qsort(sorted, count, sizeof *sorted, compare_keyed_labels);

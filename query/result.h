@@ -17,6 +17,7 @@ struct result {
     /* Key 0 is the bucket, and key 1 + g an index in labels[g]. */
     struct rows rows;
     struct label *labels[MOST_FIELDS];
+    size_t label_counts[MOST_FIELDS];
     struct arena texts;
     uint64_t totals[MOST_MEASURES];
 };

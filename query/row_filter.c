@@ -72,6 +72,7 @@ static bool add_filter(struct row_filter *rows, const struct filter *filter,
     }
     free(earlier);
     rows->codes[dimension] = codes;
+    rows->checks_codes = true;
     rows->passes_nothing |= !any;
     return ok &&
            (filter->negated || !dictionary->indexed || use_index(rows, dictionary, codes, err));
@@ -99,7 +100,10 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct view *
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
     uint32_t values[BLOCK_ROOM];
-    if (filter->checks_slots) {
+    /* A busy ad fills whole blocks, whose packing shows that they hold only a few slots (bench: top_minute). */
+    const uint64_t possible = column_possible_values(&block->slots);
+    if (filter->checks_slots && !(possible & filter->slots.words[0])) return (struct bits){0};
+    if (filter->checks_slots && possible & ~filter->slots.words[0]) {
         column_decode(&block->slots, values);
         kernels->keep_members(values, block->rows, &filter->slots, &rows);
     }

@@ -6,7 +6,7 @@
 
 struct row_filter {
     bool passes_nothing;
-    bool checks_slots;
+    bool checks_slots, checks_codes;
     struct bits slots;
     /* For each dimension, a bit for each code that passes; NULL if all do. */
     struct bits *codes[MOST_DIMENSIONS];

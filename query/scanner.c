@@ -6,12 +6,17 @@
 struct scanner {
     struct scan *scan;
     struct groups groups;
+    struct rows hopefuls;
+    unsigned first_measure, end_measure; /* those that it sums */
     uint64_t blocks_left;
     bool groups_by_value;
 
     /* The segment in hand. */
     const struct read *read;
     struct view *view;
+    const struct table *table;
+    uint64_t least_sum; /* in a round of a shortlist: of the entries to read */
+    bool by_entry; /* all the rows of an ad fall in one group */
     struct row_filter filter;
     uint32_t *value_numbers[MOST_DIMENSIONS]; /* by code, filled in as codes are met */
 
@@ -37,7 +42,10 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
     for (unsigned k = 0; k < MOST_KEYS; k++) scanner->out.key[k] = scanner->keys[k];
     for (unsigned m = 0; m < MOST_MEASURES; m++) scanner->out.measure[m] = scanner->sums[m];
-    if (!groups_init(&scanner->groups, &scan->shape, err)) {
+    scanner->hopefuls = shortlist_no_hopefuls();
+    scanner->first_measure = scan->shortlist ? scan->query->sort_measure : 0;
+    scanner->end_measure = scan->shortlist ? scanner->first_measure + 1 : scan->shape.measures;
+    if (!scan->shortlist && !groups_init(&scanner->groups, &scan->shape, err)) {
         scanner_free(scanner);
         return false;
     }
@@ -46,6 +54,8 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
 }
 
 struct groups *scanner_groups(struct scanner *scanner) { return &scanner->groups; }
+
+const struct rows *scanner_hopefuls(const struct scanner *scanner) { return &scanner->hopefuls; }
 
 static void leave_segment(struct scanner *scanner) {
     if (!scanner->read) return;
@@ -60,6 +70,7 @@ void scanner_free(struct scanner *scanner) {
     if (!scanner) return;
     leave_segment(scanner);
     groups_free(&scanner->groups);
+    rows_free(&scanner->hopefuls);
     free(scanner);
 }
 
@@ -68,7 +79,9 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
     leave_segment(scanner);
     if (!segment_open(read->segment, &scanner->view, err)) return false;
     scanner->read = read;
-    scanner->block.number = NOT_READ;
+    scanner->table = NULL;
+    scanner->by_entry = read->one_bucket && !scanner->groups_by_value;
+    if (scan->shortlist) scanner->least_sum = max_u64(scan->shortlist->least, shortlist_threshold(scan->shortlist, read));
     for (unsigned g = 0; g < scan->query->group_count; g++) {
         if (field_is_id(scan->query->groups[g])) continue;
         const unsigned d = scan->query->groups[g] - ID_KINDS;
@@ -89,10 +102,10 @@ static bool load_block(struct scanner *scanner, uint32_t number, struct error *e
     if (scanner->block.number == number) return true;
     scanner->block.number = number;
     scanner->passing = (struct bits){0};
-    if (scanner->filter.blocks && !roaring_bitmap_contains(scanner->filter.blocks, number))
+    if (scanner->filter.blocks && scanner->table == &scanner->view->table && !roaring_bitmap_contains(scanner->filter.blocks, number))
         return true;
     if (!spend_block(scanner, err) ||
-        !table_read_block(&scanner->view->table, number, &scanner->block, err))
+        !table_read_block(scanner->table, number, &scanner->block, err))
         return false;
     scanner->passing = row_filter_rows(&scanner->filter, scanner->view, &scanner->block);
     return true;
@@ -116,11 +129,17 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
     uint32_t starts[BLOCK_VALUES + 1], values[BLOCK_ROOM], running[BLOCK_ROOM];
     const unsigned count = entries.end - entries.first;
     for (unsigned i = 0; i <= count; i++) starts[i] = start_in_block(scanner, entries.first + i);
-    for (unsigned m = 0; m < scanner->out.measures; m++) {
+    const struct bits inside = bits_and(scanner->passing, bits_between(starts[0], starts[count]));
+    if (!bits_any(&inside)) return;
+    for (unsigned m = scanner->first_measure; m < scanner->end_measure; m++) {
         const struct measure_column *measure = &scanner->block.measures[m];
         uint64_t *sums = scanner->sums[m] + entries.first;
         for (unsigned l = 0; l < measure->limb_count; l++) {
             column_decode(&measure->limbs[l], values);
+            if (count == 1) {
+                sums[0] = sum_add(sums[0], limb_weigh(kernels->sum(values, scanner->block.rows, &inside), l));
+                continue;
+            }
             kernels->running_sums(values, scanner->block.rows, &scanner->passing, running);
             for (unsigned i = 0; i < count; i++)
                 sums[i] =
@@ -131,6 +150,9 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
 
 static bool add_entry_sums(struct scanner *scanner, struct entries entries, struct error *err) {
     const struct query *query = scanner->scan->query;
+    if (scanner->scan->shortlist)
+        return shortlist_offer(scanner->scan->shortlist, scanner->read, scanner->page.ids[ID_AD] + entries.first,
+                               scanner->sums[query->sort_measure] + entries.first, entries.end - entries.first, &scanner->hopefuls, err);
     struct rows out = rows_slice(&scanner->out, entries.first, entries.end);
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = scanner->read->buckets[0];
     for (unsigned g = 0; g < query->group_count; g++)
@@ -223,8 +245,8 @@ static bool add_rows(struct scanner *scanner, struct entries entries, struct err
 /* Scans the rows of some adjacent entries, block by block. */
 static bool scan_entries(struct scanner *scanner, struct entries all, struct error *err) {
     const uint32_t *starts = scanner->page.starts;
-    const bool by_entry = scanner->read->one_bucket && !scanner->groups_by_value;
-    for (unsigned m = 0; by_entry && m < scanner->out.measures; m++)
+    const bool by_entry = scanner->by_entry;
+    for (unsigned m = scanner->first_measure; by_entry && m < scanner->end_measure; m++)
         memset(scanner->sums[m] + all.first, 0, (all.end - all.first) * sizeof(uint64_t));
     struct entries here = {all.first, all.first};
     for (uint32_t block = starts[all.first] / BLOCK_VALUES; block * BLOCK_VALUES < starts[all.end];
@@ -241,25 +263,69 @@ static bool scan_entries(struct scanner *scanner, struct entries all, struct err
     return !by_entry || add_entry_sums(scanner, all, err);
 }
 
+static bool round_skips_page(const struct scanner *scanner, uint32_t page) {
+    return scanner->least_sum >= scanner->scan->shortlist->beyond ||
+           table_sum_width(scanner->table, page, scanner->first_measure) < bit_width(scanner->least_sum);
+}
+
+static struct bits entries_in_round(const struct scanner *scanner) {
+    const struct measure_column *sums = &scanner->page.sums[scanner->first_measure];
+    const uint64_t least = scanner->least_sum, beyond = scanner->scan->shortlist->beyond;
+    const unsigned count = scanner->page.count;
+    struct bits entries = bits_between(0, count), earlier = entries;
+    if (sums->limb_count == 1) {
+        uint32_t values[BLOCK_ROOM];
+        column_decode(&sums->limbs[0], values);
+        kernels->keep_at_least(values, count, (uint32_t)min_u64(least, INT32_MAX), &entries);
+        kernels->keep_at_least(values, count, (uint32_t)min_u64(beyond, INT32_MAX), &earlier);
+        return bits_and(entries, bits_not(earlier));
+    }
+    uint64_t values[BLOCK_VALUES];
+    measure_column_decode(sums, count, values);
+    for (unsigned i = 0; i < count; i++)
+        if (values[i] < least || values[i] >= beyond) bits_clear(&entries, i);
+    return entries;
+}
+
+/* The accounts that are read from the rollup. */
+static void drop_rolled_up(const struct scanner *scanner, struct bits *entries) {
+    const struct directory_page *page = &scanner->page;
+    for (uint32_t i = 0; i < scanner->view->rollup.entries; i++) {
+        const uint32_t account = view_rolled_up_account(scanner->view, i);
+        if (account < page->ids[ID_ACCOUNT][0] || account > page->ids[ID_ACCOUNT][page->count - 1]) continue;
+        *entries = bits_and(*entries, bits_not(bits_between(page_count_below(page, (struct ad_key){account, 0, 0}),
+                                                            page_count_below(page, (struct ad_key){account + 1, 0, 0}))));
+    }
+}
+
 static bool scan_page(struct scanner *scanner, uint32_t number, struct error *err) {
-    if (!spend_block(scanner, err) ||
-        !table_read_page(&scanner->view->table, number, &scanner->page, err))
-        return false;
-    const struct bits wanted = id_filter_entries(&scanner->scan->ids, &scanner->page);
-    const struct bits unwanted = {
-        {~wanted.words[0], ~wanted.words[1], ~wanted.words[2], ~wanted.words[3]}};
-    for (unsigned first = bits_next(&wanted, 0), end; first < BLOCK_VALUES;
-         first = bits_next(&wanted, end)) {
-        end = bits_next(&unwanted, first);
-        if (!scan_entries(scanner, (struct entries){first, end}, err)) return false;
+    struct directory_page *page = &scanner->page;
+    const bool in_round = scanner->scan->shortlist != NULL;
+    if (in_round && round_skips_page(scanner, number)) return true;
+    if (!spend_block(scanner, err) || !table_parse_page(scanner->table, number, page, err)) return false;
+    struct bits wanted = in_round ? entries_in_round(scanner) : bits_between(0, page->count);
+    if (!bits_any(&wanted)) return true;
+    if (!table_decode_page(scanner->table, page, err)) return false;
+    wanted = bits_and(wanted, id_filter_entries(&scanner->scan->ids, page));
+    if (scanner->scan->uses_rollups && scanner->table == &scanner->view->table) drop_rolled_up(scanner, &wanted);
+
+    const bool sums_suffice = scanner->by_entry && !scanner->filter.checks_slots && !scanner->filter.checks_codes;
+    for (unsigned m = scanner->first_measure; sums_suffice && m < scanner->end_measure; m++)
+        measure_column_decode(&page->sums[m], page->count, scanner->sums[m]);
+    const struct bits unwanted = bits_not(wanted);
+    for (struct entries entries = {bits_next(&wanted, 0), 0}; entries.first < BLOCK_VALUES; entries.first = bits_next(&wanted, entries.end)) {
+        entries.end = bits_next(&unwanted, entries.first);
+        if (!(sums_suffice ? add_entry_sums : scan_entries)(scanner, entries, err)) return false;
     }
     return true;
 }
 
 bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err) {
     if (task->read != scanner->read && !enter_segment(scanner, task->read, err)) return false;
-    for (uint32_t page = task->first_page; page < task->end_page && !scanner->filter.passes_nothing;
-         page++)
+    const struct table *table = task->in_rollup ? &scanner->view->rollup : &scanner->view->table;
+    if (table != scanner->table) scanner->block.number = NOT_READ;
+    scanner->table = table;
+    for (uint32_t page = task->first_page; page < task->end_page && !scanner->filter.passes_nothing; page++)
         if (!scan_page(scanner, page, err)) return false;
     return true;
 }

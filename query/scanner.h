@@ -2,9 +2,10 @@
 #pragma once
 
 #include "query/groups.h"
-#include "query/id_filter.h"
 #include "query/request.h"
 #include "query/row_filter.h"
+#include "query/shortlist.h"
+#include "query/tasks.h"
 
 #include <pthread.h>
 
@@ -14,16 +15,12 @@ struct scan {
     const struct query *query;
     const struct schema *schema;
     struct id_filter ids;
+    bool uses_rollups;
+    const struct shortlist *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
     struct group_shape shape;
 
     pthread_mutex_t values_lock;
     struct interner values[MOST_DIMENSIONS]; /* in the case in which they are read */
-};
-
-/* Some directory pages of one segment, and their rows. */
-struct task {
-    const struct read *read;
-    uint32_t first_page, end_page;
 };
 
 struct scanner;
@@ -33,5 +30,6 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
                     struct error *err);
 bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err);
 struct groups *scanner_groups(struct scanner *scanner);
+const struct rows *scanner_hopefuls(const struct scanner *scanner);
 /* Accepts NULL. */
 void scanner_free(struct scanner *scanner);

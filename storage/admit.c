@@ -110,12 +110,20 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     return true;
 }
 
+static void prefetch_from(const struct admission *admission, size_t first) {
+    struct id ads[CATALOG_PREFETCH_ADS];
+    const size_t count = min_u64(admission->batch->rows.count - first, CATALOG_PREFETCH_ADS);
+    for (size_t i = 0; i < count; i++) ads[i] = admission->batch->ids.items[first + i].ids[ID_AD];
+    catalog_prefetch(admission->catalog, ads, count);
+}
+
 static bool admit(struct admission *admission, struct error *err) {
     struct rows *rows = &admission->batch->rows;
     admission->admitted = allocate_raw(rows->count, 1, err);
     bool ok = admission->admitted != NULL;
     for (size_t i = 0; ok && i < rows->count; i++) {
         struct ad_key key = {0};
+        if (i % CATALOG_PREFETCH_ADS == 0) prefetch_from(admission, i);
         admission->admitted[i] = 1;
         ok = admission->run ? admit_to_run(admission, i, &key, err)
                             : admit_to_stream(admission, i, &key, err);

@@ -106,6 +106,26 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
     return !entry->shared;
 }
 
+void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_t count) {
+    uint32_t numbers[CATALOG_PREFETCH_ADS];
+    for (size_t i = 0; i < count; i++) id_table_prefetch(&catalog->ids[ID_AD], ads[i]);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = id_table_guess(&catalog->ids[ID_AD], ads[i]);
+        __builtin_prefetch((const void *)newest_placement(catalog, numbers[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = *newest_placement(catalog, numbers[i]);
+        if (numbers[i]) __builtin_prefetch(placement_at(catalog, numbers[i]));
+        if (numbers[i]) __builtin_prefetch(&placement_at(catalog, numbers[i])->owns);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!numbers[i]) continue;
+        const struct ad_key key = placement_at(catalog, numbers[i])->key;
+        __builtin_prefetch(stable_item(&catalog->ids[ID_ACCOUNT].ids, key.account, sizeof *ads));
+        __builtin_prefetch(stable_item(&catalog->ids[ID_CAMPAIGN].ids, key.campaign, sizeof *ads));
+    }
+}
+
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
                     struct error *err) {
     return reserve_next(catalog, kind, err) &&
@@ -147,7 +167,7 @@ void catalog_disown(struct catalog *catalog, struct catalog_mark mark) {
         placement_at(catalog, number)->owns = false;
 }
 
-enum { SAME_ACCOUNT = 1, OWNS = 2, FLAG_BITS = 2 };
+enum { SAME_ACCOUNT = 1, OWNS = 2, NEXT_AD = 4, FLAG_BITS = 3 };
 
 void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
                     struct buffer *out) {
@@ -161,10 +181,10 @@ void catalog_encode(const struct catalog *catalog, struct catalog_mark from, str
     buffer_add_varint(out, to.placements - from.placements);
     for (uint32_t number = from.placements, previous_ad = 0; number < to.placements; number++) {
         const struct placement *p = placement_at(catalog, number);
-        unsigned flags = (p->owns ? OWNS : 0) | (p->same_account ? SAME_ACCOUNT : 0);
+        unsigned flags = (p->key.ad == previous_ad + 1 ? NEXT_AD : 0) | (p->owns ? OWNS : 0) | (p->same_account ? SAME_ACCOUNT : 0);
         buffer_add_varint(out, (uint64_t)p->key.campaign << FLAG_BITS | flags);
         if (!p->same_account) buffer_add_varint(out, p->key.account);
-        buffer_add_varint(out, p->key.ad - previous_ad);
+        if (!(flags & NEXT_AD)) buffer_add_varint(out, p->key.ad);
         previous_ad = p->key.ad;
     }
 }
@@ -194,7 +214,7 @@ static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is
     key->account = first & SAME_ACCOUNT
                        ? campaign_at(catalog, key->campaign)->account
                        : cursor_bounded(in, catalog_count(catalog, ID_ACCOUNT) - 1);
-    key->ad += cursor_bounded(in, UINT32_MAX);
+    key->ad = first & NEXT_AD ? key->ad + 1 : cursor_bounded(in, UINT32_MAX);
     if (in->failed || key->ad >= catalog_count(catalog, ID_AD)) return broken(err);
     return !is_new || catalog_place(catalog, *key, first & OWNS, err);
 }

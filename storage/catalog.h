@@ -30,6 +30,12 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
 
 /* The rest is for the writer. */
 
+enum { CATALOG_PREFETCH_ADS = 128 };
+
+/* Brings into the cache what finding these ads and their owners will read. Each of those is a chain of
+ * misses, and here they overlap (bench: ingest). */
+void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_t count);
+
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
                     struct error *err);
 /* Notes that rows may be filed under `key` and, if `owns`, that the stream's are from now on. */
@@ -49,9 +55,10 @@ void catalog_disown(struct catalog *catalog, struct catalog_mark mark);
  *
  *   for accounts, campaigns and ads: the first ordinal, a count, and the ids (storage/id.h)
  *   the first placement's number, a count, and for each:
- *     campaign × 4, + 2 if it owns, + 1 if the account is that of the campaign's placement before
+ *     campaign × 8, + 4 if the ad is the previous placement's + 1, + 2 if it owns, + 1 if the
+ *       account is that of the campaign's placement before
  *     the account, unless it is that one
- *     the ad, less the previous placement's ad, modulo 2^32 */
+ *     the ad, unless it is that one */
 void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
                     struct buffer *out);
 /* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed over.

@@ -12,6 +12,10 @@ enum {
     BEHIND_FACTOR = 4,
 };
 
+/* One flush can take all that there are of larger segments, which spares their rows a merge (bench:
+ * ingest). */
+enum { LARGEST_MERGED_ROWS = FLUSH_ROWS / MOST_MERGE_INPUTS };
+
 /* A bulk load is flushed as soon as it pauses, so that merging can finish behind it. */
 enum { BULK_ROWS = 64 << 10, PAUSE_MS = 500 };
 
@@ -52,7 +56,7 @@ static bool merge_fresh(struct store *store, const struct shelf *fresh, bool *wo
     const struct tidy_order order = {store->ledger.files, true, &store->flush_chore.stopping};
     struct search search = {.tier = TIER_MINUTE,
                             .urge = fresh->count >= FLUSH_SEGMENTS ? AT_ONCE : WHEN_CROWDED,
-                            .ended_by = INT64_MAX};
+                            .ended_by = INT64_MAX, .largest_rows = LARGEST_MERGED_ROWS};
     struct stack_edit edit = {0};
     bool ok = tidy_some(fresh, &search, &order, &edit, err);
     *worked = !stack_edit_is_empty(&edit);

@@ -10,6 +10,7 @@ const char *id_kind_name(enum id_kind kind) {
 const char *text_fault(struct text text, bool is_id) {
     if (text.size > LONGEST_VALUE) return "is longer than 128 bytes";
     if (is_id && !text.size) return "is empty";
+    while (text.size && text.data[0] >= ' ' && text.data[0] <= '~') text = text_after(text, 1);
     while (text.size) {
         size_t size = utf8_character_size(text);
         if (!size) return "is not UTF-8";

@@ -11,6 +11,8 @@ struct id_slots {
 
 enum { FIRST_SLOT_COUNT = 1024 };
 
+static size_t slots_bytes(size_t count) { return sizeof(struct id_slots) + count * sizeof(uint64_t); }
+
 static uint32_t tag_of(struct id id) { return (uint32_t)(id_hash(id) >> 32); }
 
 static void insert(struct id_slots *table, uint64_t slot) {
@@ -22,7 +24,7 @@ static void insert(struct id_slots *table, uint64_t slot) {
 static bool grow(struct id_table *table, struct error *err) {
     struct id_slots *old = atomic_load_explicit(&table->slots, memory_order_relaxed);
     size_t count = old ? 2 * ((size_t)old->mask + 1) : FIRST_SLOT_COUNT;
-    struct id_slots *larger = allocate(1, sizeof *larger + count * sizeof(uint64_t), err);
+    struct id_slots *larger = huge_allocate(slots_bytes(count), err);
     if (!larger) return false;
     larger->outgrown = old;
     larger->mask = (uint32_t)(count - 1);
@@ -42,7 +44,7 @@ bool id_table_init(struct id_table *table, struct error *err) {
 void id_table_free(struct id_table *table) {
     for (struct id_slots *slots = table->slots, *older; slots; slots = older) {
         older = slots->outgrown;
-        free(slots);
+        huge_free(slots, slots_bytes((size_t)slots->mask + 1));
     }
     arena_free(&table->texts);
     stable_free(&table->ids);
@@ -60,6 +62,21 @@ bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal
             *ordinal = (uint32_t)slot;
             return true;
         }
+    }
+}
+
+void id_table_prefetch(const struct id_table *table, struct id id) {
+    const struct id_slots *slots = table->slots;
+    __builtin_prefetch((const void *)&slots->slots[tag_of(id) & slots->mask]);
+}
+
+uint32_t id_table_guess(const struct id_table *table, struct id id) {
+    const struct id_slots *slots = table->slots;
+    for (uint32_t tag = tag_of(id), i = tag;; i++) {
+        const uint64_t slot = slots->slots[i & slots->mask];
+        if (slot && slot >> 32 != tag) continue;
+        __builtin_prefetch(stable_item(&table->ids, (uint32_t)slot, sizeof id));
+        return (uint32_t)slot;
     }
 }
 

@@ -38,6 +38,7 @@ int rows_compare(const struct rows *a, size_t i, const struct rows *b, size_t j,
 size_t rows_count_below(const struct rows *rows, const struct rows *other, size_t j, unsigned keys,
                         bool or_equal);
 
+/* A kernel may read past the end of a key column. */
 bool rows_reserve(struct rows *rows, size_t more, struct error *err);
 bool rows_append(struct rows *rows, const struct rows *more, struct error *err);
 /* Keeps the rows whose flag is 1, in order. */

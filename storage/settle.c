@@ -113,7 +113,7 @@ static bool settle_partition(struct settling *settling, struct rows *rows, struc
     count_rises(settling->batch, rows);
     const struct build_order order = {settling->order->files, !settling->order->to_files,
                                       settling->batch->tier, rows->key[KEY_PARTITION][0],
-                                      settling->values};
+                                      settling->values, .rolls_up = false};
     struct builder *builder = NULL;
     struct segment *segment;
     bool ok = recode_rows(settling, rows, settling->values, settling->values, err) &&

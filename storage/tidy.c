@@ -67,13 +67,13 @@ static bool take(struct tidy_job *job, struct segment *const *segments, size_t c
 }
 
 /* Chooses among those of `items` whose flag is the job's. */
-static bool choose_among(const struct shelved *items, size_t count, enum urge urge,
-                         struct tidy_job *job, struct error *err) {
+static bool choose_among(const struct shelved *items, size_t count, const struct search *search, struct tidy_job *job, struct error *err) {
+    const enum urge urge = search->urge;
     struct segment_list ready = {0}; /* borrows its segments */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct segment *segment = items[i].segment;
-        if (items[i].folded != job->inputs_folded) continue;
+        if (items[i].folded != job->inputs_folded || (search->largest_rows && segment->info.rows > search->largest_rows)) continue;
         if (urge == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
                                 (!job->folds || are_quiet(&segment, 1))))
             ok = list_push(&ready, segment, err);
@@ -124,7 +124,7 @@ static bool tidy_group(const struct shelved *items, size_t count, const struct s
     bool ok = true;
     for (int folded = 0; ok && folded <= !search->folds; folded++) {
         struct tidy_job job = {.folds = search->folds, .inputs_folded = folded};
-        ok = choose_among(items, count, search->urge, &job, err) &&
+        ok = choose_among(items, count, search, &job, err) &&
              (!job.inputs.count || run_job(&job, order, edit, err));
         segment_list_free(&job.inputs);
     }

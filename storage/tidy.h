@@ -19,6 +19,7 @@ struct search {
     bool folds;
     enum urge urge;
     int64_t ended_by; /* partitions that end after this are left alone */
+    uint32_t largest_rows; /* if not 0, larger segments are left alone */
     uint32_t from;    /* the first partition to look at; moves to the first that has work */
 };
 

@@ -3,6 +3,7 @@
 #include "storage/base/numbers.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 void *allocate(size_t count, size_t size, struct error *err) {
     void *memory = calloc(max_u64(count, 1), max_u64(size, 1));
@@ -15,6 +16,21 @@ void *allocate_raw(size_t count, size_t size, struct error *err) {
     if (!memory) error_nomem(err);
     return memory;
 }
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+void *huge_allocate(size_t bytes, struct error *err) {
+    char *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED) {
+        error_nomem(err);
+        return NULL;
+    }
+    /* Not the start, so that a table that is hardly used stays small. */
+    if (bytes > HUGE_PAGE_BYTES) madvise(table + HUGE_PAGE_BYTES / 8, bytes - HUGE_PAGE_BYTES / 8, MADV_HUGEPAGE);
+    return table;
+}
+
+void huge_free(void *table, size_t bytes) { munmap(table, bytes); }
 
 bool reallocate(void *pointer, size_t count, size_t size, struct error *err) {
     void *memory;
@@ -54,6 +70,15 @@ void *arena_allocate(struct arena *arena, size_t size, struct error *err) {
     }
     arena->used += size;
     return chunk->bytes + arena->used - size;
+}
+
+void arena_take(struct arena *arena, struct arena *other) {
+    if (!other->newest) return;
+    struct arena_chunk *oldest = other->newest;
+    while (oldest->older) oldest = oldest->older;
+    oldest->older = arena->newest;
+    *arena = *other;
+    *other = (struct arena){0};
 }
 
 void arena_free(struct arena *arena) {

@@ -1,4 +1,4 @@
-/* Allocation that reports through `struct error`. Everything is released with free(). */
+/* Allocation that reports through `struct error`. Unless it says otherwise, free() releases it. */
 #pragma once
 
 #include "storage/base/error.h"
@@ -10,6 +10,11 @@
 void *allocate(size_t count, size_t size, struct error *err) __attribute__((malloc));
 /* The same, not zeroed. */
 void *allocate_raw(size_t count, size_t size, struct error *err) __attribute__((malloc));
+
+/* Zeroed memory for a large table that is read at random. It is in huge pages if the system has them,
+ * which spares a walk of the page tables at each miss (bench: ingest). Released with huge_free. */
+void *huge_allocate(size_t bytes, struct error *err);
+void huge_free(void *table, size_t bytes);
 
 /* Resizes the array whose pointer is at `pointer`. A failure leaves it as it was. */
 bool reallocate(void *pointer, size_t count, size_t size, struct error *err);
@@ -42,4 +47,6 @@ struct arena {
 
 /* Aligned to 8 bytes, not zeroed; NULL with ERR_NOMEM. */
 void *arena_allocate(struct arena *arena, size_t size, struct error *err);
+/* What is in `other` then lives as long as `arena`. */
+void arena_take(struct arena *arena, struct arena *other);
 void arena_free(struct arena *arena);

@@ -6,11 +6,12 @@
 
 #include <stdint.h>
 
-enum { STABLE_PAGE_ITEMS = 1 << 16, STABLE_PAGES = 1 << 14 };
+enum { STABLE_PAGE_ITEMS = 1 << 21, STABLE_PAGES = 1 << 9 };
 
 /* Starts as {0}. */
 struct stable_array {
     char *pages[STABLE_PAGES];
+    size_t page_bytes;
 };
 
 static inline void *stable_item(const struct stable_array *array, uint32_t index, size_t size) {
@@ -22,10 +23,11 @@ static inline bool stable_reserve(struct stable_array *array, uint32_t index, si
                                   struct error *err) {
     if (index / STABLE_PAGE_ITEMS >= STABLE_PAGES) return error_nomem(err);
     char **page = &array->pages[index / STABLE_PAGE_ITEMS];
-    if (!*page) *page = allocate(STABLE_PAGE_ITEMS, size, err);
+    array->page_bytes = STABLE_PAGE_ITEMS * size;
+    if (!*page) *page = huge_allocate(array->page_bytes, err);
     return *page != NULL;
 }
 
 static inline void stable_free(struct stable_array *array) {
-    for (size_t i = 0; i < STABLE_PAGES && array->pages[i]; i++) free(array->pages[i]);
+    for (size_t i = 0; i < STABLE_PAGES && array->pages[i]; i++) huge_free(array->pages[i], array->page_bytes);
 }

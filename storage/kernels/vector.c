@@ -3,9 +3,23 @@
 
 #include "storage/kernels/kernels.h"
 
+/* Up to 16 bits wide, eight values fit in 16 bytes. A byte shuffle then fetches each, at a third of the
+ * cost of permuting words (bench: top_minute). */
+static void unpack_narrow(const uint8_t *packed, unsigned width, uint32_t base, unsigned count, uint32_t *out) {
+    const vector first_bits = vector_multiply(vector_lanes(), vector_of(width));
+    const vector half_bits = vector_multiply(vector_and(vector_lanes(), vector_of(7)), vector_of(width));
+    const vector bytes = vector_add(vector_multiply(vector_shift_down(half_bits, vector_of(3)), vector_of(0x01010101)), vector_of(0x03020100));
+    const vector down = vector_and(first_bits, vector_of(7));
+    const vector mask = vector_of((1U << width) - 1), bases = vector_of(base);
+    for (unsigned i = 0; i < count; i += LANES, packed += width * LANES / 8) {
+        vector words = vector_shuffle_bytes(vector_load_halves(packed, packed + width), bytes);
+        vector_store(out + i, vector_add(vector_and(vector_shift_down(words, down), mask), bases));
+    }
+}
+
 /* A vector's worth of packed values starts on a byte and fits in one load. Each lane fetches the
  * two words that its value may straddle. */
-static void unpack(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
+static void unpack_wide(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
                    uint32_t *out) {
     const vector first_bits = vector_multiply(vector_lanes(), vector_of(width));
     const vector low_words = vector_shift_down(first_bits, vector_of(5));
@@ -19,6 +33,13 @@ static void unpack(const uint8_t *packed, unsigned width, uint32_t base, unsigne
         vector high = vector_shift_up(vector_permute(words, high_words), up);
         vector_store(out + i, vector_add(vector_and(vector_or(low, high), mask), bases));
     }
+}
+
+static void unpack(const uint8_t *packed, unsigned width, uint32_t base, unsigned count, uint32_t *out) {
+    if (width)
+        (width <= 16 ? unpack_narrow : unpack_wide)(packed, width, base, count, out);
+    else /* as most counts are, but for their patches */
+        for (unsigned i = 0; i < count; i += LANES) vector_store(out + i, vector_of(base));
 }
 
 /* Byte i of the result is the number of bits set among bits 1 to i. */
@@ -56,7 +77,23 @@ static void keep_members(const uint32_t *values, unsigned count, const struct bi
         vector signs = vector_shift_up(word, vector_and_not(vector_of(31), codes));
         lane_bits_store(&members, i, vector_signs(signs));
     }
-    for (unsigned i = 0; i < BLOCK_VALUES / 64; i++) rows->words[i] &= members.words[i];
+    *rows = bits_and(*rows, members);
+}
+
+static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least, struct bits *rows) {
+    struct bits small = {0};
+    for (unsigned i = 0; i < count; i += LANES) lane_bits_store(&small, i, vector_signs(vector_subtract(vector_load(values + i), vector_of(least))));
+    *rows = bits_and(*rows, bits_not(small));
+}
+
+static uint32_t sum_chosen(const uint32_t *values, unsigned count, const struct bits *rows) {
+    vector sums = vector_of(0);
+    for (unsigned first = 0; first < count; first += 64)
+        for (unsigned i = first; rows->words[first / 64] && i < first + 64 && i < count; i += LANES)
+            sums = vector_add(sums, vector_keep(vector_load(values + i), lane_bits_load(rows, i)));
+    uint32_t totals[LANES];
+    vector_store(totals, vector_prefix_sums(sums));
+    return totals[LANES - 1];
 }
 
 static void running_sums(const uint32_t *values, unsigned count, const struct bits *rows,
@@ -73,7 +110,7 @@ static void running_sums(const uint32_t *values, unsigned count, const struct bi
 
 #define QUOTE(word) #word
 #define DEFINE_KERNELS_AS(isa)                                                                     \
-    const struct kernels kernels_##isa = {QUOTE(isa), unpack, repeat, keep_members, running_sums}
+    const struct kernels kernels_##isa = {QUOTE(isa), unpack, repeat, keep_members, keep_at_least, sum_chosen, running_sums}
 #define DEFINE_KERNELS(isa) DEFINE_KERNELS_AS(isa)
 
 DEFINE_KERNELS(ISA);

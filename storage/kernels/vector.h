@@ -20,6 +20,13 @@ static inline vector vector_permute(vector from, vector lanes) {
     return simde_mm512_permutexvar_epi32(lanes, from);
 }
 
+/* 16 bytes from `low` twice in lanes 0 to 7, and from `high` twice in the rest. */
+static inline vector vector_load_halves(const void *low, const void *high) {
+    const simde__m256i first = simde_mm256_broadcastsi128_si256(simde_mm_loadu_si128(low));
+    const simde__m256i second = simde_mm256_broadcastsi128_si256(simde_mm_loadu_si128(high));
+    return simde_mm512_inserti64x4(simde_mm512_castsi256_si512(first), second, 1);
+}
+
 /* Zero in each lane whose bit is clear. */
 static inline vector vector_keep(vector values, lane_bits bits) {
     return simde_mm512_maskz_mov_epi32(bits, values);
@@ -52,6 +59,11 @@ typedef uint8_t lane_bits;
 
 static inline vector vector_permute(vector from, vector lanes) {
     return simde_mm256_permutevar8x32_epi32(from, lanes);
+}
+
+static inline vector vector_load_halves(const void *low, const void *high) {
+    (void)high;
+    return simde_mm256_broadcastsi128_si256(simde_mm_loadu_si128(low));
 }
 
 static inline vector vector_keep(vector values, lane_bits bits) {
@@ -88,6 +100,8 @@ static inline vector vector_multiply(vector a, vector b) { return VECTOR(mullo_e
 static inline vector vector_and(vector a, vector b) { return VECTOR_BITWISE(and)(a, b); }
 static inline vector vector_and_not(vector a, vector b) { return VECTOR_BITWISE(andnot)(b, a); }
 static inline vector vector_or(vector a, vector b) { return VECTOR_BITWISE(or)(a, b); }
+/* Within each 16 bytes. */
+static inline vector vector_shuffle_bytes(vector a, vector from) { return VECTOR(shuffle_epi8)(a, from); }
 /* A shift of 32 or more gives 0. */
 static inline vector vector_shift_up(vector a, vector by) { return VECTOR(sllv_epi32)(a, by); }
 static inline vector vector_shift_down(vector a, vector by) { return VECTOR(srlv_epi32)(a, by); }

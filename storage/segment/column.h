@@ -48,6 +48,12 @@ void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned 
 void column_parse(struct column *column, struct cursor *in, unsigned count);
 void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count);
 
+/* For a column of values below 64: a bit for each that it may hold. */
+static inline uint64_t column_possible_values(const struct column *column) {
+    if (column->patches || column->width > 5 || column->base >= 64) return UINT64_MAX;
+    return low_bits(1 << column->width) << column->base;
+}
+
 /* PACKED_OVERREAD bytes after the column must be readable. */
 void column_decode(const struct column *column, uint32_t out[BLOCK_ROOM]);
 /* Writes `count` values and no more. A column with no limbs is all zeros. */

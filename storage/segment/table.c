@@ -35,6 +35,10 @@ uint32_t table_first_row(const struct table *table, uint32_t page) {
     return page_record(table, page).first_row;
 }
 
+unsigned table_sum_width(const struct table *table, uint32_t page, unsigned measure) {
+    return min_u32(table->page_records[(size_t)PAGE_RECORD_BYTES * (page + 1) - MOST_MEASURES + measure], 64);
+}
+
 static bool read_columns(const struct table *table, uint64_t base, uint32_t begin, uint32_t end,
                          struct cursor *in, struct error *err) {
     struct text bytes;
@@ -58,28 +62,34 @@ static bool number_rows(struct directory_page *page, const uint32_t *counts, uin
     return !descents && starts[count] == end_row;
 }
 
-bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
-                     struct error *err) {
+static void parse_measures(const struct table *table, struct measure_column *columns, struct cursor *in, unsigned count) {
+    for (unsigned m = 0; m < table->measures; m++) measure_column_parse(&columns[m], in, count);
+    for (unsigned m = table->measures; m < MOST_MEASURES; m++) columns[m].limb_count = 0;
+}
+
+bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err) {
     if (number >= table->pages) return sealed_damaged(table->file, "too few directory pages", err);
-    const struct page_record record = page_record(table, number),
-                             next = page_record(table, number + 1);
     struct cursor in;
-    if (!read_columns(table, table->pages_offset, record.offset, next.offset, &in, err))
+    if (!read_columns(table, table->pages_offset, page_record(table, number).offset, page_record(table, number + 1).offset, &in, err))
         return false;
     page->number = number;
     page->count = min_u32(table->entries - number * BLOCK_VALUES, BLOCK_VALUES);
+    for (size_t i = 0; i < COUNT_OF(page->columns); i++) column_parse(&page->columns[i], &in, page->count);
+    parse_measures(table, page->sums, &in, page->count);
+    return !in.failed || sealed_damaged(table->file, "bad directory page", err);
+}
+
+bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err) {
     uint32_t counts[BLOCK_ROOM];
-    uint32_t *const outputs[] = {page->ids[ID_ACCOUNT], page->ids[ID_CAMPAIGN], page->ids[ID_AD],
-                                 counts};
-    for (size_t i = 0; i < COUNT_OF(outputs) && !in.failed; i++) {
-        struct column column;
-        column_parse(&column, &in, page->count);
-        if (!in.failed) column_decode(&column, outputs[i]);
-    }
-    if (in.failed || next.first_row > table->rows ||
-        !number_rows(page, counts, record.first_row, next.first_row))
-        return sealed_damaged(table->file, "bad directory page", err);
-    return true;
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) column_decode(&page->columns[kind], page->ids[kind]);
+    column_decode(&page->columns[ID_KINDS], counts);
+    const uint32_t end_row = table_first_row(table, page->number + 1);
+    return (end_row <= table->rows && number_rows(page, counts, table_first_row(table, page->number), end_row)) ||
+           sealed_damaged(table->file, "bad row counts", err);
+}
+
+bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err) {
+    return table_parse_page(table, number, page, err) && table_decode_page(table, page, err);
 }
 
 unsigned page_count_below(const struct directory_page *page, struct ad_key key) {
@@ -106,8 +116,6 @@ bool table_read_block(const struct table *table, uint32_t number, struct block *
     block->rows = rows;
     column_parse(&block->slots, &in, rows);
     for (unsigned d = 0; d < table->dimensions; d++) column_parse(&block->dimensions[d], &in, rows);
-    for (unsigned m = 0; m < table->measures; m++)
-        measure_column_parse(&block->measures[m], &in, rows);
-    for (unsigned m = table->measures; m < MOST_MEASURES; m++) block->measures[m].limb_count = 0;
+    parse_measures(table, block->measures, &in, rows);
     return !in.failed || sealed_damaged(table->file, "bad block", err);
 }

@@ -2,14 +2,15 @@
  * directory has one entry for each ad, which says how many rows are its own.
  *
  *   a block, for each 256 rows:    columns (column.h) of slots, each dimension, each measure
- *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts
+ *   a page, for each 256 entries:  columns of accounts, campaigns, ads, row counts, and
+ *                                  each measure's sum
  *
  * Its part of the summary:
  *
  *   varint × 4   rows, entries, the offset of the first block, and that of the first page
  *   u32...       each block's offset from the first, then that of their end
- *   u32 × 5...   for each page: its offset from the first, its first row, and its first key;
- *                then one more such record, for their end
+ *   records      for each page: u32 × 5, its offset from the first, its first row and its first key;
+ *                and u8 × 8, the bits in each measure's largest sum. Then one more, for their end.
  *
  * A table that is being read is safe from any thread. */
 #pragma once
@@ -19,7 +20,7 @@
 #include "storage/segment/column.h"
 #include "storage/segment/sealed.h"
 
-enum { PAGE_RECORD_BYTES = 20 };
+enum { PAGE_RECORD_BYTES = 20 + MOST_MEASURES };
 
 struct table {
     const struct sealed *file;
@@ -35,6 +36,9 @@ void table_parse(struct table *table, struct cursor *summary);
 /* Entry i has the rows [starts[i], starts[i + 1]). */
 struct directory_page {
     uint32_t number, count;
+    struct column columns[ID_KINDS + 1];
+    struct measure_column sums[MOST_MEASURES]; /* of each entry's rows (bench: top_month) */
+    /* Decoded from `columns`. */
     uint32_t ids[ID_KINDS][BLOCK_ROOM];
     uint32_t starts[BLOCK_ROOM];
 };
@@ -48,8 +52,13 @@ static inline struct ad_key page_key(const struct directory_page *page, unsigned
 uint32_t table_find_page(const struct table *table, struct ad_key key);
 /* `page` may be `table->pages`, for the end. */
 uint32_t table_first_row(const struct table *table, uint32_t page);
+/* Each of the page's sums of `measure` is below 2 to this power. */
+unsigned table_sum_width(const struct table *table, uint32_t page, unsigned measure);
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
                      struct error *err);
+/* The two halves of that, for a reader that may find from `sums` that it needs no more. */
+bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err);
+bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err);
 /* How many of the page's entries sort below `key`. */
 unsigned page_count_below(const struct directory_page *page, struct ad_key key);
 

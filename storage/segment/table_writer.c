@@ -5,13 +5,19 @@ void table_writer_init(struct table_writer *writer, const struct rows *shape,
     writer->dimensions = shape->keys - KEY_DIMENSIONS;
     writer->measures = shape->measures;
     writer->blocks = blocks;
+    writer->last_ad = UINT32_MAX;
 }
 
 static void add_page_record(struct table_writer *writer, uint32_t first_row, struct ad_key key) {
     const uint32_t record[] = {(uint32_t)writer->pages.size, first_row, key.account, key.campaign,
                                key.ad};
-    _Static_assert(sizeof record == PAGE_RECORD_BYTES, "as table.h lays it out");
+    _Static_assert(sizeof record + MOST_MEASURES == PAGE_RECORD_BYTES, "as table.h lays it out");
     buffer_add(&writer->page_records, record, sizeof record);
+    for (unsigned m = 0; m < MOST_MEASURES; m++) {
+        uint64_t all_bits = 0;
+        for (unsigned i = 0; m < writer->measures && i < writer->page.count; i++) all_bits |= writer->sums[m][i];
+        buffer_add_u8(&writer->page_records, (uint8_t)bit_width(all_bits));
+    }
 }
 
 static void end_page(struct table_writer *writer, uint32_t end_row) {
@@ -25,22 +31,40 @@ static void end_page(struct table_writer *writer, uint32_t end_row) {
                                        page->ids[ID_AD], counts};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         column_encode(&writer->pages, columns[i], page->count);
+    for (unsigned m = 0; m < writer->measures; m++) measure_column_encode(&writer->pages, writer->sums[m], page->count);
+    memset(writer->sums, 0, writer->measures * sizeof *writer->sums);
     writer->entries += page->count;
     page->count = 0;
 }
 
-static void add_entries(struct table_writer *writer, const struct rows *rows) {
+/* Gives rows from `begin` on to the page's entries while it has room, and returns where it stopped.
+ * Ads have few rows each, so no branch depends on where one ends (bench: ingest). */
+static size_t fill_page(struct table_writer *writer, const struct rows *rows, size_t begin) {
     struct directory_page *page = &writer->page;
-    for (size_t i = 0; i < rows->count; i++) {
-        const struct ad_key key = rows_ad_key(rows, i);
-        const uint32_t row = writer->rows + (uint32_t)i;
-        if (row > 0 && ad_key_compare(key, writer->last_key) == 0) continue;
-        if (page->count == BLOCK_VALUES) end_page(writer, row);
-        page->ids[ID_ACCOUNT][page->count] = key.account;
-        page->ids[ID_CAMPAIGN][page->count] = key.campaign;
-        page->ids[ID_AD][page->count] = key.ad;
-        page->starts[page->count++] = row;
-        writer->last_key = key;
+    const uint32_t *ads = rows->key[KEY_AD];
+    const size_t limit = min_u64(rows->count, begin + BLOCK_VALUES);
+    uint8_t entries[BLOCK_VALUES];
+    uint32_t count = page->count, last_ad = writer->last_ad;
+    size_t end = begin;
+    for (; end < limit && count + (ads[end] != last_ad) <= BLOCK_VALUES; last_ad = ads[end++]) {
+        for (enum id_kind kind = 0; kind < ID_KINDS; kind++) page->ids[kind][count] = rows->key[KEY_ACCOUNT + kind][end];
+        page->starts[count] = writer->rows + (uint32_t)end;
+        count += ads[end] != last_ad;
+        entries[end - begin] = (uint8_t)(count - 1);
+    }
+    for (unsigned m = 0; m < writer->measures; m++) {
+        uint64_t *sums = writer->sums[m];
+        for (size_t i = begin; i < end; i++) sums[entries[i - begin]] = sum_add(sums[entries[i - begin]], rows->measure[m][i]);
+    }
+    page->count = count;
+    writer->last_ad = last_ad;
+    return end;
+}
+
+static void add_entries(struct table_writer *writer, const struct rows *rows) {
+    for (size_t begin = 0, end; begin < rows->count; begin = end) {
+        end = fill_page(writer, rows, begin);
+        if (end == begin) end_page(writer, writer->rows + (uint32_t)end);
     }
 }
 
@@ -78,7 +102,7 @@ void table_writer_end_blocks(struct table_writer *writer) {
 bool table_writer_finish(struct table_writer *writer, struct sealer *sealer, struct buffer *summary,
                          struct error *err) {
     end_page(writer, writer->rows);
-    add_page_record(writer, writer->rows, writer->last_key);
+    add_page_record(writer, writer->rows, (struct ad_key){0});
     buffer_add_varint(summary, writer->rows);
     buffer_add_varint(summary, writer->entries);
     buffer_add_varint(summary, sealer_offset(sealer) - writer->block_bytes);

@@ -7,7 +7,7 @@
 struct table_writer {
     unsigned dimensions, measures;
     uint32_t rows, entries;
-    struct ad_key last_key;
+    uint32_t last_ad; /* an ad is under one key in a table, so it alone marks a new entry */
     struct buffer *blocks;
     uint32_t block_bytes;
     struct buffer block_offsets, pages, page_records;
@@ -16,6 +16,7 @@ struct table_writer {
     uint32_t keys[1 + MOST_DIMENSIONS][BLOCK_VALUES];
     uint64_t values[MOST_MEASURES][BLOCK_VALUES];
     struct directory_page page;
+    uint64_t sums[MOST_MEASURES][BLOCK_VALUES];
 };
 
 /* `writer` must be zeroed. Blocks are appended to `blocks` as they fill; the caller may drain it.

@@ -22,7 +22,10 @@ bool view_open(struct view *view, const char *name, struct text bytes, uint64_t 
     table->file = &view->file;
     table->dimensions = cursor_bounded(&in, MOST_DIMENSIONS);
     table->measures = cursor_bounded(&in, schema->measures.count);
+    view->rollup = *table;
     table_parse(table, &in);
+    table_parse(&view->rollup, &in);
+    view->rolled_up_accounts = cursor_take(&in, sizeof(uint32_t) * view->rollup.entries);
     for (unsigned d = 0; d < table->dimensions; d++) {
         view->dictionaries[d] =
             (struct dictionary){.file = &view->file, .heap_bytes = &view->heap_bytes};
@@ -38,6 +41,7 @@ bool view_open(struct view *view, const char *name, struct text bytes, uint64_t 
 void view_close(struct view *view) {
     for (unsigned d = 0; d < view->table.dimensions; d++) dictionary_close(&view->dictionaries[d]);
     bitmap_free(view->ads);
+    free(view->keys);
     sealed_close(&view->file);
 }
 

@@ -2,12 +2,13 @@
  *
  *   "CRsg", u32 format version
  *   the table's blocks and directory (table.h)
+ *   the same for its rollup by account (rollup.h), which may be empty
  *   each dimension's dictionary (dictionary.h)
  *   a bitmap of the ads, if the directory has several pages
  *   zeros, so that a kernel may read past the last column
  *   the summary:
  *     varint × 2   dimensions, measures
- *     the table's part, then each dictionary's
+ *     the table's part, the rollup's, then each dictionary's
  *     varint × 2   the offset and size of the bitmap
  *
  * Safe from any thread. */
@@ -21,11 +22,15 @@ enum { SEGMENT_VERSION = 1 };
 
 struct view {
     struct sealed file;
-    struct table table;
+    struct table table, rollup;
+    const uint8_t *rolled_up_accounts;
     struct dictionary dictionaries[MOST_DIMENSIONS];
     uint32_t ads_offset, ads_size;
     _Atomic(roaring_bitmap_t *) ads; /* read when first needed */
     atomic_size_t heap_bytes;
+    /* For lookup.c, which one thread at a time uses on a segment. */
+    uint64_t lookups;
+    struct key_filter *keys;
 };
 
 /* `view` must be zeroed, and not move; `name` and `bytes` must outlive it. The caller calls
@@ -36,3 +41,8 @@ void view_close(struct view *view);
 
 /* The ads that have rows here, or NULL for a small segment, which keeps no such set. */
 bool view_ads(struct view *view, const roaring_bitmap_t **ads, struct error *err);
+
+/* In order, for i below `rollup.entries`. */
+static inline uint32_t view_rolled_up_account(const struct view *view, uint32_t i) {
+    return load_u32(view->rolled_up_accounts + sizeof(uint32_t) * i);
+}

@@ -1,5 +1,7 @@
 #include "tools/clickroll/node.h"
 
+#include <malloc.h>
+
 /* The socket comes first, so that a start that fails there leaves no new directory behind. */
 static bool open_server(struct node *node, const struct node_options *options, struct error *err) {
     struct server_options server = {.body_bytes = node->config.body_bytes};
@@ -27,7 +29,19 @@ static bool open_api(struct node *node, struct error *err) {
     return service_start(&service, &node->service, err);
 }
 
+/* By default each large buffer is mapped afresh, at a page fault for every 30 rows, and each of many
+ * threads keeps a heap of its own (bench: ingest). */
+static void tune_allocator(void) {
+#ifdef M_ARENA_MAX
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_TOP_PAD, 64 << 20);
+    mallopt(M_ARENA_MAX, (int)core_count());
+#endif
+}
+
 bool node_open(struct node *node, const struct node_options *options, struct error *err) {
+    tune_allocator();
     return (kernels_choose(getenv("CLICKROLL_ISA"), err) || error_wrap(err, "CLICKROLL_ISA")) &&
            config_load(&node->config, options->config_path, err) &&
            open_server(node, options, err) && open_store(node, options->directory, err) &&
