@@ -13,12 +13,17 @@ from typing import Any
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
+def gen_command(ads: int, minutes: int) -> list[str]:
+    return [str(BUILD / "gen"), str(ads), str(minutes), "1", "ndjson"]
+
+
 class Node:
-    def __init__(self, data: Path, isa: str = "") -> None:
+    def __init__(self, data: Path, isa: str = "", one_core: bool = False) -> None:
         self.data = data
         began = time.perf_counter()
+        pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if one_core else []
         self.process = subprocess.Popen(
-            [BUILD / "clickroll", "serve", "--data", data, "--listen", "127.0.0.1:0"],
+            [*pinned, str(BUILD / "clickroll"), "serve", "--data", data, "--listen", "127.0.0.1:0"],
             stderr=subprocess.PIPE,
             text=True,
             env={**os.environ, "CLICKROLL_ISA": isa},
@@ -67,6 +72,15 @@ class Node:
         command: list[str | Path] = [BUILD / "clickroll", "load", "--server", self.url, file]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - began
+
+    def load_generated(self, ads: int, minutes: int) -> dict[str, int]:
+        """Returns the true totals."""
+        with subprocess.Popen(
+            gen_command(ads, minutes), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as gen:
+            command = [str(BUILD / "clickroll"), "load", "--server", self.url, "-"]
+            subprocess.run(command, stdin=gen.stdout, stdout=subprocess.DEVNULL, check=True)
+            return dict(json.loads(gen.communicate()[1]))
 
     def disk_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())

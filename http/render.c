@@ -4,7 +4,11 @@
 #include "storage/base/escape.h"
 #include "storage/base/instant.h"
 
-enum { MOST_COLUMNS = 1 + MOST_FIELDS + MOST_MEASURES + 1, LONGEST_CELL = 6 * LONGEST_VALUE + 2, COPY_BYTES = 32 };
+enum {
+    MOST_COLUMNS = 1 + MOST_FIELDS + MOST_MEASURES + 1,
+    LONGEST_CELL = 6 * LONGEST_VALUE + 2,
+    COPY_BYTES = 32
+};
 enum { LONGEST_ROW = MOST_COLUMNS * (LONGEST_NAME + 4 + LONGEST_CELL) + COPY_BYTES };
 
 /* A stretch of the sheet's `phrases`. */
@@ -13,7 +17,8 @@ struct phrase {
 };
 
 /* Both formats write the same columns: the bucket, the groups, the measures, and finality. All that
- * repeats from row to row is written once, as a phrase, and then copied (bench: ad_day_by_minute). */
+ * repeats from row to row is written once, as a phrase, and then copied (bench: ad_day_by_minute).
+ */
 struct sheet {
     const struct answer *answer;
     bool is_csv;
@@ -70,7 +75,8 @@ static struct phrase add_ending(struct sheet *sheet, bool final) {
     const enum query_kind kind = sheet->answer->query->kind;
     const size_t start = sheet->phrases.size;
     if (kind == QUERY_COUNTS) buffer_add_string(&sheet->phrases, final ? "true" : "false");
-    if (kind == QUERY_CLICKS) add_label(sheet, (struct label){.value = final ? TEXT("final") : TEXT("provisional")});
+    if (kind == QUERY_CLICKS)
+        add_label(sheet, (struct label){.value = final ? TEXT("final") : TEXT("provisional")});
     buffer_add_string(&sheet->phrases, sheet->is_csv ? "\r\n" : "},");
     return phrase_from(sheet, start);
 }
@@ -78,22 +84,28 @@ static struct phrase add_ending(struct sheet *sheet, bool final) {
 /* A failure shows in `phrases`. */
 static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is_csv) {
     const struct query *query = answer->query;
-    *sheet = (struct sheet){.answer = answer, .is_csv = is_csv, .bucket = UINT32_MAX, .day = INT64_MIN};
-    if (query->kind != QUERY_TOP) add_column(sheet, query->kind == QUERY_COUNTS ? "start" : "bucket");
+    *sheet =
+        (struct sheet){.answer = answer, .is_csv = is_csv, .bucket = UINT32_MAX, .day = INT64_MIN};
+    if (query->kind != QUERY_TOP)
+        add_column(sheet, query->kind == QUERY_COUNTS ? "start" : "bucket");
     for (unsigned g = 0; g < query->group_count; g++) {
         const size_t count = answer->result->label_counts[g];
         add_column(sheet, field_name(answer->schema, query->groups[g]));
         sheet->labels[g] = calloc(count + 1, sizeof *sheet->labels[g]);
         sheet->phrases.failed |= !sheet->labels[g];
-        for (size_t i = 0; sheet->labels[g] && i < count; i++) sheet->labels[g][i] = add_label(sheet, answer->result->labels[g][i]);
+        for (size_t i = 0; sheet->labels[g] && i < count; i++)
+            sheet->labels[g][i] = add_label(sheet, answer->result->labels[g][i]);
     }
-    for (unsigned m = 0; m < answer->schema->measures.count; m++) add_column(sheet, measure_name(answer, m));
-    if (query->kind != QUERY_TOP) add_column(sheet, query->kind == QUERY_COUNTS ? "final" : "status");
+    for (unsigned m = 0; m < answer->schema->measures.count; m++)
+        add_column(sheet, measure_name(answer, m));
+    if (query->kind != QUERY_TOP)
+        add_column(sheet, query->kind == QUERY_COUNTS ? "final" : "status");
     for (int final = 0; final <= 1; final++) sheet->endings[final] = add_ending(sheet, final);
     buffer_add(&sheet->phrases, (char[COPY_BYTES]){0}, COPY_BYTES);
 }
 
-/* A copy of fixed size is one or two instructions; what it writes past the phrase is written over. */
+/* A copy of fixed size is one or two instructions; what it writes past the phrase is written over.
+ */
 static char *put(const struct sheet *sheet, char *at, struct phrase phrase) {
     const char *bytes = sheet->phrases.data + phrase.offset;
     memcpy(at, bytes, COPY_BYTES);
@@ -104,12 +116,14 @@ static char *put(const struct sheet *sheet, char *at, struct phrase phrase) {
 static void name_bucket(struct sheet *sheet, uint32_t bucket) {
     const struct query *query = sheet->answer->query;
     const int64_t start = bucket_start(&sheet->answer->result->buckets, bucket);
-    if (start < sheet->period.begin || start >= sheet->period.end) sheet->period = zone_period_at(query->zone, start);
+    if (start < sheet->period.begin || start >= sheet->period.end)
+        sheet->period = zone_period_at(query->zone, start);
     const int64_t local = start + sheet->period.offset, day = divide_down(local, DAY_SECONDS);
     char *at = sheet->bucket_text;
     if (!sheet->is_csv) *at++ = '"';
     at = day == sheet->day ? at + DATE_BYTES : date_format(at, day);
-    if (query->kind == QUERY_COUNTS || query->granularity < BY_DAY || query->granularity == BY_TOTAL)
+    if (query->kind == QUERY_COUNTS || query->granularity < BY_DAY ||
+        query->granularity == BY_TOTAL)
         at = time_of_day_format(at, local, sheet->period.offset);
     if (!sheet->is_csv) *at++ = '"';
     sheet->bucket = bucket;
@@ -124,10 +138,13 @@ static char *put_row(struct sheet *sheet, char *at, size_t row) {
     const uint32_t bucket = rows->key[0][row];
     if (query->kind != QUERY_TOP) {
         if (bucket != sheet->bucket) name_bucket(sheet, bucket);
-        at = (char *)memcpy(put(sheet, at, *lead++), sheet->bucket_text, COPY_BYTES) + sheet->bucket_size;
+        at = (char *)memcpy(put(sheet, at, *lead++), sheet->bucket_text, COPY_BYTES) +
+             sheet->bucket_size;
     }
-    for (unsigned g = 0; g < query->group_count; g++) at = put(sheet, put(sheet, at, *lead++), sheet->labels[g][rows->key[1 + g][row]]);
-    for (unsigned m = 0; m < rows->measures; m++) at = u64_to_digits(put(sheet, at, *lead++), rows->measure[m][row]);
+    for (unsigned g = 0; g < query->group_count; g++)
+        at = put(sheet, put(sheet, at, *lead++), sheet->labels[g][rows->key[1 + g][row]]);
+    for (unsigned m = 0; m < rows->measures; m++)
+        at = u64_to_digits(put(sheet, at, *lead++), rows->measure[m][row]);
     if (query->kind != QUERY_TOP) at = put(sheet, at, *lead);
     return put(sheet, at, sheet->endings[sheet->answer->result->final[bucket]]);
 }
@@ -136,7 +153,8 @@ static char *put_row(struct sheet *sheet, char *at, size_t row) {
 static void write_rows(struct sheet *sheet, struct buffer *out) {
     enum { USUAL_ROW_BYTES = 96 };
     const size_t count = sheet->answer->result->rows.count;
-    out->failed |= sheet->phrases.failed || !buffer_reserve(out, count * USUAL_ROW_BYTES + LONGEST_ROW);
+    out->failed |=
+        sheet->phrases.failed || !buffer_reserve(out, count * USUAL_ROW_BYTES + LONGEST_ROW);
     for (size_t row = 0; row < count && !out->failed; row++) {
         char *at = buffer_reserve(out, LONGEST_ROW);
         if (at) buffer_advance(out, put_row(sheet, at, row));
@@ -148,7 +166,8 @@ static void write_rows(struct sheet *sheet, struct buffer *out) {
 void render_csv(const struct answer *answer, struct buffer *out) {
     struct sheet sheet;
     sheet_init(&sheet, answer, true);
-    for (unsigned column = 0; column < sheet.column_count; column++) buffer_printf(out, "%s%s", column ? "," : "", sheet.names[column]);
+    for (unsigned column = 0; column < sheet.column_count; column++)
+        buffer_printf(out, "%s%s", column ? "," : "", sheet.names[column]);
     buffer_add_string(out, "\r\n");
     write_rows(&sheet, out);
 }

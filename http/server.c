@@ -176,15 +176,16 @@ static void on_request(struct evhttp_request *request, void *context) {
     server->handle(server->context, &whole->exchange);
 }
 
-/* libevent 2.1 reads 4 KiB at a time, with three system calls for each. After a full read, this takes
- * what else has come in one go (bench: ingest). */
+/* libevent 2.1 reads 4 KiB at a time, with three system calls for each. After a full read, this
+ * takes what else has come in one go (bench: ingest). */
 static void read_more(struct evbuffer *input, const struct evbuffer_cb_info *change, void *socket) {
     size_t most;
     int waiting = 0;
     struct evbuffer_iovec room;
-    if (change->n_added != LIBEVENT_READ_BYTES || bufferevent_getwatermark(socket, EV_READ, NULL, &most) != 0 ||
-        evbuffer_get_length(input) >= most || ioctl(bufferevent_getfd(socket), FIONREAD, &waiting) != 0 ||
-        waiting <= LIBEVENT_READ_BYTES)
+    if (change->n_added != LIBEVENT_READ_BYTES ||
+        bufferevent_getwatermark(socket, EV_READ, NULL, &most) != 0 ||
+        evbuffer_get_length(input) >= most ||
+        ioctl(bufferevent_getfd(socket), FIONREAD, &waiting) != 0 || waiting <= LIBEVENT_READ_BYTES)
         return;
     waiting = (int)min_i64(waiting, LONGEST_READ_BYTES);
     if (evbuffer_reserve_space(input, waiting, &room, 1) != 1) return;

@@ -16,7 +16,8 @@ enum body_format body_sniff(struct text *body) {
     return text_skip(&rest, "{\"") ? BODY_JSON_LINES : BODY_CSV;
 }
 
-static bool read_plain(struct recorder *recorder, struct text body, struct pool *helpers, struct error *err) {
+static bool read_plain(struct recorder *recorder, struct text body, struct pool *helpers,
+                       struct error *err) {
     switch (body_sniff(&body)) {
     case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
     case BODY_JSON_ARRAY: return json_read_array(recorder, body, err);
@@ -30,7 +31,8 @@ size_t body_largest_size(struct text body, size_t limit) {
     return is_gzip(body) ? min_u64(body.size * LARGEST_GZIP_RATIO, limit) : body.size;
 }
 
-bool body_read(struct recorder *recorder, struct text body, size_t limit, struct pool *helpers, struct error *err) {
+bool body_read(struct recorder *recorder, struct text body, size_t limit, struct pool *helpers,
+               struct error *err) {
     if (!is_gzip(body)) return read_plain(recorder, body, helpers, err);
     struct gunzip gunzip = {0};
     struct buffer plain = {0};
@@ -38,7 +40,8 @@ bool body_read(struct recorder *recorder, struct text body, size_t limit, struct
               (plain.size <= limit ||
                error_set(err, ERR_BODY_TOO_LARGE,
                          "the body unpacks to more than %zu bytes; send it in parts", limit)) &&
-              gunzip_check_end(&gunzip, err) && read_plain(recorder, buffer_text(&plain), helpers, err);
+              gunzip_check_end(&gunzip, err) &&
+              read_plain(recorder, buffer_text(&plain), helpers, err);
     gunzip_free(&gunzip);
     buffer_free(&plain);
     return ok;

@@ -14,4 +14,5 @@ size_t body_largest_size(struct text body, size_t limit);
 
 /* Puts each row in the recorder's batch, as a total or as a reject. Fails with ERR_BAD_BODY if the
  * body as a whole can't be read, and with ERR_BODY_TOO_LARGE if it unpacks to more than `limit`. */
-bool body_read(struct recorder *recorder, struct text body, size_t limit, struct pool *helpers, struct error *err);
+bool body_read(struct recorder *recorder, struct text body, size_t limit, struct pool *helpers,
+               struct error *err);

@@ -51,8 +51,8 @@ static inline const char *json_find_special(const char *at, const char *end) {
     return at;
 }
 
-/* The same, with the commonest values read inline: a string with no escape, and a whole number that a
- * comma or a brace ends (bench: ingest). */
+/* The same, with the commonest values read inline: a string with no escape, and a whole number that
+ * a comma or a brace ends (bench: ingest). */
 static inline bool json_value(struct json *json, struct cell *cell) {
     enum { MOST_DIGITS = 18 };
     const char *const begin = json->at, *at = begin;
@@ -63,8 +63,10 @@ static inline bool json_value(struct json *json, struct cell *cell) {
         *cell = (struct cell){CELL_TEXT, text_between(begin + 1, at++), 0};
     } else {
         uint64_t sum = 0;
-        for (; at < begin + MOST_DIGITS && is_digit(*at); at++) sum = 10 * sum + (uint64_t)(*at - '0');
-        if (at == begin || (*at != ',' && *at != '}') || (*begin == '0' && at > begin + 1)) return json_any_value(json, cell);
+        for (; at < begin + MOST_DIGITS && is_digit(*at); at++)
+            sum = 10 * sum + (uint64_t)(*at - '0');
+        if (at == begin || (*at != ',' && *at != '}') || (*begin == '0' && at > begin + 1))
+            return json_any_value(json, cell);
         *cell = (struct cell){CELL_INTEGER, text_between(begin, at), sum};
     }
     json->at = at;

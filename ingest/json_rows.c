@@ -86,7 +86,8 @@ static struct parser parser_for(struct recorder *recorder, struct text body, str
                            .err = err};
 }
 
-bool json_read_lines(struct recorder *recorder, struct text body, uint32_t *line_ends, struct error *err) {
+bool json_read_lines(struct recorder *recorder, struct text body, uint32_t *line_ends,
+                     struct error *err) {
     struct parser parser = parser_for(recorder, body, err);
     struct json *json = &parser.json;
     bool ok = true;

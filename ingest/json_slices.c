@@ -22,8 +22,11 @@ struct slices {
 
 /* No JSON value has a { right after a }, so a cut there changes the reading of no row. */
 static struct text take_slice(struct text *rest) {
-    const char *const end = rest->data + rest->size, *at = rest->size > 2 * SLICE_BYTES ? rest->data + SLICE_BYTES : end;
-    while ((at = memmem(at, (size_t)(end - at), "\n{", 2)) && at[-1] != '}' && (at[-1] != '\r' || at[-2] != '}')) at++;
+    const char *const end = rest->data + rest->size,
+                      *at = rest->size > 2 * SLICE_BYTES ? rest->data + SLICE_BYTES : end;
+    while ((at = memmem(at, (size_t)(end - at), "\n{", 2)) && at[-1] != '}' &&
+           (at[-1] != '\r' || at[-2] != '}'))
+        at++;
     const struct text slice = text_between(rest->data, at ? at + 1 : end);
     *rest = text_after(*rest, slice.size);
     return slice;
@@ -33,21 +36,27 @@ static void read_slices(void *context) {
     struct slices *slices = context;
     for (size_t i; (i = slices->next++) < slices->count;) {
         struct slice *slice = &slices->items[i];
-        if (json_read_lines(&slice->recorder, slice->text, &slice->line_ends, &slice->err)) slice->err.code = ERR_NONE;
+        if (json_read_lines(&slice->recorder, slice->text, &slice->line_ends, &slice->err))
+            slice->err.code = ERR_NONE;
     }
 }
 
-static bool join(struct recorder *recorder, struct slice *slice, uint32_t lines_before, struct error *err) {
+static bool join(struct recorder *recorder, struct slice *slice, uint32_t lines_before,
+                 struct error *err) {
     *err = slice->err;
-    bool ok = err->code == ERR_NONE && batch_append(recorder->batch, &slice->batch, lines_before, err);
+    bool ok =
+        err->code == ERR_NONE && batch_append(recorder->batch, &slice->batch, lines_before, err);
     for (size_t i = 0; ok && i < slice->recorder.ignored.texts.count; i++)
         ok = recorder_ignore(recorder, slice->recorder.ignored.texts.items[i], err);
     return ok;
 }
 
-bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers, struct error *err) {
-    if (!helpers || body.size <= 2 * SLICE_BYTES) return json_read_lines(recorder, body, &(uint32_t){0}, err);
-    struct slices slices = {.items = allocate(body.size / SLICE_BYTES + 1, sizeof *slices.items, err)};
+bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers,
+                      struct error *err) {
+    if (!helpers || body.size <= 2 * SLICE_BYTES)
+        return json_read_lines(recorder, body, &(uint32_t){0}, err);
+    struct slices slices = {.items =
+                                allocate(body.size / SLICE_BYTES + 1, sizeof *slices.items, err)};
     if (!slices.items) return false;
     while (body.size) {
         struct slice *slice = &slices.items[slices.count++];
@@ -56,10 +65,12 @@ bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *
         slice->recorder = *recorder;
         slice->recorder.batch = &slice->batch;
     }
-    pool_share(helpers, min_u32(pool_size(helpers), (unsigned)slices.count - 1), read_slices, &slices);
+    pool_share(helpers, min_u32(pool_size(helpers), (unsigned)slices.count - 1), read_slices,
+               &slices);
     size_t rows = 0;
     for (size_t i = 0; i < slices.count; i++) rows += slices.items[i].batch.rows.count;
-    bool ok = rows_reserve(&recorder->batch->rows, rows, err) && list_reserve(&recorder->batch->ids, rows, err);
+    bool ok = rows_reserve(&recorder->batch->rows, rows, err) &&
+              list_reserve(&recorder->batch->ids, rows, err);
     uint32_t lines_before = 0;
     for (struct slice *slice = slices.items; slice < slices.items + slices.count; slice++) {
         ok = ok && join(recorder, slice, lines_before, err);

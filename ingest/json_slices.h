@@ -5,4 +5,5 @@
 #include "storage/base/pool.h"
 
 /* As json_read_lines, with the help of `helpers`, which may be NULL. */
-bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers, struct error *err);
+bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers,
+                      struct error *err);

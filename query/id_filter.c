@@ -88,7 +88,8 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
                      (struct ad_key){UINT32_MAX, UINT32_MAX, UINT32_MAX});
 }
 
-bool id_filter_make(struct id_filter *filter, const struct filters *filters, roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err) {
+bool id_filter_make(struct id_filter *filter, const struct filters *filters,
+                    roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err) {
     *filter = (struct id_filter){.required = {[ID_AD] = only_ads}};
     for (size_t i = 0; i < filters->count; i++)
         if (field_is_id(filters->items[i].field) &&

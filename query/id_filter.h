@@ -21,9 +21,10 @@ struct id_filter {
     roaring_bitmap_t *ads; /* if not NULL, no other ad passes */
 };
 
-/* `only_ads`, which it takes over, narrows it further unless it is NULL. The caller calls id_filter_free even after a failure. */
-bool id_filter_make(struct id_filter *filter, const struct filters *filters, roaring_bitmap_t *only_ads,
-                    const struct catalog *catalog, struct error *err);
+/* `only_ads`, which it takes over, narrows it further unless it is NULL. The caller calls
+ * id_filter_free even after a failure. */
+bool id_filter_make(struct id_filter *filter, const struct filters *filters,
+                    roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err);
 void id_filter_free(struct id_filter *filter);
 
 /* The entries of `page` that pass. */

@@ -26,14 +26,17 @@ static bool stream_expired(const struct planner *planner, const struct piece *pi
     const struct run_list *runs = planner->order->snapshot->runs;
     const int64_t *bucket = planner->order->buckets->edges + piece->bucket;
     const size_t reign = run_list_reign_from(runs, bucket[0]);
-    const bool partly_final = planner->order->source->kind == SOURCE_BEST && from >= floors[TIER_DAY] &&
-                              reign < runs->reigns.count && runs->reigns.items[reign].span.from < bucket[1];
-    const char *possible = partly_final ? "final runs cover only part of this bucket, so cover the rest, or try source=stream" :
-        from >= floors[TIER_HOUR]
-                               ? "whole UTC hours can still be read there, and so days in a zone "
-                                 "with a whole-hour offset"
-                           : from >= floors[TIER_DAY] ? "whole UTC days can still be read there"
-                                                      : "only final runs can still be read there";
+    const bool partly_final = planner->order->source->kind == SOURCE_BEST &&
+                              from >= floors[TIER_DAY] && reign < runs->reigns.count &&
+                              runs->reigns.items[reign].span.from < bucket[1];
+    const char *possible =
+        partly_final
+            ? "final runs cover only part of this bucket, so cover the rest, or try source=stream"
+        : from >= floors[TIER_HOUR]
+            ? "whole UTC hours can still be read there, and so days in a zone "
+              "with a whole-hour offset"
+        : from >= floors[TIER_DAY] ? "whole UTC days can still be read there"
+                                   : "only final runs can still be read there";
     return error_set(err, ERR_EXPIRED,
                      "this needs the stream's %ss at %s, but they are kept only from %s; %s",
                      tier_name(piece->tier), shown(planner, from).text,
@@ -41,11 +44,12 @@ static bool stream_expired(const struct planner *planner, const struct piece *pi
 }
 
 static bool run_expired(const struct run *run, struct error *err) {
-    return error_set(err, ERR_EXPIRED,
-                     "the rows of run %.*s are %s; source=stream answers as far as the stream is kept",
-                     TEXT_SHOWN(run->spec.id),
-                     run->spec.kind == RUN_FINAL ? "older than retention.final keeps"
-                                                 : "part of the stream now");
+    return error_set(
+        err, ERR_EXPIRED,
+        "the rows of run %.*s are %s; source=stream answers as far as the stream is kept",
+        TEXT_SHOWN(run->spec.id),
+        run->spec.kind == RUN_FINAL ? "older than retention.final keeps"
+                                    : "part of the stream now");
 }
 
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
@@ -165,7 +169,8 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     if (read.slots) read.slots &= item->segment->info.slots;
     if (!read.slots) return true;
     read.segment = item->segment;
-    read.rows = 1 + item->segment->info.rows * (uint64_t)__builtin_popcountll(read.slots) / (uint64_t)__builtin_popcountll(item->segment->info.slots);
+    read.rows = 1 + item->segment->info.rows * (uint64_t)__builtin_popcountll(read.slots) /
+                        (uint64_t)__builtin_popcountll(item->segment->info.slots);
     planner->plan->rows += read.rows;
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
     read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];

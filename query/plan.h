@@ -16,7 +16,7 @@ struct source {
 struct read {
     struct segment *segment; /* borrowed from the snapshot */
     uint64_t slots;          /* those to read; never none */
-    uint64_t rows; /* about how many those have */
+    uint64_t rows;           /* about how many those have */
     uint32_t buckets[MOST_SLOTS];
     bool one_bucket; /* all the slots fall in the same, which buckets[0] then is too */
 };
@@ -33,7 +33,7 @@ struct plan_order {
 struct plan {
     LIST(struct read) reads;
     LIST(const struct run *) runs; /* those that it reads, in order of staging */
-    uint64_t rows; /* about how many the reads take, in all */
+    uint64_t rows;                 /* about how many the reads take, in all */
     bool *final;                   /* by bucket */
 };
 

@@ -64,7 +64,9 @@ bool reconcile_diff(const struct session *session, const struct run *run,
         memcpy(diff->totals.sums[side], results[side].totals, sizeof results[side].totals);
     }
     if (!ok && err->code == ERR_UNAVAILABLE)
-        error_set(err, ERR_UNAVAILABLE, "run %s doesn't cover the range of run %s with whole windows", against->run, sources[SIDE_RUN].run);
+        error_set(err, ERR_UNAVAILABLE,
+                  "run %s doesn't cover the range of run %s with whole windows", against->run,
+                  sources[SIDE_RUN].run);
     ok = ok && join(results, diff, err);
     for (enum side side = 0; side < SIDES; side++) result_free(&results[side]);
     return ok;

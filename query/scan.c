@@ -44,7 +44,8 @@ static bool groups_by(const struct query *query, unsigned field) {
 
 static bool needs_more_than_accounts(const struct query *query) {
     for (size_t i = 0; i < query->filters.count; i++)
-        if (query->filters.items[i].field == ID_CAMPAIGN || query->filters.items[i].field == ID_AD) return true;
+        if (query->filters.items[i].field == ID_CAMPAIGN || query->filters.items[i].field == ID_AD)
+            return true;
     return groups_by(query, ID_CAMPAIGN) || groups_by(query, ID_AD);
 }
 
@@ -54,8 +55,11 @@ static bool make_tasks(struct work *work, struct error *err) {
     for (size_t i = 0; ids->ranges.count && i < order->plan->reads.count; i++) {
         const struct read *read = &order->plan->reads.items[i];
         if (order->quick && !segment_is_warm(read->segment)) return too_slow(err);
-        if (!check_time(order, err) || !tasks_add(&work->tasks, read, ids, work->scan->uses_rollups, err)) return false;
-        if (order->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES) return too_slow(err);
+        if (!check_time(order, err) ||
+            !tasks_add(&work->tasks, read, ids, work->scan->uses_rollups, err))
+            return false;
+        if (order->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+            return too_slow(err);
     }
     return true;
 }
@@ -72,29 +76,38 @@ static struct group_shape shape_groups(const struct work *work) {
     for (unsigned g = 0; g < query->group_count; g++) {
         const unsigned field = query->groups[g];
         /* Segments mostly share their values; the margin is for those that they don't. */
-        shape.bounds[1 + g] = field_is_id(field) ? catalog_count(order->catalog, field) : work->tasks.most_codes[field - ID_KINDS] / 4 * 5 + 8;
+        shape.bounds[1 + g] = field_is_id(field)
+                                  ? catalog_count(order->catalog, field)
+                                  : work->tasks.most_codes[field - ID_KINDS] / 4 * 5 + 8;
     }
     return shape;
 }
 
 static bool run_tasks(struct work *work, struct scanner **scanner, struct error *err) {
-    if (!scanner_create(work->scan, work->order->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err)) return false;
+    if (!scanner_create(work->scan, work->order->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err))
+        return false;
     for (size_t task; !work->failed && (task = work->next_task++) < work->tasks.list.count;)
-        if (!check_time(work->order, err) || !scanner_run(*scanner, &work->tasks.list.items[task], err)) return false;
+        if (!check_time(work->order, err) ||
+            !scanner_run(*scanner, &work->tasks.list.items[task], err))
+            return false;
     return true;
 }
 
 static void take_part(void *context) {
     struct work *work = context;
     struct error err;
-    if (!run_tasks(work, &work->scanners[work->thread_count++], &err) && !atomic_exchange(&work->failed, true)) work->error = err;
+    if (!run_tasks(work, &work->scanners[work->thread_count++], &err) &&
+        !atomic_exchange(&work->failed, true))
+        work->error = err;
 }
 
 static bool run_threads(struct work *work, struct error *err) {
     const struct scan_order *order = work->order;
-    const uint64_t threads = min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
-                                     min_u64(pool_size(order->helpers) + 1, MOST_THREADS));
-    pool_share(order->helpers, order->quick || !threads ? 0 : (unsigned)threads - 1, take_part, work);
+    const uint64_t threads =
+        min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
+                min_u64(pool_size(order->helpers) + 1, MOST_THREADS));
+    pool_share(order->helpers, order->quick || !threads ? 0 : (unsigned)threads - 1, take_part,
+               work);
     if (work->failed) *err = work->error;
     return !work->failed;
 }
@@ -106,19 +119,22 @@ static bool sum_groups(struct work *work, struct groups *out, struct error *err)
     *scanner_groups(work->scanners[0]) = (struct groups){0};
     for (unsigned i = 1; i < work->thread_count; i++)
         if (!groups_merge(out, scanner_groups(work->scanners[i]), err)) return false;
-    return groups_list(out, err) && (!work->order->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
+    return groups_list(out, err) &&
+           (!work->order->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
 }
 
 static bool is_worth_a_shortlist(const struct work *work) {
     const struct query *query = work->order->query;
     return query->kind == QUERY_TOP && query->groups[0] == ID_AD && !work->scan->ids.ads &&
-           min_u64(catalog_count(work->order->catalog, ID_AD), work->tasks.entries) >= FEWEST_ADS_TO_SHORTLIST;
+           min_u64(catalog_count(work->order->catalog, ID_AD), work->tasks.entries) >=
+               FEWEST_ADS_TO_SHORTLIST;
 }
 
 static bool run_round(const struct work *plain, struct shortlist *list, struct error *err) {
     struct work work = {.order = plain->order, .scan = plain->scan, .tasks = plain->tasks};
     bool ok = run_threads(&work, err);
-    for (unsigned i = 0; ok && i < work.thread_count; i++) ok = rows_append(&list->hopefuls, scanner_hopefuls(work.scanners[i]), err);
+    for (unsigned i = 0; ok && i < work.thread_count; i++)
+        ok = rows_append(&list->hopefuls, scanner_hopefuls(work.scanners[i]), err);
     work.tasks.list.items = NULL;
     free_work(&work);
     return ok;
@@ -130,7 +146,8 @@ static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, stru
     shortlist_first_round(&list, work->tasks.pages_by_width);
     work->scan->shortlist = &list;
     bool ok = true;
-    for (bool another = true; ok && another;) ok = run_round(work, &list, err) && shortlist_next_round(&list, &another, err);
+    for (bool another = true; ok && another;)
+        ok = run_round(work, &list, err) && shortlist_next_round(&list, &another, err);
     work->scan->shortlist = NULL;
     ok = ok && shortlist_ads(&list, ads, err);
     rows_free(&list.hopefuls);
@@ -144,7 +161,9 @@ static bool narrow_to_shortlist(struct work *work, struct error *err) {
     free(work->tasks.list.items);
     work->tasks = (struct tasks){0};
     id_filter_free(&work->scan->ids);
-    return id_filter_make(&work->scan->ids, &work->order->query->filters, ads, work->order->catalog, err) && make_tasks(work, err);
+    return id_filter_make(&work->scan->ids, &work->order->query->filters, ads, work->order->catalog,
+                          err) &&
+           make_tasks(work, err);
 }
 
 bool scan_run(const struct scan_order *order, struct sums *sums, struct error *err) {
@@ -153,9 +172,12 @@ bool scan_run(const struct scan_order *order, struct sums *sums, struct error *e
     scan->schema = order->schema;
     scan->uses_rollups = !needs_more_than_accounts(order->query);
     pthread_mutex_init(&scan->values_lock, NULL);
-    struct work work = {.order = order, .scan = scan, .tasks = {.ranked_measure = order->query->sort_measure}};
-    const bool ok = id_filter_make(&scan->ids, &order->query->filters, NULL, order->catalog, err) && make_tasks(&work, err) &&
-                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) && sum_groups(&work, &sums->groups, err);
+    struct work work = {
+        .order = order, .scan = scan, .tasks = {.ranked_measure = order->query->sort_measure}};
+    const bool ok = id_filter_make(&scan->ids, &order->query->filters, NULL, order->catalog, err) &&
+                    make_tasks(&work, err) &&
+                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
+                    sum_groups(&work, &sums->groups, err);
     free_work(&work);
     return ok;
 }

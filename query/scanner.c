@@ -16,7 +16,7 @@ struct scanner {
     struct view *view;
     const struct table *table;
     uint64_t least_sum; /* in a round of a shortlist: of the entries to read */
-    bool by_entry; /* all the rows of an ad fall in one group */
+    bool by_entry;      /* all the rows of an ad fall in one group */
     struct row_filter filter;
     uint32_t *value_numbers[MOST_DIMENSIONS]; /* by code, filled in as codes are met */
 
@@ -81,7 +81,9 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
     scanner->read = read;
     scanner->table = NULL;
     scanner->by_entry = read->one_bucket && !scanner->groups_by_value;
-    if (scan->shortlist) scanner->least_sum = max_u64(scan->shortlist->least, shortlist_threshold(scan->shortlist, read));
+    if (scan->shortlist)
+        scanner->least_sum =
+            max_u64(scan->shortlist->least, shortlist_threshold(scan->shortlist, read));
     for (unsigned g = 0; g < scan->query->group_count; g++) {
         if (field_is_id(scan->query->groups[g])) continue;
         const unsigned d = scan->query->groups[g] - ID_KINDS;
@@ -102,7 +104,9 @@ static bool load_block(struct scanner *scanner, uint32_t number, struct error *e
     if (scanner->block.number == number) return true;
     scanner->block.number = number;
     scanner->passing = (struct bits){0};
-    if (scanner->filter.blocks && scanner->table == &scanner->view->table && !roaring_bitmap_contains(scanner->filter.blocks, number))
+    if (number + 1 < scanner->table->blocks) table_prefetch_block(scanner->table, number + 1);
+    if (scanner->filter.blocks && scanner->table == &scanner->view->table &&
+        !roaring_bitmap_contains(scanner->filter.blocks, number))
         return true;
     if (!spend_block(scanner, err) ||
         !table_read_block(scanner->table, number, &scanner->block, err))
@@ -137,7 +141,8 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
         for (unsigned l = 0; l < measure->limb_count; l++) {
             column_decode(&measure->limbs[l], values);
             if (count == 1) {
-                sums[0] = sum_add(sums[0], limb_weigh(kernels->sum(values, scanner->block.rows, &inside), l));
+                sums[0] = sum_add(
+                    sums[0], limb_weigh(kernels->sum(values, scanner->block.rows, &inside), l));
                 continue;
             }
             kernels->running_sums(values, scanner->block.rows, &scanner->passing, running);
@@ -151,8 +156,10 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
 static bool add_entry_sums(struct scanner *scanner, struct entries entries, struct error *err) {
     const struct query *query = scanner->scan->query;
     if (scanner->scan->shortlist)
-        return shortlist_offer(scanner->scan->shortlist, scanner->read, scanner->page.ids[ID_AD] + entries.first,
-                               scanner->sums[query->sort_measure] + entries.first, entries.end - entries.first, &scanner->hopefuls, err);
+        return shortlist_offer(scanner->scan->shortlist, scanner->read,
+                               scanner->page.ids[ID_AD] + entries.first,
+                               scanner->sums[query->sort_measure] + entries.first,
+                               entries.end - entries.first, &scanner->hopefuls, err);
     struct rows out = rows_slice(&scanner->out, entries.first, entries.end);
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = scanner->read->buckets[0];
     for (unsigned g = 0; g < query->group_count; g++)
@@ -265,7 +272,8 @@ static bool scan_entries(struct scanner *scanner, struct entries all, struct err
 
 static bool round_skips_page(const struct scanner *scanner, uint32_t page) {
     return scanner->least_sum >= scanner->scan->shortlist->beyond ||
-           table_sum_width(scanner->table, page, scanner->first_measure) < bit_width(scanner->least_sum);
+           table_sum_width(scanner->table, page, scanner->first_measure) <
+               bit_width(scanner->least_sum);
 }
 
 static struct bits entries_in_round(const struct scanner *scanner) {
@@ -292,9 +300,12 @@ static void drop_rolled_up(const struct scanner *scanner, struct bits *entries) 
     const struct directory_page *page = &scanner->page;
     for (uint32_t i = 0; i < scanner->view->rollup.entries; i++) {
         const uint32_t account = view_rolled_up_account(scanner->view, i);
-        if (account < page->ids[ID_ACCOUNT][0] || account > page->ids[ID_ACCOUNT][page->count - 1]) continue;
-        *entries = bits_and(*entries, bits_not(bits_between(page_count_below(page, (struct ad_key){account, 0, 0}),
-                                                            page_count_below(page, (struct ad_key){account + 1, 0, 0}))));
+        if (account < page->ids[ID_ACCOUNT][0] || account > page->ids[ID_ACCOUNT][page->count - 1])
+            continue;
+        *entries = bits_and(
+            *entries,
+            bits_not(bits_between(page_count_below(page, (struct ad_key){account, 0, 0}),
+                                  page_count_below(page, (struct ad_key){account + 1, 0, 0}))));
     }
 }
 
@@ -302,18 +313,25 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     struct directory_page *page = &scanner->page;
     const bool in_round = scanner->scan->shortlist != NULL;
     if (in_round && round_skips_page(scanner, number)) return true;
-    if (!spend_block(scanner, err) || !table_parse_page(scanner->table, number, page, err)) return false;
+    if (!spend_block(scanner, err) || !table_parse_page(scanner->table, number, page, err))
+        return false;
     struct bits wanted = in_round ? entries_in_round(scanner) : bits_between(0, page->count);
     if (!bits_any(&wanted)) return true;
     if (!table_decode_page(scanner->table, page, err)) return false;
+    for (unsigned i = bits_next(&wanted, 0); in_round && i < BLOCK_VALUES;
+         i = bits_next(&wanted, i + 1))
+        table_prefetch_block(scanner->table, page->starts[i] / BLOCK_VALUES);
     wanted = bits_and(wanted, id_filter_entries(&scanner->scan->ids, page));
-    if (scanner->scan->uses_rollups && scanner->table == &scanner->view->table) drop_rolled_up(scanner, &wanted);
+    if (scanner->scan->uses_rollups && scanner->table == &scanner->view->table)
+        drop_rolled_up(scanner, &wanted);
 
-    const bool sums_suffice = scanner->by_entry && !scanner->filter.checks_slots && !scanner->filter.checks_codes;
+    const bool sums_suffice =
+        scanner->by_entry && !scanner->filter.checks_slots && !scanner->filter.checks_codes;
     for (unsigned m = scanner->first_measure; sums_suffice && m < scanner->end_measure; m++)
         measure_column_decode(&page->sums[m], page->count, scanner->sums[m]);
     const struct bits unwanted = bits_not(wanted);
-    for (struct entries entries = {bits_next(&wanted, 0), 0}; entries.first < BLOCK_VALUES; entries.first = bits_next(&wanted, entries.end)) {
+    for (struct entries entries = {bits_next(&wanted, 0), 0}; entries.first < BLOCK_VALUES;
+         entries.first = bits_next(&wanted, entries.end)) {
         entries.end = bits_next(&unwanted, entries.first);
         if (!(sums_suffice ? add_entry_sums : scan_entries)(scanner, entries, err)) return false;
     }
@@ -325,7 +343,8 @@ bool scanner_run(struct scanner *scanner, const struct task *task, struct error 
     const struct table *table = task->in_rollup ? &scanner->view->rollup : &scanner->view->table;
     if (table != scanner->table) scanner->block.number = NOT_READ;
     scanner->table = table;
-    for (uint32_t page = task->first_page; page < task->end_page && !scanner->filter.passes_nothing; page++)
+    for (uint32_t page = task->first_page; page < task->end_page && !scanner->filter.passes_nothing;
+         page++)
         if (!scan_page(scanner, page, err)) return false;
     return true;
 }

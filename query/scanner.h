@@ -16,7 +16,8 @@ struct scan {
     const struct schema *schema;
     struct id_filter ids;
     bool uses_rollups;
-    const struct shortlist *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
+    const struct shortlist
+        *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
     struct group_shape shape;
 
     pthread_mutex_t values_lock;

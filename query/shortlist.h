@@ -1,5 +1,6 @@
 /* Narrows a top list over very many ads to the few that could be on it, so that most rows are never
- * read, and no sum is kept for most ads (bench: top_minute, top_5min_not_us, top_scan). It is exact:
+ * read, and no sum is kept for most ads (bench: top_minute, top_5min_not_us, top_scan). It is
+ * exact:
  *
  * - The Nth largest of any partial totals is a floor under the Nth largest total: the bar.
  * - Each read has a share, and the shares add up to 1 at most. An ad that stays below its share of
@@ -28,11 +29,13 @@ void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]);
 uint64_t shortlist_threshold(const struct shortlist *list, const struct read *read);
 /* Appends those of interest to one thread's `found`. Fails with ERR_TOO_LARGE once so many ads are
  * level that the list is no longer short. */
-bool shortlist_offer(const struct shortlist *list, const struct read *read, const uint32_t *ads, const uint64_t *sums,
-                     size_t count, struct rows *found, struct error *err);
+bool shortlist_offer(const struct shortlist *list, const struct read *read, const uint32_t *ads,
+                     const uint64_t *sums, size_t count, struct rows *found, struct error *err);
 /* Once all threads' finds are in `hopefuls`: raises the bar, and says if there is another round. */
 bool shortlist_next_round(struct shortlist *list, bool *another, struct error *err);
 /* The ads that are still in the running. The caller frees them. */
 bool shortlist_ads(const struct shortlist *list, roaring_bitmap_t **ads, struct error *err);
 
-static inline struct rows shortlist_no_hopefuls(void) { return (struct rows){.keys = 2, .measures = 1}; }
+static inline struct rows shortlist_no_hopefuls(void) {
+    return (struct rows){.keys = 2, .measures = 1};
+}

@@ -23,10 +23,12 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
     tasks->rows += rows_between(table, first, end);
     tasks->entries += (uint64_t)BLOCK_VALUES * (end - first);
     if (end - first > 2) tasks->sure_rows += rows_between(table, first + 1, end - 1);
-    for (uint32_t page = first; page < end; page++) tasks->pages_by_width[table_sum_width(table, page, tasks->ranked_measure)]++;
+    for (uint32_t page = first; page < end; page++)
+        tasks->pages_by_width[table_sum_width(table, page, tasks->ranked_measure)]++;
     while (first < end) {
         struct task task = {cutter->read, cutter->in_rollup, first, first + 1};
-        while (task.end_page < end && rows_between(table, first, task.end_page) < TASK_ROWS) task.end_page++;
+        while (task.end_page < end && rows_between(table, first, task.end_page) < TASK_ROWS)
+            task.end_page++;
         if (!list_push(&tasks->list, task, err)) return false;
         first = task.end_page;
     }
@@ -34,13 +36,15 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
 }
 
 /* `range` is of whole accounts. Sets `any` if one of them is rolled up. */
-static bool add_around_rollup(struct cutter *cutter, const struct view *view, struct key_range range, bool *any, struct error *err) {
+static bool add_around_rollup(struct cutter *cutter, const struct view *view,
+                              struct key_range range, bool *any, struct error *err) {
     for (uint32_t i = 0; i < view->rollup.entries; i++) {
         const uint32_t account = view_rolled_up_account(view, i);
         if (account < range.first.account || account > range.last.account) continue;
         *any = true;
         if (account > range.first.account &&
-            !add_range(cutter, (struct key_range){range.first, {account - 1, UINT32_MAX, UINT32_MAX}}, err))
+            !add_range(cutter,
+                       (struct key_range){range.first, {account - 1, UINT32_MAX, UINT32_MAX}}, err))
             return false;
         if (account == range.last.account) return true;
         range.first = (struct ad_key){account + 1, 0, 0};
@@ -48,8 +52,8 @@ static bool add_around_rollup(struct cutter *cutter, const struct view *view, st
     return add_range(cutter, range, err);
 }
 
-static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct view *view, const struct id_filter *ids,
-                         bool uses_rollups, struct error *err) {
+static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct view *view,
+                         const struct id_filter *ids, bool uses_rollups, struct error *err) {
     const roaring_bitmap_t *ads = NULL;
     if (ids->ads && !view_ads(view, &ads, err)) return false;
     if (ads && !roaring_bitmap_intersect(ads, ids->ads)) return true;
@@ -57,14 +61,18 @@ static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct vi
         tasks->most_codes[d] = max_u32(tasks->most_codes[d], view->dictionaries[d].count);
     struct cutter cutter = {tasks, read, &view->table, false, 0};
     bool any_rolled_up = false;
-    for (const struct key_range *range = ids->ranges.items; range < ids->ranges.items + ids->ranges.count; range++)
-        if (uses_rollups ? !add_around_rollup(&cutter, view, *range, &any_rolled_up, err) : !add_range(&cutter, *range, err))
+    for (const struct key_range *range = ids->ranges.items;
+         range < ids->ranges.items + ids->ranges.count; range++)
+        if (uses_rollups ? !add_around_rollup(&cutter, view, *range, &any_rolled_up, err)
+                         : !add_range(&cutter, *range, err))
             return false;
     cutter = (struct cutter){tasks, read, &view->rollup, true, 0};
-    return !any_rolled_up || add_range(&cutter, (struct key_range){{0}, {0}}, err); /* it has one page */
+    return !any_rolled_up ||
+           add_range(&cutter, (struct key_range){{0}, {0}}, err); /* it has one page */
 }
 
-bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids, bool uses_rollups, struct error *err) {
+bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,
+               bool uses_rollups, struct error *err) {
     struct view *view;
     if (!segment_open(read->segment, &view, err)) return false;
     const bool ok = add_tasks_in(tasks, read, view, ids, uses_rollups, err);

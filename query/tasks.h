@@ -23,4 +23,5 @@ struct tasks {
 };
 
 /* With `uses_rollups`, an account that the segment has rolled up is read from there instead. */
-bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids, bool uses_rollups, struct error *err);
+bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,
+               bool uses_rollups, struct error *err);

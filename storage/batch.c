@@ -67,27 +67,35 @@ void batch_reject(struct batch *batch, uint32_t line, enum reject_code code, con
     va_end(args);
 }
 
-static bool recode(struct interner *ours, const struct text_list *theirs, uint32_t *column, size_t count, struct error *err) {
+static bool recode(struct interner *ours, const struct text_list *theirs, uint32_t *column,
+                   size_t count, struct error *err) {
     uint32_t *codes = allocate_raw(theirs->count, sizeof *codes, err);
     bool ok = codes != NULL;
-    for (size_t i = 0; ok && i < theirs->count; i++) ok = interner_add(ours, theirs->items[i], &codes[i], err);
+    for (size_t i = 0; ok && i < theirs->count; i++)
+        ok = interner_add(ours, theirs->items[i], &codes[i], err);
     for (size_t i = 0; ok && i < count; i++) column[i] = codes[column[i]];
     free(codes);
     return ok;
 }
 
-bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before, struct error *err) {
+bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
+                  struct error *err) {
     const struct rows *rows = &more->rows;
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
-        if (!recode(&batch->values[d], &more->values[d].texts, rows->key[KEY_DIMENSIONS + d], rows->count, err)) return false;
-    if (!list_reserve(&batch->ids, rows->count, err) || !rows_append(&batch->rows, rows, err)) return false;
+        if (!recode(&batch->values[d], &more->values[d].texts, rows->key[KEY_DIMENSIONS + d],
+                    rows->count, err))
+            return false;
+    if (!list_reserve(&batch->ids, rows->count, err) || !rows_append(&batch->rows, rows, err))
+        return false;
     for (size_t i = 0; i < rows->count; i++) {
         batch->ids.items[batch->ids.count] = more->ids.items[i];
         batch->ids.items[batch->ids.count++].line += lines_before;
     }
     arena_take(&batch->texts, &more->texts);
-    for (const struct reject *reject = more->rejects; reject < more->rejects + batch_listed_rejects(more); reject++)
-        batch_reject(batch, reject->line + lines_before, reject->code, "%s", reject->message ? reject->message : "");
+    for (const struct reject *reject = more->rejects;
+         reject < more->rejects + batch_listed_rejects(more); reject++)
+        batch_reject(batch, reject->line + lines_before, reject->code, "%s",
+                     reject->message ? reject->message : "");
     batch->rejected += more->rejected - batch_listed_rejects(more);
     return true;
 }

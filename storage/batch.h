@@ -58,7 +58,8 @@ struct total {
 
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
 /* Moves the rows and rejects of `more`, whose lines count from after `lines_before`, to the end. */
-bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before, struct error *err);
+bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
+                  struct error *err);
 void batch_reject(struct batch *batch, uint32_t line, enum reject_code code, const char *format,
                   ...) PRINTF_LIKE(4);
 

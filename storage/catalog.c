@@ -181,7 +181,8 @@ void catalog_encode(const struct catalog *catalog, struct catalog_mark from, str
     buffer_add_varint(out, to.placements - from.placements);
     for (uint32_t number = from.placements, previous_ad = 0; number < to.placements; number++) {
         const struct placement *p = placement_at(catalog, number);
-        unsigned flags = (p->key.ad == previous_ad + 1 ? NEXT_AD : 0) | (p->owns ? OWNS : 0) | (p->same_account ? SAME_ACCOUNT : 0);
+        unsigned flags = (p->key.ad == previous_ad + 1 ? NEXT_AD : 0) | (p->owns ? OWNS : 0) |
+                         (p->same_account ? SAME_ACCOUNT : 0);
         buffer_add_varint(out, (uint64_t)p->key.campaign << FLAG_BITS | flags);
         if (!p->same_account) buffer_add_varint(out, p->key.account);
         if (!(flags & NEXT_AD)) buffer_add_varint(out, p->key.ad);

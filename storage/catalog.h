@@ -32,8 +32,8 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
 
 enum { CATALOG_PREFETCH_ADS = 128 };
 
-/* Brings into the cache what finding these ads and their owners will read. Each of those is a chain of
- * misses, and here they overlap (bench: ingest). */
+/* Brings into the cache what finding these ads and their owners will read. Each of those is a chain
+ * of misses, and here they overlap (bench: ingest). */
 void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_t count);
 
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,

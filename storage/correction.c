@@ -76,7 +76,7 @@ static bool adopt(void *context, struct ad_key key, struct error *err) {
 }
 
 static bool give_to_stream(struct store *store, struct segment *segment, struct stack_edit *edit,
-                      struct error *err) {
+                           struct error *err) {
     struct adoption adoption = {.catalog = store->ledger.catalog};
     bool ok = lookup_each_ad(segment_hold(segment), adopt, &adoption, err);
     for (size_t i = 0; ok && i < adoption.moved.count; i++) {

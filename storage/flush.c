@@ -56,7 +56,8 @@ static bool merge_fresh(struct store *store, const struct shelf *fresh, bool *wo
     const struct tidy_order order = {store->ledger.files, true, &store->flush_chore.stopping};
     struct search search = {.tier = TIER_MINUTE,
                             .urge = fresh->count >= FLUSH_SEGMENTS ? AT_ONCE : WHEN_CROWDED,
-                            .ended_by = INT64_MAX, .largest_rows = LARGEST_MERGED_ROWS};
+                            .ended_by = INT64_MAX,
+                            .largest_rows = LARGEST_MERGED_ROWS};
     struct stack_edit edit = {0};
     bool ok = tidy_some(fresh, &search, &order, &edit, err);
     *worked = !stack_edit_is_empty(&edit);
@@ -81,7 +82,8 @@ static bool write_files(struct store *store, const struct shelf *fresh, struct c
     return ok;
 }
 
-/* The caller has the flush chore. With `stays_paused`, it returns with the writer paused, even on failure. */
+/* The caller has the flush chore. With `stays_paused`, it returns with the writer paused, even on
+ * failure. */
 static bool flush(struct store *store, bool stays_paused, struct error *err) {
     struct wal *wal = &store->writer.wal;
     /* With the writer paused, the fresh segments are exactly what the old logs hold. */
@@ -131,7 +133,7 @@ bool flush_all(struct store *store, struct error *err) {
 
 bool flush_freeze(struct store *store, struct error *err) {
     chore_pause(&store->flush_chore);
-    struct error ignored; /* the second flush meets the same failure */
+    struct error ignored;          /* the second flush meets the same failure */
     flush(store, false, &ignored); /* the backlog goes while writes still do */
     return flush(store, true, err);
 }

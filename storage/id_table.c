@@ -11,7 +11,9 @@ struct id_slots {
 
 enum { FIRST_SLOT_COUNT = 1024 };
 
-static size_t slots_bytes(size_t count) { return sizeof(struct id_slots) + count * sizeof(uint64_t); }
+static size_t slots_bytes(size_t count) {
+    return sizeof(struct id_slots) + count * sizeof(uint64_t);
+}
 
 static uint32_t tag_of(struct id id) { return (uint32_t)(id_hash(id) >> 32); }
 

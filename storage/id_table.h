@@ -19,8 +19,8 @@ bool id_table_init(struct id_table *table, struct error *err);
 void id_table_free(struct id_table *table);
 
 bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal);
-/* Two hints, for a caller with many ids: the second gives the likely ordinal, or 0, from the memory that
- * the first has asked for. */
+/* Two hints, for a caller with many ids: the second gives the likely ordinal, or 0, from the memory
+ * that the first has asked for. */
 void id_table_prefetch(const struct id_table *table, struct id id);
 uint32_t id_table_guess(const struct id_table *table, struct id id);
 /* Finds `id`, or adds a copy of it. */

@@ -230,7 +230,8 @@ static void shorten_manifest(struct ledger *ledger) {
 bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
                    struct error *err) {
     pthread_mutex_lock(&ledger->commit_lock);
-    const bool tried = ledger_check(ledger, err), written = tried && write_change(ledger, change, progress, err);
+    const bool tried = ledger_check(ledger, err),
+               written = tried && write_change(ledger, change, progress, err);
     if (written || (tried && ledger->manifest.broken)) {
         hand_over_files(&change->run_files, written); /* first, as in the manifest */
         hand_over_files(&change->stream, written);

@@ -15,7 +15,7 @@ static int64_t first_start(const struct shelf *shelf, enum tier tier) {
 /* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
  * nothing left in a finer tier that would still be folded into them. */
 static size_t count_expired(const struct store *store, const struct snapshot *snapshot,
-                        enum tier tier) {
+                            enum tier tier) {
     const struct shelf *shelf = snapshot->stream.tiers[tier];
     int64_t limit = min_i64(cutoff(snapshot, store->retention.tier_seconds[tier]),
                             first_start(snapshot->fresh, TIER_MINUTE));

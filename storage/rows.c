@@ -34,7 +34,8 @@ bool rows_reserve(struct rows *rows, size_t more, struct error *err) {
     if (rows->count + more <= rows->capacity) return true;
     size_t capacity = max_u64(rows->count + more, 2 * rows->capacity);
     for (unsigned k = 0; k < rows->keys; k++)
-        if (!reallocate(&rows->key[k], capacity + BLOCK_ROOM - BLOCK_VALUES, sizeof(uint32_t), err)) return false;
+        if (!reallocate(&rows->key[k], capacity + BLOCK_ROOM - BLOCK_VALUES, sizeof(uint32_t), err))
+            return false;
     for (unsigned m = 0; m < rows->measures; m++)
         if (!reallocate(&rows->measure[m], capacity, sizeof(uint64_t), err)) return false;
     rows->capacity = capacity;

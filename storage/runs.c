@@ -99,8 +99,7 @@ static bool store_rises(struct run *run, struct segment_files *files, struct bat
     const bool ok =
         settle_batch(&order, batch, &rises, err) &&
         shelf_apply(&run->stack.tiers[grain], &rises, err) &&
-        tidy_stack(&run->stack, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files,
-                   err);
+        tidy_stack(&run->stack, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files, err);
     shelf_edit_free(&rises);
     for (unsigned m = 0; m < MOST_MEASURES; m++)
         run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
@@ -148,10 +147,9 @@ static bool finish_files(struct run *run, struct segment_files *files, struct er
         const int64_t coarser = tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
         const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
                            round_up(range.from, coarser) + coarser <= range.to;
-        if (!tidy_stack(&run->stack, search_for_merges(tier, AT_ONCE, INT64_MAX), files,
-                        err) ||
-            (folds && !tidy_stack(&run->stack, search_for_folds(tier, AT_ONCE, INT64_MAX),
-                                  files, err)))
+        if (!tidy_stack(&run->stack, search_for_merges(tier, AT_ONCE, INT64_MAX), files, err) ||
+            (folds &&
+             !tidy_stack(&run->stack, search_for_folds(tier, AT_ONCE, INT64_MAX), files, err)))
             return false;
     }
     return true;
@@ -162,9 +160,9 @@ static bool put_in_force(const struct step *step, const struct run_guard *guard,
     const struct run_list *list = step->snapshot->runs;
     const struct run_spec *spec = &step->run->spec;
     const bool is_final = spec->kind == RUN_FINAL;
-    if (!(is_final
-              ? check_cuts_no_window(list, spec->range.from, err) && check_cuts_no_window(list, spec->range.to, err)
-              : correction_check(step->snapshot, spec, err)) ||
+    if (!(is_final ? check_cuts_no_window(list, spec->range.from, err) &&
+                         check_cuts_no_window(list, spec->range.to, err)
+                   : correction_check(step->snapshot, spec, err)) ||
         !guard->check(guard->context, step->snapshot, step->run, err) ||
         !finish_files(step->next, step->store->ledger.files, err))
         return false;

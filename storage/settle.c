@@ -112,8 +112,8 @@ static bool settle_partition(struct settling *settling, struct rows *rows, struc
     if (!rows->count) return true;
     count_rises(settling->batch, rows);
     const struct build_order order = {settling->order->files, !settling->order->to_files,
-                                      settling->batch->tier, rows->key[KEY_PARTITION][0],
-                                      settling->values, .rolls_up = false};
+                                      settling->batch->tier,  rows->key[KEY_PARTITION][0],
+                                      settling->values,       .rolls_up = false};
     struct builder *builder = NULL;
     struct segment *segment;
     bool ok = recode_rows(settling, rows, settling->values, settling->values, err) &&

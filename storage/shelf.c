@@ -44,7 +44,9 @@ static int compare_shelved(const void *left, const void *right) {
 }
 
 static void put(struct shelf *shelf, struct shelved item) {
-    if (shelf->count >= shelf->crowding && (!shelf->crowding || shelf->items[shelf->count - shelf->crowding].partition == item.partition))
+    if (shelf->count >= shelf->crowding &&
+        (!shelf->crowding ||
+         shelf->items[shelf->count - shelf->crowding].partition == item.partition))
         shelf->crowding++;
     shelf->items[shelf->count++] = item;
     shelf->rows += item.segment->info.rows;

@@ -80,7 +80,8 @@ struct snapshot *store_snapshot(struct store *store) { return ledger_snapshot(&s
 
 static bool is_behind(struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
-    bool behind = flush_is_behind(snapshot) || snapshot->stream.tiers[TIER_MINUTE]->crowding > MOST_SEGMENTS_IN_PARTITION;
+    bool behind = flush_is_behind(snapshot) ||
+                  snapshot->stream.tiers[TIER_MINUTE]->crowding > MOST_SEGMENTS_IN_PARTITION;
     snapshot_release(snapshot);
     return behind;
 }

@@ -67,13 +67,16 @@ static bool take(struct tidy_job *job, struct segment *const *segments, size_t c
 }
 
 /* Chooses among those of `items` whose flag is the job's. */
-static bool choose_among(const struct shelved *items, size_t count, const struct search *search, struct tidy_job *job, struct error *err) {
+static bool choose_among(const struct shelved *items, size_t count, const struct search *search,
+                         struct tidy_job *job, struct error *err) {
     const enum urge urge = search->urge;
     struct segment_list ready = {0}; /* borrows its segments */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct segment *segment = items[i].segment;
-        if (items[i].folded != job->inputs_folded || (search->largest_rows && segment->info.rows > search->largest_rows)) continue;
+        if (items[i].folded != job->inputs_folded ||
+            (search->largest_rows && segment->info.rows > search->largest_rows))
+            continue;
         if (urge == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
                                 (!job->folds || are_quiet(&segment, 1))))
             ok = list_push(&ready, segment, err);

@@ -18,9 +18,9 @@ struct search {
     enum tier tier;
     bool folds;
     enum urge urge;
-    int64_t ended_by; /* partitions that end after this are left alone */
+    int64_t ended_by;      /* partitions that end after this are left alone */
     uint32_t largest_rows; /* if not 0, larger segments are left alone */
-    uint32_t from;    /* the first partition to look at; moves to the first that has work */
+    uint32_t from;         /* the first partition to look at; moves to the first that has work */
 };
 
 static inline struct search search_for_merges(enum tier tier, enum urge urge, int64_t ended_by) {

@@ -70,6 +70,13 @@ const char *buffer_string(struct buffer *buffer);
 bool buffer_check(const struct buffer *buffer, struct error *err);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
+
+static inline void buffer_swap(struct buffer *a, struct buffer *b) {
+    const struct buffer old_a = *a;
+    *a = *b;
+    *b = old_a;
+}
+
 void buffer_free(struct buffer *buffer);
 
 /* Reads past the end give zeros and set `failed`. */

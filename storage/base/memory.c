@@ -26,7 +26,8 @@ void *huge_allocate(size_t bytes, struct error *err) {
         return NULL;
     }
     /* Not the start, so that a table that is hardly used stays small. */
-    if (bytes > HUGE_PAGE_BYTES) madvise(table + HUGE_PAGE_BYTES / 8, bytes - HUGE_PAGE_BYTES / 8, MADV_HUGEPAGE);
+    if (bytes > HUGE_PAGE_BYTES)
+        madvise(table + HUGE_PAGE_BYTES / 8, bytes - HUGE_PAGE_BYTES / 8, MADV_HUGEPAGE);
     return table;
 }
 

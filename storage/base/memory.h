@@ -11,8 +11,9 @@ void *allocate(size_t count, size_t size, struct error *err) __attribute__((mall
 /* The same, not zeroed. */
 void *allocate_raw(size_t count, size_t size, struct error *err) __attribute__((malloc));
 
-/* Zeroed memory for a large table that is read at random. It is in huge pages if the system has them,
- * which spares a walk of the page tables at each miss (bench: ingest). Released with huge_free. */
+/* Zeroed memory for a large table that is read at random. It is in huge pages if the system has
+ * them, which spares a walk of the page tables at each miss (bench: ingest). Released with
+ * huge_free. */
 void *huge_allocate(size_t bytes, struct error *err);
 void huge_free(void *table, size_t bytes);
 

@@ -29,5 +29,6 @@ static inline bool stable_reserve(struct stable_array *array, uint32_t index, si
 }
 
 static inline void stable_free(struct stable_array *array) {
-    for (size_t i = 0; i < STABLE_PAGES && array->pages[i]; i++) huge_free(array->pages[i], array->page_bytes);
+    for (size_t i = 0; i < STABLE_PAGES && array->pages[i]; i++)
+        huge_free(array->pages[i], array->page_bytes);
 }

@@ -31,10 +31,13 @@ static inline struct text text_between(const char *begin, const char *end) {
 static inline struct text text_after(struct text text, size_t skipped) {
     return (struct text){text.data + skipped, text.size - skipped};
 }
-/* Most texts here are a word or two long, and a call of memcmp would be most of the cost (bench: ingest). */
+/* Most texts here are a word or two long, and a call of memcmp would be most of the cost (bench:
+ * ingest). */
 static inline bool bytes_equal(const char *a, const char *b, size_t size) {
     if (size > 24) return memcmp(a, b, size) == 0;
-    if (size >= 8) return !memcmp(a, b, 8) && !memcmp(a + size - 8, b + size - 8, 8) && !memcmp(a + size / 2 - 4, b + size / 2 - 4, 8);
+    if (size >= 8)
+        return !memcmp(a, b, 8) && !memcmp(a + size - 8, b + size - 8, 8) &&
+               !memcmp(a + size / 2 - 4, b + size / 2 - 4, 8);
     if (size >= 4) return !memcmp(a, b, 4) && !memcmp(a + size - 4, b + size - 4, 4);
     return !size || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
 }

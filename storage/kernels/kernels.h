@@ -30,7 +30,8 @@ struct kernels {
     void (*keep_members)(const uint32_t *values, unsigned count, const struct bits *set,
                          struct bits *rows);
     /* The same, unless values[i] ≥ least. Both are below 2^31. */
-    void (*keep_at_least)(const uint32_t *values, unsigned count, uint32_t least, struct bits *rows);
+    void (*keep_at_least)(const uint32_t *values, unsigned count, uint32_t least,
+                          struct bits *rows);
     /* The sum, modulo 2^32, of the values whose bit is set. Bits past `count` must be 0. */
     uint32_t (*sum)(const uint32_t *values, unsigned count, const struct bits *rows);
     /* out[i] = the sum, modulo 2^32, of the values before i whose bit is set; i ≤ count. */
@@ -68,14 +69,18 @@ static inline unsigned bits_next(const struct bits *bits, unsigned index) {
     return BLOCK_VALUES;
 }
 
-static inline struct bits bits_not(struct bits a) { return (struct bits){{~a.words[0], ~a.words[1], ~a.words[2], ~a.words[3]}}; }
+static inline struct bits bits_not(struct bits a) {
+    return (struct bits){{~a.words[0], ~a.words[1], ~a.words[2], ~a.words[3]}};
+}
 
 static inline struct bits bits_and(struct bits a, struct bits b) {
     for (int i = 0; i < BLOCK_VALUES / 64; i++) a.words[i] &= b.words[i];
     return a;
 }
 
-static inline struct bits bits_or(struct bits a, struct bits b) { return bits_not(bits_and(bits_not(a), bits_not(b))); }
+static inline struct bits bits_or(struct bits a, struct bits b) {
+    return bits_not(bits_and(bits_not(a), bits_not(b)));
+}
 
 static inline bool bits_any(const struct bits *bits) {
     return bits->words[0] | bits->words[1] | bits->words[2] | bits->words[3];

@@ -27,10 +27,12 @@ static void keep_members(const uint32_t *values, unsigned count, const struct bi
     }
 }
 
-static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least, struct bits *rows) {
+static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least,
+                          struct bits *rows) {
     for (unsigned first = 0; first < count; first += 64) {
         uint64_t large = 0;
-        for (unsigned i = first; i < count && i < first + 64; i++) large |= (uint64_t)(values[i] >= least) << i % 64;
+        for (unsigned i = first; i < count && i < first + 64; i++)
+            large |= (uint64_t)(values[i] >= least) << i % 64;
         rows->words[first / 64] &= large;
     }
 }
@@ -51,4 +53,5 @@ static void running_sums(const uint32_t *values, unsigned count, const struct bi
     out[count] = sum;
 }
 
-const struct kernels kernels_scalar = {"scalar", unpack, repeat, keep_members, keep_at_least, sum_chosen, running_sums};
+const struct kernels kernels_scalar = {"scalar",      unpack,     repeat,      keep_members,
+                                       keep_at_least, sum_chosen, running_sums};

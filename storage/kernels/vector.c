@@ -3,12 +3,16 @@
 
 #include "storage/kernels/kernels.h"
 
-/* Up to 16 bits wide, eight values fit in 16 bytes. A byte shuffle then fetches each, at a third of the
- * cost of permuting words (bench: top_minute). */
-static void unpack_narrow(const uint8_t *packed, unsigned width, uint32_t base, unsigned count, uint32_t *out) {
+/* Up to 16 bits wide, eight values fit in 16 bytes. A byte shuffle then fetches each, at a third of
+ * the cost of permuting words (bench: top_minute). */
+static void unpack_narrow(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
+                          uint32_t *out) {
     const vector first_bits = vector_multiply(vector_lanes(), vector_of(width));
-    const vector half_bits = vector_multiply(vector_and(vector_lanes(), vector_of(7)), vector_of(width));
-    const vector bytes = vector_add(vector_multiply(vector_shift_down(half_bits, vector_of(3)), vector_of(0x01010101)), vector_of(0x03020100));
+    const vector half_bits =
+        vector_multiply(vector_and(vector_lanes(), vector_of(7)), vector_of(width));
+    const vector bytes = vector_add(
+        vector_multiply(vector_shift_down(half_bits, vector_of(3)), vector_of(0x01010101)),
+        vector_of(0x03020100));
     const vector down = vector_and(first_bits, vector_of(7));
     const vector mask = vector_of((1U << width) - 1), bases = vector_of(base);
     for (unsigned i = 0; i < count; i += LANES, packed += width * LANES / 8) {
@@ -20,7 +24,7 @@ static void unpack_narrow(const uint8_t *packed, unsigned width, uint32_t base, 
 /* A vector's worth of packed values starts on a byte and fits in one load. Each lane fetches the
  * two words that its value may straddle. */
 static void unpack_wide(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
-                   uint32_t *out) {
+                        uint32_t *out) {
     const vector first_bits = vector_multiply(vector_lanes(), vector_of(width));
     const vector low_words = vector_shift_down(first_bits, vector_of(5));
     const vector high_words = vector_add(low_words, vector_of(1));
@@ -35,7 +39,8 @@ static void unpack_wide(const uint8_t *packed, unsigned width, uint32_t base, un
     }
 }
 
-static void unpack(const uint8_t *packed, unsigned width, uint32_t base, unsigned count, uint32_t *out) {
+static void unpack(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
+                   uint32_t *out) {
     if (width)
         (width <= 16 ? unpack_narrow : unpack_wide)(packed, width, base, count, out);
     else /* as most counts are, but for their patches */
@@ -80,9 +85,12 @@ static void keep_members(const uint32_t *values, unsigned count, const struct bi
     *rows = bits_and(*rows, members);
 }
 
-static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least, struct bits *rows) {
+static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least,
+                          struct bits *rows) {
     struct bits small = {0};
-    for (unsigned i = 0; i < count; i += LANES) lane_bits_store(&small, i, vector_signs(vector_subtract(vector_load(values + i), vector_of(least))));
+    for (unsigned i = 0; i < count; i += LANES)
+        lane_bits_store(&small, i,
+                        vector_signs(vector_subtract(vector_load(values + i), vector_of(least))));
     *rows = bits_and(*rows, bits_not(small));
 }
 
@@ -110,7 +118,8 @@ static void running_sums(const uint32_t *values, unsigned count, const struct bi
 
 #define QUOTE(word) #word
 #define DEFINE_KERNELS_AS(isa)                                                                     \
-    const struct kernels kernels_##isa = {QUOTE(isa), unpack, repeat, keep_members, keep_at_least, sum_chosen, running_sums}
+    const struct kernels kernels_##isa = {QUOTE(isa),    unpack,     repeat,      keep_members,    \
+                                          keep_at_least, sum_chosen, running_sums}
 #define DEFINE_KERNELS(isa) DEFINE_KERNELS_AS(isa)
 
 DEFINE_KERNELS(ISA);

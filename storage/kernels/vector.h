@@ -101,7 +101,9 @@ static inline vector vector_and(vector a, vector b) { return VECTOR_BITWISE(and)
 static inline vector vector_and_not(vector a, vector b) { return VECTOR_BITWISE(andnot)(b, a); }
 static inline vector vector_or(vector a, vector b) { return VECTOR_BITWISE(or)(a, b); }
 /* Within each 16 bytes. */
-static inline vector vector_shuffle_bytes(vector a, vector from) { return VECTOR(shuffle_epi8)(a, from); }
+static inline vector vector_shuffle_bytes(vector a, vector from) {
+    return VECTOR(shuffle_epi8)(a, from);
+}
 /* A shift of 32 or more gives 0. */
 static inline vector vector_shift_up(vector a, vector by) { return VECTOR(sllv_epi32)(a, by); }
 static inline vector vector_shift_down(vector a, vector by) { return VECTOR(srlv_epi32)(a, by); }

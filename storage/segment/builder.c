@@ -20,7 +20,8 @@ bool builder_start(const struct build_order *order, struct builder **out, struct
     builder->info = (struct segment_info){.tier = order->tier, .partition = order->partition};
     const struct rows shape = rows_for(segment_files_schema(order->files));
     table_writer_init(&builder->table, &shape, &builder->sealer.pending);
-    rollup_init(&builder->rollup, &shape, order->rolls_up ? partition_slots(order->tier) : 0, order->values);
+    rollup_init(&builder->rollup, &shape, order->rolls_up ? partition_slots(order->tier) : 0,
+                order->values);
     buffer_add_string(&builder->sealer.pending, SEGMENT_MAGIC);
     buffer_add_u32(&builder->sealer.pending, SEGMENT_VERSION);
 
@@ -100,7 +101,9 @@ static bool write_ending(struct builder *builder, struct buffer *summary, struct
     buffer_add_varint(summary, builder->table.dimensions);
     buffer_add_varint(summary, builder->table.measures);
     table_writer_end_blocks(&builder->table);
-    if (!table_writer_finish(&builder->table, sealer, summary, err) || !rollup_finish(&builder->rollup, sealer, summary, err)) return false;
+    if (!table_writer_finish(&builder->table, sealer, summary, err) ||
+        !rollup_finish(&builder->rollup, sealer, summary, err))
+        return false;
     for (unsigned d = 0; d < builder->table.dimensions; d++)
         if (!dictionary_writer_finish(&builder->dictionaries[d], sealer, summary, err))
             return false;

@@ -12,7 +12,7 @@ struct build_order {
     enum tier tier;
     uint32_t partition;
     const struct text_list *values; /* sorted, for each dimension; must outlive the builder */
-    bool rolls_up; /* it is large, and will last, so rollups by account may pay */
+    bool rolls_up;                  /* it is large, and will last, so rollups by account may pay */
 };
 
 bool builder_start(const struct build_order *order, struct builder **out, struct error *err);

@@ -45,7 +45,7 @@ void column_encode(struct buffer *out, const uint32_t *values, unsigned count);
 void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count);
 
 /* Bad bytes set `in->failed`, and the column must then not be decoded. */
-void column_parse(struct column *column, struct cursor *in, unsigned count);
+void column_parse(struct column *column, struct cursor *cursor, unsigned count);
 void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count);
 
 /* For a column of values below 64: a bit for each that it may hold. */

@@ -1,6 +1,7 @@
 #include "storage/segment/column_format.h"
 
-void column_parse(struct column *column, struct cursor *in, unsigned count) {
+void column_parse(struct column *column, struct cursor *cursor, unsigned count) {
+    struct cursor copy = *cursor, *const in = &copy; /* which can stay in registers */
     const uint8_t header = cursor_u8(in), width = header & WIDTH_FIELD;
     *column = (struct column){.rows = (uint16_t)count,
                               .stored = (uint16_t)count,
@@ -18,6 +19,7 @@ void column_parse(struct column *column, struct cursor *in, unsigned count) {
         column->patch_values = cursor_take(in, packed_size(column->patches, column->patch_width));
         in->failed |= column->patch_width > 32;
     }
+    *cursor = copy;
 }
 
 void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count) {

@@ -12,7 +12,8 @@ struct key_filter {
 /* About 1 in 200 absent keys gets through. The caller frees it. */
 static inline struct key_filter *key_filter_create(uint32_t keys, struct error *err) {
     const uint32_t word_count = keys / 4 + 1;
-    struct key_filter *filter = allocate(1, sizeof *filter + word_count * sizeof *filter->words, err);
+    struct key_filter *filter =
+        allocate(1, sizeof *filter + word_count * sizeof *filter->words, err);
     if (filter) filter->word_count = word_count;
     return filter;
 }
@@ -29,7 +30,8 @@ static inline uint32_t key_filter_word(const struct key_filter *filter, uint64_t
 
 static inline uint64_t key_filter_bits(uint64_t hash) {
     const uint64_t one = 1;
-    return one << hash % 64 | one << (hash >> 6) % 64 | one << (hash >> 12) % 64 | one << (hash >> 18) % 64;
+    return one << hash % 64 | one << (hash >> 6) % 64 | one << (hash >> 12) % 64 |
+           one << (hash >> 18) % 64;
 }
 
 static inline void key_filter_add(struct key_filter *filter, uint64_t hash) {

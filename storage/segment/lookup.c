@@ -54,7 +54,8 @@ struct probes {
 };
 
 /* Takes the rows, from `*next` on, whose slots the segment has. */
-static void gather_probes(uint64_t slots, const struct rows *rows, size_t *next, struct probes *probes) {
+static void gather_probes(uint64_t slots, const struct rows *rows, size_t *next,
+                          struct probes *probes) {
     probes->count = 0;
     while (*next < rows->count && probes->count <= MOST_PROBES - BLOCK_VALUES) {
         const unsigned count = (unsigned)min_u64(rows->count - *next, BLOCK_VALUES);
@@ -62,21 +63,26 @@ static void gather_probes(uint64_t slots, const struct rows *rows, size_t *next,
         kernels->keep_members(rows->key[KEY_SLOT] + *next, count, &(struct bits){{slots}}, &wanted);
         for (unsigned w = 0; w < COUNT_OF(wanted.words); w++)
             for (uint64_t word = wanted.words[w]; word; word &= word - 1)
-                probes->rows[probes->count++] = (uint32_t)*next + 64 * w + (uint32_t)__builtin_ctzll(word);
+                probes->rows[probes->count++] =
+                    (uint32_t)*next + 64 * w + (uint32_t)__builtin_ctzll(word);
         *next += count;
     }
 }
 
 /* A row with a value that the segment lacks gets the slot NO_CODE. */
-static bool translate(struct lookup *lookup, const struct rows *rows, struct probes *probes, struct error *err) {
+static bool translate(struct lookup *lookup, const struct rows *rows, struct probes *probes,
+                      struct error *err) {
     for (unsigned p = 0; p < probes->count; p++) {
         probes->keys[p][0] = rows->key[KEY_SLOT][probes->rows[p]];
         probes->hashes[p] = key_hash_step(rows->key[KEY_AD][probes->rows[p]], probes->keys[p][0]);
     }
     for (unsigned d = 0; d < lookup->view->table.dimensions; d++) {
         for (unsigned p = 0; p < probes->count; p++) {
-            uint32_t ours = rows->key[KEY_DIMENSIONS + d][probes->rows[p]], *theirs = &lookup->codes[d][ours];
-            if (*theirs == NOT_LOOKED_UP && !dictionary_find(&lookup->view->dictionaries[d], lookup->values[d].items[ours], theirs, err))
+            uint32_t ours = rows->key[KEY_DIMENSIONS + d][probes->rows[p]],
+                     *theirs = &lookup->codes[d][ours];
+            if (*theirs == NOT_LOOKED_UP &&
+                !dictionary_find(&lookup->view->dictionaries[d], lookup->values[d].items[ours],
+                                 theirs, err))
                 return false;
             probes->keys[p][1 + d] = *theirs;
             if (*theirs == NO_CODE) probes->keys[p][0] = NO_CODE;
@@ -90,8 +96,10 @@ static void add_keys(struct key_filter *filter, const struct rows *rows) {
     uint64_t hashes[BLOCK_VALUES];
     for (size_t i = 0; i < rows->count; i++) hashes[i] = rows->key[KEY_AD][i];
     for (unsigned k = KEY_SLOT; k < rows->keys; k++)
-        for (size_t i = 0; i < rows->count; i++) hashes[i] = key_hash_step(hashes[i], rows->key[k][i]);
-    for (size_t i = 0; i < rows->count; i++) __builtin_prefetch(&filter->words[key_filter_word(filter, hashes[i])]);
+        for (size_t i = 0; i < rows->count; i++)
+            hashes[i] = key_hash_step(hashes[i], rows->key[k][i]);
+    for (size_t i = 0; i < rows->count; i++)
+        __builtin_prefetch(&filter->words[key_filter_word(filter, hashes[i])]);
     for (size_t i = 0; i < rows->count; i++) key_filter_add(filter, hashes[i]);
 }
 
@@ -107,16 +115,20 @@ static bool build_filter(struct segment *segment, struct view *view, struct erro
     reader_close(&reader);
     rows_free(&rows);
     if (ok) view->heap_bytes += filter->word_count * sizeof *filter->words;
-    if (ok) view->keys = filter; else free(filter);
+    if (ok)
+        view->keys = filter;
+    else
+        free(filter);
     return ok;
 }
 
 /* Builds the filter once lookups have cost a quarter of what it will. */
-static bool consider_filter(struct segment *segment, struct view *view, unsigned lookups, struct error *err) {
+static bool consider_filter(struct segment *segment, struct view *view, unsigned lookups,
+                            struct error *err) {
     const uint32_t rows = view->table.rows;
     view->lookups += lookups;
-    return view->keys || rows < FEWEST_FILTERED_ROWS || rows > MOST_FILTERED_ROWS || 4 * KEYS_PER_LOOKUP * view->lookups < rows ||
-           build_filter(segment, view, err);
+    return view->keys || rows < FEWEST_FILTERED_ROWS || rows > MOST_FILTERED_ROWS ||
+           4 * KEYS_PER_LOOKUP * view->lookups < rows || build_filter(segment, view, err);
 }
 
 static bool load_block(struct lookup *lookup, uint32_t number, struct error *err) {
@@ -167,16 +179,21 @@ static void subtract_row(struct lookup *lookup, uint32_t row, struct rows *rows,
     lookup->has_measures = true;
 }
 
-static bool subtract_probes(struct lookup *lookup, const struct probes *probes, struct rows *rows, struct error *err) {
+static bool subtract_probes(struct lookup *lookup, const struct probes *probes, struct rows *rows,
+                            struct error *err) {
     const struct key_filter *filter = lookup->view->keys;
     const roaring_bitmap_t *ads = NULL;
     if (!filter && !view_ads(lookup->view, &ads, err)) return false;
-    for (unsigned p = 0; filter && p < probes->count; p++) __builtin_prefetch(&filter->words[key_filter_word(filter, probes->hashes[p])]);
+    for (unsigned p = 0; filter && p < probes->count; p++)
+        __builtin_prefetch(&filter->words[key_filter_word(filter, probes->hashes[p])]);
     for (unsigned p = 0; p < probes->count; p++) {
         const uint32_t i = probes->rows[p], ad = rows->key[KEY_AD][i];
         if (probes->keys[p][0] == NO_CODE) continue;
-        if (filter ? !key_filter_may_have(filter, probes->hashes[p]) : ads && !roaring_bitmap_contains(ads, ad)) continue;
-        if (ad != lookup->ad && !find_ad(lookup, rows_ad_key(rows, i), &lookup->range, err)) return false;
+        if (filter ? !key_filter_may_have(filter, probes->hashes[p])
+                   : ads && !roaring_bitmap_contains(ads, ad))
+            continue;
+        if (ad != lookup->ad && !find_ad(lookup, rows_ad_key(rows, i), &lookup->range, err))
+            return false;
         lookup->ad = ad;
         bool found;
         if (!find_row(lookup, &lookup->range, probes->keys[p], &found, err)) return false;
@@ -185,12 +202,13 @@ static bool subtract_probes(struct lookup *lookup, const struct probes *probes, 
     return true;
 }
 
-static bool subtract_rows(struct lookup *lookup, struct segment *segment, struct rows *rows, struct error *err) {
+static bool subtract_rows(struct lookup *lookup, struct segment *segment, struct rows *rows,
+                          struct error *err) {
     struct probes probes;
     for (size_t next = 0; next < rows->count;) {
         gather_probes(segment->info.slots, rows, &next, &probes);
-        if (!consider_filter(segment, lookup->view, probes.count, err) || !translate(lookup, rows, &probes, err) ||
-            !subtract_probes(lookup, &probes, rows, err))
+        if (!consider_filter(segment, lookup->view, probes.count, err) ||
+            !translate(lookup, rows, &probes, err) || !subtract_probes(lookup, &probes, rows, err))
             return false;
     }
     return true;

@@ -198,7 +198,9 @@ bool segments_merge(const struct merge_order *order, struct segment **out, struc
         window_at(tier, window_start(first->tier, first->partition, 0)).partition;
     uint64_t rows = 0;
     for (size_t i = 0; i < order->count; i++) rows += order->inputs[i]->info.rows;
-    const struct build_order output = {order->files, order->in_memory, tier, partition, merge.values, !order->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
+    const struct build_order output = {
+        order->files, order->in_memory, tier,
+        partition,    merge.values,     !order->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
     merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
     bool ok = merge.inputs && open_inputs(&merge, err) &&
               builder_start(&output, &merge.builder, err) && copy_rows(&merge, err) &&

@@ -8,7 +8,8 @@ enum { DAMAGE_SHUN_MS = 3600000 };
 bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
     if (segment_open(segment, &reader->view, err)) reader->segment = segment;
     /* These rows will get new checksums, so a check that was made long ago isn't enough. */
-    if (reader->segment && sealed_verify(&reader->view->file, err) && table_read_page(&reader->view->table, 0, &reader->page, err))
+    if (reader->segment && sealed_verify(&reader->view->file, err) &&
+        table_read_page(&reader->view->table, 0, &reader->page, err))
         return true;
     if (err->code == ERR_CORRUPT) segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
     return false;

@@ -2,7 +2,8 @@
 
 enum { MOST_CELLS = 128 << 10, FEWEST_ROWS = 2 * BLOCK_VALUES, LEAST_SHRINKING = 6 };
 
-void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots, const struct text_list *values) {
+void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots,
+                 const struct text_list *values) {
     table_writer_init(&rollup->table, shape, &rollup->blocks);
     rollup->out = rows_like(shape);
     uint64_t cells = rollup->bounds[0] = slots;
@@ -23,8 +24,10 @@ static bool write_account(struct rollup *rollup, struct error *err) {
         out->key[KEY_ACCOUNT][i] = rollup->account;
         out->key[KEY_CAMPAIGN][i] = 0;
         out->key[KEY_AD][i] = rollup->account;
-        for (unsigned k = out->keys - KEY_SLOT, rest = cell; k-- > 0; rest /= rollup->bounds[k]) out->key[KEY_SLOT + k][i] = rest % rollup->bounds[k];
-        for (unsigned m = 0; m < out->measures; m++) out->measure[m][i] = rollup->cells[cell * out->measures + m];
+        for (unsigned k = out->keys - KEY_SLOT, rest = cell; k-- > 0; rest /= rollup->bounds[k])
+            out->key[KEY_SLOT + k][i] = rest % rollup->bounds[k];
+        for (unsigned m = 0; m < out->measures; m++)
+            out->measure[m][i] = rollup->cells[cell * out->measures + m];
     }
     table_writer_add(&rollup->table, out);
     buffer_add_u32(&rollup->accounts, rollup->account);
@@ -33,8 +36,9 @@ static bool write_account(struct rollup *rollup, struct error *err) {
 
 static bool end_account(struct rollup *rollup, struct error *err) {
     const size_t measures = rollup->out.measures;
-    const bool pays = rollup->account_rows >= max_u64(FEWEST_ROWS, LEAST_SHRINKING * rollup->used.count) &&
-                      rollup->accounts.size < MOST_ROLLED_UP_ACCOUNTS * sizeof(uint32_t);
+    const bool pays =
+        rollup->account_rows >= max_u64(FEWEST_ROWS, LEAST_SHRINKING * rollup->used.count) &&
+        rollup->accounts.size < MOST_ROLLED_UP_ACCOUNTS * sizeof(uint32_t);
     if (pays && !write_account(rollup, err)) return false;
     for (size_t i = 0; i < rollup->used.count; i++) {
         const uint32_t cell = rollup->used.items[i];
@@ -47,7 +51,8 @@ static bool end_account(struct rollup *rollup, struct error *err) {
 
 static void add_row(struct rollup *rollup, const struct rows *rows, size_t i) {
     uint32_t cell = 0;
-    for (unsigned k = KEY_SLOT; k < rows->keys; k++) cell = cell * rollup->bounds[k - KEY_SLOT] + rows->key[k][i];
+    for (unsigned k = KEY_SLOT; k < rows->keys; k++)
+        cell = cell * rollup->bounds[k - KEY_SLOT] + rows->key[k][i];
     rollup->used.items[rollup->used.count] = cell;
     rollup->used.count += !rollup->is_used[cell];
     rollup->is_used[cell] = 1;
@@ -58,9 +63,12 @@ static void add_row(struct rollup *rollup, const struct rows *rows, size_t i) {
 bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *err) {
     if (!rollup->cell_count) return true;
     if (!rollup->cells) {
-        rollup->cells = allocate((size_t)rollup->cell_count * rows->measures, sizeof *rollup->cells, err);
+        rollup->cells =
+            allocate((size_t)rollup->cell_count * rows->measures, sizeof *rollup->cells, err);
         rollup->is_used = allocate(rollup->cell_count, 1, err);
-        if (!rollup->cells || !rollup->is_used || !list_reserve(&rollup->used, rollup->cell_count + 1, err)) return false;
+        if (!rollup->cells || !rollup->is_used ||
+            !list_reserve(&rollup->used, rollup->cell_count + 1, err))
+            return false;
     }
     for (size_t i = 0; i < rows->count; i++) {
         if (rows->key[KEY_ACCOUNT][i] != rollup->account && !end_account(rollup, err)) return false;
@@ -71,7 +79,8 @@ bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *er
     return true;
 }
 
-bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary, struct error *err) {
+bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary,
+                   struct error *err) {
     if (!end_account(rollup, err)) return false;
     table_writer_end_blocks(&rollup->table);
     buffer_add_text(&sealer->pending, buffer_text(&rollup->blocks));

@@ -1,6 +1,7 @@
 /* Sums a segment's rows by account, slot and dimensions, as they are written, for the accounts that
  * this shrinks many times (bench: big_account_*). The result is a second table in the same segment,
- * with campaign 0 and the account in place of the ad, so it can't disagree with the rows that it sums. */
+ * with campaign 0 and the account in place of the ad, so it can't disagree with the rows that it
+ * sums. */
 #pragma once
 
 #include "storage/segment/table_writer.h"
@@ -22,8 +23,10 @@ struct rollup {
 };
 
 /* `rollup` must be zeroed, and not move. If `slots` is 0, it stays empty. */
-void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots, const struct text_list *values);
+void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots,
+                 const struct text_list *values);
 bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *err);
 /* Appends the table to `sealer`, and to `summary` its part and then each account as a u32. */
-bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary, struct error *err);
+bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary,
+                   struct error *err);
 void rollup_free(struct rollup *rollup);

@@ -36,7 +36,8 @@ uint32_t table_first_row(const struct table *table, uint32_t page) {
 }
 
 unsigned table_sum_width(const struct table *table, uint32_t page, unsigned measure) {
-    return min_u32(table->page_records[(size_t)PAGE_RECORD_BYTES * (page + 1) - MOST_MEASURES + measure], 64);
+    return min_u32(
+        table->page_records[(size_t)PAGE_RECORD_BYTES * (page + 1) - MOST_MEASURES + measure], 64);
 }
 
 static bool read_columns(const struct table *table, uint64_t base, uint32_t begin, uint32_t end,
@@ -62,33 +63,40 @@ static bool number_rows(struct directory_page *page, const uint32_t *counts, uin
     return !descents && starts[count] == end_row;
 }
 
-static void parse_measures(const struct table *table, struct measure_column *columns, struct cursor *in, unsigned count) {
+static void parse_measures(const struct table *table, struct measure_column *columns,
+                           struct cursor *in, unsigned count) {
     for (unsigned m = 0; m < table->measures; m++) measure_column_parse(&columns[m], in, count);
     for (unsigned m = table->measures; m < MOST_MEASURES; m++) columns[m].limb_count = 0;
 }
 
-bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err) {
+bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page,
+                      struct error *err) {
     if (number >= table->pages) return sealed_damaged(table->file, "too few directory pages", err);
     struct cursor in;
-    if (!read_columns(table, table->pages_offset, page_record(table, number).offset, page_record(table, number + 1).offset, &in, err))
+    if (!read_columns(table, table->pages_offset, page_record(table, number).offset,
+                      page_record(table, number + 1).offset, &in, err))
         return false;
     page->number = number;
     page->count = min_u32(table->entries - number * BLOCK_VALUES, BLOCK_VALUES);
-    for (size_t i = 0; i < COUNT_OF(page->columns); i++) column_parse(&page->columns[i], &in, page->count);
+    for (size_t i = 0; i < COUNT_OF(page->columns); i++)
+        column_parse(&page->columns[i], &in, page->count);
     parse_measures(table, page->sums, &in, page->count);
     return !in.failed || sealed_damaged(table->file, "bad directory page", err);
 }
 
 bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err) {
     uint32_t counts[BLOCK_ROOM];
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) column_decode(&page->columns[kind], page->ids[kind]);
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        column_decode(&page->columns[kind], page->ids[kind]);
     column_decode(&page->columns[ID_KINDS], counts);
     const uint32_t end_row = table_first_row(table, page->number + 1);
-    return (end_row <= table->rows && number_rows(page, counts, table_first_row(table, page->number), end_row)) ||
+    return (end_row <= table->rows &&
+            number_rows(page, counts, table_first_row(table, page->number), end_row)) ||
            sealed_damaged(table->file, "bad row counts", err);
 }
 
-bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err) {
+bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
+                     struct error *err) {
     return table_parse_page(table, number, page, err) && table_decode_page(table, page, err);
 }
 
@@ -102,6 +110,15 @@ unsigned page_count_below(const struct directory_page *page, struct ad_key key) 
             high = middle;
     }
     return low;
+}
+
+void table_prefetch_block(const struct table *table, uint32_t number) {
+    enum { LINE_BYTES = 64, USUAL_BLOCK_BYTES = 8 * LINE_BYTES };
+    const uint64_t offset =
+        (uint64_t)table->blocks_offset + load_u32(table->block_offsets + sizeof(uint32_t) * number);
+    if (offset + USUAL_BLOCK_BYTES > table->file->content.size) return;
+    for (unsigned i = 0; i < USUAL_BLOCK_BYTES; i += LINE_BYTES)
+        __builtin_prefetch(table->file->content.data + offset + i);
 }
 
 bool table_read_block(const struct table *table, uint32_t number, struct block *block,

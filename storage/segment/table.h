@@ -9,8 +9,8 @@
  *
  *   varint × 4   rows, entries, the offset of the first block, and that of the first page
  *   u32...       each block's offset from the first, then that of their end
- *   records      for each page: u32 × 5, its offset from the first, its first row and its first key;
- *                and u8 × 8, the bits in each measure's largest sum. Then one more, for their end.
+ *   records      for each page: u32 × 5, its offset from the first, its first row and its first
+ * key; and u8 × 8, the bits in each measure's largest sum. Then one more, for their end.
  *
  * A table that is being read is safe from any thread. */
 #pragma once
@@ -57,7 +57,8 @@ unsigned table_sum_width(const struct table *table, uint32_t page, unsigned meas
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
                      struct error *err);
 /* The two halves of that, for a reader that may find from `sums` that it needs no more. */
-bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page, struct error *err);
+bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page,
+                      struct error *err);
 bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err);
 /* How many of the page's entries sort below `key`. */
 unsigned page_count_below(const struct directory_page *page, struct ad_key key);
@@ -70,5 +71,7 @@ struct block {
     struct measure_column measures[MOST_MEASURES];
 };
 
+/* A hint, for a reader that jumps from block to block (bench: top_minute). */
+void table_prefetch_block(const struct table *table, uint32_t number);
 bool table_read_block(const struct table *table, uint32_t number, struct block *block,
                       struct error *err);

@@ -15,7 +15,8 @@ static void add_page_record(struct table_writer *writer, uint32_t first_row, str
     buffer_add(&writer->page_records, record, sizeof record);
     for (unsigned m = 0; m < MOST_MEASURES; m++) {
         uint64_t all_bits = 0;
-        for (unsigned i = 0; m < writer->measures && i < writer->page.count; i++) all_bits |= writer->sums[m][i];
+        for (unsigned i = 0; m < writer->measures && i < writer->page.count; i++)
+            all_bits |= writer->sums[m][i];
         buffer_add_u8(&writer->page_records, (uint8_t)bit_width(all_bits));
     }
 }
@@ -31,7 +32,8 @@ static void end_page(struct table_writer *writer, uint32_t end_row) {
                                        page->ids[ID_AD], counts};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         column_encode(&writer->pages, columns[i], page->count);
-    for (unsigned m = 0; m < writer->measures; m++) measure_column_encode(&writer->pages, writer->sums[m], page->count);
+    for (unsigned m = 0; m < writer->measures; m++)
+        measure_column_encode(&writer->pages, writer->sums[m], page->count);
     memset(writer->sums, 0, writer->measures * sizeof *writer->sums);
     writer->entries += page->count;
     page->count = 0;
@@ -47,14 +49,16 @@ static size_t fill_page(struct table_writer *writer, const struct rows *rows, si
     uint32_t count = page->count, last_ad = writer->last_ad;
     size_t end = begin;
     for (; end < limit && count + (ads[end] != last_ad) <= BLOCK_VALUES; last_ad = ads[end++]) {
-        for (enum id_kind kind = 0; kind < ID_KINDS; kind++) page->ids[kind][count] = rows->key[KEY_ACCOUNT + kind][end];
+        for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+            page->ids[kind][count] = rows->key[KEY_ACCOUNT + kind][end];
         page->starts[count] = writer->rows + (uint32_t)end;
         count += ads[end] != last_ad;
         entries[end - begin] = (uint8_t)(count - 1);
     }
     for (unsigned m = 0; m < writer->measures; m++) {
         uint64_t *sums = writer->sums[m];
-        for (size_t i = begin; i < end; i++) sums[entries[i - begin]] = sum_add(sums[entries[i - begin]], rows->measure[m][i]);
+        for (size_t i = begin; i < end; i++)
+            sums[entries[i - begin]] = sum_add(sums[entries[i - begin]], rows->measure[m][i]);
     }
     page->count = count;
     writer->last_ad = last_ad;

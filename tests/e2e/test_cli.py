@@ -38,6 +38,16 @@ def test_load_reports_the_lines_of_the_file(new, tmp_path, kind, body_bytes):
     assert server.valid() == 295
 
 
+@pytest.mark.parametrize("body_bytes", [5 << 20, 64 << 20])
+def test_load_reads_ahead_without_losing_a_byte(new, body_bytes):
+    server = new({"limits": {"body_bytes": body_bytes}}).start()
+    rows = (f"{i},1728900000,{'x' * 120},{1 if i != 299_998 else -1}\n" for i in range(300_000))
+    done = server.cli("load", "-", input="ad,start,device,valid\n" + "".join(rows))
+    assert (
+        done.stdout == "accepted 299999, raised 299999, rejected 1\n" and ":300000:" in done.stderr
+    )
+
+
 def test_load_gets_past_a_long_stretch_of_rubbish(new):
     server = new({"limits": {"body_bytes": 700}}).start()
     text = (
@@ -132,3 +142,13 @@ def test_the_demo_answers_what_it_suggests_and_leaves_nothing(tmp_path):
         finally:
             demo.terminate()
     assert demo.returncode == 0 and not list(tmp_path.iterdir())
+
+
+def test_bench_writes_only_when_told_to(server):
+    flags = ["bench", "--seconds", 1, "--queries-per-second", 20]
+    assert [line["requests"] for line in json.loads(server.cli(*flags).stdout)] == [20]
+    assert server.ok("GET", "/v1/status")["ads"] == 0
+    done = server.cli(*flags, "--rows-per-second", 1000, "--ads", 5, "/v1/top")
+    assert [line["requests"] for line in json.loads(done.stdout)] == [20, 10]
+    assert server.ok("GET", "/v1/status")["ads"] == 5
+    assert server.cli(*flags, "/v1/nothing").returncode == 1

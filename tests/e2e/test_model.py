@@ -37,11 +37,20 @@ def test_enough_rows_for_rollups_shortlists_and_filters_of_keys(new, rng):
             server.compact()
     for _ in range(24):
         Question(rng, begin, end, owners).check(server, model)
-    for sort, filters in [("valid", {}), ("cost", {"country": ["IN"]}), ("invalid", {"account!": [1]})]:
+    for sort, filters in [
+        ("valid", {}),
+        ("cost", {"country": ["IN"]}),
+        ("invalid", {"account!": [1]}),
+    ]:
         span = [begin + 600, end - 1200]
         sums = model.sums(span, ["ad"], filters, "best")[0]
         ranked = sorted(sums, key=lambda key: (-sums[key][sort], order("ad", key[1])))
-        params = {"from": span[0], "to": span[1], "sort": sort, **{k: v[0] for k, v in filters.items()}}
+        params = {
+            "from": span[0],
+            "to": span[1],
+            "sort": sort,
+            **{k: v[0] for k, v in filters.items()},
+        }
         for n in (1, 150, 5000):
             want = [{"ad": key[1], **sums[key]} for key in ranked[:n] if sums[key][sort]]
             assert server.get("/v1/top", {**params, "n": n})["top"] == want

@@ -118,7 +118,12 @@ def test_a_replay_writes_nothing(server):
 
 def test_a_large_body_is_read_alike_on_all_cores(server):
     """It is cut into slices, whose lines, ids, values and unknown fields are put together again."""
-    rows = [row(ad=f"a{i}", country=f"C{i // 9000}", valid=1 if i % 997 else -1, **{f"x{i // 20000}": 0}) for i in range(40_000)]
+    rows = [
+        row(
+            ad=f"a{i}", country=f"C{i // 9000}", valid=1 if i % 997 else -1, **{f"x{i // 20000}": 0}
+        )
+        for i in range(40_000)
+    ]
     reply = server.post(lines(rows)).json
     assert [e["line"] for e in reply["errors"]] == list(range(1, 40_001, 997))
     assert (reply["accepted"], reply["ignored"]) == (40_000 - 41, ["x0", "x1"])

@@ -65,7 +65,8 @@ static void check_keep_at_least(const struct kernels *k, unsigned count) {
     for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_bits(width);
     k->keep_at_least(values, count, least, &after);
     for (unsigned i = 0; i < BLOCK_VALUES; i++)
-        if (bits_has(&after, i) != (bits_has(&before, i) && values[i] >= least)) fail_msg("%s: row %u of %u", k->isa, i, count);
+        if (bits_has(&after, i) != (bits_has(&before, i) && values[i] >= least))
+            fail_msg("%s: row %u of %u", k->isa, i, count);
 }
 
 static void check_running_sums(const struct kernels *k, unsigned count) {
@@ -99,7 +100,8 @@ int main(void) {
         cmocka_unit_test(unpack_reads_every_width),
         cmocka_unit_test(repeat_moves_on_at_each_change),
         cmocka_unit_test(keep_members_clears_the_other_rows),
-        cmocka_unit_test(keep_at_least_clears_the_smaller), cmocka_unit_test(running_sums_count_chosen_rows),
+        cmocka_unit_test(keep_at_least_clears_the_smaller),
+        cmocka_unit_test(running_sums_count_chosen_rows),
         cmocka_unit_test(the_cap_bounds_the_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

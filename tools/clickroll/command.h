@@ -20,7 +20,8 @@ struct command {
     enum exit_code (*run)(char **args);
 };
 
-extern const struct command serve_command, load_command, query_command, runs_command, demo_command;
+extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
+    demo_command;
 
 /* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
 struct flag {

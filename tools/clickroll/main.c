@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&serve_command, &demo_command, &load_command,
-                                                 &query_command, &runs_command};
+                                                 &query_command, &runs_command, &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(

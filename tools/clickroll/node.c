@@ -29,8 +29,8 @@ static bool open_api(struct node *node, struct error *err) {
     return service_start(&service, &node->service, err);
 }
 
-/* By default each large buffer is mapped afresh, at a page fault for every 30 rows, and each of many
- * threads keeps a heap of its own (bench: ingest). */
+/* By default each large buffer is mapped afresh, at a page fault for every 30 rows, and each of
+ * many threads keeps a heap of its own (bench: ingest). */
 static void tune_allocator(void) {
 #ifdef M_ARENA_MAX
     mallopt(M_MMAP_THRESHOLD, 32 << 20);

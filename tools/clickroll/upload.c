@@ -4,6 +4,7 @@
 #include "tools/clickroll/input.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 
@@ -15,6 +16,7 @@ struct upload {
     struct interner reported_fields;
     struct splitter splitter;
     struct part part;
+    struct buffer next; /* what follows the part that is being sent */
 };
 
 static void report_rejects(const struct upload *upload, json_t *errors, uint64_t rejected) {
@@ -65,22 +67,57 @@ static bool read_outcome(struct upload *upload, struct error *err) {
     return ok;
 }
 
-static bool send_part(struct upload *upload, struct error *err) {
+/* The next stretch of the file, read and gunzipped while the server works (bench: ingest). Parts
+ * still go one at a time, since an ad's first row fixes its owner. */
+struct read_ahead {
+    struct input *input;
+    struct buffer *bytes;
+    size_t enough;
+    bool ok;
+    struct error err;
+};
+
+static void *read_ahead(void *context) {
+    struct read_ahead *ahead = context;
+    ahead->ok = input_read(ahead->input, ahead->bytes, ahead->enough, &(enum cut){0}, &ahead->err);
+    return NULL;
+}
+
+static bool call_server(struct upload *upload, struct read_ahead *ahead, struct error *err) {
     const struct part *part = &upload->part;
     const struct text body[] = {part->opening, part->rows, part->closing};
-    if (!client_call(upload->client, "POST", upload->route, body, COUNT_OF(body), err))
-        return false;
+    pthread_t thread;
+    const bool reads = ahead->enough && pthread_create(&thread, NULL, read_ahead, ahead) == 0;
+    const bool ok = client_call(upload->client, "POST", upload->route, body, COUNT_OF(body), err);
+    if (reads) pthread_join(thread, NULL);
+    return ok;
+}
+
+static bool send_part(struct upload *upload, struct input *input, enum cut cut, struct error *err) {
+    struct splitter *splitter = &upload->splitter;
+    const size_t taken = upload->part.taken;
+    const bool runs_ahead = cut == CUT_FULL && splitter->pending.size - taken < upload->part_bytes;
+    struct read_ahead ahead = {
+        input, &upload->next, runs_ahead ? upload->part_bytes : 0, true, {0}};
+    const size_t left = runs_ahead ? splitter->pending.size - taken : 0;
+    upload->next.size = 0;
+    buffer_add(&upload->next, splitter->pending.data + taken, left);
+    if (!call_server(upload, &ahead, err)) return false;
     if (upload->client->status == 413) {
-        upload->part_bytes = part->taken / 2;
+        buffer_add_text(&splitter->pending, text_after(buffer_text(&upload->next), left));
+        upload->part_bytes = taken / 2;
         if (upload->part_bytes < SMALLEST_PART_BYTES)
             return error_set(
                 err, ERR_IO,
                 "the server's limits.body_bytes is too small for the header and a row");
-        return true;
+    } else {
+        if (!read_outcome(upload, err)) return false;
+        splitter->pending.size -= left;
+        splitter_drop(splitter, &upload->part);
+        if (runs_ahead) buffer_swap(&splitter->pending, &upload->next);
     }
-    if (!read_outcome(upload, err)) return false;
-    splitter_drop(&upload->splitter, part);
-    return true;
+    if (!ahead.ok) *err = ahead.err;
+    return ahead.ok;
 }
 
 static bool reject_long_row(struct upload *upload, struct error *err) {
@@ -103,7 +140,7 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
             !splitter_cut(splitter, upload->part_bytes, cut, &upload->part, err))
             return false;
         if (upload->part.taken) {
-            if (!send_part(upload, err)) return false;
+            if (!send_part(upload, input, cut, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
             if (!reject_long_row(upload, err)) return false;
         } else if (cut == CUT_AT_END) {
@@ -130,6 +167,7 @@ bool upload_files(struct client *client, const char *route, char **files, enum e
         printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted,
                upload.raised, upload.rejected);
     if (upload.rejected) *code = EXIT_REJECTED;
+    buffer_free(&upload.next);
     free(upload.part.element_lines.items);
     interner_free(&upload.reported_fields);
     return ok;

@@ -1,0 +1,66 @@
+"""Asks clickroll the questions, over one kept-alive connection."""
+
+import json
+import re
+import socket
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from node import Node
+from workloads import START, Question, Row, Subject
+
+
+def path_of(question: Question, subject: Subject) -> str:
+    span = f"from={START + question.begin}&to={START + question.end}&tz={question.tz}"
+    if question.about == "top":
+        return f"/v1/top?{span}&{question.where}"
+    if question.about == "ad":
+        return f"/v1/ads/{subject.ad}/counts?{span}&granularity={question.unit}"
+    campaign = f"&campaign={subject.campaign}" if subject.campaign else ""
+    return f"/v1/accounts/{subject.account}/clicks?{span}&granularity={question.unit}&groupBy=country{campaign}"
+
+
+def rows_of(question: Question, body: bytes) -> list[Row]:
+    """As the peers give them: times as epoch seconds, and no empty buckets."""
+
+    def epoch(label: str) -> int:
+        return int(
+            datetime.fromisoformat(label.rstrip("Z"))
+            .replace(tzinfo=ZoneInfo(question.tz))
+            .timestamp()
+        )
+
+    reply = json.loads(body)
+    if question.about == "top":
+        return [(r["ad"], r["valid"], r["invalid"]) for r in reply["top"]]
+    if question.about == "ad":
+        return [
+            (epoch(r["start"]), r["count"], r["invalid"])
+            for r in reply["counts"]
+            if r["count"] or r["invalid"]
+        ]
+    return [(epoch(r["bucket"]), r["country"], r["valid"], r["invalid"]) for r in reply["series"]]
+
+
+class Clickroll:
+    """A bare socket, since http.client takes longer than most of these queries do."""
+
+    def __init__(self, node: Node) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", node.port))
+        self.room = memoryview(bytearray(16 << 20))
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
+        request = f"GET {path_of(question, subject)} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+        began = time.perf_counter()
+        self.socket.sendall(request)
+        size = self.socket.recv_into(self.room)
+        head = re.match(
+            rb"HTTP/1.1 200 .*?Content-Length: (\d+).*?\r\n\r\n", self.room[:size], re.S
+        )
+        if not head:
+            raise SystemExit(f"{question.name}: {bytes(self.room[:size])!r}")
+        while size < head.end() + int(head[1]):
+            size += self.socket.recv_into(self.room[size:])
+        seconds = time.perf_counter() - began
+        return seconds, rows_of(question, bytes(self.room[head.end() : size]))

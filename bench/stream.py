@@ -1,0 +1,54 @@
+"""On the wide workload, times one ad's hour by minute, open loop, while rows keep arriving."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from node import BUILD, Node
+from ours import path_of
+from workloads import QUESTIONS, SIZES, START, Subject
+
+
+def measure(node: Node, paths: list[str], rows_per_second: int, seconds: int) -> None:
+    flags = [
+        "--server",
+        node.url,
+        "--seconds",
+        str(seconds),
+        "--rows-per-second",
+        str(rows_per_second),
+    ]
+    command = [str(BUILD / "clickroll"), "bench", *flags, *paths]
+    queries, rows = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    for name, line in (("queries", queries), ("rows", rows)):
+        times = ", ".join(
+            f"{key[:-3]} {line[key] / 1000:.2f}" for key in line if key.endswith("_us")
+        )
+        print(f"{seconds:4} s, {line['per_second']:7,} {name:7} a second: {times} ms", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", choices=SIZES, default="full")
+    parser.add_argument("--hold-seconds", type=int, default=600, help="at 290,000 rows a second")
+    arguments = parser.parse_args()
+    question = next(q for q in QUESTIONS if q.name == "ad_hour_by_minute")
+    with (
+        tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch,
+        Node(Path(scratch)) as node,
+    ):
+        node.load_generated(*SIZES[arguments.size]["wide"])
+        node.call("POST", "/v1/admin/compact")
+        ads = node.call("GET", f"/v1/top?from={START}&n=10000")["top"][49::50]
+        paths = [path_of(question, Subject(ad=ad["ad"])) for ad in ads]
+        time.sleep(1)
+        measure(node, paths, 29_000, 70)  # long enough to take in a flush
+        measure(node, paths, 290_000, arguments.hold_seconds)
+        print(f"peak anonymous memory: {node.peak_anonymous_bytes / 2**20:.0f} MiB")
+
+
+if __name__ == "__main__":
+    main()
