@@ -18,7 +18,8 @@ def path_of(question: Question, subject: Subject) -> str:
     if question.about == "ad":
         return f"/v1/ads/{subject.ad}/counts?{span}&granularity={question.unit}"
     campaign = f"&campaign={subject.campaign}" if subject.campaign else ""
-    return f"/v1/accounts/{subject.account}/clicks?{span}&granularity={question.unit}&groupBy=country{campaign}"
+    grouping = f"granularity={question.unit}&groupBy=country"
+    return f"/v1/accounts/{subject.account}/clicks?{span}&{grouping}{campaign}"
 
 
 def rows_of(question: Question, body: bytes) -> list[Row]:

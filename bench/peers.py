@@ -135,7 +135,8 @@ class DuckDB:
         for name in ("minute", "hour", "day", "minute_by_time", "day_by_time"):
             order = BY_TIME if "time" in name else KEY
             source.rows(
-                f"SELECT * FROM {name} ORDER BY {order} INTO OUTFILE '{file}' TRUNCATE FORMAT Parquet"
+                f"SELECT * FROM {name} ORDER BY {order} "
+                f"INTO OUTFILE '{file}' TRUNCATE FORMAT Parquet"
             )
             self.database.execute(f"CREATE TABLE {name} AS FROM '{file}'")
         self.database.execute("CHECKPOINT")

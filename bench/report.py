@@ -31,13 +31,17 @@ def short(number: float) -> str:
     return f"{number:.2f}" if number < 1 else f"{number:.1f}" if number < 100 else f"{number:,.0f}"
 
 
+def against(ours: float, theirs: float) -> str:
+    return f"{ours:.2f} / {theirs:.2f} = {ours / theirs:.2f}×"
+
+
 def workload_rows(facts: dict[str, float]) -> dict[str, str]:
     ours, theirs = (facts["rows"] / facts[f"{whose} seconds"] / 1e6 for whose in ("our", "their"))
     our_mb, their_mb = facts["our bytes"] / 1e6, facts["their bytes"] / 1e6
     return {
         "Rows sent": f"{facts['rows']:,}",
-        "Million rows a second, against ClickHouse": f"{ours:.2f} / {theirs:.2f} = {ours / theirs:.2f}×",
-        "MB on disk, against ClickHouse": f"{our_mb:.1f} / {their_mb:.1f} = {our_mb / their_mb:.2f}×",
+        "Million rows a second, against ClickHouse": against(ours, theirs),
+        "MB on disk, against ClickHouse": against(our_mb, their_mb),
         "Bytes a key, all tiers": f"{facts['our bytes'] / facts['keys']:.2f}",
         "Peak anonymous memory": f"{facts['memory'] / 2**20:.0f} MiB",
         "Restart after `kill -9`": f"{facts['restart']:.2f} s",
@@ -72,7 +76,8 @@ def tables(figures: Figures) -> str:
             ([key, *(w[key] for w in workloads)] for key in workloads[0]),
         ),
         table(["Figure", "Ratio"], ([key, f"{value:.2f}×"] for key, value in summary.items())),
-        f"A full scan takes {1000 * wide['scan']:.0f} ms: {wide['keys'] / wide['scan'] / 1e6:,.0f} million "
+        f"A full scan takes {1000 * wide['scan']:.0f} ms: "
+        f"{wide['keys'] / wide['scan'] / 1e6:,.0f} million "
         f"rows and {wide['minute bytes'] / wide['scan'] / 1e9:.1f} GB a second. "
         f"One core copies memory at {figures.copy_rate / 1e9:.1f} GB a second.",
     ]
@@ -83,9 +88,7 @@ def chart(figures: Figures) -> str:
     """A bar for each query, on a logarithmic scale."""
     ratios = figures.ratios()
     scale = 400 / math.log(max(2.0, *ratios.values()))
-    marks = [
-        '<text x="190" y="20">Times faster than the faster of ClickHouse and DuckDB (log scale)</text>'
-    ]
+    marks = ['<text x="190" y="20">Against the faster of ClickHouse and DuckDB (log scale)</text>']
     for i, (name, ratio) in enumerate(ratios.items()):
         y, width = 34 + 22 * i, max(1, round(scale * math.log(ratio)))
         marks += [
@@ -94,5 +97,6 @@ def chart(figures: Figures) -> str:
             f'<text x="{196 + width}" y="{y + 12}">{short(ratio)}×</text>',
         ]
     style = 'font-family="sans-serif" font-size="13" fill="#768390"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{44 + 22 * len(ratios)}" {style}>'
+    size = f'width="660" height="{44 + 22 * len(ratios)}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>'
     return "\n".join([opening, *marks, "</svg>\n"])

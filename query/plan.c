@@ -169,7 +169,8 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     if (read.slots) read.slots &= item->segment->info.slots;
     if (!read.slots) return true;
     read.segment = item->segment;
-    read.rows = 1 + item->segment->info.rows * (uint64_t)__builtin_popcountll(read.slots) /
+    read.slot_count = (unsigned)__builtin_popcountll(read.slots);
+    read.rows = 1 + (uint64_t)item->segment->info.rows * read.slot_count /
                         (uint64_t)__builtin_popcountll(item->segment->info.slots);
     planner->plan->rows += read.rows;
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];

@@ -16,7 +16,8 @@ struct source {
 struct read {
     struct segment *segment; /* borrowed from the snapshot */
     uint64_t slots;          /* those to read; never none */
-    uint64_t rows;           /* about how many those have */
+    unsigned slot_count;
+    uint64_t rows; /* about how many those have */
     uint32_t buckets[MOST_SLOTS];
     bool one_bucket; /* all the slots fall in the same, which buckets[0] then is too */
 };

@@ -104,7 +104,6 @@ static bool load_block(struct scanner *scanner, uint32_t number, struct error *e
     if (scanner->block.number == number) return true;
     scanner->block.number = number;
     scanner->passing = (struct bits){0};
-    if (number + 1 < scanner->table->blocks) table_prefetch_block(scanner->table, number + 1);
     if (scanner->filter.blocks && scanner->table == &scanner->view->table &&
         !roaring_bitmap_contains(scanner->filter.blocks, number))
         return true;
@@ -272,27 +271,21 @@ static bool scan_entries(struct scanner *scanner, struct entries all, struct err
 
 static bool round_skips_page(const struct scanner *scanner, uint32_t page) {
     return scanner->least_sum >= scanner->scan->shortlist->beyond ||
-           table_sum_width(scanner->table, page, scanner->first_measure) <
-               bit_width(scanner->least_sum);
+           table_page_bound(scanner->table, page, scanner->first_measure,
+                            scanner->read->slot_count) < scanner->least_sum;
 }
 
-static struct bits entries_in_round(const struct scanner *scanner) {
-    const struct measure_column *sums = &scanner->page.sums[scanner->first_measure];
+static bool choose_for_round(const struct scanner *scanner, struct bits *entries,
+                             struct error *err) {
     const uint64_t least = scanner->least_sum, beyond = scanner->scan->shortlist->beyond;
-    const unsigned count = scanner->page.count;
-    struct bits entries = bits_between(0, count), earlier = entries;
-    if (sums->limb_count == 1) {
-        uint32_t values[BLOCK_ROOM];
-        column_decode(&sums->limbs[0], values);
-        kernels->keep_at_least(values, count, (uint32_t)min_u64(least, INT32_MAX), &entries);
-        kernels->keep_at_least(values, count, (uint32_t)min_u64(beyond, INT32_MAX), &earlier);
-        return bits_and(entries, bits_not(earlier));
-    }
-    uint64_t values[BLOCK_VALUES];
-    measure_column_decode(sums, count, values);
-    for (unsigned i = 0; i < count; i++)
-        if (values[i] < least || values[i] >= beyond) bits_clear(&entries, i);
-    return entries;
+    uint64_t bounds[BLOCK_VALUES];
+    if (!table_entry_bounds(scanner->table, &scanner->page, scanner->first_measure,
+                            scanner->read->slot_count, bounds, err))
+        return false;
+    *entries = (struct bits){0};
+    for (unsigned i = 0; i < scanner->page.count; i++)
+        if (bounds[i] >= least && bounds[i] < beyond) bits_set(entries, i);
+    return true;
 }
 
 /* The accounts that are read from the rollup. */
@@ -315,12 +308,10 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     if (in_round && round_skips_page(scanner, number)) return true;
     if (!spend_block(scanner, err) || !table_parse_page(scanner->table, number, page, err))
         return false;
-    struct bits wanted = in_round ? entries_in_round(scanner) : bits_between(0, page->count);
+    struct bits wanted = bits_between(0, page->count);
+    if (in_round && !choose_for_round(scanner, &wanted, err)) return false;
     if (!bits_any(&wanted)) return true;
     if (!table_decode_page(scanner->table, page, err)) return false;
-    for (unsigned i = bits_next(&wanted, 0); in_round && i < BLOCK_VALUES;
-         i = bits_next(&wanted, i + 1))
-        table_prefetch_block(scanner->table, page->starts[i] / BLOCK_VALUES);
     wanted = bits_and(wanted, id_filter_entries(&scanner->scan->ids, page));
     if (scanner->scan->uses_rollups && scanner->table == &scanner->view->table)
         drop_rolled_up(scanner, &wanted);

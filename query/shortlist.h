@@ -5,9 +5,9 @@
  * - The Nth largest of any partial totals is a floor under the Nth largest total: the bar.
  * - Each read has a share, and the shares add up to 1 at most. An ad that stays below its share of
  *   the bar in every read stays below the bar.
- * - An ad's sum in a directory is the most that any filter can leave of it there.
+ * - An ad's sum and peak in a directory bound what any range and filter can leave of it there.
  *
- * Rounds go through the ads by that sum, largest first, so the bar is high before the crowd is
+ * Rounds go through the ads by that bound, largest first, so the bar is high before the crowd is
  * reached. The ads that are left are then summed in full, by one more scan. */
 #pragma once
 
@@ -19,11 +19,11 @@ struct shortlist {
     const struct plan *plan;
     unsigned size; /* the N */
     uint64_t bar;
-    uint64_t least, beyond; /* this round reads the ads whose directory sum is in [least, beyond) */
+    uint64_t least, beyond; /* this round reads the ads whose bound is in [least, beyond) */
     struct rows hopefuls;   /* an ad and a read's number, and its sum there */
 };
 
-/* `pages[w]` is how many directory pages have a largest sum of w bits. */
+/* `pages[w]` is how many directory pages have a bound of w bits. */
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]);
 /* An ad whose sum in this read is below this is of no interest. Safe from any thread in a round. */
 uint64_t shortlist_threshold(const struct shortlist *list, const struct read *read);

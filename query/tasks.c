@@ -24,7 +24,8 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
     tasks->entries += (uint64_t)BLOCK_VALUES * (end - first);
     if (end - first > 2) tasks->sure_rows += rows_between(table, first + 1, end - 1);
     for (uint32_t page = first; page < end; page++)
-        tasks->pages_by_width[table_sum_width(table, page, tasks->ranked_measure)]++;
+        tasks->pages_by_width[bit_width(
+            table_page_bound(table, page, tasks->ranked_measure, cutter->read->slot_count))]++;
     while (first < end) {
         struct task task = {cutter->read, cutter->in_rollup, first, first + 1};
         while (task.end_page < end && rows_between(table, first, task.end_page) < TASK_ROWS)

@@ -14,7 +14,7 @@ struct task {
 /* The rest starts zeroed; the caller frees `list.items`. */
 struct tasks {
     unsigned ranked_measure;
-    uint32_t pages_by_width[65]; /* of their largest sum of that measure */
+    uint32_t pages_by_width[65]; /* of their bound on that measure */
     LIST(struct task) list;
     uint64_t rows;                        /* of their pages, wanted or not */
     uint64_t sure_rows;                   /* of the pages that lie wholly inside a key range */

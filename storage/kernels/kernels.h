@@ -29,9 +29,6 @@ struct kernels {
     /* Clears bit i of `rows` unless values[i] % 256 is in `set`. Bits past `count` must be 0. */
     void (*keep_members)(const uint32_t *values, unsigned count, const struct bits *set,
                          struct bits *rows);
-    /* The same, unless values[i] ≥ least. Both are below 2^31. */
-    void (*keep_at_least)(const uint32_t *values, unsigned count, uint32_t least,
-                          struct bits *rows);
     /* The sum, modulo 2^32, of the values whose bit is set. Bits past `count` must be 0. */
     uint32_t (*sum)(const uint32_t *values, unsigned count, const struct bits *rows);
     /* out[i] = the sum, modulo 2^32, of the values before i whose bit is set; i ≤ count. */

@@ -27,16 +27,6 @@ static void keep_members(const uint32_t *values, unsigned count, const struct bi
     }
 }
 
-static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least,
-                          struct bits *rows) {
-    for (unsigned first = 0; first < count; first += 64) {
-        uint64_t large = 0;
-        for (unsigned i = first; i < count && i < first + 64; i++)
-            large |= (uint64_t)(values[i] >= least) << i % 64;
-        rows->words[first / 64] &= large;
-    }
-}
-
 static uint32_t sum_chosen(const uint32_t *values, unsigned count, const struct bits *rows) {
     uint32_t sum = 0;
     for (unsigned i = 0; i < count; i++) sum += values[i] * bits_has(rows, i);
@@ -53,5 +43,5 @@ static void running_sums(const uint32_t *values, unsigned count, const struct bi
     out[count] = sum;
 }
 
-const struct kernels kernels_scalar = {"scalar",      unpack,     repeat,      keep_members,
-                                       keep_at_least, sum_chosen, running_sums};
+const struct kernels kernels_scalar = {"scalar",     unpack,     repeat,
+                                       keep_members, sum_chosen, running_sums};

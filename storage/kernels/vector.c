@@ -85,15 +85,6 @@ static void keep_members(const uint32_t *values, unsigned count, const struct bi
     *rows = bits_and(*rows, members);
 }
 
-static void keep_at_least(const uint32_t *values, unsigned count, uint32_t least,
-                          struct bits *rows) {
-    struct bits small = {0};
-    for (unsigned i = 0; i < count; i += LANES)
-        lane_bits_store(&small, i,
-                        vector_signs(vector_subtract(vector_load(values + i), vector_of(least))));
-    *rows = bits_and(*rows, bits_not(small));
-}
-
 static uint32_t sum_chosen(const uint32_t *values, unsigned count, const struct bits *rows) {
     vector sums = vector_of(0);
     for (unsigned first = 0; first < count; first += 64)
@@ -118,8 +109,8 @@ static void running_sums(const uint32_t *values, unsigned count, const struct bi
 
 #define QUOTE(word) #word
 #define DEFINE_KERNELS_AS(isa)                                                                     \
-    const struct kernels kernels_##isa = {QUOTE(isa),    unpack,     repeat,      keep_members,    \
-                                          keep_at_least, sum_chosen, running_sums}
+    const struct kernels kernels_##isa = {QUOTE(isa),   unpack,     repeat,                        \
+                                          keep_members, sum_chosen, running_sums}
 #define DEFINE_KERNELS(isa) DEFINE_KERNELS_AS(isa)
 
 DEFINE_KERNELS(ISA);

@@ -1,5 +1,7 @@
 #include "storage/segment/table.h"
 
+#include "storage/tier.h"
+
 void table_parse(struct table *table, struct cursor *summary) {
     table->rows = cursor_bounded(summary, INT32_MAX);
     table->entries = cursor_bounded(summary, table->rows);
@@ -35,9 +37,32 @@ uint32_t table_first_row(const struct table *table, uint32_t page) {
     return page_record(table, page).first_row;
 }
 
-unsigned table_sum_width(const struct table *table, uint32_t page, unsigned measure) {
-    return min_u32(
-        table->page_records[(size_t)PAGE_RECORD_BYTES * (page + 1) - MOST_MEASURES + measure], 64);
+static uint64_t times_slots(uint64_t peak, unsigned slots) {
+    return peak < SUM_OVERFLOWED / MOST_SLOTS ? peak * slots : UINT64_MAX;
+}
+
+uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned measure,
+                          unsigned slots) {
+    const uint8_t *widths =
+        table->page_records + (size_t)PAGE_RECORD_BYTES * (page + 1) - 2 * MOST_MEASURES + measure;
+    return min_u64(low_bits(widths[0]), times_slots(low_bits(widths[MOST_MEASURES]), slots));
+}
+
+bool table_entry_bounds(const struct table *table, const struct directory_page *page,
+                        unsigned measure, unsigned slots, uint64_t *bounds, struct error *err) {
+    struct cursor in = page->peaks;
+    struct measure_column column = {0};
+    for (unsigned m = 0; measure < table->measures && m <= measure; m++)
+        measure_column_parse(&column, &in, page->count);
+    if (in.failed) return sealed_damaged(table->file, "bad peaks", err);
+    uint64_t peaks[BLOCK_VALUES];
+    measure_column_decode(&column, page->count, peaks);
+    measure_column_decode(&page->sums[measure], page->count, bounds);
+    const uint64_t page_bound = table_page_bound(table, page->number, measure, slots);
+    for (unsigned i = 0; i < page->count; i++)
+        bounds[i] = min_u64(bounds[i], peaks[i] ? min_u64(times_slots(peaks[i], slots), page_bound)
+                                                : page_bound);
+    return true;
 }
 
 static bool read_columns(const struct table *table, uint64_t base, uint32_t begin, uint32_t end,
@@ -81,6 +106,7 @@ bool table_parse_page(const struct table *table, uint32_t number, struct directo
     for (size_t i = 0; i < COUNT_OF(page->columns); i++)
         column_parse(&page->columns[i], &in, page->count);
     parse_measures(table, page->sums, &in, page->count);
+    page->peaks = in;
     return !in.failed || sealed_damaged(table->file, "bad directory page", err);
 }
 
@@ -110,15 +136,6 @@ unsigned page_count_below(const struct directory_page *page, struct ad_key key) 
             high = middle;
     }
     return low;
-}
-
-void table_prefetch_block(const struct table *table, uint32_t number) {
-    enum { LINE_BYTES = 64, USUAL_BLOCK_BYTES = 8 * LINE_BYTES };
-    const uint64_t offset =
-        (uint64_t)table->blocks_offset + load_u32(table->block_offsets + sizeof(uint32_t) * number);
-    if (offset + USUAL_BLOCK_BYTES > table->file->content.size) return;
-    for (unsigned i = 0; i < USUAL_BLOCK_BYTES; i += LINE_BYTES)
-        __builtin_prefetch(table->file->content.data + offset + i);
 }
 
 bool table_read_block(const struct table *table, uint32_t number, struct block *block,

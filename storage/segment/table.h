@@ -2,15 +2,18 @@
  * directory has one entry for each ad, which says how many rows are its own.
  *
  *   a block, for each 256 rows:    columns (column.h) of slots, each dimension, each measure
- *   a page, for each 256 entries:  columns of accounts, campaigns, ads, row counts, and
- *                                  each measure's sum
+ *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts, then of each
+ *                                  measure's sum, then of each measure's peak
+ *
+ * An entry's peak is its largest sum in any one slot, or 0 where that isn't worth storing.
  *
  * Its part of the summary:
  *
  *   varint × 4   rows, entries, the offset of the first block, and that of the first page
  *   u32...       each block's offset from the first, then that of their end
  *   records      for each page: u32 × 5, its offset from the first, its first row and its first
- * key; and u8 × 8, the bits in each measure's largest sum. Then one more, for their end.
+ *                key; u8 × 8, the bits in each measure's largest sum; and u8 × 8, those in its
+ *                largest peak. Then one more, for their end.
  *
  * A table that is being read is safe from any thread. */
 #pragma once
@@ -20,7 +23,7 @@
 #include "storage/segment/column.h"
 #include "storage/segment/sealed.h"
 
-enum { PAGE_RECORD_BYTES = 20 + MOST_MEASURES };
+enum { PAGE_RECORD_BYTES = 20 + 2 * MOST_MEASURES };
 
 struct table {
     const struct sealed *file;
@@ -38,6 +41,7 @@ struct directory_page {
     uint32_t number, count;
     struct column columns[ID_KINDS + 1];
     struct measure_column sums[MOST_MEASURES]; /* of each entry's rows (bench: top_month) */
+    struct cursor peaks;
     /* Decoded from `columns`. */
     uint32_t ids[ID_KINDS][BLOCK_ROOM];
     uint32_t starts[BLOCK_ROOM];
@@ -52,8 +56,12 @@ static inline struct ad_key page_key(const struct directory_page *page, unsigned
 uint32_t table_find_page(const struct table *table, struct ad_key key);
 /* `page` may be `table->pages`, for the end. */
 uint32_t table_first_row(const struct table *table, uint32_t page);
-/* Each of the page's sums of `measure` is below 2 to this power. */
-unsigned table_sum_width(const struct table *table, uint32_t page, unsigned measure);
+/* The most that any entry of the page can have of `measure` in some `slots` slots. */
+uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned measure,
+                          unsigned slots);
+/* The same for each entry of a parsed page. None is above the page's. */
+bool table_entry_bounds(const struct table *table, const struct directory_page *page,
+                        unsigned measure, unsigned slots, uint64_t *bounds, struct error *err);
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
                      struct error *err);
 /* The two halves of that, for a reader that may find from `sums` that it needs no more. */
@@ -71,7 +79,5 @@ struct block {
     struct measure_column measures[MOST_MEASURES];
 };
 
-/* A hint, for a reader that jumps from block to block (bench: top_minute). */
-void table_prefetch_block(const struct table *table, uint32_t number);
 bool table_read_block(const struct table *table, uint32_t number, struct block *block,
                       struct error *err);

@@ -8,17 +8,33 @@ void table_writer_init(struct table_writer *writer, const struct rows *shape,
     writer->last_ad = UINT32_MAX;
 }
 
-static void add_page_record(struct table_writer *writer, uint32_t first_row, struct ad_key key) {
-    const uint32_t record[] = {(uint32_t)writer->pages.size, first_row, key.account, key.campaign,
-                               key.ad};
-    _Static_assert(sizeof record + MOST_MEASURES == PAGE_RECORD_BYTES, "as table.h lays it out");
-    buffer_add(&writer->page_records, record, sizeof record);
+static void add_widths(struct table_writer *writer, uint64_t columns[MOST_MEASURES][BLOCK_VALUES]) {
     for (unsigned m = 0; m < MOST_MEASURES; m++) {
         uint64_t all_bits = 0;
         for (unsigned i = 0; m < writer->measures && i < writer->page.count; i++)
-            all_bits |= writer->sums[m][i];
+            all_bits |= columns[m][i];
         buffer_add_u8(&writer->page_records, (uint8_t)bit_width(all_bits));
     }
+}
+
+static void add_page_record(struct table_writer *writer, uint32_t first_row, struct ad_key key) {
+    const uint32_t record[] = {(uint32_t)writer->pages.size, first_row, key.account, key.campaign,
+                               key.ad};
+    _Static_assert(sizeof record + 2 * MOST_MEASURES == PAGE_RECORD_BYTES,
+                   "as table.h lays it out");
+    buffer_add(&writer->page_records, record, sizeof record);
+    add_widths(writer, writer->sums);
+    add_widths(writer, writer->peaks);
+}
+
+/* A peak helps to rule an ad out only if it is well below a sum that is large. */
+static void add_peaks(struct table_writer *writer, unsigned measure) {
+    enum { SMALLEST_SUM = 64 };
+    uint64_t *peaks = writer->peaks[measure];
+    const uint64_t *sums = writer->sums[measure];
+    for (unsigned i = 0; i < writer->page.count; i++)
+        peaks[i] = sums[i] >= SMALLEST_SUM && peaks[i] <= sums[i] / 2 ? peaks[i] : 0;
+    measure_column_encode(&writer->pages, peaks, writer->page.count);
 }
 
 static void end_page(struct table_writer *writer, uint32_t end_row) {
@@ -34,34 +50,55 @@ static void end_page(struct table_writer *writer, uint32_t end_row) {
         column_encode(&writer->pages, columns[i], page->count);
     for (unsigned m = 0; m < writer->measures; m++)
         measure_column_encode(&writer->pages, writer->sums[m], page->count);
-    memset(writer->sums, 0, writer->measures * sizeof *writer->sums);
+    for (unsigned m = 0; m < writer->measures; m++) add_peaks(writer, m);
     writer->entries += page->count;
     page->count = 0;
+}
+
+/* What a row is to the one before it. The masks are all ones or all zeros. */
+struct row_place {
+    uint8_t entry;
+    int8_t same_entry, same_slot;
+};
+
+static void add_sums(struct table_writer *writer, unsigned measure, const uint64_t *values,
+                     const struct row_place *places, size_t count) {
+    struct running_sums running = writer->running[measure];
+    for (size_t i = 0; i < count; i++) {
+        running.sum = sum_add(running.sum & (uint64_t)places[i].same_entry, values[i]);
+        running.in_slot = sum_add(running.in_slot & (uint64_t)places[i].same_slot, values[i]);
+        running.peak = max_u64(running.peak & (uint64_t)places[i].same_entry, running.in_slot);
+        writer->sums[measure][places[i].entry] = running.sum;
+        writer->peaks[measure][places[i].entry] = running.peak;
+    }
+    writer->running[measure] = running;
 }
 
 /* Gives rows from `begin` on to the page's entries while it has room, and returns where it stopped.
  * Ads have few rows each, so no branch depends on where one ends (bench: ingest). */
 static size_t fill_page(struct table_writer *writer, const struct rows *rows, size_t begin) {
     struct directory_page *page = &writer->page;
-    const uint32_t *ads = rows->key[KEY_AD];
+    const uint32_t *ads = rows->key[KEY_AD], *slots = rows->key[KEY_SLOT];
     const size_t limit = min_u64(rows->count, begin + BLOCK_VALUES);
-    uint8_t entries[BLOCK_VALUES];
-    uint32_t count = page->count, last_ad = writer->last_ad;
+    struct row_place places[BLOCK_VALUES];
+    uint32_t count = page->count, last_ad = writer->last_ad, last_slot = writer->last_slot;
     size_t end = begin;
-    for (; end < limit && count + (ads[end] != last_ad) <= BLOCK_VALUES; last_ad = ads[end++]) {
+    for (; end < limit && count + (ads[end] != last_ad) <= BLOCK_VALUES; end++) {
+        const int same_ad = ads[end] == last_ad;
         for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
             page->ids[kind][count] = rows->key[KEY_ACCOUNT + kind][end];
         page->starts[count] = writer->rows + (uint32_t)end;
-        count += ads[end] != last_ad;
-        entries[end - begin] = (uint8_t)(count - 1);
+        count += !same_ad;
+        places[end - begin] = (struct row_place){(uint8_t)(count - 1), (int8_t)-same_ad,
+                                                 (int8_t) - (same_ad & (slots[end] == last_slot))};
+        last_ad = ads[end];
+        last_slot = slots[end];
     }
-    for (unsigned m = 0; m < writer->measures; m++) {
-        uint64_t *sums = writer->sums[m];
-        for (size_t i = begin; i < end; i++)
-            sums[entries[i - begin]] = sum_add(sums[entries[i - begin]], rows->measure[m][i]);
-    }
+    for (unsigned m = 0; m < writer->measures; m++)
+        add_sums(writer, m, rows->measure[m] + begin, places, end - begin);
     page->count = count;
     writer->last_ad = last_ad;
+    writer->last_slot = last_slot;
     return end;
 }
 

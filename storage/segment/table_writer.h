@@ -16,7 +16,12 @@ struct table_writer {
     uint32_t keys[1 + MOST_DIMENSIONS][BLOCK_VALUES];
     uint64_t values[MOST_MEASURES][BLOCK_VALUES];
     struct directory_page page;
-    uint64_t sums[MOST_MEASURES][BLOCK_VALUES];
+    uint64_t sums[MOST_MEASURES][BLOCK_VALUES], peaks[MOST_MEASURES][BLOCK_VALUES];
+    /* Of the last row's entry, so far, and in that row's slot. */
+    uint32_t last_slot;
+    struct running_sums {
+        uint64_t sum, peak, in_slot;
+    } running[MOST_MEASURES];
 };
 
 /* `writer` must be zeroed. Blocks are appended to `blocks` as they fill; the caller may drain it.

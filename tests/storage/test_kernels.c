@@ -57,18 +57,6 @@ static void check_keep_members(const struct kernels *k, unsigned count) {
             fail_msg("%s: row %u of %u", k->isa, i, count);
 }
 
-static void check_keep_at_least(const struct kernels *k, unsigned count) {
-    const struct bits before = random_rows(count);
-    const unsigned width = 1 + random_below(31);
-    struct bits after = before;
-    uint32_t values[BLOCK_ROOM], least = (uint32_t)random_bits(width);
-    for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_bits(width);
-    k->keep_at_least(values, count, least, &after);
-    for (unsigned i = 0; i < BLOCK_VALUES; i++)
-        if (bits_has(&after, i) != (bits_has(&before, i) && values[i] >= least))
-            fail_msg("%s: row %u of %u", k->isa, i, count);
-}
-
 static void check_running_sums(const struct kernels *k, unsigned count) {
     const struct bits rows = random_rows(count);
     uint32_t values[BLOCK_ROOM], out[BLOCK_ROOM], sum = 0;
@@ -84,7 +72,6 @@ static void check_running_sums(const struct kernels *k, unsigned count) {
 TEST(unpack_reads_every_width) { on_every_isa(check_unpack); }
 TEST(repeat_moves_on_at_each_change) { on_every_isa(check_repeat); }
 TEST(keep_members_clears_the_other_rows) { on_every_isa(check_keep_members); }
-TEST(keep_at_least_clears_the_smaller) { on_every_isa(check_keep_at_least); }
 TEST(running_sums_count_chosen_rows) { on_every_isa(check_running_sums); }
 
 TEST(the_cap_bounds_the_choice) {
@@ -100,7 +87,7 @@ int main(void) {
         cmocka_unit_test(unpack_reads_every_width),
         cmocka_unit_test(repeat_moves_on_at_each_change),
         cmocka_unit_test(keep_members_clears_the_other_rows),
-        cmocka_unit_test(keep_at_least_clears_the_smaller),
+
         cmocka_unit_test(running_sums_count_chosen_rows),
         cmocka_unit_test(the_cap_bounds_the_choice),
     };
