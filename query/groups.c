@@ -40,7 +40,7 @@ void groups_free(struct groups *groups) {
 }
 
 /* False, with nothing added, if a key is out of its bounds. */
-static bool add_to_array(struct groups *groups, const struct rows *rows) {
+VECTORISED static bool add_to_array(struct groups *groups, const struct rows *rows) {
     const struct group_shape *shape = groups->shape;
     const size_t count = rows->count;
     uint32_t cells[CHUNK_ROWS] = {0}, outside = 0;
@@ -86,22 +86,25 @@ static bool make_room(struct groups *groups, struct error *err) {
     return charge(groups, more * row_bytes, err) && rows_reserve(listed, more, err);
 }
 
-static bool list_cell(struct groups *groups, size_t cell, struct error *err) {
+static bool list_cell(struct groups *groups, const uint64_t *sums, const uint32_t *key,
+                      struct error *err) {
     struct rows *listed = &groups->listed;
     if (!make_room(groups, err)) return false;
-    for (unsigned m = 0; m < listed->measures; m++)
-        listed->measure[m][listed->count] = groups->cells[cell * listed->measures + m];
-    for (unsigned k = listed->keys; k-- > 0; cell /= groups->shape->bounds[k])
-        listed->key[k][listed->count] = (uint32_t)(cell % groups->shape->bounds[k]);
+    for (unsigned m = 0; m < listed->measures; m++) listed->measure[m][listed->count] = sums[m];
+    for (unsigned k = 0; k < listed->keys; k++) listed->key[k][listed->count] = key[k];
     listed->count++;
     return true;
 }
 
 bool groups_list(struct groups *groups, struct error *err) {
     const unsigned measures = groups->listed.measures;
-    for (size_t cell = 0; cell < groups->cell_count; cell++)
-        if (has_a_sum(groups->cells + cell * measures, measures) && !list_cell(groups, cell, err))
-            return false;
+    uint32_t key[MOST_KEYS] = {0};
+    for (size_t cell = 0; cell < groups->cell_count; cell++) {
+        const uint64_t *sums = groups->cells + cell * measures;
+        if (has_a_sum(sums, measures) && !list_cell(groups, sums, key, err)) return false;
+        for (unsigned k = groups->listed.keys; k-- > 0 && ++key[k] == groups->shape->bounds[k];)
+            key[k] = 0;
+    }
     const size_t array_bytes = groups->cell_count * measures * sizeof *groups->cells;
     if (array_bytes) allowance_return(groups->shape->allowance, array_bytes);
     groups->charged_bytes -= array_bytes;

@@ -149,6 +149,7 @@ static bool cut_pieces(struct planner *planner, struct error *err) {
 /* Adjacent pieces with one source. */
 struct stretch {
     const struct piece *begin, *end;
+    unsigned tiers; /* a bit for each that one of them has */
 };
 
 /* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
@@ -161,8 +162,8 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end;
          piece++) {
         if (piece->tier < tier || (piece->tier > tier && item->folded)) continue;
-        const int first = (int)(max_i64(piece->span.from - start, 0) / window_seconds(tier));
-        const int last = (int)((min_i64(piece->span.to, end) - start) / window_seconds(tier));
+        const int first = (int)window_at(tier, max_i64(piece->span.from, start)).slot;
+        const int last = (int)window_at(tier, min_i64(piece->span.to, end) - 1).slot + 1;
         for (int slot = first; slot < last; slot++) read.buckets[slot] = piece->bucket;
         read.slots |= low_bits(last) & ~low_bits(first);
     }
@@ -189,6 +190,7 @@ static bool add_reads(struct planner *planner, const struct shelf *shelf, enum t
          i < shelf->count; i++) {
         const int64_t start = window_start(tier, shelf->items[i].partition, 0);
         if (start >= to) break;
+        if (shelf->items[i].folded && !(stretch.tiers >> tier & 1)) continue;
         while (stretch.begin->span.to <= start) stretch.begin++;
         if (!add_read(planner, &shelf->items[i], tier, stretch, err)) return false;
     }
@@ -198,6 +200,8 @@ static bool add_reads(struct planner *planner, const struct shelf *shelf, enum t
 static bool read_stretch(struct planner *planner, struct stretch stretch, struct error *err) {
     const struct snapshot *snapshot = planner->order->snapshot;
     const struct run *run = stretch.begin->run;
+    for (const struct piece *piece = stretch.begin; piece < stretch.end; piece++)
+        stretch.tiers |= 1U << piece->tier;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         if (!add_reads(planner, (run ? &run->stack : &snapshot->stream)->tiers[tier], tier, stretch,
                        err))
@@ -228,7 +232,7 @@ bool plan_make(struct plan *plan, const struct plan_order *order, struct error *
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
         while (end < planner.pieces.count && pieces[end].run == pieces[begin].run) end++;
-        ok = read_stretch(&planner, (struct stretch){pieces + begin, pieces + end}, err);
+        ok = read_stretch(&planner, (struct stretch){pieces + begin, pieces + end, 0}, err);
     }
     list_runs_once(plan);
     free(planner.pieces.items);

@@ -10,6 +10,7 @@ struct scanner {
     unsigned first_measure, end_measure; /* those that it sums */
     uint64_t blocks_left;
     bool groups_by_value;
+    enum letter_case cases[MOST_DIMENSIONS];
 
     /* The segment in hand. */
     const struct read *read;
@@ -42,6 +43,8 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
     for (unsigned k = 0; k < MOST_KEYS; k++) scanner->out.key[k] = scanner->keys[k];
     for (unsigned m = 0; m < MOST_MEASURES; m++) scanner->out.measure[m] = scanner->sums[m];
+    for (unsigned d = 0; d < scan->schema->dimensions.count; d++)
+        scanner->cases[d] = field_case(scan->schema, ID_KINDS + d);
     scanner->hopefuls = shortlist_no_hopefuls();
     scanner->first_measure = scan->shortlist ? scan->query->sort_measure : 0;
     scanner->end_measure = scan->shortlist ? scanner->first_measure + 1 : scan->shape.measures;
@@ -172,7 +175,7 @@ static bool number_value(struct scanner *scanner, unsigned dimension, uint32_t c
     struct text value;
     char room[LONGEST_VALUE];
     if (!dictionary_value(&scanner->view->dictionaries[dimension], code, &value, err)) return false;
-    value = apply_case(field_case(scan->schema, ID_KINDS + dimension), value, room);
+    value = apply_case(scanner->cases[dimension], value, room);
     pthread_mutex_lock(&scan->values_lock);
     bool ok = interner_add(&scan->values[dimension], value,
                            &scanner->value_numbers[dimension][code], err);
@@ -183,11 +186,11 @@ static bool number_value(struct scanner *scanner, unsigned dimension, uint32_t c
 /* The rows of the block that go to the groups. */
 struct picks {
     unsigned count;
-    uint8_t rows[BLOCK_VALUES];
+    uint16_t rows[BLOCK_VALUES];
 };
 
 static bool pick_values(struct scanner *scanner, unsigned dimension, const struct picks *picks,
-                        uint32_t *out, struct error *err) {
+                        uint32_t *restrict out, struct error *err) {
     const uint32_t *numbers = scanner->value_numbers[dimension];
     const uint32_t code_count = scanner->view->dictionaries[dimension].count;
     uint32_t codes[BLOCK_ROOM];
@@ -211,7 +214,8 @@ static void pick_ids(const struct scanner *scanner, enum id_kind kind, unsigned 
     }
 }
 
-static void pick_buckets(const struct scanner *scanner, const struct picks *picks, uint32_t *out) {
+static void pick_buckets(const struct scanner *scanner, const struct picks *picks,
+                         uint32_t *restrict out) {
     uint32_t slots[BLOCK_ROOM];
     column_decode(&scanner->block.slots, slots);
     for (unsigned i = 0; i < picks->count; i++)
@@ -221,8 +225,11 @@ static void pick_buckets(const struct scanner *scanner, const struct picks *pick
 static void pick_measures(struct scanner *scanner, const struct picks *picks) {
     uint64_t values[BLOCK_VALUES];
     for (unsigned m = 0; m < scanner->out.measures; m++) {
-        measure_column_decode(&scanner->block.measures[m], scanner->block.rows, values);
-        for (unsigned i = 0; i < picks->count; i++) scanner->sums[m][i] = values[picks->rows[i]];
+        uint64_t *restrict sums = scanner->sums[m];
+        measure_column_decode(&scanner->block.measures[m], scanner->block.rows,
+                              picks->count == scanner->block.rows ? sums : values);
+        if (picks->count == scanner->block.rows) continue;
+        for (unsigned i = 0; i < picks->count; i++) sums[i] = values[picks->rows[i]];
     }
 }
 
@@ -230,10 +237,8 @@ static bool add_rows(struct scanner *scanner, struct entries entries, struct err
     const struct query *query = scanner->scan->query;
     const struct bits inside =
         bits_between(start_in_block(scanner, entries.first), start_in_block(scanner, entries.end));
-    struct picks picks = {0};
-    for (unsigned w = 0; w < COUNT_OF(inside.words); w++)
-        for (uint64_t word = inside.words[w] & scanner->passing.words[w]; word; word &= word - 1)
-            picks.rows[picks.count++] = (uint8_t)(64 * w + (unsigned)__builtin_ctzll(word));
+    struct picks picks;
+    picks.count = bits_list(bits_and(inside, scanner->passing), picks.rows);
     if (!picks.count) return true;
     pick_buckets(scanner, &picks, scanner->keys[0]);
     for (unsigned g = 0; g < query->group_count; g++) {

@@ -10,7 +10,7 @@ struct field {
     unsigned bits;
 };
 
-static struct field measure_field(const uint32_t *column, size_t count) {
+VECTORISED static struct field measure_field(const uint32_t *column, size_t count) {
     uint32_t smallest = UINT32_MAX, largest = 0;
     for (size_t i = 0; i < count; i++) {
         smallest = min_u32(smallest, column[i]);
@@ -77,8 +77,8 @@ static void sort_items(struct sorter *sorter, size_t count, unsigned low, unsign
 
 /* Packs the last of the first `keys` columns that fit, sorts by them, and returns how many are
  * left. */
-static unsigned sort_by_last_keys(struct sorter *sorter, const struct rows *rows,
-                                  const struct field *fields, unsigned keys) {
+VECTORISED static unsigned sort_by_last_keys(struct sorter *sorter, const struct rows *rows,
+                                             const struct field *fields, unsigned keys) {
     const size_t count = rows->count;
     const unsigned index_bits = bit_width(count - 1);
     uint64_t *words = sorter->spare;
@@ -98,7 +98,7 @@ static unsigned sort_by_last_keys(struct sorter *sorter, const struct rows *rows
 }
 
 /* Puts a key column in order, and flags each row in which it differs from the one before. */
-static void reorder_key(struct sorter *sorter, uint32_t *column, size_t count) {
+VECTORISED static void reorder_key(struct sorter *sorter, uint32_t *column, size_t count) {
     uint32_t *before = memcpy(sorter->spare, column, count * sizeof *column);
     uint8_t *restrict distinct = sorter->distinct;
     for (size_t i = 0; i < count; i++) column[i] = before[sorter->order[i]];

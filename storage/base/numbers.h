@@ -5,6 +5,15 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* Builds a function of plain loops a second time, for CPUs with AVX2. Plain x86-64 has no vector
+ * form of an unsigned minimum, a 32-bit product or a 64-bit comparison (bench: ingest, top_month).
+ */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("default", "arch=x86-64-v3"), flatten))
+#else
+#define VECTORISED
+#endif
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }

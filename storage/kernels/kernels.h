@@ -79,6 +79,21 @@ static inline struct bits bits_or(struct bits a, struct bits b) {
     return bits_not(bits_and(bits_not(a), bits_not(b)));
 }
 
+/* Writes the index of each bit that is set, and returns how many there are. */
+static inline unsigned bits_list(struct bits bits, uint16_t out[BLOCK_VALUES]) {
+    unsigned count = 0;
+    for (unsigned w = 0; w < BLOCK_VALUES / 64; w++) {
+        if (bits.words[w] == UINT64_MAX) {
+            for (unsigned i = 0; i < 64; i++) (out + count)[i] = (uint16_t)(64 * w + i);
+            count += 64;
+            continue;
+        }
+        for (uint64_t word = bits.words[w]; word; word &= word - 1)
+            out[count++] = (uint16_t)(64 * w + (unsigned)__builtin_ctzll(word));
+    }
+    return count;
+}
+
 static inline bool bits_any(const struct bits *bits) {
     return bits->words[0] | bits->words[1] | bits->words[2] | bits->words[3];
 }

@@ -47,7 +47,8 @@ void column_decode(const struct column *column, uint32_t out[BLOCK_ROOM]) {
     if (column->changes) kernels->repeat(stretches, column->changes, column->rows, out);
 }
 
-void measure_column_decode(const struct measure_column *column, unsigned count, uint64_t *out) {
+VECTORISED void measure_column_decode(const struct measure_column *column, unsigned count,
+                                      uint64_t *out) {
     memset(out, 0, count * sizeof *out);
     for (unsigned l = 0; l < column->limb_count; l++) {
         uint32_t limb[BLOCK_ROOM];

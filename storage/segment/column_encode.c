@@ -107,7 +107,7 @@ static void find_stretches(struct stretches *out, const uint32_t *values, unsign
     out->count = found;
 }
 
-void column_encode(struct buffer *out, const uint32_t *values, unsigned count) {
+VECTORISED void column_encode(struct buffer *out, const uint32_t *values, unsigned count) {
     struct packing packing = choose_packing(values, count);
     struct stretches stretches;
     const unsigned rows = count, bitmap_bits = 8 + rows;
@@ -134,7 +134,7 @@ void column_encode(struct buffer *out, const uint32_t *values, unsigned count) {
     if (packing.patches) add_patches(out, values, count, &packing);
 }
 
-void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count) {
+VECTORISED void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count) {
     uint64_t all_bits = 0;
     for (unsigned i = 0; i < count; i++) all_bits |= values[i];
     unsigned shift = 0;

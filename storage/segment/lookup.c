@@ -61,10 +61,9 @@ static void gather_probes(uint64_t slots, const struct rows *rows, size_t *next,
         const unsigned count = (unsigned)min_u64(rows->count - *next, BLOCK_VALUES);
         struct bits wanted = bits_between(0, count);
         kernels->keep_members(rows->key[KEY_SLOT] + *next, count, &(struct bits){{slots}}, &wanted);
-        for (unsigned w = 0; w < COUNT_OF(wanted.words); w++)
-            for (uint64_t word = wanted.words[w]; word; word &= word - 1)
-                probes->rows[probes->count++] =
-                    (uint32_t)*next + 64 * w + (uint32_t)__builtin_ctzll(word);
+        uint16_t listed[BLOCK_VALUES];
+        for (unsigned i = 0, end = bits_list(wanted, listed); i < end; i++)
+            probes->rows[probes->count++] = (uint32_t)*next + listed[i];
         *next += count;
     }
 }

@@ -48,8 +48,9 @@ uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned mea
     return min_u64(low_bits(widths[0]), times_slots(low_bits(widths[MOST_MEASURES]), slots));
 }
 
-bool table_entry_bounds(const struct table *table, const struct directory_page *page,
-                        unsigned measure, unsigned slots, uint64_t *bounds, struct error *err) {
+VECTORISED bool table_entry_bounds(const struct table *table, const struct directory_page *page,
+                                   unsigned measure, unsigned slots, uint64_t *bounds,
+                                   struct error *err) {
     struct cursor in = page->peaks;
     struct measure_column column = {0};
     for (unsigned m = 0; measure < table->measures && m <= measure; m++)
