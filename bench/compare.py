@@ -2,6 +2,7 @@
 and prints the ratios."""
 
 import argparse
+import os
 import random
 import statistics
 import sys
@@ -15,6 +16,9 @@ from node import Node
 from ours import Clickroll
 from peers import ClickHouse, DuckDB
 from workloads import QUESTIONS, SIZES, START, Question, Row, Subject, generate
+
+
+SCAN_FROM, SCAN_TO = START + 7 * 60, START + 83 * 60
 
 
 class Engine(Protocol):
@@ -33,6 +37,7 @@ class Race:
             about: rng.choices(s, k=8 if len(s) == 1 else 41) for about, s in subjects.items()
         }
         self.answers: dict[tuple[str, Subject], list[Row]] = {}
+        self.scan_answer: list[Row] = []
         self.figures = figures
 
     def median_ms(
@@ -72,14 +77,28 @@ def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def warm(file: Path) -> None:
+    """So that a timed load waits neither for its input nor for others' output."""
+    os.sync()
+    with open(file, "rb", buffering=0) as rows:
+        while rows.read(1 << 22):
+            pass
+
+
 def run_peers(folder: Path, workload: str, figures: report.Figures) -> Race:
     progress(f"{workload}: ClickHouse")
     clickhouse = ClickHouse(folder)
     facts = figures.facts[workload]
+    warm(folder / "rows")
     facts["their seconds"] = clickhouse.load(folder / "rows")
     clickhouse.prepare()
     facts["their bytes"] = clickhouse.smallest_bytes()
     race = Race(workload, clickhouse.subjects(), figures)
+    race.scan_answer = clickhouse.rows(
+        "SELECT campaign, sum(valid) AS v, sum(invalid) FROM minute "
+        f"WHERE start >= {SCAN_FROM} AND start < {SCAN_TO} AND device = 'mobile' "
+        "GROUP BY campaign HAVING v > 0 ORDER BY v DESC, campaign LIMIT 100"
+    )
     race.time_peer("ClickHouse", clickhouse)
     race.time_peer("with FINAL", clickhouse, final=True)
     progress(f"{workload}: DuckDB")
@@ -91,14 +110,18 @@ def run_peers(folder: Path, workload: str, figures: report.Figures) -> Race:
     return race
 
 
-def time_full_scan(node: Node) -> float:
-    """Seconds for a query that must filter and sum every row of 76 minutes: no shortlist or rollup
-    can answer it. Only the wide workload has enough rows there for it to mean much."""
+def time_full_scan(node: Node, answer: list[Row]) -> float:
+    """Seconds for top_scan by campaign, which no shortlist or rollup can answer: it must filter and
+    sum every row. Only the wide workload has enough rows there for it to mean much."""
 
     def once() -> float:
         began = time.perf_counter()
-        node.call("GET", f"/v1/top?from={START + 420}&to={START + 4980}&device=mobile&by=campaign")
-        return time.perf_counter() - began
+        path = f"/v1/top?from={SCAN_FROM}&to={SCAN_TO}&device=mobile&by=campaign"
+        top = node.call("GET", path)["top"]
+        seconds = time.perf_counter() - began
+        if [tuple(line.values()) for line in top] != answer:
+            raise SystemExit("clickroll gives another answer to the full scan")
+        return seconds
 
     return statistics.median(once() for _ in range(11))
 
@@ -112,21 +135,22 @@ def copy_bytes_per_second() -> float:
 
 
 def run_ours(folder: Path, race: Race, facts: dict[str, float]) -> None:
+    warm(folder / "rows")
     with Node(folder / "data") as node:
         facts["our seconds"] = node.load(folder / "rows")
         race.time_ours("just loaded", node)
         node.call("POST", "/v1/admin/compact")
         race.time_ours("clickroll", node)
-        facts["scan"] = time_full_scan(node)
+        facts["scan"] = time_full_scan(node, race.scan_answer)
         facts["minute bytes"] = node.call("GET", "/v1/status")["tiers"]["minute"]["bytes"]
         facts["our bytes"], facts["memory"] = node.disk_bytes(), node.peak_anonymous_bytes
     with Node(folder / "data", isa="scalar") as node:
         facts["restart"] = node.start_seconds
         race.time_ours("scalar", node, only="top_scan")
-        facts["scan scalar"] = time_full_scan(node)
+        facts["scan scalar"] = time_full_scan(node, race.scan_answer)
     with Node(folder / "data", one_core=True) as node:
         race.time_ours("one core", node, only="top_scan")
-        facts["scan one core"] = time_full_scan(node)
+        facts["scan one core"] = time_full_scan(node, race.scan_answer)
 
 
 def main() -> None:

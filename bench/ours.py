@@ -62,6 +62,8 @@ class Clickroll:
         if not head:
             raise SystemExit(f"{question.name}: {bytes(self.room[:size])!r}")
         while size < head.end() + int(head[1]):
-            size += self.socket.recv_into(self.room[size:])
+            if not (more := self.socket.recv_into(self.room[size:])):
+                raise SystemExit(f"{question.name}: the reply is cut short")
+            size += more
         seconds = time.perf_counter() - began
         return seconds, rows_of(question, bytes(self.room[head.end() : size]))

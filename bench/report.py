@@ -44,7 +44,7 @@ def workload_rows(facts: dict[str, float]) -> dict[str, str]:
         "MB on disk, against ClickHouse": against(our_mb, their_mb),
         "Bytes a key, all tiers": f"{facts['our bytes'] / facts['keys']:.2f}",
         "Peak anonymous memory": f"{facts['memory'] / 2**20:.0f} MiB",
-        "Restart after `kill -9`": f"{facts['restart']:.2f} s",
+        "Start-up, compacted": f"{facts['restart']:.2f} s",
     }
 
 
@@ -78,7 +78,7 @@ def tables(figures: Figures) -> str:
         table(["Figure", "Ratio"], ([key, f"{value:.2f}×"] for key, value in summary.items())),
         f"A full scan takes {1000 * wide['scan']:.0f} ms: "
         f"{wide['keys'] / wide['scan'] / 1e6:,.0f} million "
-        f"rows and {wide['minute bytes'] / wide['scan'] / 1e9:.1f} GB a second. "
+        f"rows and {wide['minute bytes'] / wide['scan'] / 1e9:.1f} GB of segments a second. "
         f"One core copies memory at {figures.copy_rate / 1e9:.1f} GB a second.",
     ]
     return "\n".join(parts)

@@ -21,13 +21,16 @@ def measure(node: Node, paths: list[str], rows_per_second: int, seconds: int) ->
         "--rows-per-second",
         str(rows_per_second),
     ]
-    command = [str(BUILD / "clickroll"), "bench", *flags, *paths]
+    command = [str(BUILD / "clickroll"), "bench", *flags, "--ads", "2000000", *paths]
+    before = node.call("GET", "/v1/status")["tiers"]["minute"]["rows"]
     queries, rows = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     for name, line in (("queries", queries), ("rows", rows)):
         times = ", ".join(
             f"{key[:-3]} {line[key] / 1000:.2f}" for key in line if key.endswith("_us")
         )
         print(f"{seconds:4} s, {line['per_second']:7,} {name:7} a second: {times} ms", flush=True)
+    stored = node.call("GET", "/v1/status")["tiers"]["minute"]["rows"] - before
+    print(f"        the minute tier grew by {stored:,} rows", flush=True)
 
 
 def main() -> None:
@@ -44,6 +47,7 @@ def main() -> None:
         node.call("POST", "/v1/admin/compact")
         ads = node.call("GET", f"/v1/top?from={START}&n=10000")["top"][49::50]
         paths = [path_of(question, Subject(ad=ad["ad"])) for ad in ads]
+        paths += [f"/v1/ads/bench-{i}/counts?last=1h" for i in range(len(paths))]  # the new rows
         time.sleep(1)
         measure(node, paths, 29_000, 70)  # long enough to take in a flush
         measure(node, paths, 290_000, arguments.hold_seconds)

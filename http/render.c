@@ -17,8 +17,8 @@ struct phrase {
 };
 
 /* Both formats write the same columns: the bucket, the groups, the measures, and finality. All that
- * repeats from row to row is written once, as a phrase, and then copied (bench: ad_day_by_minute).
- */
+ * repeats from row to row is written once, as a phrase, and then copied
+ * (bench: ad_day_by_minute). */
 struct sheet {
     const struct answer *answer;
     bool is_csv;
@@ -104,8 +104,8 @@ static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is
     buffer_add(&sheet->phrases, (char[COPY_BYTES]){0}, COPY_BYTES);
 }
 
-/* A copy of fixed size is one or two instructions; what it writes past the phrase is written over.
- */
+/* A copy of fixed size is one or two instructions; what it writes past the phrase is written
+ * over. */
 static char *put(const struct sheet *sheet, char *at, struct phrase phrase) {
     const char *bytes = sheet->phrases.data + phrase.offset;
     memcpy(at, bytes, COPY_BYTES);

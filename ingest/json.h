@@ -51,8 +51,8 @@ static inline const char *json_find_special(const char *at, const char *end) {
     return at;
 }
 
-/* The same, with the commonest values read inline: a string with no escape, and a whole number that
- * a comma or a brace ends (bench: ingest). */
+/* As json_any_value, with the commonest values read inline: a string with no escape, and a whole
+ * number that a comma or a brace ends (bench: ingest). */
 static inline bool json_value(struct json *json, struct cell *cell) {
     enum { MOST_DIGITS = 18 };
     const char *const begin = json->at, *at = begin;

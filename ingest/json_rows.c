@@ -4,8 +4,8 @@
 
 enum { MOST_GUESSES = 32 };
 
-/* A producer writes every row alike. So the bytes that led up to each value of the
- * last row are tried first, which spares scanning and looking up the name (bench: ingest). */
+/* A producer writes every row alike. So the bytes that led up to each value of the last row are
+ * tried first, which spares scanning and looking up the name (bench: ingest). */
 struct guess {
     struct text lead;
     unsigned field;

@@ -33,7 +33,7 @@ void groups_free(struct groups *groups);
 /* Adds each row's measures to the group of its key. */
 bool groups_add(struct groups *groups, const struct rows *rows, struct error *err);
 bool groups_merge(struct groups *into, struct groups *from, struct error *err);
-/* Puts the groups that have a measure above 0 in `listed`. None may be added afterwards. */
+/* Puts the groups that have a measure above 0 in `listed`. */
 bool groups_list(struct groups *groups, struct error *err);
 
 /* Fails with ERR_TOO_LARGE. */

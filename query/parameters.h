@@ -19,7 +19,7 @@ void parameters_free(struct parameters *parameters);
 
 /* Takes a parameter off the list. `data` is NULL if it isn't there. */
 struct text parameters_take(struct parameters *parameters, const char *name);
-/* Fails with ERR_INVALID, naming one, if any is left. `known` says what would have been accepted.
- */
+/* Fails with ERR_INVALID, naming one, if any is left. `known` says what would have been
+ * accepted. */
 bool parameters_check_taken(const struct parameters *parameters, const char *known,
                             struct error *err);

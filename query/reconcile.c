@@ -107,8 +107,8 @@ static bool check_drift(const struct session *session, const struct run *run, do
 
 #define FORCE_HINT "; force the commit if that is meant"
 
-/* `gap` is some days on which the run has no row. Halving it finds the first on which that matters.
- */
+/* `gap` is some days on which the run has no row. Halving it finds the first on which that
+ * matters. */
 static bool check_gap(const struct session *session, struct span gap, struct error *err) {
     uint64_t totals[MOST_MEASURES];
     if (!add_up_stream(session, gap, totals, err)) {

@@ -60,8 +60,8 @@ static bool label_keys(struct result *result, const struct labeller *labeller, u
     return ok;
 }
 
-/* Replaces each key by the index of its label. Labels are sorted, so the indexes sort as they do.
- */
+/* Replaces each key by the index of its label. Labels are sorted, so the indexes sort as they
+ * do. */
 static bool label_groups(struct result *result, struct labeller labeller, struct sorter *sorter,
                          struct error *err) {
     const struct query *query = labeller.scan->query;

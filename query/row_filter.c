@@ -100,8 +100,8 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct view *
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
     uint32_t values[BLOCK_ROOM];
-    /* A busy ad fills whole blocks, whose packing shows that they hold only a few slots (bench:
-     * top_minute). */
+    /* A busy ad fills whole blocks, whose packing shows that they hold only a few slots
+     * (bench: top_minute). */
     const uint64_t possible = column_possible_values(&block->slots);
     if (filter->checks_slots && !(possible & filter->slots.words[0])) return (struct bits){0};
     if (filter->checks_slots && possible & ~filter->slots.words[0]) {

@@ -21,8 +21,8 @@ uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind);
 /* The key under which the stream's rows of `ad` are filed. False, with `key` untouched, if it has
  * none. */
 bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key);
-/* Steps through every key under which rows of `ad` may ever have been filed. `*position` starts
- * at 0. */
+/* Steps through every key under which rows of `ad` may ever have been filed. `*position` starts at
+ * 0. */
 bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *position,
                       struct ad_key *key);
 /* False unless all ads of `campaign` have always been under one account. */
@@ -61,6 +61,6 @@ void catalog_disown(struct catalog *catalog, struct catalog_mark mark);
  *     the ad, unless it is that one */
 void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
                     struct buffer *out);
-/* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed over.
- */
+/* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed
+ * over. */
 bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err);

@@ -12,8 +12,8 @@ enum {
     BEHIND_FACTOR = 4,
 };
 
-/* One flush can take all that there are of larger segments, which spares their rows a merge (bench:
- * ingest). */
+/* One flush can take all that there are of larger segments, which spares their rows a merge
+ * (bench: ingest). */
 enum { LARGEST_MERGED_ROWS = FLUSH_ROWS / MOST_MERGE_INPUTS };
 
 /* A bulk load is flushed as soon as it pauses, so that merging can finish behind it. */

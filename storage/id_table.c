@@ -1,8 +1,8 @@
 #include "storage/id_table.h"
 
 /* Open addressing. A slot holds 32 bits of the hash above the ordinal; 0 marks a free one. An
- * outgrown table is kept to the end, since a reader may still be in it; together they are no
- * larger than the newest. */
+ * outgrown table is kept to the end, since a reader may still be in it; together they are no larger
+ * than the newest. */
 struct id_slots {
     struct id_slots *outgrown;
     uint32_t mask;

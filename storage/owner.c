@@ -50,8 +50,8 @@ static bool refile_new(struct store *store, struct stack *done, const struct ref
     return ok;
 }
 
-/* Readers look under every key that an ad has had, so the catalog may change before the snapshot.
- */
+/* Readers look under every key that an ad has had, so the catalog may change before the
+ * snapshot. */
 static bool commit(struct store *store, struct ad_key owner, struct change *change,
                    struct error *err) {
     struct catalog *catalog = store->ledger.catalog;

@@ -1,5 +1,5 @@
-/* Moves an ad's stream figures, all of them, to another owner, in one step. Runs stay as they are.
- */
+/* Moves an ad's stream figures, all of them, to another owner, in one step. Runs stay as they
+ * are. */
 #pragma once
 
 #include "storage/store.h"

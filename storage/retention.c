@@ -27,8 +27,8 @@ static size_t count_expired(const struct store *store, const struct snapshot *sn
     return old;
 }
 
-/* With the writer paused, no row can be settled against what is going, or slip in under the floor.
- */
+/* With the writer paused, no row can be settled against what is going, or slip in under the
+ * floor. */
 static bool drop_due(struct store *store, enum tier tier, struct error *err) {
     writer_pause(&store->writer);
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);

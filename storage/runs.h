@@ -17,16 +17,16 @@ bool runs_check_staged(const struct run *run, struct error *err);
 bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
               struct error *err);
 
-/* Looks at a staged run just before its commit, and may refuse it. The run can't change meanwhile.
- */
+/* Looks at a staged run just before its commit, and may refuse it. The run can't change
+ * meanwhile. */
 struct run_guard {
     bool (*check)(void *context, const struct snapshot *snapshot, const struct run *run,
                   struct error *err);
     void *context;
 };
 
-/* A run that is committed already stays as it is. ERR_EXPIRED for a correction of dropped minutes.
- */
+/* A run that is committed already stays as it is. ERR_EXPIRED for a correction of dropped
+ * minutes. */
 bool runs_commit(struct store *store, struct text id, const struct run_guard *guard,
                  struct run **out, struct error *err);
 bool runs_withdraw(struct store *store, struct text id, struct run **out, struct error *err);

@@ -12,7 +12,7 @@ struct settle_order {
     bool to_files; /* rather than to memory */
 };
 
-/* Adds a segment to `rises` for each partition in which a key rose, and counts those keys
- * in the batch. The rows must have been admitted, and are used up. */
+/* Adds a segment to `rises` for each partition in which a key rose, and counts those keys in the
+ * batch. The rows must have been admitted, and are used up. */
 bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
                   struct error *err);

@@ -10,8 +10,8 @@ struct instant {
     int64_t day;  /* of a bare date */
 };
 
-/* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds.
- * A time with no offset is in `zone`. Fails with ERR_INVALID and a message that goes on from the
+/* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds. A
+ * time with no offset is in `zone`. Fails with ERR_INVALID and a message that goes on from the
  * value: "is not a time ...". */
 bool instant_parse(struct text text, const struct zone *zone, struct instant *out,
                    struct error *err);

@@ -6,8 +6,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Builds a function of plain loops a second time, for CPUs with AVX2. Plain x86-64 has no vector
- * form of an unsigned minimum, a 32-bit product or a 64-bit comparison (bench: ingest, top_month).
- */
+ * form of an unsigned minimum, a 32-bit product or a 64-bit comparison (bench: ingest,
+ * top_month). */
 #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("default", "arch=x86-64-v3"), flatten))
 #else

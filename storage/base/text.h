@@ -31,8 +31,8 @@ static inline struct text text_between(const char *begin, const char *end) {
 static inline struct text text_after(struct text text, size_t skipped) {
     return (struct text){text.data + skipped, text.size - skipped};
 }
-/* Most texts here are a word or two long, and a call of memcmp would be most of the cost (bench:
- * ingest). */
+/* Most texts here are a word or two long, and a call of memcmp would be most of the cost
+ * (bench: ingest). */
 static inline bool bytes_equal(const char *a, const char *b, size_t size) {
     if (size > 24) return memcmp(a, b, size) == 0;
     if (size >= 8)
@@ -60,8 +60,8 @@ bool text_is_any_case(struct text text, const char *lower_case);
 struct text text_trim(struct text text);
 /* If `text` starts with `prefix`, steps over it. */
 bool text_skip(struct text *text, const char *prefix);
-/* Takes what precedes the first `separator` off `rest`. Once the last part is taken, `rest.data`
- * is NULL. */
+/* Takes what precedes the first `separator` off `rest`. Once the last part is taken, `rest.data` is
+ * NULL. */
 struct text text_split(struct text *rest, char separator);
 /* Points `text` at a copy of itself in `arena`, with a terminator after it. */
 bool text_copy(struct arena *arena, struct text *text, struct error *err);

@@ -23,7 +23,8 @@ enum { LIMB_BITS = 24, MOST_LIMBS = 3 };
 
 /* What a sum of values from limb `limb` is worth; SUM_OVERFLOWED at most. */
 static inline uint64_t limb_weigh(uint32_t sum, unsigned limb) {
-    return min_u64(sum, SUM_OVERFLOWED >> limb * LIMB_BITS) << limb * LIMB_BITS;
+    const unsigned shift = limb % MOST_LIMBS * LIMB_BITS;
+    return min_u64(sum, SUM_OVERFLOWED >> shift) << shift;
 }
 
 /* Points into the stored bytes. */

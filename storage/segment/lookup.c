@@ -127,7 +127,8 @@ static bool consider_filter(struct segment *segment, struct view *view, unsigned
     const uint32_t rows = view->table.rows;
     view->lookups += lookups;
     return view->keys || rows < FEWEST_FILTERED_ROWS || rows > MOST_FILTERED_ROWS ||
-           4 * KEYS_PER_LOOKUP * view->lookups < rows || build_filter(segment, view, err);
+           4 * KEYS_PER_LOOKUP * view->lookups < rows || build_filter(segment, view, err) ||
+           err->code == ERR_NOMEM; /* lookups work without */
 }
 
 static bool load_block(struct lookup *lookup, uint32_t number, struct error *err) {

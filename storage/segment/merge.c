@@ -72,7 +72,8 @@ static bool open_inputs(struct merge *merge, struct error *err) {
     for (size_t i = 0; i < count; i++) {
         merge->inputs[i].decoded = rows_like(&merge->gathered);
         merge->inputs[i].reads_refiled_ad = i >= segments;
-        if (!reader_open(&merge->inputs[i].reader, merge->order->inputs[i % segments], err))
+        if (!reader_open(&merge->inputs[i].reader,
+                         merge->order->inputs[i < segments ? i : i - segments], err))
             return false;
     }
     for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++) {

@@ -5,12 +5,16 @@
 /* Longer than the other inputs of a failed job are left, so that they go on without this one. */
 enum { DAMAGE_SHUN_MS = 3600000 };
 
-bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
-    if (segment_open(segment, &reader->view, err)) reader->segment = segment;
+static bool open_and_verify(struct reader *reader, struct segment *segment, struct error *err) {
+    if (!segment_open(segment, &reader->view, err)) return false;
+    reader->segment = segment;
     /* These rows will get new checksums, so a check that was made long ago isn't enough. */
-    if (reader->segment && sealed_verify(&reader->view->file, err) &&
-        table_read_page(&reader->view->table, 0, &reader->page, err))
-        return true;
+    return sealed_verify(&reader->view->file, err) &&
+           table_read_page(&reader->view->table, 0, &reader->page, err);
+}
+
+bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
+    if (open_and_verify(reader, segment, err)) return true;
     if (err->code == ERR_CORRUPT) segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
     return false;
 }

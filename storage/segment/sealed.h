@@ -16,8 +16,8 @@
 
 enum { SEALED_PAGE_BYTES = 16 << 10 };
 
-/* Starts as {0}. With `file` open, the bytes go there as they come; else they gather in `pending`.
- */
+/* Starts as {0}. With `file` open, the bytes go there as they come; else they gather in
+ * `pending`. */
 struct sealer {
     struct buffer pending; /* the caller appends content here */
     struct buffer checksums;

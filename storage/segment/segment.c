@@ -18,8 +18,8 @@ struct handle {
     struct segment_files *files;
     atomic_uint references;
     atomic_bool disposable;
-    /* For a file, the rest is under the cache's lock. It is in the idle list while it is open
-     * and has no reader. */
+    /* For a file, the rest is under the cache's lock. It is in the idle list while it is open and
+     * has no reader. */
     struct opened *opened;
     unsigned readers;
     struct handle *older, *newer;

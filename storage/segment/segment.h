@@ -61,8 +61,8 @@ struct text segment_bytes(const struct segment *segment);
 struct segment *segment_hold(struct segment *segment);
 /* Accepts NULL. */
 void segment_release(struct segment *segment);
-/* Whether the file is removed with the last reference. A new file is, until the manifest names it.
- */
+/* Whether the file is removed with the last reference. A new file is, until the manifest names
+ * it. */
 void segment_set_disposable(struct segment *segment, bool disposable);
 
 /* The view is borrowed until the matching segment_close. */

@@ -24,8 +24,8 @@ struct table_writer {
     } running[MOST_MEASURES];
 };
 
-/* `writer` must be zeroed. Blocks are appended to `blocks` as they fill; the caller may drain it.
- */
+/* `writer` must be zeroed. Blocks are appended to `blocks` as they fill; the caller may drain
+ * it. */
 void table_writer_init(struct table_writer *writer, const struct rows *shape,
                        struct buffer *blocks);
 /* The rows must follow those added before, with no key twice. */

@@ -12,7 +12,7 @@ struct config {
     struct json_t *document; /* which the filters point into */
 };
 
-/* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even then.
- */
+/* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even
+ * then. */
 bool config_load(struct config *config, const char *path, struct error *err);
 void config_free(struct config *config);

@@ -15,10 +15,10 @@ static enum exit_code load(char **args) {
 const struct command load_command = {
     "load", "send files of totals to a server",
     "Usage: clickroll load [--server URL] FILE...\n\n"
-    "Sends totals to a server: JSON Lines, a JSON array or CSV, gzipped or not. A FILE of - is\n"
-    "standard input. A file of any size goes in parts; after a failure, just load it again, since "
-    "a\n"
-    "repeated row changes nothing. Rejected rows are reported by line, and give exit code 3.\n\n"
+    "Sends totals to a server: JSON Lines, a JSON array or CSV, gzipped or not. A FILE\n"
+    "of - is standard input. A file of any size goes in parts; after a failure, just load\n"
+    "it again, since a repeated row changes nothing. Rejected rows are reported by line,\n"
+    "and give exit code 3.\n\n"
     "  --server URL  " SERVER_FLAG_HELP "\n\n"
     "Example:\n"
     "  clickroll load monday.jsonl.gz tuesday.csv\n",

@@ -33,8 +33,7 @@ const struct command serve_command = {
     "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY ")\n"
     "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS "); port 0 is any free one\n"
     "  --config FILE       a JSON config; see docs/server.md\n"
-    "  --no-auth           allow an address beyond loopback, though anyone there may read and "
-    "write\n\n"
+    "  --no-auth           allow an address beyond loopback, open to anyone there\n\n"
     "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
     "Example:\n"
     "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",
