@@ -17,7 +17,6 @@ from ours import Clickroll
 from peers import ClickHouse, DuckDB
 from workloads import QUESTIONS, SIZES, START, Question, Row, Subject, generate
 
-
 SCAN_FROM, SCAN_TO = START + 7 * 60, START + 83 * 60
 
 

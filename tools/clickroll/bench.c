@@ -20,8 +20,8 @@ static void make_query(const void *context, uint64_t number, struct buffer *path
     buffer_add_string(path, mix->paths[number % mix->path_count]);
 }
 
-/* A few ads get most of the rows. A total grows through its minute, so nearly every row raises
- * one. */
+/* Low-numbered ads get more of the rows. A total grows through its minute, so a key that comes
+ * again in a later second rises. */
 static void make_rows(const void *context, uint64_t number, struct buffer *path,
                       struct buffer *body) {
     static const char *const countries[] = {"US", "US", "US", "IN", "IN", "BR", "GB", "DE"};
