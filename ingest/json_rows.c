@@ -60,9 +60,9 @@ static bool read_members(struct parser *parser) {
         else if (!read_lead(parser, position, &field, &closed))
             return false;
         if (closed) return true;
-        struct cell cell;
-        if (!json_value(json, &cell)) return false;
-        recorder_set(parser->recorder, field, &cell);
+        struct cell *cell = recorder_cell(parser->recorder, field);
+if (!json_value(json, cell)) return false;
+recorder_set(parser->recorder, field, cell);
     }
 }
 

@@ -11,13 +11,6 @@ struct slice {
     uint32_t line_ends;
     struct batch batch;
     struct recorder recorder;
-    struct error err;
-};
-
-struct slices {
-    struct slice *items;
-    size_t count;
-    atomic_size_t next;
 };
 
 /* No JSON value has a { right after a }, so a cut there changes the reading of no row. */
@@ -32,20 +25,14 @@ static struct text take_slice(struct text *rest) {
     return slice;
 }
 
-static void read_slices(void *context) {
-    struct slices *slices = context;
-    for (size_t i; (i = slices->next++) < slices->count;) {
-        struct slice *slice = &slices->items[i];
-        if (json_read_lines(&slice->recorder, slice->text, &slice->line_ends, &slice->err))
-            slice->err.code = ERR_NONE;
-    }
+static bool read_slice(void *slices, size_t number, struct error *err) {
+    struct slice *slice = (struct slice *)slices + number;
+    return json_read_lines(&slice->recorder, slice->text, &slice->line_ends, err);
 }
 
 static bool join(struct recorder *recorder, struct slice *slice, uint32_t lines_before,
                  struct error *err) {
-    *err = slice->err;
-    bool ok =
-        err->code == ERR_NONE && batch_append(recorder->batch, &slice->batch, lines_before, err);
+    bool ok = batch_append(recorder->batch, &slice->batch, lines_before, err);
     for (size_t i = 0; ok && i < slice->recorder.ignored.texts.count; i++)
         ok = recorder_ignore(recorder, slice->recorder.ignored.texts.items[i], err);
     return ok;
@@ -55,29 +42,28 @@ bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *
                       struct error *err) {
     if (!helpers || body.size <= 2 * SLICE_BYTES)
         return json_read_lines(recorder, body, &(uint32_t){0}, err);
-    struct slices slices = {.items =
-                                allocate(body.size / SLICE_BYTES + 1, sizeof *slices.items, err)};
-    if (!slices.items) return false;
+    struct slice *const slices = allocate(body.size / SLICE_BYTES + 1, sizeof *slices, err);
+    if (!slices) return false;
+    size_t count = 0, rows = 0;
     while (body.size) {
-        struct slice *slice = &slices.items[slices.count++];
+        struct slice *slice = &slices[count++];
         slice->text = take_slice(&body);
         batch_init(&slice->batch, recorder->schema, recorder->batch->tier);
         slice->recorder = *recorder;
         slice->recorder.batch = &slice->batch;
     }
-    pool_share(helpers, min_u32(pool_size(helpers), (unsigned)slices.count - 1), read_slices,
-               &slices);
-    size_t rows = 0;
-    for (size_t i = 0; i < slices.count; i++) rows += slices.items[i].batch.rows.count;
-    bool ok = rows_reserve(&recorder->batch->rows, rows, err) &&
-              list_reserve(&recorder->batch->ids, rows, err);
+    bool ok = pool_for_each(helpers, count, read_slice, slices, err);
+
+    for (size_t i = 0; i < count; i++) rows += slices[i].batch.rows.count;
+    ok = ok && rows_reserve(&recorder->batch->rows, rows, err) &&
+         list_reserve(&recorder->batch->ids, rows, err);
     uint32_t lines_before = 0;
-    for (struct slice *slice = slices.items; slice < slices.items + slices.count; slice++) {
+    for (struct slice *slice = slices; slice < slices + count; slice++) {
         ok = ok && join(recorder, slice, lines_before, err);
         lines_before += slice->line_ends;
         recorder_free(&slice->recorder);
         batch_free(&slice->batch);
     }
-    free(slices.items);
+    free(slices);
     return ok;
 }

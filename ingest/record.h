@@ -40,7 +40,7 @@ struct recorder {
 
     /* The row in hand. Its texts are borrowed until recorder_end_row. */
     uint32_t present; /* a bit for each field */
-    struct cell cells[INPUT_FIELDS];
+    struct cell cells[INPUT_FIELDS + 1];
     unsigned clashing_field; /* one that came twice, or INPUT_UNKNOWN */
     struct text clashing_text;
     struct text unknown_name; /* if it has such a field, and the recorder is strict */
@@ -67,12 +67,18 @@ static inline void recorder_begin_row(struct recorder *recorder) {
     recorder->unknown_name.data = NULL;
 }
 
+/* Where a parser can read a field's value straight to, before it passes that to recorder_set. A copy
+ * would stall on the stores that had just made it (bench: ingest). */
+static inline struct cell *recorder_cell(struct recorder *recorder, unsigned field) {
+    return &recorder->cells[recorder->present >> field & 1 ? INPUT_UNKNOWN : field];
+}
+
 static inline void recorder_set(struct recorder *recorder, unsigned field,
                                 const struct cell *cell) {
     if (field == INPUT_UNKNOWN || cell->kind == CELL_NULL) return;
     if (!(recorder->present >> field & 1)) {
         recorder->present |= 1U << field;
-        recorder->cells[field] = *cell;
+        if (cell != &recorder->cells[field]) recorder->cells[field] = *cell;
     } else if (!text_equal(recorder->cells[field].text, cell->text)) {
         recorder->clashing_field = field;
         recorder->clashing_text = cell->text;

@@ -3,6 +3,8 @@
 #include "storage/base/instant.h"
 #include "storage/segment/lookup.h"
 
+enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32 };
+
 struct admission {
     struct catalog *catalog;
     struct batch *batch;
@@ -51,7 +53,7 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
     struct batch *batch = admission->batch;
     const struct row_ids *row = &batch->ids.items[i];
     const int64_t start =
-        window_start(TIER_MINUTE, batch->rows.key[KEY_PARTITION][i], batch->rows.key[KEY_SLOT][i]);
+        batch_start(batch, i);
     if (start < admission->floor) {
         batch_reject(batch, row->line, REJECT_EXPIRED,
                      "start %s has expired: the minutes before %s are gone",
@@ -110,27 +112,55 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     return true;
 }
 
-static void prefetch_from(const struct admission *admission, size_t first) {
-    struct id ads[CATALOG_PREFETCH_ADS];
-    const size_t count = min_u64(admission->batch->rows.count - first, CATALOG_PREFETCH_ADS);
-    for (size_t i = 0; i < count; i++) ads[i] = admission->batch->ids.items[first + i].ids[ID_AD];
-    catalog_prefetch(admission->catalog, ads, count);
+static void set_key(struct rows *rows, size_t i, struct ad_key key) {
+    rows->key[KEY_ACCOUNT][i] = key.account;
+    rows->key[KEY_CAMPAIGN][i] = key.campaign;
+    rows->key[KEY_AD][i] = key.ad;
 }
 
-static bool admit(struct admission *admission, struct error *err) {
-    struct rows *rows = &admission->batch->rows;
-    admission->admitted = allocate_raw(rows->count, 1, err);
-    bool ok = admission->admitted != NULL;
-    for (size_t i = 0; ok && i < rows->count; i++) {
-        struct ad_key key = {0};
-        if (i % CATALOG_PREFETCH_ADS == 0) prefetch_from(admission, i);
-        admission->admitted[i] = 1;
-        ok = admission->run ? admit_to_run(admission, i, &key, err)
-                            : admit_to_stream(admission, i, &key, err);
-        rows->key[KEY_ACCOUNT][i] = key.account;
-        rows->key[KEY_CAMPAIGN][i] = key.campaign;
-        rows->key[KEY_AD][i] = key.ad;
+/* Nearly every row of the stream is of a known ad. Those change nothing in the catalog, so all cores
+ * can admit them (bench: ingest). */
+static bool admit_known_ads(void *context, size_t task, struct error *err) {
+    (void)err;
+    const struct admission *admission = context;
+    struct batch *batch = admission->batch;
+    const size_t end = min_u64((task + 1) * TASK_ROWS, batch->rows.count);
+    for (size_t first = task * TASK_ROWS; first < end; first += CATALOG_RECOGNISED_ROWS) {
+        const size_t count = min_u64(end - first, CATALOG_RECOGNISED_ROWS);
+        struct ad_key keys[CATALOG_RECOGNISED_ROWS];
+        catalog_recognise(admission->catalog, batch->ids.items + first, count, keys);
+        for (size_t i = first; i < first + count; i++) {
+            set_key(&batch->rows, i, keys[i - first]);
+            admission->admitted[i] = keys[i - first].ad && batch_start(batch, i) >= admission->floor;
+        }
     }
+    return true;
+}
+
+/* In order, since an ad's first row fixes its owner. */
+static bool admit_the_rest(struct admission *admission, struct error *err) {
+    struct batch *batch = admission->batch;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        const size_t ahead = i + PREFETCH_ROWS;
+        if (ahead < batch->rows.count && !admission->admitted[ahead])
+            catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
+        if (admission->admitted[i]) continue;
+        struct ad_key key = {0};
+        admission->admitted[i] = 1;
+        if (!(admission->run ? admit_to_run : admit_to_stream)(admission, i, &key, err))
+            return false;
+        set_key(&batch->rows, i, key);
+    }
+    return true;
+}
+
+static bool admit(struct admission *admission, struct pool *helpers, struct error *err) {
+    struct rows *rows = &admission->batch->rows;
+    const size_t tasks = admission->run ? 0 : divide_up(rows->count, TASK_ROWS);
+    admission->admitted = allocate(rows->count, 1, err);
+    const bool ok = admission->admitted &&
+                    pool_for_each(helpers, tasks, admit_known_ads, admission, err) &&
+                    admit_the_rest(admission, err);
     if (ok) rows_keep(rows, admission->admitted);
     admission->batch->accepted = rows->count;
     free(admission->admitted);
@@ -138,8 +168,8 @@ static bool admit(struct admission *admission, struct error *err) {
 }
 
 bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
-                       struct error *err) {
-    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, err);
+                       struct pool *helpers, struct error *err) {
+    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, helpers, err);
 }
 
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,
@@ -147,7 +177,7 @@ bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch
     struct admission admission = {.catalog = catalog, .batch = batch, .run = run};
     admission.first_rows =
         allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
-    const bool ok = admission.first_rows && admit(&admission, err);
+    const bool ok = admission.first_rows && admit(&admission, NULL, err);
     free(admission.first_rows);
     return ok;
 }

@@ -3,12 +3,13 @@
  * new ids even on failure. */
 #pragma once
 
+#include "storage/base/pool.h"
 #include "storage/batch.h"
 #include "storage/catalog.h"
 #include "storage/run.h"
 
 /* An ad's first row fixes its owner. A row before `floor` has expired. */
-bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
+bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch, struct pool *helpers,
                        struct error *err);
 /* An ad's first row in a run fixes its owner there; what it leaves out is the stream's. A
  * correction can't name another owner than the stream's. Neither changes the stream's owners. */

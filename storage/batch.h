@@ -2,7 +2,7 @@
 #pragma once
 
 #include "storage/base/interner.h"
-#include "storage/id.h"
+#include "storage/catalog.h"
 #include "storage/rows.h"
 #include "storage/tier.h"
 
@@ -27,12 +27,6 @@ struct reject {
 };
 
 enum { MOST_LISTED_REJECTS = 100 };
-
-/* A row's ids before the writer has given them ordinals. A null owner was left out. */
-struct row_ids {
-    struct id ids[ID_KINDS];
-    uint32_t line;
-};
 
 struct batch {
     enum tier tier;
@@ -62,6 +56,10 @@ bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before
                   struct error *err);
 void batch_reject(struct batch *batch, uint32_t line, enum reject_code code, const char *format,
                   ...) PRINTF_LIKE(4);
+
+static inline int64_t batch_start(const struct batch *batch, size_t row) {
+    return window_start(batch->tier, batch->rows.key[KEY_PARTITION][row], batch->rows.key[KEY_SLOT][row]);
+}
 
 static inline size_t batch_listed_rejects(const struct batch *batch) {
     return min_u64(batch->rejected, MOST_LISTED_REJECTS);

@@ -106,11 +106,18 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
     return !entry->shared;
 }
 
-void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_t count) {
-    uint32_t numbers[CATALOG_PREFETCH_ADS];
-    for (size_t i = 0; i < count; i++) id_table_prefetch(&catalog->ids[ID_AD], ads[i]);
+static bool is_or_omits(const struct catalog *catalog, enum id_kind kind, struct id named,
+                        uint32_t ordinal) {
+    return id_is_null(named) || id_equal(named, id_table_id(&catalog->ids[kind], ordinal));
+}
+
+void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
+                       struct ad_key *keys) {
+    const struct id_table *ads = &catalog->ids[ID_AD];
+    uint32_t numbers[CATALOG_RECOGNISED_ROWS];
+    for (size_t i = 0; i < count; i++) id_table_prefetch(ads, rows[i].ids[ID_AD]);
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = id_table_guess(&catalog->ids[ID_AD], ads[i]);
+        numbers[i] = id_table_guess(ads, rows[i].ids[ID_AD]);
         __builtin_prefetch((const void *)newest_placement(catalog, numbers[i]));
     }
     for (size_t i = 0; i < count; i++) {
@@ -119,11 +126,21 @@ void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_
         if (numbers[i]) __builtin_prefetch(&placement_at(catalog, numbers[i])->owns);
     }
     for (size_t i = 0; i < count; i++) {
-        if (!numbers[i]) continue;
-        const struct ad_key key = placement_at(catalog, numbers[i])->key;
-        __builtin_prefetch(stable_item(&catalog->ids[ID_ACCOUNT].ids, key.account, sizeof *ads));
-        __builtin_prefetch(stable_item(&catalog->ids[ID_CAMPAIGN].ids, key.campaign, sizeof *ads));
+        const struct placement *newest = numbers[i] ? placement_at(catalog, numbers[i]) : NULL;
+        keys[i] = newest && newest->owns ? newest->key : (struct ad_key){0};
+        id_table_prefetch_id(&catalog->ids[ID_ACCOUNT], keys[i].account);
+        id_table_prefetch_id(&catalog->ids[ID_CAMPAIGN], keys[i].campaign);
     }
+    for (size_t i = 0; i < count; i++)
+        if (!is_or_omits(catalog, ID_AD, rows[i].ids[ID_AD], keys[i].ad) ||
+            !is_or_omits(catalog, ID_ACCOUNT, rows[i].ids[ID_ACCOUNT], keys[i].account) ||
+            !is_or_omits(catalog, ID_CAMPAIGN, rows[i].ids[ID_CAMPAIGN], keys[i].campaign))
+            keys[i] = (struct ad_key){0};
+}
+
+void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        id_table_prefetch(&catalog->ids[kind], row->ids[kind]);
 }
 
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,

@@ -28,14 +28,23 @@ bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *posi
 /* False unless all ads of `campaign` have always been under one account. */
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
 
+/* A row's ids before they have ordinals. A null owner was left out. */
+struct row_ids {
+    struct id ids[ID_KINDS];
+    uint32_t line;
+};
+
+enum { CATALOG_RECOGNISED_ROWS = 128 };
+/* The quick way to the stream's keys of up to that many rows. A key is {0} if the ad is new or has
+ * another owner than the row names, and now and then for no such reason. Finding one is a chain of
+ * cache misses, and here they overlap (bench: ingest). */
+void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
+                       struct ad_key *keys);
+
 /* The rest is for the writer. */
 
-enum { CATALOG_PREFETCH_ADS = 128 };
-
-/* Brings into the cache what finding these ads and their owners will read. Each of those is a chain
- * of misses, and here they overlap (bench: ingest). */
-void catalog_prefetch(const struct catalog *catalog, const struct id *ads, size_t count);
-
+/* A hint that these ids will soon be interned. */
+void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row);
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
                     struct error *err);
 /* Notes that rows may be filed under `key` and, if `owns`, that the stream's are from now on. */

@@ -77,7 +77,7 @@ uint32_t id_table_guess(const struct id_table *table, struct id id) {
     for (uint32_t tag = tag_of(id), i = tag;; i++) {
         const uint64_t slot = slots->slots[i & slots->mask];
         if (slot && slot >> 32 != tag) continue;
-        __builtin_prefetch(stable_item(&table->ids, (uint32_t)slot, sizeof id));
+        id_table_prefetch_id(table, (uint32_t)slot);
         return (uint32_t)slot;
     }
 }

@@ -34,3 +34,7 @@ static inline uint32_t id_table_count(const struct id_table *table) {
 static inline struct id id_table_id(const struct id_table *table, uint32_t ordinal) {
     return *(const struct id *)stable_item(&table->ids, ordinal, sizeof(struct id));
 }
+
+static inline void id_table_prefetch_id(const struct id_table *table, uint32_t ordinal) {
+    __builtin_prefetch(stable_item(&table->ids, ordinal, sizeof(struct id)));
+}

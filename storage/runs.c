@@ -91,10 +91,11 @@ static bool note_days(struct run *run, const struct batch *batch, struct error *
 }
 
 /* A run has no log: its rises go straight to files. */
-static bool store_rises(struct run *run, struct segment_files *files, struct batch *batch,
-                        struct error *err) {
+static bool store_rises(struct store *store, struct run *run, struct batch *batch,
+struct error *err) {
+struct segment_files *files = store->ledger.files;
     const enum tier grain = run->spec.grain;
-    const struct settle_order order = {files, &run->stack.tiers[grain], 1, .to_files = true};
+    const struct settle_order order = {files, store->writer.helpers, &run->stack.tiers[grain], 1, .to_files = true};
     struct shelf_edit rises = {0};
     const bool ok =
         settle_batch(&order, batch, &rises, err) &&
@@ -122,7 +123,7 @@ bool runs_add(struct store *store, const struct run_spec *spec, struct batch *ba
               (run_spec_equal(spec, &step.run->spec) ||
                conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
               admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
-              store_rises(step.next, store->ledger.files, batch, err) &&
+              store_rises(store, step.next, batch, err) &&
               check_totals(step.next, store_schema(store), err);
     if (ok) step.next->had_rejects |= batch->rejected > 0;
     return end_step(&step, ok && commit_step(&step, &progress, err), NULL);

@@ -5,6 +5,7 @@
 #include "storage/sort.h"
 
 #define UNUSED_CODE UINT32_MAX
+enum { TASK_ROWS = 16 << 10 };
 
 /* Renumbers the codes of one column so that they are places in a sorted list of just the values
  * that it uses. */
@@ -83,16 +84,32 @@ static bool sort_batch(struct settling *settling, struct error *err) {
     return ok;
 }
 
-static bool subtract_stored(const struct settling *settling, struct rows *rows, struct error *err) {
-    const uint32_t partition = rows->key[KEY_PARTITION][0];
-    for (size_t s = 0; s < settling->order->shelf_count; s++) {
-        const struct shelf *shelf = settling->order->stored[s];
+struct subtraction {
+    const struct settle_order *order;
+    const struct rows *rows;
+    const struct text_list *values;
+};
+
+static bool subtract_from_some(void *context, size_t task, struct error *err) {
+    const struct subtraction *job = context;
+    const uint32_t partition = job->rows->key[KEY_PARTITION][0];
+    const size_t begin = task * TASK_ROWS, end = min_u64(begin + TASK_ROWS, job->rows->count);
+    struct wanted wanted = {.rows = rows_slice(job->rows, begin, end), .values = job->values};
+    bool ok = true;
+    for (size_t s = 0; s < job->order->shelf_count; s++) {
+        const struct shelf *shelf = job->order->stored[s];
         for (size_t i = shelf_find(shelf, partition);
-             i < shelf->count && shelf->items[i].partition == partition; i++)
-            if (!lookup_subtract(shelf->items[i].segment, rows, settling->values, err))
-                return false;
+             ok && i < shelf->count && shelf->items[i].partition == partition; i++)
+            ok = lookup_subtract(shelf->items[i].segment, &wanted, err);
     }
-    return true;
+    wanted_free(&wanted);
+    return ok;
+}
+
+static bool subtract_stored(const struct settling *settling, struct rows *rows, struct error *err) {
+    return pool_for_each(settling->order->helpers, divide_up(rows->count, TASK_ROWS),
+                         subtract_from_some,
+                         &(struct subtraction){settling->order, rows, settling->values}, err);
 }
 
 static void count_rises(struct batch *batch, const struct rows *rows) {

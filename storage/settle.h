@@ -2,11 +2,13 @@
  * reader can then simply add up. */
 #pragma once
 
+#include "storage/base/pool.h"
 #include "storage/batch.h"
 #include "storage/shelf.h"
 
 struct settle_order {
     struct segment_files *files;
+    struct pool *helpers;
     struct shelf *const *stored; /* all that is stored at the batch's tier */
     size_t shelf_count;
     bool to_files; /* rather than to memory */

@@ -19,13 +19,13 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
     struct change logged = {0};
-    bool ok = wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
+    bool ok = pool_start("settle", core_count() - 1, &writer->helpers, err) && wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
               ledger_publish(ledger, &logged, err);
     change_free(&logged);
     return ok;
 }
 
-void writer_close(struct writer *writer) { wal_close(&writer->wal); }
+void writer_close(struct writer *writer) { pool_stop(writer->helpers); wal_close(&writer->wal); }
 
 /* The batches that share one sync. */
 struct group {
@@ -35,24 +35,23 @@ struct group {
     int64_t newest_minute;
 };
 
-static int64_t newest_minute(const struct rows *rows) {
+static int64_t newest_minute(const struct batch *batch) {
     int64_t newest = 0;
-    for (size_t i = 0; i < rows->count; i++)
-        newest = max_i64(
-            newest, window_start(TIER_MINUTE, rows->key[KEY_PARTITION][i], rows->key[KEY_SLOT][i]));
+    for (size_t i = 0; i < batch->rows.count; i++) newest = max_i64(newest, batch_start(batch, i));
     return newest;
 }
 
 /* A failure leaves the group as it was. */
-static bool join_group(struct ledger *ledger, struct group *group, struct batch *batch,
-                       struct error *err) {
+static bool join_group(struct writer *writer, struct group *group, struct batch *batch,
+struct error *err) {
+struct ledger *ledger = writer->ledger;
     struct shelf *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
                                     group->risen};
-    const struct settle_order order = {ledger->files, stored, COUNT_OF(stored), .to_files = false};
+    const struct settle_order order = {ledger->files, writer->helpers, stored, COUNT_OF(stored), .to_files = false};
     const struct catalog_mark mark = catalog_mark(ledger->catalog);
     struct shelf_edit rises = {0};
-    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch, err);
-    const int64_t newest = ok ? newest_minute(&batch->rows) : 0;
+    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch, writer->helpers, err);
+    const int64_t newest = ok ? newest_minute(batch) : 0;
     ok = ok && settle_batch(&order, batch, &rises, err) && shelf_apply(&group->risen, &rises, err);
     if (ok)
         group->newest_minute = max_i64(group->newest_minute, newest);
@@ -83,7 +82,7 @@ static void write_group(struct writer *writer, struct pending_write *writes) {
     struct group group = {ledger_snapshot(writer->ledger), catalog_mark(writer->ledger->catalog),
                           shelf_empty(), 0};
     for (struct pending_write *write = writes; write; write = write->next)
-        write->ok = join_group(writer->ledger, &group, write->batch, write->err);
+        write->ok = join_group(writer, &group, write->batch, write->err);
     struct error err;
     if (!commit_group(writer, &group, &err)) {
         for (struct pending_write *write = writes; write; write = write->next) {

@@ -3,6 +3,7 @@
  * commits all the batches that are waiting, with one sync. */
 #pragma once
 
+#include "storage/base/pool.h"
 #include "storage/batch.h"
 #include "storage/ledger.h"
 #include "storage/wal.h"
@@ -10,6 +11,7 @@
 struct writer {
     struct ledger *ledger;
     struct wal wal;
+    struct pool *helpers; /* share the work on a large batch */
     _Atomic int64_t written_ms; /* when it last logged something, by clock_steady_ms */
 
     pthread_mutex_t lock; /* guards what follows */

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 enum { MOST_HELPERS = 63 };
 
@@ -114,6 +115,31 @@ void pool_share(struct pool *pool, unsigned helpers, void (*work)(void *context)
     }
     while (shared.unfinished) pthread_cond_wait(&pool->helped, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+}
+
+struct task_list {
+    pool_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool failed;
+    struct error *err; /* of the thread that set `failed` */
+};
+
+static void take_tasks(void *context) {
+    struct task_list *list = context;
+    struct error err;
+    for (size_t number; !list->failed && (number = list->next++) < list->count;)
+        if (!list->task(list->context, number, &err) && !atomic_exchange(&list->failed, true))
+            *list->err = err;
+}
+
+bool pool_for_each(struct pool *pool, size_t count, pool_task *task, void *context,
+                   struct error *err) {
+    struct task_list list = {.task = task, .context = context, .count = count, .err = err};
+    const size_t helpers = pool && count ? min_u64(pool->thread_count, count - 1) : 0;
+    pool_share(pool, (unsigned)helpers, take_tasks, &list);
+    return !list.failed;
 }
 
 void pool_stop(struct pool *pool) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/error.h"
+#include <stddef.h>
 
 struct pool;
 
@@ -22,5 +23,10 @@ void pool_submit(struct pool *pool, struct job *job);
 /* Calls `work` on this thread, and on up to `helpers` pool threads if they come free in time.
  * Returns when every call has. `work` must take tasks from a shared list until none is left. */
 void pool_share(struct pool *pool, unsigned helpers, void (*work)(void *context), void *context);
+/* Calls `task` once for each number below `count`, on this thread and on any of the pool's that are
+ * free, until a call fails. With no pool, this thread does them all. */
+typedef bool pool_task(void *context, size_t number, struct error *err);
+bool pool_for_each(struct pool *pool, size_t count, pool_task *task, void *context,
+                   struct error *err);
 /* Runs what is queued, then ends the threads. Accepts NULL. */
 void pool_stop(struct pool *pool);

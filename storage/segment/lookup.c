@@ -1,16 +1,10 @@
 #include "storage/segment/lookup.h"
 
 #include "storage/segment/key_filter.h"
-#include "storage/segment/reader.h"
 
 #define NOT_READ UINT32_MAX
-#define NOT_LOOKED_UP (NO_CODE - 1)
 
-/* A lookup costs about as much as filtering this many keys, which says when a filter will pay. One
- * for a larger segment would hold up the writer too long. */
-enum { KEYS_PER_LOOKUP = 32, FEWEST_FILTERED_ROWS = 2048, MOST_FILTERED_ROWS = 8 << 20 };
-
-enum { MOST_PROBES = BLOCK_VALUES + 64 };
+enum { CODES_REMEMBERED = 256, PREFETCH_ROWS = 16 };
 
 struct row_range {
     uint32_t begin, end;
@@ -20,7 +14,9 @@ struct row_range {
 struct lookup {
     struct view *view;
     const struct text_list *values;
-    uint32_t *codes[MOST_DIMENSIONS]; /* the segment's code for each of `values` */
+    struct translation {
+uint32_t ours, theirs;
+} codes[MOST_DIMENSIONS][CODES_REMEMBERED];
     uint32_t ad;
     struct row_range range; /* of that ad's rows that are still ahead */
     struct directory_page page;
@@ -45,90 +41,21 @@ static bool find_ad(struct lookup *lookup, struct ad_key key, struct row_range *
     return true;
 }
 
-/* Some of the rows, with their slots and codes as the segment has them. */
-struct probes {
-    unsigned count;
-    uint32_t rows[MOST_PROBES];
-    uint32_t keys[MOST_PROBES][1 + MOST_DIMENSIONS];
-    uint64_t hashes[MOST_PROBES];
-};
-
-/* Takes the rows, from `*next` on, whose slots the segment has. */
-static void gather_probes(uint64_t slots, const struct rows *rows, size_t *next,
-                          struct probes *probes) {
-    probes->count = 0;
-    while (*next < rows->count && probes->count <= MOST_PROBES - BLOCK_VALUES) {
-        const unsigned count = (unsigned)min_u64(rows->count - *next, BLOCK_VALUES);
-        struct bits wanted = bits_between(0, count);
-        kernels->keep_members(rows->key[KEY_SLOT] + *next, count, &(struct bits){{slots}}, &wanted);
-        uint16_t listed[BLOCK_VALUES];
-        for (unsigned i = 0, end = bits_list(wanted, listed); i < end; i++)
-            probes->rows[probes->count++] = (uint32_t)*next + listed[i];
-        *next += count;
-    }
-}
-
-/* A row with a value that the segment lacks gets the slot NO_CODE. */
-static bool translate(struct lookup *lookup, const struct rows *rows, struct probes *probes,
+/* Gives a row's slot and codes as the segment has them; NO_CODE for a value that it lacks. */
+static bool translate(struct lookup *lookup, const struct rows *rows, size_t i, uint32_t *key,
                       struct error *err) {
-    for (unsigned p = 0; p < probes->count; p++) {
-        probes->keys[p][0] = rows->key[KEY_SLOT][probes->rows[p]];
-        probes->hashes[p] = key_hash_step(rows->key[KEY_AD][probes->rows[p]], probes->keys[p][0]);
-    }
+    key[0] = rows->key[KEY_SLOT][i];
     for (unsigned d = 0; d < lookup->view->table.dimensions; d++) {
-        for (unsigned p = 0; p < probes->count; p++) {
-            uint32_t ours = rows->key[KEY_DIMENSIONS + d][probes->rows[p]],
-                     *theirs = &lookup->codes[d][ours];
-            if (*theirs == NOT_LOOKED_UP &&
-                !dictionary_find(&lookup->view->dictionaries[d], lookup->values[d].items[ours],
-                                 theirs, err))
-                return false;
-            probes->keys[p][1 + d] = *theirs;
-            if (*theirs == NO_CODE) probes->keys[p][0] = NO_CODE;
-            probes->hashes[p] = key_hash_step(probes->hashes[p], *theirs);
-        }
+        const uint32_t ours = rows->key[KEY_DIMENSIONS + d][i];
+        struct translation *known = &lookup->codes[d][ours % CODES_REMEMBERED];
+        if (known->ours != ours &&
+            !dictionary_find(&lookup->view->dictionaries[d], lookup->values[d].items[ours],
+                             &known->theirs, err))
+            return false;
+        known->ours = ours;
+        key[1 + d] = known->theirs;
     }
     return true;
-}
-
-static void add_keys(struct key_filter *filter, const struct rows *rows) {
-    uint64_t hashes[BLOCK_VALUES];
-    for (size_t i = 0; i < rows->count; i++) hashes[i] = rows->key[KEY_AD][i];
-    for (unsigned k = KEY_SLOT; k < rows->keys; k++)
-        for (size_t i = 0; i < rows->count; i++)
-            hashes[i] = key_hash_step(hashes[i], rows->key[k][i]);
-    for (size_t i = 0; i < rows->count; i++)
-        __builtin_prefetch(&filter->words[key_filter_word(filter, hashes[i])]);
-    for (size_t i = 0; i < rows->count; i++) key_filter_add(filter, hashes[i]);
-}
-
-static bool build_filter(struct segment *segment, struct view *view, struct error *err) {
-    struct reader reader = {0};
-    struct rows rows = {.keys = KEY_DIMENSIONS + view->table.dimensions};
-    struct key_filter *filter = key_filter_create(view->table.rows, err);
-    bool ok = filter && reader_open(&reader, segment, err);
-    for (; ok && !reader_done(&reader); rows.count = 0) {
-        ok = reader_next(&reader, &rows, err);
-        if (ok) add_keys(filter, &rows);
-    }
-    reader_close(&reader);
-    rows_free(&rows);
-    if (ok) view->heap_bytes += filter->word_count * sizeof *filter->words;
-    if (ok)
-        view->keys = filter;
-    else
-        free(filter);
-    return ok;
-}
-
-/* Builds the filter once lookups have cost a quarter of what it will. */
-static bool consider_filter(struct segment *segment, struct view *view, unsigned lookups,
-                            struct error *err) {
-    const uint32_t rows = view->table.rows;
-    view->lookups += lookups;
-    return view->keys || rows < FEWEST_FILTERED_ROWS || rows > MOST_FILTERED_ROWS ||
-           4 * KEYS_PER_LOOKUP * view->lookups < rows || build_filter(segment, view, err) ||
-           err->code == ERR_NOMEM; /* lookups work without */
 }
 
 static bool load_block(struct lookup *lookup, uint32_t number, struct error *err) {
@@ -179,60 +106,98 @@ static void subtract_row(struct lookup *lookup, uint32_t row, struct rows *rows,
     lookup->has_measures = true;
 }
 
-static bool subtract_probes(struct lookup *lookup, const struct probes *probes, struct rows *rows,
-                            struct error *err) {
-    const struct key_filter *filter = lookup->view->keys;
+static bool look_up_row(struct lookup *lookup, struct rows *rows, size_t i, struct error *err) {
+    uint32_t key[1 + MOST_DIMENSIONS];
+    if (!translate(lookup, rows, i, key, err)) return false;
+    for (unsigned d = 0; d < lookup->view->table.dimensions; d++)
+        if (key[1 + d] == NO_CODE) return true;
+    const uint32_t ad = rows->key[KEY_AD][i];
+    if (ad != lookup->ad && !find_ad(lookup, rows_ad_key(rows, i), &lookup->range, err))
+        return false;
+    lookup->ad = ad;
+    bool found;
+    if (!find_row(lookup, &lookup->range, key, &found, err)) return false;
+    if (found) subtract_row(lookup, lookup->range.begin, rows, i);
+    return true;
+}
+
+/* A segment often has only a few of the rows' slots, so the rows are listed by slot. */
+static bool index_rows(struct wanted *wanted, struct error *err) {
+    const struct rows *rows = &wanted->rows;
+    wanted->by_slot = allocate_raw(rows->count + PREFETCH_ROWS, sizeof *wanted->by_slot, err);
+    wanted->hashes = allocate_raw(rows->count, sizeof *wanted->hashes, err);
+    if (!wanted->by_slot || !wanted->hashes) return false;
+    key_hashes(rows, wanted->values, wanted->hashes);
+    uint32_t places[MOST_SLOTS] = {0};
+    for (size_t i = 0; i < rows->count; i++) places[rows->key[KEY_SLOT][i]]++;
+    for (unsigned slot = 0; slot < MOST_SLOTS; slot++) {
+        wanted->slot_starts[slot + 1] = wanted->slot_starts[slot] + places[slot];
+        places[slot] = wanted->slot_starts[slot];
+    }
+    for (uint32_t i = 0; i < rows->count; i++) wanted->by_slot[places[rows->key[KEY_SLOT][i]]++] = i;
+    memset(wanted->by_slot + rows->count, 0, PREFETCH_ROWS * sizeof *wanted->by_slot);
+    return true;
+}
+
+void wanted_free(struct wanted *wanted) {
+    free(wanted->by_slot);
+    free(wanted->hashes);
+}
+
+static size_t count_in_slots(const struct wanted *wanted, uint64_t slots) {
+    size_t count = 0;
+    for (; slots; slots &= slots - 1) {
+        const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
+        count += start[1] - start[0];
+    }
+    return count;
+}
+
+/* Sets a bit for each row that the segment may have. */
+static bool mark_candidates(struct segment *segment, struct view *view, const struct wanted *wanted,
+                            size_t lookups, uint64_t *marks, struct error *err) {
+    const struct key_filter *filter;
     const roaring_bitmap_t *ads = NULL;
-    if (!filter && !view_ads(lookup->view, &ads, err)) return false;
-    for (unsigned p = 0; filter && p < probes->count; p++)
-        __builtin_prefetch(&filter->words[key_filter_word(filter, probes->hashes[p])]);
-    for (unsigned p = 0; p < probes->count; p++) {
-        const uint32_t i = probes->rows[p], ad = rows->key[KEY_AD][i];
-        if (probes->keys[p][0] == NO_CODE) continue;
-        if (filter ? !key_filter_may_have(filter, probes->hashes[p])
-                   : ads && !roaring_bitmap_contains(ads, ad))
-            continue;
-        if (ad != lookup->ad && !find_ad(lookup, rows_ad_key(rows, i), &lookup->range, err))
-            return false;
-        lookup->ad = ad;
-        bool found;
-        if (!find_row(lookup, &lookup->range, probes->keys[p], &found, err)) return false;
-        if (found) subtract_row(lookup, lookup->range.begin, rows, i);
+    if (!key_filter_for(segment, view, lookups, &filter, err) ||
+        (!filter && !view_ads(view, &ads, err)))
+        return false;
+    for (uint64_t slots = segment->info.slots; slots; slots &= slots - 1) {
+        const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
+        for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
+             row < end; row++) {
+            if (filter) __builtin_prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
+            if (filter ? key_filter_may_have(filter, wanted->hashes[*row])
+                       : !ads || roaring_bitmap_contains(ads, wanted->rows.key[KEY_AD][*row]))
+                marks[*row / 64] |= UINT64_C(1) << *row % 64;
+        }
     }
     return true;
 }
 
-static bool subtract_rows(struct lookup *lookup, struct segment *segment, struct rows *rows,
-                          struct error *err) {
-    struct probes probes;
-    for (size_t next = 0; next < rows->count;) {
-        gather_probes(segment->info.slots, rows, &next, &probes);
-        if (!consider_filter(segment, lookup->view, probes.count, err) ||
-            !translate(lookup, rows, &probes, err) || !subtract_probes(lookup, &probes, rows, err))
-            return false;
-    }
-    return true;
-}
-
-static bool prepare_codes(struct lookup *lookup, unsigned dimensions, struct error *err) {
-    for (unsigned d = 0; d < dimensions; d++) {
-        lookup->codes[d] = allocate_raw(lookup->values[d].count, sizeof(uint32_t), err);
-        if (!lookup->codes[d]) return false;
-        for (size_t i = 0; i < lookup->values[d].count; i++) lookup->codes[d][i] = NOT_LOOKED_UP;
-    }
-    return true;
-}
-
-bool lookup_subtract(struct segment *segment, struct rows *rows, const struct text_list *values,
-                     struct error *err) {
-    struct lookup lookup;
-    if (!segment_open(segment, &lookup.view, err)) return false;
-    lookup.values = values;
+static bool look_up_marked(struct view *view, struct wanted *wanted, const uint64_t *marks,
+                           struct error *err) {
+    struct lookup lookup; /* not zeroed: it is large */
+    lookup.view = view;
+    lookup.values = wanted->values;
     lookup.ad = lookup.page.number = lookup.block.number = NOT_READ;
-    memset(lookup.codes, 0, sizeof lookup.codes);
-    bool ok = prepare_codes(&lookup, lookup.view->table.dimensions, err) &&
-              subtract_rows(&lookup, segment, rows, err);
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(lookup.codes[d]);
+    memset(lookup.codes, 0xFF, view->table.dimensions * sizeof *lookup.codes);
+    for (size_t w = 0; 64 * w < wanted->rows.count; w++)
+        for (uint64_t word = marks[w]; word; word &= word - 1)
+            if (!look_up_row(&lookup, &wanted->rows, 64 * w + (size_t)__builtin_ctzll(word), err))
+                return false;
+    return true;
+}
+
+bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err) {
+    if (!wanted->hashes && !index_rows(wanted, err)) return false;
+    const size_t lookups = count_in_slots(wanted, segment->info.slots);
+    struct view *view;
+    if (!lookups) return true;
+    if (!segment_open(segment, &view, err)) return false;
+    uint64_t *marks = allocate(divide_up(wanted->rows.count, 64), sizeof *marks, err);
+    const bool ok = marks && mark_candidates(segment, view, wanted, lookups, marks, err) &&
+                    look_up_marked(view, wanted, marks, err);
+    free(marks);
     segment_close(segment);
     return ok;
 }

@@ -4,12 +4,20 @@
 #include "storage/rows.h"
 #include "storage/segment/segment.h"
 
+/* Rows to look up in one segment after another. The rest starts zeroed. */
+struct wanted {
+    struct rows rows;               /* sorted and distinct, of one partition */
+    const struct text_list *values; /* their codes are places in these */
+
+    uint64_t *hashes;
+    uint32_t *by_slot, slot_starts[MOST_SLOTS + 1];
+};
+
+void wanted_free(struct wanted *wanted);
+
 /* Lowers each row's measures by what `segment` holds under the same key, but not below 0. Once that
- * is done for every segment of their partition, totals have become rises.
- *
- * The rows are sorted and distinct, and their codes are places in `values`. */
-bool lookup_subtract(struct segment *segment, struct rows *rows, const struct text_list *values,
-                     struct error *err);
+ * is done for every segment of their partition, totals have become rises. */
+bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err);
 
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err);
 /* Visits the key of each ad, until a visit fails. */

@@ -14,6 +14,7 @@ static bool check_version(const struct sealed *file, struct error *err) {
 bool view_open(struct view *view, const char *name, struct text bytes, uint64_t seal,
                const struct schema *schema, struct error *err) {
     struct text summary;
+    pthread_mutex_init(&view->keys_lock, NULL);
     if (!sealed_open(&view->file, name, bytes, seal, &summary, err) ||
         !check_version(&view->file, err))
         return false;

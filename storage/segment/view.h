@@ -16,6 +16,7 @@
 
 #include "storage/segment/dictionary.h"
 #include "storage/segment/table.h"
+#include <pthread.h>
 
 #define SEGMENT_MAGIC "CRsg"
 enum { SEGMENT_VERSION = 1 };
@@ -28,9 +29,10 @@ struct view {
     uint32_t ads_offset, ads_size;
     _Atomic(roaring_bitmap_t *) ads; /* read when first needed */
     atomic_size_t heap_bytes;
-    /* For lookup.c, which one thread at a time uses on a segment. */
-    uint64_t lookups;
-    struct key_filter *keys;
+    /* For key_filter.c. */
+    _Atomic uint64_t lookups;
+    pthread_mutex_t keys_lock;
+    _Atomic(struct key_filter *) keys;
 };
 
 /* `view` must be zeroed, and not move; `name` and `bytes` must outlive it. The caller calls

@@ -1,0 +1,99 @@
+#include "storage/segment/key_filter.h"
+
+#include "storage/base/checksum.h"
+#include "storage/segment/reader.h"
+
+#include <stdlib.h>
+
+/* A lookup costs about as much as filtering this many keys, which says when a filter will pay. One
+ * for a larger segment would hold up the writer too long. */
+enum { KEYS_PER_LOOKUP = 32, FEWEST_FILTERED_ROWS = 2048, MOST_FILTERED_ROWS = 8 << 20 };
+enum { KEYS_PER_WORD = 4, ROWS_AT_ONCE = 4096, VALUES_REMEMBERED = 256, PREFETCH_KEYS = 32 };
+
+static uint64_t hash_step(uint64_t hash, uint64_t part) {
+    hash = (hash + part) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+static void hash_in_values(const uint32_t *codes, size_t count, const struct text_list *values,
+                           uint64_t *hashes) {
+    uint32_t known_codes[VALUES_REMEMBERED];
+    uint64_t known_hashes[VALUES_REMEMBERED];
+    memset(known_codes, 0xFF, sizeof known_codes);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t code = codes[i], place = code % VALUES_REMEMBERED;
+        if (known_codes[place] != code) known_hashes[place] = checksum(values->items[code], 0);
+        known_codes[place] = code;
+        hashes[i] = hash_step(hashes[i], known_hashes[place]);
+    }
+}
+
+void key_hashes(const struct rows *rows, const struct text_list *values, uint64_t *hashes) {
+    for (size_t i = 0; i < rows->count; i++)
+        hashes[i] = hash_step(rows->key[KEY_AD][i], (uint64_t)rows->key[KEY_SLOT][i] << 32);
+    for (unsigned k = KEY_DIMENSIONS; k < rows->keys; k++)
+        hash_in_values(rows->key[k], rows->count, &values[k - KEY_DIMENSIONS], hashes);
+}
+
+static bool list_values(const struct dictionary *dictionary, struct text_list *values,
+                        struct error *err) {
+    bool ok = list_reserve(values, dictionary->count, err);
+    for (uint32_t code = 0; ok && code < dictionary->count; code++)
+        ok = dictionary_value(dictionary, code, &values->items[values->count++], err);
+    return ok;
+}
+
+static bool add_keys(struct key_filter *filter, struct reader *reader,
+                     const struct text_list *values, struct error *err) {
+    struct rows rows = {.keys = KEY_DIMENSIONS + reader->view->table.dimensions};
+    uint64_t hashes[ROWS_AT_ONCE + PREFETCH_KEYS] = {0};
+    bool ok = true;
+    for (; ok && !reader_done(reader); rows.count = 0) {
+        while (ok && rows.count < ROWS_AT_ONCE && !reader_done(reader))
+            ok = reader_next(reader, &rows, err);
+        if (ok) key_hashes(&rows, values, hashes);
+        for (size_t i = 0; ok && i < rows.count; i++) {
+            __builtin_prefetch(key_filter_word(filter, hashes[i + PREFETCH_KEYS]));
+            *key_filter_word(filter, hashes[i]) |= key_filter_bits(hashes[i]);
+        }
+    }
+    rows_free(&rows);
+    return ok;
+}
+
+static bool build(struct segment *segment, struct view *view, struct error *err) {
+    const uint32_t word_count = view->table.rows / KEYS_PER_WORD + 1;
+    const size_t bytes = sizeof(struct key_filter) + word_count * sizeof(uint64_t);
+    struct key_filter *filter = allocate(1, bytes, err);
+    struct text_list values[MOST_DIMENSIONS] = {0};
+    struct reader reader = {0};
+    if (!filter) return false;
+    filter->word_count = word_count;
+    bool ok = reader_open(&reader, segment, err);
+    for (unsigned d = 0; ok && d < view->table.dimensions; d++)
+        ok = list_values(&view->dictionaries[d], &values[d], err);
+    ok = ok && add_keys(filter, &reader, values, err);
+    reader_close(&reader);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(values[d].items);
+    if (ok) view->heap_bytes += bytes;
+    if (ok)
+        view->keys = filter;
+    else
+        free(filter);
+    return ok;
+}
+
+/* The filter is built once lookups have cost a quarter of what it will. */
+bool key_filter_for(struct segment *segment, struct view *view, size_t lookups,
+                    const struct key_filter **out, struct error *err) {
+    const uint32_t rows = view->table.rows;
+    bool ok = true;
+    if (!view->keys && rows >= FEWEST_FILTERED_ROWS && rows <= MOST_FILTERED_ROWS &&
+        4 * KEYS_PER_LOOKUP * (view->lookups += lookups) >= rows) {
+        pthread_mutex_lock(&view->keys_lock);
+        ok = view->keys || build(segment, view, err) || err->code == ERR_NOMEM; /* it is optional */
+        pthread_mutex_unlock(&view->keys_lock);
+    }
+    *out = view->keys;
+    return ok;
+}
