@@ -5,6 +5,8 @@ import json
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from node import BUILD, Node
@@ -13,24 +15,29 @@ from workloads import QUESTIONS, SIZES, START, Subject
 
 
 def measure(node: Node, paths: list[str], rows_per_second: int, seconds: int) -> None:
-    flags = [
-        "--server",
-        node.url,
-        "--seconds",
-        str(seconds),
-        "--rows-per-second",
-        str(rows_per_second),
-    ]
-    command = [str(BUILD / "clickroll"), "bench", *flags, "--ads", "2000000", *paths]
+    flags = ["--server", node.url, "--seconds", str(seconds)]
+    if rows_per_second:
+        flags += ["--rows-per-second", str(rows_per_second), "--ads", "2000000"]
+    command = [str(BUILD / "clickroll"), "bench", *flags, *paths]
     before = node.call("GET", "/v1/status")["tiers"]["minute"]["rows"]
-    queries, rows = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    for name, line in (("queries", queries), ("rows", rows)):
+    lines = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    for name, line in zip(("queries", "rows"), lines, strict=False):
         times = ", ".join(
             f"{key[:-3]} {line[key] / 1000:.2f}" for key in line if key.endswith("_us")
         )
         print(f"{seconds:4} s, {line['per_second']:7,} {name:7} a second: {times} ms", flush=True)
     stored = node.call("GET", "/v1/status")["tiers"]["minute"]["rows"] - before
-    print(f"        the minute tier grew by {stored:,} rows", flush=True)
+    if rows_per_second:
+        print(f"        the minute tier grew by {stored:,} rows", flush=True)
+
+
+def measure_beside(node: Node, paths: list[str], name: str, work: Callable[[], object]) -> None:
+    print(f"beside {name}:", flush=True)
+    with ThreadPoolExecutor(1) as pool:
+        measuring = pool.submit(measure, node, paths, 0, 20)
+        while not measuring.done():
+            work()
+        measuring.result()
 
 
 def main() -> None:
@@ -51,6 +58,9 @@ def main() -> None:
         time.sleep(1)
         measure(node, paths, 29_000, 70)  # long enough to take in a flush
         measure(node, paths, 290_000, arguments.hold_seconds)
+        scan = f"/v1/top?from={START}&to={START + 4980}&device=mobile&by=campaign"
+        measure_beside(node, paths, "full scans", lambda: node.call("GET", scan))
+        measure_beside(node, paths, "a bulk load", lambda: node.load_generated(300_000, 300))
         print(f"peak anonymous memory: {node.peak_anonymous_bytes / 2**20:.0f} MiB")
 
 

@@ -61,8 +61,8 @@ static bool read_members(struct parser *parser) {
             return false;
         if (closed) return true;
         struct cell *cell = recorder_cell(parser->recorder, field);
-if (!json_value(json, cell)) return false;
-recorder_set(parser->recorder, field, cell);
+        if (!json_value(json, cell)) return false;
+        recorder_set(parser->recorder, field, cell);
     }
 }
 

@@ -45,7 +45,7 @@ struct row {
 };
 
 /* NULL if the field is absent, null or empty. */
-static const struct cell *cell_of(const struct row *row, unsigned field) {
+static inline const struct cell *cell_of(const struct row *row, unsigned field) {
     const struct cell *cell = &row->recorder->cells[field];
     return row->recorder->present >> field & 1 && cell->text.size ? cell : NULL;
 }
@@ -71,19 +71,22 @@ static bool all_digits(struct text text) {
     return true;
 }
 
-static bool read_id(struct row *row, enum id_kind kind) {
-    const struct cell *cell = cell_of(row, kind);
-    struct id *id = &row->total.ids.ids[kind];
-    *id = cell && cell->kind == CELL_INTEGER ? id_of_number(cell->integer) : (struct id){0};
-    if (!cell) return kind != ID_AD || lacks(row, "ad");
-    if (cell->kind == CELL_INTEGER) return true;
+static bool read_written_id(struct row *row, enum id_kind kind, const struct cell *cell) {
     if (cell->kind != CELL_TEXT && !all_digits(cell->text))
         return reject(row, kind, REJECT_BAD_VALUE,
                       "is not an id, which is a whole number from 0 up, or text");
     const char *fault = text_fault(cell->text, true);
     if (fault) return reject(row, kind, REJECT_BAD_VALUE, fault);
-    row->failed = !id_from_text(cell->text, &row->recorder->batch->texts, id, row->err);
+    row->failed = !id_from_text(cell->text, &row->recorder->batch->texts, &row->total.ids.ids[kind],
+                                row->err);
     return !row->failed;
+}
+
+static inline bool read_id(struct row *row, enum id_kind kind) {
+    const struct cell *cell = cell_of(row, kind);
+    row->total.ids.ids[kind] = cell ? id_of_number(cell->integer) : (struct id){0};
+    if (!cell) return kind != ID_AD || lacks(row, "ad");
+    return cell->kind == CELL_INTEGER || read_written_id(row, kind, cell);
 }
 
 static bool parse_start(struct row *row, struct text text) {
@@ -110,7 +113,7 @@ static bool parse_start(struct row *row, struct text text) {
     return true;
 }
 
-static bool read_start(struct row *row) {
+static inline bool read_start(struct row *row) {
     struct recorder *recorder = row->recorder;
     const struct cell *cell = cell_of(row, INPUT_START);
     if (!cell) return lacks(row, "start");
@@ -126,17 +129,27 @@ static bool read_start(struct row *row) {
     return true;
 }
 
-static bool read_dimension(struct row *row, unsigned dimension) {
-    const unsigned field = INPUT_DIMENSIONS + dimension;
-    const struct cell *cell = cell_of(row, field);
-    struct text value = cell ? text_trim(cell->text) : TEXT("");
+static bool read_new_value(struct row *row, unsigned dimension, const struct cell *cell) {
+    const struct text value = cell ? text_trim(cell->text) : TEXT("");
     const char *fault =
         cell && cell->kind == CELL_NESTED ? "is not text" : text_fault(value, false);
-    row->total.values[dimension] = means_unknown(value) ? TEXT("") : value;
-    return !fault || reject(row, field, REJECT_BAD_VALUE, fault);
+    if (fault) return reject(row, INPUT_DIMENSIONS + dimension, REJECT_BAD_VALUE, fault);
+    row->failed = !interner_add(&row->recorder->batch->values[dimension],
+                                means_unknown(value) ? TEXT("") : value,
+                                &row->total.codes[dimension], row->err);
+    return !row->failed;
 }
 
-static bool read_measure(struct row *row, unsigned measure, bool *any) {
+/* A value that the batch has already needs no checks (bench: ingest). */
+static bool read_dimension(struct row *row, unsigned dimension) {
+    const struct cell *cell = cell_of(row, INPUT_DIMENSIONS + dimension);
+    return (cell && cell->kind != CELL_NESTED &&
+            interner_find(&row->recorder->batch->values[dimension], cell->text,
+                          &row->total.codes[dimension])) ||
+           read_new_value(row, dimension, cell);
+}
+
+static inline bool read_measure(struct row *row, unsigned measure, bool *any) {
     const struct cell *cell = cell_of(row, INPUT_MEASURES + measure);
     uint64_t *count = &row->total.measures[measure];
     *count = cell ? cell->integer : 0;

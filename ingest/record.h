@@ -67,8 +67,8 @@ static inline void recorder_begin_row(struct recorder *recorder) {
     recorder->unknown_name.data = NULL;
 }
 
-/* Where a parser can read a field's value straight to, before it passes that to recorder_set. A copy
- * would stall on the stores that had just made it (bench: ingest). */
+/* Where a parser can read a field's value straight to, before it passes that to recorder_set. A
+ * copy would stall on the stores that had just made it (bench: ingest). */
 static inline struct cell *recorder_cell(struct recorder *recorder, unsigned field) {
     return &recorder->cells[recorder->present >> field & 1 ? INPUT_UNKNOWN : field];
 }

@@ -22,7 +22,7 @@ static uint64_t count_lines(struct text text) {
 }
 
 static void drop_bytes(struct splitter *splitter, size_t size) {
-    splitter->lines_before += count_lines((struct text){splitter->pending.data, size});
+    splitter->place.lines_before += count_lines((struct text){splitter->pending.data, size});
     buffer_consume(&splitter->pending, size);
 }
 
@@ -68,7 +68,7 @@ static bool cut_csv(struct text text, enum cut cut, bool header_only, size_t *si
 static bool broken_array(const struct splitter *splitter, const struct json *json,
                          struct error *err) {
     return error_set(err, ERR_BAD_BODY, "the JSON array is broken on line %" PRIu64 ": %s",
-                     splitter->lines_before + json->line, json->fault);
+                     splitter->place.lines_before + json->line, json->fault);
 }
 
 /* Steps over the [ or the comma before an element, and the element. */
@@ -86,27 +86,29 @@ static bool take_element(struct json *json, bool first, struct part *part, struc
     return list_push(&part->element_lines, line, err) || json_fail(json, "memory ran out");
 }
 
-static bool cut_array(const struct splitter *splitter, struct text text, enum cut cut,
-                      struct part *part, struct error *err) {
+static bool cut_array(struct splitter *splitter, struct text text, enum cut cut, struct part *part,
+                      size_t *size, struct error *err) {
     struct json json = {.at = text.data, .end = text.data + text.size, .line = 1};
+    struct file_place *place = &splitter->place;
     part->opening = TEXT("[");
     part->closing = TEXT("]");
-    part->ends_array = splitter->past_array_end;
-    for (bool first = !splitter->past_first_element; !part->ends_array; first = false) {
-        part->ends_array = !first && json_take(&json, ']');
-        if (!part->ends_array && !take_element(&json, first, part, err)) break;
-        part->taken = (size_t)(json.at - text.data);
+    while (!place->past_array_end) {
+        place->past_array_end = place->past_first_element && json_take(&json, ']');
+        if (!place->past_array_end && !take_element(&json, !place->past_first_element, part, err))
+            break;
+        place->past_first_element = true;
+        *size = (size_t)(json.at - text.data);
         arena_free(&json.strings);
     }
     arena_free(&json.strings);
-    if (part->ends_array) {
+    if (place->past_array_end) {
         json_skip_space(&json);
-        part->taken = (size_t)(json.at - text.data);
+        *size = (size_t)(json.at - text.data);
         json.fault = "more follows its closing ]";
     }
     /* A fault may only mean that the rest is still to come, unless a line end has come after it. */
     const bool certain = cut == CUT_AT_END || memchr(json.at, '\n', (size_t)(json.end - json.at));
-    return part->taken || !certain || broken_array(splitter, &json, err);
+    return *size || !certain || broken_array(splitter, &json, err);
 }
 
 static bool learn_format(struct splitter *splitter, enum cut cut, struct error *err) {
@@ -135,51 +137,70 @@ bool splitter_skip_line(struct splitter *splitter) {
     return true;
 }
 
-bool splitter_cut(struct splitter *splitter, size_t most_bytes, enum cut cut, struct part *part,
-                  struct error *err) {
-    part->opening = part->rows = part->closing = TEXT("");
-    part->taken = part->element_lines.count = 0;
-    part->ends_array = part->opens_with_reject = false;
-    if (splitter->in_skipped_line) splitter_skip_line(splitter);
-    if (splitter->format == BODY_EMPTY && !learn_format(splitter, cut, err)) return false;
-    struct text text = buffer_text(&splitter->pending);
-    if (splitter->format == BODY_EMPTY || !text.size) return true;
-    if (text.size > most_bytes) cut = CUT_FULL;
-    text.size = min_u64(text.size, most_bytes);
-    if (splitter->format == BODY_JSON_ARRAY) return cut_array(splitter, text, cut, part, err);
-
+static bool find_part(struct splitter *splitter, struct text text, enum cut cut, struct part *part,
+                      size_t *size, struct error *err) {
+    if (splitter->format == BODY_JSON_ARRAY) return cut_array(splitter, text, cut, part, size, err);
     part->opening = buffer_text(&splitter->header);
     if (cut == CUT_AT_END)
-        part->taken = text.size;
+        *size = text.size;
     else if (splitter->format == BODY_JSON_LINES)
-        part->taken = cut_json_lines(text, cut);
-    else if (!cut_csv(text, cut, false, &part->taken, err))
+        *size = cut_json_lines(text, cut);
+    else if (!cut_csv(text, cut, false, size, err))
         return false;
-    part->rows = (struct text){text.data, part->taken};
+    part->rows = (struct text){text.data, *size};
     part->opens_with_reject = splitter->format == BODY_JSON_LINES &&
-                              body_sniff(&(struct text){text.data, part->taken}) != BODY_JSON_LINES;
+                              body_sniff(&(struct text){text.data, *size}) != BODY_JSON_LINES;
     if (part->opens_with_reject) part->opening = TEXT(JSON_LINES_OPENING);
     return true;
 }
 
-uint64_t splitter_file_line(const struct splitter *splitter, const struct part *part,
-                            uint64_t line) {
-    if (line - 1 < part->element_lines.count) line = part->element_lines.items[line - 1];
-    return splitter->lines_before + line - count_lines(part->opening);
+bool splitter_take(struct splitter *splitter, size_t most_bytes, enum cut cut, struct part *part,
+                   struct error *err) {
+    part->opening = part->rows = part->closing = TEXT("");
+    part->bytes.size = part->element_lines.count = 0;
+    part->opens_with_reject = false;
+    if (splitter->in_skipped_line) splitter_skip_line(splitter);
+    if (splitter->format == BODY_EMPTY && !learn_format(splitter, cut, err)) return false;
+    const struct text text = buffer_text(&splitter->pending);
+    if (splitter->format == BODY_EMPTY || !text.size) return true;
+
+    size_t size = 0;
+    part->place = splitter->place;
+    if (!find_part(splitter, (struct text){text.data, min_u64(text.size, most_bytes)},
+                   text.size > most_bytes ? CUT_FULL : cut, part, &size, err))
+        return false;
+    if (!size) return true;
+    buffer_swap(&splitter->pending, &part->bytes);
+    buffer_add_text(&splitter->pending, text_after(text, size));
+    part->bytes.size = size;
+    splitter->place.lines_before += count_lines(buffer_text(&part->bytes));
+    return buffer_check(&splitter->pending, err);
 }
 
-void splitter_drop(struct splitter *splitter, const struct part *part) {
-    splitter->past_first_element |= part->taken > 0;
-    splitter->past_array_end = part->ends_array;
-    drop_bytes(splitter, part->taken);
+bool splitter_put_back(struct splitter *splitter, struct part *part, struct error *err) {
+    splitter->place = part->place;
+    buffer_add_text(&part->bytes, buffer_text(&splitter->pending));
+    buffer_swap(&splitter->pending, &part->bytes);
+    part->bytes.size = 0;
+    return buffer_check(&splitter->pending, err);
 }
 
 bool splitter_check_end(const struct splitter *splitter, struct error *err) {
-    return splitter->format != BODY_JSON_ARRAY || splitter->past_array_end ||
+    return splitter->format != BODY_JSON_ARRAY || splitter->place.past_array_end ||
            error_set(err, ERR_BAD_BODY, "the JSON array has no closing ]");
 }
 
 void splitter_free(struct splitter *splitter) {
     buffer_free(&splitter->pending);
     buffer_free(&splitter->header);
+}
+
+uint64_t part_file_line(const struct part *part, uint64_t line) {
+    if (line - 1 < part->element_lines.count) line = part->element_lines.items[line - 1];
+    return part->place.lines_before + line - count_lines(part->opening);
+}
+
+void part_free(struct part *part) {
+    buffer_free(&part->bytes);
+    free(part->element_lines.items);
 }

@@ -52,8 +52,7 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
                             struct error *err) {
     struct batch *batch = admission->batch;
     const struct row_ids *row = &batch->ids.items[i];
-    const int64_t start =
-        batch_start(batch, i);
+    const int64_t start = batch_start(batch, i);
     if (start < admission->floor) {
         batch_reject(batch, row->line, REJECT_EXPIRED,
                      "start %s has expired: the minutes before %s are gone",
@@ -118,8 +117,8 @@ static void set_key(struct rows *rows, size_t i, struct ad_key key) {
     rows->key[KEY_AD][i] = key.ad;
 }
 
-/* Nearly every row of the stream is of a known ad. Those change nothing in the catalog, so all cores
- * can admit them (bench: ingest). */
+/* Nearly every row of the stream is of a known ad. Those change nothing in the catalog, so all
+ * cores can admit them (bench: ingest). */
 static bool admit_known_ads(void *context, size_t task, struct error *err) {
     (void)err;
     const struct admission *admission = context;
@@ -131,7 +130,8 @@ static bool admit_known_ads(void *context, size_t task, struct error *err) {
         catalog_recognise(admission->catalog, batch->ids.items + first, count, keys);
         for (size_t i = first; i < first + count; i++) {
             set_key(&batch->rows, i, keys[i - first]);
-            admission->admitted[i] = keys[i - first].ad && batch_start(batch, i) >= admission->floor;
+            admission->admitted[i] =
+                keys[i - first].ad && batch_start(batch, i) >= admission->floor;
         }
     }
     return true;
@@ -169,7 +169,8 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
 
 bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
                        struct pool *helpers, struct error *err) {
-    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, helpers, err);
+    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, helpers,
+                 err);
 }
 
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,

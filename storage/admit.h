@@ -9,8 +9,8 @@
 #include "storage/run.h"
 
 /* An ad's first row fixes its owner. A row before `floor` has expired. */
-bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch, struct pool *helpers,
-                       struct error *err);
+bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
+                       struct pool *helpers, struct error *err);
 /* An ad's first row in a run fixes its owner there; what it leaves out is the stream's. A
  * correction can't name another owner than the stream's. Neither changes the stream's owners. */
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,

@@ -35,10 +35,8 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
     const size_t i = rows->count;
     if ((i == rows->capacity && !rows_reserve(rows, 64, err)) || !list_reserve(&batch->ids, 1, err))
         return false;
-    for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
-        if (!interner_add(&batch->values[d], total->values[d], &rows->key[KEY_DIMENSIONS + d][i],
-                          err))
-            return false;
+    for (unsigned k = KEY_DIMENSIONS; k < rows->keys; k++)
+        rows->key[k][i] = total->codes[k - KEY_DIMENSIONS];
     const struct window window = window_at(batch->tier, total->start);
     rows->key[KEY_PARTITION][i] = window.partition;
     rows->key[KEY_SLOT][i] = window.slot;

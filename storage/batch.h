@@ -46,7 +46,7 @@ void batch_free(struct batch *batch);
 struct total {
     struct row_ids ids; /* texts must be in the batch's arena */
     int64_t start;      /* of a window of the batch's tier */
-    struct text values[MOST_DIMENSIONS];
+    uint32_t codes[MOST_DIMENSIONS];
     uint64_t measures[MOST_MEASURES];
 };
 
@@ -58,7 +58,8 @@ void batch_reject(struct batch *batch, uint32_t line, enum reject_code code, con
                   ...) PRINTF_LIKE(4);
 
 static inline int64_t batch_start(const struct batch *batch, size_t row) {
-    return window_start(batch->tier, batch->rows.key[KEY_PARTITION][row], batch->rows.key[KEY_SLOT][row]);
+    return window_start(batch->tier, batch->rows.key[KEY_PARTITION][row],
+                        batch->rows.key[KEY_SLOT][row]);
 }
 
 static inline size_t batch_listed_rejects(const struct batch *batch) {

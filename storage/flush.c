@@ -17,7 +17,8 @@ enum {
 enum { LARGEST_MERGED_ROWS = FLUSH_ROWS / MOST_MERGE_INPUTS };
 
 /* A bulk load is flushed as soon as it pauses, so that merging can finish behind it. */
-enum { BULK_ROWS = 64 << 10, PAUSE_MS = 500 };
+enum { BULK_ROWS = 64 << 10, PAUSE_MS = 200 };
+enum { FEWEST_ROWS_TO_SPLIT = 256 << 10 };
 
 static bool is_due(const struct store *store, const struct shelf *fresh) {
     const int64_t now_ms = clock_steady_ms();
@@ -34,17 +35,33 @@ bool flush_is_behind(const struct snapshot *snapshot) {
            fresh->bytes >= (uint64_t)BEHIND_FACTOR * FLUSH_LOG_BYTES;
 }
 
-/* Adds to `change` that one file takes the place of some fresh segments. */
+/* A few late rows would make a large file seem to cover the whole hour, so that every query and
+ * write for an earlier minute had to look into it. They get a file of their own (bench: just
+ * loaded). */
+static uint64_t late_slots(const struct store *store, const struct segment_list *inputs) {
+    const struct window flushed = window_at(TIER_MINUTE, store->flushed_minute);
+    uint64_t rows = 0;
+    for (size_t i = 0; i < inputs->count; i++) rows += inputs->items[i]->info.rows;
+    const bool pays =
+        rows >= FEWEST_ROWS_TO_SPLIT && inputs->items[0]->info.partition == flushed.partition;
+    return pays ? low_bits((int)flushed.slot) : 0;
+}
+
+/* Adds to `change` that files take the place of some fresh segments. */
 static bool write_file(struct store *store, const struct segment_list *inputs,
                        struct change *change, struct error *err) {
+    struct segment *output, *late = NULL;
     const struct merge_order order = {.files = store->ledger.files,
                                       .inputs = inputs->items,
                                       .count = inputs->count,
-                                      .cancelled = &store->flush_chore.stopping};
-    struct segment *output;
-    bool ok = (inputs->count == 1 ? segment_save(inputs->items[0], &output, err)
-                                  : segments_merge(&order, &output, err)) &&
-              stack_edit_add(&change->stream, output, false, err);
+                                      .cancelled = &store->flush_chore.stopping,
+                                      .slots_set_aside = late_slots(store, inputs),
+                                      .aside = &late};
+    bool ok =
+        (inputs->count == 1 && !order.slots_set_aside ? segment_save(inputs->items[0], &output, err)
+                                                      : segments_merge(&order, &output, err)) &&
+        stack_edit_add(&change->stream, output, false, err);
+    ok = stack_edit_add(&change->stream, late, false, err) && ok;
     for (size_t i = 0; ok && i < inputs->count; i++)
         ok = shelf_edit_remove(&change->fresh, inputs->items[i], err);
     return ok;
@@ -103,6 +120,7 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
     if (ok) {
         wal->unflushed_bytes -= log_bytes;
         store->flushed_ms = clock_steady_ms();
+        store->flushed_minute = snapshot->newest_minute;
     }
     change_free(&change);
     snapshot_release(snapshot);

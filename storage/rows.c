@@ -42,41 +42,54 @@ bool rows_reserve(struct rows *rows, size_t more, struct error *err) {
     return true;
 }
 
-static void copy_to(struct rows *rows, size_t at, const struct rows *from) {
-    for (unsigned k = 0; from->count && k < rows->keys; k++)
-        memmove(rows->key[k] + at, from->key[k], from->count * sizeof(uint32_t));
-    for (unsigned m = 0; from->count && m < rows->measures; m++)
-        memmove(rows->measure[m] + at, from->measure[m], from->count * sizeof(uint64_t));
-    rows->count = at + from->count;
+static void move_rows(struct rows *to, size_t at, const struct rows *from, size_t first,
+                      size_t count) {
+    for (unsigned k = 0; count && k < to->keys; k++)
+        memmove(to->key[k] + at, from->key[k] + first, count * sizeof(uint32_t));
+    for (unsigned m = 0; count && m < to->measures; m++)
+        memmove(to->measure[m] + at, from->measure[m] + first, count * sizeof(uint64_t));
 }
 
 bool rows_append(struct rows *rows, const struct rows *more, struct error *err) {
     if (!rows_reserve(rows, more->count, err)) return false;
-    copy_to(rows, rows->count, more);
+    move_rows(rows, rows->count, more, 0, more->count);
+    rows->count += more->count;
     return true;
 }
 
 void rows_drop_first(struct rows *rows, size_t count) {
-    struct rows rest = rows_slice(rows, count, rows->count);
-    copy_to(rows, 0, &rest);
+    rows->count -= count;
+    move_rows(rows, 0, rows, count, rows->count);
 }
 
-void rows_keep(struct rows *rows, const uint8_t *flags) {
+static void keep_one_by_one(struct rows *rows, const uint8_t *flags) {
     const size_t count = rows->count;
-    const uint8_t *dropped = count ? memchr(flags, 0, count) : NULL;
-    if (!dropped) return;
-    const size_t first = (size_t)(dropped - flags);
     for (unsigned k = 0; k < rows->keys; k++) {
         uint32_t *column = rows->key[k];
-        for (size_t i = first, kept = first; i < count; kept += flags[i++])
-            column[kept] = column[i];
+        for (size_t i = 0, kept = 0; i < count; kept += flags[i++]) column[kept] = column[i];
     }
     for (unsigned m = 0; m < rows->measures; m++) {
         uint64_t *column = rows->measure[m];
-        for (size_t i = first, kept = first; i < count; kept += flags[i++])
-            column[kept] = column[i];
+        for (size_t i = 0, kept = 0; i < count; kept += flags[i++]) column[kept] = column[i];
     }
-    for (size_t i = first; i < count; i++) rows->count -= 1U - flags[i];
+}
+
+static void keep_by_stretches(struct rows *rows, const uint8_t *flags) {
+    const struct rows all = *rows;
+    for (size_t begin = 0, end, kept = 0; begin < all.count; kept += end - begin, begin = end + 1) {
+        const uint8_t *dropped = memchr(flags + begin, 0, all.count - begin);
+        end = dropped ? (size_t)(dropped - flags) : all.count;
+        if (kept != begin) move_rows(rows, kept, &all, begin, end - begin);
+    }
+}
+
+void rows_keep(struct rows *rows, const uint8_t *flags) {
+    enum { SHORTEST_STRETCH = 16 };
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) kept += flags[i];
+    const bool drops_few = SHORTEST_STRETCH * (rows->count - kept) <= rows->count;
+    (drops_few ? keep_by_stretches : keep_one_by_one)(rows, flags);
+    rows->count = kept;
 }
 
 bool rows_drop_zeros(struct rows *rows, struct error *err) {

@@ -92,10 +92,11 @@ static bool note_days(struct run *run, const struct batch *batch, struct error *
 
 /* A run has no log: its rises go straight to files. */
 static bool store_rises(struct store *store, struct run *run, struct batch *batch,
-struct error *err) {
-struct segment_files *files = store->ledger.files;
+                        struct error *err) {
+    struct segment_files *files = store->ledger.files;
     const enum tier grain = run->spec.grain;
-    const struct settle_order order = {files, store->writer.helpers, &run->stack.tiers[grain], 1, .to_files = true};
+    const struct settle_order order = {files, store->writer.helpers, &run->stack.tiers[grain], 1,
+                                       .to_files = true};
     struct shelf_edit rises = {0};
     const bool ok =
         settle_batch(&order, batch, &rises, err) &&

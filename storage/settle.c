@@ -23,7 +23,6 @@ static int compare_used(const void *a, const void *b) {
     return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
 }
 
-/* `from` and `to` may be the same list. */
 static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
                    const struct text_list *from, struct text_list *to, struct error *err) {
     uint32_t *codes = recoder->codes;
@@ -109,7 +108,7 @@ static bool subtract_from_some(void *context, size_t task, struct error *err) {
 static bool subtract_stored(const struct settling *settling, struct rows *rows, struct error *err) {
     return pool_for_each(settling->order->helpers, divide_up(rows->count, TASK_ROWS),
                          subtract_from_some,
-                         &(struct subtraction){settling->order, rows, settling->values}, err);
+                         &(struct subtraction){settling->order, rows, settling->all_values}, err);
 }
 
 static void count_rises(struct batch *batch, const struct rows *rows) {
@@ -123,9 +122,7 @@ static void count_rises(struct batch *batch, const struct rows *rows) {
 
 static bool settle_partition(struct settling *settling, struct rows *rows, struct shelf_edit *rises,
                              struct error *err) {
-    if (!recode_rows(settling, rows, settling->all_values, settling->values, err) ||
-        !subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err))
-        return false;
+    if (!subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err)) return false;
     if (!rows->count) return true;
     count_rises(settling->batch, rows);
     const struct build_order order = {settling->order->files, !settling->order->to_files,
@@ -133,7 +130,7 @@ static bool settle_partition(struct settling *settling, struct rows *rows, struc
                                       settling->values,       .rolls_up = false};
     struct builder *builder = NULL;
     struct segment *segment;
-    bool ok = recode_rows(settling, rows, settling->values, settling->values, err) &&
+    bool ok = recode_rows(settling, rows, settling->all_values, settling->values, err) &&
               builder_start(&order, &builder, err) && builder_add(builder, rows, err) &&
               builder_finish(builder, &segment, err) && shelf_edit_add(rises, segment, false, err);
     builder_free(builder);

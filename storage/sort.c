@@ -46,33 +46,38 @@ static void insertion_sort(uint64_t *items, size_t count, unsigned shift) {
     }
 }
 
-static void sort_by_digit(struct sorter *sorter, size_t count, unsigned shift, unsigned bits) {
+/* Sorts by the digit at `shift`, whose values have been counted, and counts those of the next. */
+static inline void sort_by_digit(struct sorter *sorter, size_t count, unsigned shift, unsigned bits,
+                                 uint32_t *restrict counts, uint32_t *restrict next_counts) {
     const uint64_t *items = sorter->items, mask = (1U << bits) - 1;
     uint64_t *sorted = sorter->spare;
-    uint32_t places[1 << LARGEST_DIGIT_BITS];
-    memset(places, 0, sizeof *places << bits);
-    for (size_t i = 0; i < count; i++) places[items[i] >> shift & mask]++;
     for (uint32_t digit = 0, place = 0; digit <= mask; digit++) {
-        uint32_t size = places[digit];
-        places[digit] = place;
+        const uint32_t size = counts[digit];
+        counts[digit] = place;
         place += size;
     }
-    for (size_t i = 0; i < count; i++) sorted[places[items[i] >> shift & mask]++] = items[i];
+    memset(next_counts, 0, sizeof *next_counts << bits);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t item = items[i];
+        next_counts[item >> shift >> bits & mask]++;
+        sorted[counts[item >> shift & mask]++] = item;
+    }
     swap_buffers(sorter);
 }
 
-/* A stable sort of the items by bits [low, high). */
+/* A stable sort of the items by bits [low, high). The higher ones are 0. */
 static void sort_items(struct sorter *sorter, size_t count, unsigned low, unsigned high) {
-    if (count <= FEW_ROWS) {
+    if (count <= FEW_ROWS || low == high) {
         insertion_sort(sorter->items, count, low);
         return;
     }
-    unsigned widest = min_u32(bit_width(count), LARGEST_DIGIT_BITS);
-    for (uint64_t passes = divide_up(high - low, widest); passes > 0; passes--) {
-        unsigned bits = (unsigned)divide_up(high - low, passes);
-        sort_by_digit(sorter, count, low, bits);
-        low += bits;
-    }
+    const uint64_t passes = divide_up(high - low, min_u32(bit_width(count), LARGEST_DIGIT_BITS));
+    const unsigned bits = (unsigned)divide_up(high - low, passes);
+    uint32_t counts[2][1 << LARGEST_DIGIT_BITS];
+    memset(counts[0], 0, sizeof **counts << bits);
+    for (size_t i = 0; i < count; i++) counts[0][sorter->items[i] >> low & ((1U << bits) - 1)]++;
+    for (unsigned pass = 0; low < high; pass++, low += bits)
+        sort_by_digit(sorter, count, low, bits, counts[pass % 2], counts[1 - pass % 2]);
 }
 
 /* Packs the last of the first `keys` columns that fit, sorts by them, and returns how many are

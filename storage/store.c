@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { FLUSH_POLL_MS = 50, UPKEEP_POLL_MS = 200, EXPIRY_POLL_MS = 60000 };
+enum { FLUSH_POLL_MS = 50, UPKEEP_POLL_MS = 100, EXPIRY_POLL_MS = 60000 };
 enum { ROOM_POLL_MS = 10, LONGEST_WAIT_FOR_ROOM_MS = 5000 };
 
 /* Each write looks into every segment of its partition, so their number is kept below this. */

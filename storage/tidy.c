@@ -7,7 +7,7 @@ enum {
     LIKE_SIZE_RATIO = 4,
     TINY_ROWS = 1024,       /* all below this are of a size */
     CHEAP_ROWS = 256 << 10, /* and so, once they are quiet, are all below this */
-    QUIET_MS = 2000,
+    QUIET_MS = 500,
     BATCH_MS = 200,
     SHUN_MS = 10000,
     /* These bound the time and the memory of one job. A larger partition keeps several files. */

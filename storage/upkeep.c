@@ -4,7 +4,7 @@
 #include "storage/retention.h"
 #include "storage/tidy.h"
 
-enum { IDLE_MS = 2000 };
+enum { IDLE_MS = 250 };
 
 static bool do_next(struct store *store, struct search *search, bool *worked, struct error *err) {
     const struct tidy_order order = {store->ledger.files, false, &store->upkeep_chore.stopping};

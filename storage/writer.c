@@ -19,13 +19,17 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
     struct change logged = {0};
-    bool ok = pool_start("settle", core_count() - 1, &writer->helpers, err) && wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
+    bool ok = pool_start("settle", core_count() - 1, &writer->helpers, err) &&
+              wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
               ledger_publish(ledger, &logged, err);
     change_free(&logged);
     return ok;
 }
 
-void writer_close(struct writer *writer) { pool_stop(writer->helpers); wal_close(&writer->wal); }
+void writer_close(struct writer *writer) {
+    pool_stop(writer->helpers);
+    wal_close(&writer->wal);
+}
 
 /* The batches that share one sync. */
 struct group {
@@ -43,14 +47,16 @@ static int64_t newest_minute(const struct batch *batch) {
 
 /* A failure leaves the group as it was. */
 static bool join_group(struct writer *writer, struct group *group, struct batch *batch,
-struct error *err) {
-struct ledger *ledger = writer->ledger;
+                       struct error *err) {
+    struct ledger *ledger = writer->ledger;
     struct shelf *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
                                     group->risen};
-    const struct settle_order order = {ledger->files, writer->helpers, stored, COUNT_OF(stored), .to_files = false};
+    const struct settle_order order = {ledger->files, writer->helpers, stored, COUNT_OF(stored),
+                                       .to_files = false};
     const struct catalog_mark mark = catalog_mark(ledger->catalog);
     struct shelf_edit rises = {0};
-    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch, writer->helpers, err);
+    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch,
+                                writer->helpers, err);
     const int64_t newest = ok ? newest_minute(batch) : 0;
     ok = ok && settle_batch(&order, batch, &rises, err) && shelf_apply(&group->risen, &rises, err);
     if (ok)

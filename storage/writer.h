@@ -11,7 +11,7 @@
 struct writer {
     struct ledger *ledger;
     struct wal wal;
-    struct pool *helpers; /* share the work on a large batch */
+    struct pool *helpers;       /* share the work on a large batch */
     _Atomic int64_t written_ms; /* when it last logged something, by clock_steady_ms */
 
     pthread_mutex_t lock; /* guards what follows */

@@ -1,5 +1,6 @@
 #include "storage/base/interner.h"
 
+#include "storage/base/buffer.h"
 #include "storage/base/checksum.h"
 #include "storage/base/numbers.h"
 
@@ -12,15 +13,20 @@ struct interner_slot {
 
 /* Up to 7 bytes are their own fingerprint, so a country or a device needs neither a hash of its
  * bytes nor a comparison (bench: ingest). */
-static uint64_t fingerprint(struct text text) {
-    if (text.size > 7) return checksum(text, 0) | HASHED;
-    uint64_t print = text.size;
-    for (size_t i = 0; i < text.size; i++) print = print << 8 | (uint8_t)text.data[i];
-    return print;
+static inline uint64_t fingerprint(struct text text) {
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    const size_t size = text.size;
+    if (size > 7) return checksum(text, 0) | HASHED;
+    if (size >= 4)
+        return size << 56 | load_u32(bytes) |
+               (uint64_t)load_u32(bytes + size - 4) << 8 * (size - 4);
+    return size ? size << 56 | (uint64_t)(bytes[0] | bytes[size / 2] << 8 | bytes[size - 1] << 16)
+                : 0;
 }
 
 /* The slot that holds `text`, or the free one where it belongs. */
-static struct interner_slot *probe(const struct interner *set, struct text text, uint64_t print) {
+static inline struct interner_slot *probe(const struct interner *set, struct text text,
+                                          uint64_t print) {
     for (size_t i = mix_bits(print);; i++) {
         struct interner_slot *slot = &set->slots[i & (set->slot_count - 1)];
         if (!slot->number) return slot;
@@ -32,7 +38,7 @@ static struct interner_slot *probe(const struct interner *set, struct text text,
 
 static bool grow(struct interner *set, struct error *err) {
     struct interner_slot *old = set->slots;
-    size_t old_count = set->slot_count, count = max_u64(4 * old_count, 16);
+    size_t old_count = set->slot_count, count = max_u64(4 * old_count, 64);
     struct interner_slot *slots = allocate(count, sizeof *slots, err);
     if (!slots) return false;
     set->slots = slots;
@@ -43,8 +49,10 @@ static bool grow(struct interner *set, struct error *err) {
     return true;
 }
 
+/* A small table is kept sparse, since a collision costs a mispredicted branch (bench: ingest). */
 bool interner_add(struct interner *set, struct text text, uint32_t *number, struct error *err) {
-    if (2 * set->texts.count >= set->slot_count && !grow(set, err)) return false;
+    if ((set->slot_count < 4096 ? 8 : 2) * set->texts.count >= set->slot_count && !grow(set, err))
+        return false;
     uint64_t print = fingerprint(text);
     struct interner_slot *slot = probe(set, text, print);
     if (!slot->number) {

@@ -12,7 +12,10 @@
  *     bits   the values, whole
  *
  * A measure is cut into limbs of 24 bits, so that a block's sum fits a 32-bit lane. Each limb is
- * such a column, lowest first; the byte 0xFF before a limb says that another follows it. */
+ * such a column, lowest first; the byte 0xFF before a limb says that another follows it.
+ *
+ * Slots are below 64, and climb through an ad's rows. The byte 0xFF before their column says that
+ * it holds the step from each to the next, modulo 64, starting at 0. */
 #pragma once
 
 #include "storage/base/buffer.h"
@@ -34,6 +37,7 @@ struct column {
     uint32_t base;
     uint16_t rows, stored;
     uint8_t width, patches, patch_width;
+    bool holds_steps;
 };
 
 struct measure_column {
@@ -43,15 +47,18 @@ struct measure_column {
 
 /* These choose the smallest form. `count` is from 1 to BLOCK_VALUES. */
 void column_encode(struct buffer *out, const uint32_t *values, unsigned count);
+void slot_column_encode(struct buffer *out, const uint32_t *slots, unsigned count);
 void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count);
 
 /* Bad bytes set `in->failed`, and the column must then not be decoded. */
 void column_parse(struct column *column, struct cursor *cursor, unsigned count);
+void slot_column_parse(struct column *column, struct cursor *in, unsigned count);
 void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count);
 
 /* For a column of values below 64: a bit for each that it may hold. */
 static inline uint64_t column_possible_values(const struct column *column) {
-    if (column->patches || column->width > 5 || column->base >= 64) return UINT64_MAX;
+    if (column->holds_steps || column->patches || column->width > 5 || column->base >= 64)
+        return UINT64_MAX;
     return low_bits(1 << column->width) << column->base;
 }
 

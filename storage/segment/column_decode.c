@@ -22,6 +22,13 @@ void column_parse(struct column *column, struct cursor *cursor, unsigned count) 
     *cursor = copy;
 }
 
+void slot_column_parse(struct column *column, struct cursor *in, unsigned count) {
+    const bool holds_steps = cursor_left(in) && *in->at == STEPS;
+    in->at += holds_steps;
+    column_parse(column, in, count);
+    column->holds_steps = holds_steps;
+}
+
 void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count) {
     column->limb_count = 0;
     for (bool another = true; another;) {
@@ -41,10 +48,18 @@ static void decode_stored(const struct column *column, uint32_t *out) {
     for (unsigned i = 0; i < patches; i++) out[places[i]] = misfits[i];
 }
 
+static void climb_steps(uint32_t *values, unsigned count) {
+    const struct bits all = bits_between(0, count);
+    uint32_t sums[BLOCK_ROOM];
+    kernels->running_sums(values, count, &all, sums);
+    for (size_t i = 0; i < count; i++) values[i] = sums[i + 1] % STEP_MODULUS;
+}
+
 void column_decode(const struct column *column, uint32_t out[BLOCK_ROOM]) {
     uint32_t stretches[BLOCK_ROOM];
     decode_stored(column, column->changes ? stretches : out);
     if (column->changes) kernels->repeat(stretches, column->changes, column->rows, out);
+    if (column->holds_steps) climb_steps(out, column->rows);
 }
 
 VECTORISED void measure_column_decode(const struct measure_column *column, unsigned count,

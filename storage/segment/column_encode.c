@@ -4,6 +4,8 @@
 /* A patch takes longer to decode than a packed value, so it is charged more than its size. */
 enum { PATCH_PLACE_BITS = 8, PATCH_PENALTY_BITS = 1, PATCH_HEADER_BITS = 16 };
 
+enum { WIDEST_PIECE_BITS = 56 }; /* with up to 7 pending bits, it fits a word */
+
 struct packing {
     uint32_t base;
     unsigned width, patches, patch_width;
@@ -47,33 +49,54 @@ static struct packing choose_packing(const uint32_t *values, unsigned count) {
     return best;
 }
 
+/* Neighbours are first joined into wider pieces, which vectorises (bench: ingest). */
 static void pack(struct buffer *out, const uint32_t *values, unsigned count, uint32_t base,
                  unsigned width) {
-    char *room = buffer_reserve(out, packed_size(count, width) + sizeof(uint64_t));
+    const size_t size = packed_size(count, width);
+    char *room = buffer_reserve(out, size + 2 * sizeof(uint64_t));
     if (!room || !width) return;
-    const uint64_t mask = low_bits((int)width);
+    uint64_t halves[2][BLOCK_VALUES + 1], *pieces = halves[0], *wider = halves[1];
+    const uint32_t mask = (uint32_t)low_bits((int)width);
+    for (unsigned i = 0; i < count; i++) pieces[i] = (values[i] - base) & mask;
+    for (; 2 * width <= WIDEST_PIECE_BITS; width *= 2) {
+        pieces[count] = 0;
+        count = (count + 1) / 2;
+        for (size_t i = 0; i < count; i++) wider[i] = pieces[2 * i] | pieces[2 * i + 1] << width;
+        uint64_t *const narrower = pieces;
+        pieces = wider;
+        wider = narrower;
+    }
     uint64_t pending = 0;
     for (unsigned i = 0, bits = 0; i < count; i++) {
-        pending |= ((values[i] - base) & mask) << bits;
+        pending |= pieces[i] << bits;
         bits += width;
         memcpy(room, &pending, sizeof pending);
         room += bits / 8;
         pending >>= bits & ~7U;
         bits %= 8;
     }
-    out->size += packed_size(count, width);
+    out->size += size;
+}
+
+static struct bits bits_of_flags(const uint8_t flags[BLOCK_VALUES]) {
+    struct bits bits;
+    for (unsigned i = 0; i < sizeof bits; i++)
+        ((uint8_t *)&bits)[i] =
+            (uint8_t)(load_u64(flags + 8 * i) * UINT64_C(0x0102040810204080) >> 56);
+    return bits;
 }
 
 static void add_patches(struct buffer *out, const uint32_t *values, unsigned count,
                         const struct packing *packing) {
-    uint8_t places[BLOCK_VALUES];
+    uint8_t flags[BLOCK_VALUES] = {0}, places[BLOCK_VALUES];
+    uint16_t listed[BLOCK_VALUES];
     uint32_t misfits[BLOCK_VALUES];
-    const uint32_t largest_fit = (uint32_t)low_bits((int)packing->width);
-    unsigned found = 0;
-    for (unsigned i = 0; i < count; i++) {
-        places[found] = (uint8_t)i;
-        misfits[found] = values[i];
-        found += values[i] - packing->base > largest_fit;
+    const uint32_t base = packing->base, largest_fit = (uint32_t)low_bits((int)packing->width);
+    for (unsigned i = 0; i < count; i++) flags[i] = values[i] - base > largest_fit;
+    const unsigned found = bits_list(bits_of_flags(flags), listed);
+    for (unsigned i = 0; i < found; i++) {
+        places[i] = (uint8_t)listed[i];
+        misfits[i] = values[listed[i]];
     }
     buffer_add_u8(out, (uint8_t)found);
     buffer_add_u8(out, (uint8_t)packing->patch_width);
@@ -84,7 +107,7 @@ static void add_patches(struct buffer *out, const uint32_t *values, unsigned cou
 /* The first value of each stretch of equal ones. */
 struct stretches {
     unsigned count;
-    uint32_t values[BLOCK_VALUES + 1];
+    uint32_t values[BLOCK_VALUES];
     struct bits changes;
 };
 
@@ -95,16 +118,13 @@ static unsigned count_stretches(const uint32_t *values, unsigned count) {
 }
 
 static void find_stretches(struct stretches *out, const uint32_t *values, unsigned count) {
-    out->changes = (struct bits){0};
+    uint8_t flags[BLOCK_VALUES] = {0};
+    uint16_t listed[BLOCK_VALUES];
+    for (size_t i = 1; i < count; i++) flags[i] = values[i] != values[i - 1];
+    out->changes = bits_of_flags(flags);
+    out->count = 1 + bits_list(out->changes, listed);
     out->values[0] = values[0];
-    unsigned found = 1;
-    for (unsigned i = 1; i < count; i++) {
-        bool changed = values[i] != values[i - 1];
-        out->changes.words[i / 64] |= (uint64_t)changed << i % 64;
-        out->values[found] = values[i];
-        found += changed;
-    }
-    out->count = found;
+    for (unsigned i = 1; i < out->count; i++) out->values[i] = values[listed[i - 1]];
 }
 
 VECTORISED void column_encode(struct buffer *out, const uint32_t *values, unsigned count) {
@@ -132,6 +152,28 @@ VECTORISED void column_encode(struct buffer *out, const uint32_t *values, unsign
     }
     pack(out, values, count, packing.base, packing.width);
     if (packing.patches) add_patches(out, values, count, &packing);
+}
+
+/* Steps take longer to decode, so they must save an eighth (bench: bytes on disk). */
+VECTORISED void slot_column_encode(struct buffer *out, const uint32_t *slots, unsigned count) {
+    enum { FEWEST_ROWS_PER_DESCENT = 6 };
+    const size_t start = out->size;
+    column_encode(out, slots, count);
+    uint32_t steps[BLOCK_VALUES];
+    unsigned descents = 0;
+    steps[0] = slots[0];
+    for (size_t i = 1; i < count; i++) {
+        steps[i] = (slots[i] - slots[i - 1]) % STEP_MODULUS;
+        descents += slots[i] < slots[i - 1];
+    }
+    const size_t plain_size = out->size - start;
+    if (FEWEST_ROWS_PER_DESCENT * descents > count || 4 * plain_size < count) return;
+    buffer_add_u8(out, STEPS);
+    column_encode(out, steps, count);
+    const size_t size = out->size - start - plain_size;
+    const bool pays = !out->failed && 8 * size <= 7 * plain_size;
+    if (pays) memcpy(out->data + start, out->data + start + plain_size, size);
+    out->size = start + (pays ? size : plain_size);
 }
 
 VECTORISED void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count) {

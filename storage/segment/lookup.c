@@ -15,8 +15,8 @@ struct lookup {
     struct view *view;
     const struct text_list *values;
     struct translation {
-uint32_t ours, theirs;
-} codes[MOST_DIMENSIONS][CODES_REMEMBERED];
+        uint32_t ours, theirs;
+    } codes[MOST_DIMENSIONS][CODES_REMEMBERED];
     uint32_t ad;
     struct row_range range; /* of that ad's rows that are still ahead */
     struct directory_page page;
@@ -134,7 +134,8 @@ static bool index_rows(struct wanted *wanted, struct error *err) {
         wanted->slot_starts[slot + 1] = wanted->slot_starts[slot] + places[slot];
         places[slot] = wanted->slot_starts[slot];
     }
-    for (uint32_t i = 0; i < rows->count; i++) wanted->by_slot[places[rows->key[KEY_SLOT][i]]++] = i;
+    for (uint32_t i = 0; i < rows->count; i++)
+        wanted->by_slot[places[rows->key[KEY_SLOT][i]]++] = i;
     memset(wanted->by_slot + rows->count, 0, PREFETCH_ROWS * sizeof *wanted->by_slot);
     return true;
 }
@@ -165,7 +166,8 @@ static bool mark_candidates(struct segment *segment, struct view *view, const st
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
         for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
              row < end; row++) {
-            if (filter) __builtin_prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
+            if (filter)
+                __builtin_prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
             if (filter ? key_filter_may_have(filter, wanted->hashes[*row])
                        : !ads || roaring_bitmap_contains(ads, wanted->rows.key[KEY_AD][*row]))
                 marks[*row / 64] |= UINT64_C(1) << *row % 64;

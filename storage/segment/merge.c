@@ -30,7 +30,7 @@ struct merge {
     struct text_list values[MOST_DIMENSIONS]; /* borrowed from the inputs' dictionaries */
     struct rows gathered;
     struct sorter sorter;
-    struct builder *builder;
+    struct builder *builder, *aside;
 };
 
 /* Adds the values of `dictionary` to the sorted `values`. */
@@ -151,6 +151,23 @@ static bool gather(struct merge *merge, const struct rows **limit, struct error 
     return true;
 }
 
+static bool set_aside(struct merge *merge, struct rows *rows, struct error *err) {
+    uint8_t *flags = allocate_raw(rows->count, 1, err);
+    struct rows taken = rows_like(rows);
+    bool ok = flags != NULL;
+    for (size_t i = 0; ok && i < rows->count; i++) {
+        flags[i] = !(merge->order->slots_set_aside >> rows->key[KEY_SLOT][i] & 1);
+        if (flags[i]) continue;
+        const struct rows one = rows_slice(rows, i, i + 1);
+        ok = rows_append(&taken, &one, err);
+    }
+    ok = ok && builder_add(merge->aside, &taken, err);
+    if (ok) rows_keep(rows, flags);
+    rows_free(&taken);
+    free(flags);
+    return ok;
+}
+
 static bool write_gathered(struct merge *merge, const struct rows *limit, struct error *err) {
     struct rows *gathered = &merge->gathered;
     if (!sort_rows(&merge->sorter, gathered, COMBINE_SUM, err)) return false;
@@ -158,8 +175,11 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
     if (limit && merge->order->folds)
         complete.count =
             rows_count_below(gathered, limit, limit->count - 1, merge->ordered_keys, false);
-    if (!builder_add(merge->builder, &complete, err)) return false;
-    rows_drop_first(gathered, complete.count);
+    const size_t count = complete.count;
+    if ((merge->aside && !set_aside(merge, &complete, err)) ||
+        !builder_add(merge->builder, &complete, err))
+        return false;
+    rows_drop_first(gathered, count);
     return true;
 }
 
@@ -178,6 +198,7 @@ static bool copy_rows(struct merge *merge, struct error *err) {
 
 static void free_merge(struct merge *merge) {
     builder_free(merge->builder);
+    builder_free(merge->aside);
     for (size_t i = 0; merge->inputs && i < merge->input_count; i++) {
         reader_close(&merge->inputs[i].reader);
         rows_free(&merge->inputs[i].decoded);
@@ -187,6 +208,16 @@ static void free_merge(struct merge *merge) {
     free(merge->inputs);
     rows_free(&merge->gathered);
     sorter_free(&merge->sorter);
+}
+
+static bool finish(const struct merge_order *order, struct builder *builder, struct segment **out,
+                   struct error *err) {
+    if (!builder_finish(builder, out, err)) return false;
+    int64_t written_ms = 0;
+    for (size_t i = 0; i < order->count; i++)
+        written_ms = max_i64(written_ms, order->inputs[i]->written_ms);
+    if (*out) (*out)->written_ms = written_ms;
+    return true;
 }
 
 bool segments_merge(const struct merge_order *order, struct segment **out, struct error *err) {
@@ -203,13 +234,11 @@ bool segments_merge(const struct merge_order *order, struct segment **out, struc
         order->files, order->in_memory, tier,
         partition,    merge.values,     !order->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
     merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
-    bool ok = merge.inputs && open_inputs(&merge, err) &&
-              builder_start(&output, &merge.builder, err) && copy_rows(&merge, err) &&
-              builder_finish(merge.builder, out, err);
+    const bool ok =
+        merge.inputs && open_inputs(&merge, err) && builder_start(&output, &merge.builder, err) &&
+        (!order->slots_set_aside || builder_start(&output, &merge.aside, err)) &&
+        copy_rows(&merge, err) && (!merge.aside || finish(order, merge.aside, order->aside, err)) &&
+        finish(order, merge.builder, out, err);
     free_merge(&merge);
-    if (!ok || !*out) return ok;
-    (*out)->written_ms = 0;
-    for (size_t i = 0; i < order->count; i++)
-        (*out)->written_ms = max_i64((*out)->written_ms, order->inputs[i]->written_ms);
-    return true;
+    return ok;
 }

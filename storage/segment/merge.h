@@ -21,6 +21,10 @@ struct merge_order {
     bool folds; /* they become rows of the next tier */
     uint64_t dropped_slots;
     const struct refiling *refiling;
+    /* The rows of these slots go to a second segment. Once it is set, it is the caller's, even on
+     * failure. */
+    uint64_t slots_set_aside;
+    struct segment **aside;
 };
 
 /* Sets `out` to NULL if no row is left. A file is synced, and disposable. */

@@ -149,7 +149,7 @@ bool table_read_block(const struct table *table, uint32_t number, struct block *
     const unsigned rows = min_u32(table->rows - number * BLOCK_VALUES, BLOCK_VALUES);
     block->number = number;
     block->rows = rows;
-    column_parse(&block->slots, &in, rows);
+    slot_column_parse(&block->slots, &in, rows);
     for (unsigned d = 0; d < table->dimensions; d++) column_parse(&block->dimensions[d], &in, rows);
     parse_measures(table, block->measures, &in, rows);
     return !in.failed || sealed_damaged(table->file, "bad block", err);

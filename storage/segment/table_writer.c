@@ -111,7 +111,8 @@ static void add_entries(struct table_writer *writer, const struct rows *rows) {
 
 static void end_block(struct table_writer *writer, unsigned rows) {
     const size_t before = writer->blocks->size;
-    for (unsigned k = 0; k <= writer->dimensions; k++)
+    slot_column_encode(writer->blocks, writer->keys[0], rows);
+    for (unsigned k = 1; k <= writer->dimensions; k++)
         column_encode(writer->blocks, writer->keys[k], rows);
     for (unsigned m = 0; m < writer->measures; m++)
         measure_column_encode(writer->blocks, writer->values[m], rows);

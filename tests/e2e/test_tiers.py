@@ -74,3 +74,19 @@ def test_a_fold_that_fails_changes_nothing(server):
     shutil.move(server.folder / "segments", server.data)
     server.compact()
     assert server.kill().start().valid(DAY) == 7
+
+
+def test_late_rows_in_a_large_flush_are_counted_once(server):
+    """Such a flush puts them in a file of their own."""
+
+    def send(minutes, ads, valid):
+        rows = "".join(f"{ad},2024-10-14T10:{m:02}:00Z,{valid}\n" for m in minutes for ad in ads)
+        return server.ok("POST", "/v1/totals", "ad,start,valid\n" + rows)["raised"]
+
+    send([0, 20], range(100), 1)
+    server.compact()
+    assert send([0, 21, 22, 23], range(70_000), 2) == 280_000
+    wait_until(lambda: server.tiers()["hour"]["rows"] >= 70_000)
+    assert send([0, 21], range(70_001), 2) == 2
+    counts = server.get("/v1/clicks", {**DAY, "granularity": "minute"})["series"]
+    assert [c["valid"] for c in counts if c["valid"]] == [140_002, 100, 140_002, 140_000, 140_000]

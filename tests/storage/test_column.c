@@ -46,6 +46,31 @@ TEST(columns_come_back_on_every_isa) {
     }
 }
 
+TEST(slots_come_back_on_every_isa) {
+    unsigned held_as_steps = 0;
+    for (int round = 0; round < 5000; round++) {
+        const unsigned count = 1 + random_below(BLOCK_VALUES), longest_step = 1 + random_below(20);
+        uint32_t slots[BLOCK_VALUES], back[BLOCK_ROOM];
+        for (unsigned i = 0, slot = random_below(60); i < count; i++)
+            slots[i] = slot = (slot + random_below(longest_step)) % 60;
+        struct buffer bytes = {0};
+        slot_column_encode(&bytes, slots, count);
+        struct cursor in = pad(&bytes);
+        struct column column;
+        slot_column_parse(&column, &in, count);
+        must(!in.failed && !cursor_left(&in));
+        held_as_steps += column.holds_steps;
+        for (unsigned isa = 0; kernels_supported(isa); isa++) {
+            kernels = kernels_supported(isa);
+            column_decode(&column, back);
+            assert_memory_equal(slots, back, count * sizeof *slots);
+        }
+        for (unsigned i = 0; i < count; i++) must(column_possible_values(&column) >> slots[i] & 1);
+        buffer_free(&bytes);
+    }
+    assert_in_range(held_as_steps, 500, 4900);
+}
+
 static size_t encoded_size(const uint32_t *values) {
     struct buffer bytes = {0};
     column_encode(&bytes, values, BLOCK_VALUES);
@@ -83,6 +108,7 @@ TEST(a_column_cut_short_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_come_back_on_every_isa),
+        cmocka_unit_test(slots_come_back_on_every_isa),
         cmocka_unit_test(each_shape_gets_its_small_form),
         cmocka_unit_test(a_column_cut_short_is_refused),
     };

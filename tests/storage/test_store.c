@@ -55,11 +55,13 @@ enum { START = 1791972000, MINUTES = 100, ROUNDS = 5 };
 static bool write_round(struct store *store, unsigned round) {
     struct batch batch;
     batch_init(&batch, store_schema(store), TIER_MINUTE);
+    must(interner_add(&batch.values[0], TEXT("US"), &(uint32_t){0}, &err));
+    must(interner_add(&batch.values[1], TEXT(""), &(uint32_t){0}, &err));
     for (unsigned ad = 1; ad <= round; ad++) {
         for (int minute = 0; minute < MINUTES; minute++) {
             const struct total total = {.ids = {.ids = {[ID_AD] = id_of_number(ad)}},
                                         .start = START + 60 * minute,
-                                        .values = {TEXT("US"), TEXT("")},
+
                                         .measures = {round}};
             must(batch_add(&batch, &total, &err));
         }

@@ -13,17 +13,23 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context) {
 }
 
 struct upload {
+    const struct client *client;
     const struct text *pieces;
-    size_t piece_count, offset;
+    size_t piece_count, size, offset;
 };
 
 static size_t supply(char *room, size_t size, size_t count, void *context) {
     struct upload *upload = context;
+    const struct client *client = upload->client;
+    const size_t left = upload->size - upload->offset;
+    if (left == 1 && client->may_finish && !client->may_finish(client->context))
+        return CURL_READFUNC_ABORT;
+    const size_t most = min_u64(size * count, left > 1 && client->may_finish ? left - 1 : left);
     size_t skipped = upload->offset;
     for (const struct text *piece = upload->pieces; piece < upload->pieces + upload->piece_count;
          piece++) {
         if (skipped < piece->size) {
-            const size_t given = min_u64(piece->size - skipped, size * count);
+            const size_t given = min_u64(piece->size - skipped, most);
             memcpy(room, piece->data + skipped, given);
             upload->offset += given;
             return given;
@@ -83,11 +89,10 @@ static bool aim(struct client *client, const char *method, const char *path, str
                !url.failed) ||
               error_nomem(err);
     buffer_free(&url);
-    size_t size = 0;
-    for (size_t i = 0; i < upload->piece_count; i++) size += upload->pieces[i].size;
+    for (size_t i = 0; i < upload->piece_count; i++) upload->size += upload->pieces[i].size;
     curl_easy_setopt(client->curl, CURLOPT_POST, (long)(strcmp(method, "GET") != 0));
     curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
     curl_easy_setopt(client->curl, CURLOPT_READDATA, upload);
     curl_easy_setopt(client->curl, CURLOPT_SEEKDATA, upload);
     return ok;
@@ -95,7 +100,7 @@ static bool aim(struct client *client, const char *method, const char *path, str
 
 bool client_call(struct client *client, const char *method, const char *path,
                  const struct text *pieces, size_t piece_count, struct error *err) {
-    struct upload upload = {pieces, piece_count, 0};
+    struct upload upload = {client, pieces, piece_count, 0, 0};
     if (!aim(client, method, path, &upload, err)) return false;
     for (int64_t waited_seconds = 0;;) {
         client->reply.size = upload.offset = 0;

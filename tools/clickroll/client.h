@@ -13,6 +13,9 @@ struct client {
     const char *server;
     CURL *curl;
     struct curl_slist *headers;
+    /* If set, it is asked before the last byte of a body goes. False gives the call up. */
+    bool (*may_finish)(void *context);
+    void *context;
     /* The last reply. */
     long status;
     struct buffer reply;

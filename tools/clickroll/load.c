@@ -1,14 +1,13 @@
+#include "tools/clickroll/client.h"
 #include "tools/clickroll/upload.h"
 
 static enum exit_code load(char **args) {
     const char *server = NULL;
     const struct flag flags[] = {{"--server", &server, NULL}, {0}};
-    struct client client = {0};
     struct error err;
     enum exit_code code = EXIT_DONE;
-    const bool ok = flags_take(args, flags, &err) && client_open(&client, server, &err) &&
-                    upload_files(&client, "/v1/totals", args, &code, &err);
-    client_close(&client);
+    const bool ok =
+        flags_take(args, flags, &err) && upload_files(server, "/v1/totals", args, &code, &err);
     return ok ? code : fail(&err);
 }
 

@@ -83,8 +83,8 @@ static bool stage(struct errand *errand, struct error *err) {
 static bool add(struct errand *errand, struct error *err) {
     if (!begin(errand, NULL, "/v1/runs/", true, err)) return false;
     buffer_add_string(&errand->path, "/totals");
-    return upload_files(&errand->client, buffer_string(&errand->path), errand->args, &errand->code,
-                        err);
+    return upload_files(errand->client.server, buffer_string(&errand->path), errand->args,
+                        &errand->code, err);
 }
 
 static bool read_fraction(const char *flag, const char *text, double *out, struct error *err) {

@@ -1,32 +1,31 @@
 #include "tools/clickroll/upload.h"
 
 #include "storage/base/interner.h"
+#include "tools/clickroll/courier.h"
 #include "tools/clickroll/input.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
 enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 
 struct upload {
-    struct client *client;
-    const char *route, *name;
+    const char *name;
     uint64_t accepted, raised, rejected;
     size_t part_bytes; /* lowered if the server's limit is */
     struct interner reported_fields;
     struct splitter splitter;
-    struct part part;
-    struct buffer next; /* what follows the part that is being sent */
+    struct courier couriers[2], *ahead; /* whose part the server is working on, if any */
 };
 
-static void report_rejects(const struct upload *upload, json_t *errors, uint64_t rejected) {
+static void report_rejects(const struct upload *upload, const struct part *part, json_t *errors,
+                           uint64_t rejected) {
     uint64_t file_line = 0;
     for (size_t i = 0; i < json_array_size(errors); i++) {
         json_int_t line = 0;
         const char *code = "", *message = "";
         json_unpack(json_array_get(errors, i), "{s:I, s:s, s:s}", "line", &line, "code", &code,
                     "message", &message);
-        file_line = splitter_file_line(&upload->splitter, &upload->part, (uint64_t)line);
+        file_line = part_file_line(part, (uint64_t)line);
         complain("%s:%" PRIu64 ": %s: %s", upload->name, file_line, code, message);
     }
     if (rejected > json_array_size(errors))
@@ -47,81 +46,54 @@ static bool report_ignored(struct upload *upload, json_t *names, struct error *e
     return true;
 }
 
-static bool read_outcome(struct upload *upload, struct error *err) {
-    json_t *reply = client_json(upload->client, err), *ignored, *errors;
+static bool read_outcome(struct upload *upload, const struct courier *courier, struct error *err) {
+    const struct client *client = &courier->client;
+    json_t *reply = client_json(client, err), *ignored, *errors;
     json_int_t accepted, raised, rejected;
     bool ok =
         json_unpack(reply, "{s:I, s:I, s:I, s:o, s:o}", "accepted", &accepted, "raised", &raised,
                     "rejected", &rejected, "ignored", &ignored, "errors", &errors) == 0;
     if (ok) {
-        if (upload->part.opens_with_reject && json_array_remove(errors, 0) == 0) rejected--;
+        if (courier->part.opens_with_reject && json_array_remove(errors, 0) == 0) rejected--;
         upload->accepted += (uint64_t)accepted;
         upload->raised += (uint64_t)raised;
         upload->rejected += (uint64_t)rejected;
-        report_rejects(upload, errors, (uint64_t)rejected);
+        report_rejects(upload, &courier->part, errors, (uint64_t)rejected);
         ok = report_ignored(upload, ignored, err);
-    } else if (client_check(upload->client, err)) {
-        error_set(err, ERR_IO, "%s answered, but not as clickroll does", upload->client->server);
+    } else if (client_check(client, err)) {
+        error_set(err, ERR_IO, "%s answered, but not as clickroll does", client->server);
     }
     json_decref(reply);
     return ok;
 }
 
-/* The next stretch of the file, read and gunzipped while the server works (bench: ingest). Parts
- * still go one at a time, since an ad's first row fixes its owner. */
-struct read_ahead {
-    struct input *input;
-    struct buffer *bytes;
-    size_t enough;
-    bool ok;
-    struct error err;
-};
-
-static void *read_ahead(void *context) {
-    struct read_ahead *ahead = context;
-    ahead->ok = input_read(ahead->input, ahead->bytes, ahead->enough, &(enum cut){0}, &ahead->err);
-    return NULL;
+/* Takes back a part that was too large for the server, and the one behind it. */
+static bool halve_parts(struct upload *upload, struct courier *refused, struct courier *behind,
+                        struct error *err) {
+    upload->part_bytes = refused->part.bytes.size / 2;
+    if (upload->part_bytes < SMALLEST_PART_BYTES)
+        return error_set(err, ERR_IO,
+                         "the server's limits.body_bytes is too small for the header and a row");
+    return (!behind || splitter_put_back(&upload->splitter, &behind->part, err)) &&
+           splitter_put_back(&upload->splitter, &refused->part, err);
 }
 
-static bool call_server(struct upload *upload, struct read_ahead *ahead, struct error *err) {
-    const struct part *part = &upload->part;
-    const struct text body[] = {part->opening, part->rows, part->closing};
-    pthread_t thread;
-    const bool reads = ahead->enough && pthread_create(&thread, NULL, read_ahead, ahead) == 0;
-    const bool ok = client_call(upload->client, "POST", upload->route, body, COUNT_OF(body), err);
-    if (reads) pthread_join(thread, NULL);
-    return ok;
-}
-
-static bool send_part(struct upload *upload, struct input *input, enum cut cut, struct error *err) {
-    struct splitter *splitter = &upload->splitter;
-    const size_t taken = upload->part.taken;
-    const bool runs_ahead = cut == CUT_FULL && splitter->pending.size - taken < upload->part_bytes;
-    struct read_ahead ahead = {
-        input, &upload->next, runs_ahead ? upload->part_bytes : 0, true, {0}};
-    const size_t left = runs_ahead ? splitter->pending.size - taken : 0;
-    upload->next.size = 0;
-    buffer_add(&upload->next, splitter->pending.data + taken, left);
-    if (!call_server(upload, &ahead, err)) return false;
-    if (upload->client->status == 413) {
-        buffer_add_text(&splitter->pending, text_after(buffer_text(&upload->next), left));
-        upload->part_bytes = taken / 2;
-        if (upload->part_bytes < SMALLEST_PART_BYTES)
-            return error_set(
-                err, ERR_IO,
-                "the server's limits.body_bytes is too small for the header and a row");
-    } else {
-        if (!read_outcome(upload, err)) return false;
-        splitter->pending.size -= left;
-        splitter_drop(splitter, &upload->part);
-        if (runs_ahead) buffer_swap(&splitter->pending, &upload->next);
-    }
-    if (!ahead.ok) *err = ahead.err;
-    return ahead.ok;
+/* Sees the part ahead through, and then lets `next`, which has set out, take its place. */
+static bool move_up(struct upload *upload, struct courier *next, struct error *err) {
+    struct courier *ahead = upload->ahead;
+    bool ok = !ahead || courier_wait(ahead, err);
+    const bool too_large = ok && ahead && ahead->client.status == 413;
+    ok = ok && (!ahead || too_large || read_outcome(upload, ahead, err));
+    upload->ahead = ok && !too_large ? next : NULL;
+    if (upload->ahead)
+        courier_deliver(next);
+    else if (next)
+        courier_recall(next);
+    return too_large ? halve_parts(upload, ahead, next, err) : ok;
 }
 
 static bool reject_long_row(struct upload *upload, struct error *err) {
-    const uint64_t line = upload->splitter.lines_before + 1;
+    const uint64_t line = upload->splitter.place.lines_before + 1;
     const char *limit =
         upload->part_bytes < PART_BYTES ? "the server's limits.body_bytes allows" : "16 MiB";
     if (!splitter_skip_line(&upload->splitter))
@@ -132,15 +104,18 @@ static bool reject_long_row(struct upload *upload, struct error *err) {
     return true;
 }
 
-static bool send_file(struct upload *upload, struct input *input, struct error *err) {
+static bool send_parts(struct upload *upload, struct input *input, struct error *err) {
     struct splitter *splitter = &upload->splitter;
     for (;;) {
+        struct courier *next = &upload->couriers[upload->ahead == upload->couriers];
         enum cut cut;
         if (!input_read(input, &splitter->pending, upload->part_bytes, &cut, err) ||
-            !splitter_cut(splitter, upload->part_bytes, cut, &upload->part, err))
+            !splitter_take(splitter, upload->part_bytes, cut, &next->part, err))
             return false;
-        if (upload->part.taken) {
-            if (!send_part(upload, input, cut, err)) return false;
+        if (next->part.bytes.size) {
+            if (!courier_set_out(next, err) || !move_up(upload, next, err)) return false;
+        } else if (upload->ahead) {
+            if (!move_up(upload, NULL, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
             if (!reject_long_row(upload, err)) return false;
         } else if (cut == CUT_AT_END) {
@@ -149,11 +124,26 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
     }
 }
 
-bool upload_files(struct client *client, const char *route, char **files, enum exit_code *code,
+/* A fault in the file is met again, and reported, once all that precedes it is stored. */
+static bool send_file(struct upload *upload, struct input *input, struct error *err) {
+    while (!send_parts(upload, input, err)) {
+        const size_t part_bytes = upload->part_bytes;
+        struct error earlier;
+        if (!move_up(upload, NULL, &earlier))
+            *err = earlier;
+        else if (upload->part_bytes != part_bytes)
+            continue;
+        return false;
+    }
+    return true;
+}
+
+bool upload_files(const char *server, const char *route, char **files, enum exit_code *code,
                   struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
-    struct upload upload = {.client = client, .route = route, .part_bytes = PART_BYTES};
-    bool ok = true;
+    struct upload upload = {.part_bytes = PART_BYTES};
+    bool ok = courier_open(&upload.couriers[0], server, route, err) &&
+              courier_open(&upload.couriers[1], server, route, err);
     for (; ok && *files; files++) {
         struct input input;
         upload.name = strcmp(*files, "-") == 0 ? "(standard input)" : *files;
@@ -167,8 +157,7 @@ bool upload_files(struct client *client, const char *route, char **files, enum e
         printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted,
                upload.raised, upload.rejected);
     if (upload.rejected) *code = EXIT_REJECTED;
-    buffer_free(&upload.next);
-    free(upload.part.element_lines.items);
+    for (size_t i = 0; i < COUNT_OF(upload.couriers); i++) courier_close(&upload.couriers[i]);
     interner_free(&upload.reported_fields);
     return ok;
 }
