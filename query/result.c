@@ -12,8 +12,8 @@ struct labeller {
 static struct label label_of(const struct labeller *labeller, uint32_t key) {
     if (field_is_id(labeller->field))
         return (struct label){.id = catalog_id(labeller->catalog, labeller->field, key)};
-    return (struct label){.value =
-                              labeller->scan->values[labeller->field - ID_KINDS].texts.items[key]};
+    return (struct label){
+        .value = labeller->scan->numberings[labeller->field - ID_KINDS].values.texts.items[key]};
 }
 
 static int compare_labels(struct label a, struct label b) {

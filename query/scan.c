@@ -7,6 +7,10 @@ enum {
     QUICK_BLOCKS = 1024,
     QUICK_GROUPS = 8192,
     MOST_THREADS = 64,
+    /* A large dictionary is numbered ahead, if there are rows enough and its numbers fit. */
+    MANY_CODES = 4096,
+    CODES_PER_ROW = 4,
+    MOST_CODES_AHEAD = 64 << 20,
     /* Below this, an array with a sum for every ad stays in the cache, and one scan is quicker. */
     FEWEST_ADS_TO_SHORTLIST = 32 << 10,
 };
@@ -64,6 +68,27 @@ static bool make_tasks(struct work *work, struct error *err) {
     return true;
 }
 
+static bool number_many_values(const struct work *work, struct error *err) {
+    for (unsigned d = 0; d < work->order->schema->dimensions.count; d++) {
+        const uint64_t codes = work->tasks.all_codes[d];
+        if (!groups_by(work->order->query, ID_KINDS + d) || work->tasks.most_codes[d] < MANY_CODES)
+            continue;
+        if (work->order->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+            return too_slow(err);
+        if (codes <= min_u64(CODES_PER_ROW * work->tasks.sure_rows, MOST_CODES_AHEAD) &&
+            !numbering_fill(&work->scan->numberings[d], work->order->plan, err))
+            return false;
+    }
+    return true;
+}
+
+/* Segments mostly share their values; the margin is for those that they don't. */
+static uint32_t expected_values(const struct work *work, unsigned dimension) {
+    const struct numbering *numbering = &work->scan->numberings[dimension];
+    return numbering->by_read ? (uint32_t)numbering->values.texts.count
+                              : work->tasks.most_codes[dimension] / 4 * 5 + 8;
+}
+
 static struct group_shape shape_groups(const struct work *work) {
     const struct scan_order *order = work->order;
     const struct query *query = order->query;
@@ -75,10 +100,8 @@ static struct group_shape shape_groups(const struct work *work) {
                                 .allowance = order->allowance};
     for (unsigned g = 0; g < query->group_count; g++) {
         const unsigned field = query->groups[g];
-        /* Segments mostly share their values; the margin is for those that they don't. */
-        shape.bounds[1 + g] = field_is_id(field)
-                                  ? catalog_count(order->catalog, field)
-                                  : work->tasks.most_codes[field - ID_KINDS] / 4 * 5 + 8;
+        shape.bounds[1 + g] = field_is_id(field) ? catalog_count(order->catalog, field)
+                                                 : expected_values(work, field - ID_KINDS);
     }
     return shape;
 }
@@ -113,6 +136,7 @@ static bool run_threads(struct work *work, struct error *err) {
 }
 
 static bool sum_groups(struct work *work, struct groups *out, struct error *err) {
+    if (!number_many_values(work, err)) return false;
     work->scan->shape = shape_groups(work);
     if (!run_threads(work, err)) return false;
     *out = *scanner_groups(work->scanners[0]);
@@ -171,7 +195,9 @@ bool scan_run(const struct scan_order *order, struct sums *sums, struct error *e
     scan->query = order->query;
     scan->schema = order->schema;
     scan->uses_rollups = !needs_more_than_accounts(order->query);
-    pthread_mutex_init(&scan->values_lock, NULL);
+    scan->plan = order->plan;
+    for (unsigned d = 0; d < order->schema->dimensions.count; d++)
+        numbering_init(&scan->numberings[d], order->schema, d, order->allowance);
     struct work work = {
         .order = order, .scan = scan, .tasks = {.ranked_measure = order->query->sort_measure}};
     const bool ok = id_filter_make(&scan->ids, &order->query->filters, NULL, order->catalog, err) &&
@@ -185,5 +211,5 @@ bool scan_run(const struct scan_order *order, struct sums *sums, struct error *e
 void sums_free(struct sums *sums) {
     groups_free(&sums->groups);
     id_filter_free(&sums->scan.ids);
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) interner_free(&sums->scan.values[d]);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&sums->scan.numberings[d]);
 }

@@ -1,7 +1,6 @@
 #include "query/scanner.h"
 
 #define NOT_READ UINT32_MAX
-#define NOT_NUMBERED UINT32_MAX
 
 struct scanner {
     struct scan *scan;
@@ -10,7 +9,6 @@ struct scanner {
     unsigned first_measure, end_measure; /* those that it sums */
     uint64_t blocks_left;
     bool groups_by_value;
-    enum letter_case cases[MOST_DIMENSIONS];
 
     /* The segment in hand. */
     const struct read *read;
@@ -43,8 +41,6 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
     for (unsigned k = 0; k < MOST_KEYS; k++) scanner->out.key[k] = scanner->keys[k];
     for (unsigned m = 0; m < MOST_MEASURES; m++) scanner->out.measure[m] = scanner->sums[m];
-    for (unsigned d = 0; d < scan->schema->dimensions.count; d++)
-        scanner->cases[d] = field_case(scan->schema, ID_KINDS + d);
     scanner->hopefuls = shortlist_no_hopefuls();
     scanner->first_measure = scan->shortlist ? scan->query->sort_measure : 0;
     scanner->end_measure = scan->shortlist ? scanner->first_measure + 1 : scan->shape.measures;
@@ -62,7 +58,8 @@ const struct rows *scanner_hopefuls(const struct scanner *scanner) { return &sca
 
 static void leave_segment(struct scanner *scanner) {
     if (!scanner->read) return;
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(scanner->value_numbers[d]);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++)
+        if (!scanner->scan->numberings[d].by_read) free(scanner->value_numbers[d]);
     memset(scanner->value_numbers, 0, sizeof scanner->value_numbers);
     row_filter_free(&scanner->filter);
     segment_close(scanner->read->segment);
@@ -90,6 +87,10 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
     for (unsigned g = 0; g < scan->query->group_count; g++) {
         if (field_is_id(scan->query->groups[g])) continue;
         const unsigned d = scan->query->groups[g] - ID_KINDS;
+        if (scan->numberings[d].by_read) {
+            scanner->value_numbers[d] = scan->numberings[d].by_read[read - scan->plan->reads.items];
+            continue;
+        }
         const size_t codes = scanner->view->dictionaries[d].count;
         scanner->value_numbers[d] = allocate_raw(codes, sizeof(uint32_t), err);
         if (!scanner->value_numbers[d]) return false;
@@ -169,20 +170,6 @@ static bool add_entry_sums(struct scanner *scanner, struct entries entries, stru
     return groups_add(&scanner->groups, &out, err);
 }
 
-static bool number_value(struct scanner *scanner, unsigned dimension, uint32_t code,
-                         struct error *err) {
-    struct scan *scan = scanner->scan;
-    struct text value;
-    char room[LONGEST_VALUE];
-    if (!dictionary_value(&scanner->view->dictionaries[dimension], code, &value, err)) return false;
-    value = apply_case(scanner->cases[dimension], value, room);
-    pthread_mutex_lock(&scan->values_lock);
-    bool ok = interner_add(&scan->values[dimension], value,
-                           &scanner->value_numbers[dimension][code], err);
-    pthread_mutex_unlock(&scan->values_lock);
-    return ok;
-}
-
 /* The rows of the block that go to the groups. */
 struct picks {
     unsigned count;
@@ -191,14 +178,16 @@ struct picks {
 
 static bool pick_values(struct scanner *scanner, unsigned dimension, const struct picks *picks,
                         uint32_t *restrict out, struct error *err) {
-    const uint32_t *numbers = scanner->value_numbers[dimension];
+    uint32_t *numbers = scanner->value_numbers[dimension];
     const uint32_t code_count = scanner->view->dictionaries[dimension].count;
     uint32_t codes[BLOCK_ROOM];
     column_decode(&scanner->block.dimensions[dimension], codes);
     for (unsigned i = 0; i < picks->count; i++) {
         const uint32_t code = codes[picks->rows[i]];
-        if ((code >= code_count || numbers[code] == NOT_NUMBERED) &&
-            !number_value(scanner, dimension, code, err))
+        if (code >= code_count) return sealed_damaged(&scanner->view->file, "bad code", err);
+        if (numbers[code] == NOT_NUMBERED &&
+            !numbering_add(&scanner->scan->numberings[dimension], scanner->view, code,
+                           &numbers[code], err))
             return false;
         out[i] = numbers[code];
     }

@@ -7,21 +7,22 @@
 #include "query/shortlist.h"
 #include "query/tasks.h"
 
+#include "query/numbering.h"
 #include <pthread.h>
 
 /* What the scanners of one query share. A group's key is its bucket and then, for each of the
- * query's groups, an ordinal or a number in `values`. */
+ * query's groups, an ordinal or a value's number. */
 struct scan {
     const struct query *query;
     const struct schema *schema;
+    const struct plan *plan;
     struct id_filter ids;
     bool uses_rollups;
     const struct shortlist
         *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
     struct group_shape shape;
 
-    pthread_mutex_t values_lock;
-    struct interner values[MOST_DIMENSIONS]; /* in the case in which they are read */
+    struct numbering numberings[MOST_DIMENSIONS];
 };
 
 struct scanner;

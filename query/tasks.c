@@ -58,8 +58,10 @@ static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct vi
     const roaring_bitmap_t *ads = NULL;
     if (ids->ads && !view_ads(view, &ads, err)) return false;
     if (ads && !roaring_bitmap_intersect(ads, ids->ads)) return true;
-    for (unsigned d = 0; d < view->table.dimensions; d++)
+    for (unsigned d = 0; d < view->table.dimensions; d++) {
         tasks->most_codes[d] = max_u32(tasks->most_codes[d], view->dictionaries[d].count);
+        tasks->all_codes[d] += view->dictionaries[d].count;
+    }
     struct cutter cutter = {tasks, read, &view->table, false, 0};
     bool any_rolled_up = false;
     for (const struct key_range *range = ids->ranges.items;

@@ -20,6 +20,7 @@ struct tasks {
     uint64_t sure_rows;                   /* of the pages that lie wholly inside a key range */
     uint64_t entries;                     /* of their pages, at most */
     uint32_t most_codes[MOST_DIMENSIONS]; /* in any one segment */
+    uint64_t all_codes[MOST_DIMENSIONS];
 };
 
 /* With `uses_rollups`, an account that the segment has rolled up is read from there instead. */

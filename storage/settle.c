@@ -12,6 +12,7 @@ enum { TASK_ROWS = 16 << 10 };
 struct recoder {
     uint32_t *codes; /* by old code; UNUSED_CODE between calls */
     LIST(struct used_value) used;
+    bool from_sorted; /* the old codes are in order already */
 };
 
 struct used_value {
@@ -21,6 +22,11 @@ struct used_value {
 
 static int compare_used(const void *a, const void *b) {
     return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
+}
+
+static int compare_old_codes(const void *a, const void *b) {
+    return compare_u64(((const struct used_value *)a)->old_code,
+                       ((const struct used_value *)b)->old_code);
 }
 
 static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
@@ -34,7 +40,7 @@ static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
                        err))
             return false;
     }
-    list_sort(&recoder->used, compare_used);
+    list_sort(&recoder->used, recoder->from_sorted ? compare_old_codes : compare_used);
     to->count = 0;
     if (!list_reserve(to, recoder->used.count, err)) return false;
     for (const struct used_value *used = recoder->used.items; to->count < recoder->used.count;
@@ -80,6 +86,7 @@ static bool sort_batch(struct settling *settling, struct error *err) {
     bool ok = recode_rows(settling, &batch->rows, as_sent, settling->all_values, err) &&
               sort_rows(&sorter, &batch->rows, COMBINE_LARGEST, err);
     sorter_free(&sorter);
+    settling->recoder.from_sorted = true;
     return ok;
 }
 

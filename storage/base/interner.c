@@ -70,6 +70,11 @@ bool interner_find(const struct interner *set, struct text text, uint32_t *numbe
     return slot->number != 0;
 }
 
+void interner_prefetch(const struct interner *set, struct text text) {
+    if (set->slot_count)
+        __builtin_prefetch(&set->slots[mix_bits(fingerprint(text)) & (set->slot_count - 1)]);
+}
+
 void interner_free(struct interner *set) {
     free(set->texts.items);
     free(set->slots);

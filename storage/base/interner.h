@@ -13,4 +13,6 @@ struct interner {
 
 bool interner_add(struct interner *set, struct text text, uint32_t *number, struct error *err);
 bool interner_find(const struct interner *set, struct text text, uint32_t *number);
+/* A hint that `text` will soon be added. */
+void interner_prefetch(const struct interner *set, struct text text);
 void interner_free(struct interner *set);

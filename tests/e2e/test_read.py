@@ -1,6 +1,7 @@
 """What the model doesn't cover of the four read routes."""
 
 import time
+from collections import Counter
 
 import pytest
 from server import DAY, at, iso, row
@@ -118,3 +119,16 @@ def test_many_values_many_ads_and_one_long_ad(new):
 def test_a_list_may_have_spaces(server):
     server.send(row(ad=1), row(ad=2, valid=2), row(ad=" 3", valid=4))
     assert [server.valid(ad="1, 2, 3"), server.valid(country="DE, US")] == [7, 7]
+
+
+def test_groups_by_a_dimension_with_very_many_values(new):
+    server = new({"dimensions": ["country"]}).start()
+    rows = [(i % 3000, i % 2, f"{'cC'[i % 2]}{i // 2 % 6000}", 1 + i % 7) for i in range(24_000)]
+    body = "".join(f"{ad},2024-10-14T1{hour}:00:00Z,{c},{n}\n" for ad, hour, c, n in set(rows))
+    server.ok("POST", "/v1/totals", "ad,start,country,valid\n" + body)
+    largest = {(ad, hour, c): n for ad, hour, c, n in sorted(rows)}
+    sums = Counter()
+    for (_, _, country), n in largest.items():
+        sums[country.upper()] += n
+    top = server.get("/v1/top", {**DAY, "by": "country", "n": 10_000})["top"]
+    assert {line["country"]: line["valid"] for line in top} == sums
