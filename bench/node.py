@@ -7,6 +7,7 @@ import re
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,15 @@ def gen_command(ads: int, minutes: int) -> list[str]:
 
 
 class Node:
-    def __init__(self, data: Path, isa: str = "", one_core: bool = False) -> None:
+    def __init__(
+        self, data: Path, isa: str = "", one_core: bool = False, flags: Sequence[str] = ()
+    ) -> None:
         self.data = data
         began = time.perf_counter()
         pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if one_core else []
+        serve = [str(BUILD / "clickroll"), "serve", "--data", str(data), "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            [*pinned, str(BUILD / "clickroll"), "serve", "--data", data, "--listen", "127.0.0.1:0"],
+            [*pinned, *serve, *flags],
             stderr=subprocess.PIPE,
             text=True,
             env={**os.environ, "CLICKROLL_ISA": isa},

@@ -50,17 +50,18 @@ def main() -> None:
         tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch,
         Node(Path(scratch)) as node,
     ):
-        node.load_generated(*SIZES[arguments.size]["wide"])
-        node.call("POST", "/v1/admin/compact")
+        size = SIZES[arguments.size]["wide"]
+        node.load_generated(size[0], 2)
         ads = node.call("GET", f"/v1/top?from={START}&n=10000")["top"][49::50]
         paths = [path_of(question, Subject(ad=ad["ad"])) for ad in ads]
+        measure_beside(node, paths, "a bulk load", lambda: node.load_generated(*size))
+        node.call("POST", "/v1/admin/compact")
         paths += [f"/v1/ads/bench-{i}/counts?last=1h" for i in range(len(paths))]  # the new rows
         time.sleep(1)
         measure(node, paths, 29_000, 70)  # long enough to take in a flush
         measure(node, paths, 290_000, arguments.hold_seconds)
         scan = f"/v1/top?from={START}&to={START + 4980}&device=mobile&by=campaign"
         measure_beside(node, paths, "full scans", lambda: node.call("GET", scan))
-        measure_beside(node, paths, "a bulk load", lambda: node.load_generated(300_000, 300))
         print(f"peak anonymous memory: {node.peak_anonymous_bytes / 2**20:.0f} MiB")
 
 

@@ -9,8 +9,6 @@ struct api {
     struct service_options options;
     struct engine engine;
     struct gate bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
-    pthread_mutex_t ignored_lock;
-    struct interner ignored; /* the unknown fields that have been logged */
 };
 
 struct call {
@@ -26,8 +24,11 @@ struct call {
 typedef bool route(struct call *call, struct error *err);
 
 route route_ad_counts, route_account_clicks, route_clicks, route_top;
-route route_totals, route_run_totals;
+route route_totals, route_run_totals, route_rejects;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;
 route route_diff_run, route_move_ad;
-route route_health, route_status, route_compact;
+route route_health, route_status, route_compact, route_seek;
+
+/* The object that /v1/status has under `kafka`; `feed` may be NULL. */
+bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err);

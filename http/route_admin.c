@@ -60,7 +60,7 @@ bool route_status(struct call *call, struct error *err) {
     buffer_add_char(out, '{');
     json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
     json_add_text(out, "isa", text_of(kernels->isa));
-    json_add_moment(out, "asOf", zone_utc(), snapshot_as_of(snapshot, clock_now()));
+    json_add_moment(out, "asOf", zone_utc(), store_as_of(store, snapshot));
     json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
     write_names(out, "dimensions", &store_schema(store)->dimensions);
     write_names(out, "measures", &store_schema(store)->measures);
@@ -71,9 +71,10 @@ bool route_status(struct call *call, struct error *err) {
         json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
     buffer_add_char(out, '}');
     json_key(out, "kafka");
-    buffer_add_string(out, "null}\n");
     snapshot_release(snapshot);
-    return buffer_check(out, err);
+    const bool ok = write_kafka_status(out, call->api->options.feed, err);
+    buffer_add_string(out, "}\n");
+    return ok && buffer_check(out, err);
 }
 
 bool route_compact(struct call *call, struct error *err) {

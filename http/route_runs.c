@@ -77,16 +77,31 @@ static bool read_range(json_t *body, struct span *range, struct error *err) {
     return range_parse(words, zone_utc(), clock_now(), range, err);
 }
 
+/* A run that is there already needs no fence, and so no broker. */
+static bool stage(struct call *call, struct run_spec spec, bool *created, struct run **run,
+                  struct error *err) {
+    struct feed *feed = spec.kind == RUN_CORRECTION ? call->api->options.feed : NULL;
+    if (feed && runs_find(call->store, spec.id, run, err)) {
+        run_release(*run);
+        feed = NULL;
+    }
+    struct buffer fence = {0};
+    bool ok = run_spec_check(&spec, err) && (!feed || feed_fence(feed, &fence, err));
+    spec.fence = buffer_text(&fence);
+    ok = ok && runs_stage(call->store, &spec, created, run, err);
+    buffer_free(&fence);
+    return ok;
+}
+
 bool route_stage_run(struct call *call, struct error *err) {
     static const char *const keys[] = {"kind", "from", "to", "grain", "rules", NULL};
     json_t *body = control_read(call, keys, err);
     struct run_spec spec = {.id = call->id, .kind = RUN_FINAL, .grain = TIER_MINUTE};
     struct run *run;
     bool created;
-    const bool ok = body && read_kind_and_grain(body, &spec, err) &&
-                    read_range(body, &spec.range, err) &&
-                    control_text(body, "rules", &spec.rules, err) &&
-                    runs_stage(call->store, &spec, &created, &run, err);
+    const bool ok =
+        body && read_kind_and_grain(body, &spec, err) && read_range(body, &spec.range, err) &&
+        control_text(body, "rules", &spec.rules, err) && stage(call, spec, &created, &run, err);
     json_decref(body);
     if (ok && created) call->exchange->status = 201;
     return ok && reply_with(call, run, err);

@@ -30,12 +30,13 @@ static const struct endpoint endpoints[] = {
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/clicks", route_clicks, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"POST", "/v1/totals", route_totals, LANE_WRITE, 0},
+    {"POST", "/v1/totals", route_totals, LANE_WRITE, TAKES_PARAMETERS},
+    {"GET", "/v1/rejects", route_rejects, LANE_READ, TAKES_PARAMETERS},
     {"GET", "/v1/runs", route_list_runs, LANE_READ, 0},
     {"GET", "/v1/runs/*", route_show_run, LANE_READ, 0},
     {"PUT", "/v1/runs/*", route_stage_run, LANE_RUNS, 0},
     {"DELETE", "/v1/runs/*", route_drop_run, LANE_RUNS, 0},
-    {"POST", "/v1/runs/*/totals", route_run_totals, LANE_RUNS, 0},
+    {"POST", "/v1/runs/*/totals", route_run_totals, LANE_RUNS, TAKES_PARAMETERS},
     {"GET", "/v1/runs/*/diff", route_diff_run, LANE_READ, TAKES_PARAMETERS},
     {"POST", "/v1/runs/*/commit", route_commit_run, LANE_RUNS, 0},
     {"POST", "/v1/runs/*/withdraw", route_withdraw_run, LANE_RUNS, 0},
@@ -44,6 +45,7 @@ static const struct endpoint endpoints[] = {
     {"GET", "/readyz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/status", route_status, LANE_READ, 0},
     {"POST", "/v1/admin/compact", route_compact, LANE_ADMIN, 0},
+    {"POST", "/v1/admin/kafka/seek", route_seek, LANE_ADMIN, 0},
 };
 
 struct lane {
@@ -69,7 +71,6 @@ bool service_start(const struct service_options *options, struct service **out, 
     if (!service) return false;
     service->api.options = *options;
     gate_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
-    pthread_mutex_init(&service->api.ignored_lock, NULL);
     if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
         !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
         !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||
@@ -86,7 +87,6 @@ void service_stop(struct service *service) {
     if (!service) return;
     for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++) pool_stop(service->lanes[kind].pool);
     engine_stop(&service->api.engine);
-    interner_free(&service->api.ignored);
     free(service);
 }
 

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "http/server.h"
+#include "kafka/feed.h"
 #include "query/engine.h"
 
 struct service_options {
     struct store *store;
+    struct feed *feed; /* may be NULL */
+    const struct input_rules *rules;
     const struct named_filter *filters;
     size_t filter_count;
     struct query_limits limits;

@@ -1,9 +1,11 @@
 #include "ingest/body.h"
 
+#include "ingest/csv.h"
 #include "ingest/csv_rows.h"
 #include "ingest/gunzip.h"
 #include "ingest/json_rows.h"
 #include "ingest/json_slices.h"
+#include "ingest/utf16.h"
 
 enum body_format body_sniff(struct text *body) {
     text_skip(body, UTF8_BOM);
@@ -12,18 +14,29 @@ enum body_format body_sniff(struct text *body) {
     if (rest.data[0] == '[') return BODY_JSON_ARRAY;
     if (rest.data[0] == '{') return BODY_JSON_LINES;
     /* The first of some JSON Lines may have lost its beginning, as when a log is cut with tail. */
-    text_split(&rest, '\n');
+    csv_take_line(&rest);
     return text_skip(&rest, "{\"") ? BODY_JSON_LINES : BODY_CSV;
 }
 
-static bool read_plain(struct recorder *recorder, struct text body, struct pool *helpers,
-                       struct error *err) {
-    switch (body_sniff(&body)) {
-    case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
-    case BODY_JSON_ARRAY: return json_read_array(recorder, body, err);
-    case BODY_CSV: return csv_read_rows(recorder, body, err);
-    default: return true;
-    }
+bool body_check_kind(struct text start, struct error *err) {
+    static const struct {
+        const char *magic, *name;
+    } kinds[] = {
+        {"PK\x03\x04", "a zip file or an Excel workbook"},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook"},
+        {"PAR1\x15", "Parquet"},
+        {"Obj\x01", "Avro"},
+        {"\x28\xB5\x2F\xFD", "compressed with zstd"},
+        {"\xFD"
+         "7zXZ",
+         "compressed with xz"},
+        {"BZh91AY", "compressed with bzip2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_skip(&start, kinds[i].magic))
+            return error_set(err, ERR_BAD_BODY, "this is %s; send CSV or JSON, plain or gzipped",
+                             kinds[i].name);
+    return true;
 }
 
 size_t body_largest_size(struct text body, size_t limit) {
@@ -31,18 +44,40 @@ size_t body_largest_size(struct text body, size_t limit) {
     return is_gzip(body) ? min_u64(body.size * LARGEST_GZIP_RATIO, limit) : body.size;
 }
 
-bool body_read(struct recorder *recorder, struct text body, size_t limit, struct pool *helpers,
-               struct error *err) {
-    if (!is_gzip(body)) return read_plain(recorder, body, helpers, err);
+static bool gunzip_all(struct text body, size_t limit, struct buffer *out, struct error *err) {
     struct gunzip gunzip = {0};
-    struct buffer plain = {0};
-    bool ok = gunzip_some(&gunzip, &body, &plain, limit + 1, err) &&
-              (plain.size <= limit ||
-               error_set(err, ERR_BODY_TOO_LARGE,
-                         "the body unpacks to more than %zu bytes; send it in parts", limit)) &&
-              gunzip_check_end(&gunzip, err) &&
-              read_plain(recorder, buffer_text(&plain), helpers, err);
+    const bool ok =
+        gunzip_some(&gunzip, &body, out, limit + 1, err) &&
+        (out->size <= limit ||
+         error_set(err, ERR_BODY_TOO_LARGE,
+                   "the body unpacks to more than %zu bytes; send it in parts", limit)) &&
+        gunzip_check_end(&gunzip, err);
     gunzip_free(&gunzip);
-    buffer_free(&plain);
     return ok;
+}
+
+bool body_unpack(struct text *body, size_t limit, struct buffer *room, struct error *err) {
+    if (is_gzip(*body)) {
+        if (!gunzip_all(*body, limit, room, err)) return false;
+        *body = buffer_text(room);
+    }
+    const enum utf16_order order = utf16_sniff(*body);
+    if (order == NOT_UTF16) return body_check_kind(*body, err);
+    struct buffer utf8 = {0};
+    const bool ok = utf16_decode(order, body, true, &utf8, err);
+    buffer_free(room);
+    *room = utf8;
+    *body = buffer_text(room);
+    return ok;
+}
+
+bool body_read(struct recorder *recorder, struct text body, struct pool *helpers,
+               struct error *err) {
+    switch (body_sniff(&body)) {
+    case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
+    case BODY_JSON_ARRAY:
+        return json_read_array(&(struct json_rows){.reader.recorder = recorder}, body, err);
+    case BODY_CSV: return csv_read_rows(recorder, body, err);
+    default: return true;
+    }
 }

@@ -1,10 +1,14 @@
-/* Splits CSV into records and cells, as RFC 4180 has it, with LF or CRLF line ends. */
+/* Splits CSV into records and cells, as RFC 4180 has it, with any delimiter and any line ends. */
 #pragma once
 
+#include "storage/base/memory.h"
 #include "storage/base/text.h"
+
+#define CSV_DELIMITERS ",;\t"
 
 struct csv {
     const char *at, *end;
+    char delimiter;
     uint32_t line; /* of `at`, from 1 */
 
     /* The record last read; its texts last until the next. */
@@ -14,12 +18,18 @@ struct csv {
     struct arena unquoted;
 };
 
-static inline struct csv csv_over(struct text text) {
-    return (struct csv){.at = text.data, .end = text.data + text.size, .line = 1};
+static inline struct csv csv_over(struct text text, char delimiter) {
+    return (struct csv){
+        .at = text.data, .end = text.data + text.size, .delimiter = delimiter, .line = 1};
 }
+
+/* Takes a line off `rest`, and its LF, CRLF or CR. */
+struct text csv_take_line(struct text *rest);
+/* The delimiter that a first line such as "sep=;" names, or 0. */
+char csv_declared_delimiter(struct text text);
 
 /* Reads a record, and steps past its line end. Fails only with ERR_NOMEM. */
 bool csv_next(struct csv *csv, struct error *err);
-/* Whether the record was read, and has only empty cells. */
-bool csv_is_blank(const struct csv *csv);
+/* How many of the record's cells aren't empty. One that could not be read counts as one cell. */
+size_t csv_filled_cells(const struct csv *csv);
 void csv_free(struct csv *csv);

@@ -2,71 +2,186 @@
 
 #include "ingest/csv.h"
 
-struct header {
-    LIST(unsigned) fields;    /* by column */
-    struct text unknown_name; /* one of them, if the recorder is strict */
-    struct arena texts;
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { UNNAMED = INPUT_UNKNOWN + 1 };
+
+struct table_reader {
+    struct recorder *recorder;
+    struct csv csv;
+
+    struct text header;
+    LIST(unsigned) fields; /* by column */
+    size_t named_columns;  /* up to the last that has a name */
+    size_t start_column;
+    struct record every_row; /* the unknown name, if the header has one */
+
+    bool after_empty_row;
+    const char *footer_denied_to; /* the one-cell rows before this have data after them */
 };
 
-static bool read_header(struct recorder *recorder, struct csv *csv, struct header *header,
-                        struct error *err) {
-    do {
-        if (!csv_next(csv, err)) return false;
-    } while (csv_is_blank(csv) && csv->at < csv->end);
-    uint32_t named = 0;
-    for (size_t i = 0; i < csv->cells.count; i++) {
-        const unsigned field = input_field_find(recorder->schema, csv->cells.items[i]);
-        if (memchr(csv->cells.items[i].data, '\r', csv->cells.items[i].size))
-            return error_set(
-                err, ERR_BAD_BODY,
-                "the CSV header holds a bare carriage return; lines must end in LF or CRLF");
-        named |= 1U << field;
-        if (!list_push(&header->fields, field, err) ||
-            (field == INPUT_UNKNOWN && !recorder_ignore(recorder, csv->cells.items[i], err)))
-            return false;
-    }
-    header->unknown_name = recorder->unknown_name;
-    if (header->unknown_name.data && !text_copy(&header->texts, &header->unknown_name, err))
-        return false;
-    return (named >> ID_AD & named >> INPUT_START & 1) ||
-           error_set(err, ERR_BAD_BODY,
-                     "this is neither JSON nor CSV with a header that names ad and start");
+static unsigned field_of(const struct table_reader *reader, struct text name) {
+    return name.size ? input_field_find(reader->recorder->rules, name) : UNNAMED;
 }
 
-static bool read_row(struct recorder *recorder, struct csv *csv, const struct header *header,
-                     struct error *err) {
+static bool names_ad_and_start(const struct table_reader *reader) {
+    const struct text_list *cells = &reader->csv.cells;
+    uint32_t named = 0;
+    for (size_t i = 0; i < cells->count && cells->count <= MOST_COLUMNS; i++)
+        named |= 1U << field_of(reader, cells->items[i]);
+    return named >> ID_AD & named >> INPUT_START & 1;
+}
+
+/* Tries each line with each delimiter, and leaves the header as the record last read. */
+static bool find_header(struct table_reader *reader, struct text body, struct error *err) {
+    const char declared[] = {csv_declared_delimiter(body), 0};
+    struct csv *csv = &reader->csv;
+    struct text rest = body;
+    for (uint32_t line = 1; rest.size && line <= MOST_LINES_TO_HEADER;
+         line++, csv_take_line(&rest)) {
+        for (const char *tried = *declared ? declared : CSV_DELIMITERS; *tried; tried++) {
+            csv->at = rest.data;
+            csv->line = line;
+            csv->delimiter = *tried;
+            if (!csv_next(csv, err)) return false;
+            reader->header = text_trim(text_between(rest.data, csv->at));
+            if (names_ad_and_start(reader)) return true;
+        }
+    }
+    const struct text first = csv_take_line(&body);
+    return error_set(err, ERR_BAD_BODY,
+                     "this is neither JSON nor CSV with a header that names ad and start (the "
+                     "config's fields can map other names); it starts: %.*s",
+                     TEXT_SHOWN(first));
+}
+
+static bool read_header(struct table_reader *reader, struct error *err) {
+    const struct text_list *names = &reader->csv.cells;
+    for (size_t i = 0; i < names->count; i++) {
+        const unsigned field = field_of(reader, names->items[i]);
+        if (field != UNNAMED) reader->named_columns = i + 1;
+        if (field == INPUT_START) reader->start_column = i;
+        if (!list_push(&reader->fields, field, err) ||
+            (field == INPUT_UNKNOWN &&
+             !recorder_ignore(reader->recorder, &reader->every_row, names->items[i], err)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_total_row(const struct table_reader *reader) {
+    const struct text_list *cells = &reader->csv.cells;
+    size_t first = 0;
+    while (first < cells->count && !cells->items[first].size) first++;
+    if (first == cells->count || cells->items[first].size < 5 ||
+        !text_is_any_case((struct text){cells->items[first].data, 5}, "total"))
+        return false;
+    /* Any cell, since a row of data with too many or too few may have its time elsewhere. */
+    const bool in_place = cells->count == reader->fields.count;
+    for (size_t i = 0; i < cells->count; i++)
+        if ((!in_place || i == reader->start_column) && instant_is_written(cells->items[i]))
+            return false;
+    return true;
+}
+
+/* Looks past a one-cell row: it is the footer if nothing but such rows follow. */
+static bool starts_footer(struct table_reader *reader, bool *found, struct error *err) {
+    *found = false;
+    if (reader->csv.at <= reader->footer_denied_to) return true;
+    struct csv rest =
+        csv_over(text_between(reader->csv.at, reader->csv.end), reader->csv.delimiter);
+    bool ok = true;
+    for (*found = true; ok && *found && rest.at < rest.end;) {
+        ok = csv_next(&rest, err);
+        *found = csv_filled_cells(&rest) <= 1 || is_total_row(&(struct table_reader){.csv = rest});
+    }
+    reader->footer_denied_to = rest.at;
+    csv_free(&rest);
+    return ok;
+}
+
+/* Whether the row is the header again, as where files have been joined. */
+static bool repeats_header(const struct table_reader *reader, struct text row) {
+    text_skip(&row, UTF8_BOM);
+    return text_equal(row, reader->header);
+}
+
+static void reject_shape(const struct table_reader *reader, struct row_source source) {
+    const struct csv *csv = &reader->csv;
+    const struct text row = {source.text, source.size};
+    if (csv->fault)
+        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED, "%s: %.*s", csv->fault,
+                     TEXT_SHOWN(row));
+    else
+        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED,
+                     "the row has %zu cells, but the header has %zu: %.*s", csv->cells.count,
+                     reader->fields.count, TEXT_SHOWN(row));
+}
+
+/* A first column with no name is an index, as pandas writes it. */
+static bool note_unnamed(struct table_reader *reader, struct record *record, size_t column,
+                         struct error *err) {
+    char name[32];
+    snprintf(name, sizeof name, "column %zu", column + 1);
+    return column == 0 || field_of(reader, text_of(name)) == INPUT_PASSED_OVER ||
+           recorder_ignore(reader->recorder, record, text_of(name), err);
+}
+
+static struct cell cell_of(struct text text) {
+    struct cell cell = {CELL_CSV, text, 0};
+    if (means_unknown(text))
+        cell.kind = CELL_NULL;
+    else if (text.size <= 18 && text.data[0] != '0' && text_to_u64(text, &cell.integer))
+        cell.kind = CELL_INTEGER;
+    return cell;
+}
+
+static bool add_row(struct table_reader *reader, struct row_source source, struct error *err) {
+    const struct text_list *cells = &reader->csv.cells;
+    if (cells->count < reader->named_columns || cells->count > reader->fields.count) {
+        reject_shape(reader, source);
+        return true;
+    }
+    struct record record;
+    record_clear(&record);
+    record_complete(&record, &reader->every_row);
+    for (size_t i = 0; i < cells->count; i++) {
+        const unsigned field = reader->fields.items[i];
+        struct cell *cell = record_room(&record, field);
+        *cell = cell_of(cells->items[i]);
+        record_set(&record, field, cell);
+        if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
+            return false;
+    }
+    return recorder_add(reader->recorder, &record, source, err);
+}
+
+static bool read_row(struct table_reader *reader, struct error *err) {
+    struct csv *csv = &reader->csv;
     const char *const begin = csv->at;
     const uint32_t line = csv->line;
     if (!csv_next(csv, err)) return false;
-    if (csv_is_blank(csv)) return true;
-    if (csv->cells.count != header->fields.count) {
-        const struct text row = text_trim(text_between(begin, csv->at));
-        if (csv->fault)
-            batch_reject(recorder->batch, line, REJECT_MALFORMED, "%s: %.*s", csv->fault,
-                         TEXT_SHOWN(row));
-        else
-            batch_reject(recorder->batch, line, REJECT_MALFORMED,
-                         "the row has %zu cells, but the header has %zu: %.*s", csv->cells.count,
-                         header->fields.count, TEXT_SHOWN(row));
-        return true;
-    }
-    recorder_begin_row(recorder);
-    recorder->unknown_name = header->unknown_name;
-    for (size_t i = 0; i < csv->cells.count; i++) {
-        const struct text text = csv->cells.items[i];
-        recorder_set(recorder, header->fields.items[i],
-                     &(struct cell){text.size ? CELL_TEXT : CELL_NULL, text, 0});
-    }
-    return recorder_end_row(recorder, line, err);
+    const size_t filled = csv_filled_cells(csv);
+    bool in_footer = false;
+    if (filled == 1 && reader->after_empty_row && !starts_footer(reader, &in_footer, err))
+        return false;
+    if (in_footer) csv->at = csv->end;
+    reader->after_empty_row = !filled || (reader->after_empty_row && is_total_row(reader));
+
+    struct text row = text_between(begin, csv->at);
+    while (row.size && (row.data[row.size - 1] == '\n' || row.data[row.size - 1] == '\r'))
+        row.size--;
+    return !filled || in_footer || is_total_row(reader) || repeats_header(reader, text_trim(row)) ||
+           add_row(reader, row_source(row, line), err);
 }
 
 bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err) {
-    struct csv csv = csv_over(body);
-    struct header header = {0};
-    bool ok = read_header(recorder, &csv, &header, err);
-    while (ok && csv.at < csv.end) ok = read_row(recorder, &csv, &header, err);
-    free(header.fields.items);
-    arena_free(&header.texts);
-    csv_free(&csv);
+    struct table_reader reader = {
+        .recorder = recorder, .csv = csv_over(body, 0), .footer_denied_to = body.data};
+    bool ok = find_header(&reader, body, err) && read_header(&reader, err);
+    while (ok && reader.csv.at < reader.csv.end) ok = read_row(&reader, err);
+    free(reader.fields.items);
+    csv_free(&reader.csv);
     return ok;
 }

@@ -1,7 +1,10 @@
-/* Rows in CSV, under a header that names at least `ad` and `start`. */
+/* Rows in CSV, under the first row that names `ad` and `start`. */
 #pragma once
 
 #include "ingest/record.h"
+
+/* The header is looked for among so many lines, and has no more columns than this. */
+enum { MOST_LINES_TO_HEADER = 200, MOST_COLUMNS = 4096 };
 
 /* ERR_BAD_BODY if there is no such header. */
 bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err);

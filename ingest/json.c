@@ -139,8 +139,11 @@ static bool read_value(struct json *json, struct cell *cell, unsigned depth) {
 
 bool json_any_value(struct json *json, struct cell *cell) { return read_value(json, cell, 1); }
 
+static bool lacks(struct json *json, const char *fault) {
+    return json_fail(json, json->at == json->end ? "it ends too soon" : fault);
+}
+
 bool json_name(struct json *json, struct text *name) {
-    if (!json_take(json, '"')) return json_fail(json, "a quoted name is missing");
-    return read_string(json, name) &&
-           (json_take(json, ':') || json_fail(json, "a colon is missing"));
+    if (!json_take(json, '"')) return lacks(json, "a quoted name is missing");
+    return read_string(json, name) && (json_take(json, ':') || lacks(json, "a colon is missing"));
 }

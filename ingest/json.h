@@ -20,7 +20,9 @@ static inline bool json_fail(struct json *json, const char *fault) {
 }
 
 static inline void json_skip_space(struct json *json) {
-    for (; json->at < json->end && is_space(*json->at); json->at++) json->line += *json->at == '\n';
+    for (; json->at < json->end && is_space(*json->at); json->at++)
+        json->line += *json->at == '\n' ||
+                      (*json->at == '\r' && (json->end - json->at < 2 || json->at[1] != '\n'));
 }
 
 /* Skips spaces, and then `c` if it is next. */

@@ -1,134 +1,85 @@
 #include "ingest/json_rows.h"
 
-#include "ingest/json.h"
-
-enum { MOST_GUESSES = 32 };
-
-/* A producer writes every row alike. So the bytes that led up to each value of the last row are
- * tried first, which spares scanning and looking up the name (bench: ingest). */
-struct guess {
-    struct text lead;
-    unsigned field;
-};
-
-struct parser {
-    struct json json;
-    struct recorder *recorder;
-    struct guess guesses[MOST_GUESSES];
-    struct error *err;
-};
-
-static bool take_guess(struct json *json, const struct guess *guess) {
-    const size_t size = guess->lead.size;
-    if (!size || (size_t)(json->end - json->at) < size ||
-        !bytes_equal(json->at, guess->lead.data, size))
-        return false;
-    json->at += size;
-    return true;
+static struct row_source source_of(const struct json_rows *rows, struct text text, uint32_t line) {
+    return row_source(text, rows->number ? rows->number : line);
 }
 
-/* Reads up to the next member's value, or past the closing brace, which sets `closed`. */
-static bool read_lead(struct parser *parser, unsigned position, unsigned *field, bool *closed) {
-    struct json *json = &parser->json;
-    const char *const begin = json->at;
-    const uint32_t line = json->line;
-    struct text name;
-    *closed = json_take(json, '}');
-    if (*closed) return true;
-    if (position > 0 && !json_take(json, ','))
-        return json_fail(json, "a comma or a closing brace is missing");
-    if (!json_name(json, &name)) return false;
-    *field = input_field_find(parser->recorder->schema, name);
-    json->out_of_memory |=
-        *field == INPUT_UNKNOWN && !recorder_ignore(parser->recorder, name, parser->err);
-    const bool rejects_row = *field == INPUT_UNKNOWN && parser->recorder->strict;
-    if (position < MOST_GUESSES && json->line == line && !rejects_row)
-        parser->guesses[position] = (struct guess){text_between(begin, json->at), *field};
-    return true;
+static bool add_row(struct json_rows *rows, struct text text, uint32_t line, struct error *err) {
+    struct record *record = &rows->reader.record;
+    if (rows->key && record->present != 1U << INPUT_WATERMARK) record_complete(record, rows->key);
+    return recorder_add(rows->reader.recorder, record, source_of(rows, text, line), err);
 }
 
-/* `at` is past the opening brace. */
-static bool read_members(struct parser *parser) {
-    struct json *json = &parser->json;
-    arena_free(&json->strings);
-    recorder_begin_row(parser->recorder);
-    for (unsigned position = 0;; position++) {
-        unsigned field = INPUT_UNKNOWN;
-        bool closed = false;
-        if (position < MOST_GUESSES && take_guess(json, &parser->guesses[position]))
-            field = parser->guesses[position].field;
-        else if (!read_lead(parser, position, &field, &closed))
-            return false;
-        if (closed) return true;
-        struct cell *cell = recorder_cell(parser->recorder, field);
-        if (!json_value(json, cell)) return false;
-        recorder_set(parser->recorder, field, cell);
-    }
+static bool at_line_end(const struct json *json) {
+    return json->at == json->end || *json->at == '\n' || *json->at == '\r';
 }
 
-static bool read_object_line(struct parser *parser) {
-    struct json *json = &parser->json;
+static bool read_object_line(struct object_reader *reader) {
+    struct json *json = &reader->json;
     if (!json_take(json, '{')) return json_fail(json, "it doesn't start with {");
-    if (!read_members(parser)) return false;
-    while (json->at < json->end && *json->at != '\n' && is_space(*json->at)) json->at++;
-    return json->at == json->end || *json->at == '\n' ||
-           json_fail(json, "more follows it on the line");
+    if (!object_read(reader)) return false;
+    while (!at_line_end(json) && is_space(*json->at)) json->at++;
+    return at_line_end(json) || json_fail(json, "more follows it on the line");
 }
 
-static bool finish(struct parser *parser, bool ok) {
-    arena_free(&parser->json.strings);
-    return parser->json.out_of_memory ? error_nomem(parser->err) : ok;
+static void reject_line(struct json_rows *rows, const char *begin, uint32_t line) {
+    struct json *json = &rows->reader.json;
+    json->at = begin;
+    json->line = line;
+    while (!at_line_end(json)) json->at++;
+    const struct text bad = text_trim(text_between(begin, json->at));
+    batch_reject(rows->reader.recorder->batch, source_of(rows, bad, line), REJECT_MALFORMED,
+                 "not a JSON object, since %s: %.*s", json->fault, TEXT_SHOWN(bad));
 }
 
-static struct parser parser_for(struct recorder *recorder, struct text body, struct error *err) {
-    return (struct parser){.json = {.at = body.data, .end = body.data + body.size, .line = 1},
-                           .recorder = recorder,
-                           .err = err};
-}
-
-bool json_read_lines(struct recorder *recorder, struct text body, uint32_t *line_ends,
-                     struct error *err) {
-    struct parser parser = parser_for(recorder, body, err);
-    struct json *json = &parser.json;
-    bool ok = true;
-    for (json_skip_space(json); ok && json->at < json->end; json_skip_space(json)) {
-        struct text rest = text_between(json->at, json->end);
-        const uint32_t line = json->line;
-        if (read_object_line(&parser)) {
-            ok = recorder_end_row(recorder, line, err);
-            continue;
-        }
-        const struct text bad = text_split(&rest, '\n');
-        batch_reject(recorder->batch, line, REJECT_MALFORMED, "not a JSON object, since %s: %.*s",
-                     json->fault, TEXT_SHOWN(text_trim(bad)));
-        json->at = bad.data + bad.size;
-        json->line = line;
+/* Files that have been joined may each have begun with a byte order mark. */
+static void skip_to_row(struct json *json) {
+    for (struct text rest;; json->at = rest.data) {
+        json_skip_space(json);
+        rest = text_between(json->at, json->end);
+        if (!rest.size || rest.data[0] == '{' || !text_skip(&rest, UTF8_BOM)) return;
     }
-    *line_ends = json->line - 1;
-    return finish(&parser, ok);
 }
 
-static bool read_element(struct parser *parser, uint32_t position) {
-    struct json *json = &parser->json;
-    struct cell other;
+bool json_read_lines(struct json_rows *rows, struct text body, struct error *err) {
+    struct json *json = &rows->reader.json;
+    object_reader_start(&rows->reader, body);
+    bool ok = true;
+    for (skip_to_row(json); ok && json->at < json->end; skip_to_row(json)) {
+        const char *const begin = json->at;
+        const uint32_t line = json->line;
+        if (read_object_line(&rows->reader))
+            ok = add_row(rows, text_between(begin, json->at), line, err);
+        else
+            reject_line(rows, begin, line);
+    }
+    return object_reader_finish(&rows->reader, err) && ok;
+}
+
+static bool read_element(struct json_rows *rows, uint32_t position, struct error *err) {
+    struct json *json = &rows->reader.json;
+    json_skip_space(json);
+    const char *const begin = json->at;
     if (json_take(json, '{')) {
-        if (!read_members(parser)) return false;
-        json->out_of_memory |= !recorder_end_row(parser->recorder, position, parser->err);
+        if (!object_read(&rows->reader)) return false;
+        json->out_of_memory |= !add_row(rows, text_between(begin, json->at), position, err);
         return !json->out_of_memory;
     }
-    if (!json_value(json, &other)) return false;
-    batch_reject(parser->recorder->batch, position, REJECT_MALFORMED, "not a JSON object: %.*s",
-                 TEXT_SHOWN(other.text));
+    struct cell other;
+    if (!json_any_value(json, &other)) return false;
+    const struct text bad = text_between(begin, json->at);
+    batch_reject(rows->reader.recorder->batch, source_of(rows, bad, position), REJECT_MALFORMED,
+                 "not a JSON object: %.*s", TEXT_SHOWN(bad));
     return true;
 }
 
-static bool read_elements(struct parser *parser) {
-    struct json *json = &parser->json;
+static bool read_elements(struct json_rows *rows, struct error *err) {
+    struct json *json = &rows->reader.json;
     json_take(json, '[');
     if (!json_take(json, ']')) {
         uint32_t position = 1;
         do {
-            if (!read_element(parser, position++)) return false;
+            if (!read_element(rows, position++, err)) return false;
         } while (json_take(json, ','));
         if (!json_take(json, ']')) return json_fail(json, "a comma or the closing ] is missing");
     }
@@ -136,10 +87,11 @@ static bool read_elements(struct parser *parser) {
     return json->at == json->end || json_fail(json, "more follows its closing ]");
 }
 
-bool json_read_array(struct recorder *recorder, struct text body, struct error *err) {
-    struct parser parser = parser_for(recorder, body, err);
-    return finish(&parser,
-                  read_elements(&parser) ||
-                      error_set(err, ERR_BAD_BODY, "the JSON array is broken on line %u: %s",
-                                parser.json.line, parser.json.fault));
+bool json_read_array(struct json_rows *rows, struct text body, struct error *err) {
+    const struct json *json = &rows->reader.json;
+    object_reader_start(&rows->reader, body);
+    const bool whole = read_elements(rows, err);
+    return object_reader_finish(&rows->reader, err) &&
+           (whole || error_set(err, ERR_BAD_BODY, "the JSON array is broken on line %u: %s",
+                               json->line, json->fault));
 }

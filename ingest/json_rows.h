@@ -1,11 +1,18 @@
-/* Rows in JSON. */
+/* Rows in JSON: an object on each line, or an array of them. */
 #pragma once
 
-#include "ingest/record.h"
+#include "ingest/json_object.h"
 
-/* Objects that each start a line, and may run over several. One that can't be read is rejected, and
- * reading goes on from the line after its first. */
-bool json_read_lines(struct recorder *recorder, struct text body, uint32_t *line_ends,
-                     struct error *err);
-/* One array of objects. ERR_BAD_BODY if it is broken anywhere. */
-bool json_read_array(struct recorder *recorder, struct text body, struct error *err);
+/* `reader.recorder` must be set; the rest may start zeroed. */
+struct json_rows {
+    struct object_reader reader;
+    /* For the rows of a message: */
+    const struct record *key; /* supplies the fields that a row lacks */
+    uint32_t number;          /* stands in for each row's line */
+};
+
+/* A line that isn't an object is rejected; an object may also run over several lines. Leaves
+ * `reader.json.line` at the last. */
+bool json_read_lines(struct json_rows *rows, struct text body, struct error *err);
+/* ERR_BAD_BODY if the array is broken. */
+bool json_read_array(struct json_rows *rows, struct text body, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "ingest/json_rows.h"
 
-#include <stdatomic.h>
+#include <stdlib.h>
 
 enum { SLICE_BYTES = 1 << 20 };
 
@@ -25,38 +25,45 @@ static struct text take_slice(struct text *rest) {
     return slice;
 }
 
+static bool read_lines(struct recorder *recorder, struct text text, uint32_t *line_ends,
+                       struct error *err) {
+    struct json_rows rows = {.reader.recorder = recorder};
+    const bool ok = json_read_lines(&rows, text, err);
+    *line_ends = rows.reader.json.line - 1;
+    return ok;
+}
+
 static bool read_slice(void *slices, size_t number, struct error *err) {
     struct slice *slice = (struct slice *)slices + number;
-    return json_read_lines(&slice->recorder, slice->text, &slice->line_ends, err);
+    return read_lines(&slice->recorder, slice->text, &slice->line_ends, err);
 }
 
 static bool join(struct recorder *recorder, struct slice *slice, uint32_t lines_before,
                  struct error *err) {
     bool ok = batch_append(recorder->batch, &slice->batch, lines_before, err);
     for (size_t i = 0; ok && i < slice->recorder.ignored.texts.count; i++)
-        ok = recorder_ignore(recorder, slice->recorder.ignored.texts.items[i], err);
+        ok = recorder_ignore(recorder, NULL, slice->recorder.ignored.texts.items[i], err);
     return ok;
 }
 
 bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers,
                       struct error *err) {
     if (!helpers || body.size <= 2 * SLICE_BYTES)
-        return json_read_lines(recorder, body, &(uint32_t){0}, err);
+        return read_lines(recorder, body, &(uint32_t){0}, err);
     struct slice *const slices = allocate(body.size / SLICE_BYTES + 1, sizeof *slices, err);
     if (!slices) return false;
     size_t count = 0, rows = 0;
     while (body.size) {
         struct slice *slice = &slices[count++];
         slice->text = take_slice(&body);
-        batch_init(&slice->batch, recorder->schema, recorder->batch->tier);
+        batch_init(&slice->batch, recorder->rules->schema, recorder->batch->tier);
         slice->recorder = *recorder;
         slice->recorder.batch = &slice->batch;
     }
     bool ok = pool_for_each(helpers, count, read_slice, slices, err);
 
     for (size_t i = 0; i < count; i++) rows += slices[i].batch.rows.count;
-    ok = ok && rows_reserve(&recorder->batch->rows, rows, err) &&
-         list_reserve(&recorder->batch->ids, rows, err);
+    ok = ok && batch_reserve(recorder->batch, rows, err);
     uint32_t lines_before = 0;
     for (struct slice *slice = slices; slice < slices + count; slice++) {
         ok = ok && join(recorder, slice, lines_before, err);

@@ -1,67 +1,100 @@
 #include "ingest/record.h"
 
-#include "storage/base/instant.h"
+#include "ingest/number.h"
+#include "storage/base/log.h"
 
-enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS };
+#include <pthread.h>
 
-void recorder_init(struct recorder *recorder, const struct schema *schema, struct batch *batch,
+enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS, MOST_LOGGED_NAMES = 1000 };
+
+void record_repeat(struct record *record, unsigned field, const struct cell *cell) {
+    if (text_equal(record->cells[field].text, cell->text)) return;
+    if (record->repeat_count < MOST_REPEATS)
+        record->repeats[record->repeat_count] = (struct repeat){field, *cell};
+    record->repeat_count++;
+}
+
+static void note_unknown(struct record *record, struct text name) {
+    record->has_unknown = true;
+    record->unknown_size = name.size;
+    memcpy(record->unknown_name, name.data, name.size);
+}
+
+void record_complete(struct record *record, const struct record *other) {
+    for (uint32_t lacking = other->present & ~record->present; lacking; lacking &= lacking - 1)
+        record->cells[__builtin_ctz(lacking)] = other->cells[__builtin_ctz(lacking)];
+    record->present |= other->present;
+    if (other->has_unknown)
+        note_unknown(record, (struct text){other->unknown_name, other->unknown_size});
+}
+
+void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
                    int64_t now) {
     *recorder =
-        (struct recorder){.schema = schema, .batch = batch, .now = now, .range = {0, INT64_MAX}};
+        (struct recorder){.rules = rules, .batch = batch, .now = now, .range = {0, INT64_MAX}};
 }
 
 void recorder_free(struct recorder *recorder) { interner_free(&recorder->ignored); }
 
-const char *input_field_name(const struct schema *schema, unsigned field) {
-    if (field < ID_KINDS) return id_kind_name(field);
-    if (field == INPUT_START) return "start";
-    return field < INPUT_MEASURES ? schema->dimensions.items[field - INPUT_DIMENSIONS]
-                                  : schema->measures.items[field - INPUT_MEASURES];
-}
-
-unsigned input_field_find(const struct schema *schema, struct text name) {
-    for (unsigned field = 0; field <= INPUT_START; field++)
-        if (text_is(name, input_field_name(schema, field))) return field;
-    const int dimension = names_find(&schema->dimensions, name),
-              measure = names_find(&schema->measures, name);
-    if (dimension >= 0) return INPUT_DIMENSIONS + (unsigned)dimension;
-    return measure >= 0 ? INPUT_MEASURES + (unsigned)measure : INPUT_UNKNOWN;
-}
-
-bool recorder_ignore(struct recorder *recorder, struct text name, struct error *err) {
+bool recorder_ignore(struct recorder *recorder, struct record *record, struct text name,
+                     struct error *err) {
     name.size = min_u64(name.size, LONGEST_VALUE);
-    if (recorder->strict) recorder->unknown_name = name;
-    return recorder->strict || recorder->ignored.texts.count == MOST_IGNORED_NAMES ||
+    if (recorder->rules->strict) note_unknown(record, name);
+    return recorder->rules->strict || recorder->ignored.texts.count == MOST_IGNORED_NAMES ||
            interner_add(&recorder->ignored, name, &(uint32_t){0}, err);
 }
 
-/* A row being turned into a total. Each step returns false once it has rejected the row, or has set
- * `err` and `failed`. */
+void recorder_log_ignored(const struct recorder *recorder) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct interner logged;
+    for (size_t i = 0; i < recorder->ignored.texts.count; i++) {
+        const struct text name = recorder->ignored.texts.items[i];
+        struct error ignored;
+        uint32_t number;
+        pthread_mutex_lock(&lock);
+        const size_t known = logged.texts.count;
+        const bool is_new = known < MOST_LOGGED_NAMES &&
+                            interner_add(&logged, name, &number, &ignored) && number == known;
+        pthread_mutex_unlock(&lock);
+        if (is_new)
+            log_event(LOG_WARNING,
+                      "rows have the unknown field \"%.*s\"; if it tells keys apart, it must be a "
+                      "dimension",
+                      TEXT_SHOWN(name));
+    }
+}
+
+/* A record being turned into a total. Each step returns false once it has rejected the row, or has
+ * set `err` and `failed`. */
 struct row {
     struct recorder *recorder;
+    const struct record *record;
     struct total total;
     struct error *err;
     bool failed;
 };
 
-/* NULL if the field is absent, null or empty. */
+/* NULL if the field is absent. */
 static inline const struct cell *cell_of(const struct row *row, unsigned field) {
-    const struct cell *cell = &row->recorder->cells[field];
-    return row->recorder->present >> field & 1 && cell->text.size ? cell : NULL;
+    return row->record->present >> field & 1 ? &row->record->cells[field] : NULL;
 }
 
-static bool reject(const struct row *row, unsigned field, enum reject_code code, const char *why) {
-    const struct cell *cell = &row->recorder->cells[field];
-    const char *quote = cell->kind == CELL_TEXT && code == REJECT_BAD_VALUE ? "\"" : "";
-    batch_reject(row->recorder->batch, row->total.ids.line, code, "%s %s%.*s%s %s",
-                 input_field_name(row->recorder->schema, field), quote, TEXT_SHOWN(cell->text),
-                 quote, why);
+static const char *name_of(const struct row *row, unsigned field) {
+    return input_field_name(row->recorder->rules->schema, field);
+}
+
+static bool reject(const struct row *row, unsigned field, const struct cell *cell,
+                   enum reject_code code, const char *why) {
+    const bool is_text = cell->kind == CELL_TEXT || cell->kind == CELL_CSV;
+    const char *quote = is_text && code == REJECT_BAD_VALUE ? "\"" : "";
+    batch_reject(row->recorder->batch, row->total.source, code, "%s %s%.*s%s %s",
+                 name_of(row, field), quote, TEXT_SHOWN(cell->text), quote, why);
     return false;
 }
 
 static bool lacks(const struct row *row, const char *what) {
-    batch_reject(row->recorder->batch, row->total.ids.line, REJECT_MISSING_FIELD,
-                 "the row has no %s", what);
+    batch_reject(row->recorder->batch, row->total.source, REJECT_MISSING_FIELD, "the row has no %s",
+                 what);
     return false;
 }
 
@@ -72,55 +105,63 @@ static bool all_digits(struct text text) {
 }
 
 static bool read_written_id(struct row *row, enum id_kind kind, const struct cell *cell) {
-    if (cell->kind != CELL_TEXT && !all_digits(cell->text))
-        return reject(row, kind, REJECT_BAD_VALUE,
-                      "is not an id, which is a whole number from 0 up, or text");
-    const char *fault = text_fault(cell->text, true);
-    if (fault) return reject(row, kind, REJECT_BAD_VALUE, fault);
-    row->failed = !id_from_text(cell->text, &row->recorder->batch->texts, &row->total.ids.ids[kind],
-                                row->err);
+    struct text text = cell->text;
+    const char *fault = id_tidy(&text, cell->kind == CELL_CSV);
+    if (!fault && cell->kind != CELL_TEXT && cell->kind != CELL_CSV && !all_digits(text))
+        fault = "is not an id, which is a whole number from 0 up, or text";
+    if (!fault) fault = text_fault(text, true);
+    if (fault) return reject(row, kind, cell, REJECT_BAD_VALUE, fault);
+    row->failed =
+        !id_from_text(text, &row->recorder->batch->texts, &row->total.ids.ids[kind], row->err);
     return !row->failed;
 }
 
-static inline bool read_id(struct row *row, enum id_kind kind) {
-    const struct cell *cell = cell_of(row, kind);
+static inline bool read_id(struct row *row, enum id_kind kind, const struct cell *cell) {
+    if (cell && cell->kind != CELL_INTEGER) return read_written_id(row, kind, cell);
     row->total.ids.ids[kind] = cell ? id_of_number(cell->integer) : (struct id){0};
-    if (!cell) return kind != ID_AD || lacks(row, "ad");
-    return cell->kind == CELL_INTEGER || read_written_id(row, kind, cell);
+    return cell || kind != ID_AD || lacks(row, "ad");
 }
 
-static bool parse_start(struct row *row, struct text text) {
+static bool read_instant(const struct row *row, unsigned field, const struct cell *cell,
+                         struct instant *out) {
+    struct error cause;
+    return instant_parse(text_trim(cell->text), row->recorder->rules->times, out, &cause) ||
+           reject(row, field, cell, REJECT_BAD_VALUE, cause.message);
+}
+
+static bool check_not_future(const struct row *row, unsigned field, const struct cell *cell,
+                             int64_t instant) {
+    return instant <= row->recorder->now + LONGEST_LEAD_SECONDS ||
+           reject(row, field, cell, REJECT_FUTURE,
+                  "is more than an hour ahead of the server's clock");
+}
+
+static bool parse_start(struct row *row, const struct cell *cell) {
     const struct recorder *recorder = row->recorder;
     static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour",
                                             "is not a midnight in UTC"};
     const enum tier tier = recorder->batch->tier;
     struct instant start;
-    struct error cause;
-    if (!instant_parse(text, zone_utc(), &start, &cause))
-        return reject(row, INPUT_START, REJECT_BAD_VALUE, cause.message);
+    if (!read_instant(row, INPUT_START, cell, &start)) return false;
     if (start.seconds < EARLIEST_START)
-        return reject(row, INPUT_START, REJECT_BAD_VALUE, "is before 2000-01-01");
+        return reject(row, INPUT_START, cell, REJECT_BAD_VALUE, "is before 2000-01-01");
     if (start.is_date && tier != TIER_DAY)
-        return reject(row, INPUT_START, REJECT_BAD_VALUE, "has no time of day");
+        return reject(row, INPUT_START, cell, REJECT_BAD_VALUE, "has no time of day");
     if (start.nanoseconds || start.seconds % window_seconds(tier))
-        return reject(row, INPUT_START, REJECT_UNALIGNED, unaligned[tier]);
+        return reject(row, INPUT_START, cell, REJECT_UNALIGNED, unaligned[tier]);
     if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
-        return reject(row, INPUT_START, REJECT_OUT_OF_RANGE, "is outside the run's range");
-    if (start.seconds > recorder->now + LONGEST_LEAD_SECONDS)
-        return reject(row, INPUT_START, REJECT_FUTURE,
-                      "is more than an hour ahead of the server's clock");
+        return reject(row, INPUT_START, cell, REJECT_OUT_OF_RANGE, "is outside the run's range");
     row->total.start = start.seconds;
-    return true;
+    return check_not_future(row, INPUT_START, cell, start.seconds);
 }
 
-static inline bool read_start(struct row *row) {
+static inline bool read_start(struct row *row, const struct cell *cell) {
     struct recorder *recorder = row->recorder;
-    const struct cell *cell = cell_of(row, INPUT_START);
     if (!cell) return lacks(row, "start");
     row->total.start = recorder->last_start;
     if (text_equal(cell->text, (struct text){recorder->last_start_text, recorder->last_start_size}))
         return true;
-    if (!parse_start(row, text_trim(cell->text))) return false;
+    if (!parse_start(row, cell)) return false;
     if (cell->text.size <= sizeof recorder->last_start_text) {
         memcpy(recorder->last_start_text, cell->text.data, cell->text.size);
         recorder->last_start_size = cell->text.size;
@@ -133,7 +174,8 @@ static bool read_new_value(struct row *row, unsigned dimension, const struct cel
     const struct text value = cell ? text_trim(cell->text) : TEXT("");
     const char *fault =
         cell && cell->kind == CELL_NESTED ? "is not text" : text_fault(value, false);
-    if (fault) return reject(row, INPUT_DIMENSIONS + dimension, REJECT_BAD_VALUE, fault);
+    if (cell && fault)
+        return reject(row, INPUT_DIMENSIONS + dimension, cell, REJECT_BAD_VALUE, fault);
     row->failed = !interner_add(&row->recorder->batch->values[dimension],
                                 means_unknown(value) ? TEXT("") : value,
                                 &row->total.codes[dimension], row->err);
@@ -141,62 +183,113 @@ static bool read_new_value(struct row *row, unsigned dimension, const struct cel
 }
 
 /* A value that the batch has already needs no checks (bench: ingest). */
-static bool read_dimension(struct row *row, unsigned dimension) {
-    const struct cell *cell = cell_of(row, INPUT_DIMENSIONS + dimension);
+static inline bool read_dimension(struct row *row, unsigned dimension, const struct cell *cell) {
     return (cell && cell->kind != CELL_NESTED &&
             interner_find(&row->recorder->batch->values[dimension], cell->text,
                           &row->total.codes[dimension])) ||
            read_new_value(row, dimension, cell);
 }
 
-static inline bool read_measure(struct row *row, unsigned measure, bool *any) {
-    const struct cell *cell = cell_of(row, INPUT_MEASURES + measure);
+static inline bool read_measure(struct row *row, unsigned measure, const struct cell *cell) {
     uint64_t *count = &row->total.measures[measure];
     *count = cell ? cell->integer : 0;
-    *any |= cell != NULL;
-    if (!cell || ((cell->kind == CELL_INTEGER || text_to_u64(text_trim(cell->text), count)) &&
-                  *count <= LARGEST_TOTAL))
-        return true;
-    return reject(row, INPUT_MEASURES + measure, REJECT_BAD_VALUE,
-                  "is not a whole number from 0 to 2^48 - 1");
+    if (!cell || (cell->kind == CELL_INTEGER && *count <= LARGEST_TOTAL)) return true;
+    const char *fault = count_parse(text_trim(cell->text), cell->kind == CELL_CSV, count);
+    return !fault || reject(row, INPUT_MEASURES + measure, cell, REJECT_BAD_VALUE, fault);
 }
 
-static bool check_names(const struct row *row) {
-    const struct recorder *recorder = row->recorder;
-    const unsigned field = recorder->clashing_field;
-    if (recorder->unknown_name.data) {
-        batch_reject(
-            recorder->batch, row->total.ids.line, REJECT_UNKNOWN_FIELD,
-            "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension",
-            TEXT_SHOWN(recorder->unknown_name));
-        return false;
-    }
-    if (field == INPUT_UNKNOWN) return true;
-    batch_reject(recorder->batch, row->total.ids.line, REJECT_BAD_VALUE,
-                 "%s is given twice, as %.*s and as %.*s",
-                 input_field_name(recorder->schema, field), TEXT_SHOWN(recorder->cells[field].text),
-                 TEXT_SHOWN(recorder->clashing_text));
+/* Reads a field's other spelling, and says whether it is of the same value. */
+static bool read_again(struct row *row, unsigned field, const struct cell *cell, bool *same) {
+    const struct total *now = &row->total, before = *now;
+    const unsigned d = field - INPUT_DIMENSIONS, m = field - INPUT_MEASURES;
+    if (field < ID_KINDS)
+        return read_id(row, field, cell) &&
+               (*same = id_equal(now->ids.ids[field], before.ids.ids[field]), true);
+    if (field == INPUT_START)
+        return read_start(row, cell) && (*same = now->start == before.start, true);
+    if (field < INPUT_MEASURES)
+        return read_dimension(row, d, cell) && (*same = now->codes[d] == before.codes[d], true);
+    return read_measure(row, m, cell) && (*same = now->measures[m] == before.measures[m], true);
+}
+
+static bool given_twice(const struct row *row, const struct repeat *repeat) {
+    batch_reject(row->recorder->batch, row->total.source, REJECT_BAD_VALUE,
+                 "%s is given twice, as %.*s and as %.*s; list the wrong one's name under ignore",
+                 name_of(row, repeat->field), TEXT_SHOWN(row->record->cells[repeat->field].text),
+                 TEXT_SHOWN(repeat->cell.text));
     return false;
 }
 
-static bool read_total(struct row *row) {
-    const struct schema *schema = row->recorder->schema;
-    if (!check_names(row) || !read_id(row, ID_AD) || !read_id(row, ID_ACCOUNT) ||
-        !read_id(row, ID_CAMPAIGN) || !read_start(row))
-        return false;
-    for (unsigned d = 0; d < schema->dimensions.count; d++)
-        if (!read_dimension(row, d)) return false;
-    bool any = false;
-    for (unsigned m = 0; m < schema->measures.count; m++)
-        if (!read_measure(row, m, &any)) return false;
-    return any || lacks(row, "measure, such as valid");
+static bool check_repeats(struct row *row) {
+    const struct record *record = row->record;
+    if (record->repeat_count > MOST_REPEATS) return given_twice(row, record->repeats);
+    for (const struct repeat *repeat = record->repeats;
+         repeat < record->repeats + record->repeat_count; repeat++) {
+        bool same = false;
+        if (repeat->field != INPUT_WATERMARK &&
+            !read_again(row, repeat->field, &repeat->cell, &same))
+            return false;
+        if (!same) return given_twice(row, repeat);
+    }
+    return true;
 }
 
-bool recorder_end_row(struct recorder *recorder, uint32_t line, struct error *err) {
+static bool reject_unknown(const struct row *row, struct text name) {
+    batch_reject(
+        row->recorder->batch, row->total.source, REJECT_UNKNOWN_FIELD,
+        "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension, and "
+        "if not, list it under ignore",
+        TEXT_SHOWN(name));
+    return false;
+}
+
+static bool check_names(struct row *row) {
+    const struct record *record = row->record;
+    if (record->has_unknown)
+        return reject_unknown(row, (struct text){record->unknown_name, record->unknown_size});
+    if (!cell_of(row, INPUT_WATERMARK)) return true;
+    if (row->recorder->rules->strict) return reject_unknown(row, TEXT("watermark"));
+    row->failed = !recorder_ignore(row->recorder, NULL, TEXT("watermark"), row->err);
+    return !row->failed;
+}
+
+static bool read_total(struct row *row) {
+    const struct schema *schema = row->recorder->rules->schema;
+    if (!check_names(row) || !read_id(row, ID_AD, cell_of(row, ID_AD)) ||
+        !read_id(row, ID_ACCOUNT, cell_of(row, ID_ACCOUNT)) ||
+        !read_id(row, ID_CAMPAIGN, cell_of(row, ID_CAMPAIGN)) ||
+        !read_start(row, cell_of(row, INPUT_START)))
+        return false;
+    for (unsigned d = 0; d < schema->dimensions.count; d++)
+        if (!read_dimension(row, d, cell_of(row, INPUT_DIMENSIONS + d))) return false;
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        if (!read_measure(row, m, cell_of(row, INPUT_MEASURES + m))) return false;
+    if (!(row->record->present >> INPUT_MEASURES & ((1U << MOST_MEASURES) - 1)))
+        return lacks(row, "measure, such as valid");
+    return !row->record->repeat_count || check_repeats(row);
+}
+
+static void read_watermark(struct row *row) {
+    const struct cell *cell = cell_of(row, INPUT_WATERMARK);
+    struct batch *batch = row->recorder->batch;
+    struct instant instant;
+    if (read_instant(row, INPUT_WATERMARK, cell, &instant) &&
+        check_not_future(row, INPUT_WATERMARK, cell, instant.seconds) && check_repeats(row) &&
+        row->recorder->rules->watermarks)
+        batch->watermark = max_i64(batch->watermark, instant.seconds);
+}
+
+bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
+                  struct error *err) {
     struct row row; /* not zeroed: it is large, and every part that is used is set */
     row.recorder = recorder;
-    row.total.ids.line = line;
+    row.record = record;
+    row.total.source = source;
     row.err = err;
     row.failed = false;
+    if (record->present == 1U << INPUT_WATERMARK) {
+        read_watermark(&row);
+        return true;
+    }
     return read_total(&row) ? batch_add(recorder->batch, &row.total, err) : !row.failed;
 }

@@ -2,16 +2,9 @@
  * parsers share everything from here on. */
 #pragma once
 
+#include "ingest/spelling.h"
+#include "storage/base/calendar.h"
 #include "storage/batch.h"
-
-/* The ids come first, numbered as in enum id_kind. */
-enum input_field {
-    INPUT_START = ID_KINDS,
-    INPUT_DIMENSIONS,
-    INPUT_MEASURES = INPUT_DIMENSIONS + MOST_DIMENSIONS,
-    INPUT_FIELDS = INPUT_MEASURES + MOST_MEASURES,
-    INPUT_UNKNOWN = INPUT_FIELDS,
-};
 
 enum cell_kind {
     CELL_NULL,
@@ -19,6 +12,7 @@ enum cell_kind {
     CELL_NUMBER,  /* any other JSON number */
     CELL_BOOLEAN,
     CELL_TEXT,
+    CELL_CSV, /* text that may have been a number to the program that wrote it */
     CELL_NESTED,
 };
 
@@ -28,22 +22,58 @@ struct cell {
     uint64_t integer;
 };
 
-enum { MOST_IGNORED_NAMES = 16 };
+enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
 
+/* A row as it was written. Its texts are borrowed. */
+struct record {
+    uint32_t present; /* a bit for each field */
+    struct cell cells[INPUT_FIELDS + 1];
+    /* Fields that came again, written otherwise. */
+    unsigned repeat_count;
+    struct repeat {
+        unsigned field;
+        struct cell cell;
+    } repeats[MOST_REPEATS];
+    /* The last of its unknown names, under strict rules. */
+    size_t unknown_size;
+    bool has_unknown;
+    char unknown_name[LONGEST_VALUE];
+};
+
+static inline void record_clear(struct record *record) {
+    record->present = record->repeat_count = 0;
+    record->has_unknown = false;
+}
+
+/* Where a parser can read a field's value straight to, before it passes that to record_set. A copy
+ * would stall on the stores that had just made it (bench: ingest). */
+static inline struct cell *record_room(struct record *record, unsigned field) {
+    return &record->cells[field >= INPUT_FIELDS || record->present >> field & 1 ? INPUT_FIELDS
+                                                                                : field];
+}
+
+void record_repeat(struct record *record, unsigned field, const struct cell *cell);
+
+/* A null or empty value is as none. */
+static inline void record_set(struct record *record, unsigned field, const struct cell *cell) {
+    if (field >= INPUT_FIELDS || cell->kind == CELL_NULL || !cell->text.size) return;
+    if (record->present >> field & 1)
+        record_repeat(record, field, cell);
+    else if (cell != &record->cells[field])
+        record->cells[field] = *cell;
+    record->present |= 1U << field;
+}
+
+/* Takes from `other` the fields that `record` lacks. */
+void record_complete(struct record *record, const struct record *other);
+
+/* Turns records into the rows of one batch. */
 struct recorder {
-    const struct schema *schema;
+    const struct input_rules *rules;
     struct batch *batch;
     int64_t now;
     struct span range;       /* that rows must lie in */
-    bool strict;             /* an unknown field rejects its row */
     struct interner ignored; /* the first few unknown names */
-
-    /* The row in hand. Its texts are borrowed until recorder_end_row. */
-    uint32_t present; /* a bit for each field */
-    struct cell cells[INPUT_FIELDS + 1];
-    unsigned clashing_field; /* one that came twice, or INPUT_UNKNOWN */
-    struct text clashing_text;
-    struct text unknown_name; /* if it has such a field, and the recorder is strict */
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -51,39 +81,17 @@ struct recorder {
     int64_t last_start;
 };
 
-void recorder_init(struct recorder *recorder, const struct schema *schema, struct batch *batch,
+void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
                    int64_t now);
 void recorder_free(struct recorder *recorder);
 
-const char *input_field_name(const struct schema *schema, unsigned field);
-/* The field with this name, or INPUT_UNKNOWN. */
-unsigned input_field_find(const struct schema *schema, struct text name);
-/* Notes that the row in hand has an unknown field: for the reply's `ignored`, or to reject it. */
-bool recorder_ignore(struct recorder *recorder, struct text name, struct error *err);
-
-static inline void recorder_begin_row(struct recorder *recorder) {
-    recorder->present = 0;
-    recorder->clashing_field = INPUT_UNKNOWN;
-    recorder->unknown_name.data = NULL;
-}
-
-/* Where a parser can read a field's value straight to, before it passes that to recorder_set. A
- * copy would stall on the stores that had just made it (bench: ingest). */
-static inline struct cell *recorder_cell(struct recorder *recorder, unsigned field) {
-    return &recorder->cells[recorder->present >> field & 1 ? INPUT_UNKNOWN : field];
-}
-
-static inline void recorder_set(struct recorder *recorder, unsigned field,
-                                const struct cell *cell) {
-    if (field == INPUT_UNKNOWN || cell->kind == CELL_NULL) return;
-    if (!(recorder->present >> field & 1)) {
-        recorder->present |= 1U << field;
-        if (cell != &recorder->cells[field]) recorder->cells[field] = *cell;
-    } else if (!text_equal(recorder->cells[field].text, cell->text)) {
-        recorder->clashing_field = field;
-        recorder->clashing_text = cell->text;
-    }
-}
+/* Notes that `record` has an unknown field: for the reply's `ignored`, or to reject it.
+ * Unless the rules are strict, `record` may be NULL. */
+bool recorder_ignore(struct recorder *recorder, struct record *record, struct text name,
+                     struct error *err);
+/* Logs those of the ignored names that this process hasn't logged yet. */
+void recorder_log_ignored(const struct recorder *recorder);
 
 /* Adds the row to the batch, or rejects it there. Fails only with ERR_NOMEM. */
-bool recorder_end_row(struct recorder *recorder, uint32_t line, struct error *err);
+bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
+                  struct error *err);

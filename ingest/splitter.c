@@ -3,13 +3,14 @@
 #include "ingest/csv.h"
 #include "ingest/json.h"
 
+#include "ingest/csv_rows.h"
 #include <inttypes.h>
 
-/* Goes before a part whose own first lines are too broken to be taken for JSON. The server rejects
- * it, on a line that is none of the file's. */
-#define JSON_LINES_OPENING "{}\n"
+/* Goes before a part whose own first lines are too broken to be taken for JSON. It has no effect.
+ */
+#define JSON_LINES_OPENING "{\"watermark\":0}\n"
 
-static uint64_t count_lines(struct text text) {
+static uint64_t count_line_feeds(struct text text) {
     enum { STEP = 128 }; /* so that the compiler counts in byte lanes (bench: ingest) */
     uint64_t lines = 0;
     for (; text.size >= STEP; text = text_after(text, STEP)) {
@@ -21,14 +22,25 @@ static uint64_t count_lines(struct text text) {
     return lines;
 }
 
+static uint64_t count_lines(struct text text) {
+    uint64_t lines = count_line_feeds(text);
+    const char *const end = text.data + text.size;
+    for (const char *at = text.data; (at = memchr(at, '\r', (size_t)(end - at))); at++)
+        lines += end - at < 2 || at[1] != '\n';
+    return lines;
+}
+
 static void drop_bytes(struct splitter *splitter, size_t size) {
-    splitter->place.lines_before += count_lines((struct text){splitter->pending.data, size});
+    splitter->place.lines_before +=
+        count_lines((struct text){buffer_text(&splitter->pending).data, size});
     buffer_consume(&splitter->pending, size);
 }
 
+/* A CR at the very end may be the first half of a line end. */
 static size_t through_last_line_end(struct text text) {
-    const char *last = memrchr(text.data, '\n', text.size);
-    return last ? (size_t)(last + 1 - text.data) : 0;
+    size_t size = text.size - (text.size && text.data[text.size - 1] == '\r');
+    while (size && text.data[size - 1] != '\n' && text.data[size - 1] != '\r') size--;
+    return size;
 }
 
 /* An object may run over several lines, so a line that ends one is the best place to stop. */
@@ -44,23 +56,25 @@ static size_t cut_json_lines(struct text text, enum cut cut) {
     return cut == CUT_FULL ? whole_lines : 0;
 }
 
-/* Sets `size` to that of the whole records, or with `header_only` to the end of the first that
- * isn't blank. */
-static bool cut_csv(struct text text, enum cut cut, bool header_only, size_t *size,
+/* Sets `size` to the end of the last whole record that has several cells, since the empty and
+ * one-cell rows of a footer must stay together. Without quotes, only the end need be read. */
+static bool cut_csv(struct text text, char delimiter, enum cut cut, size_t *size,
                     struct error *err) {
+    enum { TAIL_BYTES = 16 << 10 };
     text.size = through_last_line_end(text);
-    *size = header_only ? 0 : text.size;
-    if (!header_only && !memchr(text.data, '"', text.size)) return true;
-    struct csv csv = csv_over(text);
+    const bool skips = text.size > TAIL_BYTES && !memchr(text.data, '"', text.size);
+    *size = skips ? through_last_line_end((struct text){text.data, text.size - TAIL_BYTES}) : 0;
+    struct csv csv = csv_over(text_after(text, *size), delimiter);
+    size_t whole = *size;
     bool ok = true;
-    for (*size = 0; ok && csv.at < csv.end;) {
+    while (ok && csv.at < csv.end) {
         ok = csv_next(&csv, err);
-        if (csv.ran_out && (*size || cut == CUT_PAUSED))
+        if (csv.ran_out && (whole || cut == CUT_PAUSED))
             break; /* the quote may close in bytes that are still to come */
-        if (header_only && csv_is_blank(&csv)) continue;
-        *size = (size_t)(csv.at - text.data);
-        if (header_only) break;
+        whole = (size_t)(csv.at - text.data);
+        if (csv_filled_cells(&csv) > 1) *size = whole;
     }
+    if (!*size && cut == CUT_FULL) *size = whole;
     csv_free(&csv);
     return ok;
 }
@@ -111,28 +125,50 @@ static bool cut_array(struct splitter *splitter, struct text text, enum cut cut,
     return *size || !certain || broken_array(splitter, &json, err);
 }
 
-static bool learn_format(struct splitter *splitter, enum cut cut, struct error *err) {
+static void learn_format(struct splitter *splitter, enum cut cut) {
     struct text text = buffer_text(&splitter->pending);
-    if (cut == CUT_PAUSED && !through_last_line_end(text)) return true;
-    const enum body_format format = body_sniff(&text);
-    drop_bytes(splitter, splitter->pending.size - (format == BODY_EMPTY ? 0 : text.size));
-    if (format == BODY_CSV) {
-        size_t size;
-        if (!cut_csv(buffer_text(&splitter->pending), CUT_FULL, true, &size, err)) return false;
-        if (size == splitter->pending.size && cut == CUT_AT_END)
-            size = 0; /* the server judges a lone header */
-        buffer_add(&splitter->header, splitter->pending.data, size);
-        drop_bytes(splitter, size);
+    if (cut == CUT_PAUSED && !through_last_line_end(text)) return;
+    splitter->format = body_sniff(&text);
+    drop_bytes(splitter, splitter->pending.size - (splitter->format == BODY_EMPTY ? 0 : text.size));
+}
+
+static char likeliest_delimiter(struct text header) {
+    size_t most = 0;
+    char best = ',';
+    for (const char *tried = CSV_DELIMITERS; *tried; tried++) {
+        size_t count = 0;
+        for (size_t i = 0; i < header.size; i++) count += header.data[i] == *tried;
+        if (count > most) best = *tried;
+        most = max_u64(most, count);
     }
-    splitter->format = format;
-    return buffer_check(&splitter->header, err);
+    return best;
+}
+
+/* Leaves the header empty only while it may be still to come. */
+static bool learn_header(struct splitter *splitter, enum cut cut, struct error *err) {
+    struct text text = buffer_text(&splitter->pending);
+    if (cut != CUT_AT_END) text.size = through_last_line_end(text);
+    error_format(err, ERR_BAD_BODY, "this is neither JSON nor CSV with a header");
+    struct text rest = text;
+    for (unsigned number = 0; rest.size && number < MOST_LINES_TO_HEADER; number++) {
+        const struct text line = csv_take_line(&rest), lines = text_between(text.data, rest.data);
+        if (!text_trim(line).size) continue;
+        if (splitter->judge(splitter->context, lines, err)) {
+            splitter->delimiter = csv_declared_delimiter(text);
+            if (!splitter->delimiter) splitter->delimiter = likeliest_delimiter(line);
+            if (!buffer_set(&splitter->header, lines, err)) return false;
+            drop_bytes(splitter, lines.size);
+            return true;
+        }
+        if (err->code != ERR_BAD_BODY) return false;
+    }
+    return cut == CUT_PAUSED && !rest.size;
 }
 
 bool splitter_skip_line(struct splitter *splitter) {
     if (splitter->format == BODY_JSON_ARRAY) return false;
     struct text rest = buffer_text(&splitter->pending);
-    text_split(&rest, '\n');
-    splitter->in_skipped_line = !rest.data;
+    splitter->in_skipped_line = csv_take_line(&rest).size == splitter->pending.size;
     drop_bytes(splitter, splitter->pending.size - rest.size);
     return true;
 }
@@ -145,12 +181,12 @@ static bool find_part(struct splitter *splitter, struct text text, enum cut cut,
         *size = text.size;
     else if (splitter->format == BODY_JSON_LINES)
         *size = cut_json_lines(text, cut);
-    else if (!cut_csv(text, cut, false, size, err))
+    else if (!cut_csv(text, splitter->delimiter, cut, size, err))
         return false;
     part->rows = (struct text){text.data, *size};
-    part->opens_with_reject = splitter->format == BODY_JSON_LINES &&
-                              body_sniff(&(struct text){text.data, *size}) != BODY_JSON_LINES;
-    if (part->opens_with_reject) part->opening = TEXT(JSON_LINES_OPENING);
+    if (splitter->format == BODY_JSON_LINES &&
+        body_sniff(&(struct text){text.data, *size}) != BODY_JSON_LINES)
+        part->opening = TEXT(JSON_LINES_OPENING);
     return true;
 }
 
@@ -158,9 +194,13 @@ bool splitter_take(struct splitter *splitter, size_t most_bytes, enum cut cut, s
                    struct error *err) {
     part->opening = part->rows = part->closing = TEXT("");
     part->bytes.size = part->element_lines.count = 0;
-    part->opens_with_reject = false;
     if (splitter->in_skipped_line) splitter_skip_line(splitter);
-    if (splitter->format == BODY_EMPTY && !learn_format(splitter, cut, err)) return false;
+    if (splitter->format == BODY_EMPTY) learn_format(splitter, cut);
+    const bool goes_whole = cut == CUT_AT_END && splitter->pending.size <= most_bytes;
+    if (splitter->format == BODY_CSV && !splitter->header.size && !goes_whole) {
+        if (!learn_header(splitter, cut, err)) return false;
+        if (!splitter->header.size) return true;
+    }
     const struct text text = buffer_text(&splitter->pending);
     if (splitter->format == BODY_EMPTY || !text.size) return true;
 

@@ -8,12 +8,21 @@ struct file_place {
     bool past_first_element, past_array_end;
 };
 
-/* Starts as {0}. */
+/* Only the server knows what its config calls the fields. So it is shown the first line of a CSV
+ * file, then two, and so on, until it finds a header there. The judge fails with ERR_BAD_BODY if it
+ * doesn't. */
+typedef bool header_judge(void *context, struct text lines, struct error *err);
+
+/* The first two must be set; the rest starts zeroed. */
 struct splitter {
+    header_judge *judge;
+    void *context;
+
     struct buffer pending;   /* the caller appends the file's bytes here */
     struct file_place place; /* of those */
     enum body_format format;
-    struct buffer header; /* of a CSV file */
+    struct buffer header; /* of a CSV file, with what is above it */
+    char delimiter;
     bool in_skipped_line;
 };
 
@@ -23,7 +32,6 @@ struct part {
     struct file_place place; /* of those */
 
     struct text opening, rows, closing; /* the body is these in a row */
-    bool opens_with_reject;             /* the server will reject line 1, which is not the file's */
     LIST(uint32_t) element_lines;
 };
 

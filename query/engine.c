@@ -54,7 +54,7 @@ bool session_answer(const struct session *session, const struct query *query, st
     const struct plan_order order = {session->snapshot, &result->buckets, &query->source,
                                      query->zone, session->quick ? QUICK_SEGMENTS : SIZE_MAX};
     struct plan plan = {0};
-    result->as_of = snapshot_as_of(session->snapshot, clock_now());
+    result->as_of = store_as_of(session->engine->store, session->snapshot);
     const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone,
                                 session->engine->limits.buckets, err) &&
                     plan_make(&plan, &order, err) && run_plan(session, query, &plan, result, err) &&

@@ -16,7 +16,7 @@ static bool check_year(const char *name, int64_t instant, struct error *err) {
 static bool read_instant(const char *name, struct text text, const struct zone *zone,
                          struct instant *out, struct error *err) {
     struct error cause;
-    if (!instant_parse(text, zone, out, &cause))
+    if (!instant_parse(text, (struct time_style){.zone = zone}, out, &cause))
         return error_set(err, ERR_INVALID, "%s \"%.*s\" %s", name, TEXT_SHOWN(text), cause.message);
     return check_year(name, out->seconds, err);
 }

@@ -1,6 +1,7 @@
 #include "storage/admit.h"
 
 #include "storage/base/instant.h"
+#include "storage/fence.h"
 #include "storage/segment/lookup.h"
 
 enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32 };
@@ -12,6 +13,7 @@ struct admission {
     const struct run *run; /* NULL for the stream */
     uint32_t *first_rows;  /* for a run, by ad: the batch's first admitted row of it, + 1 */
     uint8_t *admitted;
+    const uint8_t *fenced; /* NULL, or a flag for each row that must have no effect */
 };
 
 static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
@@ -20,8 +22,9 @@ static bool names_other(const struct catalog *catalog, const struct row_ids *row
            !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
 }
 
-static bool check_owner(const struct admission *admission, const struct row_ids *row,
-                        struct ad_key owner, bool is_streams) {
+static bool check_owner(const struct admission *admission, size_t i, struct ad_key owner,
+                        bool is_streams) {
+    const struct row_ids *row = &admission->batch->ids.items[i];
     const struct catalog *catalog = admission->catalog;
     enum id_kind kind = ID_ACCOUNT;
     if (!names_other(catalog, row, kind, owner.account)) {
@@ -29,7 +32,7 @@ static bool check_owner(const struct admission *admission, const struct row_ids 
         if (!names_other(catalog, row, kind, owner.campaign)) return true;
     }
     const struct id_string ad = id_string(row->ids[ID_AD]);
-    batch_reject(admission->batch, row->line, REJECT_OWNER_CONFLICT,
+    batch_reject(admission->batch, admission->batch->sources.items[i], REJECT_OWNER_CONFLICT,
                  "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
                  id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
                  id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
@@ -54,7 +57,7 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
     const struct row_ids *row = &batch->ids.items[i];
     const int64_t start = batch_start(batch, i);
     if (start < admission->floor) {
-        batch_reject(batch, row->line, REJECT_EXPIRED,
+        batch_reject(batch, batch->sources.items[i], REJECT_EXPIRED,
                      "start %s has expired: the minutes before %s are gone",
                      instant_utc(start).text, instant_utc(admission->floor).text);
         admission->admitted[i] = 0;
@@ -62,7 +65,7 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
     }
     if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
     if (catalog_owner(admission->catalog, key->ad, key)) {
-        admission->admitted[i] = check_owner(admission, row, *key, true);
+        admission->admitted[i] = check_owner(admission, i, *key, true);
         return true;
     }
     return take_named(admission->catalog, row, key, err) &&
@@ -99,7 +102,7 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
     const bool is_streams = catalog_owner(admission->catalog, key->ad, key) &&
                             admission->run->spec.kind == RUN_CORRECTION;
-    if (is_streams) admission->admitted[i] = check_owner(admission, row, *key, true);
+    if (is_streams) admission->admitted[i] = check_owner(admission, i, *key, true);
     if (!admission->admitted[i]) return true;
     uint32_t *first_row = &admission->first_rows[key->ad];
     if (*first_row)
@@ -107,7 +110,7 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     else if (!take_named(admission->catalog, row, key, err) || !file_in_run(admission, key, err))
         return false;
     if (!*first_row) *first_row = (uint32_t)i + 1;
-    if (!is_streams) admission->admitted[i] = check_owner(admission, row, *key, false);
+    if (!is_streams) admission->admitted[i] = check_owner(admission, i, *key, false);
     return true;
 }
 
@@ -144,6 +147,10 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
         const size_t ahead = i + PREFETCH_ROWS;
         if (ahead < batch->rows.count && !admission->admitted[ahead])
             catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
+        if (admission->fenced && admission->fenced[i]) {
+            admission->admitted[i] = 0;
+            continue;
+        }
         if (admission->admitted[i]) continue;
         struct ad_key key = {0};
         admission->admitted[i] = 1;
@@ -167,10 +174,43 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
     return ok;
 }
 
-bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
-                       struct pool *helpers, struct error *err) {
-    return admit(&(struct admission){.catalog = catalog, .batch = batch, .floor = floor}, helpers,
-                 err);
+bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
+                       struct batch *batch, struct pool *helpers, struct error *err) {
+    uint8_t *fenced = batch->consignment ? allocate(batch->rows.count, 1, err) : NULL;
+    if (batch->consignment && !fenced) return false;
+    if (fenced) fence_flag_rows(snapshot->runs, batch, fenced);
+    struct admission admission = {.catalog = catalog,
+                                  .batch = batch,
+                                  .floor = snapshot->floors[TIER_MINUTE],
+                                  .fenced = fenced};
+    const bool ok = admit(&admission, helpers, err);
+    free(fenced);
+    return ok;
+}
+
+static bool copy_owner(const struct catalog *from, struct id ad, struct catalog *to,
+                       struct error *err) {
+    struct ad_key key;
+    uint32_t ordinal;
+    if (catalog_find(to, ID_AD, ad, &ordinal) || !catalog_find(from, ID_AD, ad, &ordinal) ||
+        !catalog_owner(from, ordinal, &key))
+        return true;
+    return catalog_intern(to, ID_ACCOUNT, catalog_id(from, ID_ACCOUNT, key.account), &key.account,
+                          err) &&
+           catalog_intern(to, ID_CAMPAIGN, catalog_id(from, ID_CAMPAIGN, key.campaign),
+                          &key.campaign, err) &&
+           catalog_intern(to, ID_AD, ad, &key.ad, err) && catalog_place(to, key, true, err);
+}
+
+bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
+                    struct batch *batch, struct error *err) {
+    struct catalog *scratch = NULL;
+    bool ok = catalog_create(&scratch, err);
+    for (size_t i = 0; ok && i < batch->ids.count; i++)
+        ok = copy_owner(catalog, batch->ids.items[i].ids[ID_AD], scratch, err);
+    ok = ok && admit_stream_rows(scratch, snapshot, batch, NULL, err);
+    catalog_free(scratch);
+    return ok;
 }
 
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,

@@ -7,10 +7,15 @@
 #include "storage/batch.h"
 #include "storage/catalog.h"
 #include "storage/run.h"
+#include "storage/snapshot.h"
 
-/* An ad's first row fixes its owner. A row before `floor` has expired. */
-bool admit_stream_rows(struct catalog *catalog, int64_t floor, struct batch *batch,
-                       struct pool *helpers, struct error *err);
+/* An ad's first row fixes its owner. A row below the floor has expired, and one behind a
+ * correction's fence is dropped without a word. */
+bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
+                       struct batch *batch, struct pool *helpers, struct error *err);
+/* Rejects the same rows, but changes nothing, and so needs no turn. */
+bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
+                    struct batch *batch, struct error *err);
 /* An ad's first row in a run fixes its owner there; what it leaves out is the stream's. A
  * correction can't name another owner than the stream's. Neither changes the stream's owners. */
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,

@@ -16,52 +16,86 @@ enum reject_code {
     REJECT_OWNER_CONFLICT,
     REJECT_OUT_OF_RANGE,
     REJECT_UNKNOWN_FIELD,
+    REJECT_CODES,
 };
 
 const char *reject_code_name(enum reject_code code);
 
+/* A row as it was sent. The text is borrowed, and must outlive the batch. */
+struct row_source {
+    const char *text;
+    uint32_t size, line;
+};
+
+static inline struct row_source row_source(struct text text, uint32_t line) {
+    return (struct row_source){text.data, (uint32_t)text.size, line};
+}
+
 struct reject {
-    uint32_t line;
+    struct row_source source;
     enum reject_code code;
     char *message; /* NULL if memory ran out */
 };
 
-enum { MOST_LISTED_REJECTS = 100 };
+/* A batch keeps its first rejects for the reply, and its last for the reject log. */
+enum { MOST_LISTED_REJECTS = 100, MOST_LOGGED_REJECTS = 20000 };
+
+/* A message of the topic. Its rows have its index + 1 for their line. */
+struct delivery {
+    uint32_t partition;
+    int64_t offset, written_at;
+    uint32_t rows, rejected, expired; /* no row counts as both of the last two */
+};
+
+/* What a batch from the topic has besides its rows. */
+struct consignment {
+    struct text topic;
+    uint64_t generation; /* of the topic; offsets compare only within one */
+    struct delivery *deliveries;
+    struct text bookmark; /* if not empty, it is stored in one step with the rows */
+    int64_t held_at;      /* asOf may go no further from now on */
+};
 
 struct batch {
     enum tier tier;
+    const char *origin;              /* for the reject log: a route */
+    struct consignment *consignment; /* or this */
+
     struct rows rows;
     LIST(struct row_ids) ids;
+    LIST(struct row_source) sources;
     struct arena texts;                      /* for ids */
     struct interner values[MOST_DIMENSIONS]; /* a row's codes are numbers in these */
+    int64_t watermark;                       /* 0 for none */
 
-    size_t accepted, raised, rejected;
-    uint64_t risen[MOST_MEASURES];              /* the sum of the rises */
-    struct reject rejects[MOST_LISTED_REJECTS]; /* those with the lowest lines, in order */
+    size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
+    uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
+    LIST(struct reject) rejects;
 };
 
 void batch_init(struct batch *batch, const struct schema *schema, enum tier tier);
 void batch_free(struct batch *batch);
 
 struct total {
+    struct row_source source;
     struct row_ids ids; /* texts must be in the batch's arena */
     int64_t start;      /* of a window of the batch's tier */
     uint32_t codes[MOST_DIMENSIONS];
     uint64_t measures[MOST_MEASURES];
 };
 
+bool batch_reserve(struct batch *batch, size_t more, struct error *err);
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
 /* Moves the rows and rejects of `more`, whose lines count from after `lines_before`, to the end. */
 bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
                   struct error *err);
-void batch_reject(struct batch *batch, uint32_t line, enum reject_code code, const char *format,
-                  ...) PRINTF_LIKE(4);
+
+void batch_reject(struct batch *batch, struct row_source source, enum reject_code code,
+                  const char *format, ...) PRINTF_LIKE(4);
+/* Puts the rejects in order of line. */
+void batch_sort_rejects(struct batch *batch);
 
 static inline int64_t batch_start(const struct batch *batch, size_t row) {
     return window_start(batch->tier, batch->rows.key[KEY_PARTITION][row],
                         batch->rows.key[KEY_SLOT][row]);
-}
-
-static inline size_t batch_listed_rejects(const struct batch *batch) {
-    return min_u64(batch->rejected, MOST_LISTED_REJECTS);
 }

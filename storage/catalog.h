@@ -31,7 +31,6 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
 /* A row's ids before they have ordinals. A null owner was left out. */
 struct row_ids {
     struct id ids[ID_KINDS];
-    uint32_t line;
 };
 
 enum { CATALOG_RECOGNISED_ROWS = 128 };

@@ -107,7 +107,10 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
     writer_pause(&store->writer);
     bool ok = wal_rotate(wal, err);
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    const struct progress progress = {wal->logged, wal->number, snapshot->newest_minute};
+    struct buffer bookmark = {0};
+    ok = ok && buffer_set(&bookmark, buffer_text(&wal->bookmark), err);
+    const struct progress progress = {wal->logged, wal->number, snapshot->newest_minute,
+                                      snapshot->watermark, buffer_text(&bookmark)};
     const uint64_t log_bytes = wal->unflushed_bytes;
     if (!stays_paused) writer_resume(&store->writer);
 
@@ -122,6 +125,7 @@ static bool flush(struct store *store, bool stays_paused, struct error *err) {
         store->flushed_ms = clock_steady_ms();
         store->flushed_minute = snapshot->newest_minute;
     }
+    buffer_free(&bookmark);
     change_free(&change);
     snapshot_release(snapshot);
     return ok;

@@ -143,13 +143,24 @@ static bool cut_to_size(struct journal *journal, struct error *err) {
     return file_truncate(&journal->file, journal->size, err) && file_sync(&journal->file, err);
 }
 
+static bool read_file(struct journal *journal, struct fs *fs, const char *path, const char *kind,
+                      const struct journal_visitor *visitor, struct error *err) {
+    struct text bytes;
+    *journal = (struct journal){.kind = kind, .size = JOURNAL_HEADER_BYTES};
+    if (!fs_map(fs, path, &bytes, err)) return false;
+    const bool ok = read_records(journal, bytes, path, visitor, err);
+    fs->unmap(fs, bytes);
+    return ok;
+}
+
+bool journal_read(struct fs *fs, const char *path, const char *kind,
+                  const struct journal_visitor *visitor, struct error *err) {
+    return read_file(&(struct journal){0}, fs, path, kind, visitor, err);
+}
+
 bool journal_open(struct journal *journal, struct fs *fs, const char *path, const char *kind,
                   const struct journal_visitor *visitor, struct error *err) {
-    struct text bytes;
-    if (!fs_map(fs, path, &bytes, err)) return false;
-    *journal = (struct journal){.kind = kind, .size = JOURNAL_HEADER_BYTES};
-    bool ok = read_records(journal, bytes, path, visitor, err);
-    fs->unmap(fs, bytes);
+    const bool ok = read_file(journal, fs, path, kind, visitor, err);
     /* A killed process may have left a whole record that is only in the page cache. */
     if (ok && file_open(&journal->file, fs, path, FS_UPDATE, err) && cut_to_size(journal, err)) {
         write_mark(journal);

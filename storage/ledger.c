@@ -77,6 +77,7 @@ static bool read_manifest(struct ledger *ledger, struct fs *fs, const char *dire
         return error_set(err, ERR_CORRUPT, "%s is damaged: it lacks its first record", path.text);
     ledger->schema = manifest->schema;
     ledger->checkpoint = manifest->checkpoint;
+    buffer_swap(&ledger->bookmark, &manifest->bookmark);
     /* A killed process may have left a rename that is only in the page cache. */
     return fs_sync_directory(fs, directory, err);
 }
@@ -132,6 +133,7 @@ void ledger_close(struct ledger *ledger) {
     catalog_free(ledger->catalog);
     journal_close(&ledger->catalog_file);
     journal_close(&ledger->manifest);
+    buffer_free(&ledger->bookmark);
 }
 
 struct snapshot *ledger_snapshot(struct ledger *ledger) {
@@ -182,17 +184,22 @@ static bool write_change(struct ledger *ledger, const struct change *change,
         (has_files && !segment_files_sync(ledger->files, err)))
         return false;
     struct checkpoint checkpoint = ledger->checkpoint;
-    struct buffer record = {0};
+    struct buffer record = {0}, bookmark = {0};
     if (progress) {
-        checkpoint = (struct checkpoint){
-            max_u64(checkpoint.first_log, progress->next_log), ledger->catalog_file.size,
-            max_i64(checkpoint.newest_minute, progress->newest_minute)};
+        checkpoint = (struct checkpoint){max_u64(checkpoint.first_log, progress->next_log),
+                                         ledger->catalog_file.size,
+                                         max_i64(checkpoint.newest_minute, progress->newest_minute),
+                                         max_i64(checkpoint.watermark, progress->watermark)};
         manifest_encode_checkpoint(&checkpoint, &record);
+        manifest_encode_bookmark(progress->bookmark, &record);
+        buffer_add_text(&bookmark, progress->bookmark);
     }
     manifest_encode_change(change, &record);
-    bool ok =
-        buffer_check(&record, err) && journal_append(&ledger->manifest, buffer_text(&record), err);
+    bool ok = buffer_check(&record, err) && buffer_check(&bookmark, err) &&
+              journal_append(&ledger->manifest, buffer_text(&record), err);
+    if (ok && bookmark.size) buffer_swap(&ledger->bookmark, &bookmark);
     buffer_free(&record);
+    buffer_free(&bookmark);
     if (ok) ledger->checkpoint = checkpoint;
     if (ok && progress && catalog_mark_is_past(progress->catalog, ledger->saved_catalog))
         ledger->saved_catalog = progress->catalog;
@@ -218,6 +225,7 @@ static void shorten_manifest(struct ledger *ledger) {
     struct error err;
     manifest_encode_schema(&ledger->schema, &record);
     manifest_encode_checkpoint(&ledger->checkpoint, &record);
+    manifest_encode_bookmark(buffer_text(&ledger->bookmark), &record);
     manifest_encode_snapshot(snapshot, &record);
     if (!buffer_check(&record, &err) ||
         !journal_replace(&ledger->manifest, buffer_text(&record), &err))

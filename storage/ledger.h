@@ -19,6 +19,7 @@ struct ledger {
     pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
     struct journal manifest, catalog_file;
     struct checkpoint checkpoint;
+    struct buffer bookmark; /* as of the checkpoint */
     struct catalog_mark saved_catalog;
     uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
 
@@ -47,7 +48,8 @@ struct progress {
     struct catalog_mark catalog; /* how much of it the change's files may refer to */
     /* For a flush, and otherwise 0: */
     uint64_t next_log; /* the first that is still needed */
-    int64_t newest_minute;
+    int64_t newest_minute, watermark;
+    struct text bookmark;
 };
 
 /* Makes a change durable, then visible. `progress` may be NULL. */

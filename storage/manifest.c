@@ -7,7 +7,8 @@ enum operation {
     REMOVE_SEGMENT,
     RAISE_FLOORS,
     SET_RUN,
-    DROP_RUN
+    DROP_RUN,
+    SET_BOOKMARK,
 };
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
@@ -20,6 +21,13 @@ void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buff
     buffer_add_varint(out, checkpoint->first_log);
     buffer_add_varint(out, checkpoint->catalog_bytes);
     buffer_add_varint(out, (uint64_t)checkpoint->newest_minute);
+    buffer_add_varint(out, (uint64_t)checkpoint->watermark);
+}
+
+void manifest_encode_bookmark(struct text bookmark, struct buffer *out) {
+    if (!bookmark.size) return;
+    buffer_add_varint(out, SET_BOOKMARK);
+    buffer_add_sized(out, bookmark);
 }
 
 static void encode_added(const struct shelved *items, size_t count, uint64_t run,
@@ -104,6 +112,7 @@ static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) 
     checkpoint->first_log = cursor_varint(in);
     checkpoint->catalog_bytes = cursor_varint(in);
     checkpoint->newest_minute = (int64_t)cursor_varint(in);
+    checkpoint->watermark = (int64_t)cursor_varint(in);
 }
 
 static void decode_floors(int64_t *floors, struct cursor *in) {
@@ -144,6 +153,7 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
+        case SET_BOOKMARK: ok = buffer_set(&manifest->bookmark, cursor_sized(record), err); break;
         default: record->failed = true;
         }
     }
@@ -225,6 +235,7 @@ bool manifest_restore(struct manifest *manifest, struct segment_files *files, st
         !keep_live_segments(manifest, files, err))
         return false;
     (*out)->newest_minute = manifest->checkpoint.newest_minute;
+    (*out)->watermark = manifest->checkpoint.watermark;
     memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
     list_sort(&manifest->segments, compare_owners);
     for (size_t next = 0; next < manifest->segments.count;)
@@ -236,4 +247,5 @@ void manifest_free(struct manifest *manifest) {
     for (size_t i = 0; i < manifest->runs.count; i++) run_release(manifest->runs.items[i].run);
     free(manifest->runs.items);
     free(manifest->segments.items);
+    buffer_free(&manifest->bookmark);
 }

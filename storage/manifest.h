@@ -8,7 +8,8 @@
  *   4  a segment is removed: its varint number
  *   5  floors rise: a varint for each tier
  *   6  a run is added or replaced (run.h)
- *   7  a run is dropped: its varint number */
+ *   7  a run is dropped: its varint number
+ *   8  the bookmark (kafka/bookmark.h), after its varint size */
 #pragma once
 
 #include "storage/snapshot.h"
@@ -17,11 +18,12 @@
 struct checkpoint {
     uint64_t first_log;
     uint64_t catalog_bytes;
-    int64_t newest_minute;
+    int64_t newest_minute, watermark;
 };
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out);
 void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
+void manifest_encode_bookmark(struct text bookmark, struct buffer *out);
 /* All of it but what concerns fresh segments. */
 void manifest_encode_change(const struct change *change, struct buffer *out);
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
@@ -30,6 +32,7 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
 struct manifest {
     struct schema schema;
     struct checkpoint checkpoint;
+    struct buffer bookmark;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;
     LIST(struct run_step) runs;

@@ -14,6 +14,7 @@ struct store {
     struct path directory;
     int lock;
     struct retention retention;
+    bool goes_by_watermarks;
     struct ledger ledger;
     struct writer writer;
     struct chore flush_chore, upkeep_chore, expiry_chore;

@@ -53,13 +53,17 @@ bool run_spec_equal(const struct run_spec *a, const struct run_spec *b) {
 
 /* The texts follow the run, in the same allocation. */
 bool run_create(const struct run_spec *spec, uint64_t number, struct run **out, struct error *err) {
-    struct run *run = allocate(1, sizeof *run + spec->id.size + spec->rules.size, err);
+    struct run *run =
+        allocate(1, sizeof *run + spec->id.size + spec->rules.size + spec->fence.size, err);
     if (!run) return false;
     *run = (struct run){.references = 1, .number = number, .spec = *spec, .stack = stack_empty()};
     char *texts = (char *)(run + 1);
     run->spec.id.data = memcpy(texts, spec->id.data, spec->id.size);
     if (spec->rules.data)
         run->spec.rules.data = memcpy(texts + spec->id.size, spec->rules.data, spec->rules.size);
+    if (spec->fence.size)
+        run->spec.fence.data =
+            memcpy(texts + spec->id.size + spec->rules.size, spec->fence.data, spec->fence.size);
     *out = run;
     return true;
 }
@@ -85,6 +89,7 @@ bool run_copy(const struct run *run, struct run **out, struct error *err) {
     }
     copy->state = run->state;
     copy->commit_order = run->commit_order;
+    copy->staged_at = run->staged_at;
     copy->committed_at = run->committed_at;
     copy->had_rejects = run->had_rejects;
     copy->rows_gone = run->rows_gone;
@@ -146,12 +151,14 @@ void run_encode(const struct run *run, struct buffer *out) {
                                (uint64_t)spec->range.to,
                                run->state,
                                run->commit_order,
+                               (uint64_t)run->staged_at,
                                (uint64_t)run->committed_at,
                                flags};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     for (unsigned m = 0; m < MOST_MEASURES; m++) buffer_add_varint(out, run->totals[m]);
     buffer_add_sized(out, spec->id);
     buffer_add_sized(out, spec->rules);
+    buffer_add_sized(out, spec->fence);
     buffer_add_sized(out, days_of(run));
 }
 
@@ -164,6 +171,7 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     spec->range.to = (int64_t)cursor_varint(in);
     read.state = cursor_bounded(in, RUN_STATES - 1);
     read.commit_order = cursor_varint(in);
+    read.staged_at = (int64_t)cursor_varint(in);
     read.committed_at = (int64_t)cursor_varint(in);
     const unsigned flags = cursor_bounded(in, HAD_REJECTS | ROWS_GONE | HAS_RULES);
     read.had_rejects = flags & HAD_REJECTS;
@@ -172,6 +180,7 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     spec->id = cursor_sized(in);
     spec->rules = cursor_sized(in);
     if (!(flags & HAS_RULES)) spec->rules = (struct text){0};
+    spec->fence = cursor_sized(in);
     const struct text days = cursor_sized(in);
     read.days = (uint8_t *)days.data;
     read.day_bytes = days.size;

@@ -18,6 +18,7 @@ struct run_spec {
     enum tier grain;
     struct span range;
     struct text rules; /* `data` is NULL for none */
+    struct text fence; /* of a correction (fence.h), or empty; it makes no spec differ */
 };
 
 /* Fails with ERR_INVALID unless the id is well spelled and the range lies on whole windows. */
@@ -30,7 +31,7 @@ struct run {
     struct run_spec spec;
     enum run_state state;
     uint64_t commit_order;
-    int64_t committed_at;
+    int64_t staged_at, committed_at;
     bool had_rejects;
     bool rows_gone; /* to the stream, or to retention: only this record is left */
     uint64_t totals[MOST_MEASURES];
@@ -56,10 +57,10 @@ static inline bool run_is_committed_final(const struct run *run) {
     return run->spec.kind == RUN_FINAL && run->state == RUN_COMMITTED;
 }
 
-/* Varints: the number, kind, grain, from, to, state, commit order, commit time, flags (1: it had
- * rejects, 2: its rows are gone, 4: it has rules), and the 8 totals. Then the id, the rules and the
- * days, each after its varint size. The days start at the range's, or at 2000-01-01 if that is
- * later. */
+/* Varints: the number, kind, grain, from, to, state, commit order, staging and commit times, flags
+ * (1: it had rejects, 2: its rows are gone, 4: it has rules), and the 8 totals. Then the id, the
+ * rules, the fence and the days, each after its varint size. The days start at the range's, or at
+ * 2000-01-01 if that is later. */
 void run_encode(const struct run *run, struct buffer *out);
 /* Its stack is empty. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

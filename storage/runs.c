@@ -58,7 +58,9 @@ bool runs_stage(struct store *store, const struct run_spec *spec, bool *created,
         const struct run_list *list = step.snapshot->runs;
         const uint64_t last = list->runs.count ? list->runs.items[list->runs.count - 1]->number : 0;
         step.run = NULL;
-        ok = run_create(spec, last + 1, &step.next, err) && commit_step(&step, NULL, err);
+        ok = run_create(spec, last + 1, &step.next, err);
+        if (ok) step.next->staged_at = clock_now();
+        ok = ok && commit_step(&step, NULL, err);
     } else if (ok && !run_spec_equal(spec, &step.run->spec)) {
         ok = conflict(step.run, "with another kind, range, grain or rules", err);
     }
@@ -123,8 +125,9 @@ bool runs_add(struct store *store, const struct run_spec *spec, struct batch *ba
     bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
               (run_spec_equal(spec, &step.run->spec) ||
                conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
-              admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
-              store_rises(store, step.next, batch, err) &&
+              admit(&step, batch, &progress.catalog, err) &&
+              reject_log_add(&store->writer.rejects, batch, err) &&
+              note_days(step.next, batch, err) && store_rises(store, step.next, batch, err) &&
               check_totals(step.next, store_schema(store), err);
     if (ok) step.next->had_rejects |= batch->rejected > 0;
     return end_step(&step, ok && commit_step(&step, &progress, err), NULL);

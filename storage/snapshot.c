@@ -3,8 +3,11 @@
 bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err) {
     *out = allocate(1, sizeof **out, err);
     if (*out)
-        **out = (struct snapshot){
-            .references = 1, .fresh = shelf_empty(), .stream = stack_empty(), .runs = runs};
+        **out = (struct snapshot){.references = 1,
+                                  .fresh = shelf_empty(),
+                                  .stream = stack_empty(),
+                                  .held_at = NOT_HELD,
+                                  .runs = runs};
     else
         run_list_release(runs);
     return *out != NULL;
@@ -21,10 +24,6 @@ void snapshot_release(struct snapshot *snapshot) {
     stack_release(&snapshot->stream);
     run_list_release(snapshot->runs);
     free(snapshot);
-}
-
-int64_t snapshot_as_of(const struct snapshot *snapshot, int64_t now) {
-    return min_i64(snapshot->newest_minute, round_down(now, MINUTE_SECONDS));
 }
 
 bool change_set_run(struct change *change, struct run *before, struct run *after,
@@ -55,6 +54,8 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                               .fresh = shelf_hold(base->fresh),
                               .stream = stack_hold(&base->stream),
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
+                              .watermark = max_i64(base->watermark, change->watermark),
+                              .held_at = change->held_at ? change->held_at : base->held_at,
                               .runs = run_list_hold(base->runs)};
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);

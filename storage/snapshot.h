@@ -3,12 +3,17 @@
 
 #include "storage/run_list.h"
 
+#define NOT_HELD INT64_MAX
+#define HELD_AT_NOTHING INT64_C(1)
+
 struct snapshot {
     atomic_uint references;
     struct shelf *fresh; /* the stream's newest rises: minute segments in memory, and in the log */
     struct stack stream;
     int64_t floors[TIER_COUNT]; /* before its floor, retention has dropped a tier of the stream */
     int64_t newest_minute;      /* among accepted rows, in seconds; 0 before there is one */
+    int64_t watermark;          /* the largest; 0 before there is one */
+    int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
     struct run_list *runs;
 };
 
@@ -18,14 +23,12 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot);
 /* Accepts NULL. */
 void snapshot_release(struct snapshot *snapshot);
 
-/* How far the stream has counted when the clock shows `now`; 0 if it has sent nothing. */
-int64_t snapshot_as_of(const struct snapshot *snapshot, int64_t now);
-
 /* What turns one snapshot into the next. Starts as {0}. */
 struct change {
     struct shelf_edit fresh;
     struct stack_edit stream;
-    int64_t floors[TIER_COUNT], newest_minute; /* these only ever rise */
+    int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
+    int64_t held_at;                                      /* 0 leaves it as it is */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
     struct stack_edit run_files;

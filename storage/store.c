@@ -5,6 +5,7 @@
 #include "storage/retention.h"
 #include "storage/upkeep.h"
 
+#include "storage/admit.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     if (!store) return false;
     store->fs = options->fs;
     store->retention = options->retention;
+    store->goes_by_watermarks = options->goes_by_watermarks;
     store->directory = path_format("%s", options->directory);
     const char *directory = store->directory.text;
     if (!lock_directory(store->fs, directory, &store->lock, err)) {
@@ -87,8 +89,10 @@ static bool is_behind(struct store *store) {
 }
 
 bool store_write(struct store *store, struct batch *batch, struct error *err) {
-    if (!batch->rows.count) return true;
-    for (int waited_ms = 0; is_behind(store); waited_ms += ROOM_POLL_MS) {
+    if (!batch->rows.count && !batch->watermark &&
+        !(batch->consignment && batch->consignment->bookmark.size))
+        return reject_log_add(&store->writer.rejects, batch, err);
+    for (int waited_ms = 0; batch->rows.count && is_behind(store); waited_ms += ROOM_POLL_MS) {
         if (!chore_check(&store->flush_chore, err) || !chore_check(&store->upkeep_chore, err))
             return false;
         if (waited_ms >= LONGEST_WAIT_FOR_ROOM_MS)
@@ -97,6 +101,31 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
         usleep(1000 * ROOM_POLL_MS);
     }
     return writer_write(&store->writer, batch, err);
+}
+
+bool store_check(struct store *store, struct batch *batch, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const bool ok = admit_on_trial(store->ledger.catalog, snapshot, batch, err);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+struct reject_log *store_rejects(struct store *store) { return &store->writer.rejects; }
+
+int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) {
+    const int64_t counted =
+        store->goes_by_watermarks
+            ? min_i64(snapshot->watermark, clock_now())
+            : min_i64(snapshot->newest_minute, round_down(clock_now(), MINUTE_SECONDS));
+    return snapshot->held_at == HELD_AT_NOTHING ? 0 : min_i64(counted, snapshot->held_at);
+}
+
+struct text store_bookmark(const struct store *store) {
+    return buffer_text(&store->writer.wal.bookmark);
+}
+
+bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err) {
+    return ledger_publish(&store->ledger, &(struct change){.held_at = held_at}, err);
 }
 
 bool store_compact(struct store *store, struct error *err) {

@@ -18,6 +18,7 @@ struct store_options {
     const char *directory; /* made if need be */
     struct schema_wish schema;
     struct retention retention;
+    bool goes_by_watermarks; /* for asOf */
 };
 
 /* Locks the directory, and recovers what a crash left. */
@@ -36,5 +37,16 @@ struct snapshot *store_snapshot(struct store *store);
  * what was accepted, raised and rejected. On failure all or none of it is stored; ERR_BUSY means
  * that the background is too far behind. */
 bool store_write(struct store *store, struct batch *batch, struct error *err);
+/* Rejects the rows that store_write would, but stores and logs nothing. */
+bool store_check(struct store *store, struct batch *batch, struct error *err);
+struct reject_log *store_rejects(struct store *store);
+
+/* How far the stream has counted in `snapshot`; 0 if not at all. */
+int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
+/* For the start of a feed, before any write: the last bookmark that was stored, which may be empty,
+ * and the hold that goes with it. */
+struct text store_bookmark(const struct store *store);
+bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
+
 /* Does now all that the background would. */
 bool store_compact(struct store *store, struct error *err);

@@ -22,7 +22,7 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 }
 
 struct replay {
-    struct catalog *catalog;
+    struct wal *wal;
     struct segment_files *files;
     struct change *change;
     bool continues; /* the last record said that another log follows */
@@ -34,7 +34,11 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
     replay->continues = !cursor_left(record);
     if (replay->continues) return true;
     change->newest_minute = max_i64(change->newest_minute, (int64_t)cursor_varint(record));
-    if (!catalog_decode(replay->catalog, record, err)) return false;
+    change->watermark = max_i64(change->watermark, (int64_t)cursor_varint(record));
+    const struct text bookmark = cursor_sized(record);
+    if ((bookmark.size && !buffer_set(&replay->wal->bookmark, bookmark, err)) ||
+        !catalog_decode(replay->wal->catalog, record, err))
+        return false;
     while (cursor_left(record)) {
         struct segment_info info;
         struct segment *segment;
@@ -64,7 +68,7 @@ static bool switch_to(struct wal *wal, struct journal *next, uint64_t number, bo
 
 bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
               struct error *err) {
-    struct replay replay = {wal->catalog, files, change, false};
+    struct replay replay = {wal, files, change, false};
     const struct journal_visitor visitor = {replay_record, &replay, 0};
     for (uint64_t number = first;; number++) {
         const bool expected = number == first || replay.continues;
@@ -83,21 +87,30 @@ bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, stru
     return true;
 }
 
-void wal_close(struct wal *wal) { journal_close(&wal->journal); }
+void wal_close(struct wal *wal) {
+    journal_close(&wal->journal);
+    buffer_free(&wal->bookmark);
+}
 
-bool wal_append(struct wal *wal, const struct change *change, struct error *err) {
+bool wal_append(struct wal *wal, const struct change *change, struct text bookmark,
+                struct error *err) {
     const struct catalog_mark mark = catalog_mark(wal->catalog);
     const uint64_t size_before = wal->journal.size;
-    struct buffer record = {0};
+    struct buffer record = {0}, kept = {0};
+    buffer_add_text(&kept, bookmark);
     buffer_add_varint(&record, (uint64_t)change->newest_minute);
+    buffer_add_varint(&record, (uint64_t)change->watermark);
+    buffer_add_sized(&record, bookmark);
     catalog_encode(wal->catalog, wal->logged, mark, &record);
     for (size_t i = 0; i < change->fresh.added.count; i++) {
         const struct segment *segment = change->fresh.added.items[i].segment;
         segment_info_encode(&segment->info, &record);
         buffer_add_text(&record, segment_bytes(segment));
     }
-    bool ok =
-        buffer_check(&record, err) && journal_append(&wal->journal, buffer_text(&record), err);
+    bool ok = buffer_check(&record, err) && buffer_check(&kept, err) &&
+              journal_append(&wal->journal, buffer_text(&record), err);
+    if (ok && kept.size) buffer_swap(&wal->bookmark, &kept);
+    buffer_free(&kept);
     if (ok) wal->logged = mark;
     wal->unflushed_bytes += wal->journal.size - size_before;
     buffer_free(&record);

@@ -2,7 +2,8 @@
  * A commit is logged after it is settled, as the segments of its rises, so recovery looks nothing
  * up, and a replay logs nothing. A record:
  *
- *   varint   the newest minute, in seconds
+ *   varint × 2   the newest minute and the watermark, in seconds
+ *   the bookmark (kafka/bookmark.h) after its varint size, which is 0 if it hasn't changed
  *   what the catalog gained (catalog.h)
  *   for each segment: its info (segment/segment.h), then its bytes
  *
@@ -20,7 +21,8 @@ struct wal {
     const char *directory;
     struct catalog *catalog;
     struct catalog_mark logged;
-    uint64_t number; /* of the journal that takes appends */
+    struct buffer bookmark; /* the last that was logged */
+    uint64_t number;        /* of the journal that takes appends */
     struct journal journal;
     _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
 };
@@ -31,13 +33,15 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 bool wal_is_log_name(const char *name, uint64_t *number);
 
 /* Replays the logs from `first` on into the catalog and `change`. The first three fields of `wal`
- * must be set, and the rest zeroed. */
+ * must be set, and the bookmark as of that log; the rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
               struct error *err);
 void wal_close(struct wal *wal);
 
-/* Durably logs the fresh segments of `change`, and what the catalog has gained. */
-bool wal_append(struct wal *wal, const struct change *change, struct error *err);
+/* Durably logs the fresh segments of `change`, what the catalog has gained, and `bookmark`
+ * unless it is empty. */
+bool wal_append(struct wal *wal, const struct change *change, struct text bookmark,
+                struct error *err);
 /* Starts a new log, unless the present one is empty. */
 bool wal_rotate(struct wal *wal, struct error *err);
 /* A log that stays is removed by the next call, so this can't fail. */

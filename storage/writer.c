@@ -15,11 +15,13 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
                  struct error *err) {
     writer->ledger = ledger;
     writer->wal = (struct wal){.fs = fs, .directory = directory, .catalog = ledger->catalog};
+    reject_log_init(&writer->rejects, fs, directory);
     writer->last = &writer->first;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
     struct change logged = {0};
-    bool ok = pool_start("settle", core_count() - 1, &writer->helpers, err) &&
+    bool ok = buffer_set(&writer->wal.bookmark, buffer_text(&ledger->bookmark), err) &&
+              pool_start("settle", core_count() - 1, &writer->helpers, err) &&
               wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
               ledger_publish(ledger, &logged, err);
     change_free(&logged);
@@ -28,6 +30,7 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
 
 void writer_close(struct writer *writer) {
     pool_stop(writer->helpers);
+    reject_log_close(&writer->rejects);
     wal_close(&writer->wal);
 }
 
@@ -36,7 +39,8 @@ struct group {
     struct snapshot *before;
     struct catalog_mark catalog_before;
     struct shelf *risen; /* by the batches settled so far */
-    int64_t newest_minute;
+    int64_t newest_minute, watermark, held_at;
+    struct text bookmark;
 };
 
 static int64_t newest_minute(const struct batch *batch) {
@@ -45,7 +49,7 @@ static int64_t newest_minute(const struct batch *batch) {
     return newest;
 }
 
-/* A failure leaves the group as it was. */
+/* A failure leaves the group as it was. Rejects are logged before the bookmark moves past them. */
 static bool join_group(struct writer *writer, struct group *group, struct batch *batch,
                        struct error *err) {
     struct ledger *ledger = writer->ledger;
@@ -55,38 +59,49 @@ static bool join_group(struct writer *writer, struct group *group, struct batch 
                                        .to_files = false};
     const struct catalog_mark mark = catalog_mark(ledger->catalog);
     struct shelf_edit rises = {0};
-    bool ok = admit_stream_rows(ledger->catalog, group->before->floors[TIER_MINUTE], batch,
-                                writer->helpers, err);
+    bool ok = admit_stream_rows(ledger->catalog, group->before, batch, writer->helpers, err) &&
+              reject_log_add(&writer->rejects, batch, err);
     const int64_t newest = ok ? newest_minute(batch) : 0;
     ok = ok && settle_batch(&order, batch, &rises, err) && shelf_apply(&group->risen, &rises, err);
-    if (ok)
-        group->newest_minute = max_i64(group->newest_minute, newest);
-    else
-        catalog_disown(ledger->catalog, mark);
     shelf_edit_free(&rises);
-    return ok;
+    if (!ok) {
+        catalog_disown(ledger->catalog, mark);
+        return false;
+    }
+    group->newest_minute = max_i64(group->newest_minute, newest);
+    group->watermark = max_i64(group->watermark, batch->watermark);
+    if (batch->consignment) {
+        group->bookmark = batch->consignment->bookmark;
+        group->held_at = batch->consignment->held_at;
+    }
+    return true;
 }
 
 static bool commit_group(struct writer *writer, const struct group *group, struct error *err) {
     struct ledger *ledger = writer->ledger;
-    if (!group->risen->count && group->newest_minute <= group->before->newest_minute &&
+    if (!group->risen->count && !group->bookmark.size &&
+        group->newest_minute <= group->before->newest_minute &&
+        group->watermark <= group->before->watermark &&
         !catalog_mark_is_past(catalog_mark(ledger->catalog), group->catalog_before))
         return true;
-    struct change change = {.newest_minute = group->newest_minute};
+    struct change change = {.newest_minute = group->newest_minute,
+                            .watermark = group->watermark,
+                            .held_at = group->held_at};
     const bool logged = ledger_check(ledger, err) &&
                         shelf_edit_between(&change.fresh, &(struct shelf){0}, group->risen, err) &&
-                        wal_append(&writer->wal, &change, err);
+                        wal_append(&writer->wal, &change, group->bookmark, err);
     const bool ok = logged && ledger_publish(ledger, &change, err);
     if (!logged) catalog_disown(ledger->catalog, group->catalog_before);
     if (ok != logged) ledger->halted = true;
-    writer->written_ms = clock_steady_ms();
+    if (group->risen->count) writer->written_ms = clock_steady_ms();
     change_free(&change);
     return ok;
 }
 
 static void write_group(struct writer *writer, struct pending_write *writes) {
-    struct group group = {ledger_snapshot(writer->ledger), catalog_mark(writer->ledger->catalog),
-                          shelf_empty(), 0};
+    struct group group = {.before = ledger_snapshot(writer->ledger),
+                          .catalog_before = catalog_mark(writer->ledger->catalog),
+                          .risen = shelf_empty()};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer, &group, write->batch, write->err);
     struct error err;

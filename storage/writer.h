@@ -6,11 +6,13 @@
 #include "storage/base/pool.h"
 #include "storage/batch.h"
 #include "storage/ledger.h"
+#include "storage/reject_log.h"
 #include "storage/wal.h"
 
 struct writer {
     struct ledger *ledger;
     struct wal wal;
+    struct reject_log rejects;
     struct pool *helpers;       /* share the work on a large batch */
     _Atomic int64_t written_ms; /* when it last logged something, by clock_steady_ms */
 

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034 # it is for the scripts that source this
 build_packages=(build-essential cmake pkg-config tzdata libcurl4-openssl-dev libevent-dev
-    libjansson-dev liblz4-dev libroaring-dev libsimde-dev libxxhash-dev zlib1g-dev)
+    libjansson-dev liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libxxhash-dev zlib1g-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 

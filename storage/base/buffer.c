@@ -57,6 +57,15 @@ bool buffer_check(const struct buffer *buffer, struct error *err) {
     return !buffer->failed || error_nomem(err);
 }
 
+bool buffer_set(struct buffer *buffer, struct text text, struct error *err) {
+    struct buffer copy = {0};
+    buffer_add_text(&copy, text);
+    const bool ok = buffer_check(&copy, err);
+    if (ok) buffer_swap(buffer, &copy);
+    buffer_free(&copy);
+    return ok;
+}
+
 void buffer_consume(struct buffer *buffer, size_t size) {
     buffer->size -= size;
     if (buffer->size) memmove(buffer->data, buffer->data + size, buffer->size);

@@ -68,6 +68,8 @@ static inline struct text buffer_text(const struct buffer *buffer) {
 const char *buffer_string(struct buffer *buffer);
 /* Fails with ERR_NOMEM if any write did. */
 bool buffer_check(const struct buffer *buffer, struct error *err);
+/* Replaces the contents. A failure leaves them as they were. */
+bool buffer_set(struct buffer *buffer, struct text text, struct error *err);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 

@@ -10,11 +10,23 @@ struct instant {
     int64_t day;  /* of a bare date */
 };
 
-/* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds. A
- * time with no offset is in `zone`. Fails with ERR_INVALID and a message that goes on from the
- * value: "is not a time ...". */
-bool instant_parse(struct text text, const struct zone *zone, struct instant *out,
+enum date_order { DATES_UNORDERED, DATES_DMY, DATES_MDY };
+
+/* "dmy" or "mdy". Fails with ERR_INVALID. */
+bool date_order_parse(struct text text, enum date_order *out, struct error *err);
+
+/* What a time's text may leave open. */
+struct time_style {
+    const struct zone *zone;
+    enum date_order date_order;
+};
+
+/* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds.
+ * Fails with ERR_INVALID and a message that goes on from the value: "is not a time ...". */
+bool instant_parse(struct text text, struct time_style style, struct instant *out,
                    struct error *err);
+/* Whether `text` is a time in any style. */
+bool instant_is_written(struct text text);
 
 /* 15m, 6h or 30d, from 1 up. */
 bool duration_parse(struct text text, int64_t *seconds);

@@ -34,7 +34,6 @@ def test_every_format_reads_alike(server, body):
     "body",
     [
         "1,2\n3,4\n",
-        CSV.replace("\n", "\r"),
         f"[{ROW},",
         f"[{ROW}] x",
         f"[{ROW} {ROW}]",

@@ -81,6 +81,21 @@ TEST(instants_are_read_exactly_or_refused) {
         {"1791972000001", TEN, 1000000},
         {"1791972000000001", TEN, 1000},
         {"1791972000000000001", TEN, 1},
+        {"2026/10/14 6:00", TEN, 0},
+        {"2026-10-14 15:30:00.000 +0530", TEN, 0},
+        {"2026-10-14 12:00:00+02", TEN, 0},
+        {"2026-10-14 10:00:00 UTC", TEN, 0},
+        {"2026-10-14 10:00:00 +0000 UTC", TEN, 0},
+        {"2026-10-14T12:00+02:00[Europe/Berlin]", TEN, 0},
+        {"20261014T100000Z", TEN, 0},
+        {"10/14/2026 12:00 AM", TEN - 6 * 3600, 0},
+        {"Oct 14, 2026, 6:00\u202fPM", TEN + 12 * 3600, 0},
+        {"14-October-2026 06:00", TEN, 0},
+        {"14.10.2026 06:00", TEN, 0},
+        {"10/11/2026 06:00", REFUSED, 0},
+        {"10/14/26 06:00", REFUSED, 0},
+        {"2026-10-14 13:00 PM", REFUSED, 0},
+        {"2026-10-14 10:00 EST", REFUSED, 0},
         {"2026-11-01 01:30", REFUSED, 0},
         {"2026-03-08 02:30", REFUSED, 0},
         {"2026-02-29", REFUSED, 0},
@@ -95,7 +110,8 @@ TEST(instants_are_read_exactly_or_refused) {
     must(zone_find(TEXT("America/New_York"), &new_york, &err));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct instant got;
-        if (!instant_parse(text_of(cases[i].text), new_york, &got, &err))
+        if (!instant_parse(text_of(cases[i].text), (struct time_style){.zone = new_york}, &got,
+                           &err))
             got = (struct instant){.seconds = REFUSED};
         if (got.seconds != cases[i].seconds || got.nanoseconds != cases[i].nanoseconds)
             fail_msg("%s", cases[i].text);

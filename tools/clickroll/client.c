@@ -136,6 +136,7 @@ bool client_check(const struct client *client, struct error *err) {
     const bool unavailable = client->status == 502 || client->status == 503;
     const enum error_code ours = unavailable                          ? ERR_BUSY
                                  : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID
+                                 : strcmp(code, "bad_body") == 0      ? ERR_BAD_BODY
                                  : strcmp(code, "drift") == 0         ? ERR_DRIFT
                                                                       : ERR_IO;
     if (message)

@@ -39,65 +39,19 @@ static bool read_object(struct config *config, json_t *object, const struct sett
     return true;
 }
 
-/* Names in rows, parameters and replies. Input ignores underscores, so the comparison does too. */
-static const char *const api_names[] = {
-    "account",
-    "account_id",
-    "ad",
-    "ad_id",
-    "bucket",
-    "by",
-    "campaign",
-    "campaign_id",
-    "clicks",
-    "count",
-    "date_order",
-    "drift",
-    "end",
-    "filter",
-    "final",
-    "format",
-    "from",
-    "granularity",
-    "group_by",
-    "ids",
-    "ignore",
-    "input_tz",
-    "invalid",
-    "invalid_clicks",
-    "last",
-    "minute",
-    "n",
-    "payload",
-    "schema",
-    "sort",
-    "source",
-    "start",
-    "status",
-    "to",
-    "tz",
-    "valid",
-    "valid_clicks",
-    "watermark",
-    "window",
-    "window_end",
-    "window_end_ms",
-    "window_start",
-    "window_start_ms",
-    "window_time",
-};
-
-static bool is_same_name(const char *a, const char *b) {
-    for (;; a++, b++) {
-        a += strspn(a, "_");
-        b += strspn(b, "_");
-        if (*a != *b || !*a) return *a == *b;
-    }
+static bool is_api_name(struct text name) {
+    static const char *const in_queries[] = {
+        "bucket", "by",   "check",       "date_order", "drift",  "filter", "final",
+        "format", "from", "granularity", "group_by",   "ids",    "ignore", "input_tz",
+        "last",   "n",    "sort",        "source",     "status", "to",     "tz"};
+    for (size_t i = 0; i < COUNT_OF(in_queries); i++)
+        if (names_match(name, text_of(in_queries[i]))) return true;
+    return input_reserves(name);
 }
 
 static bool check_unused(const struct names *names, const char *name, struct error *err) {
     for (unsigned i = 0; i < names->count; i++)
-        if (is_same_name(name, names->items[i]))
+        if (names_match(text_of(name), text_of(names->items[i])))
             return error_set(err, ERR_INVALID, "\"%s\" is taken by another dimension or measure",
                              name);
     return true;
@@ -108,9 +62,8 @@ static bool read_names(struct names *names, json_t *list, struct error *err) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *name = json_string_value(json_array_get(list, i));
         if (!name) return must_be("a list of names", err);
-        for (size_t a = 0; a < COUNT_OF(api_names); a++)
-            if (is_same_name(name, api_names[a]))
-                return error_set(err, ERR_INVALID, "the API already uses the name \"%s\"", name);
+        if (is_api_name(text_of(name)))
+            return error_set(err, ERR_INVALID, "the API already uses the name \"%s\"", name);
         if (!check_unused(names, name, err) || !names_add(names, text_of(name), err)) return false;
     }
     return true;
@@ -214,15 +167,129 @@ static bool read_retention(struct config *config, json_t *value, struct error *e
     return true;
 }
 
-static bool read_document(struct config *config, struct text text, struct error *err) {
+static struct text text_in(json_t *value) {
+    return (struct text){json_string_value(value), json_string_length(value)};
+}
+
+static bool read_fields(struct config *config, json_t *object, struct error *err) {
+    static const char shape[] = "an object such as {\"ad\": \"creative.id\"}";
+    if (!json_is_object(object)) return must_be(shape, err);
+    const char *field;
+    json_t *name;
+    json_object_foreach(object, field, name) {
+        if (!json_string_length(name)) return must_be(shape, err);
+        for (size_t i = 0; i < config->renamings.count; i++)
+            if (names_match(config->renamings.items[i].name, text_in(name)))
+                return error_set(err, ERR_INVALID, "two fields are read from \"%.*s\"",
+                                 TEXT_SHOWN(text_in(name)));
+        if (!list_push(&config->renamings, ((struct renaming){text_of(field), text_in(name)}), err))
+            return false;
+    }
+    config->rules.renamings = config->renamings.items;
+    config->rules.renaming_count = config->renamings.count;
+    return true;
+}
+
+static bool read_ignore(struct config *config, json_t *list, struct error *err) {
+    if (!json_is_array(list)) return must_be("a list of names", err);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const struct text name = text_in(json_array_get(list, i));
+        if (!name.size) return must_be("a list of names", err);
+        if (!list_push(&config->rules.ignored, name, err)) return false;
+    }
+    return true;
+}
+
+static bool read_input_tz(struct config *config, json_t *value, struct error *err) {
+    return json_is_string(value) ? zone_find(text_in(value), &config->rules.times.zone, err)
+                                 : must_be("the name of a time zone", err);
+}
+
+static bool read_date_order(struct config *config, json_t *value, struct error *err) {
+    return json_is_string(value)
+               ? date_order_parse(text_in(value), &config->rules.times.date_order, err)
+               : json_is_null(value) || must_be("\"dmy\" or \"mdy\"", err);
+}
+
+static bool read_switch(json_t *value, bool *out, struct error *err) {
+    *out = json_is_true(value);
+    return json_is_boolean(value) || must_be("true or false", err);
+}
+
+static bool read_strict(struct config *config, json_t *value, struct error *err) {
+    return read_switch(value, &config->rules.strict, err);
+}
+
+static bool read_watermarks(struct config *config, json_t *value, struct error *err) {
+    return read_switch(value, &config->rules.watermarks, err);
+}
+
+static bool read_string(json_t *value, const char **out, struct error *err) {
+    *out = json_string_value(value);
+    return json_string_length(value) || must_be("text", err);
+}
+
+static bool read_brokers(struct config *config, json_t *value, struct error *err) {
+    return read_string(value, &config->kafka.brokers, err);
+}
+
+static bool read_topic(struct config *config, json_t *value, struct error *err) {
+    return read_string(value, &config->kafka.topic, err);
+}
+
+/* A number or a switch is turned into text, in the document. */
+static bool read_properties(struct config *config, json_t *object, struct error *err) {
+    static const char shape[] = "an object such as {\"security.protocol\": \"ssl\"}";
+    if (!json_is_object(object)) return must_be(shape, err);
+    for (void *member = json_object_iter(object); member;
+         member = json_object_iter_next(object, member)) {
+        json_t *value = json_object_iter_value(member);
+        if (json_is_integer(value))
+            json_object_iter_set_new(object, member,
+                                     json_sprintf("%lld", json_integer_value(value)));
+        else if (json_is_boolean(value))
+            json_object_iter_set_new(object, member,
+                                     json_string(json_is_true(value) ? "true" : "false"));
+        const struct kafka_property property = {json_object_iter_key(member),
+                                                json_string_value(json_object_iter_value(member))};
+        if (!property.value) return must_be(shape, err);
+        if (!list_push(&config->properties, property, err)) return false;
+    }
+    config->kafka.properties = config->properties.items;
+    config->kafka.property_count = config->properties.count;
+    return true;
+}
+
+static bool read_kafka(struct config *config, json_t *value, struct error *err) {
     static const struct setting settings[] = {
-        {"dimensions", read_dimensions}, {"measures", read_measures}, {"filters", read_filters},
-        {"retention", read_retention},   {"limits", read_limits},     {0}};
+        {"brokers", read_brokers}, {"topic", read_topic}, {"properties", read_properties}, {0}};
+    config->has_kafka = true;
+    return read_object(config, value, settings, err);
+}
+
+static bool read_document(struct config *config, struct text text, struct error *err) {
+    static const struct setting settings[] = {{"dimensions", read_dimensions},
+                                              {"measures", read_measures},
+                                              {"filters", read_filters},
+                                              {"fields", read_fields},
+                                              {"input_tz", read_input_tz},
+                                              {"date_order", read_date_order},
+                                              {"strict", read_strict},
+                                              {"ignore", read_ignore},
+                                              {"watermarks", read_watermarks},
+                                              {"retention", read_retention},
+                                              {"kafka", read_kafka},
+                                              {"limits", read_limits},
+                                              {0}};
     json_error_t failure;
     text_skip(&text, UTF8_BOM);
     config->document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
-    if (!config->document)
-        return error_set(err, ERR_INVALID, "line %d: %s", failure.line, failure.text);
+    if (!config->document) {
+        char *quotation = strstr(failure.text, " near "); /* which may be of a password */
+        if (quotation) *quotation = '\0';
+        return error_set(err, ERR_INVALID, "line %d, column %d: %s", failure.line, failure.column,
+                         failure.text);
+    }
     if (!read_object(config, config->document, settings, err)) return false;
     const struct schema *schema = &config->schema.schema;
     for (unsigned m = 0; m < schema->measures.count; m++)
@@ -231,9 +298,15 @@ static bool read_document(struct config *config, struct text text, struct error 
     return true;
 }
 
-/* The filters can be checked only once the dimensions are known. */
-static bool check_filters(const void *context, const struct schema *schema, struct error *err) {
+/* These can be checked only once the dimensions and measures are known. */
+static bool check_against(const void *context, const struct schema *schema, struct error *err) {
     const struct config *config = context;
+    for (size_t i = 0; i < config->renamings.count; i++)
+        if (input_field_named(schema, config->renamings.items[i].field) == INPUT_UNKNOWN)
+            return error_set(err, ERR_INVALID,
+                             "config: fields: \"%.*s\" is not a field; the key is the field, and "
+                             "the value is its name in the rows",
+                             TEXT_SHOWN(config->renamings.items[i].field));
     for (size_t i = 0; i < config->filters.count; i++) {
         const struct named_filter *named = &config->filters.items[i];
         struct filters filters = {0};
@@ -246,9 +319,10 @@ static bool check_filters(const void *context, const struct schema *schema, stru
 
 bool config_load(struct config *config, const char *path, struct error *err) {
     *config = (struct config){
-        .schema = {.schema = schema_default(), .check = check_filters, .context = config},
+        .schema = {.schema = schema_default(), .check = check_against, .context = config},
         .limits = {.buckets = 1500, .rows = 1000000, .milliseconds = 30000},
-        .body_bytes = 64 << 20};
+        .body_bytes = 64 << 20,
+        .rules.times.zone = zone_utc()};
     if (!path) return true;
     struct fs *fs = fs_system();
     struct text text;
@@ -263,5 +337,8 @@ bool config_load(struct config *config, const char *path, struct error *err) {
 
 void config_free(struct config *config) {
     free(config->filters.items);
+    free(config->renamings.items);
+    free(config->rules.ignored.items);
+    free(config->properties.items);
     json_decref(config->document);
 }

@@ -1,6 +1,8 @@
 /* The server's config file. */
 #pragma once
 
+#include "ingest/spelling.h"
+#include "kafka/connection.h"
 #include "query/engine.h"
 
 struct config {
@@ -9,7 +11,13 @@ struct config {
     struct retention retention;
     struct query_limits limits;
     size_t body_bytes;
-    struct json_t *document; /* which the filters point into */
+    struct input_rules rules; /* but for the schema */
+    LIST(struct renaming) renamings;
+    struct kafka_settings kafka; /* but for the group */
+    LIST(struct kafka_property) properties;
+    bool has_kafka;
+
+    struct json_t *document; /* which the texts point into */
 };
 
 /* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even

@@ -19,8 +19,7 @@ bool input_open(struct input *input, const char *path, struct error *err) {
 
 void input_close(struct input *input) {
     if (input->fd > STDIN_FILENO) close(input->fd);
-    buffer_free(&input->raw);
-    gunzip_free(&input->gunzip);
+    decoder_free(&input->decoder);
 }
 
 static bool read_once(struct input *input, struct buffer *out, struct error *err) {
@@ -33,32 +32,15 @@ static bool read_once(struct input *input, struct buffer *out, struct error *err
     return true;
 }
 
-/* Moves on what has been read raw, once there is enough of it to know its kind. */
-static bool pass_on(struct input *input, struct buffer *out, size_t enough, struct error *err) {
-    struct text rest = buffer_text(&input->raw);
-    if (!input->sniffed && (rest.size >= 2 || input->ended)) {
-        input->sniffed = true;
-        input->is_gzip = is_gzip(rest);
-    }
-    if (input->is_gzip) {
-        if (!gunzip_some(&input->gunzip, &rest, out, enough, err)) return false;
-    } else if (input->sniffed) {
-        buffer_add_text(out, rest);
-        rest.size = 0;
-    }
-    buffer_consume(&input->raw, input->raw.size - rest.size);
-    return buffer_check(out, err);
-}
-
 bool input_read(struct input *input, struct buffer *out, size_t enough, enum cut *why,
                 struct error *err) {
     const int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS;
-    while (pass_on(input, out, enough, err)) {
+    while (decoder_run(&input->decoder, input->ended, out, enough, err)) {
         *why = out->size >= enough ? CUT_FULL : input->ended ? CUT_AT_END : CUT_PAUSED;
-        if (*why != CUT_PAUSED) return *why == CUT_FULL || gunzip_check_end(&input->gunzip, err);
+        if (*why != CUT_PAUSED) return true;
         struct pollfd waiting = {.fd = input->fd, .events = POLLIN};
         if (poll(&waiting, 1, (int)max_i64(deadline_ms - clock_steady_ms(), 0)) == 0) return true;
-        if (!read_once(input, input->sniffed && !input->is_gzip ? out : &input->raw, err))
+        if (!read_once(input, decoder_is_idle(&input->decoder) ? out : &input->decoder.raw, err))
             return false;
     }
     return false;

@@ -1,14 +1,13 @@
-/* A file or standard input, read as it comes and gunzipped if need be. */
+/* A file or standard input, read as it comes, as UTF-8. */
 #pragma once
 
-#include "ingest/gunzip.h"
+#include "ingest/decoder.h"
 #include "ingest/splitter.h"
 
 struct input {
     int fd;
-    bool sniffed, is_gzip, ended;
-    struct buffer raw; /* read, but not yet gunzipped */
-    struct gunzip gunzip;
+    bool ended;
+    struct decoder decoder;
 };
 
 /* "-" is standard input. The caller calls input_close even after a failure. */

@@ -1,6 +1,9 @@
 #include "tools/clickroll/node.h"
 
+#include "storage/base/checksum.h"
 #include <malloc.h>
+#include <stdio.h>
+#include <unistd.h>
 
 /* The socket comes first, so that a start that fails there leaves no new directory behind. */
 static bool open_server(struct node *node, const struct node_options *options, struct error *err) {
@@ -17,15 +20,43 @@ static bool open_server(struct node *node, const struct node_options *options, s
 
 static bool open_store(struct node *node, const char *directory, struct error *err) {
     const struct store_options options = {fs_system(), directory, node->config.schema,
-                                          node->config.retention};
-    return store_open(&options, &node->store, err) && store_start_background(node->store, err);
+                                          node->config.retention, node->config.rules.watermarks};
+    if (!store_open(&options, &node->store, err)) return false;
+    node->config.rules.schema = store_schema(node->store);
+    return store_start_background(node->store, err);
+}
+
+/* Each node reads the whole topic, so each has a consumer group of its own. */
+static void name_group(struct node *node, const char *directory) {
+    char host[64] = "", here[PATH_MAX] = "";
+    gethostname(host, sizeof host - 1);
+    if (directory[0] != '/' && !getcwd(here, sizeof here)) here[0] = '\0';
+    snprintf(node->group, sizeof node->group, "clickroll-%s-%08x", host,
+             (uint32_t)checksum(text_of(directory), checksum(text_of(here), 0)));
+}
+
+static bool settle_kafka(struct node *node, const struct node_options *options, struct error *err) {
+    struct config *config = &node->config;
+    if (options->brokers) config->kafka.brokers = options->brokers;
+    if (options->topic) config->kafka.topic = options->topic;
+    config->has_kafka |= options->brokers || options->topic;
+    name_group(node, options->directory);
+    config->kafka.group = node->group;
+    return !config->has_kafka || kafka_settings_check(&config->kafka, err) ||
+           error_wrap(err, "kafka");
+}
+
+static bool open_feed(struct node *node, struct error *err) {
+    const struct config *config = &node->config;
+    return !config->has_kafka ||
+           feed_start(node->store, &config->kafka, &config->rules, &node->feed, err);
 }
 
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
-    const struct service_options service = {node->store, config->filters.items,
-                                            config->filters.count, config->limits,
-                                            config->body_bytes};
+    const struct service_options service = {
+        node->store,           node->feed,     &config->rules,    config->filters.items,
+        config->filters.count, config->limits, config->body_bytes};
     return service_start(&service, &node->service, err);
 }
 
@@ -44,8 +75,8 @@ bool node_open(struct node *node, const struct node_options *options, struct err
     tune_allocator();
     return (kernels_choose(getenv("CLICKROLL_ISA"), err) || error_wrap(err, "CLICKROLL_ISA")) &&
            config_load(&node->config, options->config_path, err) &&
-           open_server(node, options, err) && open_store(node, options->directory, err) &&
-           open_api(node, err);
+           settle_kafka(node, options, err) && open_server(node, options, err) &&
+           open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
 }
 
 void node_run(struct node *node) { server_run(node->server, service_handle, node->service); }
@@ -54,6 +85,7 @@ void node_close(struct node *node) {
     /* The workers go first, since one may still be handing a reply to the server. */
     service_stop(node->service);
     server_close(node->server);
+    feed_stop(node->feed);
     store_close(node->store);
     config_free(&node->config);
 }

@@ -9,12 +9,15 @@
 /* A NULL address or config is the default. */
 struct node_options {
     const char *directory, *address, *config_path;
+    const char *brokers, *topic; /* in place of the config's */
     bool without_auth;
 };
 
 struct node {
     struct config config;
+    char group[128];
     struct store *store;
+    struct feed *feed;
     struct service *service;
     struct server *server;
 };

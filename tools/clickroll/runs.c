@@ -81,10 +81,12 @@ static bool stage(struct errand *errand, struct error *err) {
 }
 
 static bool add(struct errand *errand, struct error *err) {
-    if (!begin(errand, NULL, "/v1/runs/", true, err)) return false;
+    struct upload_options options = {0};
+    const struct flag flags[] = {UPLOAD_FLAGS(options), {0}};
+    if (!begin(errand, flags, "/v1/runs/", true, err)) return false;
     buffer_add_string(&errand->path, "/totals");
-    return upload_files(errand->client.server, buffer_string(&errand->path), errand->args,
-                        &errand->code, err);
+    options.server = errand->client.server;
+    return upload_files(&options, buffer_string(&errand->path), errand->args, &errand->code, err);
 }
 
 static bool read_fraction(const char *flag, const char *text, double *out, struct error *err) {
@@ -206,7 +208,8 @@ const struct command runs_command = {
     "runs", "stage, check and commit final counts and corrections",
     "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
     "                               [--kind final|correction] [--rules TEXT]\n"
-    "       clickroll runs add ID FILE...\n"
+    "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] "
+    "FILE...\n"
     "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
     "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
     "       clickroll runs withdraw ID | drop ID | show ID | list\n"

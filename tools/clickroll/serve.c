@@ -9,6 +9,8 @@ static enum exit_code serve(char **args) {
     const struct flag flags[] = {{"--data", &options.directory, NULL},
                                  {"--listen", &options.address, NULL},
                                  {"--config", &options.config_path, NULL},
+                                 {"--kafka-brokers", &options.brokers, NULL},
+                                 {"--kafka-topic", &options.topic, NULL},
                                  {"--no-auth", NULL, &options.without_auth},
                                  {0}};
     struct error err;
@@ -28,12 +30,15 @@ static enum exit_code serve(char **args) {
 
 const struct command serve_command = {
     "serve", "run the server on a data directory",
-    "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n\n"
+    "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n"
+    "                       [--kafka-brokers LIST --kafka-topic NAME]\n\n"
     "Runs the server until SIGTERM or Ctrl-C.\n\n"
     "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY ")\n"
     "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS "); port 0 is any free one\n"
     "  --config FILE       a JSON config; see docs/server.md\n"
-    "  --no-auth           allow an address beyond loopback, open to anyone there\n\n"
+    "  --no-auth           allow an address beyond loopback, open to anyone there\n"
+    "  --kafka-brokers LIST, --kafka-topic NAME\n"
+    "                      read totals from a topic; see docs/kafka.md\n\n"
     "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
     "Example:\n"
     "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",

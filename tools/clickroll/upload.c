@@ -4,11 +4,14 @@
 #include "tools/clickroll/courier.h"
 #include "tools/clickroll/input.h"
 
+#include "storage/base/escape.h"
 #include <inttypes.h>
 
 enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 
 struct upload {
+    struct client client; /* for finding a header */
+    struct buffer route;
     const char *name;
     uint64_t accepted, raised, rejected;
     size_t part_bytes; /* lowered if the server's limit is */
@@ -54,7 +57,6 @@ static bool read_outcome(struct upload *upload, const struct courier *courier, s
         json_unpack(reply, "{s:I, s:I, s:I, s:o, s:o}", "accepted", &accepted, "raised", &raised,
                     "rejected", &rejected, "ignored", &ignored, "errors", &errors) == 0;
     if (ok) {
-        if (courier->part.opens_with_reject && json_array_remove(errors, 0) == 0) rejected--;
         upload->accepted += (uint64_t)accepted;
         upload->raised += (uint64_t)raised;
         upload->rejected += (uint64_t)rejected;
@@ -65,6 +67,13 @@ static bool read_outcome(struct upload *upload, const struct courier *courier, s
     }
     json_decref(reply);
     return ok;
+}
+
+static bool judge_header(void *context, struct text lines, struct error *err) {
+    struct upload *upload = context;
+    if (!client_call(&upload->client, "POST", buffer_string(&upload->route), &lines, 1, err))
+        return false;
+    return upload->client.status == 422 || client_check(&upload->client, err);
 }
 
 /* Takes back a part that was too large for the server, and the one behind it. */
@@ -138,26 +147,54 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
     return true;
 }
 
-bool upload_files(const char *server, const char *route, char **files, enum exit_code *code,
-                  struct error *err) {
+static void add_parameter(struct buffer *route, const char *name, const char *value) {
+    if (!value) return;
+    buffer_printf(route, "%c%s=", strchr(buffer_string(route), '?') ? '&' : '?', name);
+    escape_for_url(route, text_of(value));
+}
+
+static bool open_upload(struct upload *upload, const struct upload_options *options,
+                        const char *path, struct error *err) {
+    buffer_add_string(&upload->route, path);
+    add_parameter(&upload->route, "input_tz", options->input_tz);
+    add_parameter(&upload->route, "date_order", options->date_order);
+    add_parameter(&upload->route, "ignore", options->ignore);
+    add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
+    const char *route = buffer_string(&upload->route);
+    return buffer_check(&upload->route, err) &&
+           client_open(&upload->client, options->server, err) &&
+           courier_open(&upload->couriers[0], options->server, route, err) &&
+           courier_open(&upload->couriers[1], options->server, route, err);
+}
+
+static void print_outcome(const struct upload *upload, bool only_checked) {
+    if (only_checked)
+        printf("would accept %" PRIu64 ", would reject %" PRIu64 "; nothing was stored\n",
+               upload->accepted, upload->rejected);
+    else
+        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload->accepted,
+               upload->raised, upload->rejected);
+}
+
+bool upload_files(const struct upload_options *options, const char *route, char **files,
+                  enum exit_code *code, struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
     struct upload upload = {.part_bytes = PART_BYTES};
-    bool ok = courier_open(&upload.couriers[0], server, route, err) &&
-              courier_open(&upload.couriers[1], server, route, err);
+    bool ok = open_upload(&upload, options, route, err);
     for (; ok && *files; files++) {
         struct input input;
         upload.name = strcmp(*files, "-") == 0 ? "(standard input)" : *files;
-        upload.splitter = (struct splitter){0};
+        upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
         ok = (input_open(&input, *files, err) && send_file(&upload, &input, err)) ||
              error_wrap(err, "%s", upload.name);
         splitter_free(&upload.splitter);
         input_close(&input);
     }
-    if (ok || upload.accepted || upload.rejected)
-        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload.accepted,
-               upload.raised, upload.rejected);
+    if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);
     if (upload.rejected) *code = EXIT_REJECTED;
     for (size_t i = 0; i < COUNT_OF(upload.couriers); i++) courier_close(&upload.couriers[i]);
+    client_close(&upload.client);
+    buffer_free(&upload.route);
     interner_free(&upload.reported_fields);
     return ok;
 }

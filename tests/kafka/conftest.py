@@ -1,0 +1,16 @@
+import pytest
+from broker import Broker, Topic
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    broker = Broker(tmp_path_factory.mktemp("kafka"))
+    try:
+        yield broker.start()
+    finally:
+        broker.stop()
+
+
+@pytest.fixture
+def topic(broker):
+    return Topic(broker).create(2)
