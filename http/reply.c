@@ -15,6 +15,8 @@ static struct public_error public_error(enum error_code code) {
     switch (code) {
     case ERR_INVALID: return (struct public_error){400, "bad_parameter"};
     case ERR_BAD_BODY: return (struct public_error){400, "bad_body"};
+    case ERR_UNAUTHORIZED: return (struct public_error){401, "unauthorized"};
+    case ERR_FORBIDDEN: return (struct public_error){403, "forbidden"};
     case ERR_NOT_FOUND: return (struct public_error){404, "not_found"};
     case ERR_METHOD: return (struct public_error){405, "method_not_allowed"};
     case ERR_NOT_FINAL: return (struct public_error){409, "not_final"};
@@ -26,6 +28,7 @@ static struct public_error public_error(enum error_code code) {
     case ERR_UNAVAILABLE: return (struct public_error){422, "unavailable"};
     case ERR_BODY_TOO_LARGE: return (struct public_error){413, "too_large"};
     case ERR_TOO_LARGE: return (struct public_error){422, "too_large"};
+    case ERR_NEWER:
     case ERR_CORRUPT: return (struct public_error){500, "corrupt"};
     case ERR_OVERFLOW: return (struct public_error){500, "overflow"};
     case ERR_NOMEM:
@@ -38,6 +41,7 @@ static struct public_error public_error(enum error_code code) {
 
 void reply_error(struct exchange *exchange, const struct error *err) {
     const struct public_error shown = public_error(err->code);
+    if (shown.status == 401) exchange_add_header(exchange, "WWW-Authenticate", "Bearer");
     if (shown.status == 503) exchange_add_header(exchange, "Retry-After", "1");
     if (shown.status >= 500 && err->code != ERR_BUSY)
         log_event(LOG_ERROR, "%s %.*s: %s", exchange->method, TEXT_SHOWN(exchange->path),

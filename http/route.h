@@ -1,6 +1,7 @@
 /* What the routes have to work with. */
 #pragma once
 
+#include "http/meter.h"
 #include "http/service.h"
 #include "storage/base/gate.h"
 
@@ -8,6 +9,8 @@
 struct api {
     struct service_options options;
     struct engine engine;
+    struct meter *meters; /* one for each endpoint */
+    size_t meter_count;
     struct gate bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
 };
 
@@ -16,9 +19,17 @@ struct call {
     struct store *store;
     struct exchange *exchange;
     struct text id; /* from the path, decoded */
-    int64_t began_ms;
+    struct grant grant;
+    int64_t began_ns;
     bool on_loop; /* if so, the route may fail with ERR_WOULD_BLOCK, to be run again on a worker */
 };
+
+/* The only way from a route to a query, and so always within the caller's accounts. */
+static inline struct session call_session(const struct call *call,
+                                          const struct snapshot *snapshot) {
+    return (struct session){&call->api->engine, snapshot, call->began_ns / 1000000, call->on_loop,
+                            call->grant.all_accounts ? NULL : &call->grant.accounts};
+}
 
 /* A route writes its reply to the exchange, or fails; the error is then the reply. */
 typedef bool route(struct call *call, struct error *err);
@@ -28,7 +39,7 @@ route route_totals, route_run_totals, route_rejects;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;
 route route_diff_run, route_move_ad;
-route route_health, route_status, route_compact, route_seek;
+route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
 
 /* The object that /v1/status has under `kafka`; `feed` may be NULL. */
 bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err);

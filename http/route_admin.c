@@ -1,7 +1,11 @@
 /* The routes for operators. */
+#include "http/control.h"
 #include "http/reply.h"
 #include "http/route.h"
+#include "storage/backup.h"
 #include "storage/base/clock.h"
+#include "storage/base/log.h"
+#include "storage/usage.h"
 
 /* The server answers only once the store is open, so alive and ready are the same. */
 bool route_health(struct call *call, struct error *err) {
@@ -13,16 +17,6 @@ static void write_names(struct buffer *out, const char *key, const struct names 
     struct text texts[MOST_DIMENSIONS];
     for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i]);
     json_add_texts(out, key, texts, names->count);
-}
-
-struct usage {
-    uint64_t segments, rows, bytes;
-};
-
-static void count_shelf(struct usage *usage, const struct shelf *shelf) {
-    usage->segments += shelf->count;
-    usage->rows += shelf->rows;
-    usage->bytes += shelf->bytes;
 }
 
 static void write_usage(struct buffer *out, const char *name, struct usage usage) {
@@ -37,19 +31,10 @@ static void write_usage(struct buffer *out, const char *name, struct usage usage
 static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
     json_key(out, "tiers");
     buffer_add_char(out, '{');
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        struct usage usage = {0};
-        count_shelf(&usage, snapshot->stream.tiers[tier]);
-        if (tier == TIER_MINUTE) count_shelf(&usage, snapshot->fresh);
-        write_usage(out, tier_name(tier), usage);
-    }
-    struct usage finals = {0};
-    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
-        const struct run *run = snapshot->runs->runs.items[i];
-        for (enum tier tier = 0; run->spec.kind == RUN_FINAL && tier < TIER_COUNT; tier++)
-            count_shelf(&finals, run->stack.tiers[tier]);
-    }
-    write_usage(out, "final", finals);
+    struct usage usages[USAGE_KINDS];
+    usage_measure(snapshot, usages);
+    for (unsigned kind = 0; kind < USAGE_KINDS; kind++)
+        write_usage(out, usage_name(kind), usages[kind]);
     buffer_add_char(out, '}');
 }
 
@@ -79,4 +64,29 @@ bool route_status(struct call *call, struct error *err) {
 
 bool route_compact(struct call *call, struct error *err) {
     return store_compact(call->store, err) && route_status(call, err);
+}
+
+bool route_backup(struct call *call, struct error *err) {
+    static const char *const keys[] = {"name", NULL};
+    const char *parent = call->api->options.backup_directory;
+    struct buffer *out = &call->exchange->reply;
+    json_t *body = control_read(call, keys, err);
+    struct text name;
+    uint64_t bytes;
+    const bool ok =
+        body && control_text(body, "name", &name, err) &&
+        (name.data || error_set(err, ERR_INVALID, "a backup needs a name")) &&
+        (parent || error_set(err, ERR_CONFLICT, "the server's config has no backup_dir")) &&
+        backup_make(call->store, parent, name, &bytes, err);
+    if (ok) {
+        const struct path path = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
+        log_event(LOG_INFO, "made the backup %s", path.text);
+        buffer_add_char(out, '{');
+        json_add_text(out, "name", name);
+        json_add_text(out, "path", text_of(path.text));
+        json_add_number(out, "bytes", bytes);
+        buffer_add_string(out, "}\n");
+    }
+    json_decref(body);
+    return ok && buffer_check(out, err);
 }

@@ -81,7 +81,7 @@ static void write_diff(struct call *call, const struct diff_request *request,
 
 bool route_diff_run(struct call *call, struct error *err) {
     struct snapshot *snapshot = store_snapshot(call->store);
-    const struct session session = {&call->api->engine, snapshot, call->began_ms, false};
+    const struct session session = call_session(call, snapshot);
     struct diff_request request;
     struct diff diff = {0};
     struct run *run;

@@ -36,6 +36,7 @@ bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err
     json_add_number(out, "lag", (uint64_t)status.lag);
     json_add_number(out, "messages", status.messages);
     json_add_number(out, "tombstones", status.tombstones);
+    json_add_number(out, "superseded", status.superseded);
     json_key(out, "partitions");
     buffer_add_char(out, '[');
     for (size_t p = 0; p < status.bookmark.partitions.count; p++)
@@ -55,6 +56,10 @@ static bool read_seek(json_t *body, struct seek *seek, struct error *err) {
                  : text_is(to, "earliest")         ? SEEK_EARLIEST
                                                    : SEEK_INSTANT;
     if (seek->kind != SEEK_INSTANT) return true;
+    uint64_t number;
+    if (text_to_u64(to, &number) && number < EARLIEST_START)
+        return error_set(err, ERR_INVALID,
+                         "to must be earliest, resume or an instant, not an offset");
     if (!instant_parse(to, (struct time_style){.zone = zone_utc()}, &instant, &cause))
         return error_set(err, ERR_INVALID,
                          "to must be earliest, resume or an instant, but \"%.*s\" %.200s",

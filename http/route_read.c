@@ -22,7 +22,7 @@ static bool answer_query(struct call *call, enum query_kind kind, enum id_kind s
              id_from_text(call->id, &result.texts, &answer.subject, err);
     }
     struct snapshot *snapshot = store_snapshot(call->store);
-    const struct session session = {&call->api->engine, snapshot, call->began_ms, call->on_loop};
+    const struct session session = call_session(call, snapshot);
     ok = ok && session_answer(&session, &query, &result, err);
     snapshot_release(snapshot);
     if (ok) {
@@ -38,7 +38,8 @@ bool route_ad_counts(struct call *call, struct error *err) {
     return answer_query(call, QUERY_COUNTS, ID_AD, err);
 }
 bool route_account_clicks(struct call *call, struct error *err) {
-    return answer_query(call, QUERY_CLICKS, ID_ACCOUNT, err);
+    return grant_check_account(&call->grant, call->id, err) &&
+           answer_query(call, QUERY_CLICKS, ID_ACCOUNT, err);
 }
 bool route_clicks(struct call *call, struct error *err) {
     return answer_query(call, QUERY_CLICKS, NO_SUBJECT, err);

@@ -141,21 +141,24 @@ static bool read_guards(json_t *body, const struct schema *schema, struct guards
 }
 
 struct commit {
-    struct engine *engine;
+    const struct call *call;
     struct guards guards;
 };
 
 static bool check_guards(void *context, const struct snapshot *snapshot, const struct run *run,
-                         struct error *err) {
+                         struct drift *drift, struct error *err) {
     const struct commit *commit = context;
-    const struct session session = {commit->engine, snapshot, clock_steady_ms(), false};
-    return reconcile_check(&session, run, &commit->guards, err);
+    struct session session = call_session(commit->call, snapshot);
+    session.began_ms = clock_steady_ms(); /* it may have waited long for its turn */
+    if (!reconcile_check(&session, run, &commit->guards, err)) return false;
+    reconcile_measure(&session, run, drift);
+    return true;
 }
 
 bool route_commit_run(struct call *call, struct error *err) {
     static const char *const keys[] = {"totals", "tolerance", "force", NULL};
     json_t *body = control_read(call, keys, err);
-    struct commit commit = {.engine = &call->api->engine};
+    struct commit commit = {.call = call};
     struct run *run;
     const bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
     json_decref(body);

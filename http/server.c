@@ -12,32 +12,23 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-enum {
-    HEADER_BYTES = 256 << 10,
-    IDLE_SECONDS = 60,
-    LONGEST_WRITE_BYTES = 1 << 20,
-    LIBEVENT_READ_BYTES = 4096,
-    LONGEST_READ_BYTES = (256 << 10) - 256, /* libevent rounds up to a power of two */
-    ACCEPT_PAUSE_US = 100000,
-    SLOW_READER_GRACE_SECONDS = 10,
-};
+enum { IDLE_SECONDS = 60, ACCEPT_PAUSE_US = 100000, SLOW_READER_GRACE_SECONDS = 10 };
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct server {
     struct server_options options;
-    exchange_handler *handle;
-    void *context;
+    struct server_handlers handlers;
     struct event_base *base;
     struct evhttp *http;
+    struct roster *roster;
     struct evhttp_bound_socket *bound;
-    struct event *signals[COUNT_OF(stop_signals)], *accept_timer;
+    struct event *signals[COUNT_OF(handled_signals)], *accept_timer;
     pthread_t loop_thread;
     bool stopping;
-    size_t working, sending; /* exchanges with the handler, and on their way out */
+    size_t working; /* exchanges with the handler */
 };
 
 struct full_exchange {
@@ -59,26 +50,21 @@ bool exchange_body(struct exchange *exchange, struct text *body, struct error *e
     return body->data || error_nomem(err);
 }
 
+const char *exchange_header(const struct exchange *exchange, const char *name) {
+    return evhttp_find_header(
+        evhttp_request_get_input_headers(((const struct full_exchange *)exchange)->request), name);
+}
+
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value) {
     evhttp_add_header(evhttp_request_get_output_headers(full(exchange)->request), name, value);
 }
 
-static void stop_if_drained(struct server *server) {
+static void stop_if_drained(void *context) {
+    const struct server *server = context;
     if (!server->stopping || server->working) return;
-    event_base_loopexit(server->base,
-                        server->sending ? &(struct timeval){SLOW_READER_GRACE_SECONDS, 0} : NULL);
-}
-
-/* A reply ends in just one of these two ways. */
-static void on_closed(struct evhttp_connection *connection, void *context) {
-    struct server *server = context;
-    evhttp_connection_set_closecb(connection, NULL, NULL);
-    server->sending--;
-    stop_if_drained(server);
-}
-
-static void on_sent(struct evhttp_request *request, void *server) {
-    on_closed(evhttp_request_get_connection(request), server);
+    event_base_loopexit(server->base, roster_is_sending(server->roster)
+                                          ? &(struct timeval){SLOW_READER_GRACE_SECONDS, 0}
+                                          : NULL);
 }
 
 static void free_reply(const void *data, size_t size, void *context) {
@@ -109,13 +95,11 @@ static void send_reply(struct full_exchange *whole) {
     struct server *server = whole->server;
     struct evhttp_connection *connection = evhttp_request_get_connection(whole->request);
     struct bufferevent *socket = connection ? evhttp_connection_get_bufferevent(connection) : NULL;
+    roster_note_reply(server->roster, whole->request, whole->exchange.reply.size);
+    /* A slow reader must not keep the request's body in memory too. */
+    evbuffer_drain(evhttp_request_get_input_buffer(whole->request), whole->exchange.body_size);
     attach_body(whole);
     if (server->stopping) exchange_add_header(&whole->exchange, "Connection", "close");
-    if (connection) {
-        server->sending++;
-        evhttp_connection_set_closecb(connection, on_closed, server);
-        evhttp_request_set_on_complete_cb(whole->request, on_sent, server);
-    }
     evhttp_send_reply(whole->request, whole->exchange.status, NULL, NULL);
     /* libevent reads on while it writes. That would cut off a client that reads slowly or has
      * closed its sending side, and let any other fill the memory. */
@@ -173,37 +157,8 @@ static void on_request(struct evhttp_request *request, void *context) {
     };
     *whole = (struct full_exchange){exchange, server, request, finished};
     server->working++;
-    server->handle(server->context, &whole->exchange);
-}
-
-/* libevent 2.1 reads 4 KiB at a time, with three system calls for each. After a full read, this
- * takes what else has come in one go (bench: ingest). */
-static void read_more(struct evbuffer *input, const struct evbuffer_cb_info *change, void *socket) {
-    size_t most;
-    int waiting = 0;
-    struct evbuffer_iovec room;
-    if (change->n_added != LIBEVENT_READ_BYTES ||
-        bufferevent_getwatermark(socket, EV_READ, NULL, &most) != 0 ||
-        evbuffer_get_length(input) >= most ||
-        ioctl(bufferevent_getfd(socket), FIONREAD, &waiting) != 0 || waiting <= LIBEVENT_READ_BYTES)
-        return;
-    waiting = (int)min_i64(waiting, LONGEST_READ_BYTES);
-    if (evbuffer_reserve_space(input, waiting, &room, 1) != 1) return;
-    const ssize_t size = recv(bufferevent_getfd(socket), room.iov_base, (size_t)waiting, 0);
-    room.iov_len = (size_t)max_i64(size, 0);
-    evbuffer_commit_space(input, &room, 1);
-}
-
-/* The watermark bounds what escapes libevent's own limits, such as an endless chunk size. */
-static struct bufferevent *new_socket(struct event_base *base, void *context) {
-    const struct server *server = context;
-    struct bufferevent *socket = bufferevent_socket_new(base, -1, 0);
-    if (!socket) return NULL;
-    bufferevent_setwatermark(socket, EV_READ, 0,
-                             server->options.body_bytes + (size_t)2 * HEADER_BYTES);
-    evbuffer_add_cb(bufferevent_get_input(socket), read_more, socket);
-    bufferevent_set_max_single_write(socket, LONGEST_WRITE_BYTES);
-    return socket;
+    roster_note_request(server->roster, request);
+    server->handlers.on_request(server->handlers.context, &whole->exchange);
 }
 
 /* libevent gives the error callback its own argument, not ours. There is one server to a loop. */
@@ -223,9 +178,10 @@ static void on_accept_timer(evutil_socket_t fd, short events, void *context) {
 }
 
 static void on_signal(evutil_socket_t number, short events, void *context) {
-    (void)number, (void)events;
+    (void)events;
     struct server *server = context;
-    if (server->stopping) return;
+    if (number == SIGHUP) server->handlers.on_hangup(server->handlers.context);
+    if (number == SIGHUP || server->stopping) return;
     log_event(LOG_INFO, "stopping");
     server->stopping = true;
     evhttp_del_accept_socket(server->http, server->bound);
@@ -247,7 +203,7 @@ static void configure(struct server *server) {
     evhttp_set_flags(server->http,
                      EVHTTP_SERVER_LINGERING_CLOSE); /* so that a client can read its 413 */
     evhttp_set_default_content_type(server->http, NULL);
-    evhttp_set_bevcb(server->http, new_socket, server);
+    evhttp_set_bevcb(server->http, roster_new_socket, server->roster);
     evhttp_set_gencb(server->http, on_request, server);
 }
 
@@ -273,11 +229,14 @@ static bool set_up(struct server *server, struct error *err) {
     server->http = server->base ? evhttp_new(server->base) : NULL;
     server->accept_timer = server->http ? evtimer_new(server->base, on_accept_timer, server) : NULL;
     if (!server->accept_timer) return error_set(err, ERR_IO, "libevent could not start");
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-        server->signals[i] = evsignal_new(server->base, stop_signals[i], on_signal, server);
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
+        server->signals[i] = evsignal_new(server->base, handled_signals[i], on_signal, server);
         if (!server->signals[i] || evsignal_add(server->signals[i], NULL) != 0)
             return error_nomem(err);
     }
+    if (!roster_create(server->base, server->options.body_bytes, stop_if_drained, server,
+                       &server->roster, err))
+        return false;
     configure(server);
     return start_listening(server, err);
 }
@@ -296,9 +255,12 @@ bool server_open(const struct server_options *options, struct server **out, stru
 
 struct url server_url(const struct server *server) { return address_url(&server->options.address); }
 
-void server_run(struct server *server, exchange_handler *handle, void *context) {
-    server->handle = handle;
-    server->context = context;
+struct roster_counts server_counts(const struct server *server) {
+    return roster_counts(server->roster);
+}
+
+void server_run(struct server *server, struct server_handlers handlers) {
+    server->handlers = handlers;
     serving = server;
     server->loop_thread = pthread_self();
     /* A request may still arrive on an open connection while the last replies go out. */
@@ -310,8 +272,9 @@ void server_close(struct server *server) {
     if (!server) return;
     server->stopping = false;
     if (server->http) evhttp_free(server->http);
+    roster_free(server->roster);
     if (server->accept_timer) event_free(server->accept_timer);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         if (server->signals[i]) event_free(server->signals[i]);
     if (server->base) event_base_free(server->base);
     free(server);

@@ -4,9 +4,10 @@
 #include "http/route.h"
 #include "storage/base/clock.h"
 #include "storage/base/escape.h"
+#include "storage/base/log.h"
 
 /* Each kind of slow work has its own threads and queue, so that none can starve another. */
-enum lane_kind { LANE_READ, LANE_WRITE, LANE_RUNS, LANE_ADMIN, LANE_COUNT };
+enum lane_kind { LANE_READ, LANE_WRITE, LANE_RUNS, LANE_ADMIN, LANE_WATCH, LANE_COUNT };
 
 enum {
     MOST_QUEUED_CALLS = 512,
@@ -20,32 +21,36 @@ enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2 };
 struct endpoint {
     const char *method, *path; /* a * stands for an id */
     route *run;
+    unsigned scope; /* 0 if it needs no token */
     enum lane_kind lane;
     unsigned flags;
 };
 
 static const struct endpoint endpoints[] = {
-    {"GET", "/v1/ads/*/counts", route_ad_counts, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/accounts/*/clicks", route_account_clicks, LANE_READ,
+    {"GET", "/v1/ads/*/counts", route_ad_counts, SCOPE_READ, LANE_READ,
      STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/clicks", route_clicks, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/top", route_top, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"POST", "/v1/totals", route_totals, LANE_WRITE, TAKES_PARAMETERS},
-    {"GET", "/v1/rejects", route_rejects, LANE_READ, TAKES_PARAMETERS},
-    {"GET", "/v1/runs", route_list_runs, LANE_READ, 0},
-    {"GET", "/v1/runs/*", route_show_run, LANE_READ, 0},
-    {"PUT", "/v1/runs/*", route_stage_run, LANE_RUNS, 0},
-    {"DELETE", "/v1/runs/*", route_drop_run, LANE_RUNS, 0},
-    {"POST", "/v1/runs/*/totals", route_run_totals, LANE_RUNS, TAKES_PARAMETERS},
-    {"GET", "/v1/runs/*/diff", route_diff_run, LANE_READ, TAKES_PARAMETERS},
-    {"POST", "/v1/runs/*/commit", route_commit_run, LANE_RUNS, 0},
-    {"POST", "/v1/runs/*/withdraw", route_withdraw_run, LANE_RUNS, 0},
-    {"PUT", "/v1/ads/*/owner", route_move_ad, LANE_ADMIN, 0},
-    {"GET", "/healthz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/readyz", route_health, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/status", route_status, LANE_READ, 0},
-    {"POST", "/v1/admin/compact", route_compact, LANE_ADMIN, 0},
-    {"POST", "/v1/admin/kafka/seek", route_seek, LANE_ADMIN, 0},
+    {"GET", "/v1/accounts/*/clicks", route_account_clicks, SCOPE_READ, LANE_READ,
+     STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/clicks", route_clicks, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/top", route_top, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"POST", "/v1/totals", route_totals, SCOPE_INGEST, LANE_WRITE, TAKES_PARAMETERS},
+    {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, LANE_READ, TAKES_PARAMETERS},
+    {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, LANE_READ, 0},
+    {"GET", "/v1/runs/*", route_show_run, SCOPE_FINALIZE, LANE_READ, 0},
+    {"PUT", "/v1/runs/*", route_stage_run, SCOPE_FINALIZE, LANE_RUNS, 0},
+    {"DELETE", "/v1/runs/*", route_drop_run, SCOPE_FINALIZE, LANE_RUNS, 0},
+    {"POST", "/v1/runs/*/totals", route_run_totals, SCOPE_FINALIZE, LANE_RUNS, TAKES_PARAMETERS},
+    {"GET", "/v1/runs/*/diff", route_diff_run, SCOPE_FINALIZE, LANE_READ, TAKES_PARAMETERS},
+    {"POST", "/v1/runs/*/commit", route_commit_run, SCOPE_FINALIZE, LANE_RUNS, 0},
+    {"POST", "/v1/runs/*/withdraw", route_withdraw_run, SCOPE_FINALIZE, LANE_RUNS, 0},
+    {"PUT", "/v1/ads/*/owner", route_move_ad, SCOPE_ADMIN, LANE_ADMIN, 0},
+    {"GET", "/healthz", route_health, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/readyz", route_health, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/metrics", route_metrics, 0, LANE_WATCH, TAKES_PARAMETERS},
+    {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, LANE_ADMIN, 0},
+    {"GET", "/v1/status", route_status, SCOPE_ADMIN, LANE_WATCH, 0},
+    {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, LANE_ADMIN, 0},
+    {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, LANE_ADMIN, 0},
 };
 
 struct lane {
@@ -56,6 +61,7 @@ struct lane {
 struct service {
     struct api api;
     struct lane lanes[LANE_COUNT];
+    struct meter meters[COUNT_OF(endpoints)];
 };
 
 struct request {
@@ -70,11 +76,17 @@ bool service_start(const struct service_options *options, struct service **out, 
     struct service *service = allocate(1, sizeof *service, err);
     if (!service) return false;
     service->api.options = *options;
+    service->api.meters = service->meters;
+    service->api.meter_count = COUNT_OF(endpoints);
+    for (size_t i = 0; i < COUNT_OF(endpoints); i++)
+        service->meters[i] =
+            (struct meter){.method = endpoints[i].method, .route = endpoints[i].path};
     gate_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
     if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
         !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
         !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||
         !pool_start("runs", 2, &service->lanes[LANE_RUNS].pool, err) ||
+        !pool_start("watch", 1, &service->lanes[LANE_WATCH].pool, err) ||
         !pool_start("admin", 1, &service->lanes[LANE_ADMIN].pool, err)) {
         service_stop(service);
         return false;
@@ -125,9 +137,21 @@ static bool find_endpoint(struct request *request, struct text *id, struct error
     return false;
 }
 
+/* Under /v1, a stranger doesn't even learn which routes there are. */
+static bool admit_caller(struct request *request, struct text *id, struct error *err) {
+    struct call *call = &request->call;
+    const bool is_found = find_endpoint(request, id, err);
+    if (is_found ? !request->endpoint->scope
+                 : !text_skip(&(struct text){call->exchange->path.data, call->exchange->path.size},
+                              "/v1"))
+        return is_found;
+    return access_identify(call->api->options.access, call->exchange, &call->grant, err) &&
+           is_found && grant_check_scope(&call->grant, request->endpoint->scope, err);
+}
+
 static bool prepare(struct request *request, struct error *err) {
     struct text id, query = request->call.exchange->query;
-    if (!find_endpoint(request, &id, err)) return false;
+    if (!admit_caller(request, &id, err)) return false;
     if (!unescape_url(&request->id, id, false))
         return error_set(err, ERR_INVALID, "the id \"%.*s\" has a bad %% escape", TEXT_SHOWN(id));
     request->call.id = buffer_text(&request->id);
@@ -140,6 +164,10 @@ static bool prepare(struct request *request, struct error *err) {
 static void finish(struct request *request, bool ok, const struct error *err) {
     struct exchange *exchange = request->call.exchange;
     if (!ok) reply_error(exchange, err);
+    if (request->endpoint)
+        meter_count(&request->call.api->meters[request->endpoint - endpoints], exchange->status,
+                    clock_steady_ns() - request->call.began_ns);
+    interner_free(&request->call.grant.accounts);
     buffer_free(&request->id);
     free(request);
     exchange_finish(exchange);
@@ -166,7 +194,7 @@ static bool enqueue(struct service *service, struct request *request, struct err
     return true;
 }
 
-void service_handle(void *context, struct exchange *exchange) {
+static void on_request(void *context, struct exchange *exchange) {
     struct service *service = context;
     struct error err;
     exchange->content_type = JSON_TYPE;
@@ -179,14 +207,29 @@ void service_handle(void *context, struct exchange *exchange) {
     request->call = (struct call){.api = &service->api,
                                   .store = service->api.options.store,
                                   .exchange = exchange,
-                                  .began_ms = clock_steady_ms(),
+                                  .began_ns = clock_steady_ns(),
                                   .on_loop = true};
-    bool ok = prepare(request, &err);
-    if (ok) {
+    bool answered = false;
+    bool ok = access_screen(service->api.options.access, exchange, &answered, &err) &&
+              (answered || prepare(request, &err));
+    if (ok && !answered) {
         const bool tried = request->endpoint->flags & STARTS_ON_LOOP;
         ok = tried && request->endpoint->run(&request->call, &err);
         if (!ok && (!tried || err.code == ERR_WOULD_BLOCK) && enqueue(service, request, &err))
             return;
     }
     finish(request, ok, &err);
+}
+
+static void on_hangup(void *context) {
+    struct access *access = ((struct service *)context)->api.options.access;
+    struct error err;
+    if (!access_load(access, &err))
+        log_event(LOG_ERROR, "the secrets stay as they were: %s", err.message);
+    else if (access->options.secret_file)
+        log_event(LOG_INFO, "reread the secret file, which has %zu", access->keyring.secrets.count);
+}
+
+struct server_handlers service_handlers(struct service *service) {
+    return (struct server_handlers){on_request, on_hangup, service};
 }

@@ -1,6 +1,7 @@
 /* The API: finds each request's route, and runs it on the loop or on a worker. */
 #pragma once
 
+#include "http/access.h"
 #include "http/server.h"
 #include "kafka/feed.h"
 #include "query/engine.h"
@@ -13,13 +14,15 @@ struct service_options {
     size_t filter_count;
     struct query_limits limits;
     size_t body_bytes;
+    const char *backup_directory; /* may be NULL */
+    struct access *access;
+    const struct server *server;
 };
 
 struct service;
 
 /* What `options` points at must outlive the service. */
 bool service_start(const struct service_options *options, struct service **out, struct error *err);
-/* A handler for the server; `context` is the service. */
-void service_handle(void *context, struct exchange *exchange);
+struct server_handlers service_handlers(struct service *service);
 /* Accepts NULL. */
 void service_stop(struct service *service);

@@ -82,6 +82,7 @@ static bool read_cells(struct csv *csv, char escape, struct error *err) {
         else if (!read_quoted(csv, &cell, escape, err))
             return false;
         if (!list_push(&csv->cells, cell, err)) return false;
+        if (csv->cells.count > MOST_COLUMNS) csv->fault = "the row has more than 4096 cells";
         more = csv->at < csv->end && *csv->at == csv->delimiter;
     }
     csv->at = past_line_end(csv->at, csv->end);

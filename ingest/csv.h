@@ -4,6 +4,7 @@
 #include "storage/base/memory.h"
 #include "storage/base/text.h"
 
+enum { MOST_COLUMNS = 4096 };
 #define CSV_DELIMITERS ",;\t"
 
 struct csv {

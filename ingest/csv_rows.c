@@ -28,9 +28,44 @@ static unsigned field_of(const struct table_reader *reader, struct text name) {
 static bool names_ad_and_start(const struct table_reader *reader) {
     const struct text_list *cells = &reader->csv.cells;
     uint32_t named = 0;
-    for (size_t i = 0; i < cells->count && cells->count <= MOST_COLUMNS; i++)
-        named |= 1U << field_of(reader, cells->items[i]);
+    for (size_t i = 0; i < cells->count; i++) named |= 1U << field_of(reader, cells->items[i]);
     return named >> ID_AD & named >> INPUT_START & 1;
+}
+
+/* Whether some text looks like a row of data, whatever its delimiter. */
+static bool looks_like_data(struct text text) {
+    for (const char *tried = CSV_DELIMITERS "|"; *tried; tried++) {
+        unsigned cells = 0, times = 0, counts = 0;
+        for (struct text rest = text; rest.data; cells++) {
+            struct text cell = text_trim(text_split(&rest, *tried));
+            if (text_skip(&cell, "\"") && cell.size) cell.size--;
+            const bool is_time = instant_is_written(cell);
+            times += is_time;
+            counts += !is_time && text_to_u64(cell, &(uint64_t){0});
+        }
+        if (cells >= 3 && times && counts) return true;
+    }
+    return false;
+}
+
+static size_t count_delimiters(struct text line, char delimiter) {
+    size_t count = 0;
+    for (size_t i = 0; i < line.size; i++) count += line.data[i] == delimiter;
+    return count;
+}
+
+/* Sorting a file puts its header last, and its rows must not pass for titles. */
+static bool check_titles(const struct table_reader *reader, struct text titles, struct error *err) {
+    const char delimiter = reader->csv.delimiter;
+    for (uint32_t number = 1; titles.size; number++) {
+        const struct text line = csv_take_line(&titles);
+        if (count_delimiters(line, delimiter) == count_delimiters(reader->header, delimiter) &&
+            looks_like_data(line))
+            return error_set(err, ERR_BAD_BODY,
+                             "line %u is a row of data, but is above the header: %.*s", number,
+                             TEXT_SHOWN(line));
+    }
+    return true;
 }
 
 /* Tries each line with each delimiter, and leaves the header as the record last read. */
@@ -46,12 +81,14 @@ static bool find_header(struct table_reader *reader, struct text body, struct er
             csv->delimiter = *tried;
             if (!csv_next(csv, err)) return false;
             reader->header = text_trim(text_between(rest.data, csv->at));
-            if (names_ad_and_start(reader)) return true;
+            if (names_ad_and_start(reader))
+                return check_titles(reader, text_between(body.data, rest.data), err);
         }
     }
     const struct text first = csv_take_line(&body);
     return error_set(err, ERR_BAD_BODY,
-                     "this is neither JSON nor CSV with a header that names ad and start (the "
+                     "this is neither JSON nor CSV with a header that names ad and start, split by "
+                     ", ; or tab (the "
                      "config's fields can map other names); it starts: %.*s",
                      TEXT_SHOWN(first));
 }
@@ -85,26 +122,48 @@ static bool is_total_row(const struct table_reader *reader) {
     return true;
 }
 
+static bool could_be_footer(const struct csv *csv) {
+    const size_t filled = csv_filled_cells(csv);
+    for (size_t i = 0; filled == 1 && i < csv->cells.count; i++)
+        if (looks_like_data(csv->cells.items[i])) return false;
+    return filled <= 1 && !csv->fault;
+}
+
 /* Looks past a one-cell row: it is the footer if nothing but such rows follow. */
 static bool starts_footer(struct table_reader *reader, bool *found, struct error *err) {
     *found = false;
-    if (reader->csv.at <= reader->footer_denied_to) return true;
+    if (reader->csv.at <= reader->footer_denied_to || !could_be_footer(&reader->csv)) return true;
     struct csv rest =
         csv_over(text_between(reader->csv.at, reader->csv.end), reader->csv.delimiter);
     bool ok = true;
     for (*found = true; ok && *found && rest.at < rest.end;) {
         ok = csv_next(&rest, err);
-        *found = csv_filled_cells(&rest) <= 1 || is_total_row(&(struct table_reader){.csv = rest});
+        *found = could_be_footer(&rest) || is_total_row(&(struct table_reader){.csv = rest});
     }
     reader->footer_denied_to = rest.at;
     csv_free(&rest);
     return ok;
 }
 
-/* Whether the row is the header again, as where files have been joined. */
-static bool repeats_header(const struct table_reader *reader, struct text row) {
-    text_skip(&row, UTF8_BOM);
-    return text_equal(row, reader->header);
+/* Files that have been joined each bring a header. Under another, rows would be misread. */
+static bool check_for_header(struct table_reader *reader, uint32_t line, bool *found,
+                             struct error *err) {
+    struct text_list *cells = &reader->csv.cells;
+    *found = false;
+    for (size_t i = 0; i < cells->count; i++)
+        if (cells->items[i].size && is_digit(cells->items[i].data[0])) return true;
+    if (cells->count && text_skip(&cells->items[0], UTF8_BOM) &&
+        text_skip(&cells->items[0], "\"") && cells->items[0].size)
+        cells->items[0].size--;
+    *found = names_ad_and_start(reader);
+    bool is_same = cells->count == reader->fields.count;
+    for (size_t i = 0; *found && is_same && i < cells->count; i++)
+        is_same = field_of(reader, cells->items[i]) == reader->fields.items[i];
+    return !*found || is_same ||
+           error_set(err, ERR_BAD_BODY,
+                     "line %u is a second header, with other columns than the first; send the "
+                     "files one by one",
+                     line);
 }
 
 static void reject_shape(const struct table_reader *reader, struct row_source source) {
@@ -119,12 +178,13 @@ static void reject_shape(const struct table_reader *reader, struct row_source so
                      reader->fields.count, TEXT_SHOWN(row));
 }
 
-/* A first column with no name is an index, as pandas writes it. */
+/* A first column of numbers with no name is an index, as pandas writes it. */
 static bool note_unnamed(struct table_reader *reader, struct record *record, size_t column,
                          struct error *err) {
     char name[32];
     snprintf(name, sizeof name, "column %zu", column + 1);
-    return column == 0 || field_of(reader, text_of(name)) == INPUT_PASSED_OVER ||
+    return (column == 0 && text_to_u64(reader->csv.cells.items[0], &(uint64_t){0})) ||
+           field_of(reader, text_of(name)) == INPUT_PASSED_OVER ||
            recorder_ignore(reader->recorder, record, text_of(name), err);
 }
 
@@ -172,8 +232,10 @@ static bool read_row(struct table_reader *reader, struct error *err) {
     struct text row = text_between(begin, csv->at);
     while (row.size && (row.data[row.size - 1] == '\n' || row.data[row.size - 1] == '\r'))
         row.size--;
-    return !filled || in_footer || is_total_row(reader) || repeats_header(reader, text_trim(row)) ||
-           add_row(reader, row_source(row, line), err);
+    if (!filled || in_footer || is_total_row(reader)) return true;
+    bool is_header;
+    return check_for_header(reader, line, &is_header, err) &&
+           (is_header || add_row(reader, row_source(row, line), err));
 }
 
 bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err) {

@@ -3,8 +3,8 @@
 
 #include "ingest/record.h"
 
-/* The header is looked for among so many lines, and has no more columns than this. */
-enum { MOST_LINES_TO_HEADER = 200, MOST_COLUMNS = 4096 };
+/* The header is looked for among so many lines. */
+enum { MOST_LINES_TO_HEADER = 200 };
 
 /* ERR_BAD_BODY if there is no such header. */
 bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err);

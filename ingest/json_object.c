@@ -78,9 +78,11 @@ static bool read_member(struct object_reader *reader, struct nest nest, const ch
     json->at += json->at < json->end && *json->at == ' ';
     const bool is_plain = field != INPUT_UNKNOWN || !(rules->strict || input_reserves(path));
     const struct text bytes = text_between(lead, json->at);
+    if (!(field == INPUT_UNKNOWN ? read_other(reader, nest, path) : read_value(reader, field)))
+        return false;
     if (guess && is_plain && !memchr(bytes.data, '\n', bytes.size))
         *guess = (struct guess){bytes, field};
-    return field == INPUT_UNKNOWN ? read_other(reader, nest, path) : read_value(reader, field);
+    return true;
 }
 
 static bool read_members(struct object_reader *reader, struct nest nest) {

@@ -96,7 +96,17 @@ const char *count_parse(struct text text, bool from_csv, uint64_t *count) {
     return NULL;
 }
 
+static bool marks_no_value(struct text text) {
+    static const char *const marks[] = {"#N/A",  "#REF!",  "#VALUE!", "#NAME?", "#DIV/0!",
+                                        "#NUM!", "#NULL!", "NaN",     "<NA>",   NULL};
+    for (const char *const *mark = marks; *mark; mark++)
+        if (text_is(text, *mark)) return true;
+    return false;
+}
+
 const char *id_tidy(struct text *text, bool from_csv) {
+    if (from_csv && marks_no_value(*text))
+        return "is no id, but a mark for a missing value; fill the cell, or empty it";
     struct text rest = *text, fraction = TEXT("");
     const struct text whole = take_digits(&rest);
     if (!whole.size || !rest.size || (whole.size > 1 && whole.data[0] == '0')) return NULL;
@@ -111,6 +121,6 @@ const char *id_tidy(struct text *text, bool from_csv) {
     const bool has_exponent = whole.size == 1 && (text_skip(&rest, "E") || text_skip(&rest, "e")) &&
                               (text_skip(&rest, "+") || fraction.size) && take_digits(&rest).size;
     return has_exponent && !rest.size
-               ? "has lost digits, as in a spreadsheet; save the column as text"
+               ? "may have lost digits, as in a spreadsheet; save the column as text"
                : NULL;
 }

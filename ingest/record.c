@@ -119,7 +119,8 @@ static bool read_written_id(struct row *row, enum id_kind kind, const struct cel
 static inline bool read_id(struct row *row, enum id_kind kind, const struct cell *cell) {
     if (cell && cell->kind != CELL_INTEGER) return read_written_id(row, kind, cell);
     row->total.ids.ids[kind] = cell ? id_of_number(cell->integer) : (struct id){0};
-    return cell || kind != ID_AD || lacks(row, "ad");
+    return cell || kind != ID_AD ||
+           lacks(row, "ad; the config's fields can map another name or path to it");
 }
 
 static bool read_instant(const struct row *row, unsigned field, const struct cell *cell,

@@ -116,6 +116,11 @@ static const char *property(const struct kafka_settings *settings, const char *n
     return NULL;
 }
 
+static const char *mechanism_of(const struct kafka_settings *settings) {
+    const char *mechanism = property(settings, "sasl.mechanism");
+    return mechanism ? mechanism : property(settings, "sasl.mechanisms");
+}
+
 static bool is_topic_name(const char *name) {
     const size_t size =
         strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
@@ -125,6 +130,13 @@ static bool is_topic_name(const char *name) {
 bool kafka_settings_check(const struct kafka_settings *settings, struct error *err) {
     if (!settings->brokers || !*settings->brokers || !settings->topic)
         return error_set(err, ERR_INVALID, "it needs both brokers and a topic");
+    if (strchr(settings->brokers, '@'))
+        return error_set(err, ERR_INVALID,
+                         "brokers takes no user or password; put those under properties");
+    const char *protocol = property(settings, "security.protocol");
+    if (protocol && strcasestr(protocol, "sasl") && !mechanism_of(settings))
+        return error_set(err, ERR_INVALID,
+                         "set sasl.mechanism too: PLAIN, SCRAM-SHA-512 or GSSAPI, say");
     if (!is_topic_name(settings->topic))
         return error_set(err, ERR_INVALID, "the topic \"%.100s\" is not 1 to 249 of A-Za-z0-9._-",
                          settings->topic);
@@ -143,8 +155,7 @@ bool kafka_settings_check(const struct kafka_settings *settings, struct error *e
 }
 
 void kafka_settings_warn(const struct kafka_settings *settings) {
-    const char *mechanism = property(settings, "sasl.mechanism");
-    if (!mechanism) mechanism = property(settings, "sasl.mechanisms");
+    const char *mechanism = mechanism_of(settings);
     if (mechanism && strcasestr(mechanism, "SCRAM") && rd_kafka_version() < FIRST_VERSION_FOR_SCRAM)
         log_event(LOG_WARNING,
                   "librdkafka %s is too old for SCRAM with Kafka 4, which will say \"invalid "

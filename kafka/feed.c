@@ -95,11 +95,14 @@ static void mark_replaced(struct bookmark *bookmark) {
         bookmark->partitions.items[p].stop = STOP_TOPIC_REPLACED;
 }
 
+/* An added partition is read from 0, so that it stops if some of it is gone already. */
 static bool take_in_partitions(struct bookmark *bookmark, const struct survey *survey,
                                struct error *err) {
+    const bool is_first = !bookmark->partitions.count;
     for (size_t p = 0; p < survey->count; p++) {
         if (p == bookmark->partitions.count &&
-            !list_push(&bookmark->partitions, ((struct position){.next = survey->starts[p]}), err))
+            !list_push(&bookmark->partitions,
+                       ((struct position){.next = is_first ? survey->starts[p] : 0}), err))
             return false;
         struct position *position = &bookmark->partitions.items[p];
         position->end = max_i64(position->end, survey->ends[p]);
@@ -200,7 +203,7 @@ bool feed_start(struct store *store, const struct kafka_settings *settings,
     if (!feed) return false;
     feed->intake = (struct intake){.store = store, .settings = settings, .rules = rules};
     pthread_mutex_init(&feed->lock, NULL);
-    chore_init(&feed->survey_chore, "kafka survey", SURVEY_PERIOD_MS, survey_step, feed);
+    chore_init(&feed->survey_chore, "kafka check", SURVEY_PERIOD_MS, survey_step, feed);
     chore_init(&feed->intake_chore, "kafka intake", IDLE_POLL_MS, intake_step, feed);
     kafka_settings_warn(settings);
     if (!restore_bookmark(feed, err) ||
@@ -229,9 +232,15 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
                                    .state = feed->contact,
                                    .trouble = feed->trouble,
                                    .messages = feed->intake.messages,
-                                   .tombstones = feed->intake.tombstones};
+                                   .tombstones = feed->intake.tombstones,
+                                   .superseded = feed->intake.superseded};
     const bool ok = bookmark_copy(&status->bookmark, &feed->bookmark, err);
     pthread_mutex_unlock(&feed->lock);
+    const rd_kafka_resp_err_t refusal = feed->intake.refusal;
+    if (refusal && status->state == FEED_RUNNING) {
+        status->state = FEED_UNREACHABLE;
+        error_format(&status->trouble, ERR_BUSY, "fetching fails: %s", rd_kafka_err2str(refusal));
+    }
     struct error failure;
     if (!chore_check(&feed->intake_chore, &failure)) {
         status->state = FEED_WAITING;
@@ -239,20 +248,25 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
     }
     for (size_t p = 0; p < status->bookmark.partitions.count; p++) {
         status->lag += position_lag(&status->bookmark.partitions.items[p]);
-        if (status->bookmark.partitions.items[p].stop) status->state = FEED_STOPPED;
+        const enum stop_cause stop = status->bookmark.partitions.items[p].stop;
+        if (stop && status->state != FEED_STOPPED)
+            error_format(&status->trouble, ERR_BUSY, "partition %zu: %s", p,
+                         stop_cause_advice(stop));
+        if (stop) status->state = FEED_STOPPED;
     }
     return ok;
 }
 
-/* `found` is the offset that the seek names, unless it only resumes. */
-static void move(struct position *position, struct seek seek, int64_t found, int64_t start,
-                 int64_t end) {
-    if (seek.kind == SEEK_RESUME)
-        found = position->next <= end ? max_i64(position->next, start) : start;
-    if (position->stop)
-        position->next = found;
-    else if (seek.kind != SEEK_RESUME)
-        position->next = min_i64(position->next, found);
+/* A stretch of rejects is read again even if it was too short to stop the partition. */
+static int64_t resumes_at(const struct position *position, int64_t start, int64_t end) {
+    if (position->stop == STOP_OUT_OF_RANGE && (position->next < start || position->next > end))
+        return start;
+    return position->streak && position->streak_from >= start ? position->streak_from
+                                                              : position->next;
+}
+
+static void move(struct position *position, int64_t offset) {
+    position->next = position->stop ? offset : min_i64(position->next, offset);
     position->stop = NOT_STOPPED;
     position->streak = 0;
 }
@@ -268,7 +282,9 @@ static bool move_all(struct feed *feed, struct seek seek, const struct survey *s
     for (size_t p = 0; ok && p < survey->count; p++) {
         struct position *position = &next.partitions.items[p];
         if (is_new) position->stop = STOP_TOPIC_REPLACED;
-        move(position, seek, found[p], survey->starts[p], survey->ends[p]);
+        move(position, seek.kind == SEEK_RESUME
+                           ? resumes_at(position, survey->starts[p], survey->ends[p])
+                           : found[p]);
         log_event(LOG_INFO, "partition %zu goes on from offset %" PRId64, p, position->next);
     }
     ok = ok && intake_save(&feed->intake, &next, err);

@@ -30,10 +30,10 @@ const char *feed_state_name(enum feed_state state);
 struct feed_status {
     const struct kafka_settings *settings;
     enum feed_state state;
-    struct error trouble; /* ERR_NONE unless it is unreachable or waiting */
+    struct error trouble; /* ERR_NONE while all is well */
     struct bookmark bookmark;
     int64_t lag;
-    uint64_t messages, tombstones; /* since the start */
+    uint64_t messages, tombstones, superseded; /* since the start */
 };
 
 /* The caller frees `status->bookmark`, even after a failure. */

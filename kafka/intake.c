@@ -84,7 +84,7 @@ static enum stop_cause cause_of(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_INVALID_MSG:
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE: return STOP_UNREADABLE;
-    default: return NOT_STOPPED; /* it tries again, and the survey reports what lasts */
+    default: return NOT_STOPPED; /* it tries again */
     }
 }
 
@@ -164,7 +164,7 @@ static bool write_batch(struct intake *intake, struct batch *batch, const struct
     batch->consignment->bookmark = moved ? buffer_text(&bytes) : TEXT("");
     batch->consignment->held_at = bookmark_hold(bookmark);
     const bool ok = buffer_check(&bytes, err) && store_write(intake->store, batch, err);
-    if (ok) buffer_swap(&intake->stored, &bytes);
+    if (ok && !batch->rejected) buffer_swap(&intake->stored, &bytes);
     buffer_free(&bytes);
     return ok;
 }
@@ -178,11 +178,24 @@ bool intake_save(struct intake *intake, const struct bookmark *bookmark, struct 
     return ok;
 }
 
-/* Streaks are known only once the writer has had its say. They are saved after the rows, and if
- * that fails, the next take stores the same messages again, which is harmless. */
+static void note_refusal(struct intake *intake, rd_kafka_resp_err_t code) {
+    if (code == RD_KAFKA_RESP_ERR__PARTITION_EOF || cause_of(code))
+        code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (code == intake->refusal) return;
+    if (code)
+        log_event(LOG_WARNING, "fetching from topic %s fails: %s", intake->settings->topic,
+                  rd_kafka_err2str(code));
+    intake->refusal = code;
+}
+
+/* Streaks are known only once the writer has had its say. So after a reject it leaves the bookmark
+ * out, to be saved here with them; a crash in between only has the same messages read again. */
 static bool store_load(struct intake *intake, struct load *load, struct error *err) {
-    while (load->taken < intake->held.count && load->batch.rejected < LONGEST_STREAK)
-        if (!read_message(load, intake->held.items[load->taken++], err)) return false;
+    while (load->taken < intake->held.count && load->batch.rejected < LONGEST_STREAK) {
+        const rd_kafka_message_t *message = intake->held.items[load->taken++];
+        note_refusal(intake, message->err);
+        if (!read_message(load, message, err)) return false;
+    }
     note_ends(intake, load->bookmark);
     if (!write_batch(intake, &load->batch, load->bookmark, err)) return false;
     count_streaks(load);
@@ -191,6 +204,7 @@ static bool store_load(struct intake *intake, struct load *load, struct error *e
     recorder_log_ignored(&load->recorder);
     intake->messages += load->deliveries + load->tombstones;
     intake->tombstones += load->tombstones;
+    intake->superseded += load->consignment.superseded;
     if (load->newest) intake->newest = anchor_of(load->newest);
     release_first(intake, load->taken);
     return true;

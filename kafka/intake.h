@@ -17,7 +17,8 @@ struct intake {
     LIST(rd_kafka_message_t *) held; /* fetched, and not stored yet */
     struct buffer stored;            /* the bookmark that the store has */
     struct anchor newest;            /* the last message that was stored */
-    _Atomic uint64_t messages, tombstones;
+    _Atomic uint64_t messages, tombstones, superseded;
+    _Atomic rd_kafka_resp_err_t refusal; /* what fetching has met since it last worked */
 };
 
 void intake_close(struct intake *intake);

@@ -49,6 +49,21 @@ static bool note_sources(struct result *result, struct plan *plan, struct error 
     return true;
 }
 
+/* The one place where a caller is held to its accounts: as a filter that it can't see or lift. */
+static bool run_within_accounts(const struct session *session, const struct query *query,
+                                const struct plan *plan, struct result *result, struct error *err) {
+    if (!session->accounts) return run_plan(session, query, plan, result, err);
+    struct query limited = *query;
+    limited.filters = (struct filters){0};
+    bool ok =
+        list_push(&limited.filters, ((struct filter){ID_ACCOUNT, false, *session->accounts}), err);
+    for (size_t i = 0; ok && i < query->filters.count; i++)
+        ok = list_push(&limited.filters, query->filters.items[i], err);
+    ok = ok && run_plan(session, &limited, plan, result, err);
+    free(limited.filters.items);
+    return ok;
+}
+
 bool session_answer(const struct session *session, const struct query *query, struct result *result,
                     struct error *err) {
     const struct plan_order order = {session->snapshot, &result->buckets, &query->source,
@@ -57,7 +72,8 @@ bool session_answer(const struct session *session, const struct query *query, st
     result->as_of = store_as_of(session->engine->store, session->snapshot);
     const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone,
                                 session->engine->limits.buckets, err) &&
-                    plan_make(&plan, &order, err) && run_plan(session, query, &plan, result, err) &&
+                    plan_make(&plan, &order, err) &&
+                    run_within_accounts(session, query, &plan, result, err) &&
                     note_sources(result, &plan, err);
     plan_free(&plan);
     return ok;

@@ -28,6 +28,7 @@ struct session {
     const struct snapshot *snapshot;
     int64_t began_ms;
     bool quick; /* fail with ERR_WOULD_BLOCK unless the query is small and its segments are open */
+    const struct interner *accounts; /* if not NULL, the rows of other accounts just aren't there */
 };
 
 /* `result` must be zeroed, and the caller calls result_free whatever happens. */

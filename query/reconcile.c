@@ -5,11 +5,14 @@
 
 #include <inttypes.h>
 
-double diff_drift(const struct diff_line *line) {
-    const uint64_t ours = line->sums[SIDE_RUN][MEASURE_VALID],
-                   theirs = line->sums[SIDE_AGAINST][MEASURE_VALID];
+static double drift_between(uint64_t ours, uint64_t theirs) {
     const uint64_t larger = max_u64(ours, theirs);
     return larger ? (double)(larger - min_u64(ours, theirs)) / (double)larger : 0;
+}
+
+double diff_drift(const struct diff_line *line) {
+    return drift_between(line->sums[SIDE_RUN][MEASURE_VALID],
+                         line->sums[SIDE_AGAINST][MEASURE_VALID]);
 }
 
 static bool add_up(const struct session *session, struct source source, struct span range,
@@ -70,6 +73,31 @@ bool reconcile_diff(const struct session *session, const struct run *run,
     ok = ok && join(results, diff, err);
     for (enum side side = 0; side < SIDES; side++) result_free(&results[side]);
     return ok;
+}
+
+static void raise_drifts(const struct diff_line *line, uint64_t fewest_clicks,
+                         uint32_t billionths[DRIFT_CLICKS]) {
+    uint64_t all[SIDES];
+    for (enum side side = 0; side < SIDES; side++)
+        all[side] = line->sums[side][MEASURE_VALID] + line->sums[side][MEASURE_INVALID];
+    if (max_u64(all[SIDE_RUN], all[SIDE_AGAINST]) < fewest_clicks) return;
+    const double drifts[DRIFT_CLICKS] = {diff_drift(line),
+                                         drift_between(all[SIDE_RUN], all[SIDE_AGAINST])};
+    for (enum drift_clicks clicks = 0; clicks < DRIFT_CLICKS; clicks++)
+        billionths[clicks] = max_u32(billionths[clicks], (uint32_t)(drifts[clicks] * BILLION));
+}
+
+void reconcile_measure(const struct session *session, const struct run *run, struct drift *drift) {
+    struct diff diff = {0};
+    struct error ignored;
+    *drift =
+        (struct drift){.is_known = reconcile_diff(
+                           session, run, &(struct source){.kind = SOURCE_STREAM}, &diff, &ignored)};
+    if (drift->is_known) raise_drifts(&diff.totals, 0, drift->billionths[DRIFT_OVERALL]);
+    for (size_t i = 0; drift->is_known && i < diff.accounts.count; i++)
+        raise_drifts(&diff.accounts.items[i], SIZEABLE_CLICKS,
+                     drift->billionths[DRIFT_WORST_ACCOUNT]);
+    free(diff.accounts.items);
 }
 
 static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,

@@ -35,3 +35,6 @@ struct guards {
 /* Fails with ERR_MISMATCH, ERR_DRIFT or ERR_SUSPECT. */
 bool reconcile_check(const struct session *session, const struct run *run,
                      const struct guards *guards, struct error *err);
+
+/* Leaves `drift` unknown if the stream can't be summed over the run's range. */
+void reconcile_measure(const struct session *session, const struct run *run, struct drift *drift);

@@ -148,6 +148,7 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
         if (ahead < batch->rows.count && !admission->admitted[ahead])
             catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
         if (admission->fenced && admission->fenced[i]) {
+            batch->consignment->superseded++;
             admission->admitted[i] = 0;
             continue;
         }

@@ -52,8 +52,10 @@ struct consignment {
     struct text topic;
     uint64_t generation; /* of the topic; offsets compare only within one */
     struct delivery *deliveries;
-    struct text bookmark; /* if not empty, it is stored in one step with the rows */
-    int64_t held_at;      /* asOf may go no further from now on */
+    struct text
+        bookmark;      /* stored in one step with the rows, unless one is rejected; may be empty */
+    int64_t held_at;   /* asOf may go no further from now on */
+    size_t superseded; /* rows that a correction has kept out */
 };
 
 struct batch {

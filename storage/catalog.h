@@ -54,6 +54,8 @@ struct catalog_mark {
     uint32_t ids[ID_KINDS], placements;
 };
 
+#define CATALOG_EMPTY ((struct catalog_mark){{1, 1, 1}, 1})
+
 struct catalog_mark catalog_mark(const struct catalog *catalog);
 bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other);
 /* Takes back the ownerships given since `mark`, after the write that gave them has failed. */

@@ -4,6 +4,7 @@
 #include "storage/flush.h"
 #include "storage/segment/lookup.h"
 #include "storage/segment/merge.h"
+#include "storage/tidy.h"
 
 bool correction_check(const struct snapshot *snapshot, const struct run_spec *spec,
                       struct error *err) {
@@ -14,50 +15,25 @@ bool correction_check(const struct snapshot *snapshot, const struct run_spec *sp
                      instant_utc(snapshot->floors[TIER_MINUTE]).text);
 }
 
-/* The items of a shelf whose partitions meet `range`. */
-struct items {
-    const struct shelved *begin, *end;
-};
-
-static struct items items_in(const struct snapshot *snapshot, enum tier tier, struct span range) {
-    const struct shelf *shelf = snapshot->stream.tiers[tier];
-    return (struct items){shelf->items + shelf_find(shelf, window_at(tier, range.from).partition),
-                          shelf->items +
-                              shelf_find(shelf, window_at(tier, range.to - 1).partition + 1)};
-}
-
-static bool remove_all(struct items items, struct stack_edit *edit, struct error *err) {
-    for (const struct shelved *item = items.begin; item < items.end; item++)
-        if (!stack_edit_remove(edit, item->segment, err)) return false;
-    return true;
-}
-
-/* What is left of an hour segment goes back unfolded. */
-static bool cut_hours(struct store *store, struct segment *segment, struct span range,
-                      struct stack_edit *edit, struct error *err) {
-    struct merge_order order = {.files = store->ledger.files, .inputs = &segment, .count = 1};
-    for (unsigned slot = 0; slot < partition_slots(TIER_HOUR); slot++) {
-        const int64_t start = window_start(TIER_HOUR, segment->info.partition, slot);
-        if (start >= range.from && start < range.to) order.dropped_slots |= UINT64_C(1) << slot;
-    }
-    if (!(segment->info.slots & order.dropped_slots))
-        return stack_edit_set_folded(edit, segment, false, err);
-    struct segment *rest = NULL;
-    return (!(segment->info.slots & ~order.dropped_slots) || segments_merge(&order, &rest, err)) &&
-           stack_edit_add(edit, rest, false, err) && stack_edit_remove(edit, segment, err);
+static bool cut_stream(struct store *store, enum tier tier, struct span range,
+                       struct stack_edit *edit, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const bool ok =
+        cut_range(store->ledger.files, snapshot->stream.tiers[tier], tier, range, edit, err);
+    snapshot_release(snapshot);
+    return ok;
 }
 
 /* The range's days are dropped whole, and are folded again later from the hours that remain. */
 static bool clear_hours_and_days(struct store *store, const struct run_spec *spec,
                                  struct stack_edit *edit, struct error *err) {
+    const struct span days = {round_down(spec->range.from, DAY_SECONDS),
+                              round_up(spec->range.to, DAY_SECONDS)};
     struct snapshot *snapshot = store_snapshot(store);
-    const struct items hours = items_in(snapshot, TIER_HOUR, spec->range);
-    bool ok = correction_check(snapshot, spec, err) &&
-              remove_all(items_in(snapshot, TIER_DAY, spec->range), edit, err);
-    for (const struct shelved *item = hours.begin; ok && item < hours.end; item++)
-        ok = cut_hours(store, item->segment, spec->range, edit, err);
+    const bool is_kept = correction_check(snapshot, spec, err);
     snapshot_release(snapshot);
-    return ok;
+    return is_kept && cut_stream(store, TIER_DAY, days, edit, err) &&
+           cut_stream(store, TIER_HOUR, spec->range, edit, err);
 }
 
 /* A correction's ad may be new to the stream, or have been moved since its rows were staged. */
@@ -100,9 +76,7 @@ static bool replace_minutes(struct store *store, struct run *staged, struct run 
     struct catalog *catalog = store->ledger.catalog;
     const struct catalog_mark before = catalog_mark(catalog);
     const struct shelf *corrected = committed->stack.tiers[TIER_MINUTE];
-    struct snapshot *snapshot = store_snapshot(store);
-    bool ok = remove_all(items_in(snapshot, TIER_MINUTE, staged->spec.range), &change->stream, err);
-    snapshot_release(snapshot);
+    bool ok = cut_stream(store, TIER_MINUTE, staged->spec.range, &change->stream, err);
     for (size_t i = 0; ok && i < corrected->count; i++)
         ok = give_to_stream(store, corrected->items[i].segment, &change->stream, err);
     run_drop_rows(committed);

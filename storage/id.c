@@ -13,7 +13,7 @@ const char *text_fault(struct text text, bool is_id) {
     while (text.size && text.data[0] >= ' ' && text.data[0] <= '~') text = text_after(text, 1);
     while (text.size) {
         size_t size = utf8_character_size(text);
-        if (!size) return "is not UTF-8";
+        if (!size) return "is not UTF-8; convert it, or save the file in that encoding";
         if (is_id && utf8_is_control(text)) return "holds a control character";
         text = text_after(text, size);
     }

@@ -34,23 +34,28 @@ static void add_record(struct buffer *out, uint64_t offset, struct text record) 
     memcpy(out->data + start, &sum, sizeof sum);
 }
 
-/* Writes a whole journal under another name, and renames it. */
+/* Writes a whole journal under another name, and renames it. `bytes` has room for the header. */
+static bool install_bytes(struct journal *journal, struct fs *fs, const char *path,
+                          const char *kind, struct buffer *bytes, struct error *err) {
+    const struct checked_word header[] = {checked(load_u32(kind) | (uint64_t)VERSION << 32),
+                                          checked(bytes->size), checked(bytes->size)};
+    if (!bytes->failed) memcpy(bytes->data, header, sizeof header);
+    *journal = (struct journal){.kind = kind, .size = bytes->size};
+    bool ok = buffer_check(bytes, err) &&
+              file_open(&journal->file, fs, path_format("%s.new", path).text, FS_CREATE, err) &&
+              file_write(&journal->file, 0, buffer_text(bytes), err) &&
+              file_sync(&journal->file, err) && file_rename(&journal->file, path, err);
+    if (!ok) file_discard(&journal->file);
+    buffer_free(bytes);
+    return ok;
+}
+
 static bool install(struct journal *journal, struct fs *fs, const char *path, const char *kind,
                     struct text record, struct error *err) {
     struct buffer bytes = {0};
     buffer_add(&bytes, (char[JOURNAL_HEADER_BYTES]){0}, JOURNAL_HEADER_BYTES);
     if (record.size) add_record(&bytes, JOURNAL_HEADER_BYTES, record);
-    const struct checked_word header[] = {checked(load_u32(kind) | (uint64_t)VERSION << 32),
-                                          checked(bytes.size), checked(bytes.size)};
-    if (!bytes.failed) memcpy(bytes.data, header, sizeof header);
-    *journal = (struct journal){.kind = kind, .size = bytes.size};
-    bool ok = buffer_check(&bytes, err) &&
-              file_open(&journal->file, fs, path_format("%s.new", path).text, FS_CREATE, err) &&
-              file_write(&journal->file, 0, buffer_text(&bytes), err) &&
-              file_sync(&journal->file, err) && file_rename(&journal->file, path, err);
-    if (!ok) file_discard(&journal->file);
-    buffer_free(&bytes);
-    return ok;
+    return install_bytes(journal, fs, path, kind, &bytes, err);
 }
 
 static bool sync_name(struct journal *journal, struct error *err) {
@@ -86,8 +91,7 @@ static bool read_header(struct text bytes, const char *path, const char *kind, u
         memcmp(bytes.data, kind, 4) != 0)
         return damaged(path, 0, err);
     if (load_u32(bytes.data + 4) != VERSION)
-        return error_set(err, ERR_CORRUPT, "%s has format version %u, but this program reads %d",
-                         path, load_u32(bytes.data + 4), VERSION);
+        return error_version(err, path, load_u32(bytes.data + 4), VERSION);
     *durable = 0;
     for (size_t at = MARKS_OFFSET; at < JOURNAL_HEADER_BYTES; at += MARK_BYTES)
         if (is_checked(bytes.data + at)) *durable = max_u64(*durable, load_u64(bytes.data + at));
@@ -168,6 +172,21 @@ bool journal_open(struct journal *journal, struct fs *fs, const char *path, cons
     }
     journal_close(journal);
     return false;
+}
+
+bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct error *err) {
+    struct text old = {0}, stored;
+    if (!fs_map(fs, path, &old, err) && err->code != ERR_NOT_FOUND) return false;
+    struct buffer bytes = {0};
+    buffer_add(&bytes, (char[JOURNAL_HEADER_BYTES]){0}, JOURNAL_HEADER_BYTES);
+    while (!bytes.failed && bytes.size < old.size && record_at(old, bytes.size, &stored))
+        buffer_add(&bytes, old.data + bytes.size, RECORD_HEADER_BYTES + stored.size);
+    if (old.data) fs->unmap(fs, old);
+    struct journal journal;
+    const bool ok =
+        install_bytes(&journal, fs, path, kind, &bytes, err) && sync_name(&journal, err);
+    journal_close(&journal);
+    return ok;
 }
 
 bool journal_check(const struct journal *journal, struct error *err) {

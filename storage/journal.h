@@ -45,6 +45,8 @@ bool journal_open(struct journal *journal, struct fs *fs, const char *path, cons
 /* Only visits the records. */
 bool journal_read(struct fs *fs, const char *path, const char *kind,
                   const struct journal_visitor *visitor, struct error *err);
+/* Puts in its place a journal of the whole records that it starts with, which may be none. */
+bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct error *err);
 /* Fails if the journal is `broken`. */
 bool journal_check(const struct journal *journal, struct error *err);
 /* Durable on success. On failure the record is gone for good, unless the journal is `broken`. */

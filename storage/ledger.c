@@ -6,7 +6,7 @@
 #define MANIFEST_KIND "CRmf"
 #define CATALOG_KIND "CRct"
 
-enum { SMALLEST_REWRITE_BYTES = 64 << 10 };
+enum { SMALLEST_REWRITE_BYTES = 8 << 10 };
 
 static struct path manifest_path(const char *directory) {
     return path_format("%s/manifest", directory);
@@ -37,7 +37,24 @@ static void look_for_data(void *context, const char *name) {
     survey->fs->unmap(survey->fs, bytes);
 }
 
-/* The manifest comes last: until it is there, there is no store. */
+/* The manifest comes last: until it is there, there is no store. Its record is `state`, and then a
+ * checkpoint that is given the size of the catalog. */
+static bool write_journals(struct fs *fs, const char *directory, struct checkpoint checkpoint,
+                           const struct buffer *ids, struct buffer *state, struct error *err) {
+    struct journal catalog = {0}, manifest = {0};
+    bool ok = buffer_check(ids, err) && wal_create(fs, directory, checkpoint.first_log, err) &&
+              journal_create(&catalog, fs, catalog_path(directory).text, CATALOG_KIND,
+                             buffer_text(ids), err);
+    checkpoint.catalog_bytes = catalog.size;
+    manifest_encode_checkpoint(&checkpoint, state);
+    ok = ok && buffer_check(state, err) &&
+         journal_create(&manifest, fs, manifest_path(directory).text, MANIFEST_KIND,
+                        buffer_text(state), err);
+    journal_close(&catalog);
+    journal_close(&manifest);
+    return ok;
+}
+
 static bool create_store(struct fs *fs, const char *directory, const struct schema *schema,
                          struct error *err) {
     struct survey survey = {fs, directory, false};
@@ -45,21 +62,35 @@ static bool create_store(struct fs *fs, const char *directory, const struct sche
     if (survey.holds_data)
         return error_set(err, ERR_CORRUPT, "%s is missing, though the directory holds data",
                          manifest_path(directory).text);
-    const struct checkpoint checkpoint = {.first_log = 1, .catalog_bytes = JOURNAL_HEADER_BYTES};
-    struct journal catalog = {0}, manifest = {0};
-    struct buffer record = {0};
-    manifest_encode_schema(schema, &record);
-    manifest_encode_checkpoint(&checkpoint, &record);
-    bool ok =
-        buffer_check(&record, err) &&
-        fs_sync_directory(fs, path_format("%s/..", directory).text, err) &&
-        wal_create(fs, directory, checkpoint.first_log, err) &&
-        journal_create(&catalog, fs, catalog_path(directory).text, CATALOG_KIND, TEXT(""), err) &&
-        journal_create(&manifest, fs, manifest_path(directory).text, MANIFEST_KIND,
-                       buffer_text(&record), err);
-    journal_close(&catalog);
-    journal_close(&manifest);
-    buffer_free(&record);
+    struct buffer state = {0};
+    manifest_encode_schema(schema, &state);
+    const bool ok = write_journals(fs, directory, (struct checkpoint){.first_log = 1},
+                                   &(struct buffer){0}, &state, err);
+    buffer_free(&state);
+    return ok;
+}
+
+static void encode_state(const struct ledger *ledger, const struct snapshot *snapshot,
+                         struct buffer *out) {
+    manifest_encode_schema(&ledger->schema, out);
+    manifest_encode_bookmark(buffer_text(&ledger->bookmark), out);
+    manifest_encode_snapshot(snapshot, out);
+}
+
+bool ledger_copy(struct ledger *ledger, const char *directory, struct snapshot **snapshot,
+                 struct error *err) {
+    struct buffer ids = {0}, state = {0};
+    pthread_mutex_lock(&ledger->commit_lock);
+    struct fs *fs = ledger->manifest.file.fs;
+    const struct checkpoint checkpoint = ledger->checkpoint;
+    const struct catalog_mark mark = ledger->saved_catalog;
+    *snapshot = ledger_snapshot(ledger);
+    encode_state(ledger, *snapshot, &state);
+    pthread_mutex_unlock(&ledger->commit_lock);
+    catalog_encode(ledger->catalog, CATALOG_EMPTY, mark, &ids);
+    const bool ok = write_journals(fs, directory, checkpoint, &ids, &state, err);
+    buffer_free(&ids);
+    buffer_free(&state);
     return ok;
 }
 
@@ -223,10 +254,8 @@ static void shorten_manifest(struct ledger *ledger) {
     struct snapshot *snapshot = ledger_snapshot(ledger);
     struct buffer record = {0};
     struct error err;
-    manifest_encode_schema(&ledger->schema, &record);
+    encode_state(ledger, snapshot, &record);
     manifest_encode_checkpoint(&ledger->checkpoint, &record);
-    manifest_encode_bookmark(buffer_text(&ledger->bookmark), &record);
-    manifest_encode_snapshot(snapshot, &record);
     if (!buffer_check(&record, &err) ||
         !journal_replace(&ledger->manifest, buffer_text(&record), &err))
         log_event(LOG_WARNING, "could not shorten the manifest: %s", err.message);

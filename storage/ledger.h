@@ -37,6 +37,10 @@ void ledger_close(struct ledger *ledger);
 
 /* The caller releases it. */
 struct snapshot *ledger_snapshot(struct ledger *ledger);
+/* Writes all of a new data directory but its segments, as of the last flush. Those are the files of
+ * `snapshot`, which the caller releases even after a failure. */
+bool ledger_copy(struct ledger *ledger, const char *directory, struct snapshot **snapshot,
+                 struct error *err);
 /* Fails once the ledger has halted. */
 bool ledger_check(struct ledger *ledger, struct error *err);
 

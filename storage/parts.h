@@ -6,6 +6,7 @@
 #pragma once
 
 #include "storage/base/chore.h"
+#include "storage/reserve.h"
 #include "storage/store.h"
 #include "storage/writer.h"
 
@@ -15,9 +16,12 @@ struct store {
     int lock;
     struct retention retention;
     bool goes_by_watermarks;
+    struct tally tally;
+    atomic_bool last_write_failed;
     struct ledger ledger;
     struct writer writer;
     struct chore flush_chore, upkeep_chore, expiry_chore;
+    struct reserve reserve;             /* the upkeep chore's */
     pthread_mutex_t runs_lock;          /* held while any run is changed */
     int64_t flushed_ms, flushed_minute; /* the flush chore's: when it last flushed, and how far */
 };

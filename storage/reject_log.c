@@ -62,10 +62,9 @@ static bool measure_record(void *context, struct cursor *record, struct error *e
 static bool start_anew(struct reject_log *log, bool has_file, struct error *err) {
     journal_close(&log->journal);
     log->rows = log->bytes = 0;
-    const int failure =
-        has_file ? log->fs->rename(log->fs, path_of(log, "").text, path_of(log, ".old").text) : 0;
-    if (failure) return error_errno(err, failure, "rename %s", path_of(log, "").text);
-    return journal_create(&log->journal, log->fs, path_of(log, "").text, KIND, TEXT(""), err);
+    return (!has_file ||
+            fs_rename(log->fs, path_of(log, "").text, path_of(log, ".old").text, err)) &&
+           journal_create(&log->journal, log->fs, path_of(log, "").text, KIND, TEXT(""), err);
 }
 
 /* Damage here loses no count, so it doesn't stop writes. */
@@ -108,6 +107,13 @@ bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *e
     for (size_t next = 0; ok && next < batch->rejects.count;) ok = add_some(log, batch, &next, err);
     pthread_mutex_unlock(&log->lock);
     return ok;
+}
+
+bool reject_log_check_file(struct fs *fs, const char *path, struct error *err) {
+    return journal_read(
+        fs, path, KIND,
+        &(struct journal_visitor){.visit = measure_record, .context = &(struct reject_log){0}},
+        err);
 }
 
 static bool keep_record(void *context, struct cursor *record, struct error *err) {

@@ -29,6 +29,9 @@ void reject_log_close(struct reject_log *log);
 /* Durably adds the batch's rejects. */
 bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *err);
 
+/* Reads one of its files through. */
+bool reject_log_check_file(struct fs *fs, const char *path, struct error *err);
+
 struct logged_reject {
     int64_t time;
     struct text origin, code, message, row;

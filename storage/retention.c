@@ -27,6 +27,13 @@ static size_t count_expired(const struct store *store, const struct snapshot *sn
     return old;
 }
 
+static bool commit_even_if_full(struct store *store, struct change *change, struct error *err) {
+    if (ledger_commit(&store->ledger, change, NULL, err)) return true;
+    if (err->code != ERR_DISK_FULL) return false;
+    reserve_give_up(&store->reserve);
+    return ledger_commit(&store->ledger, change, NULL, err);
+}
+
 /* With the writer paused, no row can be settled against what is going, or slip in under the
  * floor. */
 static bool drop_due(struct store *store, enum tier tier, struct error *err) {
@@ -40,7 +47,7 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
         ok = stack_edit_remove(&change.stream, shelf->items[i].segment, err);
     for (enum tier raised = 0; count && raised <= tier; raised++)
         change.floors[raised] = window_start(tier, shelf->items[count - 1].partition + 1, 0);
-    ok = ok && (!count || ledger_commit(&store->ledger, &change, NULL, err));
+    ok = ok && (!count || commit_even_if_full(store, &change, err));
     writer_resume(&store->writer);
     change_free(&change);
     snapshot_release(snapshot);
@@ -53,6 +60,7 @@ bool retention_step(struct store *store, bool *worked, struct error *err) {
     while (tier < TIER_COUNT && !count_expired(store, snapshot, tier)) tier++;
     snapshot_release(snapshot);
     *worked = tier < TIER_COUNT;
+    if (!*worked && store->retention.tier_seconds[TIER_MINUTE]) reserve_lay(&store->reserve);
     return !*worked || drop_due(store, tier, err);
 }
 

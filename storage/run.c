@@ -2,7 +2,7 @@
 
 #include "storage/base/instant.h"
 
-enum { HAD_REJECTS = 1, ROWS_GONE = 2, HAS_RULES = 4 };
+enum { HAD_REJECTS = 1, ROWS_GONE = 2, HAS_RULES = 4, HAS_DRIFT = 8 };
 
 const char *run_kind_name(enum run_kind kind) { return kind == RUN_FINAL ? "final" : "correction"; }
 
@@ -10,7 +10,7 @@ const char *run_state_name(enum run_state state) {
     return state == RUN_STAGED ? "staged" : state == RUN_COMMITTED ? "committed" : "withdrawn";
 }
 
-static bool is_run_id(struct text id) {
+bool is_run_id(struct text id) {
     for (size_t i = 0; i < id.size; i++) {
         const char c = id.data[i];
         if (!is_digit(c) && ascii_lower(c) == ascii_upper(c) &&
@@ -91,6 +91,7 @@ bool run_copy(const struct run *run, struct run **out, struct error *err) {
     copy->commit_order = run->commit_order;
     copy->staged_at = run->staged_at;
     copy->committed_at = run->committed_at;
+    copy->drift = run->drift;
     copy->had_rejects = run->had_rejects;
     copy->rows_gone = run->rows_gone;
     memcpy(copy->totals, run->totals, sizeof run->totals);
@@ -143,7 +144,8 @@ bool run_has_day(const struct run *run, int64_t instant) {
 void run_encode(const struct run *run, struct buffer *out) {
     const struct run_spec *spec = &run->spec;
     const unsigned flags = (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) |
-                           (spec->rules.data ? HAS_RULES : 0);
+                           (spec->rules.data ? HAS_RULES : 0) |
+                           (run->drift.is_known ? HAS_DRIFT : 0);
     const uint64_t fields[] = {run->number,
                                spec->kind,
                                spec->grain,
@@ -156,6 +158,8 @@ void run_encode(const struct run *run, struct buffer *out) {
                                flags};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     for (unsigned m = 0; m < MOST_MEASURES; m++) buffer_add_varint(out, run->totals[m]);
+    for (unsigned i = 0; i < DRIFT_SCOPES * DRIFT_CLICKS; i++)
+        buffer_add_varint(out, run->drift.billionths[i / DRIFT_CLICKS][i % DRIFT_CLICKS]);
     buffer_add_sized(out, spec->id);
     buffer_add_sized(out, spec->rules);
     buffer_add_sized(out, spec->fence);
@@ -173,10 +177,13 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     read.commit_order = cursor_varint(in);
     read.staged_at = (int64_t)cursor_varint(in);
     read.committed_at = (int64_t)cursor_varint(in);
-    const unsigned flags = cursor_bounded(in, HAD_REJECTS | ROWS_GONE | HAS_RULES);
+    const unsigned flags = cursor_bounded(in, HAD_REJECTS | ROWS_GONE | HAS_RULES | HAS_DRIFT);
+    read.drift.is_known = flags & HAS_DRIFT;
     read.had_rejects = flags & HAD_REJECTS;
     read.rows_gone = flags & ROWS_GONE;
     for (unsigned m = 0; m < MOST_MEASURES; m++) read.totals[m] = cursor_varint(in);
+    for (unsigned i = 0; i < DRIFT_SCOPES * DRIFT_CLICKS; i++)
+        read.drift.billionths[i / DRIFT_CLICKS][i % DRIFT_CLICKS] = cursor_bounded(in, BILLION);
     spec->id = cursor_sized(in);
     spec->rules = cursor_sized(in);
     if (!(flags & HAS_RULES)) spec->rules = (struct text){0};

@@ -21,9 +21,21 @@ struct run_spec {
     struct text fence; /* of a correction (fence.h), or empty; it makes no spec differ */
 };
 
+bool is_run_id(struct text id);
 /* Fails with ERR_INVALID unless the id is well spelled and the range lies on whole windows. */
 bool run_spec_check(const struct run_spec *spec, struct error *err);
 bool run_spec_equal(const struct run_spec *a, const struct run_spec *b);
+
+/* How far a run was from the stream when it was committed: overall, and for the worst of the
+ * accounts that have SIZEABLE_CLICKS or more; in valid clicks, and in all. */
+enum drift_scope { DRIFT_OVERALL, DRIFT_WORST_ACCOUNT, DRIFT_SCOPES };
+enum drift_clicks { DRIFT_VALID, DRIFT_ALL, DRIFT_CLICKS };
+enum { SIZEABLE_CLICKS = 1000, BILLION = 1000000000 };
+
+struct drift {
+    bool is_known;
+    uint32_t billionths[DRIFT_SCOPES][DRIFT_CLICKS];
+};
 
 struct run {
     atomic_uint references;
@@ -32,6 +44,7 @@ struct run {
     enum run_state state;
     uint64_t commit_order;
     int64_t staged_at, committed_at;
+    struct drift drift;
     bool had_rejects;
     bool rows_gone; /* to the stream, or to retention: only this record is left */
     uint64_t totals[MOST_MEASURES];
@@ -58,9 +71,9 @@ static inline bool run_is_committed_final(const struct run *run) {
 }
 
 /* Varints: the number, kind, grain, from, to, state, commit order, staging and commit times, flags
- * (1: it had rejects, 2: its rows are gone, 4: it has rules), and the 8 totals. Then the id, the
- * rules, the fence and the days, each after its varint size. The days start at the range's, or at
- * 2000-01-01 if that is later. */
+ * (1: it had rejects, 2: its rows are gone, 4: it has rules, 8: its drift is known), the 8 totals,
+ * and the 4 drifts. Then the id, the rules, the fence and the days, each after its varint size. The
+ * days start at the range's, or at 2000-01-01 if that is later. */
 void run_encode(const struct run *run, struct buffer *out);
 /* Its stack is empty. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

@@ -17,11 +17,11 @@ bool runs_check_staged(const struct run *run, struct error *err);
 bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
               struct error *err);
 
-/* Looks at a staged run just before its commit, and may refuse it. The run can't change
- * meanwhile. */
+/* Looks at a staged run just before its commit, and may refuse it, or note its drift. The run can't
+ * change meanwhile. */
 struct run_guard {
     bool (*check)(void *context, const struct snapshot *snapshot, const struct run *run,
-                  struct error *err);
+                  struct drift *drift, struct error *err);
     void *context;
 };
 

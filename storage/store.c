@@ -50,9 +50,12 @@ bool store_open(const struct store_options *options, struct store **out, struct 
         free(store);
         return false;
     }
+    store->reserve = (struct reserve){.fs = store->fs, .directory = directory};
     init_background(store);
     if (!ledger_open(&store->ledger, store->fs, directory, &options->schema, err) ||
         !writer_open(&store->writer, &store->ledger, store->fs, directory, err)) {
+        if (options->damaged_log && err->code == ERR_CORRUPT)
+            *options->damaged_log = store->writer.wal.number;
         store_close(store);
         return false;
     }
@@ -88,7 +91,7 @@ static bool is_behind(struct store *store) {
     return behind;
 }
 
-bool store_write(struct store *store, struct batch *batch, struct error *err) {
+static bool write_when_there_is_room(struct store *store, struct batch *batch, struct error *err) {
     if (!batch->rows.count && !batch->watermark &&
         !(batch->consignment && batch->consignment->bookmark.size))
         return reject_log_add(&store->writer.rejects, batch, err);
@@ -101,6 +104,25 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
         usleep(1000 * ROOM_POLL_MS);
     }
     return writer_write(&store->writer, batch, err);
+}
+
+bool store_write(struct store *store, struct batch *batch, struct error *err) {
+    const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err);
+    if (has_rows) store->last_write_failed = !ok && err->code != ERR_BUSY;
+    if (!ok) return false;
+    store->tally.accepted += batch->accepted;
+    store->tally.raised += batch->raised;
+    for (enum reject_code code = 0; code < REJECT_CODES; code++)
+        store->tally.rejected[code] += batch->rejected_by_code[code];
+    return true;
+}
+
+const struct tally *store_tally(const struct store *store) { return &store->tally; }
+
+bool store_check_health(struct store *store, struct error *err) {
+    return ledger_check(&store->ledger, err) && chore_check(&store->flush_chore, err) &&
+           chore_check(&store->upkeep_chore, err) && chore_check(&store->expiry_chore, err) &&
+           (!store->last_write_failed || error_set(err, ERR_IO, "the last write failed"));
 }
 
 bool store_check(struct store *store, struct batch *batch, struct error *err) {

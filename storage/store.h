@@ -19,6 +19,8 @@ struct store_options {
     struct schema_wish schema;
     struct retention retention;
     bool goes_by_watermarks; /* for asOf */
+    uint64_t
+        *damaged_log; /* if not NULL, and damage in a log fails the opening, that log's number */
 };
 
 /* Locks the directory, and recovers what a crash left. */
@@ -47,6 +49,15 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
  * and the hold that goes with it. */
 struct text store_bookmark(const struct store *store);
 bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
+
+/* What has become of the stream's rows since the store was opened. */
+struct tally {
+    _Atomic uint64_t accepted, raised, rejected[REJECT_CODES];
+};
+
+const struct tally *store_tally(const struct store *store);
+/* Fails if writes have stopped for good, or the last write or background step has failed. */
+bool store_check_health(struct store *store, struct error *err);
 
 /* Does now all that the background would. */
 bool store_compact(struct store *store, struct error *err);

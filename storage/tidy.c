@@ -165,3 +165,26 @@ bool tidy_stack(struct stack *stack, struct search search, struct segment_files 
     }
     return ok;
 }
+
+static bool cut_segment(struct segment_files *files, struct segment *segment, struct span range,
+                        struct stack_edit *edit, struct error *err) {
+    const struct segment_info *info = &segment->info;
+    struct merge_order order = {.files = files, .inputs = &segment, .count = 1};
+    for (unsigned slot = 0; slot < partition_slots(info->tier); slot++) {
+        const int64_t start = window_start(info->tier, info->partition, slot);
+        if (start >= range.from && start < range.to) order.dropped_slots |= UINT64_C(1) << slot;
+    }
+    if (!(info->slots & order.dropped_slots))
+        return stack_edit_set_folded(edit, segment, false, err);
+    struct segment *rest = NULL;
+    return (!(info->slots & ~order.dropped_slots) || segments_merge(&order, &rest, err)) &&
+           stack_edit_add(edit, rest, false, err) && stack_edit_remove(edit, segment, err);
+}
+
+bool cut_range(struct segment_files *files, const struct shelf *shelf, enum tier tier,
+               struct span range, struct stack_edit *edit, struct error *err) {
+    const size_t end = shelf_find(shelf, window_at(tier, range.to - 1).partition + 1);
+    for (size_t i = shelf_find(shelf, window_at(tier, range.from).partition); i < end; i++)
+        if (!cut_segment(files, shelf->items[i].segment, range, edit, err)) return false;
+    return true;
+}

@@ -43,6 +43,11 @@ struct tidy_order {
  * AT_ONCE. */
 bool tidy_some(const struct shelf *shelf, struct search *search, const struct tidy_order *order,
                struct stack_edit *edit, struct error *err);
+/* Adds to `edit` what takes a range of whole windows out of a shelf of files. What is left of the
+ * partitions that it meets goes back unfolded. */
+bool cut_range(struct segment_files *files, const struct shelf *shelf, enum tier tier,
+               struct span range, struct stack_edit *edit, struct error *err);
+
 /* Does all that `search` finds, on a stack of files that no other thread can see. */
 bool tidy_stack(struct stack *stack, struct search search, struct segment_files *files,
                 struct error *err);

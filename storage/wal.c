@@ -1,5 +1,6 @@
 #include "storage/wal.h"
 
+#include "storage/aside.h"
 #include <inttypes.h>
 
 #define KIND "CRlg"
@@ -76,8 +77,10 @@ bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, stru
         replay.continues = false;
         if (!journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor,
                           err)) {
-            if (expected || err->code != ERR_NOT_FOUND) return false;
-            break;
+            if (!expected && err->code == ERR_NOT_FOUND) break;
+            if (err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
+            wal->number = number;
+            return false;
         }
         wal->unflushed_bytes += next.size - JOURNAL_HEADER_BYTES;
         if (!switch_to(wal, &next, number, !expected, err)) return false;
@@ -85,6 +88,22 @@ bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, stru
     wal->logged = catalog_mark(wal->catalog);
     wal_remove_before(wal, first);
     return true;
+}
+
+static void note_last_log(void *last, const char *name) {
+    uint64_t number;
+    if (wal_is_log_name(name, &number)) *(uint64_t *)last = max_u64(*(uint64_t *)last, number);
+}
+
+/* The later logs go first, so that a crash leaves the damage to be found again. */
+bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err) {
+    uint64_t last = 0;
+    bool ok = fs_list(fs, directory, note_last_log, &last, err);
+    for (; ok && last > damaged; last--)
+        ok = aside_move(fs, directory, log_path(directory, last).text, err);
+    const struct path path = log_path(directory, damaged);
+    return ok && aside_copy(fs, directory, path.text, err) &&
+           journal_salvage(fs, path.text, KIND, err);
 }
 
 void wal_close(struct wal *wal) {

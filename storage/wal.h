@@ -22,7 +22,7 @@ struct wal {
     struct catalog *catalog;
     struct catalog_mark logged;
     struct buffer bookmark; /* the last that was logged */
-    uint64_t number;        /* of the journal that takes appends */
+    uint64_t number;        /* of the journal that takes appends, or on which wal_open failed */
     struct journal journal;
     _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
 };
@@ -36,6 +36,8 @@ bool wal_is_log_name(const char *name, uint64_t *number);
  * must be set, and the bookmark as of that log; the rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
               struct error *err);
+/* Keeps the whole records that a damaged log starts with, and sets all later ones aside. */
+bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err);
 void wal_close(struct wal *wal);
 
 /* Durably logs the fresh segments of `change`, what the catalog has gained, and `bookmark`

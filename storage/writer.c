@@ -70,7 +70,7 @@ static bool join_group(struct writer *writer, struct group *group, struct batch 
     }
     group->newest_minute = max_i64(group->newest_minute, newest);
     group->watermark = max_i64(group->watermark, batch->watermark);
-    if (batch->consignment) {
+    if (batch->consignment && !batch->rejected) {
         group->bookmark = batch->consignment->bookmark;
         group->held_at = batch->consignment->held_at;
     }

@@ -3,9 +3,10 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # The AVX-512 source with SIMDe's emulation, so that it is tested on any CPU.
 add_vector_kernels(avx512_emulated -DISA_AVX512)
 
-# The whole program, but with a wall clock that a test can set.
-add_executable(clickroll_clocked file_clock.c ${program_sources})
+# The whole program, but with a wall clock and a size of disk that a test can set.
+add_executable(clickroll_clocked file_clock.c file_quota.c ${program_sources})
 target_link_libraries(clickroll_clocked PRIVATE http PkgConfig::CURL)
+target_link_options(clickroll_clocked PRIVATE -Wl,--wrap=pwrite)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source ${test_sources})
@@ -15,3 +16,10 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)
+target_sources(test_crashes PRIVATE faults/disk.c faults/world.c)
+
+if(CLICKROLL_SANITIZE MATCHES fuzzer)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+  add_executable(fuzz ${fuzz_sources} faults/disk.c)
+  target_link_libraries(fuzz PRIVATE http -fsanitize=fuzzer)
+endif()

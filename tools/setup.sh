@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034 # it is for the scripts that source this
 build_packages=(build-essential cmake pkg-config tzdata libcurl4-openssl-dev libevent-dev
-    libjansson-dev liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libxxhash-dev zlib1g-dev)
+    libjansson-dev liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libssl-dev
+    libxxhash-dev zlib1g-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -66,4 +67,16 @@ need_python() {
         touch "$stamp"
     fi
     PATH=$venv/bin:$PATH
+}
+
+# Puts promtool on the PATH. Debian's package would also start a server, so it is only unpacked.
+need_promtool() {
+    local folder=$root/.venv/prometheus
+    PATH=$PATH:$folder/usr/bin
+    ! command -v promtool >/dev/null || return 0
+    say "Unpacking promtool into $folder"
+    mkdir -p "$folder"
+    (cd "$folder" && { apt-get download prometheus >/dev/null 2>&1 ||
+        { quietly apt-get update && quietly apt-get download prometheus; }; })
+    dpkg --extract "$folder"/prometheus_*.deb "$folder"
 }

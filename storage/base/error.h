@@ -12,10 +12,13 @@ enum error_code {
     ERR_IO,
     ERR_DISK_FULL,
     ERR_CORRUPT,
+    ERR_NEWER,   /* a file's format */
     ERR_INVALID, /* a parameter, flag or config value */
     ERR_BAD_BODY,
     ERR_BODY_TOO_LARGE,
     ERR_TOO_LARGE, /* an answer */
+    ERR_UNAUTHORIZED,
+    ERR_FORBIDDEN,
     ERR_NOT_FOUND,
     ERR_METHOD,
     ERR_BUSY,
@@ -50,3 +53,7 @@ static inline bool error_raised(void) { return false; }
 /* Keeps the code, and puts "context: " before the message. */
 #define error_wrap(...) (error_prefix(__VA_ARGS__), error_raised())
 #define error_nomem(err) error_set(err, ERR_NOMEM, "out of memory")
+#define error_version(err, path, found, known)                                                     \
+    error_set(err, ERR_NEWER,                                                                      \
+              "%s has format version %u, but this program reads %d; use a newer clickroll", path,  \
+              found, known)

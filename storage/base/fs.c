@@ -49,8 +49,7 @@ bool file_sync(struct file *file, struct error *err) {
 }
 
 bool file_rename(struct file *file, const char *to, struct error *err) {
-    int failure = file->fs->rename(file->fs, file->path.text, to);
-    if (!check(failure, "rename", file->path.text, err)) return false;
+    if (!fs_rename(file->fs, file->path.text, to, err)) return false;
     file->path = path_format("%s", to);
     return true;
 }
@@ -71,16 +70,30 @@ bool fs_map(struct fs *fs, const char *path, struct text *bytes, struct error *e
     return check(failure, "read", path, err);
 }
 
+bool fs_write_file(struct fs *fs, const char *path, struct text bytes, struct error *err) {
+    struct file file = {0};
+    const bool ok = file_open(&file, fs, path, FS_CREATE, err) &&
+                    file_write(&file, 0, bytes, err) && file_sync(&file, err);
+    (ok ? file_close : file_discard)(&file);
+    return ok;
+}
+
+bool fs_rename(struct fs *fs, const char *from, const char *to, struct error *err) {
+    return check(fs->rename(fs, from, to), "rename", from, err);
+}
+
+/* A directory that is there already may be one whose maker didn't live to sync its name. If this
+ * process may not read the parent, it wasn't the maker. */
 bool fs_make_directories(struct fs *fs, const char *path, struct error *err) {
-    struct path parent = path_parent(path);
-    int failure = fs->make_directory(fs, path);
-    if (failure == EEXIST) return true;
-    if (failure == ENOENT && strcmp(parent.text, path) != 0) {
-        if (!fs_make_directories(fs, parent.text, err)) return false;
-        failure = fs->make_directory(fs, path);
-    }
-    return check(failure, "make the directory", path, err) &&
-           fs_sync_directory(fs, parent.text, err);
+    const struct path parent = path_parent(path);
+    if (strcmp(parent.text, path) == 0) return true;
+    if (!fs_make_directories(fs, parent.text, err)) return false;
+    const int made = fs->make_directory(fs, path);
+    if (made != EEXIST && !check(made, "make the directory", path, err)) return false;
+    const int failure = fs->sync_directory(fs, parent.text);
+    const bool is_foreign =
+        made == EEXIST && (failure == EACCES || failure == EINVAL || failure == EROFS);
+    return is_foreign || check(failure, "sync the directory", parent.text, err);
 }
 
 bool fs_sync_directory(struct fs *fs, const char *path, struct error *err) {

@@ -61,6 +61,9 @@ void file_discard(struct file *file);
 
 /* Fails with ERR_NOT_FOUND if there is no such file. The caller calls fs->unmap. */
 bool fs_map(struct fs *fs, const char *path, struct text *bytes, struct error *err);
+/* A whole file, synced; its name is not. */
+bool fs_write_file(struct fs *fs, const char *path, struct text bytes, struct error *err);
+bool fs_rename(struct fs *fs, const char *from, const char *to, struct error *err);
 /* Makes what is missing of `path`, durably. */
 bool fs_make_directories(struct fs *fs, const char *path, struct error *err);
 bool fs_sync_directory(struct fs *fs, const char *path, struct error *err);

@@ -72,6 +72,20 @@ static bool read_tzif(struct zone *zone, struct cursor in, struct error *err) {
     return !zone->has_rule || zone_rule_parse(footer, &zone->rule);
 }
 
+bool zone_parse(struct text bytes, struct zone **out, struct error *err) {
+    error_format(err, ERR_INVALID, "not a TZif file");
+    *out = allocate(1, sizeof **out, err);
+    if (*out && read_tzif(*out, cursor_over(bytes), err)) return true;
+    zone_free(*out);
+    *out = NULL;
+    return false;
+}
+
+void zone_free(struct zone *zone) {
+    if (zone) free(zone->transitions);
+    free(zone);
+}
+
 /* Every IANA name is made of capitalised words, which also keeps out paths and the directory's
  * other files. */
 static bool is_zone_name(struct text name) {
@@ -92,14 +106,8 @@ static struct zone *load(struct text name, struct error *err) {
     struct fs *fs = fs_system();
     struct text bytes;
     if (!is_zone_name(name) || !fs_map(fs, path.text, &bytes, err)) return NULL;
-    struct zone *zone = allocate(1, sizeof *zone, err);
-    if (zone && read_tzif(zone, cursor_over(bytes), err)) {
-        memcpy(zone->name, name.data, name.size);
-    } else if (zone) {
-        free(zone->transitions);
-        free(zone);
-        zone = NULL;
-    }
+    struct zone *zone;
+    if (zone_parse(bytes, &zone, err)) memcpy(zone->name, name.data, name.size);
     fs->unmap(fs, bytes);
     return zone;
 }

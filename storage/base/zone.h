@@ -16,6 +16,10 @@ const struct zone *zone_utc(void);
 /* A zone is read once and lives for ever. Safe from any thread. ERR_INVALID if there is none. */
 bool zone_find(struct text name, const struct zone **out, struct error *err);
 
+/* The bytes of a TZif file, as a zone with no name that the caller frees. */
+bool zone_parse(struct text bytes, struct zone **out, struct error *err);
+void zone_free(struct zone *zone);
+
 struct zone_period zone_period_at(const struct zone *zone, int64_t instant);
 /* The first instant at which the clock shows `local` or later. */
 int64_t zone_first_instant(const struct zone *zone, int64_t local);

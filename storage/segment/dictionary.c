@@ -83,6 +83,14 @@ bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct
     return true;
 }
 
+bool dictionary_list(const struct dictionary *dictionary, struct text_list *values,
+                     struct error *err) {
+    bool ok = list_reserve(values, dictionary->count, err);
+    for (uint32_t code = 0; ok && code < dictionary->count; code++)
+        ok = dictionary_value(dictionary, code, &values->items[values->count++], err);
+    return ok;
+}
+
 bool dictionary_find(const struct dictionary *dictionary, struct text value, uint32_t *code,
                      struct error *err) {
     for (uint32_t low = 0, high = dictionary->count; low < high;) {

@@ -33,6 +33,10 @@ void dictionary_close(struct dictionary *dictionary);
 bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct text *out,
                       struct error *err);
 
+/* Appends all the values, which live as long. */
+bool dictionary_list(const struct dictionary *dictionary, struct text_list *values,
+                     struct error *err);
+
 #define NO_CODE UINT32_MAX
 
 /* Sets `code` to NO_CODE if the value isn't there. */

@@ -35,14 +35,6 @@ void key_hashes(const struct rows *rows, const struct text_list *values, uint64_
         hash_in_values(rows->key[k], rows->count, &values[k - KEY_DIMENSIONS], hashes);
 }
 
-static bool list_values(const struct dictionary *dictionary, struct text_list *values,
-                        struct error *err) {
-    bool ok = list_reserve(values, dictionary->count, err);
-    for (uint32_t code = 0; ok && code < dictionary->count; code++)
-        ok = dictionary_value(dictionary, code, &values->items[values->count++], err);
-    return ok;
-}
-
 static bool add_keys(struct key_filter *filter, struct reader *reader,
                      const struct text_list *values, struct error *err) {
     struct rows rows = {.keys = KEY_DIMENSIONS + reader->view->table.dimensions};
@@ -71,7 +63,7 @@ static bool build(struct segment *segment, struct view *view, struct error *err)
     filter->word_count = word_count;
     bool ok = reader_open(&reader, segment, err);
     for (unsigned d = 0; ok && d < view->table.dimensions; d++)
-        ok = list_values(&view->dictionaries[d], &values[d], err);
+        ok = dictionary_list(&view->dictionaries[d], &values[d], err);
     ok = ok && add_keys(filter, &reader, values, err);
     reader_close(&reader);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(values[d].items);

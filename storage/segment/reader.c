@@ -15,7 +15,8 @@ static bool open_and_verify(struct reader *reader, struct segment *segment, stru
 
 bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
     if (open_and_verify(reader, segment, err)) return true;
-    if (err->code == ERR_CORRUPT) segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
+    segment->is_damaged = err->code == ERR_CORRUPT;
+    if (segment->is_damaged) segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
     return false;
 }
 

@@ -178,17 +178,29 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
 bool segment_save(struct segment *segment, struct segment **out, struct error *err) {
     struct segment_files *files = handle_of(segment)->files;
     struct segment_info info = segment->info;
-    struct file file = {0};
-    if (!segment_files_create(files, &file, &info.number, err) ||
-        !file_write(&file, 0, segment_bytes(segment), err) || !file_sync(&file, err) ||
-        !segment_in_file(files, &info, out, err)) {
-        file_discard(&file);
+    info.number = ++files->last_number;
+    if (!fs_write_file(files->fs, path_of(files, info.number).text, segment_bytes(segment), err) ||
+        !segment_in_file(files, &info, out, err))
         return false;
-    }
-    file_close(&file);
     segment_set_disposable(*out, true);
     (*out)->written_ms = segment->written_ms;
     return true;
+}
+
+struct path segment_path(const struct segment *segment) {
+    return path_of(handle_of(segment)->files, segment->info.number);
+}
+
+bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
+    const struct path from = segment_path(segment),
+                      to = path_format("%s%s", directory, strrchr(from.text, '/'));
+    struct view *view;
+    if (!segment_open(segment, &view, err)) return false;
+    const bool ok =
+        sealed_verify(&view->file, err) &&
+        fs_write_file(handle_of(segment)->files->fs, to.text, segment_bytes(segment), err);
+    segment_close(segment);
+    return ok;
 }
 
 struct text segment_bytes(const struct segment *segment) {

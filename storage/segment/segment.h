@@ -44,6 +44,7 @@ struct segment {
     struct segment_info info;
     int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
     _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
+    atomic_bool is_damaged;
 };
 
 /* Each of these gives one reference. */
@@ -55,6 +56,9 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
 /* A synced file with the bytes of a segment in memory. */
 bool segment_save(struct segment *segment, struct segment **out, struct error *err);
 
+/* Checks a file, and writes a synced copy of it in another directory of segments. */
+bool segment_copy(struct segment *segment, const char *directory, struct error *err);
+struct path segment_path(const struct segment *segment);
 /* The bytes of a segment in memory. */
 struct text segment_bytes(const struct segment *segment);
 

@@ -6,9 +6,7 @@ static bool check_version(const struct sealed *file, struct error *err) {
     if (memcmp(header.data, SEGMENT_MAGIC, 4) != 0)
         return sealed_damaged(file, "not a segment", err);
     uint32_t version = load_u32(header.data + 4);
-    return version == SEGMENT_VERSION ||
-           error_set(err, ERR_CORRUPT, "%s has format version %u, but this program reads %d",
-                     file->name, version, SEGMENT_VERSION);
+    return version == SEGMENT_VERSION || error_version(err, file->name, version, SEGMENT_VERSION);
 }
 
 bool view_open(struct view *view, const char *name, struct text bytes, uint64_t seal,

@@ -66,7 +66,7 @@ class Server:
         folder.mkdir()
         self.folder, self.data = folder, folder / "data"
         self.config, self.env, self.flags = config or {}, {}, ["--listen", "127.0.0.1:0"]
-        self.program, self.process, self.port = PROGRAM, None, None
+        self.program, self.process, self.port, self.token = PROGRAM, None, None, None
 
     def set_clock(self, seconds):
         """The first call must come before the start."""
@@ -75,6 +75,21 @@ class Server:
         (self.folder / "next").write_text(str(seconds))
         (self.folder / "next").replace(self.folder / "clock")
         return self
+
+    def set_quota(self, size):
+        """The bytes that the data directory may hold. It needs set_clock."""
+        self.env |= {"QUOTA_FILE": str(self.folder / "quota"), "QUOTA_DIRECTORY": str(self.data)}
+        (self.folder / "next").write_text(str(size))
+        (self.folder / "next").replace(self.folder / "quota")
+        return self
+
+    def disk_bytes(self):
+        return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())
+
+    def metrics(self):
+        text = self.call("GET", "/metrics").body.decode()
+        samples = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+        return {name.removeprefix("clickroll_"): float(value) for name, value in samples}
 
     def launch(self, **options):
         """True once it listens; False if it exited instead."""
@@ -118,10 +133,14 @@ class Server:
         assert self.process.wait(60) == 0, self.log
         return self
 
-    def call(self, method, path, body=None):
+    def call(self, method, path, body=None, **headers):
+        if self.token:
+            headers.setdefault("Authorization", f"Bearer {self.token}")
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
         try:
-            connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body)
+            connection.request(
+                method, path, json.dumps(body) if isinstance(body, dict) else body, headers
+            )
             return Reply(connection.getresponse())
         finally:
             connection.close()

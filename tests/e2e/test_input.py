@@ -112,6 +112,18 @@ def test_only_a_true_footer_or_total_is_passed_over(server):
     assert (reply["accepted"], [error["line"] for error in reply["errors"]]) == (2, [5, 7])
 
 
+def test_no_row_of_data_passes_for_a_title_a_footer_or_an_index(server):
+    head, line = "ad,start,valid,invalid\n", "7,2024-10-14 10:00,5,0\n"
+    assert "above the header" in server.post(line + head).message
+    assert "second header" in server.post(head + line + "ad,start,invalid,valid\n" + line).message
+    for footer in (line.replace(",", ";"), f'"{line.strip()}"', '"' + line):
+        assert server.post(head + line + "\n" + footer).json["rejected"] == 1
+    assert server.post("," + head + "US," + line).json["ignored"] == ["column 1"]
+    assert server.post(head + line.replace("7", "#N/A")).json["rejected"] == 1
+    broken = b'{"ad":7,"os":"i\n{"ad":7,"os":"ios","start":1728900000,"valid":1}'
+    assert server.post(broken).json["ignored"] == ["os"]
+
+
 def test_quotes_escaped_as_spark_does(server):
     server.ok("POST", "/v1/totals", b'ad,start,valid\n"5\\" \\\\ tall",2024-10-14 10:00,1\n')
     assert server.get("/v1/top", DAY)["top"][0]["ad"] == '5" \\ tall'
@@ -202,6 +214,7 @@ def test_watermarks(new):
         ({"input_tz": "Mars/Olympus"}, "input_tz"),
         ({"date_order": "ymd"}, "dmy or mdy"),
         ({"kafka": {"topic": "t"}}, "brokers"),
+        ({"kafka": {"brokers": "u:p@b", "topic": "t"}}, "no user or password"),
         ({"kafka": {"brokers": "b", "topic": "t", "properties": {"nope": 1}}}, "nope"),
         (
             {"kafka": {"brokers": "b", "topic": "t", "properties": {"check.crcs": False}}},

@@ -6,7 +6,7 @@ import time
 
 from broker import PASSWORD, Topic, done
 from confluent_kafka import ConsumerGroupTopicPartitions
-from server import DAY, at, iso, lines, row, wait_until
+from server import at, iso, lines, row, wait_until
 
 TEN = at("2024-10-14T10:00")
 HOUR = {"kind": "correction", "from": "2024-10-14T10:00Z", "to": "2024-10-14T11:00Z"}
@@ -31,6 +31,8 @@ def stops(server, *causes):
     assert kafka(server)["state"] == "stopped"
     for cause in filter(None, causes):
         wait_until(lambda cause=cause: f"({cause})" in server.log)
+        gauge = server.metrics()[f'kafka_stopped_partitions{{cause="{cause}"}}']
+        assert gauge == causes.count(cause)
 
 
 def seek(server, **body):
@@ -161,6 +163,21 @@ def test_deleted_records_stop_the_partition(new, topic):
     reaches(server, 13)
 
 
+def test_no_resume_or_added_partition_passes_over_deleted_records(new, topic):
+    server = new(topic.config).start()
+    topic.send(*[b"junk"] * 1000, row(valid=1))
+    stops(server, "all_rejected", None)
+    server.stop()
+    topic.grow(3).send(*ads(100, 3), partition=2)
+    for partition in (0, 2):
+        topic.delete_records(partition, 2)
+    stops(server.start(), "all_rejected", None, "out_of_range")
+    seek(server)
+    stops(server, "out_of_range", None, None)
+    seek(server)
+    reaches(server, 2)
+
+
 def test_a_topic_that_is_deleted_or_made_anew_stops_it(new, topic):
     server = new(topic.config).start()
     topic.send(*ads(0, 3))
@@ -235,6 +252,31 @@ def test_older_records_never_undo_a_correction(new, topic):
     seek(server.kill().start(), to="earliest")
     wait_until(lambda: kafka(server)["messages"] == 5)
     reaches(server, 13)
+    assert kafka(server)["superseded"] == 3
+
+
+def test_a_full_disk_pauses_reading(new, topic):
+    server = new(topic.config).set_clock(TEN + 86400).set_quota(1 << 30).start()
+    topic.send(row(valid=1))
+    reaches(server, 1)
+    server.set_quota(0)
+    topic.send(*ads(100, 50))
+    wait_until(lambda: kafka(server)["state"] == "waiting")
+    assert "No space" in kafka(server)["message"] and server.valid() == 1
+    assert server.metrics()['kafka_state{state="waiting"}'] == 1
+    server.set_quota(1 << 30)
+    reaches(server, 51)
+
+
+def test_a_backup_knows_its_offsets(new, topic):
+    server = new({**topic.config, "backup_dir": "backups"}).start()
+    topic.send(*ads(0, 5))
+    reaches(server, 5)
+    restored = new(topic.config)
+    restored.data = server.ok("POST", "/v1/admin/backup", {"name": "b"})["path"]
+    topic.send(*ads(5, 2))
+    reaches(restored.start(), 7)
+    assert kafka(restored)["messages"] == 2
 
 
 def test_sasl_settings_pass_through_and_stay_secret(new, topic):

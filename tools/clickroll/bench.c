@@ -137,17 +137,21 @@ static enum exit_code bench(char **args) {
 }
 
 const struct command bench_command = {
-    "bench", "measure a server under a steady mix of queries and writes",
-    "Usage: clickroll bench [FLAGS] [PATH...]\n\n"
-    "Asks for each PATH in turn, at a fixed rate, and reports the rates reached and the\n"
-    "latencies, in microseconds from when each request was due.\n\n"
-    "  --seconds N             how long (default 10)\n"
-    "  --queries-per-second N  (default 200)\n"
-    "  --rows-per-second N     also write made-up rows (default none). THEY STAY IN THE STORE,\n"
-    "                          under the account clickroll-bench, and move its asOf to now.\n"
-    "  --ads N                 how many ads those rows are of (default 100000)\n"
-    "  --format FORMAT         table (default on a terminal) or json (default otherwise)\n"
-    "  --server URL            " SERVER_FLAG_HELP "\n\n"
-    "Example:\n"
-    "  clickroll bench --rows-per-second 29000 '/v1/ads/7/counts?last=1h' '/v1/top?last=5m'\n",
-    bench};
+    .name = "bench",
+    .summary = "measure a server under a steady mix of queries and writes",
+    .help =
+        "Usage: clickroll bench [FLAGS] [PATH...]\n\n"
+        "Asks for each PATH in turn, at a fixed rate, and reports the rates reached and the\n"
+        "latencies, in microseconds from when each request was due.\n\n"
+        "  --seconds N             how long (default 10)\n"
+        "  --queries-per-second N  (default 200)\n"
+        "  --rows-per-second N     also write made-up rows (default none). THEY STAY IN THE "
+        "STORE,\n"
+        "                          under the account clickroll-bench, and move its asOf to now.\n"
+        "  --ads N                 how many ads those rows are of (default 100000)\n"
+        "  --format FORMAT         table (default on a terminal) or json (default otherwise)\n"
+        "  --server URL            " SERVER_FLAG_HELP "\n\n"
+        "Example:\n"
+        "  clickroll bench --rows-per-second 29000 '/v1/ads/7/counts?last=1h' '/v1/top?last=5m'\n",
+    .run = bench,
+    .calls_server = true};

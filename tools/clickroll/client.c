@@ -2,6 +2,7 @@
 
 #include "storage/base/numbers.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 enum { CONNECT_SECONDS = 10, PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 1 << 20 };
@@ -46,6 +47,34 @@ static int seek(void *context, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
+static struct buffer authorization;
+
+/* With stdio, since it may be a pipe. */
+static bool read_token_file(const char *path, char *room, size_t size, struct error *err) {
+    FILE *file = fopen(path, "re");
+    if (!file) return error_set(err, ERR_INVALID, "--token-file %s: %s", path, strerror(errno));
+    room[fread(room, 1, size - 1, file)] = '\0';
+    fclose(file);
+    return true;
+}
+
+bool clients_take_token(const char *file, struct error *err) {
+    static char from_file[64 << 10];
+    const char *given = file ? from_file : getenv("CLICKROLL_TOKEN");
+    if (file && !read_token_file(file, from_file, sizeof from_file, err)) return false;
+    struct text token = text_of(given ? given : "");
+    text_skip(&token, UTF8_BOM);
+    token = text_trim(token);
+    if (!token.size && !file) return true;
+    if (!token.size || strcspn(token.data, " \t\r\n") < token.size)
+        return error_set(err, ERR_INVALID, "%s must hold one token and nothing else",
+                         file ? file : "CLICKROLL_TOKEN");
+    buffer_add_string(&authorization, "Authorization: Bearer ");
+    buffer_add_text(&authorization, token);
+    buffer_add_char(&authorization, '\0');
+    return buffer_check(&authorization, err);
+}
+
 bool client_open(struct client *client, const char *server, struct error *err) {
     if (!server) server = getenv("CLICKROLL_SERVER");
     *client = (struct client){.server = server && *server ? server : DEFAULT_SERVER};
@@ -56,7 +85,9 @@ bool client_open(struct client *client, const char *server, struct error *err) {
                          client->server);
     client->curl = curl_easy_init();
     client->headers = curl_slist_append(NULL, "Expect:");
-    if (!client->curl || !client->headers) return error_nomem(err);
+    if (!client->curl || !client->headers ||
+        (authorization.size && !curl_slist_append(client->headers, authorization.data)))
+        return error_nomem(err);
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, client->headers);
     curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "clickroll/" CLICKROLL_VERSION);
     curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
@@ -139,7 +170,10 @@ bool client_check(const struct client *client, struct error *err) {
                                  : strcmp(code, "bad_body") == 0      ? ERR_BAD_BODY
                                  : strcmp(code, "drift") == 0         ? ERR_DRIFT
                                                                       : ERR_IO;
-    if (message)
+    if (client->status == 401 && !authorization.size)
+        error_set(err, ours,
+                  "the server needs a token: give --token-file FILE, or set CLICKROLL_TOKEN");
+    else if (message)
         error_set(err, ours, "%s (%s)", message, code);
     else
         error_set(err, ours, "%s answered %ld", client->server, client->status);

@@ -21,6 +21,10 @@ struct client {
     struct buffer reply;
 };
 
+/* Every client opened after this sends the token in `file` or, if that is NULL, in the environment.
+ */
+bool clients_take_token(const char *file, struct error *err);
+
 /* `server` may be NULL, for the default. The caller calls client_close even after a failure. */
 bool client_open(struct client *client, const char *server, struct error *err);
 void client_close(struct client *client);

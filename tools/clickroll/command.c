@@ -39,6 +39,20 @@ bool flags_take(char **args, const struct flag *flags, struct error *err) {
     return true;
 }
 
+bool flags_take_one(char **args, struct flag flag, struct error *err) {
+    char **kept = args;
+    for (bool only_words = false; *args; args++) {
+        only_words |= strcmp(*args, "--") == 0;
+        if (only_words ||
+            !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), flag.name))
+            *kept++ = *args;
+        else if (!take_flag(&args, (struct flag[]){flag, {0}}, err))
+            return false;
+    }
+    *kept = NULL;
+    return true;
+}
+
 bool flags_check_no_words(char **args, struct error *err) {
     return !*args || error_set(err, ERR_INVALID, "\"%s\" is not expected here; try --help", *args);
 }
@@ -68,6 +82,7 @@ enum exit_code fail(const struct error *err) {
     switch (err->code) {
     case ERR_INVALID: return EXIT_USAGE;
     case ERR_BUSY: return EXIT_UNAVAILABLE;
+    case ERR_CORRUPT: return EXIT_DAMAGED;
     case ERR_DRIFT: return EXIT_DRIFT;
     default: return EXIT_FAILED;
     }

@@ -12,16 +12,18 @@ enum exit_code {
     EXIT_REJECTED = 3,    /* some rows were rejected; the others are stored */
     EXIT_UNAVAILABLE = 4, /* the server can't be reached, or stays busy; running it again is safe */
     EXIT_DRIFT = 5,       /* a run's drift is above the tolerance */
+    EXIT_DAMAGED = 6,     /* a data directory is damaged */
 };
 
 struct command {
     const char *name, *summary, *help;
     /* `args` follow the command's name, and end in NULL. */
     enum exit_code (*run)(char **args);
+    bool calls_server; /* and so takes --token-file */
 };
 
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
-    demo_command;
+    demo_command, token_command, backup_command, verify_command;
 
 /* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
 struct flag {
@@ -33,6 +35,8 @@ struct flag {
 /* Takes the flags out of `args`, and leaves the other words there. `flags` ends in {0}. Fails with
  * ERR_INVALID. */
 bool flags_take(char **args, const struct flag *flags, struct error *err);
+/* Takes just one flag out of `args`, if it is there. */
+bool flags_take_one(char **args, struct flag flag, struct error *err);
 /* Fails with ERR_INVALID if a word is left. */
 bool flags_check_no_words(char **args, struct error *err);
 

@@ -252,7 +252,9 @@ static bool read_properties(struct config *config, json_t *object, struct error 
                                      json_string(json_is_true(value) ? "true" : "false"));
         const struct kafka_property property = {json_object_iter_key(member),
                                                 json_string_value(json_object_iter_value(member))};
-        if (!property.value) return must_be(shape, err);
+        if (!property.value)
+            return error_set(err, ERR_INVALID, "%s must be text, a whole number, true or false",
+                             property.name);
         if (!list_push(&config->properties, property, err)) return false;
     }
     config->kafka.properties = config->properties.items;
@@ -264,6 +266,52 @@ static bool read_kafka(struct config *config, json_t *value, struct error *err) 
     static const struct setting settings[] = {
         {"brokers", read_brokers}, {"topic", read_topic}, {"properties", read_properties}, {0}};
     config->has_kafka = true;
+    return read_object(config, value, settings, err);
+}
+
+static bool read_path(struct config *config, json_t *value, const char **out, struct error *err) {
+    if (!read_string(value, out, err)) return false;
+    if (**out == '/') return true;
+    const struct path path = path_format("%s/%s", config->folder.text, *out);
+    struct text text = text_of(path.text);
+    if (!text_copy(&config->paths, &text, err)) return false;
+    *out = text.data;
+    return true;
+}
+
+static bool read_backup_dir(struct config *config, json_t *value, struct error *err) {
+    return read_path(config, value, &config->backup_directory, err);
+}
+
+static bool read_secret_file(struct config *config, json_t *value, struct error *err) {
+    return read_path(config, value, &config->access.secret_file, err);
+}
+
+static bool read_auth(struct config *config, json_t *value, struct error *err) {
+    static const struct setting settings[] = {{"secret_file", read_secret_file}, {0}};
+    return read_object(config, value, settings, err) &&
+           (config->access.secret_file || error_set(err, ERR_INVALID, "it needs a secret_file"));
+}
+
+static bool is_origin(struct text text) {
+    return (text_skip(&text, "https://") || text_skip(&text, "http://")) && text.size &&
+           strcspn(text.data, "/*?# ") == text.size;
+}
+
+static bool read_origins(struct config *config, json_t *list, struct error *err) {
+    static const char shape[] = "a list of origins such as \"https://ads.example\", with no path";
+    if (!json_is_array(list)) return must_be(shape, err);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const struct text origin = text_in(json_array_get(list, i));
+        if (!origin.size || !(is_origin(origin) || text_is(origin, "*")))
+            return must_be(shape, err);
+        if (!list_push(&config->access.origins, origin, err)) return false;
+    }
+    return true;
+}
+
+static bool read_cors(struct config *config, json_t *value, struct error *err) {
+    static const struct setting settings[] = {{"origins", read_origins}, {0}};
     return read_object(config, value, settings, err);
 }
 
@@ -279,6 +327,9 @@ static bool read_document(struct config *config, struct text text, struct error 
                                               {"watermarks", read_watermarks},
                                               {"retention", read_retention},
                                               {"kafka", read_kafka},
+                                              {"auth", read_auth},
+                                              {"cors", read_cors},
+                                              {"backup_dir", read_backup_dir},
                                               {"limits", read_limits},
                                               {0}};
     json_error_t failure;
@@ -291,6 +342,10 @@ static bool read_document(struct config *config, struct text text, struct error 
                          failure.text);
     }
     if (!read_object(config, config->document, settings, err)) return false;
+    for (size_t i = 0; i < config->access.origins.count; i++)
+        if (text_is(config->access.origins.items[i], "*") && !config->access.secret_file)
+            return error_set(err, ERR_INVALID,
+                             "cors: \"*\" needs auth, or any web page could change the counts");
     const struct schema *schema = &config->schema.schema;
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (!check_unused(&schema->dimensions, schema->measures.items[m], err))
@@ -324,6 +379,7 @@ bool config_load(struct config *config, const char *path, struct error *err) {
         .body_bytes = 64 << 20,
         .rules.times.zone = zone_utc()};
     if (!path) return true;
+    config->folder = path_parent(path);
     struct fs *fs = fs_system();
     struct text text;
     if (!fs_map(fs, path, &text, err)) {
@@ -340,5 +396,7 @@ void config_free(struct config *config) {
     free(config->renamings.items);
     free(config->rules.ignored.items);
     free(config->properties.items);
+    free(config->access.origins.items);
+    arena_free(&config->paths);
     json_decref(config->document);
 }

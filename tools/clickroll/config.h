@@ -1,6 +1,7 @@
 /* The server's config file. */
 #pragma once
 
+#include "http/access.h"
 #include "ingest/spelling.h"
 #include "kafka/connection.h"
 #include "query/engine.h"
@@ -16,6 +17,11 @@ struct config {
     struct kafka_settings kafka; /* but for the group */
     LIST(struct kafka_property) properties;
     bool has_kafka;
+    struct access_options access;
+    const char *backup_directory;
+
+    struct path folder; /* the file's, where relative paths start */
+    struct arena paths;
 
     struct json_t *document; /* which the texts point into */
 };

@@ -57,8 +57,10 @@ static enum exit_code demo(char **args) {
 }
 
 const struct command demo_command = {
-    "demo", "run a server on made-up data, to try things on",
-    "Usage: clickroll demo [--listen HOST:PORT] [--no-auth]\n\n"
-    "Serves made-up totals, up to the present minute, from a scratch directory that is removed\n"
-    "when it stops. The flags are those of 'clickroll serve'.\n",
-    demo};
+    .name = "demo",
+    .summary = "run a server on made-up data, to try things on",
+    .help = "Usage: clickroll demo [--listen HOST:PORT] [--no-auth]\n\n"
+            "Serves made-up totals, up to the present minute, from a scratch directory that is "
+            "removed\n"
+            "when it stops. The flags are those of 'clickroll serve'.\n",
+    .run = demo};

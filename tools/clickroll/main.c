@@ -1,12 +1,15 @@
 #include "storage/base/numbers.h"
 #include "tools/clickroll/command.h"
 
+#include "tools/clickroll/bus_error.h"
+#include "tools/clickroll/client.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&serve_command, &demo_command, &load_command,
-                                                 &query_command, &runs_command, &bench_command};
+static const struct command *const commands[] = {&serve_command,  &demo_command,   &load_command,
+                                                 &query_command,  &runs_command,   &token_command,
+                                                 &backup_command, &verify_command, &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(
@@ -23,7 +26,8 @@ static void print_usage(FILE *to) {
         "  2  the command line, the config or a query parameter is wrong\n"
         "  3  some rows were rejected; the others are stored\n"
         "  4  the server can't be reached, or stays busy; running the command again is safe\n"
-        "  5  a run's drift is above the tolerance\n",
+        "  5  a run's drift is above the tolerance\n"
+        "  6  a data directory is damaged\n",
         to);
 }
 
@@ -35,8 +39,18 @@ static enum exit_code run(const struct command *command, char **args) {
     for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++) {
         if (!is_help(*arg)) continue;
         fputs(command->help, stdout);
+        if (command->calls_server)
+            fputs("\nIf the server has auth, give a token with --token-file FILE, or in "
+                  "$CLICKROLL_TOKEN.\n",
+                  stdout);
         return EXIT_DONE;
     }
+    const char *token_file = NULL;
+    struct error err;
+    if (command->calls_server &&
+        (!flags_take_one(args, (struct flag){"--token-file", &token_file, NULL}, &err) ||
+         !clients_take_token(token_file, &err)))
+        return fail(&err);
     return command->run(args);
 }
 
@@ -56,6 +70,7 @@ static enum exit_code dispatch(char **args) {
 }
 
 int main(int argc, char **argv) {
+    bus_error_explain();
     const enum exit_code code = dispatch(argv + (argc > 0));
     if (fflush(stdout) == 0 && !ferror(stdout)) return (int)code;
     complain("clickroll: write the output: %s", strerror(errno));

@@ -10,17 +10,24 @@ static bool open_server(struct node *node, const struct node_options *options, s
     struct server_options server = {.body_bytes = node->config.body_bytes};
     if (!address_parse(options->address ? options->address : DEFAULT_ADDRESS, &server.address, err))
         return error_wrap(err, "--listen");
-    if (!options->without_auth && !address_is_loopback(&server.address))
+    node->access.options = node->config.access;
+    node->access.options.only_loopback_hosts =
+        !options->without_auth && !node->config.access.secret_file;
+    if (node->access.options.only_loopback_hosts && !address_is_loopback(&server.address))
         return error_set(err, ERR_INVALID,
                          "%s is beyond loopback, where anyone could read and change the counts; "
-                         "pass --no-auth if something else guards the network",
+                         "configure auth, or pass --no-auth if something else guards the network",
                          options->address);
-    return server_open(&server, &node->server, err);
+    return access_load(&node->access, err) && server_open(&server, &node->server, err);
 }
 
 static bool open_store(struct node *node, const char *directory, struct error *err) {
-    const struct store_options options = {fs_system(), directory, node->config.schema,
-                                          node->config.retention, node->config.rules.watermarks};
+    const struct store_options options = {fs_system(),
+                                          directory,
+                                          node->config.schema,
+                                          node->config.retention,
+                                          node->config.rules.watermarks,
+                                          NULL};
     if (!store_open(&options, &node->store, err)) return false;
     node->config.rules.schema = store_schema(node->store);
     return store_start_background(node->store, err);
@@ -55,8 +62,9 @@ static bool open_feed(struct node *node, struct error *err) {
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
     const struct service_options service = {
-        node->store,           node->feed,     &config->rules,    config->filters.items,
-        config->filters.count, config->limits, config->body_bytes};
+        node->store,           node->feed,     &config->rules,     config->filters.items,
+        config->filters.count, config->limits, config->body_bytes, config->backup_directory,
+        &node->access,         node->server};
     return service_start(&service, &node->service, err);
 }
 
@@ -79,7 +87,7 @@ bool node_open(struct node *node, const struct node_options *options, struct err
            open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
 }
 
-void node_run(struct node *node) { server_run(node->server, service_handle, node->service); }
+void node_run(struct node *node) { server_run(node->server, service_handlers(node->service)); }
 
 void node_close(struct node *node) {
     /* The workers go first, since one may still be handing a reply to the server. */
@@ -87,5 +95,6 @@ void node_close(struct node *node) {
     server_close(node->server);
     feed_stop(node->feed);
     store_close(node->store);
+    access_free(&node->access);
     config_free(&node->config);
 }

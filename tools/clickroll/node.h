@@ -4,6 +4,7 @@
 #include "http/service.h"
 #include "tools/clickroll/config.h"
 
+#define DEFAULT_DIRECTORY "clickroll-data"
 #define DEFAULT_ADDRESS "127.0.0.1:8080"
 
 /* A NULL address or config is the default. */
@@ -15,6 +16,7 @@ struct node_options {
 
 struct node {
     struct config config;
+    struct access access;
     char group[128];
     struct store *store;
     struct feed *feed;

@@ -121,25 +121,29 @@ static enum exit_code query(char **args) {
 }
 
 const struct command query_command = {
-    "query", "ask a server for counts, clicks or a top list",
-    "Usage: clickroll query counts AD        [FLAGS] [FILTER...]   one ad over time\n"
-    "       clickroll query clicks [ACCOUNT] [FLAGS] [FILTER...]   clicks over time and by group\n"
-    "       clickroll query top              [FLAGS] [FILTER...]   the top N\n\n"
-    "A FILTER is such as country=US,CA, 'device!=tablet' or campaign=81.\n\n"
-    "  --from TIME, --to TIME  an instant or a date; a date in --to is included\n"
-    "  --last 15m|6h|30d       in place of --from (default 1m)\n"
-    "  --tz ZONE               such as Europe/Berlin (default UTC)\n"
-    "  --granularity UNIT      minute, hour, day, week, month or total\n"
-    "  --group-by LIST         for clicks: out of account, campaign, ad and the dimensions\n"
-    "  --by NAME, -n N         for top: what to rank (default ad), and how many (default 100)\n"
-    "  --sort MEASURE          for top (default valid)\n"
-    "  --filter NAME           a named filter from the server's config\n"
-    "  --source SOURCE         best (default), stream, final or run:ID\n"
-    "  --ids string            write every id as a JSON string\n"
-    "  --format FORMAT         table (default on a terminal), json (default otherwise) or csv\n"
-    "  --server URL            " SERVER_FLAG_HELP "\n\n"
-    "Examples:\n"
-    "  clickroll query counts 7 --last 10m\n"
-    "  clickroll query clicks 42 --last 30d --group-by country --format csv\n"
-    "  clickroll query top --last 1h -n 10 'country!=US'\n",
-    query};
+    .name = "query",
+    .summary = "ask a server for counts, clicks or a top list",
+    .help =
+        "Usage: clickroll query counts AD        [FLAGS] [FILTER...]   one ad over time\n"
+        "       clickroll query clicks [ACCOUNT] [FLAGS] [FILTER...]   clicks over time and by "
+        "group\n"
+        "       clickroll query top              [FLAGS] [FILTER...]   the top N\n\n"
+        "A FILTER is such as country=US,CA, 'device!=tablet' or campaign=81.\n\n"
+        "  --from TIME, --to TIME  an instant or a date; a date in --to is included\n"
+        "  --last 15m|6h|30d       in place of --from (default 1m)\n"
+        "  --tz ZONE               such as Europe/Berlin (default UTC)\n"
+        "  --granularity UNIT      minute, hour, day, week, month or total\n"
+        "  --group-by LIST         for clicks: out of account, campaign, ad and the dimensions\n"
+        "  --by NAME, -n N         for top: what to rank (default ad), and how many (default 100)\n"
+        "  --sort MEASURE          for top (default valid)\n"
+        "  --filter NAME           a named filter from the server's config\n"
+        "  --source SOURCE         best (default), stream, final or run:ID\n"
+        "  --ids string            write every id as a JSON string\n"
+        "  --format FORMAT         table (default on a terminal), json (default otherwise) or csv\n"
+        "  --server URL            " SERVER_FLAG_HELP "\n\n"
+        "Examples:\n"
+        "  clickroll query counts 7 --last 10m\n"
+        "  clickroll query clicks 42 --last 30d --group-by country --format csv\n"
+        "  clickroll query top --last 1h -n 10 'country!=US'\n",
+    .run = query,
+    .calls_server = true};

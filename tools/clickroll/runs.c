@@ -205,26 +205,29 @@ static enum exit_code runs(char **args) {
 }
 
 const struct command runs_command = {
-    "runs", "stage, check and commit final counts and corrections",
-    "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
-    "                               [--kind final|correction] [--rules TEXT]\n"
-    "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] "
-    "FILE...\n"
-    "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
-    "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
-    "       clickroll runs withdraw ID | drop ID | show ID | list\n"
-    "       clickroll runs move-ad AD [--account ID] [--campaign ID]\n\n"
-    "A run replaces all figures in a range: a final run for invoices, a correction in the\n"
-    "stream itself. Times are in UTC, and a date in --to is included. Drift is a fraction:\n"
-    "0.005 is half a percent. move-ad gives all of an ad's stream figures to another owner.\n\n"
-    "  --threshold X    list only the accounts whose drift is at least X\n"
-    "  --tolerance X    exit with code 5, and don't commit, if the overall drift is above X\n"
-    "  --totals LIST    don't commit unless the run's totals are these\n"
-    "  --force          commit even if the run looks incomplete\n"
-    "  --format FORMAT  table (default on a terminal) or json (default otherwise)\n"
-    "  --server URL     " SERVER_FLAG_HELP "\n\n"
-    "Example:\n"
-    "  clickroll runs stage 2026-10-27.1 --from 2026-10-27 --to 2026-10-27\n"
-    "  clickroll runs add 2026-10-27.1 recount.jsonl.gz\n"
-    "  clickroll runs commit 2026-10-27.1 --tolerance 0.005\n",
-    runs};
+    .name = "runs",
+    .summary = "stage, check and commit final counts and corrections",
+    .help =
+        "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
+        "                               [--kind final|correction] [--rules TEXT]\n"
+        "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] "
+        "FILE...\n"
+        "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
+        "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
+        "       clickroll runs withdraw ID | drop ID | show ID | list\n"
+        "       clickroll runs move-ad AD [--account ID] [--campaign ID]\n\n"
+        "A run replaces all figures in a range: a final run for invoices, a correction in the\n"
+        "stream itself. Times are in UTC, and a date in --to is included. Drift is a fraction:\n"
+        "0.005 is half a percent. move-ad gives all of an ad's stream figures to another owner.\n\n"
+        "  --threshold X    list only the accounts whose drift is at least X\n"
+        "  --tolerance X    exit with code 5, and don't commit, if the overall drift is above X\n"
+        "  --totals LIST    don't commit unless the run's totals are these\n"
+        "  --force          commit even if the run looks incomplete\n"
+        "  --format FORMAT  table (default on a terminal) or json (default otherwise)\n"
+        "  --server URL     " SERVER_FLAG_HELP "\n\n"
+        "Example:\n"
+        "  clickroll runs stage 2026-10-27.1 --from 2026-10-27 --to 2026-10-27\n"
+        "  clickroll runs add 2026-10-27.1 recount.jsonl.gz\n"
+        "  clickroll runs commit 2026-10-27.1 --tolerance 0.005\n",
+    .run = runs,
+    .calls_server = true};

@@ -2,8 +2,6 @@
 #include "tools/clickroll/command.h"
 #include "tools/clickroll/node.h"
 
-#define DEFAULT_DIRECTORY "clickroll-data"
-
 static enum exit_code serve(char **args) {
     struct node_options options = {0};
     const struct flag flags[] = {{"--data", &options.directory, NULL},
@@ -29,17 +27,20 @@ static enum exit_code serve(char **args) {
 }
 
 const struct command serve_command = {
-    "serve", "run the server on a data directory",
-    "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n"
-    "                       [--kafka-brokers LIST --kafka-topic NAME]\n\n"
-    "Runs the server until SIGTERM or Ctrl-C.\n\n"
-    "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY ")\n"
-    "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS "); port 0 is any free one\n"
-    "  --config FILE       a JSON config; see docs/server.md\n"
-    "  --no-auth           allow an address beyond loopback, open to anyone there\n"
-    "  --kafka-brokers LIST, --kafka-topic NAME\n"
-    "                      read totals from a topic; see docs/kafka.md\n\n"
-    "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
-    "Example:\n"
-    "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",
-    serve};
+    .name = "serve",
+    .summary = "run the server on a data directory",
+    .help = "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n"
+            "                       [--kafka-brokers LIST --kafka-topic NAME]\n\n"
+            "Runs the server until SIGTERM or Ctrl-C. SIGHUP rereads the secret file.\n\n"
+            "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY
+            ")\n"
+            "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS
+            "); port 0 is any free one\n"
+            "  --config FILE       a JSON config; see docs/server.md\n"
+            "  --no-auth           without auth, allow any address and Host: open to anyone there\n"
+            "  --kafka-brokers LIST, --kafka-topic NAME\n"
+            "                      read totals from a topic; see docs/kafka.md\n\n"
+            "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
+            "Example:\n"
+            "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",
+    .run = serve};

@@ -1,0 +1,35 @@
+/* Keeps the connections within the descriptors and the memory that they may have, which libevent
+ * doesn't. Past a limit, the client that has been most idle or wasteful is turned away, so the slow
+ * can't keep the quick out. For the loop's thread. */
+#pragma once
+
+#include "storage/base/error.h"
+
+#include <event2/event.h>
+#include <event2/http.h>
+
+enum { HEADER_BYTES = 256 << 10 };
+
+struct roster;
+
+/* `on_quiet` is called whenever the last reply on its way out has gone, or been given up. */
+bool roster_create(struct event_base *base, size_t body_bytes, void (*on_quiet)(void *context),
+                   void *context, struct roster **out, struct error *err);
+/* After the evhttp has been freed. Accepts NULL. */
+void roster_free(struct roster *roster);
+
+/* For evhttp_set_bevcb; `roster` is the argument. */
+struct bufferevent *roster_new_socket(struct event_base *base, void *roster);
+
+/* The request is with the handler, and its connection is left alone. */
+void roster_note_request(struct roster *roster, struct evhttp_request *request);
+/* The request's reply is about to be sent. */
+void roster_note_reply(struct roster *roster, struct evhttp_request *request, size_t bytes);
+bool roster_is_sending(const struct roster *roster);
+
+struct roster_counts {
+    uint64_t connections, turned_away;
+};
+
+/* Safe from any thread. */
+struct roster_counts roster_counts(const struct roster *roster);

@@ -1,0 +1,107 @@
+#include "storage/repair.h"
+
+#include "storage/aside.h"
+#include "storage/parts.h"
+#include "storage/segment/merge.h"
+#include "storage/tidy.h"
+
+#include <stdlib.h>
+
+bool damage_add(struct damage *damage, struct segment *segment, int64_t day_start,
+                struct error *err) {
+    const bool is_new =
+        !damage->days.count || damage->days.items[damage->days.count - 1] != day_start;
+    return (!is_new || list_push(&damage->days, day_start, err)) &&
+           (!segment || segment_list_add(&damage->segments, segment_hold(segment), err));
+}
+
+void damage_free(struct damage *damage) {
+    segment_list_free(&damage->segments);
+    free(damage->days.items);
+    *damage = (struct damage){0};
+}
+
+static bool apply(struct stack *stack, struct stack_edit *edit, bool ok, struct error *err) {
+    ok = ok && stack_apply(stack, edit, err);
+    stack_edit_free(edit);
+    return ok;
+}
+
+static bool drop_damaged(struct store *store, struct stack *stack, const struct damage *damage,
+                         struct error *err) {
+    struct stack_edit edit = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < damage->segments.count; i++) {
+        struct segment *segment = damage->segments.items[i];
+        ok = aside_copy(store->fs, store->directory.text, segment_path(segment).text, err) &&
+             stack_edit_remove(&edit, segment, err);
+    }
+    return apply(stack, &edit, ok, err);
+}
+
+/* Takes `range` out of a tier, and marks the finer tier's segments there as unfolded. */
+static bool unfold(struct store *store, struct stack *stack, enum tier tier, struct span range,
+                   struct error *err) {
+    if (range.from >= range.to) return true;
+    const struct shelf *finer = stack->tiers[tier - 1];
+    struct stack_edit edit = {0};
+    bool ok = cut_range(store->ledger.files, stack->tiers[tier], tier, range, &edit, err);
+    for (size_t i = shelf_find(finer, window_at(tier - 1, range.from).partition);
+         ok && i < finer->count && window_start(tier - 1, finer->items[i].partition, 0) < range.to;
+         i++)
+        ok = stack_edit_set_folded(&edit, finer->items[i].segment, false, err);
+    return apply(stack, &edit, ok, err);
+}
+
+/* `floors` says where each tier begins. */
+static bool rebuild(struct store *store, struct stack *stack, const int64_t *floors,
+                    const struct damage *damage, struct error *err) {
+    bool ok = drop_damaged(store, stack, damage, err);
+    for (size_t i = 0; ok && i < damage->days.count; i++) {
+        const int64_t from = damage->days.items[i], to = from + DAY_SECONDS;
+        for (enum tier tier = TIER_HOUR; ok && tier < TIER_COUNT; tier++)
+            ok =
+                unfold(store, stack, tier, (struct span){max_i64(from, floors[tier - 1]), to}, err);
+        for (enum tier tier = TIER_MINUTE; ok && tier < TIER_DAY; tier++) {
+            struct search search = search_for_folds(tier, AT_ONCE, to);
+            search.from = window_at(tier, from).partition;
+            ok = tidy_stack(stack, search, store->ledger.files, err);
+        }
+    }
+    return ok;
+}
+
+bool repair_stream(struct store *store, const struct damage *damage, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    struct stack stack = stack_hold(&snapshot->stream);
+    struct change change = {0};
+    const bool ok = rebuild(store, &stack, snapshot->floors, damage, err) &&
+                    stack_edit_between(&change.stream, &snapshot->stream, &stack, err) &&
+                    ledger_commit(&store->ledger, &change, NULL, err);
+    change_free(&change);
+    stack_release(&stack);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool repair_loses_run(const struct run *run, const struct damage *damage) {
+    for (size_t i = 0; i < damage->segments.count; i++)
+        if (damage->segments.items[i]->info.tier == run->spec.grain) return true;
+    return false;
+}
+
+bool repair_run(struct store *store, struct run *run, const struct damage *damage,
+                struct error *err) {
+    int64_t floors[TIER_COUNT] = {0};
+    for (enum tier tier = 0; tier < run->spec.grain; tier++) floors[tier] = INT64_MAX;
+    const bool is_lost = repair_loses_run(run, damage);
+    struct run *next = NULL;
+    bool ok =
+        run_copy(run, &next, err) && (is_lost ? drop_damaged(store, &next->stack, damage, err)
+                                              : rebuild(store, &next->stack, floors, damage, err));
+    if (ok && is_lost) run_drop_rows(next);
+    ok = ok && ledger_commit_run(&store->ledger, run,
+                                 is_lost && run->state == RUN_STAGED ? NULL : next, NULL, err);
+    run_release(next);
+    return ok;
+}

@@ -1,0 +1,24 @@
+/* Takes damaged segments out of a store that nothing else is using. What a finer tier still holds
+ * is folded again. What is lost is lost from every tier, so that rows sent again count once. */
+#pragma once
+
+#include "storage/store.h"
+
+/* Of one stack. Starts as {0}. */
+struct damage {
+    struct segment_list segments;
+    LIST(int64_t) days; /* the starts of those that it touches, in order */
+};
+
+/* `segment` may be NULL. */
+bool damage_add(struct damage *damage, struct segment *segment, int64_t day_start,
+                struct error *err);
+void damage_free(struct damage *damage);
+
+bool repair_stream(struct store *store, const struct damage *damage, struct error *err);
+
+/* A run that lacks some rows would cut wrong invoices, so it loses them all: a staged one is
+ * dropped, and any other keeps only its record. */
+bool repair_loses_run(const struct run *run, const struct damage *damage);
+bool repair_run(struct store *store, struct run *run, const struct damage *damage,
+                struct error *err);

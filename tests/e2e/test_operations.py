@@ -1,0 +1,214 @@
+"""Backups, damage and its repair, a full disk, and stored formats."""
+
+import hashlib
+import json
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+import xxhash
+from server import at, cli, lines, row, wait_until
+
+FIRST = at("2024-10-14")
+BOTH_DAYS = {"from": "2024-10-14", "to": "2024-10-15"}
+ROWS = [row(FIRST + 1800 * i, 1 + i + ad, ad=ad) for i in range(96) for ad in range(3)]
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def answers(server, source="stream"):
+    params = {**BOTH_DAYS, "groupBy": "ad", "source": source}
+    return [
+        server.get("/v1/clicks", {**params, "granularity": g})["series"] for g in ("hour", "day")
+    ]
+
+
+def flip(path, place):
+    content = bytearray(path.read_bytes())
+    content[place] ^= 1
+    path.write_bytes(content)
+
+
+def verify(server, *flags):
+    return cli("verify", "--data", server.data, *flags)
+
+
+def test_a_backup_is_whole_and_serves(new):
+    server = new({"backup_dir": "backups"}).start()
+    server.send(*ROWS[:200])
+    server.commit("r", BOTH_DAYS, ROWS[:9])
+    server.compact()
+    server.send(*ROWS[200:], row(FIRST, 500, ad="late"))
+    server.stage("staged", BOTH_DAYS, ROWS[:2])
+    done = server.cli("backup", "nightly")
+    assert done.stdout == f"{server.folder}/backups/nightly\n"
+    assert server.call("POST", "/v1/admin/backup", {"name": "nightly"}).error == (409, "conflict")
+    assert server.call("POST", "/v1/admin/backup", {"name": "../x"}).status == 400
+
+    restored = new()
+    restored.data = Path(done.stdout.strip())
+    assert "all is sound" in verify(restored).stdout
+    restored.start()
+    for source in ("stream", "final", "run:staged"):
+        assert answers(restored, source) == answers(server, source)
+    assert restored.send(*ROWS)["raised"] == 0
+    assert "backup_dir" in restored.call("POST", "/v1/admin/backup", {"name": "x"}).message
+
+
+def test_a_backup_refuses_to_copy_damage(new):
+    server = new({"backup_dir": "backups"}).start()
+    server.send(*ROWS)
+    server.compact()
+    flip(min((server.data / "segments").iterdir()), 10)
+    assert server.call("POST", "/v1/admin/backup", {"name": "b"}).error == (500, "corrupt")
+    assert not list((server.folder / "backups").iterdir())
+
+
+def test_after_a_repair_a_replay_counts_each_click_once(new, rng):
+    original = new().start()
+    original.send(*({**r, "valid": 1} for r in ROWS))
+    original.compact()
+    original.send(*ROWS)
+    original.compact()
+    right = answers(original)
+    assert "in use" in verify(original).stderr
+    segments = sorted(path.name for path in (original.stop().data / "segments").iterdir())
+    largest = max(segments, key=lambda name: (original.data / "segments" / name).stat().st_size)
+
+    for name in [largest, segments[-1], *rng.sample(segments, 4)]:
+        server = new()
+        shutil.copytree(original.data, server.data)
+        path = server.data / "segments" / name
+        path.unlink() if rng.random() < 0.3 else flip(path, rng.randrange(path.stat().st_size))
+        found = verify(server)
+        assert found.returncode == 6 and name in found.stdout
+        was_there, repaired = path.exists(), verify(server, "--repair")
+        assert repaired.returncode == 0 and (server.data / "damaged" / name).exists() == was_there
+        assert verify(server).returncode == 0
+
+        lost = [(at(a), at(b)) for a, b in re.findall(r"lost: (\S+)Z to (\S+)Z", repaired.stdout)]
+        kept = [r for r in ROWS if not any(a <= at(r["start"][:-1]) < b for a, b in lost)]
+        assert len(ROWS) - len(kept) == 3 * len(lost)
+        server.start()
+        for granularity in ("hour", "day"):
+            reply = server.get("/v1/clicks", {**BOTH_DAYS, "granularity": granularity})
+            assert reply["totals"]["valid"] == sum(r["valid"] for r in kept)
+        server.send(*ROWS)
+        assert answers(server) == right
+        server.compact()
+        assert answers(server) == right
+        server.stop()
+
+
+def test_a_repair_rebuilds_a_runs_sums_but_never_serves_part_of_it(new):
+    original = new().start()
+    original.commit("r", BOTH_DAYS, ROWS)
+    right = answers(original, "final")
+    segments = sorted(path.name for path in (original.stop().data / "segments").iterdir())
+    for name, is_lost in ((segments[0], True), (segments[-1], False), (segments[-3], False)):
+        server = new()
+        shutil.copytree(original.data, server.data)
+        flip(server.data / "segments" / name, 10)
+        assert ("the rows of run r" in verify(server, "--repair").stdout) == is_lost
+        assert verify(server).returncode == 0
+        if is_lost:
+            assert server.start().ask("/v1/clicks", BOTH_DAYS).error == (410, "expired")
+            server.commit("again", BOTH_DAYS, ROWS)
+        else:
+            server.start()
+        assert answers(server, "final") == right
+
+
+def test_damage_in_the_log_is_no_torn_end_and_is_repaired_up_to_there(server):
+    for valid in range(1, 5):
+        server.send(row(valid=valid))
+        if valid == 2:
+            place = (server.data / "log-1").stat().st_size + 20
+    with open(server.kill().data / "log-1", "ab") as log:
+        log.write(b"half a record")
+    assert verify(server).returncode == 0
+    flip(server.data / "log-1", place)
+    assert not server.launch() and server.process.returncode == 6 and "log-1" in server.log
+    assert verify(server).returncode == 6
+    assert "lost: every write" in verify(server, "--repair").stdout
+    assert server.start().valid() == 2 and (server.data / "damaged" / "log-1").exists()
+
+
+def test_verify_makes_no_store_and_leaves_a_damaged_manifest_alone(server, tmp_path):
+    assert "no manifest" in cli("verify", tmp_path).stderr and not (tmp_path / "manifest").exists()
+    flip(server.stop().data / "manifest", 60)
+    done = verify(server, "--repair")
+    assert done.returncode == 6 and "only a backup" in done.stderr and "manifest" in done.stderr
+
+
+def test_a_file_cut_short_under_the_server_is_named(server):
+    server.send(*(row(valid=ad * 7919 % 65521, ad=ad) for ad in range(30_000)))
+    server.compact()
+    total = server.valid(country="US")
+    for path in (server.data / "segments").iterdir():
+        path.write_bytes(b"")
+    with pytest.raises(ConnectionError):
+        assert server.valid(country="US") == total
+    assert server.process.wait() == 1 and re.search(r"\.seg can't be read", server.log)
+
+
+def test_on_a_full_disk_reads_go_on_and_retention_makes_room(new):
+    server = (
+        new({"retention": {"minute": "36h"}}).set_clock(FIRST + 86400).set_quota(1 << 30).start()
+    )
+    server.send(*ROWS[:140])
+    server.set_clock(FIRST + 36 * 3600).send(row(FIRST + 36 * 3600, 1, ad=0))
+    server.compact()
+    server.send(row(FIRST + 37 * 3600, 1, ad=0))
+    server.compact()
+    server.set_clock(FIRST + 38 * 3600).send(row(FIRST + 39 * 3600, 1, ad=0))
+    server.compact()
+    floor, before = server.ok("GET", "/v1/status")["floors"]["minute"], answers(server)
+
+    server.set_quota(server.disk_bytes())
+    late = lines([row(FIRST + 30 * 3600, 5, ad=0)])
+    assert server.post(late).error == (507, "disk_full")
+    assert answers(server) == before and server.metrics()["store_failing"] == 1
+    server.set_clock(FIRST + 39 * 3600)
+    wait_until(lambda: server.ok("GET", "/v1/status")["floors"]["minute"] != floor)
+    assert answers(server) == before
+
+    server.set_quota(1 << 30).ok("POST", "/v1/totals", late)
+    wait_until(lambda: server.metrics()["store_failing"] == 0)
+    after = answers(server)
+    assert after != before and answers(server.kill().start()) == after
+
+
+@pytest.mark.parametrize("fixture", sorted(path.name for path in FIXTURES.glob("format-*")))
+def test_a_directory_of_each_released_format_opens(new, fixture):
+    server = new()
+    shutil.copytree(FIXTURES / fixture / "data", server.data)
+    assert verify(server).returncode == 0
+    server.start()
+    for _ in range(2):
+        for path, reply in json.loads((FIXTURES / fixture / "replies.json").read_text()).items():
+            now = server.ok("GET", path)
+            assert {key: now[key] for key in reply} == reply
+        server.compact()
+
+
+def test_a_newer_format_is_refused_by_name_and_left_untouched(new):
+    server = new()
+    shutil.copytree(FIXTURES / "format-1" / "data", server.data)
+    manifest = server.data / "manifest"
+    opening = b"CRmf" + struct.pack("<I", 2)
+    manifest.write_bytes(
+        opening + xxhash.xxh3_64_digest(opening)[::-1] + manifest.read_bytes()[16:]
+    )
+
+    def digests():
+        return {
+            p: hashlib.sha256(p.read_bytes()).digest()
+            for p in server.data.rglob("*")
+            if p.is_file()
+        }
+
+    before = digests()
+    assert not server.launch() and "manifest has format version 2" in server.log
+    assert "format version 2" in verify(server, "--repair").stderr and digests() == before

@@ -1,0 +1,294 @@
+/* Takes random steps on a simulated disk. Before each file call it cuts the power on a copy of the
+ * disk, opens that, and holds it against the model: with nothing sent again, the store must be just
+ * as it was before the step, or after it. CRASHES in the environment says how many. */
+#include "storage/verify.h"
+#include "tests/faults/disk.h"
+#include "tests/faults/world.h"
+#include "tests/unit.h"
+
+#include "storage/parts.h"
+#include <errno.h>
+
+#define DATA "/store/data"
+enum { STEPS = 24, MOST_SITES = 64 };
+
+struct life {
+    uint64_t seed;
+    int step;
+    enum step_kind kind;
+    struct model before, after; /* the step in hand */
+    struct model backups[BACKUPS];
+    unsigned backups_begun;
+    bool backed_up[BACKUPS];
+
+    unsigned cut_percent;     /* of the calls */
+    bool in_recovery;         /* of a copy */
+    struct disk *next_disk;   /* a crash that the life will go on from */
+    const char *skipped_sync; /* a site */
+    int calls_until_failure;  /* 0 for never */
+    bool has_failed;
+    struct error fault; /* the first that was found */
+};
+
+static uint64_t crashes;
+
+/* The syncs, told apart by their file and by what was last done to it. */
+static char sites[MOST_SITES][100];
+static unsigned site_count;
+
+static const char *site_of(struct disk_call call) {
+    char *site = sites[site_count], *out = site;
+    for (const char *c = call.path; *c; c++)
+        if (!is_digit(*c)) *out++ = *c;
+    sprintf(out, " after %s", call.previous);
+    for (unsigned i = 0; i < site_count; i++)
+        if (strcmp(sites[i], site) == 0) return sites[i];
+    must(++site_count < MOST_SITES);
+    return site;
+}
+
+static bool chance(struct life *life, unsigned percent) {
+    return mix_bits(mix_bits(++life->seed)) % 100 < percent;
+}
+
+static void note_fault(struct life *life, const struct error *fault) {
+    if (life->fault.code != ERR_NONE) return;
+    life->fault = *fault;
+    error_prefix(&life->fault, "in step %d, of kind %d", life->step, life->kind);
+}
+
+/* The model that the store is like, or NULL. */
+static const struct model *match(struct life *life, struct store *store, const struct model *one,
+                                 const struct model *other) {
+    struct error fault;
+    if (world_matches(store, one, &fault)) return one;
+    if (other && world_matches(store, other, &fault)) return other;
+    note_fault(life, &fault);
+    return NULL;
+}
+
+static const struct model *open_and_match(struct life *life, struct disk *disk,
+                                          const char *directory, const struct model *one,
+                                          const struct model *other) {
+    struct error fault;
+    struct store *store = world_open(disk_fs(disk), directory, &fault);
+    if (!store) note_fault(life, &fault);
+    const struct model *found = store ? match(life, store, one, other) : NULL;
+    store_close(store);
+    return found;
+}
+
+static void ignore_name(void *context, const char *name) { (void)context, (void)name; }
+
+/* One that was begun may be missing, but must not be there in part. */
+static void check_backups(struct life *life, struct disk *disk) {
+    for (unsigned i = 0; i < life->backups_begun; i++) {
+        const struct path path = path_format("/backups/%c", 'a' + i);
+        if (life->backed_up[i] || fs_list(disk_fs(disk), path.text, ignore_name, NULL, &err))
+            open_and_match(life, disk, path.text, &life->backups[i], NULL);
+    }
+}
+
+static disk_watcher watch_call;
+
+static void check_power_cut(struct life *life, const struct disk *disk, const struct model *one,
+                            const struct model *other) {
+    struct disk *after = disk_after_power_cut(disk, ++life->seed);
+    const bool cuts_recovery = !life->in_recovery && chance(life, 10),
+               was_in_recovery = life->in_recovery;
+    crashes++;
+    life->in_recovery = true;
+    if (cuts_recovery) disk_watch(after, watch_call, life);
+    open_and_match(life, after, DATA, one, other);
+    disk_watch(after, NULL, NULL);
+    if (chance(life, 30)) check_backups(life, after);
+    life->in_recovery = was_in_recovery;
+    disk_free(after);
+}
+
+/* What a restarted process has shown must last, even if it was never acknowledged. */
+static void check_kill(struct life *life, const struct disk *disk) {
+    struct disk *after = disk_after_kill(disk);
+    crashes++;
+    life->in_recovery = true;
+    disk_watch(after, watch_call, life);
+    const struct model *shown = open_and_match(life, after, DATA, &life->after, &life->before);
+    if (shown) check_power_cut(life, after, shown, NULL);
+    life->in_recovery = false;
+    disk_free(after);
+}
+
+static int watch_call(void *context, struct disk *disk, struct disk_call call) {
+    struct life *life = context;
+    if (!life->in_recovery && life->calls_until_failure && --life->calls_until_failure == 0) {
+        life->has_failed = true;
+        return strcmp(call.name, "write") == 0 ? ENOSPC : EIO;
+    }
+    const bool is_newborn = life->cut_percent && !life->step && !life->in_recovery;
+    const bool only_reads = strcmp(call.name, "map") == 0 || strcmp(call.name, "list") == 0;
+    if (!only_reads && life->fault.code == ERR_NONE &&
+        chance(life, is_newborn ? 50 : life->cut_percent)) {
+        check_power_cut(life, disk, &life->before, &life->after);
+        if (!life->in_recovery && chance(life, 15)) check_kill(life, disk);
+        if (!life->in_recovery && !life->next_disk && chance(life, is_newborn ? 20 : 3))
+            life->next_disk =
+                chance(life, 50) ? disk_after_kill(disk) : disk_after_power_cut(disk, ++life->seed);
+    }
+    return strcmp(call.name, "sync") == 0 && call.previous && site_of(call) == life->skipped_sync
+               ? DISK_SKIP
+               : 0;
+}
+
+/* Opens the store, and settles which of the two models it goes on as. */
+static struct store *begin(struct life *life, struct disk *disk) {
+    struct error fault;
+    disk_watch(disk, watch_call, life);
+    struct store *store = world_open(disk_fs(disk), DATA, &fault);
+    if (!store && life->has_failed) store = world_open(disk_fs(disk), DATA, &fault);
+    if (!store) note_fault(life, &fault);
+    disk_watch(disk, NULL, NULL);
+    const struct model *found = store ? match(life, store, &life->before, &life->after) : NULL;
+    if (!found) return store;
+    life->before = life->after = *found;
+    struct snapshot *snapshot = store_snapshot(store);
+    life->before.floor = life->after.floor = snapshot->floors[TIER_MINUTE];
+    snapshot_release(snapshot);
+    return store;
+}
+
+/* False if the store must be opened again: after a crash, or a failure that has halted it. */
+static bool take_step(struct life *life, struct store *store, struct disk *disk,
+                      uint64_t *plan_seed) {
+    struct step step = world_plan(&life->before, life->backups_begun, plan_seed);
+    struct error fault;
+    life->step++;
+    life->kind = step.kind;
+    life->after = step.after;
+    if (step.kind == BACK_UP) {
+        life->backups[life->backups_begun] = life->before;
+        life->backups[life->backups_begun++].rejects = 0;
+    }
+    disk_watch(disk, watch_call, life);
+    const bool done = world_take(store, &step, &fault);
+    disk_watch(disk, NULL, NULL);
+    if (!done && !life->has_failed) note_fault(life, &fault);
+    if (life->next_disk) return false;
+
+    life->before.floor = life->after.floor = step.after.floor;
+    if (done) life->before = life->after;
+    if (done && step.kind == BACK_UP) life->backed_up[step.subject] = true;
+    match(life, store, &life->before, NULL);
+    if (!done && store->ledger.halted) return false;
+    life->after = life->before;
+    check_power_cut(life, disk, &life->before, NULL);
+    return true;
+}
+
+static void note_damage(void *life, enum finding_kind kind, const char *message) {
+    (void)kind;
+    error_format(&err, ERR_CORRUPT, "%s", message);
+    note_fault(life, &err);
+}
+
+static void live(struct life *life) {
+    uint64_t plan_seed = life->seed;
+    struct disk *disk = disk_create();
+    struct store *store = NULL;
+    for (int step = 0; step < STEPS && life->fault.code == ERR_NONE; step++) {
+        if (!store) store = begin(life, disk);
+        if (store && !life->next_disk && take_step(life, store, disk, &plan_seed) && step % 10 != 9)
+            continue;
+        store_close(store);
+        store = NULL;
+        if (!life->next_disk) continue;
+        disk_free(disk);
+        disk = life->next_disk;
+        life->next_disk = NULL;
+    }
+    store_close(store);
+    if (life->fault.code == ERR_NONE &&
+        !verify_directory(&(struct verify_order){disk_fs(disk), DATA, false, note_damage, life},
+                          &(struct verdict){0}, &err))
+        note_fault(life, &err);
+    disk_free(disk);
+}
+
+static uint64_t from_environment(const char *name, uint64_t usual) {
+    const char *value = getenv(name);
+    return value ? strtoull(value, NULL, 10) : usual;
+}
+
+TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
+    for (const uint64_t enough = from_environment("CRASHES", 1500); crashes < enough;) {
+        struct life life = {.seed = random_u64(), .cut_percent = 1 + random_below(20)};
+        live(&life);
+        if (life.fault.code != ERR_NONE)
+            fail_msg("after %lu crashes: %s", crashes, life.fault.message);
+    }
+    print_message("%lu crashes\n", crashes);
+}
+
+TEST(any_call_may_fail) {
+    unsigned failed = 0;
+    for (uint64_t lives = from_environment("FAILING_LIVES", 1); lives > 0; lives--) {
+        const uint64_t seed = random_u64();
+        for (int call = 1;; call++, failed++) {
+            struct life life = {.seed = seed, .calls_until_failure = call};
+            live(&life);
+            if (life.fault.code != ERR_NONE)
+                fail_msg("when call %d fails: %s", call, life.fault.message);
+            if (!life.has_failed) break;
+        }
+    }
+    print_message("%u calls failed in turn\n", failed);
+    assert_true(failed > 100);
+}
+
+/* These syncs come from shared code, and here what they save isn't needed, or a later one saves it.
+ */
+static bool is_spare(const char *site) {
+    static const char *const spare[] = {
+        "/store/data after remove",           "/store/data/catalog after truncate",
+        "/store/data/rejects after truncate", "/backups after mkdir",
+        "/backups/_unfinished after mkdir",   "/store/data after open",
+    };
+    for (size_t i = 0; i < COUNT_OF(spare); i++)
+        if (strcmp(site, spare[i]) == 0) return true;
+    return false;
+}
+
+static bool finds_fault(uint64_t seed, const char *skipped_sync) {
+    struct life life = {.seed = mix_bits(seed), .cut_percent = 3, .skipped_sync = skipped_sync};
+    live(&life);
+    err = life.fault;
+    return life.fault.code != ERR_NONE;
+}
+
+/* The seeds are fixed, since some faults need a rare order of events. */
+TEST(leaving_out_any_one_sync_is_caught) {
+    enum { SOUND_LIVES = 40 };
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* it tests the simulator, and would take minutes */
+#endif
+    unsigned needed = 0;
+    site_count = 0;
+    for (uint64_t seed = 0; seed < SOUND_LIVES; seed++) must(!finds_fault(seed, NULL));
+    for (unsigned i = 0, count = site_count; i < count; i++) {
+        if (is_spare(sites[i])) continue;
+        uint64_t seed = 0;
+        while (seed < SOUND_LIVES && !finds_fault(seed, sites[i])) seed++;
+        if (seed == SOUND_LIVES) fail_msg("nothing is lost without the sync of %s", sites[i]);
+        needed++;
+    }
+    print_message("%u syncs are needed\n", needed);
+    assert_true(needed >= 20);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part),
+        cmocka_unit_test(any_call_may_fail),
+        cmocka_unit_test(leaving_out_any_one_sync_is_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,26 @@
+/* What the libFuzzer targets share. They are one program, and $TARGET chooses among them. */
+#pragma once
+
+#include "storage/base/text.h"
+
+#include <stdlib.h>
+
+typedef void fuzz_target(struct text input);
+
+fuzz_target fuzz_rows, fuzz_csv, fuzz_times, fuzz_queries, fuzz_tokens, fuzz_zones;
+fuzz_target fuzz_segments, fuzz_journals;
+
+/* Writes the first inputs for those two, from a data directory. */
+void seed_segments(const char *directory, const char *corpus);
+void seed_journals(const char *directory, const char *corpus);
+
+static inline void require(bool ok) {
+    if (!ok) abort();
+}
+
+/* The first byte, as a choice; 0 if there is none. */
+static inline uint8_t take_choice(struct text *input) {
+    const uint8_t choice = input->size ? (uint8_t)input->data[0] : 0;
+    *input = text_after(*input, input->size > 0);
+    return choice;
+}

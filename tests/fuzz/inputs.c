@@ -1,0 +1,139 @@
+/* The parsers of what clients send, and of zone files. */
+#include "http/token.h"
+#include "ingest/body.h"
+#include "ingest/message.h"
+#include "ingest/number.h"
+#include "ingest/splitter.h"
+#include "query/request.h"
+#include "storage/base/fs.h"
+#include "tests/fuzz/fuzz.h"
+
+enum { NOW = 1800000000, LARGEST_BODY = 1 << 20 };
+static struct error err;
+
+static struct input_rules rules_for(uint8_t choice) {
+    static struct schema schema;
+    static const struct renaming renaming = {{"ad", 2}, {"creative.id", 11}};
+    static struct text ignored = {"note.x", 6};
+    schema = schema_default();
+    return (struct input_rules){
+        &schema, &renaming, 1, {&ignored, 1, 1}, {zone_utc(), choice % 3}, choice & 4, true};
+}
+
+/* How many rows it accepts or rejects; SIZE_MAX if it is no body. */
+static size_t read_body(struct text body, const struct input_rules *rules, bool as_message) {
+    struct batch batch;
+    struct recorder recorder;
+    struct buffer room = {0};
+    struct message_reader reader;
+    batch_init(&batch, rules->schema, TIER_MINUTE);
+    recorder_init(&recorder, rules, &batch, NOW);
+    message_reader_init(&reader, &recorder);
+    const struct text key = as_message ? text_split(&body, '|') : TEXT("");
+    const bool ok = as_message ? message_read(&reader, 1, key, body.data ? body : key, &err)
+                               : body_unpack(&body, LARGEST_BODY, &room, &err) &&
+                                     body_read(&recorder, body, NULL, &err);
+    for (size_t i = 0; i < batch.rows.count; i++)
+        require(batch.rows.measure[MEASURE_VALID][i] <= LARGEST_TOTAL &&
+                batch_start(&batch, i) >= EARLIEST_START &&
+                !id_is_null(batch.ids.items[i].ids[ID_AD]));
+    const size_t count = ok ? batch.rows.count + batch.rejected : SIZE_MAX;
+    recorder_free(&recorder);
+    batch_free(&batch);
+    buffer_free(&room);
+    return count;
+}
+
+static bool judge(void *rules, struct text lines, struct error *cause) {
+    return read_body(lines, rules, false) != SIZE_MAX ||
+           error_set(cause, ERR_BAD_BODY, "no header");
+}
+
+static void read_in_parts(struct text file, struct input_rules *rules) {
+    enum { PART_BYTES = 150 };
+    struct splitter splitter = {.judge = judge, .context = rules};
+    struct part part = {0};
+    buffer_add_text(&splitter.pending, file);
+    while (splitter_take(&splitter, PART_BYTES, CUT_AT_END, &part, &err) &&
+           (part.bytes.size || (splitter.pending.size && splitter.format != BODY_EMPTY &&
+                                splitter_skip_line(&splitter))))
+        require(part.rows.size <= part.bytes.size);
+    part_free(&part);
+    splitter_free(&splitter);
+}
+
+void fuzz_rows(struct text input) {
+    const uint8_t choice = take_choice(&input);
+    struct input_rules rules = rules_for(choice);
+    read_body(input, &rules, choice & 8);
+    if (choice & 16) read_in_parts(input, &rules);
+}
+
+void fuzz_csv(struct text input) {
+    static const char *const headers[] = {
+        "ad,start,valid,country\n", "Minute;Ad ID;;Clicks;count\r", "ad\tstart\tinvalid\t\r\n"};
+    const uint8_t choice = take_choice(&input);
+    struct input_rules rules = rules_for(choice);
+    struct buffer file = {0};
+    buffer_add_string(&file, headers[choice / 8 % COUNT_OF(headers)]);
+    buffer_add_text(&file, input);
+    char *exact = memcpy(malloc(file.size), file.data, file.size);
+    require(read_body((struct text){exact, file.size}, &rules, false) != SIZE_MAX);
+    read_in_parts(buffer_text(&file), &rules);
+    free(exact);
+    buffer_free(&file);
+}
+
+/* What is read must be written, and read back, as the same. */
+void fuzz_times(struct text input) {
+    const uint8_t choice = take_choice(&input);
+    struct time_style style = {.date_order = choice % 3};
+    struct instant first, second;
+    require(zone_find(text_of(choice & 4 ? "America/Havana" : "Australia/Lord_Howe"), &style.zone,
+                      &err));
+    if (instant_parse(input, style, &first, &err) && first.seconds >= 0 &&
+        first.seconds < INT64_C(250000000000))
+        require(instant_parse(text_of(instant_utc(first.seconds).text), style, &second, &err) &&
+                second.seconds == first.seconds);
+    duration_parse(input, &(int64_t){0});
+    count_parse(input, choice & 8, &(uint64_t){0});
+    id_tidy(&input, choice & 8);
+}
+
+void fuzz_queries(struct text input) {
+    static const struct named_filter filter = {"001", "country!=US"};
+    const struct schema schema = schema_default();
+    const enum query_kind kind = take_choice(&input) % 3;
+    struct query query;
+    struct buckets buckets = {0};
+    if (query_parse(&query, kind, input, &(struct vocabulary){&schema, &filter, 1}, NOW, &err) &&
+        buckets_cut(&buckets, query.range, query.granularity, query.zone, 1500, &err))
+        for (size_t i = 0; i < buckets.count; i++) require(buckets.edges[i] < buckets.edges[i + 1]);
+    free(buckets.edges);
+    query_free(&query);
+}
+
+/* As a token, the input is never signed. As claims, it is. */
+void fuzz_tokens(struct text input) {
+    const struct keyring keyring = {
+        .secrets = {&TEXT("a secret of thirty-two bytes or more"), 1, 1}};
+    struct grant grant = {0};
+    struct buffer token = {0};
+    require(!token_verify(&keyring, input, NOW, &grant, &err) && !grant.scopes);
+    token_sign(&keyring, input, &token);
+    token_verify(&keyring, buffer_text(&token), NOW, &grant, &err);
+    interner_free(&grant.accounts);
+    buffer_free(&token);
+}
+
+void fuzz_zones(struct text input) {
+    struct zone *zone;
+    if (!zone_parse(input, &zone, &err)) return;
+    for (int64_t instant = 0; instant < INT64_C(5000000000); instant += 123456789) {
+        const struct zone_period period = zone_period_at(zone, instant);
+        require(period.begin <= instant && instant < period.end);
+        zone_first_instant(zone, instant);
+        zone_occurrences(zone, instant);
+    }
+    zone_free(zone);
+}

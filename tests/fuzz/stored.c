@@ -1,0 +1,211 @@
+/* The stored formats. A fuzzer would never get past a checksum, so each input is given right ones.
+ */
+#include "kafka/bookmark.h"
+#include "query/engine.h"
+#include "storage/base/clock.h"
+#include "storage/parts.h"
+#include "storage/segment/key_filter.h"
+#include "storage/segment/lookup.h"
+#include "storage/segment/reader.h"
+#include "storage/segment/sealed.h"
+#include "tests/faults/disk.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct error err;
+static const struct schema schema = {{2, {"country", "ip"}}, {3, {"valid", "invalid", "cost"}}};
+
+struct seeding {
+    const char *directory, *corpus;
+    uint8_t choice;
+    unsigned count;
+};
+
+static void write_seed(struct seeding *seeding, struct text head, struct text rest) {
+    struct buffer seed = {0};
+    buffer_add_text(&seed, head);
+    buffer_add_text(&seed, rest);
+    require(fs_write_file(fs_system(),
+                          path_format("%s/seed-%u", seeding->corpus, seeding->count++).text,
+                          buffer_text(&seed), &err));
+    buffer_free(&seed);
+}
+
+/* An input is the size of the summary, as a u16, and then the content. */
+static void seed_segment(void *context, const char *name) {
+    struct seeding *seeding = context;
+    struct text file;
+    require(fs_map(fs_system(),
+                   path_format("%s/" SEGMENT_DIRECTORY "/%s", seeding->directory, name).text, &file,
+                   &err));
+    const uint32_t size = load_u32(file.data + file.size - 16);
+    const uint16_t summary_size = (uint16_t)(size - load_u32(file.data + file.size - 12));
+    write_seed(seeding, (struct text){(const char *)&summary_size, 2},
+               (struct text){file.data, size});
+}
+
+void seed_segments(const char *directory, const char *corpus) {
+    require(fs_list(fs_system(), path_format("%s/" SEGMENT_DIRECTORY, directory).text, seed_segment,
+                    &(struct seeding){.directory = directory, .corpus = corpus}, &err));
+}
+
+static void ask(struct store *store, const struct snapshot *snapshot, enum query_kind kind,
+                const char *words) {
+    static struct engine engine;
+    if (!engine.helpers)
+        require(engine_start(&engine, store, (struct query_limits){1500, 100000, 10000}, &err));
+    engine.store = store;
+    struct query query;
+    struct result result = {0};
+    require(query_parse(&query, kind, text_of(words), &(struct vocabulary){.schema = &schema}, 0,
+                        &err));
+    session_answer(&(struct session){&engine, snapshot, clock_steady_ms(), false, NULL}, &query,
+                   &result, &err);
+    result_free(&result);
+    query_free(&query);
+}
+
+static void query_segment(struct store *store, struct segment *segment) {
+    struct snapshot *empty = store_snapshot(store), *snapshot;
+    struct change change = {0};
+    require(shelf_edit_add(&change.fresh, segment_hold(segment), false, &err) &&
+            snapshot_apply(empty, &change, &snapshot, &err));
+    ask(store, snapshot, QUERY_CLICKS,
+        "from=0&to=1970-01-01T00:30Z&granularity=minute&groupBy=account,country");
+    ask(store, snapshot, QUERY_TOP, "from=0&to=1970-01-01&by=campaign&ip=ip-77");
+    ask(store, snapshot, QUERY_TOP, "from=0&to=1970-01-01&by=ad&sort=cost");
+    change_free(&change);
+    snapshot_release(snapshot);
+    snapshot_release(empty);
+}
+
+/* Looks up the first block's own rows. */
+static void read_segment(struct segment *segment) {
+    struct reader reader = {0};
+    struct text_list values[MOST_DIMENSIONS] = {0};
+    struct wanted wanted = {.rows = rows_for(&schema), .values = values};
+    if (reader_open(&reader, segment, &err) &&
+        dictionary_list(&reader.view->dictionaries[0], &values[0], &err) &&
+        dictionary_list(&reader.view->dictionaries[1], &values[1], &err) &&
+        reader_next(&reader, &wanted.rows, &err) && lookup_subtract(segment, &wanted, &err))
+        while (!reader_done(&reader) && reader_next(&reader, &wanted.rows, &err))
+            wanted.rows.count = 0;
+    reader_close(&reader);
+    wanted_free(&wanted);
+    rows_free(&wanted.rows);
+    free(values[0].items);
+    free(values[1].items);
+}
+
+void fuzz_segments(struct text input) {
+    static struct store *store;
+    if (!store)
+        require(store_open(&(struct store_options){.fs = disk_fs(disk_create()),
+                                                   .directory = "/d",
+                                                   .schema.schema = schema},
+                           &store, &err));
+    size_t summary_size = take_choice(&input);
+    summary_size += (size_t)take_choice(&input) << 8;
+    struct sealer sealer = {0};
+    struct segment_info info = {.slots = low_bits(60), .rows = 1};
+    struct segment *segment;
+    buffer_add_text(&sealer.pending, input);
+    require(sealer_finish(&sealer, (uint32_t)(input.size - min_u64(summary_size, input.size)),
+                          &info.seal, &err));
+    if (segment_in_memory(store->ledger.files, &info, &sealer.pending, &segment, &err)) {
+        read_segment(segment);
+        query_segment(store, segment);
+        segment_release(segment);
+    }
+    sealer_free(&sealer);
+}
+
+/* An input is the number of one of these, and then a record to append to it. With the next number
+ * it is a whole log; and with the one after, a bookmark. */
+static const struct {
+    const char *name, *kind;
+} journals[] = {{"manifest", "CRmf"}, {"catalog", "CRct"}, {"log-", "CRlg"}, {"rejects", "CRrj"}};
+enum { CATALOG = 1, LOG = 2, WHOLE_LOG = COUNT_OF(journals), BOOKMARK, CHOICES };
+
+static bool seed_record(void *context, struct cursor *record, struct error *cause) {
+    (void)cause;
+    struct seeding *seeding = context;
+    write_seed(seeding, (struct text){(const char *)&seeding->choice, 1},
+               cursor_text(record, cursor_left(record)));
+    return true;
+}
+
+static void seed_journal(void *context, const char *name) {
+    struct seeding *seeding = context;
+    for (seeding->choice = 0; seeding->choice < COUNT_OF(journals); seeding->choice++)
+        if (text_skip(&(struct text){name, strlen(name)}, journals[seeding->choice].name) &&
+            !strchr(name, '.'))
+            require(journal_read(fs_system(), path_format("%s/%s", seeding->directory, name).text,
+                                 journals[seeding->choice].kind,
+                                 &(struct journal_visitor){seed_record, seeding, 0}, &err));
+}
+
+void seed_journals(const char *directory, const char *corpus) {
+    require(fs_list(fs_system(), directory, seed_journal,
+                    &(struct seeding){.directory = directory, .corpus = corpus}, &err));
+}
+
+static bool skip_record(void *context, struct cursor *record, struct error *cause) {
+    (void)context, (void)cause;
+    cursor_take(record, cursor_left(record));
+    return true;
+}
+
+static void append(struct fs *fs, unsigned choice, struct text record) {
+    const struct path path =
+        path_format("/d/%s%s", journals[choice].name, choice == LOG ? "1" : "");
+    struct journal journal;
+    require((journal_open(&journal, fs, path.text, journals[choice].kind,
+                          &(struct journal_visitor){.visit = skip_record}, &err) ||
+             journal_create(&journal, fs, path.text, journals[choice].kind, TEXT(""), &err)) &&
+            journal_append(&journal, record, &err));
+    journal_close(&journal);
+}
+
+static void open_with(unsigned choice, struct text input) {
+    static struct disk *new_store;
+    struct store_options options = {.directory = "/d", .schema.schema = schema};
+    struct store *store = NULL;
+    if (!new_store) {
+        options.fs = disk_fs(new_store = disk_create());
+        require(store_open(&options, &store, &err));
+        store_close(store);
+    }
+    struct disk *disk = disk_after_kill(new_store);
+    options.fs = disk_fs(disk);
+    if (choice == WHOLE_LOG)
+        require(fs_write_file(options.fs, "/d/log-1", input, &err));
+    else
+        append(options.fs, choice, input);
+    if (store_open(&options, &store, &err)) {
+        struct snapshot *snapshot = store_snapshot(store);
+        struct logged_rejects rejects = {0};
+        if (store_schema(store)->measures.count == schema.measures.count &&
+            store_schema(store)->dimensions.count == schema.dimensions.count)
+            ask(store, snapshot, QUERY_CLICKS, "from=2024-10-14&to=2024-10-15&groupBy=ad");
+        reject_log_read(store_rejects(store), 1, &rejects, &err);
+        logged_rejects_free(&rejects);
+        snapshot_release(snapshot);
+        store_close(store);
+    }
+    disk_free(disk);
+}
+
+void fuzz_journals(struct text input) {
+    const unsigned choice = take_choice(&input) % CHOICES;
+    struct bookmark bookmark = {0};
+    struct catalog *catalog = NULL;
+    struct cursor record = cursor_over(input);
+    if (choice == BOOKMARK)
+        bookmark_decode(&bookmark, input, &err);
+    else if (choice == CATALOG)
+        require(catalog_create(&catalog, &err)), catalog_decode(catalog, &record, &err);
+    else
+        open_with(choice, input);
+    bookmark_free(&bookmark);
+    catalog_free(catalog);
+}

@@ -1,0 +1,47 @@
+#include "tools/clickroll/bus_error.h"
+
+#include "storage/base/text.h"
+#include "tools/clickroll/command.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static void say(const char *words) {
+    if (write(STDERR_FILENO, words, strlen(words)) < 0) _exit(EXIT_FAILED);
+}
+
+static uintptr_t take_address(const char **at) {
+    uintptr_t address = 0;
+    for (int digit; (digit = hex_digit(*(*at)++)) >= 0;) address = 16 * address + (uintptr_t)digit;
+    return address;
+}
+
+/* A line of the maps is "FIRST-END ... /PATH". Only calls that are safe in a handler are used. */
+static const char *file_at(uintptr_t address, char *line, size_t room) {
+    const int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    for (size_t size = 0; read(maps, line + size, 1) == 1;) {
+        if (line[size] != '\n' && ++size < room - 1) continue;
+        line[size] = '\0';
+        size = 0;
+        const char *at = line;
+        const uintptr_t first = take_address(&at), end = take_address(&at);
+        if (address >= first && address < end) return strchr(line, '/');
+    }
+    return NULL;
+}
+
+static void on_bus_error(int number, siginfo_t *cause, void *context) {
+    (void)number, (void)context;
+    char line[4400];
+    const char *path = file_at((uintptr_t)cause->si_addr, line, sizeof line);
+    say("clickroll: ");
+    say(path ? path : "a mapped file");
+    say(" can't be read: the disk has failed, or the file was cut short; run clickroll verify\n");
+    _exit(EXIT_FAILED);
+}
+
+void bus_error_explain(void) {
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
+}
