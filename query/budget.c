@@ -2,8 +2,8 @@
 
 bool allowance_take(struct allowance *allowance, size_t bytes, struct error *err) {
     struct budget *budget = allowance->budget;
-    const size_t own = allowance->used += bytes;
-    if ((budget->used += bytes) <= budget->limit) return true;
+    const size_t own = atomic_fetch_add(&allowance->used, bytes) + bytes;
+    if (atomic_fetch_add(&budget->used, bytes) + bytes <= budget->limit) return true;
     allowance_return(allowance, bytes);
     if (own <= budget->limit)
         return error_set(

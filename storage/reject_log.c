@@ -72,7 +72,7 @@ static bool open_file(struct reject_log *log, struct error *err) {
     log->rows = log->bytes = 0;
     if (journal_open(&log->journal, log->fs, path_of(log, "").text, KIND,
                      &(struct journal_visitor){measure_record, log, 0}, err))
-        return true;
+        return fs_sync_directory(log->fs, log->directory, err); /* that may be what failed before */
     if (err->code == ERR_CORRUPT) log_event(LOG_WARNING, "%s; starting another", err->message);
     return (err->code == ERR_CORRUPT || err->code == ERR_NOT_FOUND) &&
            start_anew(log, err->code == ERR_CORRUPT, err);
@@ -85,7 +85,10 @@ static bool has_room(size_t rows, size_t bytes) {
 /* Adds rejects from `*next` on, as many as the file has room for. */
 static bool add_some(struct reject_log *log, const struct batch *batch, size_t *next,
                      struct error *err) {
-    if (!log->journal.file.fs && !open_file(log, err)) return false;
+    if (!log->journal.file.fs && !open_file(log, err)) {
+        journal_close(&log->journal);
+        return false;
+    }
     if (!has_room(log->rows, log->bytes) && !start_anew(log, true, err)) return false;
     struct buffer record = {0};
     for (; *next < batch->rejects.count && has_room(log->rows, log->bytes + record.size);

@@ -81,7 +81,7 @@ bool key_filter_for(struct segment *segment, struct view *view, size_t lookups,
     const uint32_t rows = view->table.rows;
     bool ok = true;
     if (!view->keys && rows >= FEWEST_FILTERED_ROWS && rows <= MOST_FILTERED_ROWS &&
-        4 * KEYS_PER_LOOKUP * (view->lookups += lookups) >= rows) {
+        4 * KEYS_PER_LOOKUP * (atomic_fetch_add(&view->lookups, lookups) + lookups) >= rows) {
         pthread_mutex_lock(&view->keys_lock);
         ok = view->keys || build(segment, view, err) || err->code == ERR_NOMEM; /* it is optional */
         pthread_mutex_unlock(&view->keys_lock);

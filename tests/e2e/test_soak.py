@@ -16,7 +16,7 @@ FIRST, WRITERS, KEYS = at("2024-10-14"), 2, 3000
 
 
 class Soak:
-    """A writer's nth batch raises each of its keys to n, so its sum is always a multiple of KEYS."""
+    """A writer's nth batch raises each of its keys to n, so its sum is a multiple of KEYS."""
 
     def __init__(self, server, rng):
         self.server, self.rng, self.names = server, rng, itertools.count()

@@ -14,7 +14,7 @@ enum { STEPS = 24, MOST_SITES = 64 };
 
 struct life {
     uint64_t seed;
-    int step;
+    int openings, step;
     enum step_kind kind;
     struct model before, after; /* the step in hand */
     struct model backups[BACKUPS];
@@ -124,12 +124,14 @@ static int watch_call(void *context, struct disk *disk, struct disk_call call) {
         life->has_failed = true;
         return strcmp(call.name, "write") == 0 ? ENOSPC : EIO;
     }
-    const bool is_newborn = life->cut_percent && !life->step && !life->in_recovery;
+    const bool is_newborn =
+        life->cut_percent && !life->step && life->openings < 3 && !life->in_recovery;
     const bool only_reads = strcmp(call.name, "map") == 0 || strcmp(call.name, "list") == 0;
     if (!only_reads && life->fault.code == ERR_NONE &&
         chance(life, is_newborn ? 50 : life->cut_percent)) {
         check_power_cut(life, disk, &life->before, &life->after);
-        if (!life->in_recovery && chance(life, 15)) check_kill(life, disk);
+        if (!life->in_recovery && chance(life, strcmp(call.name, "sync") == 0 ? 60 : 10))
+            check_kill(life, disk);
         if (!life->in_recovery && !life->next_disk && chance(life, is_newborn ? 20 : 3))
             life->next_disk =
                 chance(life, 50) ? disk_after_kill(disk) : disk_after_power_cut(disk, ++life->seed);
@@ -142,6 +144,7 @@ static int watch_call(void *context, struct disk *disk, struct disk_call call) {
 /* Opens the store, and settles which of the two models it goes on as. */
 static struct store *begin(struct life *life, struct disk *disk) {
     struct error fault;
+    life->openings++;
     disk_watch(disk, watch_call, life);
     struct store *store = world_open(disk_fs(disk), DATA, &fault);
     if (!store && life->has_failed) store = world_open(disk_fs(disk), DATA, &fault);
@@ -266,7 +269,7 @@ static bool finds_fault(uint64_t seed, const char *skipped_sync) {
 
 /* The seeds are fixed, since some faults need a rare order of events. */
 TEST(leaving_out_any_one_sync_is_caught) {
-    enum { SOUND_LIVES = 40 };
+    enum { SOUND_LIVES = 25, MOST_LIVES = 200 };
 #ifdef __SANITIZE_ADDRESS__
     skip(); /* it tests the simulator, and would take minutes */
 #endif
@@ -276,8 +279,9 @@ TEST(leaving_out_any_one_sync_is_caught) {
     for (unsigned i = 0, count = site_count; i < count; i++) {
         if (is_spare(sites[i])) continue;
         uint64_t seed = 0;
-        while (seed < SOUND_LIVES && !finds_fault(seed, sites[i])) seed++;
-        if (seed == SOUND_LIVES) fail_msg("nothing is lost without the sync of %s", sites[i]);
+        while (seed < MOST_LIVES && !finds_fault(seed, sites[i])) seed++;
+        if (seed == MOST_LIVES) fail_msg("nothing is lost without the sync of %s", sites[i]);
+        must(seed < SOUND_LIVES || !finds_fault(seed, NULL));
         needed++;
     }
     print_message("%u syncs are needed\n", needed);

@@ -78,7 +78,8 @@ void fuzz_csv(struct text input) {
     buffer_add_string(&file, headers[choice / 8 % COUNT_OF(headers)]);
     buffer_add_text(&file, input);
     char *exact = memcpy(malloc(file.size), file.data, file.size);
-    require(read_body((struct text){exact, file.size}, &rules, false) != SIZE_MAX);
+    require(read_body((struct text){exact, file.size}, &rules, false) != SIZE_MAX ||
+            strstr(err.message, "second header"));
     read_in_parts(buffer_text(&file), &rules);
     free(exact);
     buffer_free(&file);

@@ -65,7 +65,7 @@ static void ask(struct store *store, const struct snapshot *snapshot, enum query
 }
 
 static void query_segment(struct store *store, struct segment *segment) {
-    struct snapshot *empty = store_snapshot(store), *snapshot;
+    struct snapshot *empty = store_snapshot(store), *snapshot = NULL;
     struct change change = {0};
     require(shelf_edit_add(&change.fresh, segment_hold(segment), false, &err) &&
             snapshot_apply(empty, &change, &snapshot, &err));
