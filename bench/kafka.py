@@ -84,17 +84,17 @@ def time_stream(node: Node, producer: Producer, seconds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=20, help="of the wide workload, as backlog")
-    parser.add_argument("--seconds", type=int, default=70, help="of the steady stream")
+    parser.add_argument("--minutes", type=int, default=10, help="of the wide workload, as backlog")
+    parser.add_argument("--seconds", type=int, default=65, help="of the steady stream")
     parser.add_argument("--port", type=int, default=29092, help="for the broker, and the next one")
     arguments = parser.parse_args()
     address = f"127.0.0.1:{arguments.port}"
     with tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch:
         subprocess.run([SCRIPT, "start", f"{scratch}/kafka", str(arguments.port)], check=True)
         try:
-            admin = AdminClient({"bootstrap.servers": address})
+            admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
             admin.create_topics([NewTopic(TOPIC, PARTITIONS)])[TOPIC].result()
-            producer = Producer({"bootstrap.servers": address})
+            producer = Producer({"bootstrap.servers": address, "log_level": 0})
             truth = fill(producer, 2_000_000, arguments.minutes)
             flags = ["--kafka-brokers", address, "--kafka-topic", TOPIC]
             with Node(Path(scratch) / "data", flags=flags) as node:
