@@ -40,7 +40,9 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The newest final counts ended more than 36 hours ago."}
       - alert: ClickrollStoreFailing
-        expr: clickroll_store_failing == 1 or clickroll_damaged_segments > 0
+        expr: >-
+          clickroll_store_failing == 1 or clickroll_damaged_segments > 0
+          or clickroll_damage_errors_total > 0
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "The disk is full or failing, or a file is damaged."}

@@ -9,6 +9,9 @@ static bool read_secrets(struct keyring *keyring, struct text lines, struct erro
     for (unsigned number = 1; lines.data; number++) {
         struct text secret = text_trim(text_split(&lines, '\n'));
         if (!secret.size) continue;
+        if (text_skip(&secret, "# "))
+            return error_set(err, ERR_INVALID,
+                             "line %u looks like a comment, but every line is a secret", number);
         if (secret.size < SHORTEST_SECRET)
             return error_set(err, ERR_INVALID,
                              "the secret on line %u is shorter than %d bytes; make one with: "

@@ -12,7 +12,6 @@ struct keyring {
     struct arena texts;
 };
 
-/* Replaces the secrets with the file's. Fails with ERR_INVALID, and then leaves them as they were.
- */
+/* Replaces the secrets with the file's, or fails with ERR_INVALID and leaves them. */
 bool keyring_load(struct keyring *keyring, const char *path, struct error *err);
 void keyring_free(struct keyring *keyring);

@@ -39,8 +39,13 @@ static struct public_error public_error(enum error_code code) {
     }
 }
 
+static _Atomic uint64_t damage_errors;
+
+uint64_t reply_damage_errors(void) { return damage_errors; }
+
 void reply_error(struct exchange *exchange, const struct error *err) {
     const struct public_error shown = public_error(err->code);
+    damage_errors += err->code == ERR_CORRUPT;
     if (shown.status == 401) exchange_add_header(exchange, "WWW-Authenticate", "Bearer");
     if (shown.status == 503) exchange_add_header(exchange, "Retry-After", "1");
     if (shown.status >= 500 && err->code != ERR_BUSY)

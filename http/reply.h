@@ -10,6 +10,8 @@
 
 /* Replaces the reply with the error, and logs those that are the server's own. */
 void reply_error(struct exchange *exchange, const struct error *err);
+/* How many of those have been `corrupt`. */
+uint64_t reply_damage_errors(void);
 
 /* Writes `"name":`, after a comma unless it is its object's first. `name` needs no escaping. */
 void json_key(struct buffer *out, const char *name);

@@ -152,7 +152,22 @@ static void enrol(struct client *client) {
     bufferevent_decref(socket);
 }
 
-/* NULL if all are with the handler. A lone reply may be of any size. */
+/* One reply may be of any size, and the others don't pay for it. */
+static bool is_lone_reply(const struct client *client) {
+    return client->phase == SENDING && client->held_bytes > client->roster->held_bytes / 2;
+}
+
+static bool must_free_memory(const struct roster *roster) {
+    if (!is_overfull(roster)) return false;
+    const struct client *client;
+    TAILQ_FOREACH(client, &roster->enrolled, link) {
+        if (is_lone_reply(client))
+            return roster->held_bytes - client->held_bytes > MOST_HELD_BYTES + roster->body_bytes;
+    }
+    return true;
+}
+
+/* NULL if all are with the handler. */
 static struct client *worst_client(const struct roster *roster, bool by_memory) {
     const int64_t now_ms = clock_steady_ms();
     struct client *worst = NULL, *client;
@@ -160,9 +175,9 @@ static struct client *worst_client(const struct roster *roster, bool by_memory) 
     TAILQ_FOREACH(client, &roster->enrolled, link) {
         const uint64_t cost =
             (uint64_t)(now_ms - client->since_ms + 1) * (by_memory ? client->held_bytes : 1);
-        const bool is_lone =
-            by_memory && client->phase == SENDING && client->held_bytes > roster->held_bytes / 2;
-        if (client->phase == WITH_HANDLER || cost <= worst_cost || is_lone) continue;
+        if (client->phase == WITH_HANDLER || cost <= worst_cost ||
+            (by_memory && is_lone_reply(client)))
+            continue;
         worst = client;
         worst_cost = cost;
     }
@@ -189,7 +204,7 @@ static void review(evutil_socket_t fd, short events, void *context) {
     struct client *worst;
     while (roster->connections > roster->most_connections && (worst = worst_client(roster, false)))
         turn_away(worst);
-    while (is_overfull(roster) && (worst = worst_client(roster, true))) turn_away(worst);
+    while (must_free_memory(roster) && (worst = worst_client(roster, true))) turn_away(worst);
 }
 
 /* The watermark bounds what escapes libevent's own limits, such as an endless chunk size. */

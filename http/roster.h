@@ -19,7 +19,7 @@ bool roster_create(struct event_base *base, size_t body_bytes, void (*on_quiet)(
 void roster_free(struct roster *roster);
 
 /* For evhttp_set_bevcb; `roster` is the argument. */
-struct bufferevent *roster_new_socket(struct event_base *base, void *roster);
+struct bufferevent *roster_new_socket(struct event_base *base, void *context);
 
 /* The request is with the handler, and its connection is left alone. */
 void roster_note_request(struct roster *roster, struct evhttp_request *request);

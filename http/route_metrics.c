@@ -1,4 +1,5 @@
 /* GET /metrics, in Prometheus's text format. It needs no token, so it names no id. */
+#include "http/reply.h"
 #include "http/route.h"
 #include "storage/base/clock.h"
 #include "storage/usage.h"
@@ -52,13 +53,13 @@ static void write_drift(struct buffer *out, const struct run_list *list) {
     const struct run *last = NULL;
     for (size_t i = 0; i < list->runs.count; i++) {
         const struct run *run = list->runs.items[i];
-        if (run->state == RUN_COMMITTED && run->drift.is_known &&
+        if (run_is_committed_final(run) && run->drift.is_known &&
             (!last || run->commit_order > last->commit_order))
             last = run;
     }
     if (!last) return;
     declare(out, "run_drift_ratio",
-            "How far the last run was from the stream when it was committed.");
+            "How far the last final run was from the stream when it was committed.");
     for (enum drift_scope scope = 0; scope < DRIFT_SCOPES; scope++)
         for (enum drift_clicks clicks = 0; clicks < DRIFT_CLICKS; clicks++)
             buffer_printf(out, "clickroll_run_drift_ratio{scope=\"%s\",clicks=\"%s\"} %.9g\n",
@@ -84,6 +85,8 @@ static void write_store(struct buffer *out, struct store *store) {
               !store_check_health(store, &ignored));
     add_plain(out, "damaged_segments", "Segments that background work has found damaged.",
               (int64_t)usage_damaged(snapshot));
+    add_plain(out, "damage_errors_total", "Requests that failed on a damaged file.",
+              (int64_t)reply_damage_errors());
     snapshot_release(snapshot);
 }
 

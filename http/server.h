@@ -1,5 +1,4 @@
-/* libevent's HTTP server, with its traps mended. Nothing but this and the roster touches libevent.
- */
+/* libevent's HTTP server, with its traps mended. Only this and the roster touch libevent. */
 #pragma once
 
 #include "http/listener.h"

@@ -32,8 +32,8 @@ static void encode(struct text bytes, struct buffer *out) {
 static bool decode(struct text text, struct buffer *out) {
     unsigned pending = 0, bits = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(base64url, text.data[i], 64);
-        if (!digit) return false;
+        const char *digit = strchr(base64url, text.data[i]);
+        if (!digit || !*digit) return false;
         pending = (pending & 0xFF) << 6 | (unsigned)(digit - base64url);
         if ((bits += 6) >= 8) buffer_add_u8(out, (uint8_t)(pending >> (bits -= 8)));
     }

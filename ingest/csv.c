@@ -18,10 +18,9 @@ struct text csv_take_line(struct text *rest) {
 
 char csv_declared_delimiter(struct text text) {
     text_skip(&text, "\"");
-    return (text_skip(&text, "sep=") || text_skip(&text, "SEP=")) && text.size &&
-                   !is_line_end(text.data[0]) && text.data[0] != '"'
-               ? text.data[0]
-               : 0;
+    if (!text_skip(&text, "sep=") && !text_skip(&text, "SEP=")) return 0;
+    if (!text.size || is_line_end(text.data[0]) || text.data[0] == '"') return 0;
+    return text.data[0];
 }
 
 static struct text read_bare(struct csv *csv) {

@@ -13,8 +13,7 @@ struct decoder {
     enum utf16_order order;
 };
 
-/* Whether the file has proved to be plain UTF-8, which the caller may then read straight to `out`.
- */
+/* Whether the file has proved to be plain UTF-8, which may then go straight to `out`. */
 bool decoder_is_idle(const struct decoder *decoder);
 /* Appends to `out` until that holds `enough`, or `raw` is used up. `ended` says that no more will
  * come. Fails with ERR_BAD_BODY. */

@@ -88,9 +88,9 @@ static bool read_member(struct object_reader *reader, struct nest nest, const ch
 static bool read_members(struct object_reader *reader, struct nest nest) {
     struct json *json = &reader->json;
     for (unsigned position = 0;; position++) {
-        struct guess *guess =
-            !nest.path.size && position < MOST_GUESSES ? &reader->guesses[position] : NULL;
-        if (guess && take_guess(json, guess)) {
+        const bool guesses = !nest.path.size && position < MOST_GUESSES;
+        struct guess *guess = guesses ? &reader->guesses[position] : NULL;
+        if (guesses && take_guess(json, guess)) {
             if (!read_value(reader, guess->field)) return false;
             continue;
         }

@@ -1,13 +1,12 @@
 #include "ingest/splitter.h"
 
 #include "ingest/csv.h"
+#include "ingest/csv_rows.h"
 #include "ingest/json.h"
 
-#include "ingest/csv_rows.h"
 #include <inttypes.h>
 
-/* Goes before a part whose own first lines are too broken to be taken for JSON. It has no effect.
- */
+/* Has no effect, but goes before a part whose first lines are too broken to pass for JSON. */
 #define JSON_LINES_OPENING "{\"watermark\":0}\n"
 
 static uint64_t count_line_feeds(struct text text) {

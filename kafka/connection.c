@@ -1,9 +1,9 @@
 #include "kafka/connection.h"
 
 #include "storage/base/log.h"
+#include "storage/base/memory.h"
 #include "storage/base/numbers.h"
 
-#include "storage/base/memory.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -48,7 +48,7 @@ static bool run_expired(const struct run *run, struct error *err) {
         err, ERR_EXPIRED,
         "the rows of run %.*s are %s; source=stream answers as far as the stream is kept",
         TEXT_SHOWN(run->spec.id),
-        run->spec.kind == RUN_FINAL ? "older than retention.final keeps"
+        run->spec.kind == RUN_FINAL ? "gone, through retention.final or a repair"
                                     : "part of the stream now");
 }
 

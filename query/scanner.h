@@ -2,12 +2,12 @@
 #pragma once
 
 #include "query/groups.h"
+#include "query/numbering.h"
 #include "query/request.h"
 #include "query/row_filter.h"
 #include "query/shortlist.h"
 #include "query/tasks.h"
 
-#include "query/numbering.h"
 #include <pthread.h>
 
 /* What the scanners of one query share. A group's key is its bucket and then, for each of the

@@ -1,5 +1,7 @@
 #include "storage/aside.h"
 
+#include <errno.h>
+
 static struct path free_path(struct fs *fs, const char *folder, const char *name) {
     struct path path = path_format("%s/%s", folder, name);
     struct text bytes;
@@ -10,20 +12,25 @@ static struct path free_path(struct fs *fs, const char *folder, const char *name
     return path;
 }
 
-bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err) {
+bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
+                 struct error *err) {
     const struct path folder = path_format("%s/" DAMAGED_DIRECTORY, directory);
+    return fs_make_directories(fs, folder.text, err) &&
+           fs_write_file(fs, free_path(fs, folder.text, name).text, bytes, err) &&
+           fs_sync_directory(fs, folder.text, err);
+}
+
+bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err) {
     struct text bytes;
     if (!fs_map(fs, path, &bytes, err)) return err->code == ERR_NOT_FOUND;
-    const bool ok =
-        fs_make_directories(fs, folder.text, err) &&
-        fs_write_file(fs, free_path(fs, folder.text, strrchr(path, '/') + 1).text, bytes, err) &&
-        fs_sync_directory(fs, folder.text, err);
+    const bool ok = aside_write(fs, directory, strrchr(path, '/') + 1, bytes, err);
     fs->unmap(fs, bytes);
     return ok;
 }
 
 bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err) {
     if (!aside_copy(fs, directory, path, err)) return false;
-    fs->remove(fs, path);
+    const int failure = fs->remove(fs, path);
+    if (failure && failure != ENOENT) return error_errno(err, failure, "remove %s", path);
     return fs_sync_directory(fs, directory, err);
 }

@@ -1,11 +1,12 @@
-/* Keeps a copy of a damaged file in the data directory's `damaged`, under a name that isn't taken.
- */
+/* Keeps files in the data directory's `damaged`, each under a name that isn't taken. */
 #pragma once
 
 #include "storage/base/fs.h"
 
 #define DAMAGED_DIRECTORY "damaged"
 
+bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
+                 struct error *err);
 /* A file that is missing is passed over. */
 bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
 /* The same, and then removes the file. */

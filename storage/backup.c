@@ -3,25 +3,20 @@
 #include "storage/flush.h"
 #include "storage/parts.h"
 
+#include <errno.h>
+
 /* No backup can have this name, since a name starts with a letter or a digit. */
 #define UNFINISHED "_unfinished"
 
 struct listing {
     struct fs *fs;
     const char *directory;
-    struct text wanted;
-    bool found;
 };
 
-static void look_for(void *context, const char *name) {
-    struct listing *listing = context;
-    listing->found |= text_is(listing->wanted, name);
-}
-
 static bool check_free(struct fs *fs, const char *parent, struct text name, struct error *err) {
-    struct listing listing = {.wanted = name};
-    return fs_list(fs, parent, look_for, &listing, err) &&
-           (!listing.found ||
+    bool found;
+    return fs_has(fs, parent, name, &found, err) &&
+           (!found ||
             error_set(err, ERR_CONFLICT, "there is a backup named %.*s already", TEXT_SHOWN(name)));
 }
 
@@ -76,7 +71,9 @@ bool backup_make(struct store *store, const char *parent, struct text name, uint
     int lock;
     if (!fs_make_directories(fs, parent, err)) return false;
     const int failure = fs->lock(fs, parent, &lock);
-    if (failure) return error_set(err, ERR_BUSY, "another server is making a backup in %s", parent);
+    if (failure == EWOULDBLOCK)
+        return error_set(err, ERR_BUSY, "another server is making a backup in %s", parent);
+    if (failure) return error_errno(err, failure, "lock %s", parent);
     *bytes = 0;
     remove_copy(fs, unfinished.text);
     const bool ok =

@@ -174,6 +174,17 @@ bool journal_open(struct journal *journal, struct fs *fs, const char *path, cons
     return false;
 }
 
+bool journal_ends_in_empty_record(struct fs *fs, const char *path) {
+    struct text bytes, stored = {0};
+    if (fs->map(fs, path, &bytes)) return false;
+    uint64_t offset = JOURNAL_HEADER_BYTES;
+    while (offset < bytes.size && record_at(bytes, offset, &stored))
+        offset += RECORD_HEADER_BYTES + stored.size;
+    const bool found = offset == bytes.size && text_equal(stored, TEXT("\0"));
+    fs->unmap(fs, bytes);
+    return found;
+}
+
 bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct error *err) {
     struct text old = {0}, stored;
     if (!fs_map(fs, path, &old, err) && err->code != ERR_NOT_FOUND) return false;

@@ -45,6 +45,8 @@ bool journal_open(struct journal *journal, struct fs *fs, const char *path, cons
 /* Only visits the records. */
 bool journal_read(struct fs *fs, const char *path, const char *kind,
                   const struct journal_visitor *visitor, struct error *err);
+/* Whether every record is whole and the last is empty, whatever the header holds. */
+bool journal_ends_in_empty_record(struct fs *fs, const char *path);
 /* Puts in its place a journal of the whole records that it starts with, which may be none. */
 bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct error *err);
 /* Fails if the journal is `broken`. */

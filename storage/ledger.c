@@ -138,8 +138,10 @@ static bool read_catalog(struct ledger *ledger, struct fs *fs, const char *direc
     const struct journal_visitor visitor = {read_catalog_record, ledger->catalog,
                                             ledger->checkpoint.catalog_bytes};
     if (!journal_open(&ledger->catalog_file, fs, catalog_path(directory).text, CATALOG_KIND,
-                      &visitor, err))
+                      &visitor, err)) {
+        if (err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
         return false;
+    }
     ledger->saved_catalog = catalog_mark(ledger->catalog);
     return true;
 }

@@ -21,7 +21,7 @@ struct store {
     struct ledger ledger;
     struct writer writer;
     struct chore flush_chore, upkeep_chore, expiry_chore;
-    struct reserve reserve;             /* the upkeep chore's */
+    struct reserve reserve;
     pthread_mutex_t runs_lock;          /* held while any run is changed */
     int64_t flushed_ms, flushed_minute; /* the flush chore's: when it last flushed, and how far */
 };

@@ -53,12 +53,25 @@ static bool unfold(struct store *store, struct stack *stack, enum tier tier, str
     return apply(stack, &edit, ok, err);
 }
 
+/* Hours whose minutes are gone can't be rebuilt, so their day's file has the last good figures. */
+static bool keep_day(struct store *store, const struct stack *stack, int64_t from,
+                     struct error *err) {
+    const struct shelf *days = stack->tiers[TIER_DAY];
+    const uint32_t partition = window_at(TIER_DAY, from).partition;
+    for (size_t i = shelf_find(days, partition); i < shelf_find(days, partition + 1); i++)
+        if (!aside_copy(store->fs, store->directory.text, segment_path(days->items[i].segment).text,
+                        err))
+            return false;
+    return true;
+}
+
 /* `floors` says where each tier begins. */
 static bool rebuild(struct store *store, struct stack *stack, const int64_t *floors,
                     const struct damage *damage, struct error *err) {
     bool ok = drop_damaged(store, stack, damage, err);
     for (size_t i = 0; ok && i < damage->days.count; i++) {
         const int64_t from = damage->days.items[i], to = from + DAY_SECONDS;
+        ok = from >= floors[TIER_MINUTE] || keep_day(store, stack, from, err);
         for (enum tier tier = TIER_HOUR; ok && tier < TIER_COUNT; tier++)
             ok =
                 unfold(store, stack, tier, (struct span){max_i64(from, floors[tier - 1]), to}, err);
@@ -84,6 +97,11 @@ bool repair_stream(struct store *store, const struct damage *damage, struct erro
     return ok;
 }
 
+void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        floors[tier] = tier < run->spec.grain ? INT64_MAX : 0;
+}
+
 bool repair_loses_run(const struct run *run, const struct damage *damage) {
     for (size_t i = 0; i < damage->segments.count; i++)
         if (damage->segments.items[i]->info.tier == run->spec.grain) return true;
@@ -92,8 +110,8 @@ bool repair_loses_run(const struct run *run, const struct damage *damage) {
 
 bool repair_run(struct store *store, struct run *run, const struct damage *damage,
                 struct error *err) {
-    int64_t floors[TIER_COUNT] = {0};
-    for (enum tier tier = 0; tier < run->spec.grain; tier++) floors[tier] = INT64_MAX;
+    int64_t floors[TIER_COUNT];
+    repair_floors_of(run, floors);
     const bool is_lost = repair_loses_run(run, damage);
     struct run *next = NULL;
     bool ok =

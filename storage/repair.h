@@ -17,6 +17,8 @@ void damage_free(struct damage *damage);
 
 bool repair_stream(struct store *store, const struct damage *damage, struct error *err);
 
+/* Where each of a run's tiers begins: never, if it is finer than the grain. */
+void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]);
 /* A run that lacks some rows would cut wrong invoices, so it loses them all: a staged one is
  * dropped, and any other keeps only its record. */
 bool repair_loses_run(const struct run *run, const struct damage *damage);

@@ -16,9 +16,7 @@ static bool is_there(const struct reserve *reserve) {
 }
 
 /* It is noise, which no file system can compress. */
-void reserve_lay(struct reserve *reserve) {
-    reserve->is_laid = reserve->is_laid || is_there(reserve);
-    if (reserve->is_laid) return;
+static bool write_noise(const struct reserve *reserve) {
     struct file file = {0};
     struct error ignored;
     bool ok = file_open(&file, reserve->fs, path_of(reserve).text, FS_CREATE, &ignored);
@@ -27,10 +25,20 @@ void reserve_lay(struct reserve *reserve) {
         ok = file_write(&file, offset, (struct text){(const char *)words, sizeof words}, &ignored);
     }
     (ok ? file_close : file_discard)(&file);
-    reserve->is_laid = ok;
+    return ok;
 }
 
-void reserve_give_up(struct reserve *reserve) {
+void reserve_lay(struct reserve *reserve) {
+    pthread_mutex_lock(&reserve->lock);
+    reserve->is_laid = reserve->is_laid || is_there(reserve) || write_noise(reserve);
+    pthread_mutex_unlock(&reserve->lock);
+}
+
+bool reserve_give_up(struct reserve *reserve, const struct error *failure) {
+    if (failure->code != ERR_DISK_FULL) return false;
+    pthread_mutex_lock(&reserve->lock);
     reserve->fs->remove(reserve->fs, path_of(reserve).text);
     reserve->is_laid = false;
+    pthread_mutex_unlock(&reserve->lock);
+    return true;
 }

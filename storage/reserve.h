@@ -4,13 +4,17 @@
 
 #include "storage/base/fs.h"
 
-/* For one thread at a time. The first two must be set. */
+#include <pthread.h>
+
+/* The first three must be set. */
 struct reserve {
     struct fs *fs;
     const char *directory;
+    pthread_mutex_t lock;
     bool is_laid;
 };
 
 /* Does nothing if it is there, or there is no room. */
 void reserve_lay(struct reserve *reserve);
-void reserve_give_up(struct reserve *reserve);
+/* Does so only if `failure` was a full disk, and returns whether it was. */
+bool reserve_give_up(struct reserve *reserve, const struct error *failure);

@@ -28,10 +28,9 @@ static size_t count_expired(const struct store *store, const struct snapshot *sn
 }
 
 static bool commit_even_if_full(struct store *store, struct change *change, struct error *err) {
-    if (ledger_commit(&store->ledger, change, NULL, err)) return true;
-    if (err->code != ERR_DISK_FULL) return false;
-    reserve_give_up(&store->reserve);
-    return ledger_commit(&store->ledger, change, NULL, err);
+    return ledger_commit(&store->ledger, change, NULL, err) ||
+           (reserve_give_up(&store->reserve, err) &&
+            ledger_commit(&store->ledger, change, NULL, err));
 }
 
 /* With the writer paused, no row can be settled against what is going, or slip in under the
@@ -60,7 +59,8 @@ bool retention_step(struct store *store, bool *worked, struct error *err) {
     while (tier < TIER_COUNT && !count_expired(store, snapshot, tier)) tier++;
     snapshot_release(snapshot);
     *worked = tier < TIER_COUNT;
-    if (!*worked && store->retention.tier_seconds[TIER_MINUTE]) reserve_lay(&store->reserve);
+    if (!*worked && (store->retention.tier_seconds[TIER_MINUTE] || store->retention.final_seconds))
+        reserve_lay(&store->reserve);
     return !*worked || drop_due(store, tier, err);
 }
 
@@ -68,7 +68,9 @@ static bool expire(struct store *store, struct run *run, struct error *err) {
     struct run *record;
     if (!run_copy(run, &record, err)) return false;
     run_drop_rows(record);
-    const bool ok = ledger_commit_run(&store->ledger, run, record, NULL, err);
+    const bool ok = ledger_commit_run(&store->ledger, run, record, NULL, err) ||
+                    (reserve_give_up(&store->reserve, err) &&
+                     ledger_commit_run(&store->ledger, run, record, NULL, err));
     run_release(record);
     return ok;
 }

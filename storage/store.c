@@ -1,11 +1,11 @@
 #include "storage/store.h"
 
+#include "storage/admit.h"
 #include "storage/base/clock.h"
 #include "storage/flush.h"
 #include "storage/retention.h"
 #include "storage/upkeep.h"
 
-#include "storage/admit.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -50,7 +50,7 @@ bool store_open(const struct store_options *options, struct store **out, struct 
         free(store);
         return false;
     }
-    store->reserve = (struct reserve){.fs = store->fs, .directory = directory};
+    store->reserve = (struct reserve){store->fs, directory, PTHREAD_MUTEX_INITIALIZER, false};
     init_background(store);
     if (!ledger_open(&store->ledger, store->fs, directory, &options->schema, err) ||
         !writer_open(&store->writer, &store->ledger, store->fs, directory, err)) {

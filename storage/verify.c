@@ -1,18 +1,26 @@
 #include "storage/verify.h"
 
 #include "storage/audit.h"
+#include "storage/base/fs_read_only.h"
 #include "storage/base/instant.h"
 #include "storage/parts.h"
 #include "storage/repair.h"
-#include "storage/usage.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+enum finding_kind {
+    FOUND_DAMAGE,
+    FOUND_LOSS, /* what a repair loses, or would */
+    FOUND_REPAIRED,
+};
+
 struct check {
     const struct verify_order *order;
+    struct fs *fs; /* which changes nothing, but in a repair */
     struct verdict *verdict;
+    struct buffer findings;
     struct store *store;
     struct snapshot *snapshot; /* from before any repair */
 
@@ -22,18 +30,43 @@ struct check {
 };
 
 static void PRINTF_LIKE(3)
-    report(const struct check *check, enum finding_kind kind, const char *format, ...) {
+    report(struct check *check, enum finding_kind kind, const char *format, ...) {
     char message[1024];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    const char *label = kind == FOUND_DAMAGE     ? "damaged"
+                        : kind == FOUND_REPAIRED ? "repaired"
+                        : check->order->repairs  ? "lost"
+                                                 : "a repair would lose";
+    buffer_printf(&check->findings, "%s: %s\n", label, message);
     check->verdict->faults += kind == FOUND_DAMAGE;
-    check->order->report(check->order->context, kind, message);
+    check->order->report(check->order->context, label, message);
+}
+
+/* Rows that are sent again would bring back what a correction had replaced. */
+static void report_corrections(struct check *check, struct span lost) {
+    for (size_t i = 0; i < check->snapshot->runs->runs.count; i++) {
+        const struct run *run = check->snapshot->runs->runs.items[i];
+        if (run->spec.kind == RUN_CORRECTION && run->state == RUN_COMMITTED &&
+            run->spec.range.from < lost.to && lost.from < run->spec.range.to)
+            report(check, FOUND_LOSS,
+                   "correction %.*s in that range; afterwards, stage it again under a new id",
+                   TEXT_SHOWN(run->spec.id));
+    }
+}
+
+static void report_loss(struct check *check, struct span lost, bool can_be_sent) {
+    report(check, FOUND_LOSS, "%s to %s: the stream's figures are too low%s",
+           instant_utc(lost.from).text, instant_utc(lost.to).text,
+           can_be_sent ? " until those rows are sent again"
+                       : ", and too old to send again; commit a final run");
+    if (can_be_sent) report_corrections(check, lost);
 }
 
 /* A window of the stream can be rebuilt if the finer tier still has it. */
-static void report_lost_windows(const struct check *check, const struct segment_info *info) {
+static void report_lost_windows(struct check *check, const struct segment_info *info) {
     const int64_t rebuilt_from =
         info->tier == TIER_MINUTE ? INT64_MAX : check->snapshot->floors[info->tier - 1];
     const uint64_t slots = info->slots & low_bits((int)partition_slots(info->tier));
@@ -41,14 +74,9 @@ static void report_lost_windows(const struct check *check, const struct segment_
         for (end = first;
              slots >> end & 1 && window_start(info->tier, info->partition, end) < rebuilt_from;)
             end++;
-        if (end > first)
-            report(check, FOUND_LOSS, "%s to %s: %s",
-                   instant_utc(window_start(info->tier, info->partition, first)).text,
-                   instant_utc(window_start(info->tier, info->partition, end)).text,
-                   info->tier == TIER_MINUTE
-                       ? "the stream's figures are too low until those rows are sent again"
-                       : "the stream's figures are too low, and too old to send again; commit a "
-                         "final run");
+        const struct span lost = {window_start(info->tier, info->partition, first),
+                                  window_start(info->tier, info->partition, end)};
+        if (end > first) report_loss(check, lost, info->tier == TIER_MINUTE);
     }
 }
 
@@ -63,11 +91,19 @@ static bool note_finding(void *context, struct segment *damaged, int64_t day_sta
     return damage_add(&check->damage, damaged, day_start, err);
 }
 
+static bool check_stack(struct check *check, const struct audit *audit, struct error *err) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        check->verdict->segments += audit->stack->tiers[tier]->count;
+        check->verdict->bytes += audit->stack->tiers[tier]->bytes;
+    }
+    return audit_stack(audit, err);
+}
+
 static bool check_stream(struct check *check, struct error *err) {
     struct audit audit = {
         .stack = &check->snapshot->stream, .visit = note_finding, .context = check};
     memcpy(audit.floors, check->snapshot->floors, sizeof audit.floors);
-    bool ok = audit_stack(&audit, err);
+    bool ok = check_stack(check, &audit, err);
     if (ok && check->order->repairs && check->damage.days.count) {
         ok = repair_stream(check->store, &check->damage, err);
         for (size_t i = 0; ok && i < check->damage.days.count; i++)
@@ -80,11 +116,12 @@ static bool check_stream(struct check *check, struct error *err) {
 
 static bool check_run(struct check *check, struct run *run, struct error *err) {
     struct audit audit = {.stack = &run->stack, .visit = note_finding, .context = check};
-    for (enum tier tier = 0; tier < run->spec.grain; tier++) audit.floors[tier] = INT64_MAX;
+    repair_floors_of(run, audit.floors);
     check->run = run;
-    bool ok = audit_stack(&audit, err);
+    bool ok = check_stack(check, &audit, err);
     if (ok && repair_loses_run(run, &check->damage))
-        report(check, FOUND_LOSS, "%s to %s: the rows of run %.*s; stage the range again",
+        report(check, FOUND_LOSS,
+               "%s to %s: the rows of run %.*s; stage the range again under a new id",
                instant_utc(run->spec.range.from).text, instant_utc(run->spec.range.to).text,
                TEXT_SHOWN(run->spec.id));
     if (ok && check->order->repairs && check->damage.days.count) {
@@ -99,23 +136,19 @@ static bool check_rejects(struct check *check, struct error *err) {
     static const char *const names[] = {"rejects", "rejects.old"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct path path = path_format("%s/%s", check->order->directory, names[i]);
-        if (reject_log_check_file(check->order->fs, path.text, err) || err->code == ERR_NOT_FOUND)
+        if (reject_log_check_file(check->fs, path.text, err) || err->code == ERR_NOT_FOUND)
             continue;
         if (err->code != ERR_CORRUPT) return false;
         report(check, FOUND_DAMAGE, "%s", err->message);
         if (!check->order->repairs) continue;
-        if (!aside_move(check->order->fs, check->order->directory, path.text, err)) return false;
+        if (!aside_move(check->fs, check->order->directory, path.text, err)) return false;
         report(check, FOUND_REPAIRED, "the reject log, which has lost that file's rows");
     }
     return true;
 }
 
-static void find_manifest(void *found, const char *name) {
-    *(bool *)found |= strcmp(name, "manifest") == 0;
-}
-
 static bool open_store(struct check *check, uint64_t *damaged_log, struct error *err) {
-    const struct store_options options = {.fs = check->order->fs,
+    const struct store_options options = {.fs = check->fs,
                                           .directory = check->order->directory,
                                           .schema.schema = schema_default(),
                                           .damaged_log = damaged_log};
@@ -124,56 +157,66 @@ static bool open_store(struct check *check, uint64_t *damaged_log, struct error 
 
 /* Without a repair, the store stays shut. */
 static bool mend_log(struct check *check, uint64_t number, struct error *err) {
-    const struct verify_order *order = check->order;
+    const char *directory = check->order->directory;
     report(check, FOUND_DAMAGE, "%s", err->message);
-    if (order->repairs &&
-        (!wal_salvage(order->fs, order->directory, number, err) || !open_store(check, NULL, err)))
-        return false;
-    report(check, FOUND_LOSS,
-           "every write that came after that place in the log, whatever its minutes; Kafka's "
-           "offsets go back "
-           "with it, but other rows must be sent again");
-    if (!order->repairs) return true;
-    struct snapshot *snapshot = store_snapshot(check->store);
-    report(check, FOUND_REPAIRED, "the log; the stream has now reached %s",
-           snapshot->newest_minute ? instant_utc(snapshot->newest_minute).text : "no minute");
-    snapshot_release(snapshot);
+    if (!wal_is_whole(check->fs, directory, number))
+        report(check, FOUND_LOSS,
+               "every write after that place in the log, whatever its minutes. "
+               "Kafka's rows come again by themselves; others must be sent again");
+    if (!check->order->repairs) return true;
+    if (!wal_salvage(check->fs, directory, number, err)) return false;
+    report(check, FOUND_REPAIRED, "the log");
     return true;
+}
+
+static bool check_is_store(const struct check *check, struct error *err) {
+    const char *directory = check->order->directory;
+    bool has_manifest, has_catalog;
+    if (!fs_has(check->fs, directory, TEXT("manifest"), &has_manifest, err) ||
+        !fs_has(check->fs, directory, TEXT("catalog"), &has_catalog, err))
+        return false;
+    if (has_manifest) return true;
+    return has_catalog
+               ? error_set(err, ERR_CORRUPT,
+                           "%s has lost its manifest; only a backup can mend this", directory)
+               : error_set(err, ERR_NOT_FOUND, "%s is no data directory: it has no manifest",
+                           directory);
 }
 
 /* Opening reads the manifest, the catalog and the log through. */
 static bool check_journals(struct check *check, struct error *err) {
-    const struct verify_order *order = check->order;
-    bool found = false;
-    uint64_t damaged_log = 0;
-    if (!fs_list(order->fs, order->directory, find_manifest, &found, err)) return false;
-    if (!found)
-        return error_set(err, ERR_NOT_FOUND, "%s is no data directory: it has no manifest",
-                         order->directory);
-    if (open_store(check, &damaged_log, err)) return true;
-    if (damaged_log) return mend_log(check, damaged_log, err);
-    return err->code == ERR_CORRUPT || err->code == ERR_NOT_FOUND
-               ? (err->code = ERR_CORRUPT, error_wrap(err, "only a backup can mend this"))
-               : false;
+    for (uint64_t mended = 0, damaged = 0; !open_store(check, &damaged, err); mended = damaged) {
+        if (damaged == mended)
+            return err->code == ERR_CORRUPT ? error_wrap(err, "only a backup can mend this")
+                                            : false;
+        if (!mend_log(check, damaged, err)) return false;
+        if (!check->order->repairs) break;
+    }
+    return true;
+}
+
+static bool check_the_rest(struct check *check, struct error *err) {
+    check->verdict->is_complete = true;
+    check->snapshot = store_snapshot(check->store);
+    bool ok = check_rejects(check, err) && check_stream(check, err);
+    for (size_t i = 0; ok && i < check->snapshot->runs->runs.count; i++)
+        ok = check_run(check, check->snapshot->runs->runs.items[i], err);
+    snapshot_release(check->snapshot);
+    return ok;
 }
 
 bool verify_directory(const struct verify_order *order, struct verdict *verdict,
                       struct error *err) {
-    struct check check = {.order = order, .verdict = verdict};
+    struct read_only_fs read_only = fs_read_only(order->fs);
+    struct check check = {
+        .order = order, .fs = order->repairs ? order->fs : &read_only.fs, .verdict = verdict};
     *verdict = (struct verdict){0};
-    if (!check_journals(&check, err)) return false;
-    if (!check.store) return true;
-    check.snapshot = store_snapshot(check.store);
-    struct usage usages[USAGE_KINDS];
-    usage_measure(check.snapshot, usages);
-    for (unsigned kind = 0; kind < USAGE_KINDS; kind++) {
-        verdict->segments += usages[kind].segments;
-        verdict->bytes += usages[kind].bytes;
-    }
-    bool ok = check_rejects(&check, err) && check_stream(&check, err);
-    for (size_t i = 0; ok && i < check.snapshot->runs->runs.count; i++)
-        ok = check_run(&check, check.snapshot->runs->runs.items[i], err);
-    snapshot_release(check.snapshot);
+    const bool ok =
+        check_is_store(&check, err) && check_journals(&check, err) &&
+        (!check.store || check_the_rest(&check, err)) && buffer_check(&check.findings, err) &&
+        (!verdict->faults ||
+         aside_write(check.fs, order->directory, "findings", buffer_text(&check.findings), err));
     store_close(check.store);
+    buffer_free(&check.findings);
     return ok;
 }

@@ -4,25 +4,21 @@
 #include "storage/aside.h"
 #include "storage/store.h"
 
-enum finding_kind {
-    FOUND_DAMAGE,
-    FOUND_LOSS, /* what a repair loses, or would */
-    FOUND_REPAIRED,
-};
-
 struct verify_order {
     struct fs *fs;
     const char *directory;
     bool repairs;
-    void (*report)(void *context, enum finding_kind kind, const char *message);
+    void (*report)(void *context, const char *label, const char *message);
     void *context;
 };
 
 struct verdict {
     uint64_t segments, bytes;
-    unsigned faults; /* all are repaired, if that was asked */
+    bool is_complete; /* a damaged log keeps the segments from being checked, but in a repair */
+    unsigned faults;  /* all are repaired, if that was asked */
 };
 
 /* Fails if the check can't be finished, as when the manifest or the catalog is damaged. A repair
- * keeps each damaged file in DAMAGED_DIRECTORY. */
+ * keeps each damaged file, and its findings, in DAMAGED_DIRECTORY; without one, nothing is written.
+ */
 bool verify_directory(const struct verify_order *order, struct verdict *verdict, struct error *err);

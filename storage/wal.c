@@ -1,6 +1,7 @@
 #include "storage/wal.h"
 
 #include "storage/aside.h"
+
 #include <inttypes.h>
 
 #define KIND "CRlg"
@@ -95,10 +96,15 @@ static void note_last_log(void *last, const char *name) {
     if (wal_is_log_name(name, &number)) *(uint64_t *)last = max_u64(*(uint64_t *)last, number);
 }
 
+bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number) {
+    return journal_ends_in_empty_record(fs, log_path(directory, number).text);
+}
+
 /* The later logs go first, so that a crash leaves the damage to be found again. */
 bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err) {
     uint64_t last = 0;
-    bool ok = fs_list(fs, directory, note_last_log, &last, err);
+    bool ok =
+        wal_is_whole(fs, directory, damaged) || fs_list(fs, directory, note_last_log, &last, err);
     for (; ok && last > damaged; last--)
         ok = aside_move(fs, directory, log_path(directory, last).text, err);
     const struct path path = log_path(directory, damaged);

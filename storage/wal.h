@@ -36,7 +36,10 @@ bool wal_is_log_name(const char *name, uint64_t *number);
  * must be set, and the bookmark as of that log; the rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
               struct error *err);
-/* Keeps the whole records that a damaged log starts with, and sets all later ones aside. */
+/* Whether a log is known to have all its records, though its header may be damaged. */
+bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number);
+/* Keeps the whole records that a damaged log starts with. Unless they are all that it had, the
+ * later logs are set aside. */
 bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err);
 void wal_close(struct wal *wal);
 

@@ -18,8 +18,7 @@ endforeach()
 target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)
 target_sources(test_crashes PRIVATE faults/disk.c faults/world.c)
 
-if(CLICKROLL_SANITIZE MATCHES fuzzer)
-  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
-  add_executable(fuzz ${fuzz_sources} faults/disk.c)
-  target_link_libraries(fuzz PRIVATE http -fsanitize=fuzzer)
-endif()
+# Only tools/fuzz can link it; in other builds it is there for the linter.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources} faults/disk.c)
+target_link_libraries(fuzz PRIVATE http -fsanitize=fuzzer)

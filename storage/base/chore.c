@@ -46,10 +46,12 @@ static void *repeat_steps(void *context) {
 }
 
 bool chore_start(struct chore *chore, struct error *err) {
-    int failure = pthread_create(&chore->thread, NULL, repeat_steps, chore);
+    pthread_mutex_lock(&chore->lock);
+    const int failure = pthread_create(&chore->thread, NULL, repeat_steps, chore);
+    chore->started = !failure;
+    pthread_mutex_unlock(&chore->lock);
     if (failure) return error_errno(err, failure, "start the %s thread", chore->name);
     pthread_setname_np(chore->thread, chore->name);
-    chore->started = true;
     return true;
 }
 

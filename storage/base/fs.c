@@ -103,3 +103,20 @@ bool fs_sync_directory(struct fs *fs, const char *path, struct error *err) {
 bool fs_list(struct fs *fs, const char *path, fs_visit *visit, void *context, struct error *err) {
     return check(fs->list(fs, path, visit, context), "list", path, err);
 }
+
+struct search_by_name {
+    struct text name;
+    bool found;
+};
+
+static void compare_name(void *context, const char *name) {
+    struct search_by_name *search = context;
+    search->found |= text_is(search->name, name);
+}
+
+bool fs_has(struct fs *fs, const char *path, struct text name, bool *found, struct error *err) {
+    struct search_by_name search = {name, false};
+    const bool ok = fs_list(fs, path, compare_name, &search, err);
+    *found = search.found;
+    return ok;
+}

@@ -68,3 +68,5 @@ bool fs_rename(struct fs *fs, const char *from, const char *to, struct error *er
 bool fs_make_directories(struct fs *fs, const char *path, struct error *err);
 bool fs_sync_directory(struct fs *fs, const char *path, struct error *err);
 bool fs_list(struct fs *fs, const char *path, fs_visit *visit, void *context, struct error *err);
+/* Sets `found` to whether the directory has an entry of that name. */
+bool fs_has(struct fs *fs, const char *path, struct text name, bool *found, struct error *err);

@@ -65,7 +65,7 @@ static bool read_month_name(struct text *in, int *month) {
 /* 2026-10-14, 2026/10/14 or 20261014. */
 static bool read_year_first(struct text *in, struct date *date) {
     if (!text_take_digits(in, 4, 4, &date->year) || !in->size) return false;
-    const char mark[] = {is_digit(in->data[0]) ? 0 : in->data[0], 0};
+    const char mark[] = {(char)(is_digit(in->data[0]) ? 0 : in->data[0]), 0};
     const size_t fewest = *mark ? 1 : 2;
     return strchr("-/.", *mark) && text_skip(in, mark) &&
            text_take_digits(in, fewest, 2, &date->month) && text_skip(in, mark) &&
@@ -149,8 +149,7 @@ static bool read_time_of_day(struct text *in, struct instant *out) {
 }
 
 /* Z, UTC, +05:30, +0530 or +05; Java's [Asia/Kolkata] or Go's UTC may follow. A space stands for
- * the
- * + that a query string turned into one. */
+ * the + that a query string turned into one. */
 static bool read_offset(struct text in, int *offset) {
     int hours = 0, minutes = 0;
     const bool spaced = skip_spaces(&in);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/error.h"
+
 #include <stddef.h>
 
 struct pool;

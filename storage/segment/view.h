@@ -16,6 +16,7 @@
 
 #include "storage/segment/dictionary.h"
 #include "storage/segment/table.h"
+
 #include <pthread.h>
 
 #define SEGMENT_MAGIC "CRsg"

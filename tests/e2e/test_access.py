@@ -132,6 +132,7 @@ def test_sighup_rotates_the_secrets_and_a_bad_file_changes_nothing(guarded):
 
     assert reread(f"{NEXT}\n\n{SECRET}", "reread") == [200, 200]
     assert reread("hunter2\n", "stay as they were") == [200, 200] and "hunter2" not in guarded.log
+    assert reread(f"# a comment long enough to be a secret\n{NEXT}", "a comment") == [200, 200]
     assert reread(NEXT, "reread") == [401, 200]
 
 

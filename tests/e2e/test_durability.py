@@ -100,7 +100,7 @@ def test_damage_to_any_file_is_an_error_that_names_it(new, server, rng):
             assert errors and all(r.error == (500, "corrupt") for r in errors), name
             copy.stop()
         else:
-            assert copy.process.returncode == 6
+            assert copy.process.returncode == 6, copy.log
         assert name.name in copy.log
 
 

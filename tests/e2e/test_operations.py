@@ -135,6 +135,44 @@ def test_damage_in_the_log_is_no_torn_end_and_is_repaired_up_to_there(server):
     assert server.start().valid() == 2 and (server.data / "damaged" / "log-1").exists()
 
 
+def test_verify_alone_writes_nothing(server):
+    server.send(row())
+    with open(server.kill().data / "log-1", "ab") as log:
+        log.write(b"half a record")
+    (server.data / "segments" / "00000099.seg").write_text("left by a crash")
+
+    def contents():
+        return {path: path.read_bytes() for path in server.data.rglob("*") if path.is_file()}
+
+    before = contents()
+    assert verify(server).returncode == 0 and contents() == before
+
+
+def test_a_repair_names_the_correction_that_it_loses_and_keeps_its_findings(server):
+    server.send(row(valid=9))
+    server.commit("mend", {**BOTH_DAYS, "kind": "correction"}, [row(valid=5)])
+    for segment in (server.stop().data / "segments").iterdir():
+        segment.unlink()
+    assert server.start().ask("/v1/clicks", BOTH_DAYS).error == (500, "corrupt")
+    metrics = server.metrics()
+    assert metrics["damage_errors_total"] == 1 and not any("drift" in name for name in metrics)
+    printed = verify(server.stop(), "--repair").stdout
+    assert "lost: correction mend" in printed
+    assert printed.startswith((server.data / "damaged" / "findings").read_text())
+
+
+@pytest.mark.parametrize("name", ["manifest", "catalog", "log-1"])
+def test_a_missing_file_is_damage(server, name):
+    server.send(row())
+    (server.kill().data / name).unlink()
+    assert not server.launch() and server.process.returncode == verify(server).returncode == 6
+
+
+def test_backups_stay_apart_from_the_stores_own_files(new):
+    server = new({"backup_dir": "data"})
+    assert not server.launch() and "backup_dir" in server.log
+
+
 def test_verify_makes_no_store_and_leaves_a_damaged_manifest_alone(server, tmp_path):
     assert "no manifest" in cli("verify", tmp_path).stderr and not (tmp_path / "manifest").exists()
     flip(server.stop().data / "manifest", 60)

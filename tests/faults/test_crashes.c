@@ -1,12 +1,12 @@
 /* Takes random steps on a simulated disk. Before each file call it cuts the power on a copy of the
  * disk, opens that, and holds it against the model: with nothing sent again, the store must be just
  * as it was before the step, or after it. CRASHES in the environment says how many. */
+#include "storage/parts.h"
 #include "storage/verify.h"
 #include "tests/faults/disk.h"
 #include "tests/faults/world.h"
 #include "tests/unit.h"
 
-#include "storage/parts.h"
 #include <errno.h>
 
 #define DATA "/store/data"
@@ -145,9 +145,10 @@ static int watch_call(void *context, struct disk *disk, struct disk_call call) {
 static struct store *begin(struct life *life, struct disk *disk) {
     struct error fault;
     life->openings++;
+    const bool had_failed = life->has_failed;
     disk_watch(disk, watch_call, life);
     struct store *store = world_open(disk_fs(disk), DATA, &fault);
-    if (!store && life->has_failed) store = world_open(disk_fs(disk), DATA, &fault);
+    if (!store && life->has_failed != had_failed) store = world_open(disk_fs(disk), DATA, &fault);
     if (!store) note_fault(life, &fault);
     disk_watch(disk, NULL, NULL);
     const struct model *found = store ? match(life, store, &life->before, &life->after) : NULL;
@@ -157,6 +158,11 @@ static struct store *begin(struct life *life, struct disk *disk) {
     life->before.floor = life->after.floor = snapshot->floors[TIER_MINUTE];
     snapshot_release(snapshot);
     return store;
+}
+
+static bool is_halted(const struct store *store) {
+    return store->ledger.halted || store->ledger.manifest.broken ||
+           store->writer.wal.journal.broken;
 }
 
 /* False if the store must be opened again: after a crash, or a failure that has halted it. */
@@ -172,24 +178,23 @@ static bool take_step(struct life *life, struct store *store, struct disk *disk,
         life->backups[life->backups_begun++].rejects = 0;
     }
     disk_watch(disk, watch_call, life);
-    const bool done = world_take(store, &step, &fault);
+    const bool had_failed = life->has_failed, done = world_take(store, &step, &fault);
     disk_watch(disk, NULL, NULL);
-    if (!done && !life->has_failed) note_fault(life, &fault);
+    if (!done && life->has_failed == had_failed) note_fault(life, &fault);
     if (life->next_disk) return false;
 
     life->before.floor = life->after.floor = step.after.floor;
     if (done) life->before = life->after;
     if (done && step.kind == BACK_UP) life->backed_up[step.subject] = true;
     match(life, store, &life->before, NULL);
-    if (!done && store->ledger.halted) return false;
+    if (life->has_failed != had_failed && is_halted(store)) return false;
     life->after = life->before;
     check_power_cut(life, disk, &life->before, NULL);
     return true;
 }
 
-static void note_damage(void *life, enum finding_kind kind, const char *message) {
-    (void)kind;
-    error_format(&err, ERR_CORRUPT, "%s", message);
+static void note_damage(void *life, const char *label, const char *message) {
+    error_format(&err, ERR_CORRUPT, "%s: %s", label, message);
     note_fault(life, &err);
 }
 
@@ -247,8 +252,7 @@ TEST(any_call_may_fail) {
     assert_true(failed > 100);
 }
 
-/* These syncs come from shared code, and here what they save isn't needed, or a later one saves it.
- */
+/* Syncs of shared code. Here, what they save isn't needed, or a later one saves it. */
 static bool is_spare(const char *site) {
     static const char *const spare[] = {
         "/store/data after remove",           "/store/data/catalog after truncate",

@@ -12,6 +12,7 @@
 #include <stdio.h>
 
 enum { FIRST_DAY = 1728864000, DAYS = 3, TIMES_A_DAY = TIMES / DAYS };
+enum { MINUTES_KEPT = 30 * HOUR_SECONDS, HOURS_KEPT = 32 * HOUR_SECONDS };
 static const char *const places[PLACES] = {"DE", "US"};
 static const char *const run_ids[RUNS] = {"a", "b", "c"};
 
@@ -30,7 +31,7 @@ struct store *world_open(struct fs *fs, const char *directory, struct error *err
         .fs = fs,
         .directory = directory,
         .schema = {.schema = {{1, {"country"}}, schema_default().measures}},
-        .retention.tier_seconds = {30 * HOUR_SECONDS, 32 * HOUR_SECONDS}};
+        .retention.tier_seconds = {MINUTES_KEPT, HOURS_KEPT}};
     struct store *store = NULL;
     store_open(&options, &store, err);
     return store;
@@ -107,6 +108,7 @@ static bool plan_run_step(struct step *step, uint64_t *seed) {
     } else {
         if (run->is_correction && FIRST_DAY + run->day * DAY_SECONDS < after->floor) return false;
         run->state = RUN_COMMITTED;
+        run->commit_order = ++after->commits;
         if (run->is_correction) plan_correction(after, run);
     }
     return true;
@@ -268,6 +270,10 @@ static bool check_stream(const struct session *session, const struct model *mode
                          struct error *err) {
     if (session->snapshot->floors[TIER_MINUTE] < model->floor)
         return error_set(err, ERR_MISMATCH, "the floor fell");
+    const int64_t *floors = session->snapshot->floors, newest = start_of(TIMES - 1);
+    if (floors[TIER_MINUTE] > newest - MINUTES_KEPT || floors[TIER_HOUR] > newest - HOURS_KEPT ||
+        floors[TIER_DAY])
+        return error_set(err, ERR_MISMATCH, "a floor rose too far");
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         const struct span range = {max_i64(FIRST_DAY, session->snapshot->floors[tier]),
                                    FIRST_DAY + DAYS * DAY_SECONDS};
@@ -294,6 +300,24 @@ static bool check_run(const struct session *session, unsigned number, const stru
                           err))
             return false;
     return true;
+}
+
+/* Each day is that of the last final run to be committed for it, or else the stream's. */
+static bool check_best(const struct session *session, const struct model *model, unsigned day,
+                       struct error *err) {
+    const struct run_model *last = NULL;
+    for (const struct run_model *run = model->runs; run < model->runs + RUNS; run++)
+        if (run->exists && !run->is_correction && run->state == RUN_COMMITTED && run->day == day &&
+            (!last || run->commit_order > last->commit_order))
+            last = run;
+    const int64_t from = FIRST_DAY + day * DAY_SECONDS;
+    return check_answer(&(struct question){session,
+                                           last ? "final" : "best",
+                                           {from, from + DAY_SECONDS},
+                                           TIER_DAY,
+                                           last ? &last->rows : &model->stream,
+                                           last ? last->accounts : model->accounts},
+                        err);
 }
 
 static bool check_the_rest(struct store *store, const struct model *model, struct error *err) {
@@ -328,6 +352,7 @@ bool world_matches(struct store *store, const struct model *model, struct error 
     bool ok = check_stream(&session, model, err) && check_the_rest(store, model, err);
     for (unsigned run = 0; ok && run < RUNS; run++)
         ok = check_run(&session, run, &model->runs[run], err);
+    for (unsigned day = 0; ok && day < DAYS; day++) ok = check_best(&session, model, day, err);
     snapshot_release(snapshot);
     return ok;
 }

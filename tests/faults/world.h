@@ -15,9 +15,10 @@ struct model {
     uint8_t accounts[ADS]; /* 0 until the ad has an owner */
     struct run_model {
         bool exists, is_correction;
-        uint8_t state, day, accounts[ADS];
+        uint8_t state, day, commit_order, accounts[ADS];
         struct totals rows;
     } runs[RUNS];
+    uint8_t commits;
     uint32_t bookmark;
     int64_t floor;    /* the store's may be higher, if it has been compacted since */
     uint32_t rejects; /* the log may have more, of writes that didn't happen */

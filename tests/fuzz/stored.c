@@ -1,5 +1,4 @@
-/* The stored formats. A fuzzer would never get past a checksum, so each input is given right ones.
- */
+/* The stored formats. No fuzzer gets past a checksum, so each input is given right ones. */
 #include "kafka/bookmark.h"
 #include "query/engine.h"
 #include "storage/base/clock.h"
@@ -136,7 +135,7 @@ static bool seed_record(void *context, struct cursor *record, struct error *caus
 
 static void seed_journal(void *context, const char *name) {
     struct seeding *seeding = context;
-    for (seeding->choice = 0; seeding->choice < COUNT_OF(journals); seeding->choice++)
+    for (seeding->choice = 0; seeding->choice < (uint8_t)COUNT_OF(journals); seeding->choice++)
         if (text_skip(&(struct text){name, strlen(name)}, journals[seeding->choice].name) &&
             !strchr(name, '.'))
             require(journal_read(fs_system(), path_format("%s/%s", seeding->directory, name).text,

@@ -1,8 +1,7 @@
-#include "tools/clickroll/client.h"
-#include "tools/clickroll/command.h"
-
 #include "storage/base/clock.h"
 #include "storage/base/escape.h"
+#include "tools/clickroll/client.h"
+#include "tools/clickroll/command.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -37,7 +37,8 @@ static void on_bus_error(int number, siginfo_t *cause, void *context) {
     const char *path = file_at((uintptr_t)cause->si_addr, line, sizeof line);
     say("clickroll: ");
     say(path ? path : "a mapped file");
-    say(" can't be read: the disk has failed, or the file was cut short; run clickroll verify\n");
+    say(" can't be read: the disk has failed, or the file was cut short; run clickroll verify, "
+        "and if that stops here too, move the file away first\n");
     _exit(EXIT_FAILED);
 }
 

@@ -21,8 +21,7 @@ struct client {
     struct buffer reply;
 };
 
-/* Every client opened after this sends the token in `file` or, if that is NULL, in the environment.
- */
+/* Clients opened after this send the token in `file` or, if that is NULL, in the environment. */
 bool clients_take_token(const char *file, struct error *err);
 
 /* `server` may be NULL, for the default. The caller calls client_close even after a failure. */

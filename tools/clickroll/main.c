@@ -1,8 +1,8 @@
 #include "storage/base/numbers.h"
-#include "tools/clickroll/command.h"
-
 #include "tools/clickroll/bus_error.h"
 #include "tools/clickroll/client.h"
+#include "tools/clickroll/command.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

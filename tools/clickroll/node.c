@@ -1,8 +1,10 @@
 #include "tools/clickroll/node.h"
 
 #include "storage/base/checksum.h"
+
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The socket comes first, so that a start that fails there leaves no new directory behind. */
@@ -21,6 +23,20 @@ static bool open_server(struct node *node, const struct node_options *options, s
     return access_load(&node->access, err) && server_open(&server, &node->server, err);
 }
 
+static bool is_same_file(const char *a, const char *b) {
+    struct stat one, other;
+    return !stat(a, &one) && !stat(b, &other) && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static bool check_backups_apart(const char *backups, const char *directory, struct error *err) {
+    return !backups ||
+           !(is_same_file(backups, directory) ||
+             is_same_file(backups, path_format("%s/segments", directory).text)) ||
+           error_set(err, ERR_INVALID, "backup_dir %s holds the store's own files; name another",
+                     backups);
+}
+
 static bool open_store(struct node *node, const char *directory, struct error *err) {
     const struct store_options options = {fs_system(),
                                           directory,
@@ -30,7 +46,8 @@ static bool open_store(struct node *node, const char *directory, struct error *e
                                           NULL};
     if (!store_open(&options, &node->store, err)) return false;
     node->config.rules.schema = store_schema(node->store);
-    return store_start_background(node->store, err);
+    return check_backups_apart(node->config.backup_directory, directory, err) &&
+           store_start_background(node->store, err);
 }
 
 /* Each node reads the whole topic, so each has a consumer group of its own. */

@@ -40,10 +40,13 @@ static bool write_accounts(const char *accounts, bool needs_all, struct buffer *
                          needs_all
                              ? "only the scope read can be limited to some accounts"
                              : "say whose rows it may read: --accounts 42,43 or --accounts '*'");
+    if (strstr(accounts, "\\,"))
+        return error_set(err, ERR_INVALID, "--accounts can't name an id that has a comma");
     buffer_add_string(out, "\"accounts\":[");
     for (struct text rest = text_of(accounts); rest.data;
          buffer_add_char(out, rest.data ? ',' : ']')) {
         const struct text id = text_trim(text_split(&rest, ','));
+        if (text_is(id, "*")) return error_set(err, ERR_INVALID, "--accounts: * must stand alone");
         if (!id_check(ID_ACCOUNT, id, err)) return false;
         escape_for_json(out, id);
     }

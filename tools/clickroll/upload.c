@@ -1,10 +1,10 @@
 #include "tools/clickroll/upload.h"
 
+#include "storage/base/escape.h"
 #include "storage/base/interner.h"
 #include "tools/clickroll/courier.h"
 #include "tools/clickroll/input.h"
 
-#include "storage/base/escape.h"
 #include <inttypes.h>
 
 enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };

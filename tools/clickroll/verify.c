@@ -9,12 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_finding(void *context, enum finding_kind kind, const char *message) {
-    const bool repairs = *(bool *)context;
-    const char *label = kind == FOUND_DAMAGE     ? "damaged"
-                        : kind == FOUND_REPAIRED ? "repaired"
-                        : repairs                ? "lost"
-                                                 : "a repair would lose";
+static void print_finding(void *context, const char *label, const char *message) {
+    (void)context;
     struct buffer line = {0};
     escape_for_terminal(&line, text_of(message));
     printf("%s: %s\n", label, buffer_string(&line));
@@ -22,8 +18,7 @@ static void print_finding(void *context, enum finding_kind kind, const char *mes
 }
 
 static enum exit_code verify(char **args) {
-    struct verify_order order = {
-        .fs = fs_system(), .report = print_finding, .context = &order.repairs};
+    struct verify_order order = {.fs = fs_system(), .report = print_finding};
     const struct flag flags[] = {
         {"--data", &order.directory, NULL}, {"--repair", NULL, &order.repairs}, {0}};
     struct verdict verdict;
@@ -33,11 +28,16 @@ static enum exit_code verify(char **args) {
     if (!flags_check_no_words(args, &err) || !kernels_choose(getenv("CLICKROLL_ISA"), &err) ||
         !verify_directory(&order, &verdict, &err))
         return fail(&err);
-    printf("checked %" PRIu64 " segments, %" PRIu64 " bytes: ", verdict.segments, verdict.bytes);
+    if (verdict.is_complete)
+        printf("checked %" PRIu64 " segments, %" PRIu64 " bytes: ", verdict.segments,
+               verdict.bytes);
+    else
+        printf("the segments can be checked only once the log is repaired: ");
     if (!verdict.faults)
         puts("all is sound");
     else if (order.repairs)
-        printf("%u repaired; the damaged files are kept in %s/" DAMAGED_DIRECTORY "\n",
+        printf("%u repaired; the damaged files and these findings are kept in %s/" DAMAGED_DIRECTORY
+               "\n",
                verdict.faults, order.directory);
     else
         printf("%u damaged; restore a backup, or run this again with --repair\n", verdict.faults);
