@@ -2,29 +2,20 @@
 
 import argparse
 import json
-import statistics
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from broker import broker, send
 from confluent_kafka import Producer
-from confluent_kafka.admin import AdminClient, NewTopic
-from node import BUILD, Node, gen_command
+from node import Node, gen_command
+from probes import watch_probes
 from workloads import DAY, START
 
-SCRIPT, TOPIC, PARTITIONS = BUILD.parent / "tools" / "kafka", "totals", 4
+TOPIC = "totals"
 RATE, PROBES_A_SECOND = 29_000, 50
-
-
-def send(producer: Producer, message: bytes, partition: int) -> None:
-    while True:
-        try:
-            producer.produce(TOPIC, message, partition=partition % PARTITIONS)
-            return
-        except BufferError:
-            producer.poll(0.01)
 
 
 def fill(producer: Producer, ads: int, minutes: int) -> dict[str, int]:
@@ -33,7 +24,7 @@ def fill(producer: Producer, ads: int, minutes: int) -> dict[str, int]:
     with subprocess.Popen(gen_command(ads, minutes), stdout=pipe, stderr=pipe) as gen:
         assert gen.stdout
         for number, line in enumerate(gen.stdout):
-            send(producer, line, number)
+            send(producer, TOPIC, line, number)
         producer.flush()
         return dict(json.loads(gen.communicate()[1]))
 
@@ -57,29 +48,17 @@ def stream(producer: Producer, seconds: int, due: list[float]) -> None:
         time.sleep(max(0, due[-1] - time.perf_counter()))
         row = b'{"ad":"%%s-%%d","start":%d,"country":"US","valid":1}' % (time.time() // 60 * 60)
         for number in range(tick * share, (tick + 1) * share - 1):
-            send(producer, row % (b"ad", number % 2_000_000), number)
-        send(producer, row % (b"probe", tick), tick)
+            send(producer, TOPIC, row % (b"ad", number % 2_000_000), number)
+        send(producer, TOPIC, row % (b"probe", tick), tick)
         producer.poll(0)
     producer.flush()
 
 
 def time_stream(node: Node, producer: Producer, seconds: int) -> None:
-    """Latency counts from when a probe was due, to the first reply that shows it."""
     due: list[float] = []
-    latencies: dict[int, float] = {}
-    since = int(time.time()) - 60
     with ThreadPoolExecutor(1) as pool:
-        sending = pool.submit(stream, producer, seconds, due)
-        while not sending.done() or len(latencies) < len(due):
-            awaited = [f"probe-{tick}" for tick in range(len(due)) if tick not in latencies][:100]
-            if awaited:
-                top = node.call("GET", f"/v1/top?from={since}&ad={','.join(awaited)}")["top"]
-                for tick in (int(line["ad"][len("probe-") :]) for line in top):
-                    latencies[tick] = time.perf_counter() - due[tick]
-            time.sleep(0.01)
-        sending.result()
-    cuts = statistics.quantiles(latencies.values(), n=100)
-    print(f"stream   {RATE:,} rows a second: p50 {cuts[49]:.3f} s, p99 {cuts[98]:.3f} s to visible")
+        latencies = watch_probes(node, pool.submit(stream, producer, seconds, due), due, 0.01)
+    print(f"stream   {RATE:,} rows a second: {latencies} to visible")
 
 
 def main() -> None:
@@ -88,21 +67,16 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=65, help="of the steady stream")
     parser.add_argument("--port", type=int, default=29092, help="for the broker, and the next one")
     arguments = parser.parse_args()
-    address = f"127.0.0.1:{arguments.port}"
-    with tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch:
-        subprocess.run([SCRIPT, "start", f"{scratch}/kafka", str(arguments.port)], check=True)
-        try:
-            admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
-            admin.create_topics([NewTopic(TOPIC, PARTITIONS)])[TOPIC].result()
-            producer = Producer({"bootstrap.servers": address, "log_level": 0})
-            truth = fill(producer, 2_000_000, arguments.minutes)
-            flags = ["--kafka-brokers", address, "--kafka-topic", TOPIC]
-            with Node(Path(scratch) / "data", flags=flags) as node:
-                time_backlog(node, truth)
-                time_stream(node, producer, arguments.seconds)
-            print(f"memory   {node.peak_anonymous_bytes / 2**20:.0f} MiB anonymous, at the peak")
-        finally:
-            subprocess.run([SCRIPT, "stop", f"{scratch}/kafka"], check=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch,
+        broker(Path(scratch), arguments.port, [TOPIC]) as (address, producer),
+    ):
+        truth = fill(producer, 2_000_000, arguments.minutes)
+        flags = ["--kafka-brokers", address, "--kafka-topic", TOPIC]
+        with Node(Path(scratch) / "data", flags=flags) as node:
+            time_backlog(node, truth)
+            time_stream(node, producer, arguments.seconds)
+        print(f"memory   {node.peak_anonymous_bytes / 2**20:.0f} MiB anonymous, at the peak")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "http/token.h"
 
+#include "http/json_text.h"
 #include "storage/base/numbers.h"
 #include "storage/id.h"
 
@@ -89,14 +90,8 @@ static bool refuse(const char *why, struct error *err) {
     return error_set(err, ERR_UNAUTHORIZED, "the token %s", why);
 }
 
-static struct text text_in(const json_t *value) {
-    return json_is_string(value)
-               ? (struct text){json_string_value(value), json_string_length(value)}
-               : TEXT("");
-}
-
 static bool check_header(const json_t *header, struct error *err) {
-    return (text_is(text_in(json_object_get(header, "alg")), "HS256") &&
+    return (text_is(json_text(json_object_get(header, "alg")), "HS256") &&
             !json_object_get(header, "crit")) ||
            refuse("must have the alg HS256, and no crit", err);
 }
@@ -111,7 +106,7 @@ static bool check_times(const json_t *claims, int64_t now, struct error *err) {
 
 static bool read_scopes(const json_t *scope, struct grant *grant, struct error *err) {
     if (scope && !json_is_string(scope)) return refuse("has a scope that isn't text", err);
-    for (struct text names = text_in(scope); names.data;)
+    for (struct text names = json_text(scope); names.data;)
         grant->scopes |= scope_named(text_split(&names, ' '));
     if (grant->scopes & SCOPE_ADMIN) grant->scopes = ALL_SCOPES;
     return true;
@@ -119,7 +114,7 @@ static bool read_scopes(const json_t *scope, struct grant *grant, struct error *
 
 static bool read_accounts(const json_t *accounts, struct grant *grant, struct error *err) {
     static const char shape[] = "has accounts that are neither \"*\" nor a list of ids";
-    grant->all_accounts = text_is(text_in(accounts), "*");
+    grant->all_accounts = text_is(json_text(accounts), "*");
     if (grant->all_accounts || !accounts || json_is_null(accounts)) return true;
     if (!json_is_array(accounts)) return refuse(shape, err);
     for (size_t i = 0; i < json_array_size(accounts); i++) {
@@ -128,7 +123,7 @@ static bool read_accounts(const json_t *accounts, struct grant *grant, struct er
         const struct text id =
             json_is_integer(account) && json_integer_value(account) >= 0
                 ? text_between(digits, u64_to_digits(digits, (uint64_t)json_integer_value(account)))
-                : text_in(account);
+                : json_text(account);
         if (text_fault(id, true)) return refuse(shape, err);
         if (!interner_add(&grant->accounts, id, &(uint32_t){0}, err)) return false;
     }

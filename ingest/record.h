@@ -1,26 +1,10 @@
-/* One row as a parser finds it, and the rules that make it a total or a reject. The JSON and CSV
- * parsers share everything from here on. */
+/* One row as a parser finds it. The JSON and CSV parsers share everything from here on. */
 #pragma once
 
+#include "ingest/cell.h"
 #include "ingest/spelling.h"
 #include "storage/base/calendar.h"
 #include "storage/batch.h"
-
-enum cell_kind {
-    CELL_NULL,
-    CELL_INTEGER, /* up to 18 digits with no sign or leading zero, whose value is in `integer` */
-    CELL_NUMBER,  /* any other JSON number */
-    CELL_BOOLEAN,
-    CELL_TEXT,
-    CELL_CSV, /* text that may have been a number to the program that wrote it */
-    CELL_NESTED,
-};
-
-struct cell {
-    enum cell_kind kind;
-    struct text text;
-    uint64_t integer;
-};
 
 enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
 
@@ -45,6 +29,11 @@ static inline void record_clear(struct record *record) {
     record->has_unknown = false;
 }
 
+/* NULL if the field is absent. */
+static inline const struct cell *record_cell(const struct record *record, unsigned field) {
+    return record->present >> field & 1 ? &record->cells[field] : NULL;
+}
+
 /* Where a parser can read a field's value straight to, before it passes that to record_set. A copy
  * would stall on the stores that had just made it (bench: ingest). */
 static inline struct cell *record_room(struct record *record, unsigned field) {
@@ -67,6 +56,8 @@ static inline void record_set(struct record *record, unsigned field, const struc
 /* Takes from `other` the fields that `record` lacks. */
 void record_complete(struct record *record, const struct record *other);
 
+struct click;
+
 /* Turns records into the rows of one batch. */
 struct recorder {
     const struct input_rules *rules;
@@ -74,6 +65,10 @@ struct recorder {
     int64_t now;
     struct span range;       /* that rows must lie in */
     struct interner ignored; /* the first few unknown names */
+
+    /* Under rules that read clicks, those go here, and the batch gets only the rejects. */
+    bool (*take_click)(void *context, const struct click *click, struct error *err);
+    void *context;
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -92,6 +87,12 @@ bool recorder_ignore(struct recorder *recorder, struct record *record, struct te
 /* Logs those of the ignored names that this process hasn't logged yet. */
 void recorder_log_ignored(const struct recorder *recorder);
 
-/* Adds the row to the batch, or rejects it there. Fails only with ERR_NOMEM. */
+/* Rejects a row for one value; `why` goes on from that. */
+void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,
+                     const struct cell *cell, enum reject_code code, const char *why);
+void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
+                            const struct record *record, const struct repeat *repeat);
+
+/* Adds the row to the batch, or rejects it there. Fails with ERR_NOMEM, or as `take_click` does. */
 bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
                   struct error *err);

@@ -2,27 +2,36 @@
 
 #include "storage/base/numbers.h"
 
+enum { IN_TOTALS = 1, IN_CLICKS = 2, IN_BOTH = IN_TOTALS | IN_CLICKS };
+
 static const struct alias {
     const char *name;
-    unsigned field;
+    unsigned field, where;
 } aliases[] = {
-    {"ad_id", ID_AD},
-    {"account_id", ID_ACCOUNT},
-    {"campaign_id", ID_CAMPAIGN},
-    {"minute", INPUT_START},
-    {"window_start", INPUT_START},
-    {"window_start_ms", INPUT_START},
-    {"window.start", INPUT_START},
-    {"count", INPUT_MEASURES + MEASURE_VALID},
-    {"clicks", INPUT_MEASURES + MEASURE_VALID},
-    {"valid_clicks", INPUT_MEASURES + MEASURE_VALID},
-    {"invalid_clicks", INPUT_MEASURES + MEASURE_INVALID},
-    {"watermark", INPUT_WATERMARK},
-    {"end", INPUT_PASSED_OVER},
-    {"window_end", INPUT_PASSED_OVER},
-    {"window_end_ms", INPUT_PASSED_OVER},
-    {"window_time", INPUT_PASSED_OVER},
-    {"window.end", INPUT_PASSED_OVER},
+    {"ad_id", ID_AD, IN_BOTH},
+    {"account_id", ID_ACCOUNT, IN_BOTH},
+    {"campaign_id", ID_CAMPAIGN, IN_BOTH},
+    {"watermark", INPUT_WATERMARK, IN_BOTH},
+    {"minute", INPUT_START, IN_TOTALS},
+    {"window_start", INPUT_START, IN_TOTALS},
+    {"window_start_ms", INPUT_START, IN_TOTALS},
+    {"window.start", INPUT_START, IN_TOTALS},
+    {"count", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"valid_clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"invalid_clicks", INPUT_MEASURES + MEASURE_INVALID, IN_TOTALS},
+    {"end", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_end", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_end_ms", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_time", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window.end", INPUT_PASSED_OVER, IN_TOTALS},
+
+    {"click_id", INPUT_CLICK_ID, IN_CLICKS},
+    {"impression_id", INPUT_CLICK_ID, IN_CLICKS},
+    {"happened", INPUT_START, IN_CLICKS},
+    {"timestamp", INPUT_START, IN_CLICKS},
+    {"click_timestamp", INPUT_START, IN_CLICKS},
+    {"event_time", INPUT_START, IN_CLICKS},
 };
 
 static void skip_separators(struct text *name) {
@@ -49,38 +58,47 @@ static bool is_under(struct text name, struct text path) {
     return !path.size && text_skip(&name, ".");
 }
 
-const char *input_field_name(const struct schema *schema, unsigned field) {
+const char *input_field_name(const struct input_rules *rules, unsigned field) {
     if (field < ID_KINDS) return id_kind_name(field);
-    if (field == INPUT_START) return "start";
+    if (field == INPUT_START) return rules->reads_clicks ? "time" : "start";
     if (field == INPUT_WATERMARK) return "watermark";
-    return field < INPUT_MEASURES ? schema->dimensions.items[field - INPUT_DIMENSIONS]
-                                  : schema->measures.items[field - INPUT_MEASURES];
+    if (field == INPUT_CLICK_ID) return "id";
+    return field < INPUT_MEASURES ? rules->schema->dimensions.items[field - INPUT_DIMENSIONS]
+                                  : rules->schema->measures.items[field - INPUT_MEASURES];
 }
 
-unsigned input_field_named(const struct schema *schema, struct text name) {
+unsigned input_field_named(const struct input_rules *rules, struct text name) {
+    const struct schema *schema = rules->schema;
     for (unsigned field = 0; field < INPUT_MEASURES + schema->measures.count; field++) {
         const bool exists =
             field < INPUT_DIMENSIONS + schema->dimensions.count || field >= INPUT_MEASURES;
-        if (exists && names_match(name, text_of(input_field_name(schema, field)))) return field;
+        if (exists && names_match(name, text_of(input_field_name(rules, field)))) return field;
     }
-    return INPUT_UNKNOWN;
+    return rules->reads_clicks && names_match(name, TEXT("id")) ? INPUT_CLICK_ID : INPUT_UNKNOWN;
 }
 
-static unsigned find_alias(struct text path) {
+static unsigned find_alias(const struct input_rules *rules, struct text path) {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
-        if (names_match(path, text_of(aliases[i].name))) return aliases[i].field;
+        if (aliases[i].where & (rules->reads_clicks ? IN_CLICKS : IN_TOTALS) &&
+            names_match(path, text_of(aliases[i].name)))
+            return aliases[i].field;
     return INPUT_UNKNOWN;
 }
 
+/* One config renames the fields of totals and of clicks, so a renaming may be for the other. */
 unsigned input_field_find(const struct input_rules *rules, struct text path) {
-    for (size_t i = 0; i < rules->renaming_count; i++)
-        if (names_match(path, rules->renamings[i].name))
-            return input_field_named(rules->schema, rules->renamings[i].field);
+    for (size_t i = 0; i < rules->renaming_count; i++) {
+        const struct renaming *renaming = &rules->renamings[i];
+        const unsigned field = names_match(path, renaming->name)
+                                   ? input_field_named(rules, renaming->field)
+                                   : INPUT_UNKNOWN;
+        if (field != INPUT_UNKNOWN) return field;
+    }
     for (size_t i = 0; i < rules->ignored.count; i++)
         if (names_match(path, rules->ignored.items[i]) || is_under(path, rules->ignored.items[i]))
             return INPUT_PASSED_OVER;
-    const unsigned field = input_field_named(rules->schema, path);
-    return field == INPUT_UNKNOWN ? find_alias(path) : field;
+    const unsigned field = input_field_named(rules, path);
+    return field == INPUT_UNKNOWN ? find_alias(rules, path) : field;
 }
 
 bool input_has_fields_under(const struct input_rules *rules, struct text path) {
@@ -93,7 +111,7 @@ bool input_has_fields_under(const struct input_rules *rules, struct text path) {
 
 bool input_reserves(struct text name) {
     const struct schema built_in = {.measures = schema_default().measures};
-    return input_field_named(&built_in, name) != INPUT_UNKNOWN ||
-           find_alias(name) != INPUT_UNKNOWN || names_match(name, TEXT("window")) ||
-           names_match(name, TEXT("schema")) || names_match(name, TEXT("payload"));
+    return input_field_find(&(struct input_rules){.schema = &built_in}, name) != INPUT_UNKNOWN ||
+           names_match(name, TEXT("window")) || names_match(name, TEXT("schema")) ||
+           names_match(name, TEXT("payload"));
 }

@@ -7,10 +7,11 @@
 
 /* The ids come first, numbered as in enum id_kind. */
 enum input_field {
-    INPUT_START = ID_KINDS,
+    INPUT_START = ID_KINDS, /* or a click's time */
     INPUT_DIMENSIONS,
     INPUT_MEASURES = INPUT_DIMENSIONS + MOST_DIMENSIONS,
     INPUT_WATERMARK = INPUT_MEASURES + MOST_MEASURES,
+    INPUT_CLICK_ID,
     INPUT_FIELDS,
     INPUT_PASSED_OVER = INPUT_FIELDS, /* in silence */
     INPUT_UNKNOWN,
@@ -28,16 +29,17 @@ struct input_rules {
     size_t renaming_count;
     struct text_list ignored;
     struct time_style times;
-    bool strict;     /* an unknown field rejects its row */
-    bool watermarks; /* they have effect */
+    bool strict;       /* an unknown field rejects its row */
+    bool watermarks;   /* they have effect */
+    bool reads_clicks; /* rather than totals */
 };
 
 /* Whatever their case, spaces, _ and -. */
 bool names_match(struct text a, struct text b);
 
-const char *input_field_name(const struct schema *schema, unsigned field);
+const char *input_field_name(const struct input_rules *rules, unsigned field);
 /* The field whose own name this is, or INPUT_UNKNOWN. */
-unsigned input_field_named(const struct schema *schema, struct text name);
+unsigned input_field_named(const struct input_rules *rules, struct text name);
 
 /* The field that a name or a dotted path stands for, in any spelling. */
 unsigned input_field_find(const struct input_rules *rules, struct text path);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static double drift_between(uint64_t ours, uint64_t theirs) {
+double drift_between(uint64_t ours, uint64_t theirs) {
     const uint64_t larger = max_u64(ours, theirs);
     return larger ? (double)(larger - min_u64(ours, theirs)) / (double)larger : 0;
 }

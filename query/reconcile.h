@@ -10,7 +10,9 @@ struct diff_line {
     uint64_t sums[SIDES][MOST_MEASURES];
 };
 
-/* |difference| ÷ the larger side, in valid clicks; 0 if both are 0. */
+/* |difference| ÷ the larger side; 0 if both are 0. */
+double drift_between(uint64_t ours, uint64_t theirs);
+/* In valid clicks. */
 double diff_drift(const struct diff_line *line);
 
 /* Starts as {0}; the caller frees `accounts.items`. */

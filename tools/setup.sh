@@ -69,14 +69,20 @@ need_python() {
     PATH=$venv/bin:$PATH
 }
 
-# Puts promtool on the PATH. Debian's package would also start a server, so it is only unpacked.
-need_promtool() {
-    local folder=$root/.venv/prometheus
-    PATH=$PATH:$folder/usr/bin
-    ! command -v promtool >/dev/null || return 0
-    say "Unpacking promtool into $folder"
+need_java() {
+    command -v javac >/dev/null || need_packages default-jdk-headless
+    command -v mvn >/dev/null || need_packages maven
+}
+
+# need_unpacked PACKAGE PROGRAM
+# Puts a program on the PATH whose Debian package would also start a server, and so is only unpacked.
+need_unpacked() {
+    local folder=$root/.venv/$1
+    PATH=$PATH:$folder/usr/bin:$folder/usr/sbin
+    ! command -v "$2" >/dev/null || return 0
+    say "Unpacking $2 into $folder"
     mkdir -p "$folder"
-    (cd "$folder" && { apt-get download prometheus >/dev/null 2>&1 ||
-        { quietly apt-get update && quietly apt-get download prometheus; }; })
-    dpkg --extract "$folder"/prometheus_*.deb "$folder"
+    (cd "$folder" && { apt-get download "$1" >/dev/null 2>&1 ||
+        { quietly apt-get update && quietly apt-get download "$1"; }; })
+    dpkg --extract "$folder/$1"_*.deb "$folder"
 }

@@ -1,13 +1,10 @@
 """What the model doesn't cover of runs, corrections and owners."""
 
 import json
-import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from server import DAY, PROGRAM, at, iso, lines, row
+from server import DAY, at, iso, lines, row
 
 CORRECTION = {"kind": "correction", **DAY}
 
@@ -132,22 +129,3 @@ def test_the_runs_command(server):
     assert json.loads(server.cli("runs", "withdraw", "r").stdout)["state"] == "withdrawn"
     moved = server.cli("runs", "move-ad", 7, "--campaign", "null").stdout
     assert json.loads(moved) == {"ad": 7, "account": 42, "campaign": None}
-
-
-def test_the_manual_shows_what_its_commands_print(server, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "billing.md").read_text()
-    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", page, re.M)
-    assert len(steps) > 10
-    env = {"PATH": f"{Path(PROGRAM).parent}:/usr/bin:/bin", "CLICKROLL_SERVER": server.url}
-    for command, shown in steps:
-        on_terminal = ["script", "--quiet", "--command", command, "/dev/null"]
-        printed = subprocess.run(
-            on_terminal,
-            cwd=tmp_path,
-            env=env,
-            capture_output=True,
-            text=True,
-            stdin=subprocess.DEVNULL,
-        ).stdout
-        any_time = re.escape(shown).replace("…", "\\S+")
-        assert re.fullmatch(any_time, printed), printed

@@ -1,6 +1,7 @@
 /* The parsers of what clients send, and of zone files. */
 #include "http/token.h"
 #include "ingest/body.h"
+#include "ingest/click.h"
 #include "ingest/message.h"
 #include "ingest/number.h"
 #include "ingest/splitter.h"
@@ -17,7 +18,16 @@ static struct input_rules rules_for(uint8_t choice) {
     static struct text ignored = {"note.x", 6};
     schema = schema_default();
     return (struct input_rules){
-        &schema, &renaming, 1, {&ignored, 1, 1}, {zone_utc(), choice % 3}, choice & 4, true};
+        &schema,    &renaming, 1,          {&ignored, 1, 1}, {zone_utc(), choice % 3},
+        choice & 4, true,      choice & 32};
+}
+
+static bool check_click(void *count, const struct click *click, struct error *cause) {
+    (void)cause;
+    require(click->time.seconds >= EARLIEST_START && !text_fault(click->ids[ID_AD], true) &&
+            click->id.size <= LONGEST_VALUE && click->values[0].size <= LONGEST_VALUE);
+    ++*(size_t *)count;
+    return true;
 }
 
 /* How many rows it accepts or rejects; SIZE_MAX if it is no body. */
@@ -28,6 +38,9 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     struct message_reader reader;
     batch_init(&batch, rules->schema, TIER_MINUTE);
     recorder_init(&recorder, rules, &batch, NOW);
+    size_t clicks = 0;
+    recorder.take_click = check_click;
+    recorder.context = &clicks;
     message_reader_init(&reader, &recorder);
     const struct text key = as_message ? text_split(&body, '|') : TEXT("");
     const bool ok = as_message ? message_read(&reader, 1, key, body.data ? body : key, &err)
@@ -37,7 +50,7 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
         require(batch.rows.measure[MEASURE_VALID][i] <= LARGEST_TOTAL &&
                 batch_start(&batch, i) >= EARLIEST_START &&
                 !id_is_null(batch.ids.items[i].ids[ID_AD]));
-    const size_t count = ok ? batch.rows.count + batch.rejected : SIZE_MAX;
+    const size_t count = ok ? clicks + batch.rows.count + batch.rejected : SIZE_MAX;
     recorder_free(&recorder);
     batch_free(&batch);
     buffer_free(&room);

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from server import wait_until
 
@@ -15,9 +15,12 @@ SCRIPT = Path(__file__).parents[2] / "tools" / "kafka"
 PASSWORD = "correct-horse-battery"
 
 
+unused_ports = iter(range(19092, 30000, 3))
+
+
 def free_ports(count):
-    """The first of so many in a row, below those that the system hands out."""
-    for first in range(19092, 30000, count):
+    """The first of up to three in a row, below those that the system hands out."""
+    for first in unused_ports:
         with suppress(OSError):
             for port in range(first, first + count):
                 socket.create_server(("127.0.0.1", port)).close()
@@ -57,8 +60,8 @@ def done(futures):
 class Topic:
     numbers = itertools.count()
 
-    def __init__(self, broker):
-        self.broker, self.name, self.producer = broker, f"totals-{next(self.numbers)}", None
+    def __init__(self, broker, name=None):
+        self.broker, self.name, self.producer = broker, name or f"topic-{next(self.numbers)}", None
         self.config = {"kafka": {"brokers": broker.address, "topic": self.name}}
 
     def _wait_for(self, partitions):
@@ -103,3 +106,11 @@ class Topic:
                 **options,
             )
         assert producer.flush(60) == 0 and not failures, failures
+
+    def read(self, count):
+        """The first committed values of the first partition."""
+        consumer = Consumer({**self.broker.settings, "group.id": "test"})
+        consumer.assign([TopicPartition(self.name, 0, 0)])
+        values = [message.value() for message in consumer.consume(count, 60)]
+        consumer.close()
+        return values

@@ -181,6 +181,16 @@ bool client_check(const struct client *client, struct error *err) {
     return false;
 }
 
+json_t *client_ask(struct client *client, const char *method, const char *path, const json_t *body,
+                   struct error *err) {
+    char *json = body ? json_dumps(body, 0) : NULL;
+    const struct text text = text_of(json ? json : "");
+    const bool ok = (json || !body || error_nomem(err)) &&
+                    client_call(client, method, path, &text, 1, err) && client_check(client, err);
+    free(json);
+    return ok ? client_json(client, err) : NULL;
+}
+
 bool client_print(const struct client *client, reply_printer *print, struct error *err) {
     if (!print) {
         fwrite(buffer_text(&client->reply).data, 1, client->reply.size, stdout);

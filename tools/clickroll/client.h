@@ -1,7 +1,9 @@
 /* Calls a server, over one kept-alive connection. */
 #pragma once
 
+#include "http/json_text.h"
 #include "storage/base/buffer.h"
+#include "storage/base/numbers.h"
 
 #include <curl/curl.h>
 #include <jansson.h>
@@ -36,6 +38,11 @@ bool client_call(struct client *client, const char *method, const char *path,
 bool client_check(const struct client *client, struct error *err);
 /* The reply as a JSON object, which the caller frees; or NULL. */
 json_t *client_json(const struct client *client, struct error *err);
+
+/* Calls with `body`, which may be NULL, and checks the status. The caller frees the reply; NULL
+ * after a failure. */
+json_t *client_ask(struct client *client, const char *method, const char *path, const json_t *body,
+                   struct error *err);
 
 /* Prints a reply for people. It may change `reply`. */
 typedef bool reply_printer(json_t *reply, struct error *err);

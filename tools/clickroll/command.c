@@ -1,6 +1,7 @@
 #include "tools/clickroll/command.h"
 
 #include "storage/base/escape.h"
+#include "tools/clickroll/progress.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,18 +40,28 @@ bool flags_take(char **args, const struct flag *flags, struct error *err) {
     return true;
 }
 
-bool flags_take_one(char **args, struct flag flag, struct error *err) {
+bool flags_take_each(char **args, const char *name, const char **values, size_t most,
+                     struct error *err) {
     char **kept = args;
+    size_t count = 0;
     for (bool only_words = false; *args; args++) {
         only_words |= strcmp(*args, "--") == 0;
-        if (only_words ||
-            !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), flag.name))
+        if (only_words || !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), name))
             *kept++ = *args;
-        else if (!take_flag(&args, (struct flag[]){flag, {0}}, err))
+        else if (count == most)
+            return error_set(err, ERR_INVALID, "%s is given too often", name);
+        else if (!take_flag(&args, (struct flag[]){{name, &values[count++], NULL}, {0}}, err))
             return false;
     }
     *kept = NULL;
     return true;
+}
+
+bool flag_fraction(const char *flag, const char *text, double *out, struct error *err) {
+    return !text || string_to_fraction(text, out) ||
+           error_set(err, ERR_INVALID,
+                     "%s \"%s\" is not a fraction from 0 to 1, such as 0.005 for half a percent",
+                     flag, text);
 }
 
 bool flags_check_no_words(char **args, struct error *err) {
@@ -73,7 +84,7 @@ void complain(const char *format, ...) {
     va_end(args);
     struct buffer line = {0};
     escape_for_terminal(&line, text_of(message));
-    fprintf(stderr, "%s\n", buffer_string(&line));
+    progress_print(buffer_string(&line));
     buffer_free(&line);
 }
 

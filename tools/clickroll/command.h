@@ -9,7 +9,7 @@ enum exit_code {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,       /* the command line, the config or a query parameter is wrong */
-    EXIT_REJECTED = 3,    /* some rows were rejected; the others are stored */
+    EXIT_REJECTED = 3,    /* some lines were rejected or skipped */
     EXIT_UNAVAILABLE = 4, /* the server can't be reached, or stays busy; running it again is safe */
     EXIT_DRIFT = 5,       /* a run's drift is above the tolerance */
     EXIT_DAMAGED = 6,     /* a data directory is damaged */
@@ -23,7 +23,8 @@ struct command {
 };
 
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
-    demo_command, token_command, backup_command, verify_command;
+    demo_command, token_command, backup_command, verify_command, rollup_command, recount_command,
+    export_command;
 
 /* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
 struct flag {
@@ -35,8 +36,11 @@ struct flag {
 /* Takes the flags out of `args`, and leaves the other words there. `flags` ends in {0}. Fails with
  * ERR_INVALID. */
 bool flags_take(char **args, const struct flag *flags, struct error *err);
-/* Takes just one flag out of `args`, if it is there. */
-bool flags_take_one(char **args, struct flag flag, struct error *err);
+/* Takes just one flag out of `args`, as often as it is there. `values` must be zeroed. */
+bool flags_take_each(char **args, const char *name, const char **values, size_t most,
+                     struct error *err);
+/* Leaves `out` alone if `text` is NULL. */
+bool flag_fraction(const char *flag, const char *text, double *out, struct error *err);
 /* Fails with ERR_INVALID if a word is left. */
 bool flags_check_no_words(char **args, struct error *err);
 

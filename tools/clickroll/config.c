@@ -1,5 +1,6 @@
 #include "tools/clickroll/config.h"
 
+#include "http/json_text.h"
 #include "storage/base/instant.h"
 
 #include <inttypes.h>
@@ -40,12 +41,12 @@ static bool read_object(struct config *config, json_t *object, const struct sett
 }
 
 static bool is_api_name(struct text name) {
-    static const char *const in_queries[] = {
-        "bucket", "by",   "check",       "date_order", "drift",  "filter", "final",
-        "format", "from", "granularity", "group_by",   "ids",    "ignore", "input_tz",
-        "last",   "n",    "sort",        "source",     "status", "to",     "tz"};
-    for (size_t i = 0; i < COUNT_OF(in_queries); i++)
-        if (names_match(name, text_of(in_queries[i]))) return true;
+    static const char *const names[] = {
+        "bucket", "by",          "check",    "date_order", "drift",  "filter",   "final", "format",
+        "from",   "granularity", "group_by", "ids",        "ignore", "input_tz", "last",  "n",
+        "sort",   "source",      "status",   "to",         "tz",     "id",       "time"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names_match(name, text_of(names[i]))) return true;
     return input_reserves(name);
 }
 
@@ -167,10 +168,6 @@ static bool read_retention(struct config *config, json_t *value, struct error *e
     return true;
 }
 
-static struct text text_in(json_t *value) {
-    return (struct text){json_string_value(value), json_string_length(value)};
-}
-
 static bool read_fields(struct config *config, json_t *object, struct error *err) {
     static const char shape[] = "an object such as {\"ad\": \"creative.id\"}";
     if (!json_is_object(object)) return must_be(shape, err);
@@ -179,10 +176,11 @@ static bool read_fields(struct config *config, json_t *object, struct error *err
     json_object_foreach(object, field, name) {
         if (!json_string_length(name)) return must_be(shape, err);
         for (size_t i = 0; i < config->renamings.count; i++)
-            if (names_match(config->renamings.items[i].name, text_in(name)))
+            if (names_match(config->renamings.items[i].name, json_text(name)))
                 return error_set(err, ERR_INVALID, "two fields are read from \"%.*s\"",
-                                 TEXT_SHOWN(text_in(name)));
-        if (!list_push(&config->renamings, ((struct renaming){text_of(field), text_in(name)}), err))
+                                 TEXT_SHOWN(json_text(name)));
+        if (!list_push(&config->renamings, ((struct renaming){text_of(field), json_text(name)}),
+                       err))
             return false;
     }
     config->rules.renamings = config->renamings.items;
@@ -193,7 +191,7 @@ static bool read_fields(struct config *config, json_t *object, struct error *err
 static bool read_ignore(struct config *config, json_t *list, struct error *err) {
     if (!json_is_array(list)) return must_be("a list of names", err);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const struct text name = text_in(json_array_get(list, i));
+        const struct text name = json_text(json_array_get(list, i));
         if (!name.size) return must_be("a list of names", err);
         if (!list_push(&config->rules.ignored, name, err)) return false;
     }
@@ -201,13 +199,13 @@ static bool read_ignore(struct config *config, json_t *list, struct error *err) 
 }
 
 static bool read_input_tz(struct config *config, json_t *value, struct error *err) {
-    return json_is_string(value) ? zone_find(text_in(value), &config->rules.times.zone, err)
+    return json_is_string(value) ? zone_find(json_text(value), &config->rules.times.zone, err)
                                  : must_be("the name of a time zone", err);
 }
 
 static bool read_date_order(struct config *config, json_t *value, struct error *err) {
     return json_is_string(value)
-               ? date_order_parse(text_in(value), &config->rules.times.date_order, err)
+               ? date_order_parse(json_text(value), &config->rules.times.date_order, err)
                : json_is_null(value) || must_be("\"dmy\" or \"mdy\"", err);
 }
 
@@ -302,7 +300,7 @@ static bool read_origins(struct config *config, json_t *list, struct error *err)
     static const char shape[] = "a list of origins such as \"https://ads.example\", with no path";
     if (!json_is_array(list)) return must_be(shape, err);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const struct text origin = text_in(json_array_get(list, i));
+        const struct text origin = json_text(json_array_get(list, i));
         if (!origin.size || !(is_origin(origin) || text_is(origin, "*")))
             return must_be(shape, err);
         if (!list_push(&config->access.origins, origin, err)) return false;
@@ -356,8 +354,11 @@ static bool read_document(struct config *config, struct text text, struct error 
 /* These can be checked only once the dimensions and measures are known. */
 static bool check_against(const void *context, const struct schema *schema, struct error *err) {
     const struct config *config = context;
+    const struct input_rules totals = {.schema = schema},
+                             clicks = {.schema = schema, .reads_clicks = true};
     for (size_t i = 0; i < config->renamings.count; i++)
-        if (input_field_named(schema, config->renamings.items[i].field) == INPUT_UNKNOWN)
+        if (input_field_named(&totals, config->renamings.items[i].field) == INPUT_UNKNOWN &&
+            input_field_named(&clicks, config->renamings.items[i].field) == INPUT_UNKNOWN)
             return error_set(err, ERR_INVALID,
                              "config: fields: \"%.*s\" is not a field; the key is the field, and "
                              "the value is its name in the rows",

@@ -5,7 +5,7 @@ static enum exit_code load(char **args) {
     struct upload_options options = {0};
     const struct flag flags[] = {{"--server", &options.server, NULL},
                                  {"--check", NULL, &options.only_checks},
-                                 UPLOAD_FLAGS(options),
+                                 INPUT_FLAGS(options.input),
                                  {0}};
     struct error err;
     enum exit_code code = EXIT_DONE;
@@ -24,7 +24,7 @@ const struct command load_command = {
             "line, and give exit code 3.\n\n"
             "  --server URL          " SERVER_FLAG_HELP "\n"
             "  --check               only report what the server would reject; store "
-            "nothing\n" UPLOAD_FLAGS_HELP "\nExamples:\n"
+            "nothing\n" INPUT_FLAGS_HELP "\nExamples:\n"
             "  clickroll load monday.jsonl.gz tuesday.csv\n"
             "  clickroll load --check --date-order dmy --input-tz Europe/Berlin export.csv\n",
     .run = load,

@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&serve_command,  &demo_command,   &load_command,
-                                                 &query_command,  &runs_command,   &token_command,
+                                                 &query_command,  &rollup_command, &recount_command,
+                                                 &export_command, &runs_command,   &token_command,
                                                  &backup_command, &verify_command, &bench_command};
 
 static void print_usage(FILE *to) {
@@ -17,14 +18,14 @@ static void print_usage(FILE *to) {
         "Usage: clickroll COMMAND [FLAGS]\n\n",
         to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-7s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs(
         "\n'clickroll COMMAND --help' tells more, and 'clickroll --version' gives the version.\n\n"
         "Exit codes:\n"
         "  0  done\n"
         "  1  failed\n"
         "  2  the command line, the config or a query parameter is wrong\n"
-        "  3  some rows were rejected; the others are stored\n"
+        "  3  some lines were rejected or skipped\n"
         "  4  the server can't be reached, or stays busy; running the command again is safe\n"
         "  5  a run's drift is above the tolerance\n"
         "  6  a data directory is damaged\n",
@@ -47,9 +48,8 @@ static enum exit_code run(const struct command *command, char **args) {
     }
     const char *token_file = NULL;
     struct error err;
-    if (command->calls_server &&
-        (!flags_take_one(args, (struct flag){"--token-file", &token_file, NULL}, &err) ||
-         !clients_take_token(token_file, &err)))
+    if (command->calls_server && (!flags_take_each(args, "--token-file", &token_file, 1, &err) ||
+                                  !clients_take_token(token_file, &err)))
         return fail(&err);
     return command->run(args);
 }

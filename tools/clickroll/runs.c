@@ -82,18 +82,11 @@ static bool stage(struct errand *errand, struct error *err) {
 
 static bool add(struct errand *errand, struct error *err) {
     struct upload_options options = {0};
-    const struct flag flags[] = {UPLOAD_FLAGS(options), {0}};
+    const struct flag flags[] = {INPUT_FLAGS(options.input), {0}};
     if (!begin(errand, flags, "/v1/runs/", true, err)) return false;
     buffer_add_string(&errand->path, "/totals");
     options.server = errand->client.server;
     return upload_files(&options, buffer_string(&errand->path), errand->args, &errand->code, err);
-}
-
-static bool read_fraction(const char *flag, const char *text, double *out, struct error *err) {
-    return !text || string_to_fraction(text, out) ||
-           error_set(err, ERR_INVALID,
-                     "%s \"%s\" is not a fraction from 0 to 1, such as 0.005 for half a percent",
-                     flag, text);
 }
 
 static bool check_drift(const struct client *client, double tolerance, struct error *err) {
@@ -114,7 +107,7 @@ static bool diff(struct errand *errand, struct error *err) {
                                  {0}};
     double most_drift = 1;
     if (!begin_on_run(errand, flags, err) ||
-        !read_fraction("--tolerance", tolerance, &most_drift, err))
+        !flag_fraction("--tolerance", tolerance, &most_drift, err))
         return false;
     buffer_add_string(&errand->path, "/diff?against=");
     escape_for_url(&errand->path, text_of(against ? against : "stream"));
@@ -150,7 +143,7 @@ static bool commit(struct errand *errand, struct error *err) {
                                  {0}};
     double most_drift = 1;
     if (!begin_on_run(errand, flags, err) ||
-        !read_fraction("--tolerance", tolerance, &most_drift, err) ||
+        !flag_fraction("--tolerance", tolerance, &most_drift, err) ||
         (totals && !put_totals(errand, totals, err)))
         return false;
     if ((tolerance && json_object_set_new(errand->body, "tolerance", json_real(most_drift)) != 0) ||

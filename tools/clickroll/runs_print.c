@@ -1,5 +1,6 @@
 #include "tools/clickroll/runs_print.h"
 
+#include "query/reconcile.h"
 #include "tools/clickroll/table.h"
 
 #include <stdio.h>
@@ -56,5 +57,35 @@ bool print_diff(json_t *reply, struct error *err) {
     }
     add_lines(rows, all, json_object_get(reply, "drift"), json_object_get(reply, "totals"), true);
     json_decref(all);
+    return print_rows(rows, err);
+}
+
+static json_int_t count_in(json_t *line, const char *measure, const char *side) {
+    return json_integer_value(json_object_get(json_object_get(line, measure), side));
+}
+
+static json_int_t all_clicks(json_t *line, const char *side) {
+    return count_in(line, "valid", side) + count_in(line, "invalid", side);
+}
+
+double drift_in_all_clicks(json_t *line) {
+    return drift_between((uint64_t)all_clicks(line, "run"), (uint64_t)all_clicks(line, "against"));
+}
+
+static json_t *drift_row(json_t *account, json_t *line) {
+    return json_pack("{s:o, s:I, s:I, s:o, s:I, s:I}", "account", account, "stream",
+                     all_clicks(line, "against"), "recount", all_clicks(line, "run"), "drift",
+                     json_sprintf("%.3f%%", 100 * drift_in_all_clicks(line)), "valid_change",
+                     count_in(line, "valid", "difference"), "invalid_change",
+                     count_in(line, "invalid", "difference"));
+}
+
+bool print_drift_in_all_clicks(json_t *reply, struct error *err) {
+    json_t *rows = json_array(), *accounts = json_object_get(reply, "accounts");
+    for (size_t i = 0; i < json_array_size(accounts); i++) {
+        json_t *line = json_array_get(accounts, i);
+        json_array_append_new(rows, drift_row(json_incref(json_object_get(line, "account")), line));
+    }
+    json_array_append_new(rows, drift_row(json_string("all"), json_object_get(reply, "totals")));
     return print_rows(rows, err);
 }

@@ -1,9 +1,10 @@
 #include "tools/clickroll/upload.h"
 
+#include "ingest/input.h"
 #include "storage/base/escape.h"
 #include "storage/base/interner.h"
 #include "tools/clickroll/courier.h"
-#include "tools/clickroll/input.h"
+#include "tools/clickroll/progress.h"
 
 #include <inttypes.h>
 
@@ -156,9 +157,9 @@ static void add_parameter(struct buffer *route, const char *name, const char *va
 static bool open_upload(struct upload *upload, const struct upload_options *options,
                         const char *path, struct error *err) {
     buffer_add_string(&upload->route, path);
-    add_parameter(&upload->route, "input_tz", options->input_tz);
-    add_parameter(&upload->route, "date_order", options->date_order);
-    add_parameter(&upload->route, "ignore", options->ignore);
+    add_parameter(&upload->route, "input_tz", options->input.input_tz);
+    add_parameter(&upload->route, "date_order", options->input.date_order);
+    add_parameter(&upload->route, "ignore", options->input.ignore);
     add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
     const char *route = buffer_string(&upload->route);
     return buffer_check(&upload->route, err) &&
@@ -180,16 +181,19 @@ bool upload_files(const struct upload_options *options, const char *route, char 
                   enum exit_code *code, struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
     struct upload upload = {.part_bytes = PART_BYTES};
+    struct gauge *gauge = progress_start();
+    gauge_begin(gauge, "loading", input_total_bytes(files), true);
     bool ok = open_upload(&upload, options, route, err);
     for (; ok && *files; files++) {
         struct input input;
-        upload.name = strcmp(*files, "-") == 0 ? "(standard input)" : *files;
+        upload.name = input_name(*files);
         upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
-        ok = (input_open(&input, *files, err) && send_file(&upload, &input, err)) ||
+        ok = (input_open(&input, *files, gauge, err) && send_file(&upload, &input, err)) ||
              error_wrap(err, "%s", upload.name);
         splitter_free(&upload.splitter);
         input_close(&input);
     }
+    progress_stop();
     if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);
     if (upload.rejected) *code = EXIT_REJECTED;
     for (size_t i = 0; i < COUNT_OF(upload.couriers); i++) courier_close(&upload.couriers[i]);

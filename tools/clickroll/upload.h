@@ -3,21 +3,26 @@
 
 #include "tools/clickroll/command.h"
 
-/* NULL is the default: for the last three, the server's. */
-struct upload_options {
-    const char *server, *input_tz, *date_order, *ignore;
-    bool only_checks;
+/* In place of the config's; each may be NULL. */
+struct input_flags {
+    const char *input_tz, *date_order, *ignore;
 };
 
 /* For a table of flags. */
-#define UPLOAD_FLAGS(options)                                                                      \
-    {"--input-tz", &(options).input_tz, NULL}, {"--date-order", &(options).date_order, NULL}, {    \
-        "--ignore", &(options).ignore, NULL                                                        \
+#define INPUT_FLAGS(flags)                                                                         \
+    {"--input-tz", &(flags).input_tz, NULL}, {"--date-order", &(flags).date_order, NULL}, {        \
+        "--ignore", &(flags).ignore, NULL                                                          \
     }
-#define UPLOAD_FLAGS_HELP                                                                          \
+#define INPUT_FLAGS_HELP                                                                           \
     "  --input-tz ZONE       the zone of times that name none\n"                                   \
     "  --date-order dmy|mdy  how to read 10/11/2026\n"                                             \
     "  --ignore NAME,...     fields to pass over in silence\n"
+
+struct upload_options {
+    const char *server; /* NULL is the default */
+    struct input_flags input;
+    bool only_checks;
+};
 
 /* `files` ends in NULL. Prints what was stored, even after a failure, and reports rejected rows on
  * standard error, by file and line. If there are any, `code` becomes EXIT_REJECTED. */

@@ -3,15 +3,22 @@
 
 #include "ingest/decoder.h"
 #include "ingest/splitter.h"
+#include "storage/base/gauge.h"
 
 struct input {
     int fd;
     bool ended;
     struct decoder decoder;
+    struct gauge *gauge; /* counts the file's bytes */
 };
 
+/* For messages. */
+const char *input_name(const char *path);
+/* `paths` ends in NULL. 0 unless all are plain files. */
+uint64_t input_total_bytes(char **paths);
+
 /* "-" is standard input. The caller calls input_close even after a failure. */
-bool input_open(struct input *input, const char *path, struct error *err);
+bool input_open(struct input *input, const char *path, struct gauge *gauge, struct error *err);
 void input_close(struct input *input);
 
 /* Appends to `out` until it holds `enough`, the input ends, or a slow source has had a second to

@@ -1,16 +1,33 @@
-#include "tools/clickroll/input.h"
+#include "ingest/input.h"
 
 #include "storage/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 1 << 20, PATIENCE_MS = 1000 };
 
-bool input_open(struct input *input, const char *path, struct error *err) {
-    *input = (struct input){.fd = strcmp(path, "-") == 0 ? STDIN_FILENO
+const char *input_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "(standard input)" : path;
+}
+
+uint64_t input_total_bytes(char **paths) {
+    uint64_t total = 0;
+    for (struct stat file; *paths; paths++) {
+        if ((strcmp(*paths, "-") == 0 ? fstat(STDIN_FILENO, &file) : stat(*paths, &file)) ||
+            !S_ISREG(file.st_mode))
+            return 0;
+        total += (uint64_t)file.st_size;
+    }
+    return total;
+}
+
+bool input_open(struct input *input, const char *path, struct gauge *gauge, struct error *err) {
+    *input = (struct input){.gauge = gauge,
+                            .fd = strcmp(path, "-") == 0 ? STDIN_FILENO
                                                          : open(path, O_RDONLY | O_CLOEXEC)};
     if (input->fd < 0) return error_errno(err, errno, "open");
     fcntl(input->fd, F_SETPIPE_SZ, READ_BYTES); /* if it is a pipe, its writer can then run ahead */
@@ -29,6 +46,7 @@ static bool read_once(struct input *input, struct buffer *out, struct error *err
     if (size < 0) return errno == EINTR || errno == EAGAIN || error_errno(err, errno, "read");
     out->size += (size_t)size;
     input->ended = size == 0;
+    gauge_add(input->gauge, (uint64_t)size);
     return true;
 }
 

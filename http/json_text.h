@@ -1,0 +1,13 @@
+#pragma once
+
+#include "storage/base/text.h"
+
+#include <jansson.h>
+
+/* The bytes of a jansson string, with a terminator after them; empty for NULL or any other value.
+ */
+static inline struct text json_text(const json_t *value) {
+    return json_is_string(value)
+               ? (struct text){json_string_value(value), json_string_length(value)}
+               : TEXT("");
+}

@@ -1,0 +1,175 @@
+#include "storage/base/checksum.h"
+#include "storage/base/clock.h"
+#include "storage/run.h"
+#include "tools/clickroll/click_job.h"
+#include "tools/clickroll/period.h"
+#include "tools/clickroll/replica.h"
+#include "tools/clickroll/runs_print.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MOST_NODES = 16, SEND_BYTES = 16 << 20 };
+
+struct recount {
+    struct click_job job;
+    const char *rules;
+    double tolerance;
+    bool force;
+    struct replica nodes[MOST_NODES];
+    size_t node_count;
+    char run[LONGEST_RUN_ID + 1];
+    struct buffer lines; /* not sent yet */
+};
+
+static bool open_nodes(struct recount *recount, const char **servers, struct error *err) {
+    bool knows_schema = false;
+    for (size_t i = 0; i == 0 || servers[i]; i++) {
+        struct replica *node = &recount->nodes[recount->node_count++];
+        if (!replica_open(node, servers[i], recount->run, err) ||
+            !replica_settle_schema(node, &recount->job.config.schema, &knows_schema, err))
+            return false;
+    }
+    return knows_schema || recount->job.config_path ||
+           error_set(
+               err, ERR_INVALID,
+               "only an admin token can ask the server for its dimensions; give its --config");
+}
+
+static bool prepare(struct recount *recount, char **args, struct error *err) {
+    struct period_flags period = {0};
+    const char *servers[MOST_NODES + 1] = {0}, *tolerance = NULL;
+    const struct flag flags[] = {
+        {"--rules", &recount->rules, NULL}, {"--tolerance", &tolerance, NULL},
+        {"--force", NULL, &recount->force}, PERIOD_FLAGS(period),
+        CLICK_JOB_FLAGS(recount->job),      {0}};
+    struct span *range = &recount->job.options.range;
+    if (!flags_take_each(args, "--server", servers, MOST_NODES, err) ||
+        !flags_take(args, flags, err) ||
+        !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
+        !click_job_prepare(&recount->job, args, err) ||
+        !period_read(&period, zone_utc(), range, err))
+        return false;
+    if (range->to > clock_now() && !recount->force)
+        return error_set(err, ERR_SUSPECT,
+                         "the range doesn't end until %s; give --force if that is meant",
+                         instant_utc(range->to).text);
+    return open_nodes(recount, servers, err);
+}
+
+/* The same clicks always make the same run, so a second try takes up where the first left off. */
+static void name_run(struct recount *recount) {
+    const struct span range = recount->job.options.range;
+    uint64_t digest = rollup_summary(recount->job.rollup)->digest;
+    digest = checksum((struct text){(const char *)&range, sizeof range}, digest);
+    digest = checksum(text_of(recount->rules ? recount->rules : ""), digest);
+    snprintf(recount->run, sizeof recount->run, "%.*s.%012" PRIx64,
+             range.from % DAY_SECONDS || range.to % DAY_SECONDS ? 13 : 10,
+             instant_utc(range.from).text, digest >> 16);
+}
+
+static bool send_lines(struct recount *recount, struct error *err) {
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count; node++)
+        if (!node->is_committed && !replica_add(node, buffer_text(&recount->lines), err))
+            return false;
+    recount->lines.size = 0;
+    return true;
+}
+
+static bool take_lines(void *context, struct text lines, struct error *err) {
+    struct recount *recount = context;
+    buffer_add_text(&recount->lines, lines);
+    return buffer_check(&recount->lines, err) &&
+           (recount->lines.size < SEND_BYTES || send_lines(recount, err));
+}
+
+static bool stage(struct recount *recount, struct error *err) {
+    name_run(recount);
+    for (size_t i = 0; i < recount->node_count; i++)
+        if (!replica_stage(&recount->nodes[i], recount->job.options.range, recount->rules, err))
+            return false;
+    if (!rollup_write(recount->job.rollup, take_lines, recount, err) || !send_lines(recount, err))
+        return false;
+    click_job_report(&recount->job);
+    return true;
+}
+
+/* Prints every node's drift, and then fails if any is too large. */
+static bool check_drifts(struct recount *recount, struct error *err) {
+    const struct replica *worst = NULL;
+    double worst_drift = recount->tolerance;
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+         node++) {
+        if (node->is_committed) continue;
+        json_t *diff = replica_diff(node, err);
+        if (!diff) return false;
+        const double drift = drift_in_all_clicks(json_object_get(diff, "totals"));
+        printf("%s: run %s against the stream\n", node->client.server, recount->run);
+        const bool printed = print_drift_in_all_clicks(diff, err);
+        putchar('\n');
+        json_decref(diff);
+        if (!printed) return false;
+        if (drift > worst_drift) worst = node, worst_drift = drift;
+    }
+    return !worst ||
+           error_set(
+               err, ERR_DRIFT,
+               "on %s the drift of %g is above the tolerance of %g, so run %s stays staged%s",
+               worst->client.server, worst_drift, recount->tolerance, recount->run,
+               worst_drift < 1 ? "" : "; if the stream never had these clicks, give --tolerance 1");
+}
+
+static bool commit(struct recount *recount, struct error *err) {
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+         node++) {
+        const bool was_committed = node->is_committed;
+        if (!was_committed &&
+            !replica_commit(node, recount->job.config.rules.schema,
+                            rollup_summary(recount->job.rollup)->totals, recount->force, err))
+            return false;
+        printf("%s: run %s %s\n", node->client.server, recount->run,
+               was_committed ? "was committed already" : "is committed");
+        if (was_committed && !replica_mention_successors(node, err)) return false;
+    }
+    return true;
+}
+
+static enum exit_code recount(char **args) {
+    struct recount recount = {.tolerance = 0.005};
+    struct error err;
+    bool ok = prepare(&recount, args, &err) && click_job_read(&recount.job, &err) &&
+              stage(&recount, &err);
+    ok = ok && check_drifts(&recount, &err);
+    const bool lacks_lines =
+        ok && !recount.force && rollup_summary(recount.job.rollup)->skipped.count;
+    ok = ok && (lacks_lines || commit(&recount, &err));
+    fflush(stdout);
+    if (lacks_lines)
+        complain(
+            "clickroll: lines were skipped, so run %s stays staged; mend them, or give --force",
+            recount.run);
+    for (size_t i = 0; i < recount.node_count; i++) client_close(&recount.nodes[i].client);
+    buffer_free(&recount.lines);
+    click_job_free(&recount.job);
+    return !ok ? fail(&err) : lacks_lines ? EXIT_REJECTED : EXIT_DONE;
+}
+
+const struct command recount_command = {
+    .name = "recount",
+    .summary = "make a day final, from its raw clicks, on every node",
+    .help =
+        "Usage: clickroll recount --day DATE [--server URL]... [FLAGS] FILE...\n\n"
+        "Rolls up raw clicks, stages them as a final run on every node, and prints the drift from\n"
+        "the stream by account. It commits only if the drift is within the tolerance on all; if\n"
+        "not, the exit code is 5. Clicks outside the range serve de-duplication, and are then\n"
+        "passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
+        "                        " DEFAULT_SERVER ")\n"
+        "  --tolerance X         for the drift in valid plus invalid clicks (default 0.005)\n"
+        "  --rules TEXT          the version of the review that gave the verdicts\n"
+        "  --force               commit even if lines were skipped, or the run looks "
+        "incomplete\n" CLICK_JOB_FLAGS_HELP "\nExample:\n"
+        "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
+        "      --verdicts fraud.txt --rules v12 archive/2026-10-2[678]\n",
+    .run = recount,
+    .calls_server = true};

@@ -1,0 +1,92 @@
+package clickroll;
+
+import com.fasterxml.jackson.core.JsonToken;
+import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** One JSON value, and what it is as an id, a dimension's value, a truth or a count. */
+record Cell(JsonToken kind, String text) {
+  private static final int LONGEST_BYTES = 128;
+  private static final BigDecimal LARGEST_COUNT = BigDecimal.valueOf((1L << 48) - 1);
+  private static final Pattern DIGITS = Pattern.compile("\\d+");
+  private static final Pattern THROUGH_A_FLOAT = Pattern.compile("(0|[1-9]\\d*)\\.0+");
+  private static final Pattern SHORTENED =
+      Pattern.compile("\\d([.,]\\d+[Ee]\\+?|[.,]?[Ee]\\+)\\d+");
+  private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}(,\\d{3})+");
+
+  String asId() throws Unusable {
+    Matcher whole = THROUGH_A_FLOAT.matcher(text);
+    String id = whole.matches() ? whole.group(1) : text;
+    if (SHORTENED.matcher(id).matches()) {
+      throw new Unusable("may have lost digits, as in a spreadsheet");
+    }
+    if (kind != JsonToken.VALUE_STRING && !DIGITS.matcher(id).matches()) {
+      throw new Unusable("is not an id, which is a whole number from 0 up, or text");
+    }
+    if (id.chars().anyMatch(Character::isISOControl)) {
+      throw new Unusable("holds a control character");
+    }
+    return checked(id);
+  }
+
+  /** The unknown value is empty. */
+  String asValue() throws Unusable {
+    if (kind.isStructStart()) {
+      throw new Unusable("is not text");
+    }
+    String value = trimmed();
+    return "\\N".equals(value) || "null".equalsIgnoreCase(value) ? "" : checked(value);
+  }
+
+  boolean asTruth() throws Unusable {
+    return switch (text.toLowerCase(Locale.ROOT)) {
+      case "true", "t", "1", "1.0" -> true;
+      case "false", "f", "0", "0.0" -> false;
+      default -> throw new Unusable("is not true, false, 1 or 0");
+    };
+  }
+
+  long asCount() throws Unusable {
+    String digits = trimmed();
+    try {
+      BigDecimal count =
+          new BigDecimal(GROUPED.matcher(digits).matches() ? digits.replace(",", "") : digits);
+      if (count.signum() < 0 || count.compareTo(LARGEST_COUNT) > 0) {
+        throw new Unusable("is not from 0 to 2^48 - 1");
+      }
+      return count.longValueExact();
+    } catch (NumberFormatException | ArithmeticException notWhole) {
+      throw new Unusable("is not a whole number");
+    }
+  }
+
+  String trimmed() {
+    int begin = 0;
+    int end = text.length();
+    while (begin < end && isSpace(text.charAt(begin))) {
+      begin++;
+    }
+    while (end > begin && isSpace(text.charAt(end - 1))) {
+      end--;
+    }
+    return text.substring(begin, end);
+  }
+
+  private static boolean isSpace(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+  }
+
+  private static String checked(String text) throws Unusable {
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    if (bytes.length > LONGEST_BYTES) {
+      throw new Unusable("is longer than 128 bytes");
+    }
+    if (!text.equals(new String(bytes, StandardCharsets.UTF_8))) {
+      throw new Unusable("is not UTF-8");
+    }
+    return text;
+  }
+}

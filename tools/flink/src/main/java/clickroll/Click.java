@@ -1,0 +1,51 @@
+package clickroll;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Comparator;
+
+/** A click, or something that came in place of one. Text that is absent or unknown is empty. */
+public final class Click {
+  /** As the store orders ids: by size, then by bytes. */
+  static final Comparator<String> TEXT_ORDER =
+      Comparator.comparing(
+          (String text) -> text.getBytes(StandardCharsets.UTF_8),
+          Comparator.<byte[]>comparingInt(bytes -> bytes.length)
+              .thenComparing(Arrays::compareUnsigned));
+
+  /** Of the copies in a batch, the first in this order counts, as in clicks/packed.h. */
+  static final Comparator<Click> ORDER =
+      Comparator.<Click>comparingLong(click -> click.seconds)
+          .thenComparingInt(click -> click.nanos)
+          .thenComparing(click -> !click.invalid)
+          .thenComparing(click -> click.ad, TEXT_ORDER)
+          .thenComparing(click -> click.account, TEXT_ORDER)
+          .thenComparing(click -> click.campaign, TEXT_ORDER)
+          .thenComparing(click -> click.values, (a, b) -> Arrays.compare(a, b, TEXT_ORDER))
+          .thenComparing(click -> click.measures, Arrays::compare);
+
+  public String id = "";
+  public String ad = "";
+  public String account = "";
+  public String campaign = "";
+  public long seconds;
+  public int nanos;
+  public boolean invalid;
+  public String[] values = {};
+  public long[] measures = {};
+
+  /** What picks its subtask: the id or, without one, a stand-in that no other click has. */
+  public String spread = "";
+
+  /** As it came. */
+  public byte[] raw = {};
+
+  /** Why it isn't counted, or null. */
+  public String fault;
+
+  /** When it reached the topic, in seconds. */
+  public long written;
+
+  /** In a batch: a review has found this id invalid. With no ad, this is just that verdict. */
+  public boolean condemned;
+}

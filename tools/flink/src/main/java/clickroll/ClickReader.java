@@ -1,0 +1,156 @@
+package clickroll;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Reads the clicks in a message or a line: one JSON object, several, or an array of them. */
+final class ClickReader {
+  private static final int CONFLUENT_PREFIX_BYTES = 5;
+
+  private final JsonFactory factory =
+      JsonFactory.builder().disable(JsonFactory.Feature.CHARSET_DETECTION).build();
+  private final Config config;
+  private final Spelling spelling;
+
+  /** The object in hand: each field's values, of which there are several if it came again. */
+  private final Map<String, List<Cell>> cells = new HashMap<>();
+
+  ClickReader(Config config) {
+    this.config = config;
+    spelling = new Spelling(config);
+  }
+
+  /** What can't be read comes back with a fault. */
+  List<Click> read(byte[] message) {
+    byte[] json = unwrap(message);
+    List<Click> clicks = new ArrayList<>();
+    int done = 0;
+    try (JsonParser parser = factory.createParser(json)) {
+      StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(json));
+      for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
+        if (token == JsonToken.START_OBJECT) {
+          clicks.add(readObject(parser, json));
+          done = (int) parser.currentLocation().getByteOffset();
+        } else if (token.isScalarValue()) {
+          throw new IOException("it is not an object");
+        }
+      }
+    } catch (IOException broken) {
+      Click rest = new Click();
+      rest.raw = done == 0 ? message : Arrays.copyOfRange(json, done, json.length);
+      rest.fault =
+          "not JSON in UTF-8: "
+              + String.valueOf(broken.getMessage()).lines().findFirst().orElse("");
+      clicks.add(rest);
+    }
+    return clicks;
+  }
+
+  private static byte[] unwrap(byte[] message) {
+    boolean hasPrefix = message.length > CONFLUENT_PREFIX_BYTES && message[0] == 0;
+    boolean hasMark = message.length > 2 && message[0] == (byte) 0xEF && message[1] == (byte) 0xBB;
+    return hasPrefix || hasMark
+        ? Arrays.copyOfRange(message, hasPrefix ? CONFLUENT_PREFIX_BYTES : 3, message.length)
+        : message;
+  }
+
+  private Click readObject(JsonParser parser, byte[] json) throws IOException {
+    int begin = (int) parser.currentTokenLocation().getByteOffset();
+    cells.clear();
+    readMembers(parser, "", true);
+    Click click = new Click();
+    click.raw = Arrays.copyOfRange(json, begin, (int) parser.currentLocation().getByteOffset());
+    try {
+      fill(click);
+    } catch (Unusable wrong) {
+      click.fault = wrong.getMessage();
+    }
+    return click;
+  }
+
+  private void readMembers(JsonParser parser, String prefix, boolean isOutermost)
+      throws IOException {
+    while (parser.nextToken() == JsonToken.FIELD_NAME) {
+      String path = prefix + Spelling.plain(parser.currentName());
+      String field = spelling.field(path);
+      JsonToken kind = parser.nextToken();
+      boolean mayHoldFields = field == null && kind == JsonToken.START_OBJECT;
+      if (mayHoldFields && spelling.hasFieldsUnder(path)) {
+        readMembers(parser, path + ".", false);
+      } else if (mayHoldFields && isOutermost && "payload".equals(path)) {
+        readMembers(parser, "", false);
+      } else {
+        if (field != null && kind != JsonToken.VALUE_NULL && parser.getTextLength() > 0) {
+          cells
+              .computeIfAbsent(field, name -> new ArrayList<>())
+              .add(new Cell(kind, parser.getText()));
+        }
+        parser.skipChildren();
+      }
+    }
+  }
+
+  private void fill(Click click) throws Unusable {
+    click.ad = get("ad", Cell::asId, "");
+    Instant time = get("time", cell -> config.times().parse(cell.trimmed()), null);
+    if (click.ad.isEmpty() || time == null) {
+      throw new Unusable("the click has no " + (click.ad.isEmpty() ? "ad" : "time"));
+    }
+    click.seconds = time.getEpochSecond();
+    click.nanos = time.getNano();
+    click.id = get("id", Cell::asId, "");
+    click.spread = click.id.isEmpty() ? standIn() : click.id;
+    click.account = get("account", Cell::asId, "");
+    click.campaign = get("campaign", Cell::asId, "");
+    click.invalid = get("invalid", Cell::asTruth, !get("valid", Cell::asTruth, true));
+    if (get("valid", Cell::asTruth, !click.invalid) == click.invalid) {
+      throw new Unusable("valid and invalid contradict each other");
+    }
+    click.values = new String[config.dimensions().size()];
+    for (int d = 0; d < click.values.length; d++) {
+      click.values[d] = get(config.dimensions().get(d), Cell::asValue, "");
+    }
+    click.measures = new long[config.measures().size()];
+    for (int m = 0; m < click.measures.length; m++) {
+      click.measures[m] = get(config.measures().get(m), Cell::asCount, 0L);
+    }
+  }
+
+  /** No id has a control character. */
+  private static String standIn() {
+    ThreadLocalRandom random = ThreadLocalRandom.current();
+    return "\n" + Long.toHexString(random.nextLong()) + Long.toHexString(random.nextLong());
+  }
+
+  private interface Reading<T> {
+    T of(Cell cell) throws Unusable;
+  }
+
+  private <T> T get(String field, Reading<T> reading, T absent) throws Unusable {
+    T found = null;
+    for (Cell cell : cells.getOrDefault(field, List.of())) {
+      try {
+        T value = reading.of(cell);
+        if (found != null && !found.equals(value)) {
+          throw new Unusable("is given twice, with different values");
+        }
+        found = value;
+      } catch (Unusable wrong) {
+        throw new Unusable(
+            String.format("%s \"%.140s\" %s", field, cell.text(), wrong.getMessage()));
+      }
+    }
+    return found == null ? absent : found;
+  }
+}

@@ -1,0 +1,40 @@
+package clickroll;
+
+/** The sum of some clicks that have one key and name one owner. It is never a total. */
+public final class Part {
+  public String ad;
+  public long windowEndMs;
+
+  /** As its earliest click names it. */
+  public Owner owner;
+
+  /** The start and the dimensions, as members of a JSON object. */
+  public String key;
+
+  /** Valid, invalid, and the configured measures. */
+  public long[] sums;
+
+  static Part of(Click click, Config config) {
+    Part part = new Part();
+    part.ad = click.ad;
+    part.windowEndMs = (click.seconds / 60 + 1) * 60_000;
+    part.owner = Owner.of(click);
+    part.key = Rows.key(click, config);
+
+    part.sums = new long[2 + click.measures.length];
+    part.sums[click.invalid ? 1 : 0] = 1;
+    System.arraycopy(click.measures, 0, part.sums, 2, click.measures.length);
+    return part;
+  }
+
+  /** A sum that would wrap stays at the top, where the store rejects it. */
+  Part add(Part other) {
+    for (int m = 0; m < Math.min(sums.length, other.sums.length); m++) {
+      sums[m] = sums[m] + other.sums[m] < 0 ? Long.MAX_VALUE : sums[m] + other.sums[m];
+    }
+    if (Owner.ORDER.compare(other.owner, owner) < 0) {
+      owner = other.owner;
+    }
+    return this;
+  }
+}

@@ -1,0 +1,99 @@
+package clickroll;
+
+import java.io.Serializable;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads a click's time, in the forms that docs/files.md gives for programs' output. */
+record Times(ZoneId zone, String dateOrder) implements Serializable {
+  private static final Instant EARLIEST = Instant.parse("2000-01-01T00:00:00Z");
+  private static final BigDecimal LARGEST_SECONDS = BigDecimal.TEN.pow(11);
+  private static final Pattern EPOCH = Pattern.compile("\\d{1,19}(\\.\\d{1,30})?");
+  private static final Pattern WRITTEN =
+      Pattern.compile(
+          "(?<first>\\d{4}|\\d\\d?)[-/.](?<second>\\d\\d?)[-/.](?<third>\\d{4}|\\d\\d?)[Tt ]"
+              + "(?<hour>\\d\\d?):(?<minute>\\d\\d)(:(?<seconds>\\d\\d)(\\.(?<fraction>\\d+))?)?"
+              + " ?(?<utc>[Zz]|UTC|GMT)?(?<offset>[-+]\\d\\d(:?\\d\\d)?)?(\\[.*\\])?");
+
+  Instant parse(String text) throws Unusable {
+    Instant time =
+        EPOCH.matcher(text).matches() ? fromEpoch(new BigDecimal(text)) : fromWriting(text);
+    if (time.isBefore(EARLIEST)) {
+      throw new Unusable("is before 2000-01-01");
+    }
+    return time;
+  }
+
+  /** The unit is told by size. */
+  private static Instant fromEpoch(BigDecimal count) {
+    BigDecimal seconds = count;
+    while (seconds.compareTo(LARGEST_SECONDS) >= 0) {
+      seconds = seconds.movePointLeft(3);
+    }
+    BigDecimal nanos = seconds.remainder(BigDecimal.ONE).movePointRight(9);
+    return Instant.ofEpochSecond(
+        seconds.longValue(), nanos.setScale(0, RoundingMode.DOWN).longValue());
+  }
+
+  private Instant fromWriting(String text) throws Unusable {
+    Matcher parts = WRITTEN.matcher(text);
+    if (!parts.matches()) {
+      throw new Unusable("is not a time such as 2026-10-14T10:00:00Z or 1791972000");
+    }
+    String fraction = parts.group("fraction") == null ? "" : parts.group("fraction");
+    try {
+      int nanos = Integer.parseInt((fraction + "000000000").substring(0, 9));
+      LocalDateTime local =
+          date(parts)
+              .atTime(
+                  number(parts, "hour"), number(parts, "minute"), number(parts, "seconds"), nanos);
+      return local.toInstant(offset(parts, local));
+    } catch (DateTimeException impossible) {
+      throw new Unusable("is not a time in the calendar");
+    }
+  }
+
+  private LocalDate date(Matcher parts) throws Unusable {
+    int first = number(parts, "first");
+    int second = number(parts, "second");
+    int third = number(parts, "third");
+    if (parts.group("first").length() == 4) {
+      return LocalDate.of(first, second, third);
+    }
+    boolean shortYear = parts.group("third").length() < 4;
+    boolean eitherWay = first <= 12 && second <= 12 && first != second;
+    if (dateOrder.isEmpty() && (shortYear || eitherWay)) {
+      throw new Unusable("is ambiguous; set date_order to dmy or mdy, or put the year first");
+    }
+    int year = shortYear ? 2000 + third : third;
+    boolean dayFirst = dateOrder.isEmpty() ? first > 12 : "dmy".equals(dateOrder);
+    return dayFirst ? LocalDate.of(year, second, first) : LocalDate.of(year, first, second);
+  }
+
+  private ZoneOffset offset(Matcher parts, LocalDateTime local) throws Unusable {
+    if (parts.group("offset") != null) {
+      return ZoneOffset.of(parts.group("offset"));
+    }
+    List<ZoneOffset> offsets =
+        parts.group("utc") == null
+            ? zone.getRules().getValidOffsets(local)
+            : List.of(ZoneOffset.UTC);
+    if (offsets.size() != 1) {
+      throw new Unusable("occurs twice or never in that time zone; give its offset from UTC");
+    }
+    return offsets.get(0);
+  }
+
+  private static int number(Matcher parts, String name) {
+    return parts.group(name) == null ? 0 : Integer.parseInt(parts.group(name));
+  }
+}
