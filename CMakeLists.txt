@@ -35,6 +35,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx2.h REQUIRED)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, as Debian's libjs-chart.js has it")
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent libevent_pthreads)
@@ -69,6 +71,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_vector_kernels(avx2 ${avx2_flags})
   add_vector_kernels(avx512 ${avx2_flags} -DISA_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   target_link_libraries(kernels PRIVATE kernels_avx2 kernels_avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_vector_kernels(neon)
+  target_link_libraries(kernels PRIVATE kernels_neon)
 endif()
 
 add_layer(storage storage kernels roaring::roaring)
@@ -80,9 +85,18 @@ add_layer(clicks clicks ingest)
 add_layer(kafka kafka ingest PkgConfig::RDKAFKA)
 add_layer(http http query kafka PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JANSSON)
 
+configure_file(http/openapi.json openapi.json @ONLY)
+file(GLOB assets CONFIGURE_DEPENDS http/web/*)
+list(APPEND assets ${CHART_JS} ${PROJECT_BINARY_DIR}/openapi.json)
+add_custom_command(OUTPUT assets.c DEPENDS ${assets} tools/embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.c "-DFILES=${assets}" -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
+target_sources(http PRIVATE assets.c)
+
 file(GLOB program_sources CONFIGURE_DEPENDS tools/clickroll/*.c)
 add_executable(clickroll ${program_sources})
 target_link_libraries(clickroll PRIVATE http clicks PkgConfig::CURL)
+
+include(tools/package/install.cmake)
 
 add_executable(gen EXCLUDE_FROM_ALL bench/gen.c)
 target_link_libraries(gen PRIVATE m)

@@ -9,7 +9,8 @@
 static struct example *place_example(struct remarks *remarks, uint64_t order) {
     unsigned place = remarks->example_count;
     while (place && order < remarks->examples[place - 1].order) place--;
-    if (place == MOST_EXAMPLES) return NULL;
+    if (place == MOST_EXAMPLES || (place && order == remarks->examples[place - 1].order))
+        return NULL;
     remarks->example_count += remarks->example_count < MOST_EXAMPLES;
     struct example *example = &remarks->examples[place];
     memmove(example + 1, example, (remarks->example_count - 1 - place) * sizeof *example);
@@ -35,12 +36,14 @@ static void add_remarks(struct remarks *all, const struct remarks *some) {
 
 static void add_summary(struct rollup_summary *all, const struct rollup_summary *some) {
     all->read += some->read;
+    all->without_id += some->without_id;
     all->outside += some->outside;
     all->digest += some->digest;
     all->verdicts += some->verdicts;
 
     for (unsigned m = 0; m < MOST_MEASURES; m++)
         all->totals[m] = sum_add(all->totals[m], some->totals[m]);
+    add_remarks(&all->unknown_fields, &some->unknown_fields);
     add_remarks(&all->skipped, &some->skipped);
     add_remarks(&all->duplicates, &some->duplicates);
     add_remarks(&all->idle_verdicts, &some->idle_verdicts);

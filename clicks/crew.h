@@ -48,6 +48,6 @@ static inline bool portion_holds(struct portion portion, uint64_t hash) {
 typedef bool portion_work(void *context, struct portion portion, struct error *err);
 bool portion_do(portion_work *work, void *context, struct portion portion, struct error *err);
 
-/* Counts `count` more, and keeps the words if `order` is among the lowest. */
+/* Counts `count` more, and keeps the words if `order` is new, and among the lowest. */
 void remarks_add(struct remarks *remarks, uint64_t count, uint64_t order, const char *format, ...)
     PRINTF_LIKE(4);

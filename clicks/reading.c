@@ -35,6 +35,7 @@ static bool file_click(void *context, const struct click *click, struct error *e
     const char *end = pack_click(packed, click, worker->rollup->schema);
     const uint64_t hash = click->id.size ? checksum(click->id, 0) : worker->summary.read;
     worker->summary.read++;
+    worker->summary.without_id += !click->id.size;
     return bins_add(&worker->by_id, hash % MOST_BINS, text_between(packed, end), err);
 }
 
@@ -52,6 +53,11 @@ static bool parse(const struct input_rules *rules, struct text body, struct work
     recorder.take_click = worker ? file_click : drop_click;
     recorder.context = worker;
     const bool ok = body_read(&recorder, body, NULL, err);
+    for (size_t i = 0; worker && i < recorder.ignored.texts.count; i++) {
+        const struct text name = recorder.ignored.texts.items[i];
+        remarks_add(&worker->summary.unknown_fields, 0, checksum(name, 0), "%.*s",
+                    TEXT_SHOWN(name));
+    }
     recorder_free(&recorder);
     return ok;
 }

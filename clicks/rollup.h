@@ -34,10 +34,11 @@ struct remarks {
 };
 
 struct rollup_summary {
-    uint64_t read, outside;
+    uint64_t read, without_id, outside;
     uint64_t totals[MOST_MEASURES]; /* of the clicks that count */
     uint64_t digest;                /* of those clicks, whatever their order */
     uint64_t verdicts;              /* that named a click */
+    struct remarks unknown_fields;  /* only the examples, which are their names */
     struct remarks skipped, duplicates, idle_verdicts;
     struct remarks other_owners; /* known once the totals are written */
 };

@@ -135,3 +135,14 @@ void json_write_id(struct buffer *out, struct id id, bool as_text) {
     else
         escape_for_json(out, id_text(id, digits));
 }
+
+static void add_names(struct buffer *out, const char *key, const struct names *names) {
+    struct text texts[MOST_DIMENSIONS];
+    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i]);
+    json_add_texts(out, key, texts, names->count);
+}
+
+void json_add_schema(struct buffer *out, const struct schema *schema) {
+    add_names(out, "dimensions", &schema->dimensions);
+    add_names(out, "measures", &schema->measures);
+}

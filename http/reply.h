@@ -30,3 +30,5 @@ void json_add_moment(struct buffer *out, const char *name, const struct zone *zo
 void json_add_error(struct buffer *out, const char *code, const char *message);
 /* A number if JavaScript can hold it exactly, unless `as_text`. */
 void json_write_id(struct buffer *out, struct id id, bool as_text);
+/* Its dimensions and its measures. */
+void json_add_schema(struct buffer *out, const struct schema *schema);

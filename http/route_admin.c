@@ -13,12 +13,6 @@ bool route_health(struct call *call, struct error *err) {
     return buffer_check(&call->exchange->reply, err);
 }
 
-static void write_names(struct buffer *out, const char *key, const struct names *names) {
-    struct text texts[MOST_DIMENSIONS];
-    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i]);
-    json_add_texts(out, key, texts, names->count);
-}
-
 static void write_usage(struct buffer *out, const char *name, struct usage usage) {
     json_key(out, name);
     buffer_add_char(out, '{');
@@ -47,8 +41,9 @@ bool route_status(struct call *call, struct error *err) {
     json_add_text(out, "isa", text_of(kernels->isa));
     json_add_moment(out, "asOf", zone_utc(), store_as_of(store, snapshot));
     json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
-    write_names(out, "dimensions", &store_schema(store)->dimensions);
-    write_names(out, "measures", &store_schema(store)->measures);
+    json_add_schema(out, store_schema(store));
+    json_key(out, "input");
+    buffer_add_string(out, call->api->options.input_settings);
     write_tiers(out, snapshot);
     json_key(out, "floors");
     buffer_add_char(out, '{');

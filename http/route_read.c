@@ -1,5 +1,6 @@
 /* The four routes that read. */
 #include "http/render.h"
+#include "http/reply.h"
 #include "http/route.h"
 #include "storage/base/clock.h"
 
@@ -46,4 +47,12 @@ bool route_clicks(struct call *call, struct error *err) {
 }
 bool route_top(struct call *call, struct error *err) {
     return answer_query(call, QUERY_TOP, NO_SUBJECT, err);
+}
+
+bool route_schema(struct call *call, struct error *err) {
+    struct buffer *out = &call->exchange->reply;
+    buffer_add_char(out, '{');
+    json_add_schema(out, store_schema(call->store));
+    buffer_add_string(out, "}\n");
+    return buffer_check(out, err);
 }

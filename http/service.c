@@ -33,6 +33,7 @@ static const struct endpoint endpoints[] = {
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/clicks", route_clicks, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/schema", route_schema, SCOPE_READ, LANE_READ, STARTS_ON_LOOP},
     {"POST", "/v1/totals", route_totals, SCOPE_INGEST, LANE_WRITE, TAKES_PARAMETERS},
     {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, LANE_READ, TAKES_PARAMETERS},
     {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, LANE_READ, 0},
@@ -51,6 +52,9 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/status", route_status, SCOPE_ADMIN, LANE_WATCH, 0},
     {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, LANE_ADMIN, 0},
     {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, LANE_ADMIN, 0},
+    {"GET", "/v1/openapi.json", route_openapi, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/", route_dashboard, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/web/*", route_web_file, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
 };
 
 struct lane {

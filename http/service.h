@@ -17,6 +17,7 @@ struct service_options {
     const char *backup_directory; /* may be NULL */
     struct access *access;
     const struct server *server;
+    const char *input_settings; /* the config's keys on how rows are read, as a JSON object */
 };
 
 struct service;

@@ -4,8 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034 # it is for the scripts that source this
-build_packages=(build-essential cmake pkg-config tzdata libcurl4-openssl-dev libevent-dev
-    libjansson-dev liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libssl-dev
+build_packages=(build-essential cmake file pkg-config tzdata libcurl4-openssl-dev libevent-dev
+    libjansson-dev libjs-chart.js liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libssl-dev
     libxxhash-dev zlib1g-dev)
 
 say() { printf '%s\n' "$*" >&2; }
@@ -85,4 +85,17 @@ need_unpacked() {
     (cd "$folder" && { apt-get download "$1" >/dev/null 2>&1 ||
         { quietly apt-get update && quietly apt-get download "$1"; }; })
     dpkg --extract "$folder/$1"_*.deb "$folder"
+}
+
+# Installs package.json into node_modules, and puts that on the PATH.
+need_node() {
+    local stamp
+    stamp=$root/node_modules/installed-$(cksum <"$root/package.json" | cut -d' ' -f1)
+    command -v npm >/dev/null || need_packages npm
+    if [ ! -e "$stamp" ]; then
+        say "Installing package.json into $root/node_modules"
+        quietly npm install --prefix "$root" --no-package-lock --no-audit --no-fund
+        touch "$stamp"
+    fi
+    PATH=$root/node_modules/.bin:$PATH
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-extern const struct kernels kernels_scalar, kernels_avx2, kernels_avx512;
+extern const struct kernels kernels_scalar, kernels_avx2, kernels_avx512, kernels_neon;
 
 const struct kernels *kernels = &kernels_scalar;
 
@@ -18,6 +18,8 @@ const struct kernels *kernels_supported(unsigned index) {
     if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         return &kernels_avx512;
+#elif defined(__aarch64__)
+    if (index == 1) return &kernels_neon;
 #endif
     return NULL;
 }

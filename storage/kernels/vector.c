@@ -1,4 +1,4 @@
-/* The kernels in SIMDe. Built once for each ISA, with -DISA=avx2 or -DISA=avx512 -DISA_AVX512. */
+/* The kernels in SIMDe. Built once for each ISA, with -DISA=avx2, neon, or avx512 -DISA_AVX512. */
 #include "storage/kernels/vector.h"
 
 #include "storage/kernels/kernels.h"

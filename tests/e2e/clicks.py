@@ -32,7 +32,7 @@ def random_clicks(rng, count, seconds=3 * 3600, ads=300):
             earlier = rng.choice(clicks)
             one |= {key: earlier.get(key) for key in rng.choice([["id"], ["id", "time"]])}
         if rng.random() < 0.1:
-            one = {k: v for k, v in one.items() if k not in rng.choice(["id", "account campaign"])}
+            one |= dict.fromkeys(rng.choice([["id"], ["account"], ["account", "campaign"]]))
         clicks.append(one)
     return clicks
 

@@ -25,7 +25,7 @@ def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
     for command, shown in STEP.findall(page.read_text()):
         here = command.replace("127.0.0.1:8080", server.url)
         printed = on_terminal(here, cwd=tmp_path, env={**env, "LANG": "C.UTF-8"})
-        assert re.fullmatch(re.escape(shown).replace("…", ".+"), printed), printed
+        assert re.fullmatch(re.escape(shown).replace("…", ".+"), printed), f"{command}\n{printed}"
 
 
 def test_every_link_leads_somewhere():
@@ -36,3 +36,9 @@ def test_every_link_leads_somewhere():
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
             anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
             assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+def test_the_pandas_recipe(server):
+    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.S)[1]
+    exec(recipe.replace("http://127.0.0.1:8080", server.url), names := {})
+    assert names["clicks"].values.tolist() == [["2025-03-04", "007", "NA", 5, 0, "provisional"]]

@@ -40,7 +40,7 @@ def test_a_month_is_recounted_and_exported(new, recount, rng):
     sums = {}
     for total in count(clicks, span=(0, FIRST + 18 * 86400)):
         sums.setdefault(total[:2], Counter()).update(dict(enumerate(total[6:])))
-    owners = sorted(sums, key=lambda owner: (-1,) if None in owner else owner)
+    owners = sorted(sums, key=lambda owner: [-1 if n is None else n for n in owner])
     right = [["" if n is None else str(n) for n in (*o, *sums[o].values())] for o in owners]
     for node in nodes:
         header, *rows = exported(node, "--month", "2024-10", "--by", "campaign")
@@ -93,7 +93,8 @@ def test_verdicts_move_no_drift_and_come_out_as_credits(server, recount, tmp_pat
     assert header[:4] == ["account", "valid_before", "valid_after", "valid_credit"]
     assert rows == [["10", "3", "2", "1", "0", "1", "-1"], ["'=a", "3", "1", "2", "0", "2", "-2"]]
 
-    assert f"{second['id']} lies over" in recount([server], clicks).stderr
+    done = recount([server], clicks)
+    assert done.returncode == 1 and f"lies under run {second['id']}" in done.stderr
     server.ok("POST", f"/v1/runs/{second['id']}/withdraw")
     assert "withdrawn" in recount([server], clicks, *review).stderr
     done = server.cli("export", "--run", second["id"], "--against", first["id"])
@@ -111,13 +112,16 @@ def test_a_doubtful_recount_needs_force(server, recount):
     broken = lines([click()]) + b"{broken\n"
     assert recount([server], broken, "--tolerance=1").returncode == 3
     assert states(server) == ["staged"]
-    assert recount([server], broken, "--tolerance=1", "--force").returncode == 0
+    assert recount([server], broken, "--tolerance=1", "--force").returncode == 3
+    assert recount([server], broken, "--tolerance=1", "--allow-skipped=1").returncode == 0
+    assert "no click lies" in recount([server], [click()], period=("--day", "2024-10-15")).stderr
     today = recount([server], [click()], period=("--day", iso(int(time.time()) + 60)[:10]))
     assert today.returncode == 1 and "doesn't end until" in today.stderr
 
 
-def test_the_dimensions_are_the_servers(new, recount, tmp_path):
-    node = new({"dimensions": ["os"]}).start()
-    assert recount([node], [click(os="ios")], "--tolerance=1").returncode == 0
-    assert node.valid(os="ios") == 1
+def test_without_a_config_it_reads_as_the_server_would(new, recount):
+    node = new({"dimensions": ["os"], "fields": {"invalid": "fraud"}}).start()
+    done = recount([node], [click(os="ios"), click(os="ios", fraud=1)], "--tolerance=1")
+    assert done.returncode == 0 and node.valid(os="ios") == 1
+    assert '"country" was passed over' in done.stderr and "never duplicates: 2" in done.stderr
     assert "other dimensions" in recount([node, new().start()], [click()]).stderr

@@ -52,6 +52,7 @@ def test_a_directory_stands_for_its_finished_files(tmp_path, rng):
         (tmp_path / name).write_bytes(lines(clicks[number::3] if number < 3 else [click(ad="no")]))
     without_cost = [{**one, "cost": 0} for one in clicks]
     assert totals_in(cli("rollup", tmp_path).stdout) == count(without_cost)
+    assert "10/b comes twice" in cli("rollup", tmp_path, tmp_path / "10" / "b").stderr
 
 
 def test_the_output_loads_as_it_is(server, rng):

@@ -88,7 +88,8 @@ void fuzz_csv(struct text input) {
     const uint8_t choice = take_choice(&input);
     struct input_rules rules = rules_for(choice);
     struct buffer file = {0};
-    buffer_add_string(&file, headers[choice / 8 % COUNT_OF(headers)]);
+    buffer_add_string(&file, rules.reads_clicks ? "id,ad,time,invalid,click_id\n"
+                                                : headers[choice / 8 % COUNT_OF(headers)]);
     buffer_add_text(&file, input);
     char *exact = memcpy(malloc(file.size), file.data, file.size);
     require(read_body((struct text){exact, file.size}, &rules, false) != SIZE_MAX ||

@@ -102,5 +102,5 @@ class Reader(threading.Thread):
             try:
                 self.balancer.call("/v1/top?from=2024-10-14&to=2024-10-14&n=3")
                 self.answers += 1
-            except OSError as failure:
+            except Exception as failure:
                 self.failures.append(failure)

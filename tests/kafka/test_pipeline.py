@@ -6,7 +6,7 @@ import json
 import shutil
 import subprocess
 import urllib.error
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 
 import pytest
@@ -14,7 +14,7 @@ from broker import Topic, free_ports
 from pipeline import FLINK, Balancer, Job, Reader
 from server import DAY, cli, iso, lines, wait_until
 
-from clicks import COLUMNS, FIRST, click, count, random_clicks, totals_in
+from clicks import COLUMNS, FIRST, MEASURES, click, count, random_clicks, totals_in
 
 PATIENCE = 180
 
@@ -50,8 +50,8 @@ def produce(topic, clicks):
             topic.send(*clicks[begin + partition : begin + 200 : 2], partition=partition)
 
 
-def stored(node):
-    params = {**DAY, "source": "stream", "granularity": "minute"}
+def stored(node, source="stream"):
+    params = {**DAY, "source": source, "granularity": "minute"}
     rows = node.get("/v1/clicks", {**params, "groupBy": "account,campaign,ad,country,device"})
     return {
         tuple(row["bucket" if name == "start" else name] for name in COLUMNS)
@@ -91,7 +91,9 @@ def test_clicks_reach_the_invoice_through_failures(broker, new, rng, tmp_path, c
     first, ahead = wave(rng, range(5)), click("2099-01-01T00:00:00Z", id="ahead")
     arrives_first, happened_first = (click(FIRST + s, ad="x", id="twin") for s in (70, 10))
     clicks.send(ahead, b"{broken", click(ad=None), arrives_first, happened_first)
-    produce(clicks, first)
+    strays = [click("2024-10-15T12:00:00Z", id=f"stray-{n}") for n in (0, 1)]
+    produce(clicks, [*first[:100], *strays, *first[100:]])
+    clicks.send(worded := click("14 Oct 2024 00:03:00", id="worded"))
     job = Job(tmp_path / "job", config, clicks.name).start()
     cleanup.callback(job.kill)
     catch_up(counted := [*first, arrives_first])
@@ -116,7 +118,7 @@ def test_clicks_reach_the_invoice_through_failures(broker, new, rng, tmp_path, c
     clicks.send(too_late, in_time)
     catch_up(counted := [*counted, in_time])
     assert [json.loads(value) for value in late.read(2)] == [ahead, too_late]
-    assert unreadable.read(2)[0] == b"{broken"
+    assert unreadable.read(3)[0] == b"{broken"
     wait_until(lambda: sum(job.metric("parts.lateClicks")) == 1, PATIENCE, 0.5)
     assert min(job.metric("parts.numRecordsIn")) > len(second[2000:]) / 3
 
@@ -137,16 +139,18 @@ def test_clicks_reach_the_invoice_through_failures(broker, new, rng, tmp_path, c
     (tmp_path / "verdicts").write_text("\n".join(verdicts))
     access = ["--token-file", tmp_path / "token"]
     servers = [word for node in nodes for word in ("--server", node.url)]
-    review = ["--verdicts", tmp_path / "verdicts", "--rules", "v1"]
+    review = ["--verdicts", tmp_path / "verdicts", "--rules", "v1", "--allow-skipped", "1"]
     done = cli("recount", "--month", "2024-10", *access, *servers, *review, job.archive)
     assert done.returncode == 0, done.stderr
 
-    billed = Counter()
-    for total in count([*counted, happened_first, too_late], verdicts=verdicts):
-        billed[str(total[0])] += total[6]
+    recounted = [*counted, happened_first, too_late, {**worded, "time": iso(FIRST + 180)}]
+    billed = defaultdict(Counter)
+    for total in count(recounted + strays, verdicts=verdicts):
+        billed[str(total[0])].update(dict(zip(MEASURES, total[6:], strict=True)))
     for node in nodes:
-        invoice = node.cli("export", "--month", "2024-10", *access).stdout.splitlines()
-        assert {row["account"]: int(row["valid"]) for row in csv.DictReader(invoice)} == billed
+        assert stored(node, "final") == count(recounted, verdicts=verdicts)
+        invoice = csv.DictReader(node.cli("export", "--month", "2024-10", *access).stdout.split())
+        assert {row["account"]: {m: int(row[m]) for m in MEASURES} for row in invoice} == billed
 
 
 def archived(folder):
@@ -170,7 +174,7 @@ ODD_CLICKS = r"""
 """
 
 
-def test_the_batch_job_agrees_with_rollup(rng, tmp_path):
+def test_the_batch_job_agrees_with_rollup(new, rng, tmp_path):
     config = {
         "measures": ["cost"],
         "fields": {"ad": "e.ad"},
@@ -193,3 +197,13 @@ def test_the_batch_job_agrees_with_rollup(rng, tmp_path):
     written = "".join(file.read_text() for file in (tmp_path / "out" / "totals").iterdir())
     assert len(totals_in(written)) > 3000
     assert sorted(written.splitlines()) == sorted(ours.stdout.splitlines())
+
+    hour = {"from": "2024-10-14T01:00Z", "to": "2024-10-14T02:00Z"}
+    flags += ["--from", hour["from"], "--to", hour["to"], "--output", tmp_path / "hour"]
+    subprocess.run([FLINK, "batch", *flags, tmp_path / "in" / "a.jsonl.gz"], check=True)
+    node = new(config).start()
+    node.stage("r", hour)
+    assert node.cli("runs", "add", "r", *(tmp_path / "hour" / "totals").iterdir()).returncode == 0
+    verdicts = (tmp_path / "verdicts").read_text().split()
+    right = count(clicks[::2], verdicts=verdicts, span=(FIRST + 3600, FIRST + 7200))
+    assert node.valid(hour, source="run:r") == sum(total[6] for total in right)

@@ -1,5 +1,10 @@
+/* It does without cmocka, so that it can be cross-built and run under qemu. */
 #include "storage/kernels/kernels.h"
-#include "tests/unit.h"
+#include "tests/random.h"
+
+#include <string.h>
+
+#define fail(...) (printf(__VA_ARGS__), putchar('\n'), exit(EXIT_FAILURE))
 
 extern const struct kernels kernels_avx512_emulated;
 
@@ -29,7 +34,7 @@ static void check_unpack(const struct kernels *k, unsigned count) {
             for (unsigned b = 0, bit = i * width; b < width; b++, bit++)
                 want |= (packed[bit / 8] >> bit % 8 & 1U) << b;
             if (out[i] != base + want)
-                fail_msg("%s: width %u, value %u of %u", k->isa, width, i, count);
+                fail("%s: width %u, value %u of %u", k->isa, width, i, count);
         }
         free(packed);
     }
@@ -42,7 +47,7 @@ static void check_repeat(const struct kernels *k, unsigned count) {
     k->repeat(values, (const uint8_t *)&changes, count, out);
     for (unsigned i = 0, source = 0; i < count; i++) {
         source += bits_has(&changes, i);
-        if (out[i] != values[source]) fail_msg("%s: value %u of %u", k->isa, i, count);
+        if (out[i] != values[source]) fail("%s: value %u of %u", k->isa, i, count);
     }
 }
 
@@ -54,7 +59,7 @@ static void check_keep_members(const struct kernels *k, unsigned count) {
     k->keep_members(values, count, &set, &after);
     for (unsigned i = 0; i < BLOCK_VALUES; i++)
         if (bits_has(&after, i) != (bits_has(&before, i) && bits_has(&set, values[i] % 256)))
-            fail_msg("%s: row %u of %u", k->isa, i, count);
+            fail("%s: row %u of %u", k->isa, i, count);
 }
 
 static void check_running_sums(const struct kernels *k, unsigned count) {
@@ -63,33 +68,26 @@ static void check_running_sums(const struct kernels *k, unsigned count) {
     for (unsigned i = 0; i < BLOCK_ROOM; i++) values[i] = (uint32_t)random_u64();
     k->running_sums(values, count, &rows, out);
     for (unsigned i = 0; i <= count; i++) {
-        if (out[i] != sum) fail_msg("%s: sum %u of %u", k->isa, i, count);
+        if (out[i] != sum) fail("%s: sum %u of %u", k->isa, i, count);
         if (i < count && bits_has(&rows, i)) sum += values[i];
     }
-    if (k->sum(values, count, &rows) != sum) fail_msg("%s: the sum of %u", k->isa, count);
+    if (k->sum(values, count, &rows) != sum) fail("%s: the sum of %u", k->isa, count);
 }
 
-TEST(unpack_reads_every_width) { on_every_isa(check_unpack); }
-TEST(repeat_moves_on_at_each_change) { on_every_isa(check_repeat); }
-TEST(keep_members_clears_the_other_rows) { on_every_isa(check_keep_members); }
-TEST(running_sums_count_chosen_rows) { on_every_isa(check_running_sums); }
-
-TEST(the_cap_bounds_the_choice) {
-    must(kernels_choose("scalar", &err));
-    assert_string_equal(kernels->isa, "scalar");
-    must(kernels_choose("avx2", &err));
-    assert_string_equal(kernels->isa, kernels_supported(1) ? "avx2" : "scalar");
-    assert_false(kernels_choose("sse9", &err));
+static void check_cap(const char *cap, const struct kernels *right) {
+    struct error err;
+    if ((kernels_choose(cap, &err) ? kernels : NULL) != right) fail("the cap %s", cap);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(unpack_reads_every_width),
-        cmocka_unit_test(repeat_moves_on_at_each_change),
-        cmocka_unit_test(keep_members_clears_the_other_rows),
-
-        cmocka_unit_test(running_sums_count_chosen_rows),
-        cmocka_unit_test(the_cap_bounds_the_choice),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    on_every_isa(check_unpack);
+    on_every_isa(check_repeat);
+    on_every_isa(check_keep_members);
+    on_every_isa(check_running_sums);
+    check_cap("scalar", kernels_supported(0));
+    check_cap("avx2", kernels_supported(kernels_supported(1) ? 1 : 0));
+    check_cap("sse9", NULL);
+    for (unsigned isa = 0; kernels_supported(isa); isa++)
+        printf("%s passes\n", kernels_supported(isa)->isa);
+    return EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fts.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 static bool read_memory(const char *flag, size_t *bytes, struct error *err) {
     struct text digits = text_of(flag), unit = digits;
@@ -38,6 +39,18 @@ static bool add_file(struct click_job *job, const char *path, struct error *err)
     return next[0] || error_nomem(err);
 }
 
+static bool add_found(struct click_job *job, const FTSENT *file, struct error *err) {
+    const uint64_t identity[] = {file->fts_statp->st_dev, file->fts_statp->st_ino};
+    const size_t known = job->identities.texts.count;
+    uint32_t number;
+    if (!interner_add(&job->identities, (struct text){(const char *)identity, sizeof identity},
+                      &number, err))
+        return false;
+    if (number < known)
+        complain("warning: %s comes twice, so its clicks with no id count twice", file->fts_path);
+    return add_file(job, file->fts_path, err);
+}
+
 static int compare_names(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
@@ -56,7 +69,7 @@ static bool add_files_under(struct click_job *job, char *path, struct error *err
                  entry->fts_info == FTS_NS)
             ok = error_errno(err, entry->fts_errno, "%s", entry->fts_path);
         else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && entry->fts_info != FTS_DC)
-            ok = add_file(job, entry->fts_path, err);
+            ok = add_found(job, entry, err);
     }
     fts_close(walk);
     return ok &&
@@ -74,7 +87,6 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
                                            .temporary_directory =
                                                temporary && *temporary ? temporary : "/tmp"};
     if (!config_load(&job->config, job->config_path, err) ||
-        !apply_input_flags(&job->input, rules, err) ||
         !read_memory(job->memory ? job->memory : "256M", &job->options.memory_bytes, err))
         return false;
     rules->schema = &job->config.schema.schema;
@@ -88,7 +100,8 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
 
 bool click_job_read(struct click_job *job, struct error *err) {
     job->options.gauge = progress_start();
-    return schema_wish_check(&job->config.schema, job->config.rules.schema, err) &&
+    return apply_input_flags(&job->input, &job->config.rules, err) &&
+           schema_wish_check(&job->config.schema, job->config.rules.schema, err) &&
            rollup_open(&job->options, &job->rollup, err);
 }
 
@@ -103,6 +116,11 @@ void click_job_report(const struct click_job *job) {
     progress_stop();
     complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
              summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
+    if (summary->without_id)
+        complain("with no id, and so never duplicates: %" PRIu64, summary->without_id);
+    for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
+        complain("the field \"%s\" was passed over; the config's fields can map it",
+                 summary->unknown_fields.examples[i].message);
     if (summary->outside) complain("outside the range: %" PRIu64, summary->outside);
     if (job->verdicts) complain("verdicts applied: %" PRIu64, summary->verdicts);
     report_remarks("verdicts on no click", &summary->idle_verdicts);
@@ -116,5 +134,6 @@ void click_job_free(struct click_job *job) {
     rollup_close(job->rollup);
     for (size_t i = 0; i < job->files.count; i++) free(job->files.items[i]);
     free(job->files.items);
+    interner_free(&job->identities);
     config_free(&job->config);
 }

@@ -13,6 +13,7 @@ struct click_job {
     struct config config;
     struct rollup_options options;
     LIST(char *) files;
+    struct interner identities; /* of those */
     struct rollup *rollup;
 };
 

@@ -1,21 +1,30 @@
 #include "tools/clickroll/command.h"
 
 #include "storage/base/escape.h"
+#include "storage/base/numbers.h"
 #include "tools/clickroll/progress.h"
+#include "tools/clickroll/suggest.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* Those that flags_take_each has looked for, which a mistyped flag may be too. */
+static const char *repeatable[2];
 
 /* Moves `*args` to the last word that the flag uses. */
 static bool take_flag(char ***args, const struct flag *flags, struct error *err) {
     struct text value = text_of(**args);
     const struct text name = text_split(&value, '=');
     const struct flag *flag = flags;
-    while (flag->name && !text_is(name, flag->name)) flag++;
+    struct suggestion meant = {.typed = name};
+    for (; flag->name && !text_is(name, flag->name); flag++)
+        suggestion_consider(&meant, flag->name);
+    for (size_t i = 0; i < COUNT_OF(repeatable) && repeatable[i]; i++)
+        suggestion_consider(&meant, repeatable[i]);
     if (!flag->name)
-        return error_set(err, ERR_INVALID, "there is no flag %.*s here; try --help",
-                         TEXT_SHOWN(name));
+        return error_set(err, ERR_INVALID, "there is no flag %.*s here; %s", TEXT_SHOWN(name),
+                         suggestion_hint(&meant, "try --help"));
     if (flag->is_set) {
         *flag->is_set = true;
         return !value.data || error_set(err, ERR_INVALID, "%s takes no value", flag->name);
@@ -44,6 +53,7 @@ bool flags_take_each(char **args, const char *name, const char **values, size_t 
                      struct error *err) {
     char **kept = args;
     size_t count = 0;
+    repeatable[repeatable[0] != NULL] = name;
     for (bool only_words = false; *args; args++) {
         only_words |= strcmp(*args, "--") == 0;
         if (only_words || !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), name))

@@ -24,7 +24,7 @@ struct command {
 
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
     demo_command, token_command, backup_command, verify_command, rollup_command, recount_command,
-    export_command;
+    export_command, status_command;
 
 /* A flag sets either `value`, from --name VALUE or --name=VALUE, or `is_set`. */
 struct flag {

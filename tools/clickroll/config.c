@@ -1,85 +1,9 @@
 #include "tools/clickroll/config.h"
 
-#include "http/json_text.h"
 #include "storage/base/instant.h"
+#include "tools/clickroll/setting.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-
-/* One key of an object in the config. */
-struct setting {
-    const char *key;
-    bool (*read)(struct config *config, json_t *value, struct error *err);
-};
-
-static bool must_be(const char *what, struct error *err) {
-    return error_set(err, ERR_INVALID, "it must be %s", what);
-}
-
-static bool unknown_key(const char *key, const struct setting *settings, struct error *err) {
-    struct buffer known = {0};
-    for (; settings->key; settings++)
-        buffer_printf(&known, "%s%s", known.size ? ", " : "", settings->key);
-    error_set(err, ERR_INVALID, "unknown key \"%s\"; the keys are %s", key, buffer_string(&known));
-    buffer_free(&known);
-    return false;
-}
-
-/* `settings` ends in {0}. */
-static bool read_object(struct config *config, json_t *object, const struct setting *settings,
-                        struct error *err) {
-    if (!json_is_object(object)) return must_be("a JSON object", err);
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        const struct setting *setting = settings;
-        while (setting->key && strcmp(setting->key, key) != 0) setting++;
-        if (!setting->key) return unknown_key(key, settings, err);
-        if (!setting->read(config, value, err)) return error_wrap(err, "%s", key);
-    }
-    return true;
-}
-
-static bool is_api_name(struct text name) {
-    static const char *const names[] = {
-        "bucket", "by",          "check",    "date_order", "drift",  "filter",   "final", "format",
-        "from",   "granularity", "group_by", "ids",        "ignore", "input_tz", "last",  "n",
-        "sort",   "source",      "status",   "to",         "tz",     "id",       "time"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names_match(name, text_of(names[i]))) return true;
-    return input_reserves(name);
-}
-
-static bool check_unused(const struct names *names, const char *name, struct error *err) {
-    for (unsigned i = 0; i < names->count; i++)
-        if (names_match(text_of(name), text_of(names->items[i])))
-            return error_set(err, ERR_INVALID, "\"%s\" is taken by another dimension or measure",
-                             name);
-    return true;
-}
-
-static bool read_names(struct names *names, json_t *list, struct error *err) {
-    if (!json_is_array(list)) return must_be("a list of names", err);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *name = json_string_value(json_array_get(list, i));
-        if (!name) return must_be("a list of names", err);
-        if (is_api_name(text_of(name)))
-            return error_set(err, ERR_INVALID, "the API already uses the name \"%s\"", name);
-        if (!check_unused(names, name, err) || !names_add(names, text_of(name), err)) return false;
-    }
-    return true;
-}
-
-static bool read_dimensions(struct config *config, json_t *value, struct error *err) {
-    config->schema.names_dimensions = true;
-    config->schema.schema.dimensions.count = 0;
-    return read_names(&config->schema.schema.dimensions, value, err);
-}
-
-static bool read_measures(struct config *config, json_t *value, struct error *err) {
-    config->schema.names_measures = true;
-    return read_names(&config->schema.schema.measures, value, err);
-}
 
 static bool read_filters(struct config *config, json_t *object, struct error *err) {
     static const char shape[] = "an object such as {\"001\": \"country!=US\"}";
@@ -127,7 +51,7 @@ static bool read_limits(struct config *config, json_t *value, struct error *err)
                                               {"body_bytes", read_body_bytes},
                                               {"query_seconds", read_query_seconds},
                                               {0}};
-    return read_object(config, value, settings, err);
+    return settings_read(config, value, settings, err);
 }
 
 static bool read_age(json_t *value, int64_t *seconds, struct error *err) {
@@ -159,67 +83,13 @@ static bool read_retention(struct config *config, json_t *value, struct error *e
                                               {"day", read_day_age},
                                               {"final", read_final_age},
                                               {0}};
-    if (!read_object(config, value, settings, err)) return false;
+    if (!settings_read(config, value, settings, err)) return false;
     const int64_t *kept = config->retention.tier_seconds;
     for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++)
         if (kept[tier] && (!kept[tier - 1] || kept[tier - 1] > kept[tier]))
             return error_set(err, ERR_INVALID, "%s needs a limit no longer than that of %s",
                              tier_name(tier - 1), tier_name(tier));
     return true;
-}
-
-static bool read_fields(struct config *config, json_t *object, struct error *err) {
-    static const char shape[] = "an object such as {\"ad\": \"creative.id\"}";
-    if (!json_is_object(object)) return must_be(shape, err);
-    const char *field;
-    json_t *name;
-    json_object_foreach(object, field, name) {
-        if (!json_string_length(name)) return must_be(shape, err);
-        for (size_t i = 0; i < config->renamings.count; i++)
-            if (names_match(config->renamings.items[i].name, json_text(name)))
-                return error_set(err, ERR_INVALID, "two fields are read from \"%.*s\"",
-                                 TEXT_SHOWN(json_text(name)));
-        if (!list_push(&config->renamings, ((struct renaming){text_of(field), json_text(name)}),
-                       err))
-            return false;
-    }
-    config->rules.renamings = config->renamings.items;
-    config->rules.renaming_count = config->renamings.count;
-    return true;
-}
-
-static bool read_ignore(struct config *config, json_t *list, struct error *err) {
-    if (!json_is_array(list)) return must_be("a list of names", err);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const struct text name = json_text(json_array_get(list, i));
-        if (!name.size) return must_be("a list of names", err);
-        if (!list_push(&config->rules.ignored, name, err)) return false;
-    }
-    return true;
-}
-
-static bool read_input_tz(struct config *config, json_t *value, struct error *err) {
-    return json_is_string(value) ? zone_find(json_text(value), &config->rules.times.zone, err)
-                                 : must_be("the name of a time zone", err);
-}
-
-static bool read_date_order(struct config *config, json_t *value, struct error *err) {
-    return json_is_string(value)
-               ? date_order_parse(json_text(value), &config->rules.times.date_order, err)
-               : json_is_null(value) || must_be("\"dmy\" or \"mdy\"", err);
-}
-
-static bool read_switch(json_t *value, bool *out, struct error *err) {
-    *out = json_is_true(value);
-    return json_is_boolean(value) || must_be("true or false", err);
-}
-
-static bool read_strict(struct config *config, json_t *value, struct error *err) {
-    return read_switch(value, &config->rules.strict, err);
-}
-
-static bool read_watermarks(struct config *config, json_t *value, struct error *err) {
-    return read_switch(value, &config->rules.watermarks, err);
 }
 
 static bool read_string(json_t *value, const char **out, struct error *err) {
@@ -264,7 +134,7 @@ static bool read_kafka(struct config *config, json_t *value, struct error *err) 
     static const struct setting settings[] = {
         {"brokers", read_brokers}, {"topic", read_topic}, {"properties", read_properties}, {0}};
     config->has_kafka = true;
-    return read_object(config, value, settings, err);
+    return settings_read(config, value, settings, err);
 }
 
 static bool read_path(struct config *config, json_t *value, const char **out, struct error *err) {
@@ -287,7 +157,7 @@ static bool read_secret_file(struct config *config, json_t *value, struct error 
 
 static bool read_auth(struct config *config, json_t *value, struct error *err) {
     static const struct setting settings[] = {{"secret_file", read_secret_file}, {0}};
-    return read_object(config, value, settings, err) &&
+    return settings_read(config, value, settings, err) &&
            (config->access.secret_file || error_set(err, ERR_INVALID, "it needs a secret_file"));
 }
 
@@ -310,10 +180,21 @@ static bool read_origins(struct config *config, json_t *list, struct error *err)
 
 static bool read_cors(struct config *config, json_t *value, struct error *err) {
     static const struct setting settings[] = {{"origins", read_origins}, {0}};
-    return read_object(config, value, settings, err);
+    return settings_read(config, value, settings, err);
 }
 
-static bool read_document(struct config *config, struct text text, struct error *err) {
+static bool keep_input_settings(struct config *config, struct error *err) {
+    json_t *kept = json_object();
+    for (const char *const *key =
+             (const char *[]){"fields", "input_tz", "date_order", "ignore", NULL};
+         *key; key++)
+        json_object_set(kept, *key, json_object_get(config->document, *key));
+    config->input_settings = json_dumps(kept, JSON_COMPACT);
+    json_decref(kept);
+    return config->input_settings || error_nomem(err);
+}
+
+bool config_adopt(struct config *config, json_t *document, struct error *err) {
     static const struct setting settings[] = {{"dimensions", read_dimensions},
                                               {"measures", read_measures},
                                               {"filters", read_filters},
@@ -330,25 +211,28 @@ static bool read_document(struct config *config, struct text text, struct error 
                                               {"backup_dir", read_backup_dir},
                                               {"limits", read_limits},
                                               {0}};
+    config->document = json_incref(document);
+    if (!settings_read(config, config->document, settings, err)) return false;
+    for (size_t i = 0; i < config->access.origins.count; i++)
+        if (text_is(config->access.origins.items[i], "*") && !config->access.secret_file)
+            return error_set(err, ERR_INVALID,
+                             "cors: \"*\" needs auth, or any web page could change the counts");
+    return check_names_differ(&config->schema.schema, err) && keep_input_settings(config, err);
+}
+
+static bool read_document(struct config *config, struct text text, struct error *err) {
     json_error_t failure;
     text_skip(&text, UTF8_BOM);
-    config->document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
-    if (!config->document) {
+    json_t *document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
+    if (!document) {
         char *quotation = strstr(failure.text, " near "); /* which may be of a password */
         if (quotation) *quotation = '\0';
         return error_set(err, ERR_INVALID, "line %d, column %d: %s", failure.line, failure.column,
                          failure.text);
     }
-    if (!read_object(config, config->document, settings, err)) return false;
-    for (size_t i = 0; i < config->access.origins.count; i++)
-        if (text_is(config->access.origins.items[i], "*") && !config->access.secret_file)
-            return error_set(err, ERR_INVALID,
-                             "cors: \"*\" needs auth, or any web page could change the counts");
-    const struct schema *schema = &config->schema.schema;
-    for (unsigned m = 0; m < schema->measures.count; m++)
-        if (!check_unused(&schema->dimensions, schema->measures.items[m], err))
-            return error_wrap(err, "measures");
-    return true;
+    const bool ok = config_adopt(config, document, err);
+    json_decref(document);
+    return ok;
 }
 
 /* These can be checked only once the dimensions and measures are known. */
@@ -398,6 +282,7 @@ void config_free(struct config *config) {
     free(config->rules.ignored.items);
     free(config->properties.items);
     free(config->access.origins.items);
+    free(config->input_settings);
     arena_free(&config->paths);
     json_decref(config->document);
 }

@@ -14,6 +14,7 @@ struct config {
     size_t body_bytes;
     struct input_rules rules; /* but for the schema */
     LIST(struct renaming) renamings;
+    char *input_settings;        /* the keys behind those, as JSON; NULL with no file */
     struct kafka_settings kafka; /* but for the group */
     LIST(struct kafka_property) properties;
     bool has_kafka;
@@ -29,4 +30,6 @@ struct config {
 /* With a NULL `path`, the defaults. Fails with ERR_INVALID. The caller calls config_free even
  * then. */
 bool config_load(struct config *config, const char *path, struct error *err);
+/* For one that was loaded with no file: takes its keys from `document` instead. */
+bool config_adopt(struct config *config, struct json_t *document, struct error *err);
 void config_free(struct config *config);

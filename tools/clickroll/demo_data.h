@@ -1,8 +1,14 @@
-/* Made-up totals: a few hundred ads of very unequal popularity, busier by day than by night. */
+/* Made-up totals: a few busy ads among many, rising and falling with the time of day. Some rows
+ * come minutes late, and a recount follows some hours behind. */
 #pragma once
 
-#include "query/buckets.h"
 #include "storage/store.h"
 
-/* Writes each minute of `range`, to a store that has the default dimensions. */
-bool demo_data_write(struct store *store, struct span range, struct error *err);
+/* The store must have the default schema. */
+struct demo_feed {
+    struct store *store;
+    int64_t streamed_to, final_to; /* both start at the beginning of the history */
+};
+
+/* Writes all that is due by now. It is a chore's step. */
+bool demo_feed_step(void *feed, bool *worked, struct error *err);

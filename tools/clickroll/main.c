@@ -2,15 +2,16 @@
 #include "tools/clickroll/bus_error.h"
 #include "tools/clickroll/client.h"
 #include "tools/clickroll/command.h"
+#include "tools/clickroll/suggest.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&serve_command,  &demo_command,   &load_command,
-                                                 &query_command,  &rollup_command, &recount_command,
-                                                 &export_command, &runs_command,   &token_command,
-                                                 &backup_command, &verify_command, &bench_command};
+static const struct command *const commands[] = {
+    &serve_command,   &demo_command,   &load_command, &query_command,  &rollup_command,
+    &recount_command, &export_command, &runs_command, &status_command, &token_command,
+    &backup_command,  &verify_command, &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(
@@ -55,6 +56,8 @@ static enum exit_code run(const struct command *command, char **args) {
 }
 
 static enum exit_code dispatch(char **args) {
+    if (*args && strcmp(*args, "help") == 0 && args[1])
+        return dispatch((char *[]){args[1], "--help", NULL});
     if (!*args || is_help(*args) || strcmp(*args, "help") == 0) {
         print_usage(*args ? stdout : stderr);
         return *args ? EXIT_DONE : EXIT_USAGE;
@@ -63,9 +66,14 @@ static enum exit_code dispatch(char **args) {
         puts("clickroll " CLICKROLL_VERSION);
         return EXIT_DONE;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    struct suggestion meant = {.typed = text_of(*args)};
+    suggestion_consider(&meant, "--version");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(*args, commands[i]->name) == 0) return run(commands[i], args + 1);
-    complain("clickroll: there is no command \"%s\"; try --help", *args);
+        suggestion_consider(&meant, commands[i]->name);
+    }
+    complain("clickroll: there is no command \"%s\"; %s", *args,
+             suggestion_hint(&meant, "try --help"));
     return EXIT_USAGE;
 }
 

@@ -78,10 +78,17 @@ static bool open_feed(struct node *node, struct error *err) {
 
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
-    const struct service_options service = {
-        node->store,           node->feed,     &config->rules,     config->filters.items,
-        config->filters.count, config->limits, config->body_bytes, config->backup_directory,
-        &node->access,         node->server};
+    const struct service_options service = {node->store,
+                                            node->feed,
+                                            &config->rules,
+                                            config->filters.items,
+                                            config->filters.count,
+                                            config->limits,
+                                            config->body_bytes,
+                                            config->backup_directory,
+                                            &node->access,
+                                            node->server,
+                                            config->input_settings ? config->input_settings : "{}"};
     return service_start(&service, &node->service, err);
 }
 

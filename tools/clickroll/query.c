@@ -2,6 +2,8 @@
 #include "storage/base/numbers.h"
 #include "tools/clickroll/client.h"
 #include "tools/clickroll/command.h"
+#include "tools/clickroll/sparkline.h"
+#include "tools/clickroll/suggest.h"
 #include "tools/clickroll/table.h"
 
 #include <stdio.h>
@@ -45,6 +47,15 @@ static void add_path(struct question *question, const char *before, const char *
     buffer_add_string(&question->path, after);
 }
 
+static bool refuse_route(const char *kind, struct error *err) {
+    struct suggestion meant = {.typed = text_of(kind)};
+    suggestion_consider(&meant, "clicks");
+    suggestion_consider(&meant, "top");
+    if (strcmp(kind, "counts") != 0) suggestion_consider(&meant, "counts");
+    return error_set(err, ERR_INVALID, "ask for 'counts AD', 'clicks [ACCOUNT]' or 'top'; %s",
+                     suggestion_hint(&meant, "try --help"));
+}
+
 /* Moves `*words` past those that name the route. */
 static bool read_route(struct question *question, char ***words, struct error *err) {
     const char *kind = **words ? *(*words)++ : "", *next = **words;
@@ -57,8 +68,7 @@ static bool read_route(struct question *question, char ***words, struct error *e
     else if (strcmp(kind, "clicks") == 0)
         add_path(question, "/v1/clicks", "", "");
     else
-        return error_set(err, ERR_INVALID,
-                         "ask for 'counts AD', 'clicks [ACCOUNT]' or 'top'; try --help");
+        return refuse_route(kind, err);
     return true;
 }
 
@@ -94,12 +104,15 @@ static bool print_table(json_t *reply, struct error *err) {
     json_t *rows = NULL, *totals = NULL;
     json_unpack(reply, "{s?o, s?o, s?o, s?o}", "counts", &rows, "series", &rows, "top", &rows,
                 "totals", &totals);
+    json_t *buckets = json_copy(json_object_get(reply, "counts"));
     if (totals && json_array_size(rows) > 1) {
         json_object_set_new(totals, json_object_iter_key(json_object_iter(json_array_get(rows, 0))),
                             json_string("total"));
         json_array_append(rows, totals);
     }
     const bool ok = table_print(rows, err);
+    sparkline_print(buckets, "count");
+    json_decref(buckets);
     printf("%s\n%s to %s; the stream has counted up to %s\n",
            json_array_size(rows) ? "" : "No clicks.", string_or(reply, "from", "?"),
            string_or(reply, "to", "?"), string_or(reply, "asOf", "nothing"));

@@ -15,6 +15,7 @@ struct recount {
     struct click_job job;
     const char *rules;
     double tolerance;
+    uint64_t allowed_skips;
     bool force;
     struct replica nodes[MOST_NODES];
     size_t node_count;
@@ -23,26 +24,30 @@ struct recount {
 };
 
 static bool open_nodes(struct recount *recount, const char **servers, struct error *err) {
-    bool knows_schema = false;
+    const struct instant_text end = instant_utc(recount->job.options.range.to);
     for (size_t i = 0; i == 0 || servers[i]; i++) {
         struct replica *node = &recount->nodes[recount->node_count++];
         if (!replica_open(node, servers[i], recount->run, err) ||
-            !replica_settle_schema(node, &recount->job.config.schema, &knows_schema, err))
+            !replica_settle_config(node, &recount->job.config, err))
             return false;
+        if (*node->topic_as_of.text && strcmp(node->topic_as_of.text, end.text) < 0)
+            complain("warning: the stream of %s has only reached %s; if its job is behind, so is "
+                     "the archive",
+                     node->client.server, node->topic_as_of.text);
     }
-    return knows_schema || recount->job.config_path ||
-           error_set(
-               err, ERR_INVALID,
-               "only an admin token can ask the server for its dimensions; give its --config");
+    return true;
 }
 
 static bool prepare(struct recount *recount, char **args, struct error *err) {
     struct period_flags period = {0};
-    const char *servers[MOST_NODES + 1] = {0}, *tolerance = NULL;
-    const struct flag flags[] = {
-        {"--rules", &recount->rules, NULL}, {"--tolerance", &tolerance, NULL},
-        {"--force", NULL, &recount->force}, PERIOD_FLAGS(period),
-        CLICK_JOB_FLAGS(recount->job),      {0}};
+    const char *servers[MOST_NODES + 1] = {0}, *tolerance = NULL, *skips = NULL;
+    const struct flag flags[] = {{"--rules", &recount->rules, NULL},
+                                 {"--tolerance", &tolerance, NULL},
+                                 {"--allow-skipped", &skips, NULL},
+                                 {"--force", NULL, &recount->force},
+                                 PERIOD_FLAGS(period),
+                                 CLICK_JOB_FLAGS(recount->job),
+                                 {0}};
     struct span *range = &recount->job.options.range;
     if (!flags_take_each(args, "--server", servers, MOST_NODES, err) ||
         !flags_take(args, flags, err) ||
@@ -50,6 +55,9 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
         !click_job_prepare(&recount->job, args, err) ||
         !period_read(&period, zone_utc(), range, err))
         return false;
+    if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
+        return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
+                         skips);
     if (range->to > clock_now() && !recount->force)
         return error_set(err, ERR_SUSPECT,
                          "the range doesn't end until %s; give --force if that is meant",
@@ -84,6 +92,12 @@ static bool take_lines(void *context, struct text lines, struct error *err) {
 }
 
 static bool stage(struct recount *recount, struct error *err) {
+    const struct rollup_summary *summary = rollup_summary(recount->job.rollup);
+    if (!summary->totals[MEASURE_VALID] && !summary->totals[MEASURE_INVALID] && !recount->force) {
+        click_job_report(&recount->job);
+        return error_set(err, ERR_SUSPECT,
+                         "no click lies in the range; give --force if that is meant");
+    }
     name_run(recount);
     for (size_t i = 0; i < recount->node_count; i++)
         if (!replica_stage(&recount->nodes[i], recount->job.options.range, recount->rules, err))
@@ -92,6 +106,14 @@ static bool stage(struct recount *recount, struct error *err) {
         return false;
     click_job_report(&recount->job);
     return true;
+}
+
+static size_t count_accounts_adrift(json_t *diff, double tolerance) {
+    json_t *accounts = json_object_get(diff, "accounts");
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(accounts); i++)
+        count += drift_in_all_clicks(json_array_get(accounts, i)) > tolerance;
+    return count;
 }
 
 /* Prints every node's drift, and then fails if any is too large. */
@@ -106,6 +128,9 @@ static bool check_drifts(struct recount *recount, struct error *err) {
         const double drift = drift_in_all_clicks(json_object_get(diff, "totals"));
         printf("%s: run %s against the stream\n", node->client.server, recount->run);
         const bool printed = print_drift_in_all_clicks(diff, err);
+        const size_t adrift = count_accounts_adrift(diff, recount->tolerance);
+        if (adrift)
+            printf("warning: accounts that drift by more than the tolerance: %zu\n", adrift);
         putchar('\n');
         json_decref(diff);
         if (!printed) return false;
@@ -129,7 +154,6 @@ static bool commit(struct recount *recount, struct error *err) {
             return false;
         printf("%s: run %s %s\n", node->client.server, recount->run,
                was_committed ? "was committed already" : "is committed");
-        if (was_committed && !replica_mention_successors(node, err)) return false;
     }
     return true;
 }
@@ -141,13 +165,12 @@ static enum exit_code recount(char **args) {
               stage(&recount, &err);
     ok = ok && check_drifts(&recount, &err);
     const bool lacks_lines =
-        ok && !recount.force && rollup_summary(recount.job.rollup)->skipped.count;
+        ok && rollup_summary(recount.job.rollup)->skipped.count > recount.allowed_skips;
     ok = ok && (lacks_lines || commit(&recount, &err));
     fflush(stdout);
     if (lacks_lines)
-        complain(
-            "clickroll: lines were skipped, so run %s stays staged; mend them, or give --force",
-            recount.run);
+        complain("clickroll: lines were skipped, so nothing was committed; mend them, or give "
+                 "--allow-skipped");
     for (size_t i = 0; i < recount.node_count; i++) client_close(&recount.nodes[i].client);
     buffer_free(&recount.lines);
     click_job_free(&recount.job);
@@ -165,10 +188,11 @@ const struct command recount_command = {
         "passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
         "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
         "                        " DEFAULT_SERVER ")\n"
-        "  --tolerance X         for the drift in valid plus invalid clicks (default 0.005)\n"
+        "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"
         "  --rules TEXT          the version of the review that gave the verdicts\n"
-        "  --force               commit even if lines were skipped, or the run looks "
-        "incomplete\n" CLICK_JOB_FLAGS_HELP "\nExample:\n"
+        "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
+        "  --force               commit even if the range hasn't ended, or has a day with no "
+        "clicks\n" CLICK_JOB_FLAGS_HELP "\nExample:\n"
         "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
         "      --verdicts fraud.txt --rules v12 archive/2026-10-2[678]\n",
     .run = recount,

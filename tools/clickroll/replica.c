@@ -2,7 +2,6 @@
 
 #include "storage/base/fs.h"
 #include "storage/base/instant.h"
-#include "tools/clickroll/command.h"
 
 enum { LARGEST_PART_BYTES = 32 << 20 };
 
@@ -39,16 +38,12 @@ static bool are_same(const struct names *a, const struct names *b) {
     return a->count == b->count;
 }
 
-bool replica_settle_schema(struct replica *replica, struct schema_wish *wish, bool *is_known,
-                           struct error *err) {
-    json_t *status = client_ask(&replica->client, "GET", "/v1/status", NULL, err);
-    *is_known = status != NULL;
-    if (!status) return replica->client.status == 403 || name_node(replica, err);
+static bool settle_schema(const struct replica *replica, json_t *status, struct schema_wish *wish,
+                          struct error *err) {
     struct schema theirs = {0};
-    const bool ok = read_names(json_object_get(status, "dimensions"), &theirs.dimensions, err) &&
-                    read_names(json_object_get(status, "measures"), &theirs.measures, err);
-    json_decref(status);
-    if (!ok) return name_node(replica, err);
+    if (!read_names(json_object_get(status, "dimensions"), &theirs.dimensions, err) ||
+        !read_names(json_object_get(status, "measures"), &theirs.measures, err))
+        return name_node(replica, err);
     if (!wish->names_dimensions) wish->schema.dimensions = theirs.dimensions;
     if (!wish->names_measures) wish->schema.measures = theirs.measures;
     wish->names_dimensions = wish->names_measures = true;
@@ -59,6 +54,59 @@ bool replica_settle_schema(struct replica *replica, struct schema_wish *wish, bo
                      replica->client.server);
 }
 
+bool replica_settle_config(struct replica *replica, struct config *config, struct error *err) {
+    json_t *status = client_ask(&replica->client, "GET", "/v1/status", NULL, err);
+    if (!status && replica->client.status == 403)
+        return config->document ||
+               error_set(err, ERR_INVALID,
+                         "only an admin token can ask the server for its config; give --config");
+    if (!status) return name_node(replica, err);
+    if (json_is_object(json_object_get(status, "kafka")))
+        snprintf(replica->topic_as_of.text, INSTANT_BYTES, "%s",
+                 json_text(json_object_get(status, "asOf")).data);
+    const bool ok =
+        (config->document || config_adopt(config, json_object_get(status, "input"), err)) &&
+        settle_schema(replica, status, &config->schema, err);
+    json_decref(status);
+    return ok;
+}
+
+/* Instants in UTC sort as their text does. */
+static int compare_times(json_t *run, const char *key, json_t *other, const char *other_key) {
+    return text_compare(json_text(json_object_get(run, key)),
+                        json_text(json_object_get(other, other_key)));
+}
+
+static bool lies_over(json_t *run, json_t *ours, bool was_staged_later) {
+    const int order = compare_times(run, "committed", ours, "committed");
+    return text_is(json_text(json_object_get(run, "kind")), "final") &&
+           text_is(json_text(json_object_get(run, "state")), "committed") &&
+           (order ? order > 0 : was_staged_later) && compare_times(run, "from", ours, "to") < 0 &&
+           compare_times(run, "to", ours, "from") > 0;
+}
+
+static bool refuse(const struct replica *replica, const char *what, const char *other,
+                   struct error *err) {
+    return error_set(
+        err, ERR_CONFLICT,
+        "%s: run %s has these very counts, but %s%s; to commit them again, give other --rules",
+        replica->client.server, replica->run, what, other);
+}
+
+static bool check_on_top(struct replica *replica, json_t *ours, struct error *err) {
+    json_t *reply = client_ask(&replica->client, "GET", "/v1/runs", NULL, err),
+           *runs = json_object_get(reply, "runs");
+    bool ok = reply || name_node(replica, err), is_later = false;
+    for (size_t i = 0; ok && i < json_array_size(runs); i++) {
+        const struct text id = json_text(json_object_get(json_array_get(runs, i), "id"));
+        ok = !lies_over(json_array_get(runs, i), ours, is_later) ||
+             refuse(replica, "now lies under run ", id.data, err);
+        is_later |= text_is(id, replica->run);
+    }
+    json_decref(reply);
+    return ok;
+}
+
 bool replica_stage(struct replica *replica, struct span range, const char *rules,
                    struct error *err) {
     json_t *spec = json_pack("{s:s, s:s, s:s?}", "from", instant_utc(range.from).text, "to",
@@ -66,13 +114,12 @@ bool replica_stage(struct replica *replica, struct span range, const char *rules
     if (!spec) return error_set(err, ERR_INVALID, "--rules is not UTF-8");
     json_t *run = ask(replica, "PUT", "", spec, err);
     const struct text state = json_text(json_object_get(run, "state"));
-    const bool is_withdrawn = text_is(state, "withdrawn");
     replica->is_committed = text_is(state, "committed");
+    const bool ok = run &&
+                    (!text_is(state, "withdrawn") || refuse(replica, "was withdrawn", "", err)) &&
+                    (!replica->is_committed || check_on_top(replica, run, err));
     json_decref(run);
-    return run && (!is_withdrawn || error_set(err, ERR_CONFLICT,
-                                              "%s: run %s has these very counts, and was "
-                                              "withdrawn; to commit them again, give other --rules",
-                                              replica->client.server, replica->run));
+    return ok;
 }
 
 static bool check_accepted(const struct client *client, struct error *err) {
@@ -121,32 +168,4 @@ bool replica_commit(struct replica *replica, const struct schema *schema, const 
     replica->is_committed = run != NULL;
     json_decref(run);
     return replica->is_committed;
-}
-
-/* Instants in UTC sort as their text does. */
-static int compare_times(json_t *run, const char *key, json_t *other, const char *other_key) {
-    return text_compare(json_text(json_object_get(run, key)),
-                        json_text(json_object_get(other, other_key)));
-}
-
-static bool lies_over(json_t *run, json_t *ours) {
-    return text_is(json_text(json_object_get(run, "kind")), "final") &&
-           text_is(json_text(json_object_get(run, "state")), "committed") &&
-           compare_times(run, "committed", ours, "committed") >= 0 &&
-           compare_times(run, "from", ours, "to") < 0 && compare_times(run, "to", ours, "from") > 0;
-}
-
-bool replica_mention_successors(struct replica *replica, struct error *err) {
-    json_t *reply = client_ask(&replica->client, "GET", "/v1/runs", NULL, err),
-           *runs = json_object_get(reply, "runs"), *ours = NULL;
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_t *run = json_array_get(runs, i);
-        const struct text id = json_text(json_object_get(run, "id"));
-        if (ours && lies_over(run, ours))
-            complain("%s: warning: the later run %s lies over run %s; to undo that, withdraw it",
-                     replica->client.server, id.data, replica->run);
-        if (text_is(id, replica->run)) ours = run;
-    }
-    json_decref(reply);
-    return reply || name_node(replica, err);
 }

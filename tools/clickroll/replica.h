@@ -2,24 +2,24 @@
 #pragma once
 
 #include "storage/base/calendar.h"
-#include "storage/schema.h"
 #include "tools/clickroll/client.h"
+#include "tools/clickroll/config.h"
 
 struct replica {
     struct client client;
     const char *run; /* the id; borrowed */
     bool is_committed;
-    size_t part_bytes; /* lowered if the node's limit is */
+    struct instant_text topic_as_of; /* empty unless it reads a topic */
+    size_t part_bytes;               /* lowered if the node's limit is */
 };
 
 /* The caller calls client_close even after a failure. */
 bool replica_open(struct replica *replica, const char *server, const char *run, struct error *err);
-/* Takes from the node the names that `wish` leaves open, and fails if the others differ. Sets
- * `is_known` to whether the token may ask. */
-bool replica_settle_schema(struct replica *replica, struct schema_wish *wish, bool *is_known,
-                           struct error *err);
+/* Takes from the node what `config` leaves open, and fails if their dimensions or measures differ.
+ * Only an admin token can ask for that, so with any other there must be a config file. */
+bool replica_settle_config(struct replica *replica, struct config *config, struct error *err);
 
-/* `rules` may be NULL. */
+/* `rules` may be NULL. Fails if the run is there, but can never be in force again. */
 bool replica_stage(struct replica *replica, struct span range, const char *rules,
                    struct error *err);
 bool replica_add(struct replica *replica, struct text lines, struct error *err);
@@ -27,5 +27,3 @@ bool replica_add(struct replica *replica, struct text lines, struct error *err);
 json_t *replica_diff(struct replica *replica, struct error *err);
 bool replica_commit(struct replica *replica, const struct schema *schema, const uint64_t *totals,
                     bool force, struct error *err);
-/* Says on standard error if a run that was committed later lies over this one. */
-bool replica_mention_successors(struct replica *replica, struct error *err);

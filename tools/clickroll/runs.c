@@ -3,6 +3,7 @@
 #include "storage/base/numbers.h"
 #include "tools/clickroll/command.h"
 #include "tools/clickroll/runs_print.h"
+#include "tools/clickroll/suggest.h"
 #include "tools/clickroll/upload.h"
 
 #include <stdio.h>
@@ -186,9 +187,12 @@ static enum exit_code runs(char **args) {
     };
     struct errand errand = {.args = args + 1};
     struct error err;
-    bool ok = error_set(
-        &err, ERR_INVALID,
-        "say list, show, stage, add, diff, commit, withdraw, drop or move-ad; try --help");
+    struct suggestion meant = {.typed = text_of(*args ? *args : "")};
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        suggestion_consider(&meant, subcommands[i].name);
+    bool ok = error_set(&err, ERR_INVALID,
+                        "say list, show, stage, add, diff, commit, withdraw, drop or move-ad; %s",
+                        suggestion_hint(&meant, "try --help"));
     for (size_t i = 0; *args && i < COUNT_OF(subcommands); i++)
         if (strcmp(*args, subcommands[i].name) == 0) ok = subcommands[i].run(&errand, &err);
     client_close(&errand.client);

@@ -36,10 +36,10 @@ const struct command serve_command = {
             ")\n"
             "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS
             "); port 0 is any free one\n"
-            "  --config FILE       a JSON config; see docs/server.md\n"
+            "  --config FILE       a JSON config; see server.md in the manual\n"
             "  --no-auth           without auth, allow any address and Host: open to anyone there\n"
             "  --kafka-brokers LIST, --kafka-topic NAME\n"
-            "                      read totals from a topic; see docs/kafka.md\n\n"
+            "                      read totals from a topic; see kafka.md\n\n"
             "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
             "Example:\n"
             "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",

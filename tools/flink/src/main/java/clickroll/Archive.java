@@ -29,15 +29,20 @@ final class Archive {
 
   private static final class Hours implements BucketAssigner<Click, String> {
     private static final long serialVersionUID = 1;
+    private static final long DAY_SECONDS = 86_400;
     private static final DateTimeFormatter HOUR =
         DateTimeFormatter.ofPattern("uuuu-MM-dd/HH").withZone(ZoneOffset.UTC);
 
-    /** Readers pass over a folder that starts with _. */
+    /**
+     * An object that this job can't read goes with those that arrived beside it, so the recount
+     * either counts it or reports it. Readers pass over a folder that starts with _.
+     */
     @Override
     public String getBucketId(Click click, Context context) {
-      return click.fault == null
-          ? HOUR.format(Instant.ofEpochSecond(click.seconds))
-          : "_unreadable/" + HOUR.format(Instant.ofEpochSecond(click.written));
+      boolean hasSoundTime = click.fault == null && click.seconds < click.written + DAY_SECONDS;
+      String hour =
+          HOUR.format(Instant.ofEpochSecond(hasSoundTime ? click.seconds : click.written));
+      return click.isObject ? hour : "_unreadable/" + hour;
     }
 
     @Override

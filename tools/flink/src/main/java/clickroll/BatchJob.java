@@ -49,7 +49,7 @@ final class BatchJob {
         .map(BatchJob::judged)
         .transform("parts", TypeInformation.of(Part.class), new Parts(config, false))
         .keyBy(part -> part.ad)
-        .process(new Totals(config, Set.of()))
+        .process(new Totals(config, Set.of(), false))
         .map(total -> total.f1)
         .sinkTo(files(output, "totals"));
     clicks

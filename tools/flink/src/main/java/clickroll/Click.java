@@ -40,6 +40,8 @@ public final class Click {
   /** As it came. */
   public byte[] raw = {};
 
+  public boolean isObject;
+
   /** Why it isn't counted, or null. */
   public String fault;
 

@@ -70,6 +70,7 @@ final class ClickReader {
     cells.clear();
     readMembers(parser, "", true);
     Click click = new Click();
+    click.isObject = true;
     click.raw = Arrays.copyOfRange(json, begin, (int) parser.currentLocation().getByteOffset());
     try {
       fill(click);

@@ -45,7 +45,7 @@ final class StreamJob {
     var totals =
         parts
             .keyBy(part -> part.ad)
-            .process(new Totals(config, moved))
+            .process(new Totals(config, moved, true))
             .name("totals")
             .uid("totals");
     var nothing = totals.filter(total -> false).name("only watermarks").uid("only-watermarks");

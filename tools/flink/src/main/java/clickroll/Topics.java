@@ -5,6 +5,7 @@ import java.io.Reader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Properties;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -21,6 +22,9 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** The job's ends in Kafka. */
 final class Topics {
+  /** A message that the broker refused would stop the job for good. The archive has it whole. */
+  private static final int LONGEST_SIDE_BYTES = 500_000;
+
   private final Properties properties = new Properties();
   private final String clicks;
   private final String totals;
@@ -66,7 +70,8 @@ final class Topics {
     return sink(
         name,
         (click, context, time) -> {
-          ProducerRecord<byte[], byte[]> message = new ProducerRecord<>(topic, click.raw);
+          byte[] value = Arrays.copyOf(click.raw, Math.min(click.raw.length, LONGEST_SIDE_BYTES));
+          ProducerRecord<byte[], byte[]> message = new ProducerRecord<>(topic, value);
           message.headers().add("reason", utf8(click.fault));
           return message;
         });

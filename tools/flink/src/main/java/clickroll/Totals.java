@@ -28,6 +28,7 @@ final class Totals extends KeyedProcessFunction<String, Part, Tuple2<String, Str
 
   private final Config config;
   private final Set<String> moved;
+  private final boolean isLive;
 
   /** By key: what has come since the last totals were emitted, and those totals. */
   private transient MapState<String, Part> rises;
@@ -36,7 +37,8 @@ final class Totals extends KeyedProcessFunction<String, Part, Tuple2<String, Str
   private transient ValueState<Owner> owner;
   private transient Counter otherOwners;
 
-  Totals(Config config, Set<String> moved) {
+  Totals(Config config, Set<String> moved, boolean isLive) {
+    this.isLive = isLive;
     this.config = config;
     this.moved = moved;
   }
@@ -47,7 +49,7 @@ final class Totals extends KeyedProcessFunction<String, Part, Tuple2<String, Str
     rises = runtime.getMapState(new MapStateDescriptor<>("rises", String.class, Part.class));
     emitted = runtime.getMapState(new MapStateDescriptor<>("emitted", String.class, Part.class));
     owner = runtime.getState(new ValueStateDescriptor<>("owner", Owner.class));
-    otherOwners = runtime.getMetricGroup().counter("otherOwnerClicks");
+    otherOwners = runtime.getMetricGroup().counter("ownerConflicts");
   }
 
   @Override
@@ -56,8 +58,10 @@ final class Totals extends KeyedProcessFunction<String, Part, Tuple2<String, Str
     noteOwner(part);
     Part rise = rises.get(part.key);
     rises.put(part.key, rise == null ? part : part.add(rise));
-    if (rise == null) {
-      TimerService timers = context.timerService();
+    TimerService timers = context.timerService();
+    if (!isLive) {
+      timers.registerEventTimeTimer(Long.MAX_VALUE);
+    } else if (rise == null) {
       timers.registerProcessingTimeTimer(
           (timers.currentProcessingTime() / EARLY_MS + 1) * EARLY_MS);
       timers.registerEventTimeTimer(part.windowEndMs - 1);
@@ -84,7 +88,7 @@ final class Totals extends KeyedProcessFunction<String, Part, Tuple2<String, Str
                 known.account,
                 part.owner.account);
       }
-      otherOwners.inc(part.sums[0] + part.sums[1]);
+      otherOwners.inc();
     }
   }
 

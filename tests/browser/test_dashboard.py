@@ -1,0 +1,181 @@
+"""The dashboard, in headless Chromium."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from server import PROGRAM, at, cli, lines, row
+
+MAY = at("2013-05-01")
+ROWS = [
+    row(MAY, 50, ad="us-only"),
+    row(MAY + 86400, 20, ad="abroad", account=43, country="DE", invalid=2),
+    row(MAY + 40 * 86400, 9, ad="a,b", country=None),
+]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Any exception, or breach of the Content-Security-Policy, fails the test."""
+    context = browser.new_context(locale="en-US", permissions=["clipboard-read", "clipboard-write"])
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    yield page
+    context.close()
+    assert all("the server responded with a status of" in str(fault) for fault in faults), faults
+
+
+def tile(page, name):
+    return page.locator(f"dt:text-is('{name}') + dd")
+
+
+def view(page):
+    return {name: value for name, (value,) in parse_qs(urlsplit(page.url).query).items()}
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_an_empty_store_says_how_to_fill_it_and_shows_the_row_when_it_comes(page, server):
+    page.goto(server.url)
+    expect(page.get_by_text("No clicks yet")).to_be_visible()
+    subprocess.run(page.locator("#first-row").inner_text(), shell=True, check=True)
+    server.send(row(int(time.time()) // 60 * 60 - 120, 8, ad=9))
+    expect(tile(page, "Valid clicks")).to_have_text("420")
+
+
+def test_it_opens_on_old_data_and_drills_down(page, server):
+    server.send(*ROWS)
+    page.goto(server.url)
+    expect(tile(page, "Valid clicks")).to_have_text("79")
+    assert view(page) == {"from": "2013-05-01", "to": "2013-06-10"}
+    expect(page.locator("#as-of")).to_have_text("As of 2013-06-10 00:00 UTC")
+    button(page, "Leave out country US").click()
+    expect(page.locator(".ranking").first.locator(".pick")).to_have_text(["abroad20", "a,b9"])
+    button(page, "Show only ad a,b").click()
+    expect(tile(page, "Valid clicks")).to_have_text("9")
+    page.reload()
+    expect(tile(page, "Valid clicks")).to_have_text("9")
+    page.go_back()
+    expect(tile(page, "Valid clicks")).to_have_text("29")
+    button(page, "Remove the filter: country is not US").click()
+    expect(tile(page, "Valid clicks")).to_have_text("79")
+
+
+def test_the_keyboard_picks_a_view_and_keeps_its_place_through_a_refresh(page, server):
+    server.send(*ROWS)
+    page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-02")
+    expect(tile(page, "Valid clicks")).to_be_visible()
+    page.get_by_label("Account", exact=True).press_sequentially("43\n")
+    page.get_by_label("Time zone").press_sequentially("Asia/Tokyo\n")
+    page.get_by_label("Granularity").press("d")
+    page.get_by_text("As a table").press("Enter")
+    expect(page.locator("#buckets tbody tr").last).to_have_text("2013-05-02provisional202")
+    expect(page.locator("#as-of")).to_contain_text("09:00 UTC+09:00")
+    button(page, "Show only device mobile").focus()
+    server.send({**ROWS[1], "valid": 21})
+    expect(tile(page, "Valid clicks")).to_have_text("21")
+    page.keyboard.press("Enter")
+    assert view(page)["device"] == "mobile"
+
+
+def test_provisional_bars_look_unlike_final_ones(page, server):
+    server.send(*ROWS)
+    server.commit("r", {"from": "2013-05-01", "to": "2013-05-01"}, ROWS[:1])
+    page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-02&granularity=day")
+    expect(tile(page, "Status")).to_have_text("Partly final")
+    colours = page.evaluate(
+        """() => Chart.getChart("chart").getDatasetMeta(0).data.map(({ x, base }) => {
+            const pen = document.getElementById("chart").getContext("2d");
+            return new Set(new Uint32Array(pen.getImageData(x, base - 12, 12, 1).data.buffer)).size;
+        })"""
+    )
+    assert colours[0] == 1 and colours[1] > 1
+
+
+def test_a_token_stays_out_of_urls_and_limits_what_is_shown(page, new, tmp_path):
+    (tmp_path / "secrets").write_text("s" * 32)
+    server = new({"auth": {"secret_file": str(tmp_path / "secrets")}}).start()
+    server.token, token = (
+        cli("token", "--secret-file", tmp_path / "secrets", *flags).stdout.strip()
+        for flags in (["--scope", "admin"], ["--accounts", "43"])
+    )
+    server.send(*ROWS)
+    urls = []
+    page.on("request", lambda request: urls.append(request.url))
+    page.goto(server.url)
+    page.get_by_label("Bearer token").fill(token)
+    page.keyboard.press("Enter")
+    expect(tile(page, "Valid clicks")).to_have_text("20")
+
+    with page.expect_download() as download:
+        button(page, "CSV of top ads").click()
+    assert download.value.path().read_text().split() == ["ad,valid,invalid", "abroad,20,2"]
+    button(page, "Copy as curl: top ads").click()
+    expect(page.get_by_role("status")).to_contain_text("Copied")
+    command = page.evaluate("navigator.clipboard.readText()")
+    env = {**os.environ, "CLICKROLL_TOKEN": token}
+    assert b'"ad":"abroad"' in subprocess.check_output(command, shell=True, env=env)
+    assert not any(token in text for text in [*urls, page.url, command])
+    assert all(url.removeprefix("blob:").startswith(server.url) for url in urls)
+
+    page.get_by_role("link", name="Operations").click()
+    expect(page.get_by_role("alert")).to_contain_text("this needs the scope")
+
+
+def test_an_error_shows_the_servers_message_and_no_figures(page, server):
+    server.send(*ROWS)
+    page.goto(server.url)
+    expect(tile(page, "Valid clicks")).to_be_visible()
+    page.get_by_label("Time zone").press_sequentially("Mars/Olympus\n")
+    expect(page.get_by_role("alert")).to_have_text(
+        server.ask("/v1/top", {"tz": "Mars/Olympus"}).message
+    )
+    expect(tile(page, "Valid clicks")).to_be_hidden()
+
+
+def test_stored_text_stays_text_and_large_sums_stay_exact(page, server):
+    markup = "<img src=x onerror=alert(1)>"
+    server.send(*(row(MAY + 60 * n, 2**48 - 1, ad=markup, device=markup) for n in range(33)))
+    server.post(lines([row(valid=markup)]))
+    server.stage("r", {"from": "2013-05-01", "to": "2013-05-01"}, [row(MAY, 0, ad=markup)])
+    assert "default-src 'none'" in page.goto(server.url).headers["content-security-policy"]
+    expect(tile(page, "Valid clicks")).to_have_text(f"{33 * (2**48 - 1):,}")
+    expect(button(page, f"Show only ad {markup}")).to_contain_text(markup)
+    page.get_by_role("link", name="Operations").click()
+    expect(page.get_by_role("region", name="Recent rejects")).to_contain_text(markup)
+    expect(page.get_by_role("region", name="Runs")).to_contain_text("100%")
+    assert page.locator("main img").count() == 0
+
+
+def test_the_demo_keeps_moving_and_fits_a_phone(page):
+    command = [PROGRAM, "demo", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page.set_viewport_size({"width": 360, "height": 740})
+            page.emulate_media(color_scheme="dark")
+            page.goto(re.search(r"http://\S+", demo.stdout.readline())[0])
+            expect(tile(page, "Status")).to_have_text("Partly final")
+            expect(tile(page, "Valid clicks")).not_to_have_text(
+                tile(page, "Valid clicks").inner_text()
+            )
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            page.get_by_role("link", name="Operations").click()
+            expect(page.get_by_role("region", name="Runs")).to_contain_text("committed")
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+        finally:
+            demo.terminate()

@@ -1,0 +1,55 @@
+"""The main job, done outside the checkout by an installed program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from clicks import click
+from server import PROGRAM, lines
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def do_the_main_job(prefix, server):
+    server.program = prefix / "bin" / "clickroll"
+    server.start(cwd=server.folder)
+    (server.folder / "clicks.jsonl").write_bytes(lines(click(id=n % 5) for n in range(8)))
+    script = """clickroll rollup clicks.jsonl | clickroll load - >&2
+        clickroll recount --day 2024-10-14 clicks.jsonl >&2
+        clickroll export --day 2024-10-14"""
+    env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CLICKROLL_SERVER": server.url}
+    invoice = run("bash", "-ec", script, cwd=server.folder, env=env)
+    assert invoice == "account,valid,invalid\n42,5,0\n"
+    assert b"Chart.js" in server.call("GET", "/web/chart.min.js").body
+    page = prefix / "share" / "man" / "man1" / "clickroll.1.gz"
+    shown = subprocess.run(["man", "--warnings", "-l", page], capture_output=True, text=True)
+    assert "--allow-skipped" in shown.stdout and not shown.stderr
+    assert (prefix / "share" / "doc" / "clickroll" / "NOTICES.md").exists()
+
+
+def test_from_the_package(new, tmp_path):
+    run("cpack", "--config", Path(PROGRAM).parent / "CPackConfig.cmake", "-G", "DEB", cwd=tmp_path)
+    (package,) = tmp_path.glob("clickroll_*.deb")
+    needs = run("dpkg-deb", "--field", package, "Depends")
+    assert all(name in needs for name in ("librdkafka", "libroaring", "libcurl", "tzdata"))
+    run("apt-get", "install", "--simulate", package)
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    unit = (tmp_path / "root/lib/systemd/system/clickroll.service").read_text()
+    assert "User=clickroll" in unit and "ExecStart=/usr/bin/clickroll" in unit
+    server = new(json.loads((tmp_path / "root/etc/clickroll/config.json").read_text()))
+    do_the_main_job(tmp_path / "root" / "usr", server)
+
+
+def test_from_a_clone_built_with_clang(new, tmp_path):
+    run("git", "clone", "--quiet", f"file://{ROOT}", tmp_path / "clone")
+    build, prefix = tmp_path / "clone" / "build", tmp_path / "prefix"
+    run("cmake", "-S", build.parent, "-B", build, "-DCMAKE_C_COMPILER=clang")
+    run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+    run("cmake", "--install", build, "--prefix", prefix)
+    run("rm", "-rf", build.parent)
+    do_the_main_job(prefix, new())

@@ -1,0 +1,16 @@
+/* Finds the word that was most likely meant. */
+#pragma once
+
+#include "storage/base/text.h"
+
+/* `typed` must be set; the rest starts zeroed. */
+struct suggestion {
+    struct text typed;
+    const char *best;
+    size_t distance;
+    char hint[80];
+};
+
+void suggestion_consider(struct suggestion *suggestion, const char *word);
+/* "did you mean WORD?", or `otherwise` if no word was close. */
+const char *suggestion_hint(struct suggestion *suggestion, const char *otherwise);

@@ -1,0 +1,13 @@
+# Writes the table that http/assets.h declares: cmake -DOUTPUT=assets.c -DFILES="a;b" -P embed.cmake
+set(arrays "")
+set(table "")
+foreach(path ${FILES})
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER ${name} array)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(................................)" "\\1\n" hex "${hex}")
+  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${hex}")
+  string(APPEND arrays "static const unsigned char ${array}[] = {\n${bytes}};\n")
+  string(APPEND table "{\"${name}\", {(const char *)${array}, sizeof ${array}}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"http/assets.h\"\n${arrays}const struct asset assets[] = {\n${table}{0}};\n")
