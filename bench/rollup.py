@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -59,14 +60,16 @@ def run_sql(sql: str, scratch: Path) -> list[tuple[int, ...]]:
 def time_ours(clicks: Path, totals: Path) -> tuple[float, int]:
     """Returns the seconds and the peak of resident bytes, under a cap on all address space."""
     command = ["prlimit", f"--as={LIMIT_BYTES}", str(BUILD / "clickroll"), "rollup", str(clicks)]
-    began = time.perf_counter()
+    began, peak_kib = time.perf_counter(), 0
     with open(totals, "wb") as output:
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True)
-        assert process.stderr
-        report, (_, status, usage) = process.stderr.read(), os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(report)
-    return time.perf_counter() - began, 1024 * usage.ru_maxrss
+        while process.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak_kib = int(found[1]) if found else peak_kib
+            time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(process.communicate()[1])
+    return time.perf_counter() - began, 1024 * peak_kib
 
 
 def compare(kind: str, count: int, scratch: Path) -> list[str]:

@@ -27,8 +27,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """Any exception, or breach of the Content-Security-Policy, fails the test."""
+def page(browser, new):
+    """Any exception, or breach of the Content-Security-Policy, fails the test. Servers outlive it."""
     context = browser.new_context(locale="en-US", permissions=["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))

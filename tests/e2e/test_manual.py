@@ -16,7 +16,7 @@ def on_terminal(command, **options):
     """What stays on the screen, without progress bars."""
     script = ["script", "--quiet", "--command", command, "/dev/null"]
     done = subprocess.run(script, capture_output=True, stdin=subprocess.DEVNULL, **options)
-    return re.sub(r"(?m)^.*\r\x1b\[K", "", done.stdout.decode().replace("\r\n", "\n"))
+    return re.sub(r"(?m)^.*\r\x1b\[K", "", re.sub("\r+\n", "\n", done.stdout.decode()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

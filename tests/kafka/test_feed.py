@@ -6,6 +6,7 @@ import time
 
 from broker import PASSWORD, Topic, done
 from confluent_kafka import ConsumerGroupTopicPartitions
+from openapi import Description
 from server import at, iso, lines, row, wait_until
 
 TEN = at("2024-10-14T10:00")
@@ -159,7 +160,9 @@ def test_deleted_records_stop_the_partition(new, topic):
     wait_until(lambda: server.valid() == 12)
     assert as_of(server) == iso(TEN)
     stops(server.kill().start(), "out_of_range", None)
-    seek(server)
+    assert "out_of_range" in server.cli("status", "--format", "table").stdout
+    Description(server).check("GET", "/v1/status")
+    Description(server).check("POST", "/v1/admin/kafka/seek")
     reaches(server, 13)
 
 

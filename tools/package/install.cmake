@@ -20,7 +20,7 @@ set(system ${PROJECT_BINARY_DIR}/system)
 configure_file(deploy/config.json ${system}/etc/clickroll/config.json COPYONLY)
 configure_file(deploy/clickroll.service ${system}/lib/systemd/system/clickroll.service COPYONLY)
 configure_file(NOTICES.md ${system}/usr/share/doc/clickroll/copyright COPYONLY)
-set(CPACK_INSTALLED_DIRECTORIES ${system} ..)
+set(CPACK_INSTALLED_DIRECTORIES ${system} .)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
