@@ -46,7 +46,7 @@ pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
-# A layer is a folder. It links only to the layers below it, so the linker holds the line.
+# A layer is a folder. It uses only the layers below it, which tools/lint checks.
 function(add_layer name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   add_library(${name} STATIC ${sources})
@@ -87,7 +87,8 @@ add_layer(http http query kafka PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JA
 
 configure_file(http/openapi.json openapi.json @ONLY)
 file(GLOB assets CONFIGURE_DEPENDS http/web/*)
-list(APPEND assets ${CHART_JS} ${PROJECT_BINARY_DIR}/openapi.json)
+configure_file(${CHART_JS} chart.min.js COPYONLY)
+list(APPEND assets ${PROJECT_BINARY_DIR}/chart.min.js ${PROJECT_BINARY_DIR}/openapi.json)
 add_custom_command(OUTPUT assets.c DEPENDS ${assets} tools/embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.c "-DFILES=${assets}" -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
 target_sources(http PRIVATE assets.c)

@@ -1,7 +1,6 @@
 #include "http/access.h"
 
 #include "storage/base/clock.h"
-#include "storage/base/numbers.h"
 
 #include <arpa/inet.h>
 #include <strings.h>

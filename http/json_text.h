@@ -4,8 +4,7 @@
 
 #include <jansson.h>
 
-/* The bytes of a jansson string, with a terminator after them; empty for NULL or any other value.
- */
+/* A jansson string's bytes, which have a terminator; empty for NULL or any other value. */
 static inline struct text json_text(const json_t *value) {
     return json_is_string(value)
                ? (struct text){json_string_value(value), json_string_length(value)}

@@ -3,7 +3,6 @@
 #include "http/reply.h"
 #include "http/route.h"
 #include "storage/backup.h"
-#include "storage/base/clock.h"
 #include "storage/base/log.h"
 #include "storage/usage.h"
 

@@ -23,14 +23,14 @@ static void add_labelled(struct buffer *out, const char *name, const char *label
     buffer_printf(out, "clickroll_%s{%s=\"%s\"} %" PRIu64 "\n", name, label, text, value);
 }
 
-static void write_rows(struct buffer *out, const struct tally *tally) {
+static void write_rows(struct buffer *out, const struct write_counts *write_counts) {
     add_plain(out, "rows_accepted_total", "Rows of the stream that were accepted.",
-              (int64_t)tally->accepted);
-    add_plain(out, "rows_raised_total", "Keys whose total rose.", (int64_t)tally->raised);
+              (int64_t)write_counts->accepted);
+    add_plain(out, "rows_raised_total", "Keys whose total rose.", (int64_t)write_counts->raised);
     declare(out, "rows_rejected_total", "Rows of the stream that were rejected.");
     for (enum reject_code code = 0; code < REJECT_CODES; code++)
         add_labelled(out, "rows_rejected_total", "code", reject_code_name(code),
-                     tally->rejected[code]);
+                     write_counts->rejected[code]);
 }
 
 static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
@@ -72,7 +72,7 @@ static void write_store(struct buffer *out, struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct run_list *runs = snapshot->runs;
     const int64_t as_of = store_as_of(store, snapshot), now = clock_now();
-    write_rows(out, store_tally(store));
+    write_rows(out, store_write_counts(store));
     write_tiers(out, snapshot);
     if (as_of)
         add_plain(out, "as_of_age_seconds", "How far asOf is behind the clock.", now - as_of);

@@ -89,8 +89,11 @@ static bool find_header(struct table_reader *reader, struct text body, struct er
     return error_set(
         err, ERR_BAD_BODY,
         "this is neither JSON nor CSV with a header that names ad and %s, split by , ; "
-        "or tab (the config's fields can map other names); it starts: %.*s",
-        input_field_name(reader->recorder->rules, INPUT_START), TEXT_SHOWN(first));
+        "or tab (the config's fields can map other names%s); it starts: %.*s",
+        input_field_name(reader->recorder->rules, INPUT_START),
+        reader->recorder->rules->reads_clicks ? ", and totals need no rollup"
+                                              : ", and raw clicks need clickroll rollup",
+        TEXT_SHOWN(first));
 }
 
 static bool read_header(struct table_reader *reader, struct error *err) {

@@ -79,7 +79,7 @@ static bool parse_start(struct row *row, const struct cell *cell) {
 
 static inline bool read_start(struct row *row, const struct cell *cell) {
     struct recorder *recorder = row->recorder;
-    if (!cell) return lacks(row, "start");
+    if (!cell) return lacks(row, "start; raw clicks need clickroll rollup");
     row->total.start = recorder->last_start;
     if (text_equal(cell->text, (struct text){recorder->last_start_text, recorder->last_start_size}))
         return true;

@@ -1,7 +1,5 @@
 #include "query/engine.h"
 
-#include "storage/base/clock.h"
-
 enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
 
 bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,

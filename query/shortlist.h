@@ -1,6 +1,6 @@
 /* Narrows a top list over very many ads to the few that could be on it, so that most rows are never
- * read, and no sum is kept for most ads (bench: top_minute, top_5min_not_us, top_scan). It is
- * exact:
+ * read, and no sum is kept for most ads (bench: top_minute, top_5min_not_us, top_scan).
+ * It is exact:
  *
  * - The Nth largest of any partial totals is a floor under the Nth largest total: the bar.
  * - Each read has a share, and the shares add up to 1 at most. An ad that stays below its share of

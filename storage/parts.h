@@ -16,7 +16,7 @@ struct store {
     int lock;
     struct retention retention;
     bool goes_by_watermarks;
-    struct tally tally;
+    struct write_counts write_counts;
     atomic_bool last_write_failed;
     struct ledger ledger;
     struct writer writer;

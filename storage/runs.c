@@ -168,7 +168,8 @@ static bool put_in_force(const struct step *step, const struct run_guard *guard,
     if (!(is_final ? check_cuts_no_window(list, spec->range.from, err) &&
                          check_cuts_no_window(list, spec->range.to, err)
                    : correction_check(step->snapshot, spec, err)) ||
-        !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err) ||
+        (guard &&
+         !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err)) ||
         !finish_files(step->next, step->store->ledger.files, err))
         return false;
     step->next->state = RUN_COMMITTED;

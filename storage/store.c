@@ -110,14 +110,16 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
     const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err);
     if (has_rows) store->last_write_failed = !ok && err->code != ERR_BUSY;
     if (!ok) return false;
-    store->tally.accepted += batch->accepted;
-    store->tally.raised += batch->raised;
+    store->write_counts.accepted += batch->accepted;
+    store->write_counts.raised += batch->raised;
     for (enum reject_code code = 0; code < REJECT_CODES; code++)
-        store->tally.rejected[code] += batch->rejected_by_code[code];
+        store->write_counts.rejected[code] += batch->rejected_by_code[code];
     return true;
 }
 
-const struct tally *store_tally(const struct store *store) { return &store->tally; }
+const struct write_counts *store_write_counts(const struct store *store) {
+    return &store->write_counts;
+}
 
 bool store_check_health(struct store *store, struct error *err) {
     return ledger_check(&store->ledger, err) && chore_check(&store->flush_chore, err) &&

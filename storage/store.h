@@ -19,8 +19,8 @@ struct store_options {
     struct schema_wish schema;
     struct retention retention;
     bool goes_by_watermarks; /* for asOf */
-    uint64_t
-        *damaged_log; /* if not NULL, and damage in a log fails the opening, that log's number */
+    /* If not NULL, and damage in a log fails the opening, it gets that log's number. */
+    uint64_t *damaged_log;
 };
 
 /* Locks the directory, and recovers what a crash left. */
@@ -51,11 +51,11 @@ struct text store_bookmark(const struct store *store);
 bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
 
 /* What has become of the stream's rows since the store was opened. */
-struct tally {
+struct write_counts {
     _Atomic uint64_t accepted, raised, rejected[REJECT_CODES];
 };
 
-const struct tally *store_tally(const struct store *store);
+const struct write_counts *store_write_counts(const struct store *store);
 /* Fails if writes have stopped for good, or the last write or background step has failed. */
 bool store_check_health(struct store *store, struct error *err);
 

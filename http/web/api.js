@@ -77,3 +77,8 @@ export async function get(path, parameters = {}) {
 export function messageOf(failure) {
   return failure instanceof Error ? failure.message : String(failure);
 }
+
+/** For a command that is shown. The token itself stays out of it. */
+export function curlFlags() {
+  return getToken() ? '-H "Authorization: Bearer $CLICKROLL_TOKEN" ' : "";
+}

@@ -1,6 +1,6 @@
 // The page of clicks.
 
-import { get, getToken, urlOf } from "./api.js";
+import { curlFlags, get, getToken, urlOf } from "./api.js";
 import { rememberRange, showControls } from "./controls.js";
 import { byId, fill, table, tile } from "./dom.js";
 import { exportButtons } from "./exports.js";
@@ -14,12 +14,13 @@ import { changeView, currentView, filtersOf, granularityOf } from "./view.js";
 
 function showEmpty() {
   const start = `${new Date().toISOString().slice(0, 16)}Z`;
-  const header = getToken() ? '-H "Authorization: Bearer $CLICKROLL_TOKEN" ' : "";
+
   const server = `--server ${new URL(".", location.href)}`;
   byId("first-row").textContent =
-    `curl ${header}-d '{"ad":7,"account":42,"start":"${start}","country":"US","valid":412}' ${urlOf("totals")}`;
+    `curl ${curlFlags()}-d '{"ad":7,"account":42,"start":"${start}","country":"US","valid":412}' ${urlOf("totals")}`;
   byId("first-file").textContent =
     `clickroll load ${server} totals.csv\nclickroll rollup clicks.csv | clickroll load ${server} -`;
+  byId("empty-token").hidden = !getToken();
   byId("empty").hidden = false;
   byId("clicks-page").hidden = true;
 }

@@ -2,10 +2,12 @@
 
 import { byId, fill, make } from "./dom.js";
 import { time } from "./format.js";
-import { changeView, filtersOf } from "./view.js";
+import { changeView, currentView, filtersOf } from "./view.js";
 
 const form = /** @type {HTMLFormElement} */ (byId("controls"));
 const fields = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
+
+const ends = fields.filter((field) => ["from", "to"].includes(field.name));
 
 /** The range on show, from which "From and to" starts. */
 let shown = { from: "", to: "" };
@@ -22,12 +24,29 @@ function apply(field) {
   else changeView({ ...(value ? { from: "", to: "" } : shown), last: value, granularity: "" });
 }
 
+/** Together, so that a range can be moved past its own end. */
+function applyEnds() {
+  const [from, to] = ends.map((field) => field.value.trim());
+  if (from) changeView({ from, to, last: "" });
+}
+
 export function setUpControls() {
   byId("zones").append(
     ...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => make("option", { value })),
   );
-  form.addEventListener("submit", (event) => event.preventDefault());
-  for (const field of fields) field.addEventListener("change", () => apply(field));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (!currentView().has("last")) applyEnds();
+  });
+  for (const field of fields) {
+    if (!ends.includes(field)) field.addEventListener("change", () => apply(field));
+  }
+  for (const field of ends) {
+    field.addEventListener(
+      "blur",
+      (event) => ends.some((end) => end === event.relatedTarget) || applyEnds(),
+    );
+  }
 }
 
 /** @param {[string, string]} filter */
@@ -52,6 +71,6 @@ export function showControls(view) {
     if (field.value !== value) field.append(new Option(value, value, false, true));
   }
   for (const label of form.querySelectorAll(".custom"))
-    label.toggleAttribute("hidden", view.has("last"));
+    label.toggleAttribute("hidden", view.has("last") && !view.has("to"));
   fill(byId("filters"), filtersOf(view).map(chip));
 }

@@ -1,6 +1,6 @@
 // The two ways to take a query away: as CSV, and as a command.
 
-import { call, getToken, messageOf, urlOf } from "./api.js";
+import { call, curlFlags, messageOf, urlOf } from "./api.js";
 import { make, notify } from "./dom.js";
 
 /** @param {HTMLElement} button */
@@ -23,13 +23,9 @@ async function download(url, name) {
   }
 }
 
-/**
- * The token stays out of it.
- * @param {URL} url
- */
+/** @param {URL} url */
 async function copyAsCurl(url) {
-  const header = getToken() ? '-H "Authorization: Bearer $CLICKROLL_TOKEN" ' : "";
-  const command = `curl ${header}'${url.href.replaceAll("'", "%27")}'`;
+  const command = `curl ${curlFlags()}'${url.href.replaceAll("'", "%27")}'`;
   try {
     await navigator.clipboard.writeText(command);
     notify("Copied as a curl command.");

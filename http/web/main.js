@@ -33,6 +33,7 @@ function showFailure(failure, isRefresh) {
   byId("error").hidden = false;
   byId("empty").hidden = byId("figures").hidden = byId("operations-page").hidden = true;
   byId("clicks-page").hidden = onOperations() || status === 401;
+  byId("token-error").textContent = status === 401 && getToken() ? messageOf(failure) : "";
   if (status === 401 && !isRefresh) tokenDialog.showModal();
 }
 
@@ -74,6 +75,7 @@ function useToken(token) {
 
 byId("open-token").onclick = () => {
   tokenField.value = getToken();
+  byId("token-error").textContent = "";
   tokenDialog.showModal();
 };
 

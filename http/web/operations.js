@@ -1,10 +1,11 @@
 // The page for operators.
 
-import { get, messageOf } from "./api.js";
+import { get } from "./api.js";
 import { byId, card, fill, make, note, table, tile } from "./dom.js";
 import { bytes, count, percent, time, title } from "./format.js";
 
 const RECENT = 20;
+const DIFF_KEPT_MS = 600_000;
 
 /** @param {any} status */
 function overview({ version, isa, ads, kafka }) {
@@ -60,40 +61,49 @@ function partitions({ topic, state, message, partitions }) {
   return card(`Kafka: ${topic}`, note(message ?? state), table("Partitions", columns, rows));
 }
 
-/** A diff reads the run's whole range, so it is asked for once a minute at most. */
+/** A diff reads the run's whole range. So they go one by one, and the page doesn't wait long. */
 const diffs = new Map();
+let queue = Promise.resolve();
+
+/** @param {string} id */
+async function driftCells(id) {
+  try {
+    const { drift, totals } = await get(`runs/${id}/diff`, { threshold: "1" });
+    const [ours, theirs] = ["run", "against"].map(
+      (side) => Number(totals.valid[side]) + Number(totals.invalid[side]),
+    );
+    return [percent(drift), percent(Math.abs(ours - theirs) / Math.max(ours, theirs, 1))];
+  } catch {
+    return ["unknown", "unknown"]; // as when retention has dropped the stream's side
+  }
+}
 
 /** @param {any} run */
-function driftOf(run) {
-  const key = `${run.state} ${run.totals.valid} ${Math.floor(Date.now() / 60_000)}`;
-  if (diffs.get(run.id)?.key !== key) {
-    const cells = get(`runs/${run.id}/diff`, { threshold: "1" }).then(
-      ({ drift, totals: { valid, invalid } }) => {
-        const [ours, theirs] = ["run", "against"].map(
-          (side) => Number(valid[side]) + Number(invalid[side]),
-        );
-        return [percent(drift), percent(Math.abs(ours - theirs) / Math.max(ours, theirs, 1))];
-      },
-      (failure) => [make("span", { className: "muted", title: messageOf(failure) }, "unknown"), ""],
-    );
-    diffs.set(run.id, { key, cells });
-  }
-  return diffs.get(run.id).cells;
+function askForDrift(run) {
+  const key = `${run.totals.valid} ${run.totals.invalid} ${Math.floor(Date.now() / DIFF_KEPT_MS)}`;
+  const diff = diffs.get(run.id) ?? { cells: ["…", "…"] };
+  if (diff.key === key) return;
+  diffs.set(run.id, Object.assign(diff, { key }));
+  queue = queue.then(async () => {
+    diff.cells = await driftCells(run.id);
+  });
 }
 
 async function runs() {
   /** @type {any[]} */
   const all = (await get("runs")).runs;
-  const line = async (/** @type {any} */ run) => [
+  const shown = all.slice(-RECENT).reverse();
+  shown.filter((run) => run.kind === "final" || run.state === "staged").forEach(askForDrift);
+  await Promise.race([queue, new Promise((resolve) => setTimeout(resolve, 400))]);
+  const rows = shown.map((run) => [
     run.id,
     run.kind,
     run.state,
     time(run.from),
     time(run.to),
     count(run.totals.valid),
-    ...(await driftOf(run)),
-  ];
-  const rows = await Promise.all(all.slice(-RECENT).reverse().map(line));
+    ...(diffs.get(run.id)?.cells ?? ["", ""]),
+  ]);
   const columns = /** @type {const} */ ({
     Run: "",
     Kind: "",

@@ -97,7 +97,10 @@ function bucketsEndedBy({ series, asOf, to }) {
   if (!asOf || Date.parse(asOf) >= Date.parse(to)) return -1;
   const hasBegun = (/** @type {string} */ bucket) =>
     bucket.includes("T") ? Date.parse(bucket) <= Date.parse(asOf) : bucket <= asOf;
-  return series.findLastIndex((row) => hasBegun(row.bucket));
+  return Math.max(
+    0,
+    series.findLastIndex((row) => hasBegun(row.bucket)),
+  );
 }
 
 /** @param {Clicks} reply */

@@ -1,7 +1,7 @@
 // The top ads, accounts, campaigns and values of each dimension.
 
 import { get, messageOf } from "./api.js";
-import { card, make, note } from "./dom.js";
+import { byId, card, make, note } from "./dom.js";
 import { exportButtons } from "./exports.js";
 import { count } from "./format.js";
 import { leaveOut, showOnly } from "./view.js";
@@ -32,7 +32,15 @@ function line(field, row, largest) {
   const words = `Leave out ${field} ${name}`;
   const exclude = make(
     "button",
-    { className: "exclude", title: words, ariaLabel: words, onclick: () => leaveOut(field, value) },
+    {
+      className: "exclude",
+      title: words,
+      ariaLabel: words,
+      onclick: () => {
+        leaveOut(field, value);
+        [...byId("filters").querySelectorAll("button")].at(-1)?.focus({ preventScroll: true });
+      },
+    },
     "≠",
   );
   return make("li", {}, pick, exclude);

@@ -1,10 +1,13 @@
 // What is shown. It lives in the page's URL, as the API's own parameters.
 
 const RANGE = ["from", "to", "last", "granularity", "tz"];
+const SET_BY_THE_PAGE = ["groupBy", "group_by", "by", "n", "sort", "format", "ids"];
 const MINUTES = { m: 1, h: 60, d: 1440 };
 
 export function currentView() {
-  return new URLSearchParams(location.search);
+  const view = new URLSearchParams(location.search);
+  for (const name of SET_BY_THE_PAGE) view.delete(name);
+  return view;
 }
 
 /** @param {Record<string, string>} changes an empty value removes its parameter */

@@ -25,11 +25,16 @@ const struct kernels *kernels_supported(unsigned index) {
 }
 
 bool kernels_choose(const char *cap, struct error *err) {
+#ifdef __aarch64__
+    static const char *const names[] = {"scalar", "neon"};
+#else
     static const char *const names[] = {"scalar", "avx2", "avx512"};
+#endif
     unsigned index = COUNT_OF(names) - 1;
     while (cap && *cap && strcmp(cap, names[index]) != 0)
         if (index-- == 0)
-            return error_set(err, ERR_INVALID, "\"%s\" is not scalar, avx2 or avx512", cap);
+            return error_set(err, ERR_INVALID,
+                             "\"%s\" is not scalar, avx2 or avx512; or, on arm64, neon", cap);
     while (!kernels_supported(index)) index--;
     kernels = kernels_supported(index);
     return true;

@@ -1,14 +1,14 @@
 #include "storage/segment/builder.h"
 
 #include "storage/base/clock.h"
-#include "storage/segment/rollup.h"
+#include "storage/segment/account_rollup.h"
 
 struct builder {
     struct segment_files *files;
     struct segment_info info;
     struct sealer sealer;
     struct table_writer table;
-    struct rollup rollup;
+    struct account_rollup rollup;
     struct dictionary_writer dictionaries[MOST_DIMENSIONS];
     LIST(uint32_t) ads;
 };
@@ -20,8 +20,8 @@ bool builder_start(const struct build_order *order, struct builder **out, struct
     builder->info = (struct segment_info){.tier = order->tier, .partition = order->partition};
     const struct rows shape = rows_for(segment_files_schema(order->files));
     table_writer_init(&builder->table, &shape, &builder->sealer.pending);
-    rollup_init(&builder->rollup, &shape, order->rolls_up ? partition_slots(order->tier) : 0,
-                order->values);
+    account_rollup_init(&builder->rollup, &shape,
+                        order->rolls_up ? partition_slots(order->tier) : 0, order->values);
     buffer_add_string(&builder->sealer.pending, SEGMENT_MAGIC);
     buffer_add_u32(&builder->sealer.pending, SEGMENT_VERSION);
 
@@ -60,7 +60,7 @@ bool builder_add(struct builder *builder, const struct rows *rows, struct error 
         dictionary_writer_note(&builder->dictionaries[d], builder->table.rows,
                                rows->key[KEY_DIMENSIONS + d], rows->count);
     table_writer_add(&builder->table, rows);
-    return rollup_add(&builder->rollup, rows, err) && sealer_spill(&builder->sealer, err);
+    return account_rollup_add(&builder->rollup, rows, err) && sealer_spill(&builder->sealer, err);
 }
 
 /* CRoaring is quick only when values come in order, which a plain bitset puts them in. */
@@ -102,7 +102,7 @@ static bool write_ending(struct builder *builder, struct buffer *summary, struct
     buffer_add_varint(summary, builder->table.measures);
     table_writer_end_blocks(&builder->table);
     if (!table_writer_finish(&builder->table, sealer, summary, err) ||
-        !rollup_finish(&builder->rollup, sealer, summary, err))
+        !account_rollup_finish(&builder->rollup, sealer, summary, err))
         return false;
     for (unsigned d = 0; d < builder->table.dimensions; d++)
         if (!dictionary_writer_finish(&builder->dictionaries[d], sealer, summary, err))
@@ -139,7 +139,7 @@ void builder_free(struct builder *builder) {
     for (unsigned d = 0; d < builder->table.dimensions; d++)
         dictionary_writer_free(&builder->dictionaries[d]);
     table_writer_free(&builder->table);
-    rollup_free(&builder->rollup);
+    account_rollup_free(&builder->rollup);
     sealer_free(&builder->sealer);
     free(builder->ads.items);
     free(builder);

@@ -2,7 +2,7 @@
  *
  *   "CRsg", u32 format version
  *   the table's blocks and directory (table.h)
- *   the same for its rollup by account (rollup.h), which may be empty
+ *   the same for its rollup by account (account_rollup.h), which may be empty
  *   each dimension's dictionary (dictionary.h)
  *   a bitmap of the ads, if the directory has several pages
  *   zeros, so that a kernel may read past the last column

@@ -66,6 +66,7 @@ def test_it_opens_on_old_data_and_drills_down(page, server):
     expect(page.locator("#as-of")).to_have_text("As of 2013-06-10 00:00 UTC")
     button(page, "Leave out country US").click()
     expect(page.locator(".ranking").first.locator(".pick")).to_have_text(["abroad20", "a,b9"])
+    expect(button(page, "Remove the filter: country is not US")).to_be_focused()
     button(page, "Show only ad a,b").click()
     expect(tile(page, "Valid clicks")).to_have_text("9")
     page.reload()
@@ -74,6 +75,24 @@ def test_it_opens_on_old_data_and_drills_down(page, server):
     expect(tile(page, "Valid clicks")).to_have_text("29")
     button(page, "Remove the filter: country is not US").click()
     expect(tile(page, "Valid clicks")).to_have_text("79")
+
+
+def test_it_opens_on_all_that_retention_has_kept(page, new):
+    server = new({"retention": dict.fromkeys(["minute", "hour", "day"], "50d")}).start()
+    server.send(row(MAY - 60 * 86400), *ROWS)
+    server.compact()
+    page.goto(f"{server.url}/?groupBy=country&format=csv")
+    expect(tile(page, "Valid clicks")).to_have_text("79")
+
+
+def test_a_range_can_be_moved_past_its_own_end(page, server):
+    server.send(*ROWS)
+    page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-02")
+    page.get_by_label("From", exact=True).fill("2013-06-01")
+    page.keyboard.press("Tab")
+    assert view(page)["from"] == "2013-05-01"
+    page.keyboard.type("2013-06-30\n")
+    expect(tile(page, "Valid clicks")).to_have_text("9")
 
 
 def test_the_keyboard_picks_a_view_and_keeps_its_place_through_a_refresh(page, server):

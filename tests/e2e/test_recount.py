@@ -123,5 +123,5 @@ def test_without_a_config_it_reads_as_the_server_would(new, recount):
     node = new({"dimensions": ["os"], "fields": {"invalid": "fraud"}}).start()
     done = recount([node], [click(os="ios"), click(os="ios", fraud=1)], "--tolerance=1")
     assert done.returncode == 0 and node.valid(os="ios") == 1
-    assert '"country" was passed over' in done.stderr and "never duplicates: 2" in done.stderr
+    assert '"country" was passed over' in done.stderr and "which all count: 2" in done.stderr
     assert "other dimensions" in recount([node, new().start()], [click()]).stderr

@@ -1,5 +1,6 @@
 """What makes the commands one tool: help, suggestions, completion and progress."""
 
+import json
 import os
 import re
 import subprocess
@@ -25,6 +26,7 @@ def test_each_help_has_an_example_and_fits_a_screen(command):
         ("stat", "status"),
         ("query clics", "clicks"),
         ("query top --groupby x", "--group-by"),
+        ("query top --form x", "--from"),
         ("runs comit", "commit"),
         ("recount --sever x", "--server"),
         ("load --tokenfile x", "--token-file"),
@@ -61,6 +63,12 @@ def test_status_and_a_sparkline(server):
     assert "as of       2024-10-14T10:03:00Z" in shown and "country, device" in shown
     span = ["--from", "2024-10-14T10:00Z", "--to", "2024-10-14T10:04Z", "--format", "table"]
     assert "\n█▁▂▅\n" in server.cli("query", "counts", 7, *span).stdout
+
+
+def test_a_query_takes_a_period_as_the_other_commands_do(server):
+    server.send(row("03:00", 1), row("05:00", 2))
+    done = server.cli("query", "top", "--day", "2024-10-14", "--tz", "America/New_York")
+    assert json.loads(done.stdout)["top"][0]["valid"] == 2
 
 
 def test_progress_shows_only_on_a_terminal():

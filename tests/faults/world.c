@@ -176,17 +176,10 @@ static bool send_rows(struct store *store, const struct step *step, struct error
     return ok;
 }
 
-static bool allow(void *context, const struct snapshot *snapshot, const struct run *run,
-                  struct drift *drift, struct error *err) {
-    (void)context, (void)snapshot, (void)run, (void)drift, (void)err;
-    return true;
-}
-
 static bool take_run_step(struct store *store, const struct step *step, struct error *err) {
     const struct run_spec spec = spec_of(step);
     if (step->kind == STAGE) return runs_stage(store, &spec, &(bool){0}, NULL, err);
-    if (step->kind == COMMIT)
-        return runs_commit(store, spec.id, &(struct run_guard){allow, NULL}, NULL, err);
+    if (step->kind == COMMIT) return runs_commit(store, spec.id, NULL, NULL, err);
     return step->kind == WITHDRAW ? runs_withdraw(store, spec.id, NULL, err)
                                   : runs_drop(store, spec.id, err);
 }

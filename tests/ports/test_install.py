@@ -33,10 +33,20 @@ def do_the_main_job(prefix, server):
 
 
 def test_from_the_package(new, tmp_path):
-    run("cpack", "--config", Path(PROGRAM).parent / "CPackConfig.cmake", "-G", "DEB", cwd=tmp_path)
+    run(
+        "cpack",
+        "--config",
+        Path(PROGRAM).parent / "CPackConfig.cmake",
+        "-G",
+        "DEB",
+        cwd=tmp_path,
+        umask=0o77,
+    )
     (package,) = tmp_path.glob("clickroll_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in needs for name in ("librdkafka", "libroaring", "libcurl", "tzdata"))
+    modes = {line.split()[0] for line in run("dpkg-deb", "--contents", package).splitlines()[1:]}
+    assert modes == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
     run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     unit = (tmp_path / "root/lib/systemd/system/clickroll.service").read_text()

@@ -84,8 +84,8 @@ int main(void) {
     on_every_isa(check_repeat);
     on_every_isa(check_keep_members);
     on_every_isa(check_running_sums);
-    check_cap("scalar", kernels_supported(0));
-    check_cap("avx2", kernels_supported(kernels_supported(1) ? 1 : 0));
+    for (unsigned isa = 0; kernels_supported(isa); isa++)
+        check_cap(kernels_supported(isa)->isa, kernels_supported(isa));
     check_cap("sse9", NULL);
     for (unsigned isa = 0; kernels_supported(isa); isa++)
         printf("%s passes\n", kernels_supported(isa)->isa);

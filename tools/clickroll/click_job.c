@@ -117,7 +117,7 @@ void click_job_report(const struct click_job *job) {
     complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
              summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
     if (summary->without_id)
-        complain("with no id, and so never duplicates: %" PRIu64, summary->without_id);
+        complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
     for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
         complain("the field \"%s\" was passed over; the config's fields can map it",
                  summary->unknown_fields.examples[i].message);

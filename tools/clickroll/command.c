@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Those that flags_take_each has looked for, which a mistyped flag may be too. */
-static const char *repeatable[2];
+static const char *taken_earlier[2];
 
 /* Moves `*args` to the last word that the flag uses. */
 static bool take_flag(char ***args, const struct flag *flags, struct error *err) {
@@ -20,8 +20,8 @@ static bool take_flag(char ***args, const struct flag *flags, struct error *err)
     struct suggestion meant = {.typed = name};
     for (; flag->name && !text_is(name, flag->name); flag++)
         suggestion_consider(&meant, flag->name);
-    for (size_t i = 0; i < COUNT_OF(repeatable) && repeatable[i]; i++)
-        suggestion_consider(&meant, repeatable[i]);
+    for (size_t i = 0; i < COUNT_OF(taken_earlier) && taken_earlier[i]; i++)
+        suggestion_consider(&meant, taken_earlier[i]);
     if (!flag->name)
         return error_set(err, ERR_INVALID, "there is no flag %.*s here; %s", TEXT_SHOWN(name),
                          suggestion_hint(&meant, "try --help"));
@@ -53,7 +53,7 @@ bool flags_take_each(char **args, const char *name, const char **values, size_t 
                      struct error *err) {
     char **kept = args;
     size_t count = 0;
-    repeatable[repeatable[0] != NULL] = name;
+    taken_earlier[taken_earlier[0] != NULL] = name;
     for (bool only_words = false; *args; args++) {
         only_words |= strcmp(*args, "--") == 0;
         if (only_words || !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), name))

@@ -195,15 +195,15 @@ static bool keep_input_settings(struct config *config, struct error *err) {
 }
 
 bool config_adopt(struct config *config, json_t *document, struct error *err) {
-    static const struct setting settings[] = {{"dimensions", read_dimensions},
-                                              {"measures", read_measures},
+    static const struct setting settings[] = {{"dimensions", setting_dimensions},
+                                              {"measures", setting_measures},
                                               {"filters", read_filters},
-                                              {"fields", read_fields},
-                                              {"input_tz", read_input_tz},
-                                              {"date_order", read_date_order},
-                                              {"strict", read_strict},
-                                              {"ignore", read_ignore},
-                                              {"watermarks", read_watermarks},
+                                              {"fields", setting_fields},
+                                              {"input_tz", setting_input_tz},
+                                              {"date_order", setting_date_order},
+                                              {"strict", setting_strict},
+                                              {"ignore", setting_ignore},
+                                              {"watermarks", setting_watermarks},
                                               {"retention", read_retention},
                                               {"kafka", read_kafka},
                                               {"auth", read_auth},
@@ -217,7 +217,7 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
         if (text_is(config->access.origins.items[i], "*") && !config->access.secret_file)
             return error_set(err, ERR_INVALID,
                              "cors: \"*\" needs auth, or any web page could change the counts");
-    return check_names_differ(&config->schema.schema, err) && keep_input_settings(config, err);
+    return settings_check_names(&config->schema.schema, err) && keep_input_settings(config, err);
 }
 
 static bool read_document(struct config *config, struct text text, struct error *err) {

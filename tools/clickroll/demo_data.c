@@ -62,12 +62,6 @@ static bool stream(struct demo_feed *feed, int64_t now, struct error *err) {
     return ok;
 }
 
-static bool allow(void *context, const struct snapshot *snapshot, const struct run *run,
-                  struct drift *drift, struct error *err) {
-    (void)context, (void)snapshot, (void)run, (void)drift, (void)err;
-    return true;
-}
-
 static bool recount(struct store *store, struct span range, struct error *err) {
     char id[32];
     const struct instant_text from = instant_utc(range.from);
@@ -79,8 +73,7 @@ static bool recount(struct store *store, struct span range, struct error *err) {
     for (int64_t minute = range.from; minute < range.to; minute += MINUTE_SECONDS)
         for (unsigned row = 0; ok && row < ROWS_PER_MINUTE; row++)
             ok = add_total(&batch, minute, row, true, err);
-    ok = ok && runs_add(store, &spec, &batch, err) &&
-         runs_commit(store, spec.id, &(struct run_guard){allow, NULL}, NULL, err);
+    ok = ok && runs_add(store, &spec, &batch, err) && runs_commit(store, spec.id, NULL, NULL, err);
     batch_free(&batch);
     return ok;
 }

@@ -184,17 +184,18 @@ static enum exit_code export(char **args) {
 const struct command export_command = {
     .name = "export",
     .summary = "write final counts or credits as CSV, for invoices",
-    .help = "Usage: clickroll export --month MONTH [--by account|campaign] [--tz ZONE]\n"
-            "       clickroll export --run ID --against ID [--by account|campaign]\n\n"
-            "The first writes final counts. It fails, naming the first gap, unless all is final.\n"
-            "The second writes what a later run changed: a credit is the earlier count less the "
-            "later.\n\n" PERIOD_FLAGS_HELP "  --by NAME             account (default) or campaign\n"
-            "  --tz ZONE             where the month or day begins (default UTC)\n"
-            "  --run ID              the later run; credits cover its range, unless one is given\n"
-            "  --against ID          the run that was invoiced\n"
-            "  --server URL          " SERVER_FLAG_HELP "\n\n"
-            "Examples:\n"
-            "  clickroll export --month 2026-10 --by campaign >october.csv\n"
-            "  clickroll export --run 2026-10-27.2 --against 2026-10-27.1 >credits.csv\n",
+    .help =
+        "Usage: clickroll export --month MONTH [--by account|campaign] [--tz ZONE]\n"
+        "       clickroll export --run ID --against ID [--by account|campaign]\n\n"
+        "The first writes final counts. It fails, naming the first gap, unless all is final.\n"
+        "The second writes what a later run changed: a credit is the earlier count less the later.\n\n" PERIOD_FLAGS_HELP
+        "  --by NAME             account (default) or campaign\n"
+        "  --tz ZONE             where the month or day begins (default UTC)\n"
+        "  --run ID              the later run; credits cover its range, unless one is given\n"
+        "  --against ID          the run that was invoiced\n"
+        "  --server URL          " SERVER_FLAG_HELP "\n\n"
+        "Examples:\n"
+        "  clickroll export --month 2026-10 --by campaign >october.csv\n"
+        "  clickroll export --run 2026-10-27.2 --against 2026-10-27.1 >credits.csv\n",
     .run = export,
     .calls_server = true};

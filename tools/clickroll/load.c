@@ -17,15 +17,16 @@ static enum exit_code load(char **args) {
 const struct command load_command = {
     .name = "load",
     .summary = "send files of totals to a server",
-    .help = "Usage: clickroll load [FLAGS] FILE...\n\n"
-            "Sends totals to a server: JSON Lines, a JSON array, CSV or TSV, gzipped or not. A\n"
-            "FILE of - is standard input. A file of any size goes in parts; after a failure, just\n"
-            "load it again, since a repeated row changes nothing. Rejected rows are reported by\n"
-            "line, and give exit code 3.\n\n"
-            "  --server URL          " SERVER_FLAG_HELP "\n"
-            "  --check               only report what the server would reject; store "
-            "nothing\n" INPUT_FLAGS_HELP "\nExamples:\n"
-            "  clickroll load monday.jsonl.gz tuesday.csv\n"
-            "  clickroll load --check --date-order dmy --input-tz Europe/Berlin export.csv\n",
+    .help =
+        "Usage: clickroll load [FLAGS] FILE...\n\n"
+        "Sends totals to a server: JSON Lines, a JSON array, CSV or TSV, gzipped or not. A\n"
+        "FILE of - is standard input. A file of any size goes in parts; after a failure, just\n"
+        "load it again, since a repeated row changes nothing. Rejected rows are reported by\n"
+        "line, and give exit code 3.\n\n"
+        "  --server URL          " SERVER_FLAG_HELP "\n"
+        "  --check               only report what the server would reject; store nothing\n" INPUT_FLAGS_HELP
+        "\nExamples:\n"
+        "  clickroll load monday.jsonl.gz tuesday.csv\n"
+        "  clickroll load --check --date-order dmy --input-tz Europe/Berlin export.csv\n",
     .run = load,
     .calls_server = true};

@@ -70,10 +70,10 @@ static enum exit_code dispatch(char **args) {
     suggestion_consider(&meant, "--version");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(*args, commands[i]->name) == 0) return run(commands[i], args + 1);
-        suggestion_consider(&meant, commands[i]->name);
+        if (**args != '-') suggestion_consider(&meant, commands[i]->name);
     }
     complain("clickroll: there is no command \"%s\"; %s", *args,
-             suggestion_hint(&meant, "try --help"));
+             suggestion_hint(&meant, **args == '-' ? "flags go after the command" : "try --help"));
     return EXIT_USAGE;
 }
 

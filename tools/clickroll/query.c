@@ -1,21 +1,24 @@
 #include "storage/base/escape.h"
+#include "storage/base/instant.h"
 #include "storage/base/numbers.h"
 #include "tools/clickroll/client.h"
 #include "tools/clickroll/command.h"
+#include "tools/clickroll/period.h"
 #include "tools/clickroll/sparkline.h"
 #include "tools/clickroll/suggest.h"
 #include "tools/clickroll/table.h"
 
 #include <stdio.h>
 
+enum { PASSED_TZ };
+
 /* The flags that are passed on as they are. */
 static const struct {
     const char *flag, *parameter;
 } passed[] = {
-    {"--from", "from"},
-    {"--to", "to"},
+
+    [PASSED_TZ] = {"--tz", "tz"},
     {"--last", "last"},
-    {"--tz", "tz"},
     {"--granularity", "granularity"},
     {"--group-by", "groupBy"},
     {"--by", "by"},
@@ -28,6 +31,7 @@ static const struct {
 
 struct question {
     const char *server, *format, *values[COUNT_OF(passed)];
+    struct period_flags period;
     struct buffer path;
     bool has_parameters;
 };
@@ -72,11 +76,31 @@ static bool read_route(struct question *question, char ***words, struct error *e
     return true;
 }
 
+/* The server reads --from and --to itself, since either may stand alone. */
+static bool add_period(struct question *question, struct error *err) {
+    const struct period_flags *period = &question->period;
+    if (!period->month && !period->day && !period->hour) {
+        if (period->from) add_parameter(question, TEXT("from"), text_of(period->from));
+        if (period->to) add_parameter(question, TEXT("to"), text_of(period->to));
+        return true;
+    }
+    const char *tz = question->values[PASSED_TZ];
+    const struct zone *zone = zone_utc();
+    struct span range;
+    if ((tz && !zone_find(text_of(tz), &zone, err)) || !period_read(period, zone, &range, err))
+        return false;
+    add_parameter(question, TEXT("from"), text_of(instant_utc(range.from).text));
+    add_parameter(question, TEXT("to"), text_of(instant_utc(range.to).text));
+    return true;
+}
+
 static bool read_question(struct question *question, char **args, struct error *err) {
-    struct flag flags[2 + COUNT_OF(passed) + 1] = {{"--server", &question->server, NULL},
-                                                   {"--format", &question->format, NULL}};
+    enum { OWN_FLAGS = 7 };
+    struct flag flags[OWN_FLAGS + COUNT_OF(passed) + 1] = {{"--server", &question->server, NULL},
+                                                           {"--format", &question->format, NULL},
+                                                           PERIOD_FLAGS(question->period)};
     for (size_t i = 0; i < COUNT_OF(passed); i++)
-        flags[2 + i] = (struct flag){passed[i].flag, &question->values[i], NULL};
+        flags[OWN_FLAGS + i] = (struct flag){passed[i].flag, &question->values[i], NULL};
     if (!flags_take(args, flags, err) || !read_route(question, &args, err)) return false;
     for (; *args; args++) {
         struct text value = text_of(*args);
@@ -90,7 +114,7 @@ static bool read_question(struct question *question, char **args, struct error *
     for (size_t i = 0; i < COUNT_OF(passed); i++)
         if (question->values[i])
             add_parameter(question, text_of(passed[i].parameter), text_of(question->values[i]));
-    if (!format_choose(&question->format, true, err)) return false;
+    if (!add_period(question, err) || !format_choose(&question->format, true, err)) return false;
     if (strcmp(question->format, "csv") == 0) add_parameter(question, TEXT("format"), TEXT("csv"));
     return buffer_check(&question->path, err);
 }
@@ -138,10 +162,10 @@ const struct command query_command = {
     .summary = "ask a server for counts, clicks or a top list",
     .help =
         "Usage: clickroll query counts AD        [FLAGS] [FILTER...]   one ad over time\n"
-        "       clickroll query clicks [ACCOUNT] [FLAGS] [FILTER...]   clicks over time and by "
-        "group\n"
+        "       clickroll query clicks [ACCOUNT] [FLAGS] [FILTER...]   clicks over time and by group\n"
         "       clickroll query top              [FLAGS] [FILTER...]   the top N\n\n"
         "A FILTER is such as country=US,CA, 'device!=tablet' or campaign=81.\n\n"
+        "  --month 2026-10, --day 2026-10-27, --hour 2026-10-27T10\n"
         "  --from TIME, --to TIME  an instant or a date; a date in --to is included\n"
         "  --last 15m|6h|30d       in place of --from (default 1m)\n"
         "  --tz ZONE               such as Europe/Berlin (default UTC)\n"

@@ -191,8 +191,8 @@ const struct command recount_command = {
         "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"
         "  --rules TEXT          the version of the review that gave the verdicts\n"
         "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
-        "  --force               commit even if the range hasn't ended, or has a day with no "
-        "clicks\n" CLICK_JOB_FLAGS_HELP "\nExample:\n"
+        "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP
+        "\nExample:\n"
         "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
         "      --verdicts fraud.txt --rules v12 archive/2026-10-2[678]\n",
     .run = recount,

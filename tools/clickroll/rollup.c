@@ -42,8 +42,8 @@ const struct command rollup_command = {
         "an ad and a time; those with one id count once. All the clicks of a minute must go\n"
         "through one call, since totals don't add. A FILE may be a directory, or - for standard\n"
         "input. Lines that can't be read are skipped, and give exit code 3.\n\n"
-        "  --grain UNIT          minute (default), or hour or day for a run of that "
-        "grain\n" CLICK_JOB_FLAGS_HELP "\nExamples:\n"
+        "  --grain UNIT          minute (default), or hour or day for a run of that grain\n" CLICK_JOB_FLAGS_HELP
+        "\nExamples:\n"
         "  clickroll rollup clicks.csv.gz | clickroll load -\n"
         "  clickroll rollup --config clickroll.json archive/2026-10-27 >totals.jsonl\n",
     .run = rollup};

@@ -207,8 +207,7 @@ const struct command runs_command = {
     .help =
         "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
         "                               [--kind final|correction] [--rules TEXT]\n"
-        "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] "
-        "FILE...\n"
+        "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] FILE...\n"
         "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
         "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
         "       clickroll runs withdraw ID | drop ID | show ID | list\n"

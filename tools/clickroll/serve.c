@@ -42,5 +42,5 @@ const struct command serve_command = {
             "                      read totals from a topic; see kafka.md\n\n"
             "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
             "Example:\n"
-            "  clickroll serve --data /var/lib/clickroll --config clickroll.json\n",
+            "  clickroll serve --data clickroll-data --config clickroll.json\n",
     .run = serve};

@@ -20,7 +20,7 @@ static inline bool must_be(const char *what, struct error *err) {
 }
 
 /* Those on what rows hold, and how they are read: setting_rows.c. */
-setting_reader read_dimensions, read_measures, read_fields, read_ignore, read_input_tz,
-    read_date_order, read_strict, read_watermarks;
+setting_reader setting_dimensions, setting_measures, setting_fields, setting_ignore,
+    setting_input_tz, setting_date_order, setting_strict, setting_watermarks;
 /* Fails if a dimension and a measure have one name. */
-bool check_names_differ(const struct schema *schema, struct error *err);
+bool settings_check_names(const struct schema *schema, struct error *err);

@@ -31,18 +31,18 @@ static bool read_names(struct names *names, json_t *list, struct error *err) {
     return true;
 }
 
-bool read_dimensions(struct config *config, json_t *value, struct error *err) {
+bool setting_dimensions(struct config *config, json_t *value, struct error *err) {
     config->schema.names_dimensions = true;
     config->schema.schema.dimensions.count = 0;
     return read_names(&config->schema.schema.dimensions, value, err);
 }
 
-bool read_measures(struct config *config, json_t *value, struct error *err) {
+bool setting_measures(struct config *config, json_t *value, struct error *err) {
     config->schema.names_measures = true;
     return read_names(&config->schema.schema.measures, value, err);
 }
 
-bool read_fields(struct config *config, json_t *object, struct error *err) {
+bool setting_fields(struct config *config, json_t *object, struct error *err) {
     static const char shape[] = "an object such as {\"ad\": \"creative.id\"}";
     if (!json_is_object(object)) return must_be(shape, err);
     const char *field;
@@ -62,7 +62,7 @@ bool read_fields(struct config *config, json_t *object, struct error *err) {
     return true;
 }
 
-bool read_ignore(struct config *config, json_t *list, struct error *err) {
+bool setting_ignore(struct config *config, json_t *list, struct error *err) {
     if (!json_is_array(list)) return must_be("a list of names", err);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const struct text name = json_text(json_array_get(list, i));
@@ -72,12 +72,12 @@ bool read_ignore(struct config *config, json_t *list, struct error *err) {
     return true;
 }
 
-bool read_input_tz(struct config *config, json_t *value, struct error *err) {
+bool setting_input_tz(struct config *config, json_t *value, struct error *err) {
     return json_is_string(value) ? zone_find(json_text(value), &config->rules.times.zone, err)
                                  : must_be("the name of a time zone", err);
 }
 
-bool read_date_order(struct config *config, json_t *value, struct error *err) {
+bool setting_date_order(struct config *config, json_t *value, struct error *err) {
     return json_is_string(value)
                ? date_order_parse(json_text(value), &config->rules.times.date_order, err)
                : json_is_null(value) || must_be("\"dmy\" or \"mdy\"", err);
@@ -88,15 +88,15 @@ static bool read_switch(json_t *value, bool *out, struct error *err) {
     return json_is_boolean(value) || must_be("true or false", err);
 }
 
-bool read_strict(struct config *config, json_t *value, struct error *err) {
+bool setting_strict(struct config *config, json_t *value, struct error *err) {
     return read_switch(value, &config->rules.strict, err);
 }
 
-bool read_watermarks(struct config *config, json_t *value, struct error *err) {
+bool setting_watermarks(struct config *config, json_t *value, struct error *err) {
     return read_switch(value, &config->rules.watermarks, err);
 }
 
-bool check_names_differ(const struct schema *schema, struct error *err) {
+bool settings_check_names(const struct schema *schema, struct error *err) {
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (!check_unused(&schema->dimensions, schema->measures.items[m], err))
             return error_wrap(err, "measures");

@@ -32,9 +32,10 @@ void suggestion_consider(struct suggestion *suggestion, const char *word) {
                       known = without_dashes(text_of(word));
     if (typed.size > LONGEST_WORD || known.size > LONGEST_WORD) return;
     const bool is_start = typed.size >= 3 && strncmp(known.data, typed.data, typed.size) == 0;
-    const size_t distance = is_start ? 1 : edit_distance(typed, known);
-    if (distance > (known.size + 1) / 3 || (suggestion->best && distance >= suggestion->distance))
-        return;
+    const size_t edits = edit_distance(typed, known);
+    if (!is_start && edits > (known.size + 1) / 3) return;
+    const size_t distance = is_start ? min_u64(2 * edits, 3) : 2 * edits; /* one slip is likelier */
+    if (suggestion->best && distance >= suggestion->distance) return;
     suggestion->best = word;
     suggestion->distance = distance;
 }

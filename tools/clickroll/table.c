@@ -1,5 +1,6 @@
 #include "tools/clickroll/table.h"
 
+#include "http/json_text.h"
 #include "storage/base/escape.h"
 #include "storage/base/numbers.h"
 
@@ -14,8 +15,7 @@ struct column {
 static void format_cell(struct buffer *out, json_t *value) {
     out->size = 0;
     if (json_is_string(value))
-        escape_for_terminal(out,
-                            (struct text){json_string_value(value), json_string_length(value)});
+        escape_for_terminal(out, json_text(value));
     else if (json_is_integer(value))
         buffer_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (value)

@@ -181,8 +181,10 @@ bool upload_files(const struct upload_options *options, const char *route, char 
                   enum exit_code *code, struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
     struct upload upload = {.part_bytes = PART_BYTES};
-    struct gauge *gauge = progress_start();
-    gauge_begin(gauge, "loading", input_total_bytes(files), true);
+    /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
+    const uint64_t total_bytes = input_total_bytes(files);
+    struct gauge *gauge = total_bytes ? progress_start() : NULL;
+    gauge_begin(gauge, "loading", total_bytes, true);
     bool ok = open_upload(&upload, options, route, err);
     for (; ok && *files; files++) {
         struct input input;

@@ -16,12 +16,16 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT CLICKROLL_SANITIZE)
 endif()
 
 # The package's config and service lie outside any prefix, so a plain install leaves them in deploy/.
-set(system ${PROJECT_BINARY_DIR}/system)
-configure_file(deploy/config.json ${system}/etc/clickroll/config.json COPYONLY)
-configure_file(deploy/clickroll.service ${system}/lib/systemd/system/clickroll.service COPYONLY)
-configure_file(NOTICES.md ${system}/usr/share/doc/clickroll/copyright COPYONLY)
-set(CPACK_INSTALLED_DIRECTORIES ${system} .)
+install(FILES deploy/config.json DESTINATION /etc/clickroll COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/clickroll.service DESTINATION /lib/systemd/system
+        COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES NOTICES.md TYPE DOC RENAME copyright COMPONENT system EXCLUDE_FROM_ALL)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} clickroll Unspecified /
+                                 ${PROJECT_BINARY_DIR} clickroll system /)
 
+# Whatever the builder's umask.
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The clickroll project")
@@ -34,6 +38,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "passwd, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/conffiles ${here}/postinst ${here}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/conffiles ${here}/postinst ${here}/prerm
+                                       ${here}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

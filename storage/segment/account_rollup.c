@@ -1,9 +1,9 @@
-#include "storage/segment/rollup.h"
+#include "storage/segment/account_rollup.h"
 
 enum { MOST_CELLS = 128 << 10, FEWEST_ROWS = 2 * BLOCK_VALUES, LEAST_SHRINKING = 6 };
 
-void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots,
-                 const struct text_list *values) {
+void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
+                         const struct text_list *values) {
     table_writer_init(&rollup->table, shape, &rollup->blocks);
     rollup->out = rows_like(shape);
     uint64_t cells = rollup->bounds[0] = slots;
@@ -14,7 +14,7 @@ void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots
     rollup->cell_count = cells <= MOST_CELLS ? (uint32_t)cells : 0;
 }
 
-static bool write_account(struct rollup *rollup, struct error *err) {
+static bool write_account(struct account_rollup *rollup, struct error *err) {
     struct rows *out = &rollup->out;
     out->count = 0;
     if (!rows_reserve(out, rollup->used.count, err)) return false;
@@ -34,7 +34,7 @@ static bool write_account(struct rollup *rollup, struct error *err) {
     return true;
 }
 
-static bool end_account(struct rollup *rollup, struct error *err) {
+static bool end_account(struct account_rollup *rollup, struct error *err) {
     const size_t measures = rollup->out.measures;
     const bool pays =
         rollup->account_rows >= max_u64(FEWEST_ROWS, LEAST_SHRINKING * rollup->used.count) &&
@@ -49,7 +49,7 @@ static bool end_account(struct rollup *rollup, struct error *err) {
     return true;
 }
 
-static void add_row(struct rollup *rollup, const struct rows *rows, size_t i) {
+static void add_row(struct account_rollup *rollup, const struct rows *rows, size_t i) {
     uint32_t cell = 0;
     for (unsigned k = KEY_SLOT; k < rows->keys; k++)
         cell = cell * rollup->bounds[k - KEY_SLOT] + rows->key[k][i];
@@ -60,7 +60,7 @@ static void add_row(struct rollup *rollup, const struct rows *rows, size_t i) {
     for (unsigned m = 0; m < rows->measures; m++) sums[m] = sum_add(sums[m], rows->measure[m][i]);
 }
 
-bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *err) {
+bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err) {
     if (!rollup->cell_count) return true;
     if (!rollup->cells) {
         rollup->cells =
@@ -79,8 +79,8 @@ bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *er
     return true;
 }
 
-bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary,
-                   struct error *err) {
+bool account_rollup_finish(struct account_rollup *rollup, struct sealer *sealer,
+                           struct buffer *summary, struct error *err) {
     if (!end_account(rollup, err)) return false;
     table_writer_end_blocks(&rollup->table);
     buffer_add_text(&sealer->pending, buffer_text(&rollup->blocks));
@@ -89,7 +89,7 @@ bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *
     return buffer_check(&rollup->accounts, err);
 }
 
-void rollup_free(struct rollup *rollup) {
+void account_rollup_free(struct account_rollup *rollup) {
     table_writer_free(&rollup->table);
     buffer_free(&rollup->blocks);
     buffer_free(&rollup->accounts);

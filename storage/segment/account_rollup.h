@@ -9,7 +9,7 @@
 /* They fill one directory page. */
 enum { MOST_ROLLED_UP_ACCOUNTS = BLOCK_VALUES };
 
-struct rollup {
+struct account_rollup {
     struct table_writer table;
     struct buffer blocks, accounts;
 
@@ -23,10 +23,10 @@ struct rollup {
 };
 
 /* `rollup` must be zeroed, and not move. If `slots` is 0, it stays empty. */
-void rollup_init(struct rollup *rollup, const struct rows *shape, unsigned slots,
-                 const struct text_list *values);
-bool rollup_add(struct rollup *rollup, const struct rows *rows, struct error *err);
+void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
+                         const struct text_list *values);
+bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err);
 /* Appends the table to `sealer`, and to `summary` its part and then each account as a u32. */
-bool rollup_finish(struct rollup *rollup, struct sealer *sealer, struct buffer *summary,
-                   struct error *err);
-void rollup_free(struct rollup *rollup);
+bool account_rollup_finish(struct account_rollup *rollup, struct sealer *sealer,
+                           struct buffer *summary, struct error *err);
+void account_rollup_free(struct account_rollup *rollup);
