@@ -26,8 +26,7 @@ struct run_guard {
 };
 
 /* A run that is committed already stays as it is. ERR_EXPIRED for a correction of dropped
- * minutes. */
-/* `guard` may be NULL. */
+ * minutes. `guard` may be NULL. */
 bool runs_commit(struct store *store, struct text id, const struct run_guard *guard,
                  struct run **out, struct error *err);
 bool runs_withdraw(struct store *store, struct text id, struct run **out, struct error *err);

@@ -28,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, new):
-    """Any exception, or breach of the Content-Security-Policy, fails the test. Servers outlive it."""
+    """Any exception, or breach of the Content-Security-Policy, fails. Servers outlive it."""
     context = browser.new_context(locale="en-US", permissions=["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))

@@ -5,8 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from clicks import click
 from server import PROGRAM, lines
+
+from clicks import click
 
 ROOT = Path(__file__).parents[2]
 
