@@ -74,7 +74,9 @@ static bool tally_portion(void *context, struct portion portion, struct error *e
 
 static bool tally_bins(struct worker *worker, void *outlet, struct error *err) {
     struct rollup *rollup = worker->rollup;
-    struct tallier tallier = {worker, outlet, .table = {rollup->schema, rollup->options.grain}};
+    struct tallier tallier = {.worker = worker,
+                              .outlet = outlet,
+                              .table = {.schema = rollup->schema, .grain = rollup->options.grain}};
     bool ok = true;
     while (ok && crew_take_task(rollup, rollup->ad_bins, &tallier.bin)) {
         ok = portion_do(tally_portion, &tallier, (struct portion){0}, err) &&

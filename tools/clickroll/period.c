@@ -50,12 +50,13 @@ static bool read_hour(const char *flag, const struct zone *zone, struct span *ra
 
 bool period_read(const struct period_flags *flags, const struct zone *zone, struct span *range,
                  struct error *err) {
-    if (count_ways(flags) != 1 || !flags->from != !flags->to)
+    if (count_ways(flags) != 1)
         return error_set(err, ERR_INVALID,
                          "give one of --month, --day, --hour, or --from with --to");
     if (flags->month) return read_month(flags->month, zone, range, err);
     if (flags->day) return read_day(flags->day, zone, range, err);
     if (flags->hour) return read_hour(flags->hour, zone, range, err);
+    if (!flags->from || !flags->to) return error_set(err, ERR_INVALID, "give both --from and --to");
     const struct range_words words = {text_of(flags->from), text_of(flags->to),
                                       .must_be_exact = true};
     return range_parse(words, zone, 0, range, err) &&
