@@ -115,6 +115,18 @@ def test_a_missing_later_log_is_noticed(server):
     assert not server.launch() and "log-2" in server.log
 
 
+def test_repairing_only_the_header_of_a_log_loses_nothing(server):
+    server.send(row())
+    (server.data / "segments").rmdir()
+    assert server.call("POST", "/v1/admin/compact").status == 500
+    server.send(row("10:01"))
+    with open(server.kill().data / "log-1", "r+b") as log:
+        log.write(b"?")
+    done = server.cli("verify", "--data", server.data, "--repair")
+    assert done.returncode == 0 and "lost" not in done.stdout
+    assert server.start().valid() == 2
+
+
 def test_segments_without_a_manifest_are_left_alone(server):
     server.send(row())
     server.compact()
