@@ -6,8 +6,10 @@ import os
 import re
 import subprocess
 import time
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
+from stat import S_ISREG
 from urllib.parse import urlencode
 
 PROGRAM = os.environ.get("CLICKROLL", str(Path(__file__).parents[2] / "build" / "clickroll"))
@@ -83,8 +85,12 @@ class Server:
         (self.folder / "next").replace(self.folder / "quota")
         return self
 
-    def disk_bytes(self):
-        return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())
+    def disk_bytes(self, pattern="*"):
+        """If the server removes a file meanwhile, it counts again."""
+        while True:
+            with suppress(FileNotFoundError):
+                found = (path.stat() for path in self.data.rglob(pattern))
+                return sum(file.st_size for file in found if S_ISREG(file.st_mode))
 
     def metrics(self):
         text = self.call("GET", "/metrics").body.decode()

@@ -57,7 +57,7 @@ def test_the_background_flushes_and_merges_by_itself(server):
     for part in range(3):
         rows = "".join(f"{ad},{1728900000 + part * 60},1\n" for ad in range(70_000))
         server.post("ad,start,valid\n" + rows)
-        wait_until(lambda: sum(p.stat().st_size for p in server.data.glob("log-*")) == 48)
+        wait_until(lambda: server.disk_bytes("log-*") == 48)
     wait_until(lambda: server.tiers()["minute"]["segments"] == 1)
     assert server.kill().start().valid() == 210_000
 
