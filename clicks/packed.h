@@ -14,8 +14,12 @@
 
 #include "clicks/bins.h"
 #include "ingest/click.h"
+#include "storage/base/checksum.h"
 
 enum { PACKED_TIME_BYTES = 9, PACKED_VALID_AT = PACKED_TIME_BYTES };
+
+/* A verdict must go where the copies of its click do. */
+static inline unsigned bin_of_id(struct text id) { return checksum(id, 0) % MOST_BINS; }
 
 /* Both return the end of what they wrote. */
 char *pack_text(char *out, struct text text);

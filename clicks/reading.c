@@ -33,10 +33,10 @@ static bool file_click(void *context, const struct click *click, struct error *e
     struct worker *worker = context;
     char packed[LONGEST_BINNED];
     const char *end = pack_click(packed, click, worker->rollup->schema);
-    const uint64_t hash = click->id.size ? checksum(click->id, 0) : worker->summary.read;
+    const unsigned bin = click->id.size ? bin_of_id(click->id) : worker->summary.read % MOST_BINS;
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
-    return bins_add(&worker->by_id, hash % MOST_BINS, text_between(packed, end), err);
+    return bins_add(&worker->by_id, bin, text_between(packed, end), err);
 }
 
 static bool drop_click(void *context, const struct click *click, struct error *err) {

@@ -112,9 +112,8 @@ static void write_values(const struct key_table *table, const struct entry *entr
 }
 
 static int compare_entries(const void *left, const void *right) {
-    const struct text a = ((const struct entry *)left)->text,
-                      b = ((const struct entry *)right)->text;
-    return a.size != b.size ? compare_u64(a.size, b.size) : text_compare(a, b);
+    return text_compare_shortest_first(((const struct entry *)left)->text,
+                                       ((const struct entry *)right)->text);
 }
 
 /* Renumbers `column` by the new order. */

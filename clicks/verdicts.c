@@ -3,7 +3,6 @@
 #include "clicks/packed.h"
 #include "ingest/csv.h"
 #include "ingest/input.h"
-#include "storage/base/checksum.h"
 
 #include <inttypes.h>
 
@@ -44,8 +43,7 @@ static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct
             ok = error_set(err, ERR_BAD_BODY, "line %" PRIu64 ": %.*s %s", *number,
                            TEXT_SHOWN(line), fault);
         else if (*number > 1 || !is_header(id))
-            ok = bins_add(by_id, checksum(id, 0) % MOST_BINS,
-                          text_between(packed, pack_text(packed, id)), err);
+            ok = bins_add(by_id, bin_of_id(id), text_between(packed, pack_text(packed, id)), err);
     }
     csv_free(&csv);
     return ok;

@@ -57,9 +57,7 @@ struct text id_text(struct id id, char digits[U64_DIGITS]) {
 int id_compare(struct id a, struct id b) {
     if (id_is_number(a) && id_is_number(b)) return compare_u64(a.word, b.word);
     char digits_a[U64_DIGITS], digits_b[U64_DIGITS];
-    struct text text_a = id_text(a, digits_a), text_b = id_text(b, digits_b);
-    return text_a.size != text_b.size ? compare_u64(text_a.size, text_b.size)
-                                      : text_compare(text_a, text_b);
+    return text_compare_shortest_first(id_text(a, digits_a), id_text(b, digits_b));
 }
 
 uint64_t id_hash(struct id id) {

@@ -14,6 +14,10 @@ int text_compare(struct text a, struct text b) {
     return order ? order : compare_u64(a.size, b.size);
 }
 
+int text_compare_shortest_first(struct text a, struct text b) {
+    return a.size != b.size ? compare_u64(a.size, b.size) : text_compare(a, b);
+}
+
 bool text_is_any_case(struct text text, const char *lower_case) {
     if (text.size != strlen(lower_case)) return false;
     for (size_t i = 0; i < text.size; i++)

@@ -56,6 +56,8 @@ int hex_digit(char c);
 
 /* By bytes; a prefix sorts first. */
 int text_compare(struct text a, struct text b);
+/* By size, then by bytes, as ids sort. */
+int text_compare_shortest_first(struct text a, struct text b);
 bool text_is_any_case(struct text text, const char *lower_case);
 struct text text_trim(struct text text);
 /* If `text` starts with `prefix`, steps over it. */

@@ -12,19 +12,22 @@
 /* Those that flags_take_each has looked for, which a mistyped flag may be too. */
 static const char *taken_earlier[2];
 
+static bool refuse_flag(struct text name, const struct flag *flags, struct error *err) {
+    struct suggestion meant = {.typed = name};
+    for (; flags->name; flags++) suggestion_consider(&meant, flags->name);
+    for (size_t i = 0; i < COUNT_OF(taken_earlier) && taken_earlier[i]; i++)
+        suggestion_consider(&meant, taken_earlier[i]);
+    return error_set(err, ERR_INVALID, "there is no flag %.*s here; %s", TEXT_SHOWN(name),
+                     suggestion_hint(&meant, "try --help"));
+}
+
 /* Moves `*args` to the last word that the flag uses. */
 static bool take_flag(char ***args, const struct flag *flags, struct error *err) {
     struct text value = text_of(**args);
     const struct text name = text_split(&value, '=');
     const struct flag *flag = flags;
-    struct suggestion meant = {.typed = name};
-    for (; flag->name && !text_is(name, flag->name); flag++)
-        suggestion_consider(&meant, flag->name);
-    for (size_t i = 0; i < COUNT_OF(taken_earlier) && taken_earlier[i]; i++)
-        suggestion_consider(&meant, taken_earlier[i]);
-    if (!flag->name)
-        return error_set(err, ERR_INVALID, "there is no flag %.*s here; %s", TEXT_SHOWN(name),
-                         suggestion_hint(&meant, "try --help"));
+    while (flag->name && !text_is(name, flag->name)) flag++;
+    if (!flag->name) return refuse_flag(name, flags, err);
     if (flag->is_set) {
         *flag->is_set = true;
         return !value.data || error_set(err, ERR_INVALID, "%s takes no value", flag->name);

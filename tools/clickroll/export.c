@@ -65,11 +65,8 @@ static void write_counts(struct export *export, json_t *reply) {
 }
 
 static bool export_counts(struct export *export, struct error *err) {
-    const struct zone *zone = zone_utc();
     struct span range;
-    if ((export->tz && !zone_find(text_of(export->tz), &zone, err)) ||
-        !period_read(&export->period, zone, &range, err))
-        return false;
+    if (!period_read(&export->period, export->tz, &range, err)) return false;
     json_t *reply = ask_counts(export, range, NULL, err);
     if (reply) write_counts(export, reply);
     json_decref(reply);
@@ -80,11 +77,8 @@ static bool export_counts(struct export *export, struct error *err) {
 static int compare_rows(json_t *a, json_t *b) {
     if (!a || !b) return !a - !b;
     int order = 0;
-    for (enum id_kind kind = 0; !order && kind < ID_AD; kind++) {
-        const struct text one = id_in(a, kind), other = id_in(b, kind);
-        order =
-            one.size != other.size ? compare_u64(one.size, other.size) : text_compare(one, other);
-    }
+    for (enum id_kind kind = 0; !order && kind < ID_AD; kind++)
+        order = text_compare_shortest_first(id_in(a, kind), id_in(b, kind));
     return order;
 }
 
@@ -129,7 +123,7 @@ static bool ask_range(struct export *export, struct span *range, struct error *e
     json_t *run = client_ask(&export->client, "GET", buffer_string(&path), NULL, err);
     const struct period_flags ends = {.from = json_string_value(json_object_get(run, "from")),
                                       .to = json_string_value(json_object_get(run, "to"))};
-    const bool ok = run && period_read(&ends, zone_utc(), range, err);
+    const bool ok = run && period_read(&ends, NULL, range, err);
     json_decref(run);
     buffer_free(&path);
     return ok;
@@ -142,7 +136,7 @@ static bool export_credits(struct export *export, struct error *err) {
     struct text against = text_of(export->against);
     text_skip(&against, "run:");
     struct span range;
-    if (!(period_is_given(&export->period) ? period_read(&export->period, zone_utc(), &range, err)
+    if (!(period_is_given(&export->period) ? period_read(&export->period, NULL, &range, err)
                                            : ask_range(export, &range, err)))
         return false;
     json_t *earlier = ask_counts(export, range, against.data, err),

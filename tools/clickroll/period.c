@@ -48,8 +48,10 @@ static bool read_hour(const char *flag, const struct zone *zone, struct span *ra
     return true;
 }
 
-bool period_read(const struct period_flags *flags, const struct zone *zone, struct span *range,
+bool period_read(const struct period_flags *flags, const char *tz, struct span *range,
                  struct error *err) {
+    const struct zone *zone = zone_utc();
+    if (tz && !zone_find(text_of(tz), &zone, err)) return false;
     if (count_ways(flags) != 1)
         return error_set(err, ERR_INVALID,
                          "give one of --month, --day, --hour, or --from with --to");

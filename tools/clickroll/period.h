@@ -19,6 +19,6 @@ struct period_flags {
     "  --from TIME --to TIME any other range; a date in --to is included\n"
 
 bool period_is_given(const struct period_flags *flags);
-/* Fails with ERR_INVALID unless they name one range of whole minutes. */
-bool period_read(const struct period_flags *flags, const struct zone *zone, struct span *range,
+/* Fails with ERR_INVALID unless they name one range of whole minutes. A NULL `tz` is UTC. */
+bool period_read(const struct period_flags *flags, const char *tz, struct span *range,
                  struct error *err);

@@ -84,11 +84,8 @@ static bool add_period(struct question *question, struct error *err) {
         if (period->to) add_parameter(question, TEXT("to"), text_of(period->to));
         return true;
     }
-    const char *tz = question->values[PASSED_TZ];
-    const struct zone *zone = zone_utc();
     struct span range;
-    if ((tz && !zone_find(text_of(tz), &zone, err)) || !period_read(period, zone, &range, err))
-        return false;
+    if (!period_read(period, question->values[PASSED_TZ], &range, err)) return false;
     add_parameter(question, TEXT("from"), text_of(instant_utc(range.from).text));
     add_parameter(question, TEXT("to"), text_of(instant_utc(range.to).text));
     return true;

@@ -52,8 +52,7 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
     if (!flags_take_each(args, "--server", servers, MOST_NODES, err) ||
         !flags_take(args, flags, err) ||
         !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
-        !click_job_prepare(&recount->job, args, err) ||
-        !period_read(&period, zone_utc(), range, err))
+        !click_job_prepare(&recount->job, args, err) || !period_read(&period, NULL, range, err))
         return false;
     if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
         return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
