@@ -224,5 +224,6 @@ void render_json(const struct answer *answer, struct buffer *out) {
     if (kind != QUERY_COUNTS)
         json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
     json_add_texts(out, "runs", answer->result->runs.items, answer->result->runs.count);
+    json_add_warnings(out, &answer->result->warnings);
     buffer_add_string(out, "}\n");
 }

@@ -59,6 +59,18 @@ void reply_error(struct exchange *exchange, const struct error *err) {
     buffer_add_string(&exchange->reply, "}\n");
 }
 
+bool reply_warnings_header(struct exchange *exchange, const struct warnings *warnings,
+                           struct error *err) {
+    struct buffer codes = {0};
+    for (enum warning_code code = 0; code < WARNING_CODES; code++)
+        if (warnings->messages[code])
+            buffer_printf(&codes, "%s%s", codes.size ? ", " : "", warning_code_name(code));
+    if (codes.size) exchange_add_header(exchange, "Clickroll-Warnings", buffer_string(&codes));
+    const bool ok = buffer_check(&codes, err);
+    buffer_free(&codes);
+    return ok;
+}
+
 void json_next(struct buffer *out) {
     if (out->size && out->data[out->size - 1] != '{' && out->data[out->size - 1] != '[')
         buffer_add_char(out, ',');
@@ -118,12 +130,27 @@ void json_add_moment(struct buffer *out, const char *name, const struct zone *zo
         json_add_text(out, name, (struct text){0});
 }
 
-void json_add_error(struct buffer *out, const char *code, const char *message) {
-    json_key(out, "error");
+static void write_notice(struct buffer *out, const char *code, const char *message) {
     buffer_add_char(out, '{');
     json_add_text(out, "code", text_of(code));
     json_add_text(out, "message", text_of(message));
     buffer_add_char(out, '}');
+}
+
+void json_add_error(struct buffer *out, const char *code, const char *message) {
+    json_key(out, "error");
+    write_notice(out, code, message);
+}
+
+void json_add_warnings(struct buffer *out, const struct warnings *warnings) {
+    unsigned written = 0;
+    for (enum warning_code code = 0; code < WARNING_CODES; code++) {
+        if (!warnings->messages[code]) continue;
+        if (!written) json_key(out, "warnings");
+        buffer_add_char(out, written++ ? ',' : '[');
+        write_notice(out, warning_code_name(code), warnings->messages[code]);
+    }
+    if (written) buffer_add_char(out, ']');
 }
 
 void json_write_id(struct buffer *out, struct id id, bool as_text) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "http/server.h"
+#include "storage/base/warning.h"
 #include "storage/base/zone.h"
 #include "storage/id.h"
 
@@ -12,6 +13,9 @@
 void reply_error(struct exchange *exchange, const struct error *err);
 /* How many of those have been `corrupt`. */
 uint64_t reply_damage_errors(void);
+/* For a reply that isn't JSON: lists the codes in the header Clickroll-Warnings, if there are any. */
+bool reply_warnings_header(struct exchange *exchange, const struct warnings *warnings,
+                           struct error *err);
 
 /* Writes `"name":`, after a comma unless it is its object's first. `name` needs no escaping. */
 void json_key(struct buffer *out, const char *name);
@@ -28,6 +32,8 @@ void json_add_instant(struct buffer *out, const char *name, const struct zone *z
 void json_add_moment(struct buffer *out, const char *name, const struct zone *zone,
                      int64_t instant);
 void json_add_error(struct buffer *out, const char *code, const char *message);
+/* Writes nothing if there are none. */
+void json_add_warnings(struct buffer *out, const struct warnings *warnings);
 /* A number if JavaScript can hold it exactly, unless `as_text`. */
 void json_write_id(struct buffer *out, struct id id, bool as_text);
 /* Its dimensions and its measures. */

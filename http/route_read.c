@@ -26,10 +26,11 @@ static bool answer_query(struct call *call, enum query_kind kind, enum id_kind s
     const struct session session = call_session(call, snapshot);
     ok = ok && session_answer(&session, &query, &result, err);
     snapshot_release(snapshot);
-    if (ok) {
-        if (query.as_csv) exchange->content_type = "text/csv; charset=utf-8";
-        (query.as_csv ? render_csv : render_json)(&answer, &exchange->reply);
+    if (ok && query.as_csv) {
+        exchange->content_type = "text/csv; charset=utf-8";
+        ok = reply_warnings_header(exchange, &result.warnings, err);
     }
+    if (ok) (query.as_csv ? render_csv : render_json)(&answer, &exchange->reply);
     result_free(&result);
     query_free(&query);
     return ok && buffer_check(&exchange->reply, err);

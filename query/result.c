@@ -197,6 +197,7 @@ void result_free(struct result *result) {
     free(result->buckets.edges);
     free(result->final);
     free(result->runs.items);
+    warnings_free(&result->warnings);
     rows_free(&result->rows);
     for (unsigned g = 0; g < MOST_FIELDS; g++) free(result->labels[g]);
     arena_free(&result->texts);

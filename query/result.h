@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/scan.h"
+#include "storage/base/warning.h"
 
 /* What a group is called: an id, or a dimension's value. Both are null if it is unknown. */
 struct label {
@@ -13,6 +14,7 @@ struct result {
     struct buckets buckets;
     bool *final; /* by bucket */
     struct text_list runs;
+    struct warnings warnings;
     int64_t as_of; /* 0 if the stream has sent nothing */
     /* Key 0 is the bucket, and key 1 + g an index in labels[g]. */
     struct rows rows;

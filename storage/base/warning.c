@@ -1,0 +1,38 @@
+#include "storage/base/warning.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *warning_code_name(enum warning_code code) {
+    static const char *const names[WARNING_CODES] = {
+        [WARN_COARSE_RUN] = "coarse_run", [WARN_LOST] = "lost",
+        [WARN_ZEROED] = "zeroed",         [WARN_DRIFT] = "drift",
+        [WARN_REINSTATED] = "reinstated",
+    };
+    return names[code];
+}
+
+bool warnings_add(struct warnings *warnings, enum warning_code code, struct error *err,
+                  const char *format, ...) {
+    if (warnings->messages[code]) return true;
+    char *message;
+    va_list args;
+    va_start(args, format);
+    const bool ok = vasprintf(&message, format, args) >= 0;
+    va_end(args);
+    if (ok) warnings->messages[code] = message;
+    return ok || error_nomem(err);
+}
+
+bool warnings_add_all(struct warnings *warnings, const struct warnings *more, struct error *err) {
+    for (enum warning_code code = 0; code < WARNING_CODES; code++)
+        if (more->messages[code] && !warnings_add(warnings, code, err, "%s", more->messages[code]))
+            return false;
+    return true;
+}
+
+void warnings_free(struct warnings *warnings) {
+    for (enum warning_code code = 0; code < WARNING_CODES; code++) free(warnings->messages[code]);
+    *warnings = (struct warnings){0};
+}

@@ -1,0 +1,29 @@
+/* Doubts about figures that are given all the same. A reply carries at most one of each code. */
+#pragma once
+
+#include "storage/base/error.h"
+
+enum warning_code {
+    WARN_COARSE_RUN,
+    WARN_LOST,
+    WARN_ZEROED,
+    WARN_DRIFT,
+    WARN_REINSTATED,
+    WARNING_CODES,
+};
+
+/* The code as the API spells it. */
+const char *warning_code_name(enum warning_code code);
+
+/* Starts as {0}. */
+struct warnings {
+    char *messages[WARNING_CODES]; /* NULL for a code that doesn't apply */
+};
+
+/* The message says what may be wrong with the figures, and what to do. The first message of each
+ * code is the one that is kept. Fails only with ERR_NOMEM. */
+bool warnings_add(struct warnings *warnings, enum warning_code code, struct error *err,
+                  const char *format, ...) PRINTF_LIKE(4);
+/* Adds copies of those in `more`. */
+bool warnings_add_all(struct warnings *warnings, const struct warnings *more, struct error *err);
+void warnings_free(struct warnings *warnings);
