@@ -219,16 +219,21 @@ def test_on_a_full_disk_reads_go_on_and_retention_makes_room(new):
 
 
 @pytest.mark.parametrize("fixture", sorted(path.name for path in FIXTURES.glob("format-*")))
-def test_a_directory_of_each_released_format_opens(new, fixture):
+@pytest.mark.parametrize("directory", ["data", "backup"])
+def test_a_directory_of_each_released_format_opens(new, fixture, directory):
     server = new()
-    shutil.copytree(FIXTURES / fixture / "data", server.data)
-    assert verify(server).returncode == 0
-    server.start()
+    shutil.copytree(FIXTURES / fixture / directory, server.data)
+    replies = json.loads((FIXTURES / fixture / "replies.json").read_text())
+    if directory == "backup":
+        replies["/v1/rejects?n=3"] = {"rejects": []}
     for _ in range(2):
-        for path, reply in json.loads((FIXTURES / fixture / "replies.json").read_text()).items():
+        assert verify(server).returncode == 0
+        server.start()
+        for path, reply in replies.items():
             now = server.ok("GET", path)
             assert {key: now[key] for key in reply} == reply
         server.compact()
+        server.kill()
 
 
 def test_a_newer_format_is_refused_by_name_and_left_untouched(new):
