@@ -7,17 +7,28 @@ static struct text text_or_null(const char *string) {
     return string && *string ? text_of(string) : (struct text){0};
 }
 
+static enum feed_state state_of(const struct position *position) {
+    return position->stop             ? FEED_STOPPED
+           : position->is_unreachable ? FEED_UNREACHABLE
+                                      : FEED_RUNNING;
+}
+
+static const char *message_of(const struct position *position) {
+    return state_of(position) == FEED_UNREACHABLE
+               ? "its leader is missing or doesn't answer, so its end and lag are the last known"
+               : stop_cause_advice(position->stop);
+}
+
 static void write_partition(struct buffer *out, size_t number, const struct position *position) {
     json_next(out);
     buffer_add_char(out, '{');
     json_add_number(out, "partition", number);
-    json_add_text(out, "state",
-                  text_of(feed_state_name(position->stop ? FEED_STOPPED : FEED_RUNNING)));
+    json_add_text(out, "state", text_of(feed_state_name(state_of(position))));
     json_add_number(out, "offset", (uint64_t)position->next);
     json_add_number(out, "end", (uint64_t)position->end);
     json_add_number(out, "lag", (uint64_t)position_lag(position));
     json_add_text(out, "cause", text_or_null(stop_cause_name(position->stop)));
-    json_add_text(out, "message", text_or_null(stop_cause_advice(position->stop)));
+    json_add_text(out, "message", text_or_null(message_of(position)));
     buffer_add_char(out, '}');
 }
 

@@ -18,7 +18,6 @@ static const struct kafka_property defaults[] = {
     {"reconnect.backoff.max.ms", "2000"},
     {"topic.metadata.refresh.interval.ms", "30000"},
     {"fetch.wait.max.ms", "100"},
-    {"max.partition.fetch.bytes", "4194304"},
     /* These bound the memory. A full queue stalls fetching for a second, so it must last that long
      * (bench: kafka). */
     {"queued.min.messages", "500000"},
@@ -34,7 +33,8 @@ static const struct kafka_property required[] = {
 
 static const struct kafka_property for_survey[] = {
     {"isolation.level", "read_uncommitted"},
-    {"queued.min.messages", "1"},
+    {"queued.min.messages", "50000"},
+    {"queued.max.messages.kbytes", "8192"},
     {"max.partition.fetch.bytes", "16384"},
 };
 
@@ -84,6 +84,13 @@ static void on_error(rd_kafka_t *kafka, int code, const char *reason, void *cont
     hide_secrets(listener->settings, listener->complaint);
 }
 
+/* Called by the thread that polls. Without it, librdkafka would log every commit that fails. */
+static void on_commit(rd_kafka_t *kafka, rd_kafka_resp_err_t code,
+                      rd_kafka_topic_partition_list_t *offsets, void *context) {
+    (void)offsets;
+    on_error(kafka, code, code ? rd_kafka_err2str(code) : "", context);
+}
+
 static bool refuse(const struct kafka_settings *settings, char *why, struct error *err) {
     hide_secrets(settings, why);
     return error_set(err, ERR_INVALID, "librdkafka: %s", why);
@@ -99,21 +106,31 @@ static bool set_all(rd_kafka_conf_t *conf, const struct kafka_settings *settings
     return true;
 }
 
-static bool configure(rd_kafka_conf_t *conf, const struct kafka_settings *settings,
-                      enum connection_role role, struct error *err) {
-    const struct kafka_property own[] = {{"bootstrap.servers", settings->brokers},
-                                         {"group.id", kafka_settings_group(settings)}};
-    return set_all(conf, settings, defaults, COUNT_OF(defaults), err) &&
-           set_all(conf, settings, settings->properties, settings->property_count, err) &&
-           set_all(conf, settings, own, COUNT_OF(own), err) &&
-           set_all(conf, settings, required, COUNT_OF(required), err) &&
-           set_all(conf, settings, for_survey, role == FOR_SURVEY ? COUNT_OF(for_survey) : 0, err);
-}
-
 static const char *property(const struct kafka_settings *settings, const char *name) {
     for (size_t i = 0; i < settings->property_count; i++)
         if (strcmp(settings->properties[i].name, name) == 0) return settings->properties[i].value;
     return NULL;
+}
+
+/* librdkafka looks at the queue's limits only before a fetch, and then unpacks the whole reply,
+ * which may grow many times over. So the limits hold only if replies are small, and the least that
+ * it lets us ask for is message.max.bytes. A batch of records that is larger still arrives. */
+static const char *default_fetch_bytes(const struct kafka_settings *settings) {
+    const char *message_bytes = property(settings, "message.max.bytes");
+    return message_bytes ? message_bytes : "1000000";
+}
+
+static bool configure(rd_kafka_conf_t *conf, const struct kafka_settings *settings,
+                      enum connection_role role, struct error *err) {
+    const struct kafka_property fetch = {"fetch.max.bytes", default_fetch_bytes(settings)};
+    const struct kafka_property own[] = {{"bootstrap.servers", settings->brokers},
+                                         {"group.id", kafka_settings_group(settings)}};
+    return set_all(conf, settings, defaults, COUNT_OF(defaults), err) &&
+           set_all(conf, settings, &fetch, 1, err) &&
+           set_all(conf, settings, settings->properties, settings->property_count, err) &&
+           set_all(conf, settings, own, COUNT_OF(own), err) &&
+           set_all(conf, settings, required, COUNT_OF(required), err) &&
+           set_all(conf, settings, for_survey, role == FOR_SURVEY ? COUNT_OF(for_survey) : 0, err);
 }
 
 static const char *mechanism_of(const struct kafka_settings *settings) {
@@ -179,6 +196,7 @@ bool connection_open(struct connection *connection, const struct kafka_settings 
     rd_kafka_conf_set_opaque(conf, listener);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set_offset_commit_cb(conf, on_commit);
     char why[400];
     if (configure(conf, settings, role, err)) {
         connection->kafka = rd_kafka_new(RD_KAFKA_CONSUMER, conf, why, sizeof why);
@@ -221,8 +239,39 @@ void connection_close(struct connection *connection) {
     connection->kafka = NULL;
 }
 
+rd_kafka_message_t *connection_poll(struct connection *connection, int timeout_ms) {
+    rd_kafka_message_t *message;
+    while ((message = rd_kafka_consumer_poll(connection->kafka, timeout_ms)) && !message->rkt) {
+        on_error(connection->kafka, message->err, rd_kafka_message_errstr(message),
+                 rd_kafka_opaque(connection->kafka));
+        rd_kafka_message_destroy(message);
+        timeout_ms = 0;
+    }
+    return message;
+}
+
+void connection_drain(struct connection *connection) {
+    for (rd_kafka_message_t *message; (message = connection_poll(connection, 0));)
+        rd_kafka_message_destroy(message);
+}
+
 char *connection_complaint(struct connection *connection) {
     return ((struct listener *)rd_kafka_opaque(connection->kafka))->complaint;
+}
+
+/* After some of these librdkafka would go on with the next batch of records. */
+enum stop_cause stop_cause_of(rd_kafka_resp_err_t code) {
+    switch (code) {
+    case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
+    case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE: return STOP_OUT_OF_RANGE;
+    case RD_KAFKA_RESP_ERR__BAD_MSG:
+    case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
+    case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE: return STOP_UNREADABLE;
+    default: return NOT_STOPPED;
+    }
 }
 
 bool connection_check(struct connection *connection, rd_kafka_resp_err_t code, const char *action,

@@ -1,26 +1,30 @@
 #include "kafka/feed.h"
 
+#include "kafka/group.h"
 #include "kafka/intake.h"
+#include "kafka/reread.h"
 #include "kafka/survey.h"
 #include "storage/base/checksum.h"
 #include "storage/base/chore.h"
+#include "storage/base/clock.h"
 #include "storage/base/log.h"
 #include "storage/fence.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { SURVEY_PERIOD_MS = 2000, IDLE_POLL_MS = 50 };
+enum { SURVEY_PERIOD_MS = 2000, IDLE_POLL_MS = 50, REREAD_WAIT_MS = 10000, REREAD_POLL_MS = 10 };
 
 /* Who waits for whom: the survey chore, the intake chore, `lock`. */
 struct feed {
     struct chore survey_chore;
     struct connection surveyor;
+    struct group group;
     unsigned doubts; /* surveys in a row that have missed a partition */
 
     struct chore intake_chore;
     struct intake intake;
-    bool may_read; /* a survey has found the topic to be the bookmark's */
 
     pthread_mutex_t lock;
     struct bookmark bookmark; /* changing it takes the intake chore too; reading it, either */
@@ -52,10 +56,10 @@ static void adopt(struct feed *feed, struct bookmark *next) {
     const struct bookmark old = feed->bookmark;
     bool restarts = next->partitions.count != old.partitions.count;
     for (size_t p = 0; p < min_u64(next->partitions.count, old.partitions.count); p++) {
-        const struct position *position = &next->partitions.items[p];
-        if (position->stop == old.partitions.items[p].stop) continue;
-        if (position->stop) log_stop(feed, p, position);
-        restarts = true;
+        const struct position *is = &next->partitions.items[p], *was = &old.partitions.items[p];
+        if (is->stop && is->stop != was->stop) log_stop(feed, p, is);
+        restarts |= position_is_readable(is) != position_is_readable(was) ||
+                    position_fetch_offset(is) < position_fetch_offset(was);
     }
     pthread_mutex_lock(&feed->lock);
     feed->bookmark = *next;
@@ -64,74 +68,64 @@ static void adopt(struct feed *feed, struct bookmark *next) {
     if (restarts) intake_restart(&feed->intake);
 }
 
+static bool save_and_adopt(struct feed *feed, struct bookmark *next, struct error *err) {
+    if (!intake_save(&feed->intake, next, err)) return false;
+    adopt(feed, next);
+    return true;
+}
+
+static bool has_readable_partition(const struct bookmark *bookmark) {
+    for (size_t p = 0; p < bookmark->partitions.count; p++)
+        if (position_is_readable(&bookmark->partitions.items[p])) return true;
+    return false;
+}
+
 static bool intake_step(void *context, bool *worked, struct error *err) {
     struct feed *feed = context;
     struct bookmark next = {0};
-    *worked = feed->may_read;
-    if (!feed->may_read) return true;
-    const bool ok =
-        bookmark_copy(&next, &feed->bookmark, err) && intake_take(&feed->intake, &next, err);
-    if (ok && !next.anchor.fingerprint) next.anchor = feed->intake.newest;
-    if (ok) adopt(feed, &next);
+    bool ok = bookmark_copy(&next, &feed->bookmark, err);
+    *worked = has_readable_partition(&next);
+    if (ok && reread_plan(feed->intake.store, &next)) {
+        ok = save_and_adopt(feed, &next, err);
+    } else if (ok && *worked) {
+        ok = intake_take(&feed->intake, &next, err);
+        if (ok) adopt(feed, &next);
+    }
     bookmark_free(&next);
     return ok;
 }
 
-static bool is_replaced(const struct bookmark *bookmark) {
-    return bookmark->partitions.count && bookmark->partitions.items[0].stop == STOP_TOPIC_REPLACED;
-}
-
-/* `before` is from before the survey, so what it has read must be there. */
-static bool contradicts(const struct survey *survey, const struct bookmark *before) {
-    for (size_t p = 0; p < min_u64(survey->count, before->partitions.count); p++)
-        if (survey->ends[p] < before->partitions.items[p].next) return true;
-    return survey->anchor_differs;
-}
-
-static void mark_replaced(struct bookmark *bookmark) {
-    bookmark->generation++;
-    bookmark->anchor = (struct anchor){0};
-    for (size_t p = 0; p < bookmark->partitions.count; p++)
-        bookmark->partitions.items[p].stop = STOP_TOPIC_REPLACED;
-}
-
-/* An added partition is read from 0, so that it stops if some of it is gone already. */
-static bool take_in_partitions(struct bookmark *bookmark, const struct survey *survey,
-                               struct error *err) {
-    const bool is_first = !bookmark->partitions.count;
-    for (size_t p = 0; p < survey->count; p++) {
-        if (p == bookmark->partitions.count &&
-            !list_push(&bookmark->partitions,
-                       ((struct position){.next = is_first ? survey->starts[p] : 0}), err))
-            return false;
-        struct position *position = &bookmark->partitions.items[p];
-        position->end = max_i64(position->end, survey->ends[p]);
-    }
-    return true;
-}
-
-/* `anchor` was read before the survey, which has vouched for the one before it. A broker's view may
- * be a moment old, so a partition must be missed twice. */
+/* `before` is the bookmark that the survey was checked against. A broker's view may be a moment
+ * old, so a partition must be missed twice. */
 static bool apply_survey(struct feed *feed, const struct survey *survey,
-                         const struct bookmark *before, struct anchor anchor, struct error *err) {
-    if (is_replaced(before)) return true;
+                         const struct bookmark *before, struct error *err) {
+    if (bookmark_is_replaced(before)) return true;
     feed->doubts = survey->count < before->partitions.count ? feed->doubts + 1 : 0;
-    const bool replaced = feed->doubts > 1 || contradicts(survey, before);
+    const bool replaced = feed->doubts > 1 || survey->contradicts;
     if (feed->doubts && !replaced) return true;
 
     struct bookmark next = {0};
     chore_pause(&feed->intake_chore);
     bool ok = bookmark_copy(&next, &feed->bookmark, err);
-    if (anchor.fingerprint) next.anchor = anchor;
-    if (replaced) mark_replaced(&next);
-    ok = ok && (replaced || take_in_partitions(&next, survey, err)) &&
-         intake_save(&feed->intake, &next, err);
-    if (ok) adopt(feed, &next);
-    if (replaced) feed->intake.newest = (struct anchor){0};
-    feed->may_read = !replaced && (feed->may_read || (ok && survey->count));
+    for (size_t p = 0; ok && p < before->partitions.count; p++)
+        next.partitions.items[p].older_anchor = before->partitions.items[p].anchor;
+    if (replaced) bookmark_mark_replaced(&next);
+    ok = ok && (replaced || survey_update_bookmark(survey, &next, err)) &&
+         save_and_adopt(feed, &next, err);
     chore_resume(&feed->intake_chore);
     bookmark_free(&next);
     return ok;
+}
+
+/* A broker may come back with a shorter log, so nothing more is read until a survey has looked. */
+static void suspend_reading(struct feed *feed) {
+    chore_pause(&feed->intake_chore);
+    pthread_mutex_lock(&feed->lock);
+    for (size_t p = 0; p < feed->bookmark.partitions.count; p++)
+        feed->bookmark.partitions.items[p].is_verified = false;
+    pthread_mutex_unlock(&feed->lock);
+    intake_restart(&feed->intake);
+    chore_resume(&feed->intake_chore);
 }
 
 static void note_contact(struct feed *feed, bool reached, const struct error *err) {
@@ -144,26 +138,26 @@ static void note_contact(struct feed *feed, bool reached, const struct error *er
     pthread_mutex_unlock(&feed->lock);
 }
 
+/* Fails unless the topic exists and every partition has answered. */
+static bool check_reached(struct feed *feed, const struct survey *survey, struct error *err) {
+    const struct kafka_settings *settings = feed->intake.settings;
+    if (!survey->count)
+        return error_set(err, ERR_BUSY, "there is no topic %s at %s", settings->topic,
+                         settings->brokers);
+    return survey_check_complete(&feed->surveyor, survey, err);
+}
+
 /* The caller has the survey chore, and frees `survey`. */
 static bool resurvey(struct feed *feed, struct survey *survey, struct error *err) {
     struct bookmark before = {0};
-    chore_pause(&feed->intake_chore);
-    const struct anchor newest = feed->intake.newest;
-    chore_resume(&feed->intake_chore);
-    const bool asked = copy_bookmark(feed, &before, err) &&
-                       survey_take(&feed->surveyor, before.anchor, survey, err);
     struct error missing;
-    error_format(&missing, ERR_BUSY, "there is no topic %s at %s", feed->intake.settings->topic,
-                 feed->intake.settings->brokers);
-    const bool ok = asked && apply_survey(feed, survey, &before, newest, err);
-    note_contact(feed, asked && survey->count, asked ? &missing : err);
+    const bool asked =
+        copy_bookmark(feed, &before, err) && survey_take(&feed->surveyor, &before, survey, err);
+    if (!asked) suspend_reading(feed);
+    const bool ok = asked && apply_survey(feed, survey, &before, err);
+    note_contact(feed, asked && check_reached(feed, survey, &missing), asked ? &missing : err);
     bookmark_free(&before);
     return ok;
-}
-
-static bool check_found(struct feed *feed, const struct survey *survey, struct error *err) {
-    return survey->count ||
-           error_set(err, ERR_BUSY, "there is no topic %s yet", feed->intake.settings->topic);
 }
 
 static bool survey_step(void *context, bool *worked, struct error *err) {
@@ -171,9 +165,9 @@ static bool survey_step(void *context, bool *worked, struct error *err) {
     struct survey survey = {0};
     struct bookmark bookmark = {0};
     *worked = false;
-    const bool ok = resurvey(feed, &survey, err) && check_found(feed, &survey, err) &&
-                    copy_bookmark(feed, &bookmark, err);
-    if (ok) survey_report(&feed->surveyor, &bookmark);
+    bool ok = resurvey(feed, &survey, err) && copy_bookmark(feed, &bookmark, err);
+    if (ok && survey.count) group_commit(&feed->group, &bookmark);
+    ok = ok && check_reached(feed, &survey, err);
     bookmark_free(&bookmark);
     survey_free(&survey);
     return ok;
@@ -188,10 +182,16 @@ static bool restore_bookmark(struct feed *feed, struct error *err) {
     if (stored.size && bookmark->topic_hash != topic_hash) {
         log_event(LOG_WARNING, "the stored offsets are another topic's; reading %s from its start",
                   topic);
-        mark_replaced(bookmark);
+        bookmark_mark_replaced(bookmark);
         bookmark->partitions.count = 0;
     }
     bookmark->topic_hash = topic_hash;
+    /* A bookmark of format 1 must be stored anew before a correction can be committed. A full disk
+     * must not keep the server from starting, though; the first survey stores it then. */
+    struct error failure;
+    if (reread_plan(feed->intake.store, bookmark) && stored.size &&
+        !intake_save(&feed->intake, bookmark, &failure))
+        log_event(LOG_WARNING, "could not store the Kafka offsets: %s", failure.message);
     for (size_t p = 0; p < bookmark->partitions.count; p++)
         if (bookmark->partitions.items[p].stop) log_stop(feed, p, &bookmark->partitions.items[p]);
     return store_hold_as_of(feed->intake.store, bookmark_hold(bookmark), err);
@@ -208,6 +208,7 @@ bool feed_start(struct store *store, const struct kafka_settings *settings,
     kafka_settings_warn(settings);
     if (!restore_bookmark(feed, err) ||
         !connection_open(&feed->surveyor, settings, FOR_SURVEY, err) ||
+        !connection_open(&feed->group.connection, settings, FOR_GROUP, err) ||
         !chore_start(&feed->intake_chore, err) || !chore_start(&feed->survey_chore, err)) {
         feed_stop(feed);
         return error_wrap(err, "kafka");
@@ -221,6 +222,7 @@ void feed_stop(struct feed *feed) {
     chore_stop(&feed->survey_chore);
     chore_stop(&feed->intake_chore);
     connection_close(&feed->surveyor);
+    connection_close(&feed->group.connection);
     intake_close(&feed->intake);
     bookmark_free(&feed->bookmark);
     free(feed);
@@ -257,43 +259,14 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
     return ok;
 }
 
-/* A stretch of rejects is read again even if it was too short to stop the partition. */
-static int64_t resumes_at(const struct position *position, int64_t start, int64_t end) {
-    if (position->stop == STOP_OUT_OF_RANGE && (position->next < start || position->next > end))
-        return start;
-    return position->streak && position->streak_from >= start ? position->streak_from
-                                                              : position->next;
-}
-
-static void move(struct position *position, int64_t offset) {
-    position->next = position->stop ? offset : min_i64(position->next, offset);
-    position->stop = NOT_STOPPED;
-    position->streak = 0;
-}
-
 static bool move_all(struct feed *feed, struct seek seek, const struct survey *survey,
-                     const int64_t *found, struct error *err) {
+                     struct error *err) {
     struct bookmark next = {0};
     chore_pause(&feed->intake_chore);
-    bool ok = bookmark_copy(&next, &feed->bookmark, err);
-    const bool is_new = is_replaced(&next);
-    if (is_new) next.partitions.count = 0;
-    ok = ok && take_in_partitions(&next, survey, err);
-    for (size_t p = 0; ok && p < survey->count; p++) {
-        struct position *position = &next.partitions.items[p];
-        if (is_new) position->stop = STOP_TOPIC_REPLACED;
-        move(position, seek.kind == SEEK_RESUME
-                           ? resumes_at(position, survey->starts[p], survey->ends[p])
-                           : found[p]);
-        log_event(LOG_INFO, "partition %zu goes on from offset %" PRId64, p, position->next);
-    }
-    ok = ok && intake_save(&feed->intake, &next, err);
-    if (ok) {
-        adopt(feed, &next);
-        intake_restart(&feed->intake);
-        feed->may_read = true;
-        feed->doubts = 0;
-    }
+    const bool ok = bookmark_copy(&next, &feed->bookmark, err) &&
+                    seek_move_bookmark(seek, survey, &next, err) &&
+                    save_and_adopt(feed, &next, err);
+    if (ok) feed->doubts = 0;
     chore_resume(&feed->intake_chore);
     bookmark_free(&next);
     return ok;
@@ -304,21 +277,17 @@ static bool survey_for_sure(struct feed *feed, struct survey *survey, struct err
     if (!resurvey(feed, survey, err)) return false;
     if (feed->doubts != 1) return true;
     survey_free(survey);
-    *survey = (struct survey){0};
     return resurvey(feed, survey, err);
 }
 
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err) {
     struct survey survey = {0};
     chore_pause(&feed->survey_chore);
-    bool ok = survey_for_sure(feed, &survey, err) && check_found(feed, &survey, err);
-    int64_t *found = ok ? allocate(survey.count, sizeof *found, err) : NULL;
-    ok = found &&
-         (seek.kind != SEEK_INSTANT ||
-          survey_offsets_at(&feed->surveyor, &survey, seek.instant, found, err)) &&
-         move_all(feed, seek, &survey, seek.kind == SEEK_INSTANT ? found : survey.starts, err);
+    const bool ok = survey_for_sure(feed, &survey, err) && check_reached(feed, &survey, err) &&
+                    (seek.kind != SEEK_INSTANT ||
+                     survey_find_instant(&feed->surveyor, &survey, seek.instant, err)) &&
+                    move_all(feed, seek, &survey, err);
     chore_resume(&feed->survey_chore);
-    free(found);
     survey_free(&survey);
     return ok;
 }
@@ -327,10 +296,45 @@ bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err) {
     struct survey survey = {0};
     struct bookmark bookmark = {0};
     chore_pause(&feed->survey_chore);
-    const bool ok = survey_for_sure(feed, &survey, err) && copy_bookmark(feed, &bookmark, err);
+    const bool ok = survey_for_sure(feed, &survey, err) &&
+                    survey_check_complete(&feed->surveyor, &survey, err) &&
+                    copy_bookmark(feed, &bookmark, err);
     chore_resume(&feed->survey_chore);
-    if (ok) fence_encode(bookmark.generation, survey.ends, survey.count, fence);
+    if (ok) fence_begin(bookmark.generation, fence);
+    for (size_t p = 0; ok && p < survey.count; p++) fence_add_end(survey.partitions[p].end, fence);
     bookmark_free(&bookmark);
     survey_free(&survey);
     return ok && buffer_check(fence, err);
+}
+
+enum reread_state { REREAD_DONE, REREAD_UNDER_WAY, REREAD_STALLED };
+
+static enum reread_state reread_state(struct feed *feed, uint64_t commit_order) {
+    pthread_mutex_lock(&feed->lock);
+    const struct bookmark *bookmark = &feed->bookmark;
+    bool under_way = bookmark->reread.through < commit_order, stalled = false;
+    for (size_t p = 0; p < bookmark->partitions.count; p++) {
+        const struct position *position = &bookmark->partitions.items[p];
+        under_way |=
+            position_is_rereading(position) && !position->stop && !position->is_unreachable;
+        stalled |= position_is_rereading(position) || position->stop == STOP_REREAD_FAILED;
+    }
+    pthread_mutex_unlock(&feed->lock);
+    return under_way ? REREAD_UNDER_WAY : stalled ? REREAD_STALLED : REREAD_DONE;
+}
+
+bool feed_await_reread(struct feed *feed) {
+    if (!feed) return true;
+    struct snapshot *snapshot = store_snapshot(feed->intake.store);
+    const uint64_t commit_order = snapshot->runs->last_commit_order;
+    snapshot_release(snapshot);
+    const int64_t deadline_ms = clock_steady_ms() + REREAD_WAIT_MS;
+    enum reread_state state;
+    while ((state = reread_state(feed, commit_order)) == REREAD_UNDER_WAY &&
+           clock_steady_ms() < deadline_ms)
+        usleep(1000 * REREAD_POLL_MS);
+    if (state != REREAD_DONE)
+        log_event(LOG_WARNING, "the rows that arrived while a correction was staged have not all "
+                               "been read again yet; its range may be too low until they are");
+    return state == REREAD_DONE;
 }

@@ -6,6 +6,7 @@
 #include "ingest/spelling.h"
 #include "kafka/bookmark.h"
 #include "kafka/connection.h"
+#include "kafka/seek.h"
 #include "storage/store.h"
 
 struct feed;
@@ -20,7 +21,7 @@ enum feed_state {
     FEED_CONNECTING,
     FEED_RUNNING,
     FEED_STOPPED,     /* some partition is */
-    FEED_UNREACHABLE, /* the broker is, or has no such topic yet */
+    FEED_UNREACHABLE, /* the broker or some partition is, or there is no such topic yet */
     FEED_WAITING,     /* for the store */
     FEED_STATES,
 };
@@ -39,14 +40,14 @@ struct feed_status {
 /* The caller frees `status->bookmark`, even after a failure. */
 bool feed_status(struct feed *feed, struct feed_status *status, struct error *err);
 
-struct seek {
-    enum { SEEK_RESUME, SEEK_EARLIEST, SEEK_INSTANT } kind;
-    int64_t instant;
-};
-
 /* Sets stopped partitions going again. Unless it only resumes, all partitions go back to the place
- * given; only a stopped one ever goes forward. Fails with ERR_BUSY if the broker can't be asked. */
+ * given; only a stopped one ever goes forward. Fails with ERR_BUSY if a leader can't be asked. */
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
 
-/* Where the topic ends now (storage/fence.h). Fails with ERR_BUSY if the broker can't be asked. */
+/* Where the topic ends now (storage/fence.h). Fails with ERR_BUSY if a leader can't be asked. */
 bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err);
+
+/* Waits, for ten seconds at most, until the rows that committed corrections wiped have been read
+ * again (reread.h). If they haven't, it logs a warning and returns false; the reread goes on, and
+ * holds asOf until it ends. Accepts NULL. */
+bool feed_await_reread(struct feed *feed);

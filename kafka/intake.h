@@ -16,15 +16,15 @@ struct intake {
     struct connection connection;
     LIST(rd_kafka_message_t *) held; /* fetched, and not stored yet */
     struct buffer stored;            /* the bookmark that the store has */
-    struct anchor newest;            /* the last message that was stored */
     _Atomic uint64_t messages, tombstones, superseded;
     _Atomic rd_kafka_resp_err_t refusal; /* what fetching has met since it last worked */
 };
 
 void intake_close(struct intake *intake);
 
-/* Waits a little for messages, stores them, and moves `bookmark` past them. After a failure the
- * caller drops `bookmark`, and the same messages are tried again by the next call. */
+/* Waits a little for messages of the readable partitions, stores them, and moves `bookmark` past
+ * them. After a failure the caller drops `bookmark`, and the same messages are tried again by the
+ * next call. */
 bool intake_take(struct intake *intake, struct bookmark *bookmark, struct error *err);
 /* Stores a bookmark with no rows. */
 bool intake_save(struct intake *intake, const struct bookmark *bookmark, struct error *err);

@@ -1,16 +1,21 @@
 #include "storage/fence.h"
 
-void fence_encode(uint64_t generation, const int64_t *ends, size_t count, struct buffer *out) {
-    buffer_add_u64(out, generation);
-    for (size_t i = 0; i < count; i++) buffer_add_u64(out, (uint64_t)ends[i]);
+void fence_begin(uint64_t generation, struct buffer *out) { buffer_add_u64(out, generation); }
+void fence_add_end(int64_t end, struct buffer *out) { buffer_add_u64(out, (uint64_t)end); }
+
+bool fence_offset(const struct run *run, uint64_t generation, uint32_t partition, int64_t *offset) {
+    struct cursor fence = cursor_over(run->spec.fence);
+    if (!run->spec.fence.size || cursor_u64(&fence) != generation) return false;
+    cursor_take(&fence, sizeof(uint64_t) * partition);
+    *offset = (int64_t)cursor_u64(&fence); /* 0 for a partition added since */
+    return true;
 }
 
 static bool precedes(const struct delivery *delivery, uint64_t generation, const struct run *run) {
-    struct cursor fence = cursor_over(run->spec.fence);
-    if (!run->spec.fence.size || cursor_u64(&fence) != generation)
-        return delivery->written_at <= run->staged_at;
-    cursor_take(&fence, sizeof(uint64_t) * delivery->partition);
-    return delivery->offset < (int64_t)cursor_u64(&fence); /* 0 for a partition added since */
+    int64_t end;
+    return fence_offset(run, generation, delivery->partition, &end)
+               ? delivery->offset < end
+               : delivery->written_at <= run->staged_at;
 }
 
 void fence_flag_rows(const struct run_list *runs, const struct batch *batch, uint8_t *flags) {

@@ -8,7 +8,13 @@
 #include "storage/batch.h"
 #include "storage/run_list.h"
 
-void fence_encode(uint64_t generation, const int64_t *ends, size_t count, struct buffer *out);
+/* A fence is begun, and then given each partition's end in order. */
+void fence_begin(uint64_t generation, struct buffer *out);
+void fence_add_end(int64_t end, struct buffer *out);
+
+/* Sets `offset` to where a partition of that generation ended when `run` was staged. Returns false
+ * if the run has no fence for the generation. */
+bool fence_offset(const struct run *run, uint64_t generation, uint32_t partition, int64_t *offset);
 
 /* Sets the flag of each row of a batch from the topic that a committed correction has replaced. */
 void fence_flag_rows(const struct run_list *runs, const struct batch *batch, uint8_t *flags);

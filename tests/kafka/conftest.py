@@ -1,6 +1,8 @@
 import pytest
 from broker import Broker, Topic
 
+pytest.register_assert_rewrite("feed")
+
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):

@@ -4,44 +4,10 @@ import json
 import threading
 import time
 
-from broker import PASSWORD, Topic, done
-from confluent_kafka import ConsumerGroupTopicPartitions
+from broker import PASSWORD, Topic
+from feed import HOUR, TEN, ads, as_of, kafka, reaches, seek, stops
 from openapi import Description
-from server import at, iso, lines, row, wait_until
-
-TEN = at("2024-10-14T10:00")
-HOUR = {"kind": "correction", "from": "2024-10-14T10:00Z", "to": "2024-10-14T11:00Z"}
-
-
-def kafka(server):
-    return server.ok("GET", "/v1/status")["kafka"]
-
-
-def as_of(server):
-    return server.ok("GET", "/v1/status")["asOf"]
-
-
-def reaches(server, valid):
-    wait_until(lambda: server.valid() == valid)
-    wait_until(lambda: (k := kafka(server))["state"] == "running" and k["lag"] == 0)
-    assert server.valid() == valid
-
-
-def stops(server, *causes):
-    wait_until(lambda: [p["cause"] for p in kafka(server)["partitions"]] == list(causes))
-    assert kafka(server)["state"] == "stopped"
-    for cause in filter(None, causes):
-        wait_until(lambda cause=cause: f"({cause})" in server.log)
-        gauge = server.metrics()[f'kafka_stopped_partitions{{cause="{cause}"}}']
-        assert gauge == causes.count(cause)
-
-
-def seek(server, **body):
-    return server.ok("POST", "/v1/admin/kafka/seek", body)
-
-
-def ads(first, count, valid=1):
-    return [row(valid=valid, ad=ad) for ad in range(first, first + count)]
+from server import iso, lines, row, wait_until
 
 
 def test_every_kind_of_message(new, topic):
@@ -71,13 +37,8 @@ def test_every_kind_of_message(new, topic):
     assert json.loads(poison["row"]) == row(valid=-1)
     assert "array is broken" in broken["message"] and "Avro or Protobuf" in binary["message"]
 
-    def committed(server):
-        request = [ConsumerGroupTopicPartitions(kafka(server)["group"])]
-        found = done(topic.broker.admin.list_consumer_group_offsets(request))[0]
-        return {p.partition: p.offset for p in found.topic_partitions}
-
     assert kafka(servers[0])["group"] != kafka(servers[1])["group"]
-    wait_until(lambda: committed(server) == {0: 9, 1: 2})
+    wait_until(lambda: topic.broker.committed(kafka(server)["group"]) == {0: 9, 1: 2})
 
 
 def test_kills_while_consuming_lose_and_double_nothing(new, topic, rng):
