@@ -46,6 +46,14 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "The disk is full or failing, or a file is damaged."}
+      - alert: ClickrollDataLost
+        expr: clickroll_lost_ranges > 0
+        labels: {severity: critical}
+        annotations: {summary: "A repair has left some of the stream's figures too low."}
+      - alert: ClickrollClockLeap
+        expr: clickroll_retention_lag_seconds > 0
+        labels: {severity: warning}
+        annotations: {summary: "The clock has leapt ahead, and retention hasn't followed it."}
       - alert: ClickrollMergesBehind
         expr: clickroll_merge_backlog_segments > 1000 and deriv(clickroll_merge_backlog_segments[30m]) > 0
         for: 30m

@@ -41,6 +41,10 @@ route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_
 route route_diff_run, route_move_ad;
 route route_dashboard, route_web_file, route_openapi, route_schema;
 route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
+route route_clear_lost;
+
+/* The member `lost` of /v1/status. */
+void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot);
 
 /* The object that /v1/status has under `kafka`; `feed` may be NULL. */
 bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err);

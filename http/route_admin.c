@@ -49,6 +49,7 @@ bool route_status(struct call *call, struct error *err) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
     buffer_add_char(out, '}');
+    write_lost_ranges(out, snapshot);
     json_key(out, "kafka");
     snapshot_release(snapshot);
     const bool ok = write_kafka_status(out, call->api->options.feed, err);

@@ -71,11 +71,14 @@ static void write_drift(struct buffer *out, const struct run_list *list) {
 static void write_store(struct buffer *out, struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct run_list *runs = snapshot->runs;
-    const int64_t as_of = store_as_of(store, snapshot), now = clock_now();
+    const int64_t as_of_age = store_as_of_age(store, snapshot), now = clock_now();
     write_rows(out, store_write_counts(store));
     write_tiers(out, snapshot);
-    if (as_of)
-        add_plain(out, "as_of_age_seconds", "How far asOf is behind the clock.", now - as_of);
+    if (as_of_age >= 0)
+        add_plain(out, "as_of_age_seconds", "How far the stream is behind the clock.", as_of_age);
+    add_plain(out, "retention_lag_seconds",
+              "How far the time that retention goes by is behind the clock.",
+              store_retention_lag(store, snapshot));
     if (runs->reigns.count)
         add_plain(out, "newest_final_age_seconds", "How long ago the newest final range ended.",
                   now - runs->reigns.items[runs->reigns.count - 1].span.to);
@@ -83,8 +86,10 @@ static void write_store(struct buffer *out, struct store *store) {
     struct error ignored;
     add_plain(out, "store_failing", "1 if writing or background work is failing.",
               !store_check_health(store, &ignored));
-    add_plain(out, "damaged_segments", "Segments that background work has found damaged.",
+    add_plain(out, "damaged_segments", "Segments that have been found damaged or missing.",
               (int64_t)usage_damaged(snapshot));
+    add_plain(out, "lost_ranges", "Ranges of the stream that a repair has left too low.",
+              (int64_t)snapshot->lost.count);
     add_plain(out, "damage_errors_total", "Requests that failed on a damaged file.",
               (int64_t)reply_damage_errors());
     snapshot_release(snapshot);

@@ -1,7 +1,5 @@
 #include "ingest/total.h"
 
-enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS };
-
 /* A record being turned into a total. Each step returns false once it has rejected the row, or has
  * set `err` and `failed`. */
 struct row {

@@ -1,5 +1,7 @@
 #include "query/engine.h"
 
+#include "query/advice.h"
+
 enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
 
 bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
@@ -35,7 +37,7 @@ static bool run_plan(const struct session *session, const struct query *query,
            (result->rows.count <= engine->limits.rows || too_many_rows(engine->limits.rows, err));
 }
 
-/* Takes from the plan what the reply says of finality. */
+/* Takes from the plan what the reply says of its sources. */
 static bool note_sources(struct result *result, struct plan *plan, struct error *err) {
     result->final = plan->final;
     plan->final = NULL;
@@ -44,7 +46,7 @@ static bool note_sources(struct result *result, struct plan *plan, struct error 
         if (!text_copy(&result->texts, &id, err) || !list_push(&result->runs, id, err))
             return false;
     }
-    return true;
+    return warnings_add_all(&result->warnings, &plan->warnings, err);
 }
 
 /* The one place where a caller is held to its accounts: as a filter that it can't see or lift. */
@@ -74,5 +76,9 @@ bool session_answer(const struct session *session, const struct query *query, st
                     run_within_accounts(session, query, &plan, result, err) &&
                     note_sources(result, &plan, err);
     plan_free(&plan);
+    if (!ok && err->code == ERR_EXPIRED) {
+        if (session->quick) return error_set(err, ERR_WOULD_BLOCK, "advice takes several plans");
+        advise_on_expired(session->snapshot, query, session->engine->limits.buckets, err);
+    }
     return ok;
 }

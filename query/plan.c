@@ -22,34 +22,39 @@ static struct instant_text shown(const struct planner *planner, int64_t instant)
 
 static bool stream_expired(const struct planner *planner, const struct piece *piece,
                            struct error *err) {
-    const int64_t *floors = planner->order->snapshot->floors, from = piece->span.from;
-    const struct run_list *runs = planner->order->snapshot->runs;
-    const int64_t *bucket = planner->order->buckets->edges + piece->bucket;
-    const size_t reign = run_list_reign_from(runs, bucket[0]);
-    const bool partly_final = planner->order->source->kind == SOURCE_BEST &&
-                              from >= floors[TIER_DAY] && reign < runs->reigns.count &&
-                              runs->reigns.items[reign].span.from < bucket[1];
-    const char *possible =
-        partly_final
-            ? "final runs cover only part of this bucket, so cover the rest, or try source=stream"
-        : from >= floors[TIER_HOUR]
-            ? "whole UTC hours can still be read there, and so days in a zone "
-              "with a whole-hour offset"
-        : from >= floors[TIER_DAY] ? "whole UTC days can still be read there"
-                                   : "only final runs can still be read there";
     return error_set(err, ERR_EXPIRED,
-                     "this needs the stream's %ss at %s, but they are kept only from %s; %s",
-                     tier_name(piece->tier), shown(planner, from).text,
-                     shown(planner, floors[piece->tier]).text, possible);
+                     "this needs the stream's %ss at %s, but they are kept only from %s",
+                     tier_name(piece->tier), shown(planner, piece->span.from).text,
+                     shown(planner, planner->order->snapshot->floors[piece->tier]).text);
 }
 
 static bool run_expired(const struct run *run, struct error *err) {
-    return error_set(
-        err, ERR_EXPIRED,
-        "the rows of run %.*s are %s; source=stream answers as far as the stream is kept",
-        TEXT_SHOWN(run->spec.id),
-        run->spec.kind == RUN_FINAL ? "gone, through retention.final or a repair"
-                                    : "part of the stream now");
+    return error_set(err, ERR_EXPIRED, "the rows of run %.*s are %s", TEXT_SHOWN(run->spec.id),
+                     run->spec.kind == RUN_FINAL ? "gone, through retention.final or a repair"
+                                                 : "part of the stream now");
+}
+
+static bool warn_if_lost(const struct planner *planner, struct span span, struct error *err) {
+    const struct span *lost = span_set_overlap(&planner->order->snapshot->lost, span);
+    return !lost || planner->plan->warnings.messages[WARN_LOST] ||
+           warnings_add(&planner->plan->warnings, WARN_LOST, err,
+                        "the figures may be too low: damage has lost rows of this range, the first "
+                        "between %s and %s. An operator can send them again or commit a run; "
+                        "/v1/status lists the lost ranges",
+                        shown(planner, lost->from).text, shown(planner, lost->to).text);
+}
+
+/* The run is in force in the bucket that starts at `bucket_start`, but its windows don't fit. */
+static bool warn_of_coarse_run(const struct planner *planner, const struct run *run,
+                               int64_t bucket_start, struct error *err) {
+    const char *grain = tier_name(run->spec.grain);
+    return run->rows_gone || planner->plan->warnings.messages[WARN_COARSE_RUN] ||
+           warnings_add(&planner->plan->warnings, WARN_COARSE_RUN, err,
+                        "run %.*s has only whole UTC %ss, which don't fit the bucket at %s, so the "
+                        "stream was read there instead, and may have fewer clicks or none. To use "
+                        "the run, ask for whole %ss with tz=UTC and granularity=%s",
+                        TEXT_SHOWN(run->spec.id), grain, shown(planner, bucket_start).text, grain,
+                        grain);
 }
 
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
@@ -90,7 +95,8 @@ static bool add_from_stream(struct planner *planner, struct span span, uint32_t 
             err, ERR_NOT_FINAL,
             "from %s to %s is not final: no committed final run has whole windows that fill it",
             shown(planner, span.from).text, shown(planner, span.to).text);
-    return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, NULL}, err);
+    return warn_if_lost(planner, span, err) &&
+           add_pieces(planner, (struct piece){span, bucket, TIER_DAY, NULL}, err);
 }
 
 /* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
@@ -103,8 +109,12 @@ static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
         const struct reign *reign = &runs->reigns.items[r];
         const struct run *run = run_list_numbered(runs, reign->run);
         const int64_t window = window_seconds(run->spec.grain);
-        const struct span whole = {round_up(max_i64(span.from, reign->span.from), window),
-                                   round_down(min_i64(span.to, reign->span.to), window)};
+        const struct span covered = {max_i64(span.from, reign->span.from),
+                                     min_i64(span.to, reign->span.to)},
+                          whole = {round_up(covered.from, window), round_down(covered.to, window)};
+        if ((whole.from != covered.from || whole.to != covered.to) &&
+            !warn_of_coarse_run(planner, run, planner->order->buckets->edges[bucket], err))
+            return false;
         if (whole.from >= whole.to) continue;
         if (!add_from_stream(planner, (struct span){span.from, whole.from}, bucket, err) ||
             !add_pieces(planner, (struct piece){whole, bucket, TIER_DAY, run}, err))
@@ -243,4 +253,5 @@ void plan_free(struct plan *plan) {
     free(plan->reads.items);
     free(plan->runs.items);
     free(plan->final);
+    warnings_free(&plan->warnings);
 }

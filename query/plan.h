@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/buckets.h"
+#include "storage/base/warning.h"
 #include "storage/snapshot.h"
 
 enum source_kind { SOURCE_BEST, SOURCE_STREAM, SOURCE_FINAL, SOURCE_RUN };
@@ -36,6 +37,7 @@ struct plan {
     LIST(const struct run *) runs; /* those that it reads, in order of staging */
     uint64_t rows;                 /* about how many the reads take, in all */
     bool *final;                   /* by bucket */
+    struct warnings warnings;
 };
 
 /* Fails with ERR_EXPIRED, ERR_NOT_FINAL, ERR_UNAVAILABLE or ERR_NOT_FOUND if the source can't

@@ -169,7 +169,7 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
     const bool ok = admission->admitted &&
                     pool_for_each(helpers, tasks, admit_known_ads, admission, err) &&
                     admit_the_rest(admission, err);
-    if (ok) rows_keep(rows, admission->admitted);
+    if (ok) batch_keep(admission->batch, admission->admitted);
     admission->batch->accepted = rows->count;
     free(admission->admitted);
     return ok;

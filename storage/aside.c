@@ -29,8 +29,11 @@ bool aside_copy(struct fs *fs, const char *directory, const char *path, struct e
 }
 
 bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err) {
-    if (!aside_copy(fs, directory, path, err)) return false;
-    const int failure = fs->remove(fs, path);
-    if (failure && failure != ENOENT) return error_errno(err, failure, "remove %s", path);
-    return fs_sync_directory(fs, directory, err);
+    const struct path folder = path_format("%s/" DAMAGED_DIRECTORY, directory);
+    if (!fs_make_directories(fs, folder.text, err)) return false;
+    const int failure =
+        fs->rename(fs, path, free_path(fs, folder.text, strrchr(path, '/') + 1).text);
+    if (failure && failure != ENOENT) return error_errno(err, failure, "set %s aside", path);
+    return fs_sync_directory(fs, folder.text, err) &&
+           fs_sync_directory(fs, path_parent(path).text, err);
 }

@@ -7,7 +7,6 @@
 
 bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
                  struct error *err);
-/* A file that is missing is passed over. */
+/* Both pass over a file that is missing. */
 bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
-/* The same, and then removes the file. */
 bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err);

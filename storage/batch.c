@@ -14,6 +14,7 @@ const char *reject_code_name(enum reject_code code) {
         [REJECT_EXPIRED] = "expired",
         [REJECT_OUT_OF_RANGE] = "out_of_range",
         [REJECT_UNKNOWN_FIELD] = "unknown_field",
+        [REJECT_CORRUPT] = "corrupt",
     };
     return names[code];
 }
@@ -54,6 +55,15 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
     return true;
 }
 
+void batch_keep(struct batch *batch, const uint8_t *flags) {
+    const size_t count = batch->rows.count;
+    rows_keep(&batch->rows, flags);
+    batch->sources.count = batch->rows.count;
+    if (batch->rows.count == count) return;
+    struct row_source *sources = batch->sources.items;
+    for (size_t i = 0, kept = 0; i < count; kept += flags[i++]) sources[kept] = sources[i];
+}
+
 static int compare_rejects(const void *left, const void *right) {
     const struct row_source *a = &((const struct reject *)left)->source,
                             *b = &((const struct reject *)right)->source;
@@ -92,7 +102,8 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
     batch->rejected_by_code[code]++;
     if (!batch->consignment) return;
     struct delivery *delivery = &batch->consignment->deliveries[source.line - 1];
-    ++*(code == REJECT_EXPIRED ? &delivery->expired : &delivery->rejected);
+    ++*(code == REJECT_EXPIRED || code == REJECT_CORRUPT ? &delivery->expired
+                                                         : &delivery->rejected);
 }
 
 static bool recode(struct interner *ours, const struct text_list *theirs, uint32_t *column,

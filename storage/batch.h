@@ -16,6 +16,7 @@ enum reject_code {
     REJECT_OWNER_CONFLICT,
     REJECT_OUT_OF_RANGE,
     REJECT_UNKNOWN_FIELD,
+    REJECT_CORRUPT,
     REJECT_CODES,
 };
 
@@ -44,7 +45,9 @@ enum { MOST_LISTED_REJECTS = 100, MOST_LOGGED_REJECTS = 20000 };
 struct delivery {
     uint32_t partition;
     int64_t offset, written_at;
-    uint32_t rows, rejected, expired; /* no row counts as both of the last two */
+    uint32_t rows;
+    uint32_t rejected; /* through a fault of their own */
+    uint32_t expired;  /* or rejected because the total to compare them with is gone or damaged */
 };
 
 /* What a batch from the topic has besides its rows. */
@@ -71,6 +74,7 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
+    int64_t newest_minute;         /* among the stream's accepted rows */
     uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
     LIST(struct reject) rejects;
 };
@@ -92,6 +96,8 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
 bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
                   struct error *err);
 
+/* Keeps the rows whose flag is 1, with their sources. Their `ids` are no longer valid. */
+void batch_keep(struct batch *batch, const uint8_t *flags);
 void batch_reject(struct batch *batch, struct row_source source, enum reject_code code,
                   const char *format, ...) PRINTF_LIKE(4);
 /* Puts the rejects in order of line. */

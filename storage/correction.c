@@ -90,7 +90,7 @@ static bool replace_minutes(struct store *store, struct run *staged, struct run 
 /* Only upkeep changes hours and days, so writes go on while those are rewritten. */
 bool correction_commit(struct store *store, struct run *staged, struct run *committed,
                        struct error *err) {
-    struct change change = {0};
+    struct change change = {.mended = staged->spec.range};
     chore_pause(&store->upkeep_chore);
     bool ok = clear_hours_and_days(store, &staged->spec, &change.stream, err);
     if (ok) {

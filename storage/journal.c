@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { VERSION = 1, MARKS_OFFSET = 16, MARK_BYTES = 16, RECORD_HEADER_BYTES = 12 };
+enum { VERSION = 2, MARKS_OFFSET = 16, MARK_BYTES = 16, RECORD_HEADER_BYTES = 12 };
 
 /* Both the file's first 16 bytes and a mark are a word and its checksum. */
 struct checked_word {
@@ -90,7 +90,7 @@ static bool read_header(struct text bytes, const char *path, const char *kind, u
     if (bytes.size < JOURNAL_HEADER_BYTES || !is_checked(bytes.data) ||
         memcmp(bytes.data, kind, 4) != 0)
         return damaged(path, 0, err);
-    if (load_u32(bytes.data + 4) != VERSION)
+    if (load_u32(bytes.data + 4) > VERSION)
         return error_version(err, path, load_u32(bytes.data + 4), VERSION);
     *durable = 0;
     for (size_t at = MARKS_OFFSET; at < JOURNAL_HEADER_BYTES; at += MARK_BYTES)
@@ -120,6 +120,7 @@ static bool read_records(struct journal *journal, struct text bytes, const char 
                          const struct journal_visitor *visitor, struct error *err) {
     uint64_t durable;
     if (!read_header(bytes, path, journal->kind, &durable, err)) return false;
+    journal->marked = durable;
     if (visitor->size) {
         durable = max_u64(visitor->size, JOURNAL_HEADER_BYTES);
         bytes.size = min_u64(bytes.size, durable);
@@ -167,7 +168,7 @@ bool journal_open(struct journal *journal, struct fs *fs, const char *path, cons
     const bool ok = read_file(journal, fs, path, kind, visitor, err);
     /* A killed process may have left a whole record that is only in the page cache. */
     if (ok && file_open(&journal->file, fs, path, FS_UPDATE, err) && cut_to_size(journal, err)) {
-        write_mark(journal);
+        if (journal->marked != journal->size) write_mark(journal);
         return true;
     }
     journal_close(journal);

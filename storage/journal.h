@@ -22,6 +22,7 @@ struct journal {
     struct file file;
     const char *kind;
     uint64_t size;
+    uint64_t marked; /* the larger mark, when it was opened */
     unsigned next_mark;
     bool broken; /* a failure left it unknown what the disk holds, so no more is appended */
 };

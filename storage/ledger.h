@@ -5,6 +5,7 @@
 #pragma once
 
 #include "storage/catalog.h"
+#include "storage/control_file.h"
 #include "storage/journal.h"
 #include "storage/manifest.h"
 
@@ -12,12 +13,20 @@
 
 struct ledger {
     /* Fixed once it is open. */
+    struct fs *fs;
+    const char *directory;
+    struct control_state found; /* what the last process left in the control file */
     struct schema schema;
+    bool schema_has_grown; /* the manifest lacks measures that the config has added */
     struct catalog *catalog;
     struct segment_files *files;
 
+    struct control_file control;
+    _Atomic int64_t retention_time; /* the next commit saves it */
+
     pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
     struct journal manifest, catalog_file;
+    struct stamp stamp;
     struct checkpoint checkpoint;
     struct buffer bookmark; /* as of the checkpoint */
     struct catalog_mark saved_catalog;
@@ -29,10 +38,14 @@ struct ledger {
     atomic_bool halted; /* memory is behind the disk, so nothing more may be written */
 };
 
-/* `ledger` must be zeroed. Makes a new store if `directory` holds none. The caller calls
- * ledger_close even after a failure. */
+/* Reads the manifest and the catalog, or makes a new store if `directory` holds none. ERR_CORRUPT
+ * if the manifest isn't the newest. `ledger` must be zeroed, and `directory` must outlive it. The
+ * caller calls ledger_close even after a failure. */
 bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
                  const struct schema_wish *wish, struct error *err);
+/* Makes the directory ready for commits: clears away unfinished files, and upgrades an older
+ * format. It is apart from ledger_open so that a store that is refused stays as it was found. */
+bool ledger_start(struct ledger *ledger, struct log_position log, struct error *err);
 void ledger_close(struct ledger *ledger);
 
 /* The caller releases it. */

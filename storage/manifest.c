@@ -9,7 +9,17 @@ enum operation {
     SET_RUN,
     DROP_RUN,
     SET_BOOKMARK,
+    SET_STAMP,
+    ADD_LOST,
+    REMOVE_LOST,
 };
+
+void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
+    buffer_add_varint(out, SET_STAMP);
+    buffer_add_u64(out, stamp->store_id);
+    buffer_add_varint(out, stamp->commits);
+    buffer_add_varint(out, (uint64_t)stamp->retention_time);
+}
 
 void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
     buffer_add_varint(out, SET_SCHEMA);
@@ -57,6 +67,17 @@ static void encode_floors(const int64_t *floors, struct buffer *out) {
         buffer_add_varint(out, (uint64_t)floors[tier]);
 }
 
+static void encode_span(enum operation operation, struct span span, struct buffer *out) {
+    if (span.from >= span.to) return;
+    buffer_add_varint(out, operation);
+    buffer_add_varint(out, (uint64_t)span.from);
+    buffer_add_varint(out, (uint64_t)span.to);
+}
+
+static void encode_lost(const struct span_set *lost, struct buffer *out) {
+    for (size_t i = 0; i < lost->count; i++) encode_span(ADD_LOST, lost->items[i], out);
+}
+
 static void encode_run(const struct run *run, struct buffer *out) {
     buffer_add_varint(out, SET_RUN);
     run_encode(run, out);
@@ -73,6 +94,8 @@ void manifest_encode_change(const struct change *change, struct buffer *out) {
     encode_edit(&change->run_files, change->run_after ? change->run_after->number : 0, out);
     encode_edit(&change->stream, 0, out);
     encode_floors(change->floors, out);
+    encode_lost(&change->lost, out);
+    encode_span(REMOVE_LOST, change->mended, out);
 }
 
 static void encode_stack(const struct stack *stack, uint64_t run, struct buffer *out) {
@@ -82,6 +105,7 @@ static void encode_stack(const struct stack *stack, uint64_t run, struct buffer 
 
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
     encode_floors(snapshot->floors, out);
+    encode_lost(&snapshot->lost, out);
     encode_stack(&snapshot->stream, 0, out);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
@@ -113,6 +137,17 @@ static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) 
     checkpoint->catalog_bytes = cursor_varint(in);
     checkpoint->newest_minute = (int64_t)cursor_varint(in);
     checkpoint->watermark = (int64_t)cursor_varint(in);
+}
+
+static void decode_stamp(struct stamp *stamp, struct cursor *in) {
+    stamp->store_id = cursor_u64(in);
+    stamp->commits = cursor_varint(in);
+    stamp->retention_time = (int64_t)(cursor_varint(in) & INT64_MAX);
+}
+
+static struct span decode_span(struct cursor *in) {
+    const int64_t from = (int64_t)(cursor_varint(in) & INT64_MAX);
+    return (struct span){from, (int64_t)(cursor_varint(in) & INT64_MAX)};
 }
 
 static void decode_floors(int64_t *floors, struct cursor *in) {
@@ -154,6 +189,9 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
         case SET_BOOKMARK: ok = buffer_set(&manifest->bookmark, cursor_sized(record), err); break;
+        case SET_STAMP: decode_stamp(&manifest->stamp, record); break;
+        case ADD_LOST: ok = span_set_add(&manifest->lost, decode_span(record), err); break;
+        case REMOVE_LOST: ok = span_set_remove(&manifest->lost, decode_span(record), err); break;
         default: record->failed = true;
         }
     }
@@ -186,25 +224,17 @@ static bool restore_runs(struct manifest *manifest, struct run_list **out, struc
     return ok;
 }
 
-/* Leaves just the segments that are still there, and tells `files` of them. */
-static bool keep_live_segments(struct manifest *manifest, struct segment_files *files,
-                               struct error *err) {
+/* Leaves just the segments that haven't been removed. */
+static void keep_live_segments(struct manifest *manifest) {
     struct segment_step *steps = manifest->segments.items;
-    uint64_t *numbers = allocate_raw(manifest->segments.count, sizeof *numbers, err);
-    if (!numbers) return false;
     list_sort(&manifest->segments, compare_steps);
     size_t live = 0;
     for (size_t i = 0; i < manifest->segments.count; i++) {
         const bool is_last =
             i + 1 == manifest->segments.count || steps[i + 1].step.number != steps[i].step.number;
-        if (!is_last || !steps[i].adds) continue;
-        numbers[live] = steps[i].step.number;
-        steps[live++] = steps[i];
+        if (is_last && steps[i].adds) steps[live++] = steps[i];
     }
     manifest->segments.count = live;
-    const bool ok = segment_files_sweep(files, numbers, live, err);
-    free(numbers);
-    return ok;
 }
 
 /* Shelves the segments of one run, or of the stream, from step `*next` on. */
@@ -232,8 +262,9 @@ bool manifest_restore(struct manifest *manifest, struct segment_files *files, st
                       struct error *err) {
     struct run_list *runs;
     if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) ||
-        !keep_live_segments(manifest, files, err))
+        !span_set_add_all(&(*out)->lost, &manifest->lost, err))
         return false;
+    keep_live_segments(manifest);
     (*out)->newest_minute = manifest->checkpoint.newest_minute;
     (*out)->watermark = manifest->checkpoint.watermark;
     memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
@@ -247,5 +278,6 @@ void manifest_free(struct manifest *manifest) {
     for (size_t i = 0; i < manifest->runs.count; i++) run_release(manifest->runs.items[i].run);
     free(manifest->runs.items);
     free(manifest->segments.items);
+    free(manifest->lost.items);
     buffer_free(&manifest->bookmark);
 }

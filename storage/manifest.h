@@ -9,7 +9,12 @@
  *   5  floors rise: a varint for each tier
  *   6  a run is added or replaced (run.h)
  *   7  a run is dropped: its varint number
- *   8  the bookmark (kafka/bookmark.h), after its varint size */
+ *   8  the bookmark (kafka/bookmark.h), after its varint size
+ *   9  the stamp, which ends every record: a u64 and two varints, for its fields in order
+ *   10 a range is lost: varints for its start and its end
+ *   11 a range is no longer lost: the same
+ *
+ * Format 1 has only the first eight. */
 #pragma once
 
 #include "storage/snapshot.h"
@@ -21,6 +26,13 @@ struct checkpoint {
     int64_t newest_minute, watermark;
 };
 
+struct stamp {
+    uint64_t store_id;      /* random, and another in each backup; 0 in format 1 */
+    uint64_t commits;       /* how many records the manifest has ever had */
+    int64_t retention_time; /* see retention_clock.h; 0 while nothing expires */
+};
+
+void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out);
 void manifest_encode_schema(const struct schema *schema, struct buffer *out);
 void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
 void manifest_encode_bookmark(struct text bookmark, struct buffer *out);
@@ -32,7 +44,9 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
 struct manifest {
     struct schema schema;
     struct checkpoint checkpoint;
+    struct stamp stamp;
     struct buffer bookmark;
+    struct span_set lost;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;
     LIST(struct run_step) runs;
@@ -40,7 +54,7 @@ struct manifest {
 
 /* A journal visitor; `context` is the manifest. */
 bool manifest_read_record(void *context, struct cursor *record, struct error *err);
-/* Makes the snapshot that the records add up to, and removes every other file from `files`. */
+/* Makes the snapshot that the records add up to. */
 bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out,
                       struct error *err);
 void manifest_free(struct manifest *manifest);

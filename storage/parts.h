@@ -7,6 +7,7 @@
 
 #include "storage/base/chore.h"
 #include "storage/reserve.h"
+#include "storage/retention_clock.h"
 #include "storage/store.h"
 #include "storage/writer.h"
 
@@ -15,7 +16,10 @@ struct store {
     struct path directory;
     int lock;
     struct retention retention;
+    struct retention_clock retention_clock;
+    int64_t saved_retention_time; /* the expiry chore's */
     bool goes_by_watermarks;
+    _Atomic int64_t counted_on_arrival; /* see store_as_of_age */
     struct write_counts write_counts;
     atomic_bool last_write_failed;
     struct ledger ledger;

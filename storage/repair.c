@@ -1,6 +1,7 @@
 #include "storage/repair.h"
 
 #include "storage/aside.h"
+#include "storage/base/clock.h"
 #include "storage/parts.h"
 #include "storage/segment/merge.h"
 #include "storage/tidy.h"
@@ -18,7 +19,30 @@ bool damage_add(struct damage *damage, struct segment *segment, int64_t day_star
 void damage_free(struct damage *damage) {
     segment_list_free(&damage->segments);
     free(damage->days.items);
+    free(damage->lost.items);
     *damage = (struct damage){0};
+}
+
+static bool record_lost_writes(struct ledger *ledger, struct error *err) {
+    const struct span writable = {max_i64(ledger->snapshot->floors[TIER_MINUTE], EARLIEST_START),
+                                  round_up(clock_now() + LONGEST_LEAD_SECONDS + 1, HOUR_SECONDS)};
+    struct change change = {0};
+    const bool ok =
+        span_set_add(&change.lost, writable, err) && ledger_commit(ledger, &change, NULL, err);
+    change_free(&change);
+    return ok;
+}
+
+bool repair_log(struct fs *fs, const char *directory, uint64_t number, struct error *err) {
+    if (wal_is_whole(fs, directory, number)) return wal_salvage(fs, directory, number, err);
+    struct ledger ledger = {0};
+    /* The loss is recorded before the damage goes, so that a crash can't leave it unknown. */
+    const bool ok = ledger_open(&ledger, fs, directory, &(struct schema_wish){0}, err) &&
+                    ledger_start(&ledger, ledger.found.log, err) &&
+                    record_lost_writes(&ledger, err) && wal_salvage(fs, directory, number, err);
+    if (ok) control_file_note_log(&ledger.control, (struct log_position){.number = number});
+    ledger_close(&ledger);
+    return ok;
 }
 
 static bool apply(struct stack *stack, struct stack_edit *edit, bool ok, struct error *err) {
@@ -90,6 +114,7 @@ bool repair_stream(struct store *store, const struct damage *damage, struct erro
     struct change change = {0};
     const bool ok = rebuild(store, &stack, snapshot->floors, damage, err) &&
                     stack_edit_between(&change.stream, &snapshot->stream, &stack, err) &&
+                    span_set_add_all(&change.lost, &damage->lost, err) &&
                     ledger_commit(&store->ledger, &change, NULL, err);
     change_free(&change);
     stack_release(&stack);

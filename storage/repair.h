@@ -7,7 +7,8 @@
 /* Of one stack. Starts as {0}. */
 struct damage {
     struct segment_list segments;
-    LIST(int64_t) days; /* the starts of those that it touches, in order */
+    LIST(int64_t) days;   /* the starts of those that it touches, in order */
+    struct span_set lost; /* the windows of the stream that can't be rebuilt */
 };
 
 /* `segment` may be NULL. */
@@ -15,6 +16,9 @@ bool damage_add(struct damage *damage, struct segment *segment, int64_t day_star
                 struct error *err);
 void damage_free(struct damage *damage);
 
+/* Keeps the writes before the damage in log `number`, for a store that won't open because of it.
+ * Nobody knows which minutes the later ones had, so all that a row could have had are lost. */
+bool repair_log(struct fs *fs, const char *directory, uint64_t number, struct error *err);
 bool repair_stream(struct store *store, const struct damage *damage, struct error *err);
 
 /* Where each of a run's tiers begins: never, if it is finer than the grain. */

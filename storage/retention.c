@@ -1,11 +1,33 @@
 #include "storage/retention.h"
 
-#include "storage/base/clock.h"
+static bool expires_anything(const struct retention *retention) {
+    return retention->tier_seconds[TIER_MINUTE] || retention->final_seconds;
+}
+
+struct retention_time retention_read_clock(struct store *store, const struct snapshot *snapshot) {
+    if (!expires_anything(&store->retention)) return (struct retention_time){0};
+    const struct retention_time time =
+        retention_clock_read(&store->retention_clock, !snapshot->newest_minute);
+    store->ledger.retention_time = time.reached;
+    return time;
+}
+
+bool retention_save_clock(struct store *store, struct error *err) {
+    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    const int64_t reached = retention_read_clock(store, snapshot).reached;
+    snapshot_release(snapshot);
+    if (!reached) store->ledger.retention_time = 0; /* so that it starts afresh when it is needed */
+    if (labs(reached - store->saved_retention_time) < HOUR_SECONDS) return true;
+    if (!ledger_commit(&store->ledger, &(struct change){0}, NULL, err)) return false;
+    store->saved_retention_time = reached;
+    return true;
+}
 
 /* What ends by this instant is too old; 0 if nothing is. */
-static int64_t cutoff(const struct snapshot *snapshot, int64_t kept_seconds) {
-    return kept_seconds ? max_i64(min_i64(clock_now(), snapshot->newest_minute) - kept_seconds, 0)
-                        : 0;
+static int64_t cutoff(struct store *store, const struct snapshot *snapshot, int64_t kept_seconds) {
+    if (!kept_seconds) return 0;
+    const int64_t now = retention_read_clock(store, snapshot).now;
+    return max_i64(min_i64(now, snapshot->newest_minute) - kept_seconds, 0);
 }
 
 static int64_t first_start(const struct shelf *shelf, enum tier tier) {
@@ -14,10 +36,9 @@ static int64_t first_start(const struct shelf *shelf, enum tier tier) {
 
 /* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
  * nothing left in a finer tier that would still be folded into them. */
-static size_t count_expired(const struct store *store, const struct snapshot *snapshot,
-                            enum tier tier) {
+static size_t count_expired(struct store *store, const struct snapshot *snapshot, enum tier tier) {
     const struct shelf *shelf = snapshot->stream.tiers[tier];
-    int64_t limit = min_i64(cutoff(snapshot, store->retention.tier_seconds[tier]),
+    int64_t limit = min_i64(cutoff(store, snapshot, store->retention.tier_seconds[tier]),
                             first_start(snapshot->fresh, TIER_MINUTE));
     for (enum tier finer = 0; finer < tier; finer++)
         limit = min_i64(limit, first_start(snapshot->stream.tiers[finer], finer));
@@ -46,6 +67,7 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
         ok = stack_edit_remove(&change.stream, shelf->items[i].segment, err);
     for (enum tier raised = 0; count && raised <= tier; raised++)
         change.floors[raised] = window_start(tier, shelf->items[count - 1].partition + 1, 0);
+    change.mended.to = change.floors[TIER_DAY]; /* nothing of the stream can be read there */
     ok = ok && (!count || commit_even_if_full(store, &change, err));
     writer_resume(&store->writer);
     change_free(&change);
@@ -59,8 +81,7 @@ bool retention_step(struct store *store, bool *worked, struct error *err) {
     while (tier < TIER_COUNT && !count_expired(store, snapshot, tier)) tier++;
     snapshot_release(snapshot);
     *worked = tier < TIER_COUNT;
-    if (!*worked && (store->retention.tier_seconds[TIER_MINUTE] || store->retention.final_seconds))
-        reserve_lay(&store->reserve);
+    if (!*worked && expires_anything(&store->retention)) reserve_lay(&store->reserve);
     return !*worked || drop_due(store, tier, err);
 }
 
@@ -79,7 +100,7 @@ bool retention_expire_runs(struct store *store, struct error *err) {
     if (!store->retention.final_seconds) return true;
     pthread_mutex_lock(&store->runs_lock);
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    const int64_t limit = cutoff(snapshot, store->retention.final_seconds);
+    const int64_t limit = cutoff(store, snapshot, store->retention.final_seconds);
     bool ok = true;
     for (size_t i = 0; ok && i < snapshot->runs->runs.count && !store->expiry_chore.stopping; i++) {
         struct run *run = snapshot->runs->runs.items[i];

@@ -1,8 +1,15 @@
-/* Drops what is older than the config keeps. Age counts from the clock or the newest stored minute,
- * whichever is earlier, so neither a wrong clock nor a stopped stream can empty the store. */
+/* Drops what is older than the config keeps. Age counts from the retention clock or the newest
+ * stored minute, whichever is earlier, so neither a wrong clock nor a stopped stream can empty the
+ * store. */
 #pragma once
 
 #include "storage/parts.h"
+
+/* All zeros if the config keeps everything for ever. The next commit saves the reading. */
+struct retention_time retention_read_clock(struct store *store, const struct snapshot *snapshot);
+/* Saves the clock now and then, for a store that has nothing else to commit. The caller has the
+ * expiry chore. */
+bool retention_save_clock(struct store *store, struct error *err);
 
 /* Drops the oldest partitions of one tier, if any are due, and raises its floor in the same step.
  * The caller has the upkeep chore. */

@@ -125,9 +125,9 @@ bool runs_add(struct store *store, const struct run_spec *spec, struct batch *ba
     bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
               (run_spec_equal(spec, &step.run->spec) ||
                conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
-              admit(&step, batch, &progress.catalog, err) &&
+              admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
+              store_rises(store, step.next, batch, err) &&
               reject_log_add(&store->writer.rejects, batch, err) &&
-              note_days(step.next, batch, err) && store_rises(store, step.next, batch, err) &&
               check_totals(step.next, store_schema(store), err);
     if (ok) step.next->had_rejects |= batch->rejected > 0;
     return end_step(&step, ok && commit_step(&step, &progress, err), NULL);

@@ -1,5 +1,7 @@
 #include "storage/settle.h"
 
+#include "storage/base/instant.h"
+#include "storage/base/log.h"
 #include "storage/segment/builder.h"
 #include "storage/segment/lookup.h"
 #include "storage/sort.h"
@@ -54,12 +56,21 @@ static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
     return true;
 }
 
+/* The windows of one partition in which some stored totals can't be read. */
+struct unreadable {
+    uint64_t partition;
+    _Atomic uint64_t slots;
+    struct segment *_Atomic segment; /* one of those to blame */
+};
+
 struct settling {
     const struct settle_order *order;
     struct batch *batch;
     struct recoder recoder;
     struct text_list all_values[MOST_DIMENSIONS]; /* of the whole batch */
     struct text_list values[MOST_DIMENSIONS];     /* of the partition in hand */
+    struct window *windows;                       /* of the rows, in the order of their sources */
+    LIST(struct unreadable) unreadable;           /* in order of partition */
 };
 
 static bool recode_rows(struct settling *settling, struct rows *rows, const struct text_list *from,
@@ -69,6 +80,14 @@ static bool recode_rows(struct settling *settling, struct rows *rows, const stru
                     &to[d], err))
             return false;
     return true;
+}
+
+static bool note_windows(struct settling *settling, struct error *err) {
+    const struct rows *rows = &settling->batch->rows;
+    settling->windows = allocate_raw(rows->count, sizeof *settling->windows, err);
+    for (size_t i = 0; settling->windows && i < rows->count; i++)
+        settling->windows[i] = (struct window){rows->key[KEY_PARTITION][i], rows->key[KEY_SLOT][i]};
+    return settling->windows != NULL;
 }
 
 static bool sort_batch(struct settling *settling, struct error *err) {
@@ -94,7 +113,18 @@ struct subtraction {
     const struct settle_order *order;
     const struct rows *rows;
     const struct text_list *values;
+    struct unreadable *unreadable;
 };
+
+static bool subtract_segment(const struct subtraction *job, struct segment *segment,
+                             struct wanted *wanted, struct error *err) {
+    if (lookup_subtract(segment, wanted, err)) return true;
+    if (err->code != ERR_CORRUPT) return false;
+    if (!atomic_exchange(&segment->is_damaged, true)) log_event(LOG_ERROR, "%s", err->message);
+    job->unreadable->slots |= segment->info.slots;
+    job->unreadable->segment = segment;
+    return true;
+}
 
 static bool subtract_from_some(void *context, size_t task, struct error *err) {
     const struct subtraction *job = context;
@@ -106,16 +136,45 @@ static bool subtract_from_some(void *context, size_t task, struct error *err) {
         const struct shelf *shelf = job->order->stored[s];
         for (size_t i = shelf_find(shelf, partition);
              ok && i < shelf->count && shelf->items[i].partition == partition; i++)
-            ok = lookup_subtract(shelf->items[i].segment, &wanted, err);
+            ok = subtract_segment(job, shelf->items[i].segment, &wanted, err);
     }
     wanted_free(&wanted);
     return ok;
 }
 
-static bool subtract_stored(const struct settling *settling, struct rows *rows, struct error *err) {
-    return pool_for_each(settling->order->helpers, divide_up(rows->count, TASK_ROWS),
-                         subtract_from_some,
-                         &(struct subtraction){settling->order, rows, settling->all_values}, err);
+/* Turns totals into rises. A row whose stored total can't be read rises by nothing. */
+static bool subtract_stored(struct settling *settling, struct rows *rows, struct error *err) {
+    struct unreadable unreadable = {.partition = rows->key[KEY_PARTITION][0]};
+    struct subtraction job = {.order = settling->order,
+                              .rows = rows,
+                              .values = settling->all_values,
+                              .unreadable = &unreadable};
+    if (!pool_for_each(settling->order->helpers, divide_up(rows->count, TASK_ROWS),
+                       subtract_from_some, &job, err))
+        return false;
+    const uint64_t slots = unreadable.slots;
+    if (!slots) return true;
+    for (size_t i = 0; i < rows->count; i++)
+        if (slots >> rows->key[KEY_SLOT][i] & 1)
+            for (unsigned m = 0; m < rows->measures; m++) rows->measure[m][i] = 0;
+    return list_push(&settling->unreadable, unreadable, err);
+}
+
+static void reject_unreadable(const struct settling *settling) {
+    struct batch *batch = settling->batch;
+    for (size_t i = 0; settling->unreadable.count && i < batch->sources.count; i++) {
+        const struct window window = settling->windows[i];
+        const struct unreadable *found =
+            bsearch(&(uint64_t){window.partition}, settling->unreadable.items,
+                    settling->unreadable.count, sizeof *found, compare_u64_at);
+        if (!found || !(found->slots >> window.slot & 1)) continue;
+        batch_reject(batch, batch->sources.items[i], REJECT_CORRUPT,
+                     "the stored totals of %s are in %s, which is damaged or missing; send the row "
+                     "again after a repair",
+                     instant_utc(window_start(batch->tier, window.partition, window.slot)).text,
+                     segment_path(found->segment).text);
+        batch->accepted--;
+    }
 }
 
 static void count_rises(struct batch *batch, const struct rows *rows) {
@@ -147,13 +206,16 @@ static bool settle_partition(struct settling *settling, struct rows *rows, struc
 bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
                   struct error *err) {
     struct settling settling = {.order = order, .batch = batch};
-    bool ok = sort_batch(&settling, err);
+    bool ok = note_windows(&settling, err) && sort_batch(&settling, err);
     for (size_t begin = 0; ok && begin < batch->rows.count;) {
         struct rows rows = rows_slice(&batch->rows, begin, batch->rows.count);
         rows.count = rows_count_below(&rows, &rows, 0, KEY_PARTITION + 1, true);
         begin += rows.count;
         ok = settle_partition(&settling, &rows, rises, err);
     }
+    if (ok) reject_unreadable(&settling);
+    free(settling.windows);
+    free(settling.unreadable.items);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {
         free(settling.all_values[d].items);
         free(settling.values[d].items);

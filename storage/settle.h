@@ -15,6 +15,7 @@ struct settle_order {
 };
 
 /* Adds a segment to `rises` for each partition in which a key rose, and counts those keys in the
- * batch. The rows must have been admitted, and are used up. */
+ * batch. A row for a window that a damaged segment has rows of is rejected, since its stored total
+ * is unknown. The rows must have been admitted, and are used up. */
 bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
                   struct error *err);

@@ -23,6 +23,7 @@ void snapshot_release(struct snapshot *snapshot) {
     shelf_release(snapshot->fresh);
     stack_release(&snapshot->stream);
     run_list_release(snapshot->runs);
+    free(snapshot->lost.items);
     free(snapshot);
 }
 
@@ -43,6 +44,7 @@ void change_free(struct change *change) {
     stack_edit_free(&change->run_files);
     run_release(change->run_before);
     run_release(change->run_after);
+    free(change->lost.items);
     *change = (struct change){0};
 }
 
@@ -62,6 +64,9 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
     const bool changes_run = change->run_before || change->run_after;
     if (!shelf_apply(&next->fresh, &change->fresh, err) ||
         !stack_apply(&next->stream, &change->stream, err) ||
+        !span_set_add_all(&next->lost, &base->lost, err) ||
+        !span_set_add_all(&next->lost, &change->lost, err) ||
+        !span_set_remove(&next->lost, change->mended, err) ||
         (changes_run &&
          !run_list_replace(&next->runs, change->run_before, change->run_after, err))) {
         snapshot_release(next);

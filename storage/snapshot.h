@@ -1,6 +1,7 @@
 /* The whole store at one moment. It never changes, and keeps its segments alive. */
 #pragma once
 
+#include "storage/base/span_set.h"
 #include "storage/run_list.h"
 
 #define NOT_HELD INT64_MAX
@@ -15,6 +16,7 @@ struct snapshot {
     int64_t watermark;          /* the largest; 0 before there is one */
     int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
     struct run_list *runs;
+    struct span_set lost; /* where a repair has left the stream's figures too low */
 };
 
 /* With nothing but `runs`, whose reference it takes over, even on failure. */
@@ -29,6 +31,8 @@ struct change {
     struct stack_edit stream;
     int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
     int64_t held_at;                                      /* 0 leaves it as it is */
+    struct span_set lost;                                 /* joins the lost ranges */
+    struct span mended;                                   /* and then this leaves them */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
     struct stack_edit run_files;

@@ -18,7 +18,7 @@ enum { MOST_SEGMENTS_IN_PARTITION = 128 };
 /* A chore of its own, since a commit holds the runs' lock while it waits for the upkeep chore. */
 static bool expiry_step(void *store, bool *worked, struct error *err) {
     *worked = false;
-    return retention_expire_runs(store, err);
+    return retention_expire_runs(store, err) && retention_save_clock(store, err);
 }
 
 static void init_background(struct store *store) {
@@ -36,6 +36,31 @@ static bool lock_directory(struct fs *fs, const char *directory, int *lock, stru
         return error_set(err, ERR_IO, "the data directory %s is in use by another clickroll",
                          directory);
     return !failure || error_errno(err, failure, "open the data directory %s", directory);
+}
+
+/* How far a batch or a snapshot says that the stream has counted. */
+static int64_t claimed(const struct store *store, int64_t newest_minute, int64_t watermark) {
+    return store->goes_by_watermarks ? watermark : newest_minute;
+}
+
+/* If the clock has been set back, what arrived "later" is forgotten. */
+static void note_arrival(struct store *store, int64_t counted) {
+    const int64_t now = clock_now();
+    int64_t known = store->counted_on_arrival;
+    counted = min_i64(counted, now);
+    while ((known < counted || known > now) &&
+           !atomic_compare_exchange_weak(&store->counted_on_arrival, &known, counted)) {
+    }
+}
+
+static bool start(struct store *store, struct error *err) {
+    store->saved_retention_time = store->ledger.retention_time;
+    retention_clock_init(&store->retention_clock, store->saved_retention_time);
+    struct snapshot *snapshot = store_snapshot(store);
+    note_arrival(store, claimed(store, snapshot->newest_minute, snapshot->watermark));
+    retention_read_clock(store, snapshot);
+    snapshot_release(snapshot);
+    return ledger_start(&store->ledger, wal_position(&store->writer.wal), err);
 }
 
 bool store_open(const struct store_options *options, struct store **out, struct error *err) {
@@ -56,6 +81,10 @@ bool store_open(const struct store_options *options, struct store **out, struct 
         !writer_open(&store->writer, &store->ledger, store->fs, directory, err)) {
         if (options->damaged_log && err->code == ERR_CORRUPT)
             *options->damaged_log = store->writer.wal.number;
+        store_close(store);
+        return false;
+    }
+    if (!options->only_reads && !start(store, err)) {
         store_close(store);
         return false;
     }
@@ -110,6 +139,8 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
     const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err);
     if (has_rows) store->last_write_failed = !ok && err->code != ERR_BUSY;
     if (!ok) return false;
+    const int64_t counted = claimed(store, batch->newest_minute, batch->watermark);
+    if (counted) note_arrival(store, counted);
     store->write_counts.accepted += batch->accepted;
     store->write_counts.raised += batch->raised;
     for (enum reject_code code = 0; code < REJECT_CODES; code++)
@@ -142,6 +173,21 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) 
             ? min_i64(snapshot->watermark, clock_now())
             : min_i64(snapshot->newest_minute, round_down(clock_now(), MINUTE_SECONDS));
     return snapshot->held_at == HELD_AT_NOTHING ? 0 : min_i64(counted, snapshot->held_at);
+}
+
+int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot) {
+    if (store->counted_on_arrival > clock_now()) note_arrival(store, INT64_MAX);
+    const int64_t as_of = store_as_of(store, snapshot), on_arrival = store->counted_on_arrival;
+    return as_of ? clock_now() - (on_arrival ? min_i64(as_of, on_arrival) : as_of) : -1;
+}
+
+int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot) {
+    return retention_read_clock(store, snapshot).lag;
+}
+
+bool store_clear_lost(struct store *store, struct span range, struct error *err) {
+    range.from = max_i64(range.from, 0);
+    return ledger_commit(&store->ledger, &(struct change){.mended = range}, NULL, err);
 }
 
 struct text store_bookmark(const struct store *store) {

@@ -19,6 +19,7 @@ struct store_options {
     struct schema_wish schema;
     struct retention retention;
     bool goes_by_watermarks; /* for asOf */
+    bool only_reads; /* nothing will be written, so nothing is cleared away or upgraded either */
     /* If not NULL, and damage in a log fails the opening, it gets that log's number. */
     uint64_t *damaged_log;
 };
@@ -45,6 +46,11 @@ struct reject_log *store_rejects(struct store *store);
 
 /* How far the stream has counted in `snapshot`; 0 if not at all. */
 int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
+/* How many seconds ago that was, or -1 if it is 0. A row that was dated ahead of the clock counts
+ * as of when it arrived, so that it can't hide a stream that has stopped since. */
+int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot);
+/* How many seconds the time that retention goes by is behind the wall clock. */
+int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot);
 /* For the start of a feed, before any write: the last bookmark that was stored, which may be empty,
  * and the hold that goes with it. */
 struct text store_bookmark(const struct store *store);
@@ -58,6 +64,9 @@ struct write_counts {
 const struct write_counts *store_write_counts(const struct store *store);
 /* Fails if writes have stopped for good, or the last write or background step has failed. */
 bool store_check_health(struct store *store, struct error *err);
+
+/* Takes `range` out of the lost ranges, on the operator's word that its rows are whole again. */
+bool store_clear_lost(struct store *store, struct span range, struct error *err);
 
 /* Does now all that the background would. */
 bool store_compact(struct store *store, struct error *err);

@@ -7,7 +7,8 @@
 enum tier { TIER_MINUTE, TIER_HOUR, TIER_DAY, TIER_COUNT };
 
 enum { MOST_SLOTS = 64 };
-enum { EARLIEST_START = 946684800 }; /* 2000-01-01 */
+enum { EARLIEST_START = 946684800 };          /* 2000-01-01 */
+enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS }; /* how far ahead of the clock a row may start */
 
 static inline const char *tier_name(enum tier tier) {
     return tier == TIER_MINUTE ? "minute" : tier == TIER_HOUR ? "hour" : "day";

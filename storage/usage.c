@@ -31,11 +31,18 @@ uint64_t usage_backlog(const struct snapshot *snapshot) {
     return count;
 }
 
-uint64_t usage_damaged(const struct snapshot *snapshot) {
+static uint64_t count_damaged(const struct stack *stack) {
     uint64_t count = 0;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        const struct shelf *shelf = snapshot->stream.tiers[tier];
+        const struct shelf *shelf = stack->tiers[tier];
         for (size_t i = 0; i < shelf->count; i++) count += shelf->items[i].segment->is_damaged;
     }
+    return count;
+}
+
+uint64_t usage_damaged(const struct snapshot *snapshot) {
+    uint64_t count = count_damaged(&snapshot->stream);
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++)
+        count += count_damaged(&snapshot->runs->runs.items[i]->stack);
     return count;
 }

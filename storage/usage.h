@@ -14,5 +14,5 @@ const char *usage_name(unsigned kind);
 void usage_measure(const struct snapshot *snapshot, struct usage usages[USAGE_KINDS]);
 /* How many of the stream's files merging would get rid of. */
 uint64_t usage_backlog(const struct snapshot *snapshot);
-/* How many of them have been found damaged. */
+/* How many files, of the stream or of runs, have been found damaged or missing. */
 uint64_t usage_damaged(const struct snapshot *snapshot);

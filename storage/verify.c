@@ -66,7 +66,8 @@ static void report_loss(struct check *check, struct span lost, bool can_be_sent)
 }
 
 /* A window of the stream can be rebuilt if the finer tier still has it. */
-static void report_lost_windows(struct check *check, const struct segment_info *info) {
+static bool note_lost_windows(struct check *check, const struct segment_info *info,
+                              struct error *err) {
     const int64_t rebuilt_from =
         info->tier == TIER_MINUTE ? INT64_MAX : check->snapshot->floors[info->tier - 1];
     const uint64_t slots = info->slots & low_bits((int)partition_slots(info->tier));
@@ -77,7 +78,9 @@ static void report_lost_windows(struct check *check, const struct segment_info *
         const struct span lost = {window_start(info->tier, info->partition, first),
                                   window_start(info->tier, info->partition, end)};
         if (end > first) report_loss(check, lost, info->tier == TIER_MINUTE);
+        if (!span_set_add(&check->damage.lost, lost, err)) return false;
     }
+    return true;
 }
 
 static bool note_finding(void *context, struct segment *damaged, int64_t day_start,
@@ -87,7 +90,7 @@ static bool note_finding(void *context, struct segment *damaged, int64_t day_sta
         report(check, FOUND_DAMAGE, "run %.*s: %s", TEXT_SHOWN(check->run->spec.id), message);
     else
         report(check, FOUND_DAMAGE, "%s", message);
-    if (damaged && !check->run) report_lost_windows(check, &damaged->info);
+    if (damaged && !check->run && !note_lost_windows(check, &damaged->info, err)) return false;
     return damage_add(&check->damage, damaged, day_start, err);
 }
 
@@ -151,6 +154,7 @@ static bool open_store(struct check *check, uint64_t *damaged_log, struct error 
     const struct store_options options = {.fs = check->fs,
                                           .directory = check->order->directory,
                                           .schema.schema = schema_default(),
+                                          .only_reads = !check->order->repairs,
                                           .damaged_log = damaged_log};
     return store_open(&options, &check->store, err);
 }
@@ -164,7 +168,7 @@ static bool mend_log(struct check *check, uint64_t number, struct error *err) {
                "every write after that place in the log, whatever its minutes. "
                "Kafka's rows come again by themselves; others must be sent again");
     if (!check->order->repairs) return true;
-    if (!wal_salvage(check->fs, directory, number, err)) return false;
+    if (!repair_log(check->fs, directory, number, err)) return false;
     report(check, FOUND_REPAIRED, "the log");
     return true;
 }
@@ -186,7 +190,7 @@ static bool check_is_store(const struct check *check, struct error *err) {
 /* Opening reads the manifest, the catalog and the log through. */
 static bool check_journals(struct check *check, struct error *err) {
     for (uint64_t mended = 0, damaged = 0; !open_store(check, &damaged, err); mended = damaged) {
-        if (damaged == mended)
+        if (!damaged || damaged == mended)
             return err->code == ERR_CORRUPT ? error_wrap(err, "only a backup can mend this")
                                             : false;
         if (!mend_log(check, damaged, err)) return false;

@@ -65,15 +65,43 @@ static bool switch_to(struct wal *wal, struct journal *next, uint64_t number, bo
     journal_close(&wal->journal);
     wal->journal = *next;
     wal->number = number;
+    control_file_note_log(wal->control, wal_position(wal));
     return true;
 }
 
-bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
-              struct error *err) {
+static void note_last_log(void *last, const char *name) {
+    uint64_t number;
+    if (wal_is_log_name(name, &number)) *(uint64_t *)last = max_u64(*(uint64_t *)last, number);
+}
+
+/* The log in hand is sound in itself, but known to have had more records. */
+static bool old_copy(const struct wal *wal, struct error *err) {
+    return error_set(err, ERR_CORRUPT, "%s is an old copy: it lacks writes that were acknowledged",
+                     log_path(wal->directory, wal->number).text);
+}
+
+/* A crash leaves no gap in the numbers. A later log means that the manifest is older than it. */
+static bool check_no_later_log(struct wal *wal, struct error *err) {
+    uint64_t last = 0;
+    if (!fs_list(wal->fs, wal->directory, note_last_log, &last, err)) return false;
+    if (last <= wal->number) return true;
+    wal->number = 0;
+    return error_set(err, ERR_CORRUPT,
+                     "%s is newer than the manifest; put the newest manifest back, or restore a "
+                     "whole backup into an empty directory",
+                     log_path(wal->directory, last).text);
+}
+
+bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
+              struct segment_files *files, struct change *change, struct error *err) {
     struct replay replay = {wal, files, change, false};
     const struct journal_visitor visitor = {replay_record, &replay, 0};
     for (uint64_t number = first;; number++) {
         const bool expected = number == first || replay.continues;
+        if (!expected && (wal->number < reached.number ||
+                          (wal->number == reached.number && wal->journal.size < reached.bytes)))
+            return old_copy(wal, err);
+        if (!expected && wal->journal.size == JOURNAL_HEADER_BYTES) break; /* see wal_rotate */
         struct journal next;
         replay.continues = false;
         if (!journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor,
@@ -83,17 +111,18 @@ bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, stru
             wal->number = number;
             return false;
         }
+        /* A crash can come between making a log and ending the one before, but no write can. */
+        if (!expected && next.size > JOURNAL_HEADER_BYTES) {
+            journal_close(&next);
+            return old_copy(wal, err);
+        }
         wal->unflushed_bytes += next.size - JOURNAL_HEADER_BYTES;
         if (!switch_to(wal, &next, number, !expected, err)) return false;
     }
+    if (!check_no_later_log(wal, err)) return false;
     wal->logged = catalog_mark(wal->catalog);
     wal_remove_before(wal, first);
     return true;
-}
-
-static void note_last_log(void *last, const char *name) {
-    uint64_t number;
-    if (wal_is_log_name(name, &number)) *(uint64_t *)last = max_u64(*(uint64_t *)last, number);
 }
 
 bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number) {
@@ -136,7 +165,10 @@ bool wal_append(struct wal *wal, const struct change *change, struct text bookma
               journal_append(&wal->journal, buffer_text(&record), err);
     if (ok && kept.size) buffer_swap(&wal->bookmark, &kept);
     buffer_free(&kept);
-    if (ok) wal->logged = mark;
+    if (ok) {
+        wal->logged = mark;
+        control_file_note_log(wal->control, wal_position(wal));
+    }
     wal->unflushed_bytes += wal->journal.size - size_before;
     buffer_free(&record);
     return ok;

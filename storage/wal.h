@@ -13,6 +13,7 @@
 #pragma once
 
 #include "storage/catalog.h"
+#include "storage/control_file.h"
 #include "storage/journal.h"
 #include "storage/snapshot.h"
 
@@ -20,9 +21,10 @@ struct wal {
     struct fs *fs;
     const char *directory;
     struct catalog *catalog;
+    struct control_file *control;
     struct catalog_mark logged;
     struct buffer bookmark; /* the last that was logged */
-    uint64_t number;        /* of the journal that takes appends, or on which wal_open failed */
+    uint64_t number;        /* of the log that takes appends, or that wal_open found damaged */
     struct journal journal;
     _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
 };
@@ -32,10 +34,14 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 /* Whether `name` is a log's, and its number. */
 bool wal_is_log_name(const char *name, uint64_t *number);
 
-/* Replays the logs from `first` on into the catalog and `change`. The first three fields of `wal`
- * must be set, and the bookmark as of that log; the rest starts zeroed. */
-bool wal_open(struct wal *wal, uint64_t first, struct segment_files *files, struct change *change,
-              struct error *err);
+/* Replays the logs from `first` on into the catalog and `change`. ERR_CORRUPT if they end before
+ * `reached`. The first four fields of `wal` must be set, and the bookmark as of that log; the rest
+ * starts zeroed. */
+bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
+              struct segment_files *files, struct change *change, struct error *err);
+static inline struct log_position wal_position(const struct wal *wal) {
+    return (struct log_position){.number = wal->number, .bytes = wal->journal.size};
+}
 /* Whether a log is known to have all its records, though its header may be damaged. */
 bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number);
 /* Keeps the whole records that a damaged log starts with. Unless they are all that it had, the

@@ -14,7 +14,8 @@ struct pending_write {
 bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, const char *directory,
                  struct error *err) {
     writer->ledger = ledger;
-    writer->wal = (struct wal){.fs = fs, .directory = directory, .catalog = ledger->catalog};
+    writer->wal = (struct wal){
+        .fs = fs, .directory = directory, .catalog = ledger->catalog, .control = &ledger->control};
     reject_log_init(&writer->rejects, fs, directory);
     writer->last = &writer->first;
     pthread_mutex_init(&writer->lock, NULL);
@@ -22,7 +23,8 @@ bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, co
     struct change logged = {0};
     bool ok = buffer_set(&writer->wal.bookmark, buffer_text(&ledger->bookmark), err) &&
               pool_start("settle", core_count() - 1, &writer->helpers, err) &&
-              wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->files, &logged, err) &&
+              wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->found.log, ledger->files,
+                       &logged, err) &&
               ledger_publish(ledger, &logged, err);
     change_free(&logged);
     return ok;
@@ -59,16 +61,16 @@ static bool join_group(struct writer *writer, struct group *group, struct batch 
                                        .to_files = false};
     const struct catalog_mark mark = catalog_mark(ledger->catalog);
     struct shelf_edit rises = {0};
-    bool ok = admit_stream_rows(ledger->catalog, group->before, batch, writer->helpers, err) &&
-              reject_log_add(&writer->rejects, batch, err);
-    const int64_t newest = ok ? newest_minute(batch) : 0;
-    ok = ok && settle_batch(&order, batch, &rises, err) && shelf_apply(&group->risen, &rises, err);
+    bool ok = admit_stream_rows(ledger->catalog, group->before, batch, writer->helpers, err);
+    if (ok) batch->newest_minute = newest_minute(batch);
+    ok = ok && settle_batch(&order, batch, &rises, err) &&
+         reject_log_add(&writer->rejects, batch, err) && shelf_apply(&group->risen, &rises, err);
     shelf_edit_free(&rises);
     if (!ok) {
         catalog_disown(ledger->catalog, mark);
         return false;
     }
-    group->newest_minute = max_i64(group->newest_minute, newest);
+    group->newest_minute = max_i64(group->newest_minute, batch->newest_minute);
     group->watermark = max_i64(group->watermark, batch->watermark);
     if (batch->consignment && !batch->rejected) {
         group->bookmark = batch->consignment->bookmark;

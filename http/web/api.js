@@ -3,8 +3,9 @@
 /**
  * @typedef {{valid: number, invalid: number} & Record<string, number>} Measures
  * @typedef {Measures & {bucket: string, status: string}} Bucket
+ * @typedef {{code: string, message: string}} Warning
  * @typedef {{from: string, to: string, asOf: string | null, status: string, granularity: string,
- *   series: Bucket[], totals: Measures}} Clicks
+ *   series: Bucket[], totals: Measures, warnings?: Warning[]}} Clicks
  */
 
 export class ApiError extends Error {

@@ -2,7 +2,7 @@
 
 import { curlFlags, get, getToken, urlOf } from "./api.js";
 import { rememberRange, showControls } from "./controls.js";
-import { byId, fill, table, tile } from "./dom.js";
+import { byId, fill, make, table, tile } from "./dom.js";
 import { exportButtons } from "./exports.js";
 import { count, percent, time, title } from "./format.js";
 import { openingRange } from "./opening.js";
@@ -38,6 +38,14 @@ function showTotals({ totals, series, status }) {
       ? tile("Status", "Final", "good")
       : tile("Status", finals ? "Partly final" : "Provisional"),
   ]);
+}
+
+/** @param {Clicks} reply */
+function showWarnings({ warnings = [] }) {
+  fill(
+    byId("warnings"),
+    warnings.map(({ message }) => make("p", { className: "warning" }, `Warning: ${message}.`)),
+  );
 }
 
 /** @param {Clicks} reply */
@@ -86,6 +94,7 @@ export async function loadClicks() {
     byId("empty").hidden = true;
     byId("clicks-page").hidden = byId("figures").hidden = false;
     rememberRange(reply);
+    showWarnings(reply);
     showTotals(reply);
     showPlot(reply);
     showBuckets(reply);

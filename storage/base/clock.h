@@ -6,6 +6,8 @@
 
 /* The wall clock, in seconds since 1970. */
 int64_t clock_now(void);
+/* Seconds since the machine started. Setting the wall clock doesn't move it. */
+int64_t clock_uptime(void);
 /* A clock that never steps, for durations and deadlines. */
 int64_t clock_steady_ns(void);
 static inline int64_t clock_steady_ms(void) { return clock_steady_ns() / 1000000; }

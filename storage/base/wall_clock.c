@@ -1,4 +1,4 @@
-/* Alone in its file, so that a test can link another in its place. */
+/* Alone in their file, so that a test can link others in their place. */
 #include "storage/base/clock.h"
 
 #include <time.h>
@@ -6,5 +6,11 @@
 int64_t clock_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec;
+}
+
+int64_t clock_uptime(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
     return now.tv_sec;
 }

@@ -37,7 +37,7 @@ struct segment_files {
 
 static struct handle *handle_of(const struct segment *segment) { return (struct handle *)segment; }
 
-static struct path path_of(const struct segment_files *files, uint64_t number) {
+struct path segment_files_path(const struct segment_files *files, uint64_t number) {
     return path_format("%s/%08" PRIu64 ".seg", files->directory.text, number);
 }
 
@@ -65,35 +65,20 @@ const struct schema *segment_files_schema(const struct segment_files *files) {
 bool segment_files_create(struct segment_files *files, struct file *file, uint64_t *number,
                           struct error *err) {
     *number = ++files->last_number;
-    return file_open(file, files->fs, path_of(files, *number).text, FS_CREATE, err);
+    return file_open(file, files->fs, segment_files_path(files, *number).text, FS_CREATE, err);
 }
 
 bool segment_files_sync(struct segment_files *files, struct error *err) {
     return fs_sync_directory(files->fs, files->directory.text, err);
 }
 
-struct sweep {
-    struct segment_files *files;
-    const uint64_t *kept;
-    size_t count;
-};
-
-static void sweep_file(void *context, const char *name) {
-    const struct sweep *sweep = context;
-    struct segment_files *files = sweep->files;
+bool segment_is_file_name(const char *name, uint64_t *number) {
     struct text rest = text_of(name);
-    uint64_t number;
-    if (!text_to_u64(text_split(&rest, '.'), &number) || !text_is(rest, "seg")) return;
-    if (!sweep->count ||
-        !bsearch(&number, sweep->kept, sweep->count, sizeof number, compare_u64_at))
-        files->fs->remove(files->fs, path_of(files, number).text);
+    return text_to_u64(text_split(&rest, '.'), number) && text_is(rest, "seg");
 }
 
-bool segment_files_sweep(struct segment_files *files, const uint64_t *kept, size_t count,
-                         struct error *err) {
-    files->last_number = count ? kept[count - 1] : 0;
-    return fs_list(files->fs, files->directory.text, sweep_file,
-                   &(struct sweep){files, kept, count}, err);
+void segment_files_skip_number(struct segment_files *files, uint64_t number) {
+    files->last_number = max_u64(files->last_number, number);
 }
 
 void segment_info_encode(const struct segment_info *info, struct buffer *out) {
@@ -179,7 +164,8 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
     struct segment_files *files = handle_of(segment)->files;
     struct segment_info info = segment->info;
     info.number = ++files->last_number;
-    if (!fs_write_file(files->fs, path_of(files, info.number).text, segment_bytes(segment), err) ||
+    if (!fs_write_file(files->fs, segment_files_path(files, info.number).text,
+                       segment_bytes(segment), err) ||
         !segment_in_file(files, &info, out, err))
         return false;
     segment_set_disposable(*out, true);
@@ -188,7 +174,7 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
 }
 
 struct path segment_path(const struct segment *segment) {
-    return path_of(handle_of(segment)->files, segment->info.number);
+    return segment_files_path(handle_of(segment)->files, segment->info.number);
 }
 
 bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
@@ -238,7 +224,7 @@ void segment_release(struct segment *segment) {
         if (handle->opened) leave_idle_list(handle);
         pthread_mutex_unlock(&files->lock);
         if (handle->disposable)
-            files->fs->remove(files->fs, path_of(files, segment->info.number).text);
+            files->fs->remove(files->fs, segment_files_path(files, segment->info.number).text);
     }
     free_opened(handle, handle->opened);
     free(handle);
@@ -249,7 +235,7 @@ void segment_set_disposable(struct segment *segment, bool disposable) {
 }
 
 static struct opened *open_file(const struct handle *handle, struct error *err) {
-    struct path path = path_of(handle->files, handle->segment.info.number);
+    struct path path = segment_files_path(handle->files, handle->segment.info.number);
     struct text bytes;
     if (fs_map(handle->files->fs, path.text, &bytes, err))
         return open_bytes(handle, path.text, bytes, err);

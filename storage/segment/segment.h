@@ -22,9 +22,11 @@ bool segment_files_create(struct segment_files *files, struct file *file, uint64
                           struct error *err);
 /* Makes the names of new files durable. */
 bool segment_files_sync(struct segment_files *files, struct error *err);
-/* Removes the files left by unfinished work: those not in `kept`, which is sorted. For start-up. */
-bool segment_files_sweep(struct segment_files *files, const uint64_t *kept, size_t count,
-                         struct error *err);
+struct path segment_files_path(const struct segment_files *files, uint64_t number);
+/* Whether `name` is that of a segment's file, and its number. */
+bool segment_is_file_name(const char *name, uint64_t *number);
+/* New files get higher numbers than this one. For start-up. */
+void segment_files_skip_number(struct segment_files *files, uint64_t number);
 
 /* What is known of a segment without opening it. */
 struct segment_info {

@@ -50,6 +50,15 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def test_a_warning_is_shown_for_as_long_as_it_applies(page, server):
+    server.commit("history", {"from": "2013-05-01", "to": "2013-05-09", "grain": "day"}, ROWS[:2])
+    page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-02&granularity=hour")
+    expect(page.locator("#warnings")).to_contain_text("run history has only whole UTC days")
+    page.get_by_label("Granularity").select_option("day")
+    expect(tile(page, "Valid clicks")).to_have_text("70")
+    expect(page.locator("#warnings")).to_be_hidden()
+
+
 def test_an_empty_store_says_how_to_fill_it_and_shows_the_row_when_it_comes(page, server):
     page.goto(server.url)
     expect(page.get_by_text("No clicks yet")).to_be_visible()

@@ -115,6 +115,14 @@ class Model:
             found.update(dict.fromkeys(minutes, run))
         return found
 
+    def passes_over_a_run(self, cuts, source):
+        """Whether the stream is read at a minute where a run with rows is in force."""
+        for bucket in pairwise(cuts) if source == "best" and self.in_force else ():
+            for t, used in self.sources(bucket, source).items():
+                if not used and (run := self.run_at(t)) and not run.expired:
+                    return True
+        return False
+
     def sums(self, cuts, groups, filters, source):
         """The measures by (bucket, *groups), whether each bucket is final, and the runs read."""
         buckets = [self.sources(bucket, source) for bucket in pairwise(cuts)]

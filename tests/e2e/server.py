@@ -69,12 +69,15 @@ class Server:
         self.folder, self.data = folder, folder / "data"
         self.config, self.env, self.flags = config or {}, {}, ["--listen", "127.0.0.1:0"]
         self.program, self.process, self.port, self.token = PROGRAM, None, None, None
+        self.now, self.leapt = None, 0
 
-    def set_clock(self, seconds):
-        """The first call must come before the start."""
+    def set_clock(self, seconds, leaps=False):
+        """Time passes until then, unless the clock leaps. The first call comes before the start."""
+        self.leapt += seconds - self.now if leaps else 0
+        self.now = seconds
         self.program = Path(PROGRAM).parent / "tests" / "clickroll_clocked"
         self.env["CLOCK_FILE"] = str(self.folder / "clock")
-        (self.folder / "next").write_text(str(seconds))
+        (self.folder / "next").write_text(f"{seconds} {self.leapt}")
         (self.folder / "next").replace(self.folder / "clock")
         return self
 

@@ -6,6 +6,7 @@ import itertools
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from server import DAY, at, row, wait_until
 
@@ -85,6 +86,7 @@ def test_damage_to_any_file_is_an_error_that_names_it(new, server, rng):
         lambda content: None,
     ]
     files = [p.relative_to(server.data) for p in server.data.rglob("*") if p.is_file()]
+    files.remove(Path("control"))
     assert len(files) >= 4
     for name, harm in itertools.product(files, harms):
         copy = new()
@@ -102,6 +104,16 @@ def test_damage_to_any_file_is_an_error_that_names_it(new, server, rng):
         else:
             assert copy.process.returncode == 6, copy.log
         assert name.name in copy.log
+
+
+def test_no_figure_depends_on_the_control_file(server):
+    server.send(row(valid=3))
+    control = server.kill().data / "control"
+    control.write_bytes(control.read_bytes()[:-1])
+    assert server.start().valid() == 3 and "control is damaged" in server.log
+    assert server.kill().start().valid() == 3 and "control" not in server.log
+    control.unlink()
+    assert server.kill().start().valid() == 3 and control.exists()
 
 
 def test_a_missing_later_log_is_noticed(server):

@@ -165,5 +165,11 @@ def test_a_history_matches_the_model(new, rng):
             step()
             for _ in range(4):
                 history.ask()
-    assert set(history.seen) >= {"provisional", "final", "expired", "not_final"}, history.seen
+    assert set(history.seen) >= {
+        "provisional",
+        "final",
+        "expired",
+        "advised",
+        "not_final",
+    }, history.seen
     assert all(history.model.floors.values())

@@ -240,7 +240,7 @@ def test_a_newer_format_is_refused_by_name_and_left_untouched(new):
     server = new()
     shutil.copytree(FIXTURES / "format-1" / "data", server.data)
     manifest = server.data / "manifest"
-    opening = b"CRmf" + struct.pack("<I", 2)
+    opening = b"CRmf" + struct.pack("<I", 3)
     manifest.write_bytes(
         opening + xxhash.xxh3_64_digest(opening)[::-1] + manifest.read_bytes()[16:]
     )
@@ -253,5 +253,5 @@ def test_a_newer_format_is_refused_by_name_and_left_untouched(new):
         }
 
     before = digests()
-    assert not server.launch() and "manifest has format version 2" in server.log
-    assert "format version 2" in verify(server, "--repair").stderr and digests() == before
+    assert not server.launch() and "manifest has format version 3" in server.log
+    assert "format version 3" in verify(server, "--repair").stderr and digests() == before

@@ -1,5 +1,8 @@
 """Random rows, and random questions with the replies that the model gives them."""
 
+import re
+from urllib.parse import parse_qsl
+
 from buckets import edges, first_date, floor, label
 from model import FIELDS, IDS, MEASURES, Refusal, Run
 from server import iso, row
@@ -138,10 +141,16 @@ class Question:
         except Refusal as refusal:
             # Where a request has two faults, the contract doesn't say which is named.
             either = {(409, "not_final"), (410, "expired")} if self.source == "final" else set()
-            assert server.ask(self.path, self.params).error in {refusal.args, *either}, self.params
+            reply = server.ask(self.path, self.params)
+            assert reply.error in {refusal.args, *either}, self.params
+            if reply.status == 410 and (advice := re.search(r", with (\S+)$", reply.message)):
+                server.get(self.path, self.params | dict(parse_qsl(advice[1])))
+                return "advised"
             return refusal.args[1]
         want.update({"from": label(self.cuts[0], self.tz), "to": label(self.cuts[-1], self.tz)})
         got = server.get(self.path, self.params)
         assert {key: got[key] for key in want} == want, (self.path, self.params)
         assert got["runs"] == self.runs
+        codes = [warning["code"] for warning in got.get("warnings", [])]
+        assert codes == ["coarse_run"] * model.passes_over_a_run(self.cuts, self.source)
         return STATUS[any(self.final)]

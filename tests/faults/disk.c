@@ -207,11 +207,15 @@ static int disk_rename(struct fs *fs, const char *from, const char *to) {
     struct place new = find((struct disk *)fs, to);
     const int failure = watch(fs, "rename", from, old.entry.node);
     if (failure || !old.entry.node) return failure ? failure : ENOENT;
-    need(old.directory == new.directory);
     new.entry.node = old.entry.node;
     snprintf(node_at(fs, new.entry.node)->path, sizeof node_at(fs, 0)->path, "%s", to);
-    make_change(node_at(fs, old.directory), "rename",
-                (struct change){RELINK, .unlinked = old.entry, .linked = new.entry});
+    struct change change = {RELINK, .unlinked = old.entry};
+    if (old.directory == new.directory)
+        change.linked = new.entry;
+    else
+        make_change(node_at(fs, new.directory), "rename",
+                    (struct change){RELINK, .linked = new.entry});
+    make_change(node_at(fs, old.directory), "rename", change);
     return 0;
 }
 
@@ -280,6 +284,19 @@ struct fs *disk_fs(struct disk *disk) { return &disk->fs; }
 void disk_watch(struct disk *disk, disk_watcher *watcher, void *context) {
     disk->watcher = watcher;
     disk->context = context;
+}
+
+void disk_each_file(const struct disk *disk, const char *directory, disk_file_visitor *visit,
+                    void *context) {
+    const struct buffer *entries = &disk->nodes[find(disk, directory).entry.node].seen;
+    for (size_t at = 0; at < entries->size; at += sizeof(struct entry)) {
+        const struct entry *entry = (const struct entry *)(entries->data + at);
+        const struct path path = path_format("%s/%s", directory, entry->name);
+        if (disk->nodes[entry->node].is_directory)
+            disk_each_file(disk, path.text, visit, context);
+        else
+            visit(context, path.text, buffer_text(&disk->nodes[entry->node].seen));
+    }
 }
 
 struct disk *disk_after_kill(const struct disk *disk) {

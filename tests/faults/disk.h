@@ -24,6 +24,11 @@ void disk_free(struct disk *disk);
 struct fs *disk_fs(struct disk *disk);
 void disk_watch(struct disk *disk, disk_watcher *watcher, void *context);
 
+typedef void disk_file_visitor(void *context, const char *path, struct text bytes);
+/* Visits each file under a directory, unseen by the watcher. */
+void disk_each_file(const struct disk *disk, const char *directory, disk_file_visitor *visit,
+                    void *context);
+
 /* What the next process would find if this one were killed: all is there, but no more is synced. */
 struct disk *disk_after_kill(const struct disk *disk);
 struct disk *disk_after_power_cut(const struct disk *disk, uint64_t seed);

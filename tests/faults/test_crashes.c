@@ -1,6 +1,10 @@
 /* Takes random steps on a simulated disk. Before each file call it cuts the power on a copy of the
  * disk, opens that, and holds it against the model: with nothing sent again, the store must be just
- * as it was before the step, or after it. CRASHES in the environment says how many. */
+ * as it was before the step, or after it. CRASHES in the environment says how many.
+ *
+ * It also puts back an older copy of each file in turn. The store must then have the right figures,
+ * or refuse to give any, and delete nothing. */
+#include "storage/base/checksum.h"
 #include "storage/parts.h"
 #include "storage/verify.h"
 #include "tests/faults/disk.h"
@@ -22,6 +26,7 @@ struct life {
     bool backed_up[BACKUPS];
 
     unsigned cut_percent;     /* of the calls */
+    bool restores_files;      /* it puts old copies back */
     bool in_recovery;         /* of a copy */
     struct disk *next_disk;   /* a crash that the life will go on from */
     const char *skipped_sync; /* a site */
@@ -118,6 +123,52 @@ static void check_kill(struct life *life, const struct disk *disk) {
     disk_free(after);
 }
 
+static void add_file_print(void *print, const char *path, struct text bytes) {
+    *(uint64_t *)print += checksum(bytes, checksum(text_of(path), 0));
+}
+
+static uint64_t segments_print(const struct disk *disk) {
+    uint64_t print = 0;
+    disk_each_file(disk, DATA "/" SEGMENT_DIRECTORY, add_file_print, &print);
+    return print;
+}
+
+struct restoration {
+    struct life *life;
+    const struct disk *disk;
+};
+
+static unsigned old_copies_refused, old_copies_harmless;
+
+static void put_back(void *context, const char *path, struct text old) {
+    const struct restoration *restoration = context;
+    struct disk *disk = disk_after_kill(restoration->disk);
+    struct model model = restoration->life->before;
+    struct error fault;
+    if (strstr(path, "rejects")) model.rejects = 0; /* they are no figures */
+    must(fs_write_file(disk_fs(disk), path, old, &fault));
+    const uint64_t before = segments_print(disk);
+    struct store *store = world_open(disk_fs(disk), DATA, &fault);
+    if (store && world_matches(store, &model, &fault)) {
+        old_copies_harmless++;
+    } else if (fault.code == ERR_CORRUPT && (store || segments_print(disk) == before)) {
+        old_copies_refused++;
+    } else {
+        error_prefix(&fault, "with an old copy of %s", path);
+        note_fault(restoration->life, &fault);
+    }
+    store_close(store);
+    disk_free(disk);
+}
+
+/* A power cut may leave the control file behind, but not once the store has been closed. */
+static void check_old_copies(struct life *life, const struct disk *earlier, const struct disk *disk,
+                             bool is_closed) {
+    struct disk *now = is_closed ? disk_after_power_cut(disk, ++life->seed) : disk_after_kill(disk);
+    disk_each_file(earlier, DATA, put_back, &(struct restoration){life, now});
+    disk_free(now);
+}
+
 static int watch_call(void *context, struct disk *disk, struct disk_call call) {
     struct life *life = context;
     if (!life->in_recovery && life->calls_until_failure && --life->calls_until_failure == 0) {
@@ -200,14 +251,22 @@ static void note_damage(void *life, const char *label, const char *message) {
 
 static void live(struct life *life) {
     uint64_t plan_seed = life->seed;
-    struct disk *disk = disk_create();
+    struct disk *disk = disk_create(), *earlier = disk_create();
     struct store *store = NULL;
     for (int step = 0; step < STEPS && life->fault.code == ERR_NONE; step++) {
         if (!store) store = begin(life, disk);
-        if (store && !life->next_disk && take_step(life, store, disk, &plan_seed) && step % 10 != 9)
-            continue;
-        store_close(store);
-        store = NULL;
+        if (life->restores_files && chance(life, 30)) {
+            disk_free(earlier);
+            earlier = disk_after_kill(disk);
+        }
+        const bool stepped = store && !life->next_disk && take_step(life, store, disk, &plan_seed);
+        if (!stepped || step % 10 == 9) {
+            if (stepped) disk_watch(disk, watch_call, life);
+            store_close(store);
+            disk_watch(disk, NULL, NULL);
+            store = NULL;
+        }
+        if (stepped && life->restores_files) check_old_copies(life, earlier, disk, !store);
         if (!life->next_disk) continue;
         disk_free(disk);
         disk = life->next_disk;
@@ -218,6 +277,7 @@ static void live(struct life *life) {
         !verify_directory(&(struct verify_order){disk_fs(disk), DATA, false, note_damage, life},
                           &(struct verdict){0}, &err))
         note_fault(life, &err);
+    disk_free(earlier);
     disk_free(disk);
 }
 
@@ -234,6 +294,17 @@ TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
             fail_msg("after %lu crashes: %s", crashes, life.fault.message);
     }
     print_message("%lu crashes\n", crashes);
+}
+
+TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
+    for (uint64_t lives = from_environment("RESTORING_LIVES", 6); lives > 0; lives--) {
+        struct life life = {.seed = random_u64(), .cut_percent = lives % 2, .restores_files = true};
+        live(&life);
+        if (life.fault.code != ERR_NONE) fail_msg("%s", life.fault.message);
+    }
+    print_message("%u old copies were refused, and %u did no harm\n", old_copies_refused,
+                  old_copies_harmless);
+    assert_true(old_copies_refused > 20 && old_copies_harmless > 20);
 }
 
 TEST(any_call_may_fail) {
@@ -255,17 +326,24 @@ TEST(any_call_may_fail) {
 /* Syncs of shared code. Here, what they save isn't needed, or a later one saves it. */
 static bool is_spare(const char *site) {
     static const char *const spare[] = {
-        "/store/data after remove",           "/store/data/catalog after truncate",
-        "/store/data/rejects after truncate", "/backups after mkdir",
-        "/backups/_unfinished after mkdir",   "/store/data after open",
+        "/store/data after remove",
+        "/store/data/catalog after truncate",
+        "/store/data/rejects after truncate",
+        "/backups after mkdir",
+        "/backups/_unfinished after mkdir",
+        "/store/data after open",
+        "/store/data after mkdir",
+        "/store/data/control after truncate",
+        "/store/data/segments after rename",
     };
     for (size_t i = 0; i < COUNT_OF(spare); i++)
         if (strcmp(site, spare[i]) == 0) return true;
-    return false;
+    return strstr(site, DAMAGED_DIRECTORY) != NULL;
 }
 
 static bool finds_fault(uint64_t seed, const char *skipped_sync) {
     struct life life = {.seed = mix_bits(seed), .cut_percent = 3, .skipped_sync = skipped_sync};
+    life.restores_files = skipped_sync && strstr(skipped_sync, "control");
     live(&life);
     err = life.fault;
     return life.fault.code != ERR_NONE;
@@ -295,6 +373,7 @@ TEST(leaving_out_any_one_sync_is_caught) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part),
+        cmocka_unit_test(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal),
         cmocka_unit_test(any_call_may_fail),
         cmocka_unit_test(leaving_out_any_one_sync_is_caught),
     };

@@ -9,7 +9,21 @@ tests:
       - {series: 'clickroll_run_drift_ratio{scope="overall",clicks="valid"}', values: "0.2x20"}
       - {series: 'clickroll_run_drift_ratio{scope="overall",clicks="all"}', values: "0.0009x9 0.0011x10"}
       - {series: 'clickroll_run_drift_ratio{scope="worst_account",clicks="all"}', values: "0.004x9 0.006x10"}
+      - {series: clickroll_lost_ranges, values: "0x9 2x10"}
+      - {series: clickroll_retention_lag_seconds, values: "0x9 31449600x10"}
     alert_rule_test:
+      - {eval_time: 5m, alertname: ClickrollDataLost}
+      - {eval_time: 5m, alertname: ClickrollClockLeap}
+      - eval_time: 15m
+        alertname: ClickrollDataLost
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "A repair has left some of the stream's figures too low."}
+      - eval_time: 15m
+        alertname: ClickrollClockLeap
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The clock has leapt ahead, and retention hasn't followed it."}
       - {eval_time: 5m, alertname: ClickrollStale}
       - {eval_time: 5m, alertname: ClickrollDrift}
       - {eval_time: 5m, alertname: ClickrollAccountDrift}

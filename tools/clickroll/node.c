@@ -38,12 +38,11 @@ static bool check_backups_apart(const char *backups, const char *directory, stru
 }
 
 static bool open_store(struct node *node, const char *directory, struct error *err) {
-    const struct store_options options = {fs_system(),
-                                          directory,
-                                          node->config.schema,
-                                          node->config.retention,
-                                          node->config.rules.watermarks,
-                                          NULL};
+    const struct store_options options = {.fs = fs_system(),
+                                          .directory = directory,
+                                          .schema = node->config.schema,
+                                          .retention = node->config.retention,
+                                          .goes_by_watermarks = node->config.rules.watermarks};
     if (!store_open(&options, &node->store, err)) return false;
     node->config.rules.schema = store_schema(node->store);
     return check_backups_apart(node->config.backup_directory, directory, err) &&

@@ -1,0 +1,90 @@
+#include "storage/control_file.h"
+
+#include "storage/base/buffer.h"
+#include "storage/base/checksum.h"
+#include "storage/base/log.h"
+
+#define KIND "CRcf"
+
+enum { CHECKED_BYTES = 40, FILE_BYTES = 48 };
+
+static struct path path_in(const char *directory) {
+    return path_format("%s/" CONTROL_FILE_NAME, directory);
+}
+
+static bool decode(struct text bytes, struct control_state *out) {
+    if (bytes.size != FILE_BYTES || memcmp(bytes.data, KIND, 4) != 0 ||
+        checksum((struct text){bytes.data, CHECKED_BYTES}, 0) !=
+            load_u64(bytes.data + CHECKED_BYTES))
+        return false;
+    struct cursor in = cursor_over(text_after(bytes, 4));
+    out->in_use = cursor_u32(&in);
+    out->store_id = cursor_u64(&in);
+    out->commits = cursor_u64(&in);
+    out->log.number = cursor_u64(&in);
+    out->log.bytes = cursor_u64(&in);
+    return true;
+}
+
+bool control_file_read(struct fs *fs, const char *directory, struct control_state *out,
+                       struct error *err) {
+    const struct path path = path_in(directory);
+    struct text bytes;
+    *out = (struct control_state){0};
+    if (!fs_map(fs, path.text, &bytes, err)) return err->code == ERR_NOT_FOUND;
+    if (!decode(bytes, out) && bytes.size)
+        log_event(LOG_WARNING,
+                  "%s is damaged, so it can't show that the other files are the newest", path.text);
+    fs->unmap(fs, bytes);
+    return true;
+}
+
+static bool write_state(struct control_file *control, struct error *err) {
+    const struct control_state *state = &control->state;
+    uint64_t words[FILE_BYTES / sizeof(uint64_t)] = {load_u32(KIND) | (uint64_t)state->in_use << 32,
+                                                     state->store_id, state->commits,
+                                                     state->log.number, state->log.bytes};
+    words[CHECKED_BYTES / sizeof *words] = checksum((struct text){(char *)words, CHECKED_BYTES}, 0);
+    return file_write(&control->file, 0, (struct text){(char *)words, FILE_BYTES}, err);
+}
+
+/* A file that is there is written over in place, which a full disk still allows. */
+bool control_file_open(struct control_file *control, struct fs *fs, const char *directory,
+                       struct control_state state, struct error *err) {
+    pthread_mutex_init(&control->lock, NULL);
+    control->state = state;
+    control->state.in_use = true;
+    bool exists;
+    const bool ok = fs_has(fs, directory, TEXT(CONTROL_FILE_NAME), &exists, err) &&
+                    file_open(&control->file, fs, path_in(directory).text,
+                              exists ? FS_UPDATE : FS_CREATE, err) &&
+                    write_state(control, err) && file_truncate(&control->file, FILE_BYTES, err) &&
+                    file_sync(&control->file, err) && fs_sync_directory(fs, directory, err);
+    if (!ok) file_close(&control->file);
+    return ok;
+}
+
+void control_file_close(struct control_file *control, bool as_if_crashed) {
+    struct error ignored;
+    control->state.in_use = as_if_crashed;
+    if (control->file.fs && write_state(control, &ignored)) file_sync(&control->file, &ignored);
+    file_close(&control->file);
+}
+
+void control_file_note_commits(struct control_file *control, uint64_t commits) {
+    if (!control->file.fs) return;
+    struct error ignored;
+    pthread_mutex_lock(&control->lock);
+    control->state.commits = commits;
+    write_state(control, &ignored);
+    pthread_mutex_unlock(&control->lock);
+}
+
+void control_file_note_log(struct control_file *control, struct log_position log) {
+    if (!control->file.fs) return;
+    struct error ignored;
+    pthread_mutex_lock(&control->lock);
+    control->state.log = log;
+    write_state(control, &ignored);
+    pthread_mutex_unlock(&control->lock);
+}
