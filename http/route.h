@@ -38,7 +38,7 @@ route route_ad_counts, route_account_clicks, route_clicks, route_top;
 route route_totals, route_run_totals, route_rejects;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;
-route route_diff_run, route_move_ad;
+route route_diff_run, route_export, route_move_ad;
 route route_dashboard, route_web_file, route_openapi, route_schema;
 route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
 route route_clear_lost;

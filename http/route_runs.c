@@ -3,10 +3,14 @@
 #include "http/reply.h"
 #include "query/range.h"
 #include "query/reconcile.h"
+#include "query/review.h"
 #include "storage/base/clock.h"
+#include "storage/base/log.h"
 #include "storage/runs.h"
 
-static void write_record(struct buffer *out, const struct schema *schema, const struct run *run) {
+/* `warnings` may be NULL. */
+static void write_record(struct buffer *out, const struct schema *schema, const struct run *run,
+                         const struct warnings *warnings) {
     const struct run_spec *spec = &run->spec;
     buffer_add_char(out, '{');
     json_add_text(out, "id", spec->id);
@@ -22,12 +26,14 @@ static void write_record(struct buffer *out, const struct schema *schema, const 
         json_add_number(out, schema->measures.items[m], run->totals[m]);
     buffer_add_char(out, '}');
     json_add_moment(out, "committed", zone_utc(), run->committed_at);
+    if (warnings) json_add_warnings(out, warnings);
     buffer_add_char(out, '}');
 }
 
 /* Releases `run`. */
-static bool reply_with(struct call *call, struct run *run, struct error *err) {
-    write_record(&call->exchange->reply, store_schema(call->store), run);
+static bool reply_with(struct call *call, struct run *run, const struct warnings *warnings,
+                       struct error *err) {
+    write_record(&call->exchange->reply, store_schema(call->store), run, warnings);
     buffer_add_char(&call->exchange->reply, '\n');
     run_release(run);
     return buffer_check(&call->exchange->reply, err);
@@ -39,7 +45,7 @@ bool route_list_runs(struct call *call, struct error *err) {
     buffer_add_string(out, "{\"runs\":[");
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         json_next(out);
-        write_record(out, store_schema(call->store), snapshot->runs->runs.items[i]);
+        write_record(out, store_schema(call->store), snapshot->runs->runs.items[i], NULL);
     }
     buffer_add_string(out, "]}\n");
     snapshot_release(snapshot);
@@ -48,7 +54,7 @@ bool route_list_runs(struct call *call, struct error *err) {
 
 bool route_show_run(struct call *call, struct error *err) {
     struct run *run;
-    return runs_find(call->store, call->id, &run, err) && reply_with(call, run, err);
+    return runs_find(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
 }
 
 static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct error *err) {
@@ -104,7 +110,7 @@ bool route_stage_run(struct call *call, struct error *err) {
         control_text(body, "rules", &spec.rules, err) && stage(call, spec, &created, &run, err);
     json_decref(body);
     if (ok && created) call->exchange->status = 201;
-    return ok && reply_with(call, run, err);
+    return ok && reply_with(call, run, NULL, err);
 }
 
 static bool read_totals(json_t *totals, const struct schema *schema, struct guards *guards,
@@ -140,19 +146,33 @@ static bool read_guards(json_t *body, const struct schema *schema, struct guards
     return read_totals(control_get(body, "totals"), schema, guards, err);
 }
 
+static void apply_default_tolerance(struct guards *guards, const double *tolerance) {
+    if (!tolerance || guards->has_tolerance || guards->force) return;
+    guards->has_tolerance = guards->tolerance_is_default = true;
+    guards->tolerance = *tolerance;
+}
+
 struct commit {
     const struct call *call;
     struct guards guards;
+    struct warnings warnings;
 };
 
 static bool check_guards(void *context, const struct snapshot *snapshot, const struct run *run,
                          struct drift *drift, struct error *err) {
-    const struct commit *commit = context;
+    struct commit *commit = context;
     struct session session = call_session(commit->call, snapshot);
     session.began_ms = clock_steady_ms(); /* it may have waited long for its turn */
-    if (!reconcile_check(&session, run, &commit->guards, err)) return false;
-    reconcile_measure(&session, run, drift);
-    return true;
+    return reconcile_check(&session, run, &commit->guards, err) &&
+           review_run(&session, run, commit->guards.has_tolerance, drift, &commit->warnings, err);
+}
+
+/* Only the first commit's reply has the warnings, and that may never arrive. */
+static void log_warnings(const struct warnings *warnings) {
+    for (enum warning_code code = 0; code < WARNING_CODES; code++)
+        if (warnings->messages[code])
+            log_event(LOG_WARNING, "commit: %s (%s)", warnings->messages[code],
+                      warning_code_name(code));
 }
 
 bool route_commit_run(struct call *call, struct error *err) {
@@ -160,17 +180,20 @@ bool route_commit_run(struct call *call, struct error *err) {
     json_t *body = control_read(call, keys, err);
     struct commit commit = {.call = call};
     struct run *run;
-    const bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
+    bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
     json_decref(body);
-    return ok &&
-           runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run,
-                       err) &&
-           reply_with(call, run, err);
+    apply_default_tolerance(&commit.guards, call->api->options.run_tolerance);
+    ok = ok &&
+         runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run, err);
+    if (ok) log_warnings(&commit.warnings);
+    ok = ok && reply_with(call, run, &commit.warnings, err);
+    warnings_free(&commit.warnings);
+    return ok;
 }
 
 bool route_withdraw_run(struct call *call, struct error *err) {
     struct run *run;
-    return runs_withdraw(call->store, call->id, &run, err) && reply_with(call, run, err);
+    return runs_withdraw(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
 }
 
 bool route_drop_run(struct call *call, struct error *err) {

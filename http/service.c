@@ -33,6 +33,7 @@ static const struct endpoint endpoints[] = {
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/clicks", route_clicks, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/export", route_export, SCOPE_READ, LANE_READ, TAKES_PARAMETERS},
     {"GET", "/v1/schema", route_schema, SCOPE_READ, LANE_READ, STARTS_ON_LOOP},
     {"POST", "/v1/totals", route_totals, SCOPE_INGEST, LANE_WRITE, TAKES_PARAMETERS},
     {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, LANE_READ, TAKES_PARAMETERS},

@@ -17,7 +17,8 @@ struct service_options {
     const char *backup_directory; /* may be NULL */
     struct access *access;
     const struct server *server;
-    const char *input_settings; /* the config's keys on how rows are read, as a JSON object */
+    const char *input_settings;  /* the config's keys on how rows are read, as a JSON object */
+    const double *run_tolerance; /* for a commit that gives none; may be NULL */
 };
 
 struct service;

@@ -44,12 +44,22 @@ static bool add_range(const struct ranging *ranging, struct ad_key first, struct
     return list_push(&ranging->filter->ranges, ((struct key_range){first, last}), ranging->err);
 }
 
+/* Accounts come in order of ordinal, and neighbours share a range. */
+static bool add_account(const struct ranging *ranging, uint32_t account) {
+    const struct id_filter *filter = ranging->filter;
+    const struct ad_key last = {account, UINT32_MAX, UINT32_MAX};
+    const size_t count = filter->ranges.count;
+    if (!count || filter->ranges.items[count - 1].last.account + 1 != account)
+        return add_range(ranging, (struct ad_key){.account = account}, last);
+    filter->ranges.items[count - 1].last = last;
+    return true;
+}
+
 /* False, with no error set, for an id that isn't known to be one slice. */
 static bool add_ranges_of(uint32_t ordinal, void *context) {
     const struct ranging *ranging = context;
-    struct ad_key key = {.account = ordinal};
-    if (ranging->kind == ID_ACCOUNT)
-        return add_range(ranging, key, (struct ad_key){ordinal, UINT32_MAX, UINT32_MAX});
+    if (ranging->kind == ID_ACCOUNT) return add_account(ranging, ordinal);
+    struct ad_key key = {0};
     if (ranging->kind == ID_CAMPAIGN) {
         key.campaign = ordinal;
         return catalog_sole_account(ranging->catalog, ordinal, &key.account) &&

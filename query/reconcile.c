@@ -10,101 +10,20 @@ double drift_between(uint64_t ours, uint64_t theirs) {
     return larger ? (double)(larger - min_u64(ours, theirs)) / (double)larger : 0;
 }
 
-double diff_drift(const struct diff_line *line) {
+double drift_in_valid(const struct breakdown_line *line) {
     return drift_between(line->sums[SIDE_RUN][MEASURE_VALID],
                          line->sums[SIDE_AGAINST][MEASURE_VALID]);
 }
 
-static bool add_up(const struct session *session, struct source source, struct span range,
-                   bool by_account, struct result *result, struct error *err) {
+static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,
+                          struct error *err) {
     const struct query query = {.kind = QUERY_CLICKS,
                                 .range = range,
                                 .zone = zone_utc(),
                                 .granularity = BY_TOTAL,
-                                .group_count = by_account,
-                                .groups = {ID_ACCOUNT},
-                                .source = source};
-    return session_answer(session, &query, result, err);
-}
-
-static struct id account_at(const struct result *result, size_t row) {
-    return result->labels[0][result->rows.key[1][row]].id;
-}
-
-/* Both results are in order of account. */
-static bool join(const struct result results[SIDES], struct diff *diff, struct error *err) {
-    size_t next[SIDES] = {0};
-    while (next[SIDE_RUN] < results[SIDE_RUN].rows.count ||
-           next[SIDE_AGAINST] < results[SIDE_AGAINST].rows.count) {
-        const int order = next[SIDE_RUN] == results[SIDE_RUN].rows.count ? 1
-                          : next[SIDE_AGAINST] == results[SIDE_AGAINST].rows.count
-                              ? -1
-                              : id_compare(account_at(&results[SIDE_RUN], next[SIDE_RUN]),
-                                           account_at(&results[SIDE_AGAINST], next[SIDE_AGAINST]));
-        struct diff_line line = {0};
-        for (enum side side = 0; side < SIDES; side++) {
-            if (side == SIDE_RUN ? order > 0 : order < 0) continue;
-            line.account = account_at(&results[side], next[side]);
-            for (unsigned m = 0; m < results[side].rows.measures; m++)
-                line.sums[side][m] = results[side].rows.measure[m][next[side]];
-            next[side]++;
-        }
-        if (memcmp(line.sums[SIDE_RUN], line.sums[SIDE_AGAINST], sizeof *line.sums) != 0 &&
-            !list_push(&diff->accounts, line, err))
-            return false;
-    }
-    return true;
-}
-
-bool reconcile_diff(const struct session *session, const struct run *run,
-                    const struct source *against, struct diff *diff, struct error *err) {
-    struct source sources[SIDES] = {{.kind = SOURCE_RUN}, *against};
-    memcpy(sources[SIDE_RUN].run, run->spec.id.data, run->spec.id.size);
-    struct result results[SIDES] = {0};
-    bool ok = true;
-    for (enum side side = 0; ok && side < SIDES; side++) {
-        ok = add_up(session, sources[side], run->spec.range, true, &results[side], err);
-        memcpy(diff->totals.sums[side], results[side].totals, sizeof results[side].totals);
-    }
-    if (!ok && err->code == ERR_UNAVAILABLE)
-        error_set(err, ERR_UNAVAILABLE,
-                  "run %s doesn't cover the range of run %s with whole windows", against->run,
-                  sources[SIDE_RUN].run);
-    ok = ok && join(results, diff, err);
-    for (enum side side = 0; side < SIDES; side++) result_free(&results[side]);
-    return ok;
-}
-
-static void raise_drifts(const struct diff_line *line, uint64_t fewest_clicks,
-                         uint32_t billionths[DRIFT_CLICKS]) {
-    uint64_t all[SIDES];
-    for (enum side side = 0; side < SIDES; side++)
-        all[side] = line->sums[side][MEASURE_VALID] + line->sums[side][MEASURE_INVALID];
-    if (max_u64(all[SIDE_RUN], all[SIDE_AGAINST]) < fewest_clicks) return;
-    const double drifts[DRIFT_CLICKS] = {diff_drift(line),
-                                         drift_between(all[SIDE_RUN], all[SIDE_AGAINST])};
-    for (enum drift_clicks clicks = 0; clicks < DRIFT_CLICKS; clicks++)
-        billionths[clicks] = max_u32(billionths[clicks], (uint32_t)(drifts[clicks] * BILLION));
-}
-
-void reconcile_measure(const struct session *session, const struct run *run, struct drift *drift) {
-    struct diff diff = {0};
-    struct error ignored;
-    *drift =
-        (struct drift){.is_known = reconcile_diff(
-                           session, run, &(struct source){.kind = SOURCE_STREAM}, &diff, &ignored)};
-    if (drift->is_known) raise_drifts(&diff.totals, 0, drift->billionths[DRIFT_OVERALL]);
-    for (size_t i = 0; drift->is_known && i < diff.accounts.count; i++)
-        raise_drifts(&diff.accounts.items[i], SIZEABLE_CLICKS,
-                     drift->billionths[DRIFT_WORST_ACCOUNT]);
-    free(diff.accounts.items);
-}
-
-static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,
-                          struct error *err) {
+                                .source = {.kind = SOURCE_STREAM}};
     struct result result = {0};
-    const bool ok =
-        add_up(session, (struct source){.kind = SOURCE_STREAM}, range, false, &result, err);
+    const bool ok = session_answer(session, &query, &result, err);
     memcpy(totals, result.totals, sizeof result.totals);
     result_free(&result);
     return ok;
@@ -120,17 +39,22 @@ static bool check_totals(const struct schema *schema, const struct run *run,
     return true;
 }
 
-static bool check_drift(const struct session *session, const struct run *run, double tolerance,
-                        struct error *err) {
-    struct diff_line line = {0};
-    memcpy(line.sums[SIDE_RUN], run->totals, sizeof run->totals);
-    if (!add_up_stream(session, run->spec.range, line.sums[SIDE_AGAINST], err)) return false;
-    return diff_drift(&line) <= tolerance ||
+static bool check_drift(const struct session *session, const struct run *run,
+                        const struct guards *guards, struct error *err) {
+    uint64_t stream[MOST_MEASURES];
+    if (!add_up_stream(session, run->spec.range, stream, err))
+        return guards->tolerance_is_default &&
+               error_wrap(err, "the config's runs.tolerance can't be checked (a forced commit "
+                               "goes without it)");
+    const double drift = drift_between(run->totals[MEASURE_VALID], stream[MEASURE_VALID]);
+    return drift <= guards->tolerance ||
            error_set(err, ERR_DRIFT,
                      "the run has %" PRIu64 " valid clicks and the stream %" PRIu64
-                     ": a drift of %g, above the tolerance of %g",
-                     run->totals[MEASURE_VALID], line.sums[SIDE_AGAINST][MEASURE_VALID],
-                     diff_drift(&line), tolerance);
+                     ": a drift of %g, above the tolerance of %g%s",
+                     run->totals[MEASURE_VALID], stream[MEASURE_VALID], drift, guards->tolerance,
+                     guards->tolerance_is_default
+                         ? " in the config's runs.tolerance; give another, or force the commit"
+                         : "");
 }
 
 #define FORCE_HINT "; force the commit if that is meant"
@@ -185,6 +109,6 @@ static bool check_plausible(const struct session *session, const struct run *run
 bool reconcile_check(const struct session *session, const struct run *run,
                      const struct guards *guards, struct error *err) {
     return check_totals(store_schema(session->engine->store), run, guards, err) &&
-           (!guards->has_tolerance || check_drift(session, run, guards->tolerance, err)) &&
+           (!guards->has_tolerance || check_drift(session, run, guards, err)) &&
            (guards->force || check_plausible(session, run, guards, err));
 }

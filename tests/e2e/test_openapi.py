@@ -33,7 +33,10 @@ def test_real_replies_match_it(new):
         api.check("PUT", "/v1/runs/{id}", 201, run, body=DAY)
     api.check("POST", "/v1/runs/{id}/totals", id="a", body=lines([row(valid=9)]))
     api.check("GET", "/v1/runs/{id}/diff", id="a")
+    api.check("GET", "/v1/runs/{id}/diff", id="a", query="?limit=1")
+    api.check("GET", "/v1/runs/{id}/diff", id="a", query="?limit=9")
     api.check("POST", "/v1/runs/{id}/commit", id="a")
+    api.check("GET", "/v1/export", query="?from=2024-10-14&to=2024-10-14")
     api.check("GET", "/v1/runs/{id}", id="a")
     api.check("GET", "/v1/runs")
 

@@ -54,6 +54,19 @@ static bool read_limits(struct config *config, json_t *value, struct error *err)
     return settings_read(config, value, settings, err);
 }
 
+static bool read_tolerance(struct config *config, json_t *value, struct error *err) {
+    config->has_run_tolerance = !json_is_null(value);
+    config->run_tolerance = json_number_value(value);
+    return json_is_null(value) ||
+           (json_is_number(value) && config->run_tolerance >= 0 && config->run_tolerance <= 1) ||
+           must_be("a fraction from 0 to 1, such as 0.05, or null for none", err);
+}
+
+static bool read_runs(struct config *config, json_t *value, struct error *err) {
+    static const struct setting settings[] = {{"tolerance", read_tolerance}, {0}};
+    return settings_read(config, value, settings, err);
+}
+
 static bool read_age(json_t *value, int64_t *seconds, struct error *err) {
     return json_is_null(value) ||
            duration_parse((struct text){json_string_value(value), json_string_length(value)},
@@ -205,6 +218,7 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
                                               {"ignore", setting_ignore},
                                               {"watermarks", setting_watermarks},
                                               {"retention", read_retention},
+                                              {"runs", read_runs},
                                               {"kafka", read_kafka},
                                               {"auth", read_auth},
                                               {"cors", read_cors},

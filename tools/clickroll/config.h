@@ -20,6 +20,8 @@ struct config {
     bool has_kafka;
     struct access_options access;
     const char *backup_directory;
+    bool has_run_tolerance;
+    double run_tolerance;
 
     struct path folder; /* the file's, where relative paths start */
     struct arena paths;

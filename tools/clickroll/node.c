@@ -77,17 +77,19 @@ static bool open_feed(struct node *node, struct error *err) {
 
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
-    const struct service_options service = {node->store,
-                                            node->feed,
-                                            &config->rules,
-                                            config->filters.items,
-                                            config->filters.count,
-                                            config->limits,
-                                            config->body_bytes,
-                                            config->backup_directory,
-                                            &node->access,
-                                            node->server,
-                                            config->input_settings ? config->input_settings : "{}"};
+    const struct service_options service = {
+        .store = node->store,
+        .feed = node->feed,
+        .rules = &config->rules,
+        .filters = config->filters.items,
+        .filter_count = config->filters.count,
+        .limits = config->limits,
+        .body_bytes = config->body_bytes,
+        .backup_directory = config->backup_directory,
+        .access = &node->access,
+        .server = node->server,
+        .input_settings = config->input_settings ? config->input_settings : "{}",
+        .run_tolerance = config->has_run_tolerance ? &config->run_tolerance : NULL};
     return service_start(&service, &node->service, err);
 }
 

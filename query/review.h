@@ -1,0 +1,10 @@
+/* Looks over a run that is about to be committed, for what is doubtful but no reason to refuse. */
+#pragma once
+
+#include "query/engine.h"
+
+/* Measures the run's drift from the stream, and adds the warnings `zeroed`, `drift`, `reinstated`
+ * and `lost`. A comparison that fails gives its warning too, with the reason. A run that passed a
+ * tolerance gets no warning for the size of its drift. Fails only with ERR_NOMEM. */
+bool review_run(const struct session *session, const struct run *run, bool passed_tolerance,
+                struct drift *drift, struct warnings *warnings, struct error *err);
