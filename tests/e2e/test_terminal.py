@@ -30,6 +30,8 @@ def test_each_help_has_an_example_and_fits_a_screen(command):
         ("runs comit", "commit"),
         ("recount --sever x", "--server"),
         ("load --tokenfile x", "--token-file"),
+        ("status --timout 5", "--timeout"),
+        ("recount --cafile x", "--ca-file"),
         ("frobnicate", None),
     ],
 )

@@ -78,8 +78,7 @@ static bool run_mix(const struct mix *mix, const char *server, const char *forma
                              .per_second = WRITES_PER_SECOND,
                              .make = make_rows,
                              .context = mix};
-    bool ok = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK || error_nomem(err);
-    ok = ok && traffic_start(&queries, err) && traffic_start(&writes, err);
+    bool ok = traffic_start(&queries, err) && traffic_start(&writes, err);
     ok &= traffic_wait(&queries, err);
     ok &= traffic_wait(&writes, err);
     json_t *lines = json_array();

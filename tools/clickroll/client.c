@@ -1,11 +1,13 @@
 #include "tools/clickroll/client.h"
 
 #include "storage/base/numbers.h"
+#include "tools/clickroll/warnings.h"
 
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 
-enum { CONNECT_SECONDS = 10, PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 1 << 20 };
+enum { PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 1 << 20 };
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context) {
     struct buffer *reply = context;
@@ -14,17 +16,19 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context) {
 }
 
 struct upload {
-    const struct client *client;
+    struct client *client;
     const struct text *pieces;
     size_t piece_count, size, offset;
 };
 
 static size_t supply(char *room, size_t size, size_t count, void *context) {
     struct upload *upload = context;
-    const struct client *client = upload->client;
+    struct client *client = upload->client;
     const size_t left = upload->size - upload->offset;
-    if (left == 1 && client->may_finish && !client->may_finish(client->context))
-        return CURL_READFUNC_ABORT;
+    if (left == 1 && client->may_finish) {
+        if (!client->may_finish(client->context)) return CURL_READFUNC_ABORT;
+        transport_restart_clock(&client->transport);
+    }
     const size_t most = min_u64(size * count, left > 1 && client->may_finish ? left - 1 : left);
     size_t skipped = upload->offset;
     for (const struct text *piece = upload->pieces; piece < upload->pieces + upload->piece_count;
@@ -78,75 +82,72 @@ bool clients_take_token(const char *file, struct error *err) {
 bool client_open(struct client *client, const char *server, struct error *err) {
     if (!server) server = getenv("CLICKROLL_SERVER");
     *client = (struct client){.server = server && *server ? server : DEFAULT_SERVER};
-    const char *scheme_end = strstr(client->server, "://");
-    if (scheme_end && strncmp(client->server, "http://", 7) != 0 &&
-        strncmp(client->server, "https://", 8) != 0)
-        return error_set(err, ERR_INVALID, "the server \"%s\" is not an http or https URL",
-                         client->server);
-    client->curl = curl_easy_init();
+    if (!transport_open(&client->transport, client->server, err)) return false;
     client->headers = curl_slist_append(NULL, "Expect:");
-    if (!client->curl || !client->headers ||
+    if (!client->headers ||
         (authorization.size && !curl_slist_append(client->headers, authorization.data)))
         return error_nomem(err);
-    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, client->headers);
-    curl_easy_setopt(client->curl, CURLOPT_USERAGENT, "clickroll/" CLICKROLL_VERSION);
-    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(client->curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a valid id */
-    curl_easy_setopt(client->curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
-    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, &client->reply);
-    curl_easy_setopt(client->curl, CURLOPT_READFUNCTION, supply);
-    curl_easy_setopt(client->curl, CURLOPT_SEEKFUNCTION, seek);
-    if (!getenv("no_proxy") && !getenv("NO_PROXY"))
-        curl_easy_setopt(client->curl, CURLOPT_NOPROXY, "localhost,127.0.0.1,::1");
+    CURL *curl = client->transport.curl;
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &client->reply);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &client->reply_headers);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, supply);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, seek);
     return true;
 }
 
 void client_close(struct client *client) {
-    curl_easy_cleanup(client->curl);
+    transport_close(&client->transport);
     curl_slist_free_all(client->headers);
     buffer_free(&client->reply);
+    buffer_free(&client->reply_headers);
 }
 
-static bool aim(struct client *client, const char *method, const char *path, struct upload *upload,
-                struct error *err) {
-    struct text server = text_of(client->server);
-    while (server.size && server.data[server.size - 1] == '/') server.size--;
-    struct buffer url = {0};
-    buffer_add_text(&url, server);
-    buffer_add_string(&url, path);
-    bool ok = (curl_easy_setopt(client->curl, CURLOPT_URL, buffer_string(&url)) == CURLE_OK &&
-               !url.failed) ||
-              error_nomem(err);
-    buffer_free(&url);
+static void set_request(CURL *curl, const char *method, struct upload *upload) {
     for (size_t i = 0; i < upload->piece_count; i++) upload->size += upload->pieces[i].size;
-    curl_easy_setopt(client->curl, CURLOPT_POST, (long)(strcmp(method, "GET") != 0));
-    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
-    curl_easy_setopt(client->curl, CURLOPT_READDATA, upload);
-    curl_easy_setopt(client->curl, CURLOPT_SEEKDATA, upload);
-    return ok;
+    curl_easy_setopt(curl, CURLOPT_POST, (long)(strcmp(method, "GET") != 0));
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
+    curl_easy_setopt(curl, CURLOPT_READDATA, upload);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, upload);
 }
 
 bool client_call(struct client *client, const char *method, const char *path,
                  const struct text *pieces, size_t piece_count, struct error *err) {
+    CURL *curl = client->transport.curl;
     struct upload upload = {client, pieces, piece_count, 0, 0};
-    if (!aim(client, method, path, &upload, err)) return false;
+    set_request(curl, method, &upload);
     for (int64_t waited_seconds = 0;;) {
-        client->reply.size = upload.offset = 0;
-        const CURLcode code = curl_easy_perform(client->curl);
-        if (code != CURLE_OK)
-            return error_set(err, code == CURLE_URL_MALFORMAT ? ERR_INVALID : ERR_BUSY,
-                             "no answer from %s: %s", client->server, curl_easy_strerror(code));
+        client->reply.size = client->reply_headers.size = upload.offset = 0;
+        if (!transport_perform(&client->transport, path, err)) return false;
         curl_off_t pause_seconds = 0;
-        curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &client->status);
-        curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &pause_seconds);
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
+        curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &pause_seconds);
         waited_seconds += pause_seconds;
-        if (client->status != 503 || pause_seconds <= 0 || waited_seconds > PATIENCE_SECONDS)
-            return true;
+        if (client->status != 503 || pause_seconds <= 0 || waited_seconds > PATIENCE_SECONDS) break;
         sleep((unsigned)pause_seconds);
     }
+    client->warning_count =
+        warnings_print(buffer_text(&client->reply), client->names_server ? client->server : NULL);
+    return true;
+}
+
+struct text client_header(const struct client *client, const char *name) {
+    for (struct text rest = buffer_text(&client->reply_headers); rest.data;) {
+        struct text value = text_split(&rest, '\n');
+        const struct text key = text_split(&value, ':');
+        if (value.data && key.size == strlen(name) && strncasecmp(key.data, name, key.size) == 0)
+            return text_trim(value);
+    }
+    return TEXT("");
+}
+
+bool client_not_clickroll(const struct client *client, struct error *err) {
+    return error_set(err, ERR_IO, "%s answered %ld, but not as clickroll does", client->server,
+                     client->status);
 }
 
 json_t *client_json(const struct client *client, struct error *err) {
@@ -154,8 +155,7 @@ json_t *client_json(const struct client *client, struct error *err) {
     json_t *json = json_loadb(reply.data, reply.size, JSON_ALLOW_NUL, NULL);
     if (json_is_object(json)) return json;
     json_decref(json);
-    error_set(err, ERR_IO, "%s answered %ld, but not as clickroll does", client->server,
-              client->status);
+    client_not_clickroll(client, err);
     return NULL;
 }
 
@@ -164,7 +164,9 @@ bool client_check(const struct client *client, struct error *err) {
     json_t *reply = client_json(client, err);
     const char *code = "", *message = NULL;
     json_unpack(reply, "{s:{s:s, s:s}}", "error", "code", &code, "message", &message);
-    const bool unavailable = client->status == 502 || client->status == 503;
+    /* The server's own 504 is a query that is too slow, which a second try won't mend. */
+    const bool unavailable = client->status == 502 || client->status == 503 ||
+                             (client->status == 504 && strcmp(code, "timeout") != 0);
     const enum error_code ours = unavailable                          ? ERR_BUSY
                                  : strcmp(code, "bad_parameter") == 0 ? ERR_INVALID
                                  : strcmp(code, "bad_body") == 0      ? ERR_BAD_BODY

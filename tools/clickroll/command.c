@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 /* Those that flags_take_each has looked for, which a mistyped flag may be too. */
-static const char *taken_earlier[2];
+static const char *taken_earlier[4];
+static size_t taken_count;
 
 static bool refuse_flag(struct text name, const struct flag *flags, struct error *err) {
     struct suggestion meant = {.typed = name};
     for (; flags->name; flags++) suggestion_consider(&meant, flags->name);
-    for (size_t i = 0; i < COUNT_OF(taken_earlier) && taken_earlier[i]; i++)
-        suggestion_consider(&meant, taken_earlier[i]);
+    for (size_t i = 0; i < taken_count; i++) suggestion_consider(&meant, taken_earlier[i]);
     return error_set(err, ERR_INVALID, "there is no flag %.*s here; %s", TEXT_SHOWN(name),
                      suggestion_hint(&meant, "try --help"));
 }
@@ -56,7 +56,7 @@ bool flags_take_each(char **args, const char *name, const char **values, size_t 
                      struct error *err) {
     char **kept = args;
     size_t count = 0;
-    taken_earlier[taken_earlier[0] != NULL] = name;
+    if (taken_count < COUNT_OF(taken_earlier)) taken_earlier[taken_count++] = name;
     for (bool only_words = false; *args; args++) {
         only_words |= strcmp(*args, "--") == 0;
         if (only_words || !text_is(text_split(&(struct text){*args, strlen(*args)}, '='), name))

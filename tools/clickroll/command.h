@@ -19,7 +19,7 @@ struct command {
     const char *name, *summary, *help;
     /* `args` follow the command's name, and end in NULL. */
     enum exit_code (*run)(char **args);
-    bool calls_server; /* and so takes --token-file */
+    bool calls_server; /* and so takes --token-file, --ca-file and --timeout */
 };
 
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,

@@ -21,7 +21,7 @@ void courier_close(struct courier *courier) {
 }
 
 /* The server may have closed the connection while the part ahead took long, so a failure gets one
- * more try. */
+ * more try, unless it was that the server hangs. */
 static void *travel(void *context) {
     struct courier *courier = context;
     const struct part *part = &courier->part;
@@ -29,7 +29,7 @@ static void *travel(void *context) {
     for (int tries = 0; tries < 2; tries++) {
         courier->arrived = client_call(&courier->client, "POST", courier->route, body,
                                        COUNT_OF(body), &courier->err);
-        if (!wait_for_word(courier) || courier->arrived) break;
+        if (!wait_for_word(courier) || courier->arrived || courier->client.transport.gave_up) break;
     }
     return NULL;
 }

@@ -27,7 +27,7 @@ static void print_usage(FILE *to) {
         "  1  failed\n"
         "  2  the command line, the config or a query parameter is wrong\n"
         "  3  some lines were rejected or skipped\n"
-        "  4  the server can't be reached, or stays busy; running the command again is safe\n"
+        "  4  the server can't be reached, hangs or stays busy; running the command again is safe\n"
         "  5  a run's drift is above the tolerance\n"
         "  6  a data directory is damaged\n",
         to);
@@ -37,21 +37,30 @@ static bool is_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+static const char client_flags_help[] =
+    "\nFlags of every command that calls a server:\n"
+    "  --token-file FILE     the token, if the server has auth (default: $CLICKROLL_TOKEN holds it)\n"
+    "  --ca-file FILE        a private CA's certificates, in PEM (default $CLICKROLL_CA_FILE)\n"
+    "  --timeout SECONDS     give up, with exit code 4, on a request that is silent for so long\n"
+    "                        (default: wait while the server answers /healthz, up to 6 hours)\n";
+
+static bool take_client_flags(char **args, struct error *err) {
+    const char *token_file = NULL, *ca_file = NULL, *timeout = NULL;
+    return flags_take_each(args, "--token-file", &token_file, 1, err) &&
+           flags_take_each(args, "--ca-file", &ca_file, 1, err) &&
+           flags_take_each(args, "--timeout", &timeout, 1, err) &&
+           clients_take_token(token_file, err) && transport_set_up(ca_file, timeout, err);
+}
+
 static enum exit_code run(const struct command *command, char **args) {
     for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++) {
         if (!is_help(*arg)) continue;
         fputs(command->help, stdout);
-        if (command->calls_server)
-            fputs("\nIf the server has auth, give a token with --token-file FILE, or in "
-                  "$CLICKROLL_TOKEN.\n",
-                  stdout);
+        if (command->calls_server) fputs(client_flags_help, stdout);
         return EXIT_DONE;
     }
-    const char *token_file = NULL;
     struct error err;
-    if (command->calls_server && (!flags_take_each(args, "--token-file", &token_file, 1, &err) ||
-                                  !clients_take_token(token_file, &err)))
-        return fail(&err);
+    if (command->calls_server && !take_client_flags(args, &err)) return fail(&err);
     return command->run(args);
 }
 

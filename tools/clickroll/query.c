@@ -33,6 +33,7 @@ struct question {
     const char *server, *format, *values[COUNT_OF(passed)];
     struct period_flags period;
     struct buffer path;
+    size_t json_path_size; /* of the path without its format */
     bool has_parameters;
 };
 
@@ -112,6 +113,7 @@ static bool read_question(struct question *question, char **args, struct error *
         if (question->values[i])
             add_parameter(question, text_of(passed[i].parameter), text_of(question->values[i]));
     if (!add_period(question, err) || !format_choose(&question->format, true, err)) return false;
+    question->json_path_size = question->path.size;
     if (strcmp(question->format, "csv") == 0) add_parameter(question, TEXT("format"), TEXT("csv"));
     return buffer_check(&question->path, err);
 }
@@ -140,6 +142,22 @@ static bool print_table(json_t *reply, struct error *err) {
     return ok;
 }
 
+/* A CSV reply has only the codes of its warnings, so the same question is asked in JSON for their
+ * messages. If that fails, or the figures have changed, the codes are shown. */
+static void explain_csv_warnings(struct question *question, struct client *client) {
+    const struct text header = client_header(client, "Clickroll-Warnings");
+    if (!header.size) return;
+    char codes[256];
+    snprintf(codes, sizeof codes, "%.*s", (int)header.size, header.data);
+    size_t count = 1;
+    for (size_t i = 0; i < header.size; i++) count += header.data[i] == ',';
+    question->path.size = question->json_path_size;
+    struct error ignored;
+    if (!client_call(client, "GET", buffer_string(&question->path), NULL, 0, &ignored) ||
+        client->warning_count < count)
+        complain("warning: these figures are in doubt (%s); --format json tells why", codes);
+}
+
 static enum exit_code query(char **args) {
     struct question question = {0};
     struct client client = {0};
@@ -149,6 +167,7 @@ static enum exit_code query(char **args) {
               client_check(&client, &err);
     ok = ok &&
          client_print(&client, strcmp(question.format, "table") == 0 ? print_table : NULL, &err);
+    if (ok && strcmp(question.format, "csv") == 0) explain_csv_warnings(&question, &client);
     client_close(&client);
     buffer_free(&question.path);
     return ok ? EXIT_DONE : fail(&err);

@@ -2,9 +2,9 @@
 #include "storage/base/clock.h"
 #include "storage/run.h"
 #include "tools/clickroll/click_job.h"
+#include "tools/clickroll/drift_report.h"
 #include "tools/clickroll/period.h"
 #include "tools/clickroll/replica.h"
-#include "tools/clickroll/runs_print.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ struct recount {
     const char *rules;
     double tolerance;
     uint64_t allowed_skips;
-    bool force;
+    bool force, lists_all_accounts;
     struct replica nodes[MOST_NODES];
     size_t node_count;
     char run[LONGEST_RUN_ID + 1];
@@ -45,6 +45,7 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
                                  {"--tolerance", &tolerance, NULL},
                                  {"--allow-skipped", &skips, NULL},
                                  {"--force", NULL, &recount->force},
+                                 {"--all-accounts", NULL, &recount->lists_all_accounts},
                                  PERIOD_FLAGS(period),
                                  CLICK_JOB_FLAGS(recount->job),
                                  {0}};
@@ -107,12 +108,16 @@ static bool stage(struct recount *recount, struct error *err) {
     return true;
 }
 
-static size_t count_accounts_adrift(json_t *diff, double tolerance) {
-    json_t *accounts = json_object_get(diff, "accounts");
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(accounts); i++)
-        count += drift_in_all_clicks(json_array_get(accounts, i)) > tolerance;
-    return count;
+static bool print_drift(const struct recount *recount, struct replica *node, double *drift,
+                        struct error *err) {
+    struct drift_report report = {.tolerance = recount->tolerance,
+                                  .lists_all = recount->lists_all_accounts};
+    printf("%s: run %s against the stream\n", node->client.server, recount->run);
+    const bool ok = replica_diff(node, drift_report_add, &report, err);
+    putchar('\n');
+    *drift = report.drift;
+    drift_report_free(&report);
+    return ok;
 }
 
 /* Prints every node's drift, and then fails if any is too large. */
@@ -122,17 +127,8 @@ static bool check_drifts(struct recount *recount, struct error *err) {
     for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
          node++) {
         if (node->is_committed) continue;
-        json_t *diff = replica_diff(node, err);
-        if (!diff) return false;
-        const double drift = drift_in_all_clicks(json_object_get(diff, "totals"));
-        printf("%s: run %s against the stream\n", node->client.server, recount->run);
-        const bool printed = print_drift_in_all_clicks(diff, err);
-        const size_t adrift = count_accounts_adrift(diff, recount->tolerance);
-        if (adrift)
-            printf("warning: accounts that drift by more than the tolerance: %zu\n", adrift);
-        putchar('\n');
-        json_decref(diff);
-        if (!printed) return false;
+        double drift;
+        if (!print_drift(recount, node, &drift, err)) return false;
         if (drift > worst_drift) worst = node, worst_drift = drift;
     }
     return !worst ||
@@ -182,12 +178,13 @@ const struct command recount_command = {
     .help =
         "Usage: clickroll recount --day DATE [--server URL]... [FLAGS] FILE...\n\n"
         "Rolls up raw clicks, stages them as a final run on every node, and prints the drift from\n"
-        "the stream by account. It commits only if the drift is within the tolerance on all; if\n"
-        "not, the exit code is 5. Clicks outside the range serve de-duplication, and are then\n"
-        "passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "the stream, with the worst accounts. It commits only if the drift is within the tolerance\n"
+        "on all nodes; if not, the exit code is 5. Clicks outside the range serve de-duplication,\n"
+        "and are then passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
         "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
         "                        " DEFAULT_SERVER ")\n"
         "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"
+        "  --all-accounts        list every account that differs, not just the worst 20\n"
         "  --rules TEXT          the version of the review that gave the verdicts\n"
         "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
         "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP

@@ -23,7 +23,9 @@ static json_t *ask(struct replica *replica, const char *method, const char *suff
 
 bool replica_open(struct replica *replica, const char *server, const char *run, struct error *err) {
     *replica = (struct replica){.run = run, .part_bytes = LARGEST_PART_BYTES};
-    return client_open(&replica->client, server, err);
+    if (!client_open(&replica->client, server, err)) return false;
+    replica->client.names_server = true;
+    return true;
 }
 
 static bool read_names(json_t *list, struct names *names, struct error *err) {
@@ -153,8 +155,11 @@ bool replica_add(struct replica *replica, struct text lines, struct error *err) 
     return true;
 }
 
-json_t *replica_diff(struct replica *replica, struct error *err) {
-    return ask(replica, "GET", "/diff", NULL, err);
+bool replica_diff(struct replica *replica, diff_page_reader *read, void *context,
+                  struct error *err) {
+    const struct path path = path_format("/v1/runs/%s/diff?against=stream", replica->run);
+    return diff_pages_read(&replica->client, path.text, read, context, err) ||
+           name_node(replica, err);
 }
 
 bool replica_commit(struct replica *replica, const struct schema *schema, const uint64_t *totals,
@@ -162,7 +167,7 @@ bool replica_commit(struct replica *replica, const struct schema *schema, const 
     json_t *sums = json_object();
     for (unsigned m = 0; m < schema->measures.count; m++)
         json_object_set_new(sums, schema->measures.items[m], json_integer((json_int_t)totals[m]));
-    json_t *guards = json_pack("{s:o, s:b}", "totals", sums, "force", force);
+    json_t *guards = json_pack("{s:o, s:i, s:b}", "totals", sums, "tolerance", 1, "force", force);
     if (!guards) return error_nomem(err);
     json_t *run = ask(replica, "POST", "/commit", guards, err);
     replica->is_committed = run != NULL;

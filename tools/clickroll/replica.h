@@ -2,8 +2,8 @@
 #pragma once
 
 #include "storage/base/calendar.h"
-#include "tools/clickroll/client.h"
 #include "tools/clickroll/config.h"
+#include "tools/clickroll/diff_pages.h"
 
 struct replica {
     struct client client;
@@ -23,7 +23,9 @@ bool replica_settle_config(struct replica *replica, struct config *config, struc
 bool replica_stage(struct replica *replica, struct span range, const char *rules,
                    struct error *err);
 bool replica_add(struct replica *replica, struct text lines, struct error *err);
-/* The run against the stream, which the caller frees; or NULL. */
-json_t *replica_diff(struct replica *replica, struct error *err);
+/* Reads the run's diff against the stream. */
+bool replica_diff(struct replica *replica, diff_page_reader *read, void *context,
+                  struct error *err);
+/* The caller must have judged the drift, since this waives the node's own tolerance. */
 bool replica_commit(struct replica *replica, const struct schema *schema, const uint64_t *totals,
                     bool force, struct error *err);

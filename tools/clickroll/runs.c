@@ -90,16 +90,6 @@ static bool add(struct errand *errand, struct error *err) {
     return upload_files(&options, buffer_string(&errand->path), errand->args, &errand->code, err);
 }
 
-static bool check_drift(const struct client *client, double tolerance, struct error *err) {
-    json_t *reply = client_json(client, err);
-    if (!reply) return false;
-    const double drift = json_number_value(json_object_get(reply, "drift"));
-    json_decref(reply);
-    return drift <= tolerance ||
-           error_set(err, ERR_DRIFT, "the drift of %g is above the tolerance of %g", drift,
-                     tolerance);
-}
-
 static bool diff(struct errand *errand, struct error *err) {
     const char *against = NULL, *threshold = NULL, *tolerance = NULL;
     const struct flag flags[] = {{"--against", &against, NULL},
@@ -114,8 +104,13 @@ static bool diff(struct errand *errand, struct error *err) {
     escape_for_url(&errand->path, text_of(against ? against : "stream"));
     buffer_add_string(&errand->path, "&threshold=");
     escape_for_url(&errand->path, text_of(threshold ? threshold : "0"));
-    return call(errand, "GET", "", print_diff, err) &&
-           check_drift(&errand->client, most_drift, err);
+    struct diff_printer printer = {.as_table = strcmp(errand->format, "table") == 0};
+    const bool ok =
+        diff_pages_read(&errand->client, buffer_string(&errand->path), print_diff, &printer, err);
+    table_free(&printer.table);
+    return ok && (printer.drift <= most_drift ||
+                  error_set(err, ERR_DRIFT, "the drift of %g is above the tolerance of %g",
+                            printer.drift, most_drift));
 }
 
 /* valid=90,invalid=12 */
@@ -217,6 +212,7 @@ const struct command runs_command = {
         "0.005 is half a percent. move-ad gives all of an ad's stream figures to another owner.\n\n"
         "  --threshold X    list only the accounts whose drift is at least X\n"
         "  --tolerance X    exit with code 5, and don't commit, if the overall drift is above X\n"
+        "                   (default for a commit: the server's runs.tolerance, unless --force)\n"
         "  --totals LIST    don't commit unless the run's totals are these\n"
         "  --force          commit even if the run looks incomplete\n"
         "  --format FORMAT  table (default on a terminal) or json (default otherwise)\n"

@@ -1,8 +1,5 @@
 #include "tools/clickroll/runs_print.h"
 
-#include "query/reconcile.h"
-#include "tools/clickroll/table.h"
-
 #include <stdio.h>
 
 /* Frees `rows`. */
@@ -29,8 +26,8 @@ bool print_runs(json_t *reply, struct error *err) {
 }
 
 /* A line for each measure that differs; with `every_measure`, for the others too. */
-static void add_lines(json_t *rows, json_t *account, json_t *drift, json_t *measures,
-                      bool every_measure) {
+static bool add_lines(struct table_printer *table, json_t *account, json_t *drift, json_t *measures,
+                      bool every_measure, struct error *err) {
     const char *name;
     json_t *sums;
     json_object_foreach(measures, name, sums) {
@@ -43,49 +40,65 @@ static void add_lines(json_t *rows, json_t *account, json_t *drift, json_t *meas
                             strcmp(name, "valid") == 0
                                 ? json_sprintf("%.3f%%", 100 * json_number_value(drift))
                                 : json_string(""));
-        json_array_append_new(rows, row);
+        if (!table_add(table, row, err)) return false;
     }
+    return true;
 }
 
-bool print_diff(json_t *reply, struct error *err) {
-    json_t *rows = json_array(), *accounts = json_object_get(reply, "accounts"),
-           *all = json_string("all");
-    for (size_t i = 0; i < json_array_size(accounts); i++) {
-        json_t *line = json_array_get(accounts, i);
-        add_lines(rows, json_object_get(line, "account"), json_object_get(line, "drift"), line,
-                  false);
+static bool print_diff_table(struct table_printer *table, const struct diff_page *page,
+                             struct error *err) {
+    for (size_t i = 0; i < json_array_size(page->accounts); i++) {
+        json_t *line = json_array_get(page->accounts, i);
+        if (!add_lines(table, json_object_get(line, "account"), json_object_get(line, "drift"),
+                       line, false, err))
+            return false;
     }
-    add_lines(rows, all, json_object_get(reply, "drift"), json_object_get(reply, "totals"), true);
+    if (!page->is_last) return true;
+    json_t *all = json_string("all");
+    const bool ok = add_lines(table, all, json_object_get(page->first, "drift"),
+                              json_object_get(page->first, "totals"), true, err) &&
+                    table_flush(table, err);
     json_decref(all);
-    return print_rows(rows, err);
+    return ok;
 }
 
-static json_int_t count_in(json_t *line, const char *measure, const char *side) {
-    return json_integer_value(json_object_get(json_object_get(line, measure), side));
+/* Takes off `rest` all up to the end of `mark`, and gives what came before the mark. */
+static bool take_until(struct text *rest, struct text mark, struct text *before) {
+    const char *found = memmem(rest->data, rest->size, mark.data, mark.size);
+    if (!found) return false;
+    *before = text_between(rest->data, found);
+    *rest = text_after(*rest, before->size + mark.size);
+    return true;
 }
 
-static json_int_t all_clicks(json_t *line, const char *side) {
-    return count_in(line, "valid", side) + count_in(line, "invalid", side);
-}
+static void print_text(struct text text) { fwrite(text.data, 1, text.size, stdout); }
 
-double drift_in_all_clicks(json_t *line) {
-    return drift_between((uint64_t)all_clicks(line, "run"), (uint64_t)all_clicks(line, "against"));
-}
-
-static json_t *drift_row(json_t *account, json_t *line) {
-    return json_pack("{s:o, s:I, s:I, s:o, s:I, s:I}", "account", account, "stream",
-                     all_clicks(line, "against"), "recount", all_clicks(line, "run"), "drift",
-                     json_sprintf("%.3f%%", 100 * drift_in_all_clicks(line)), "valid_change",
-                     count_in(line, "valid", "difference"), "invalid_change",
-                     count_in(line, "invalid", "difference"));
-}
-
-bool print_drift_in_all_clicks(json_t *reply, struct error *err) {
-    json_t *rows = json_array(), *accounts = json_object_get(reply, "accounts");
-    for (size_t i = 0; i < json_array_size(accounts); i++) {
-        json_t *line = json_array_get(accounts, i);
-        json_array_append_new(rows, drift_row(json_incref(json_object_get(line, "account")), line));
+/* The text is spliced, since jansson would write a drift of 0.4 as 0.40000000000000002. The marks
+ * can't occur inside a JSON string, where their quotes would be escaped. */
+static bool print_diff_json(struct diff_printer *printer, const struct diff_page *page,
+                            struct error *err) {
+    const struct text opening = TEXT("\"accounts\":[");
+    struct text rest = page->text, heading, accounts;
+    if (!take_until(&rest, opening, &heading) || !take_until(&rest, TEXT("],\"next\":"), &accounts))
+        return error_set(err, ERR_IO, "the diff is not laid out as clickroll writes it");
+    if (page->is_first) {
+        print_text(heading);
+        print_text(opening);
     }
-    json_array_append_new(rows, drift_row(json_string("all"), json_object_get(reply, "totals")));
-    return print_rows(rows, err);
+    if (accounts.size && printer->has_printed_an_account) putchar(',');
+    print_text(accounts);
+    printer->has_printed_an_account |= accounts.size > 0;
+    if (page->is_last) {
+        text_skip(&rest, "null");
+        putchar(']');
+        print_text(rest);
+    }
+    return true;
+}
+
+bool print_diff(void *context, const struct diff_page *page, struct error *err) {
+    struct diff_printer *printer = context;
+    printer->drift = json_number_value(json_object_get(page->first, "drift"));
+    return printer->as_table ? print_diff_table(&printer->table, page, err)
+                             : print_diff_json(printer, page, err);
 }

@@ -1,14 +1,22 @@
-/* The replies about runs, as tables for people. */
+/* The replies about runs, as `clickroll runs` prints them. */
 #pragma once
 
-#include "tools/clickroll/client.h"
+#include "tools/clickroll/diff_pages.h"
+#include "tools/clickroll/table.h"
 
 /* One record, or a list of them. */
 reply_printer print_runs;
-reply_printer print_diff;
 /* Any flat object. */
 reply_printer print_object;
 
-/* Of a diff's totals, or one of its accounts: in valid plus invalid, which verdicts don't move. */
-double drift_in_all_clicks(json_t *line);
-reply_printer print_drift_in_all_clicks;
+/* Prints the pages of a diff as one table, or as the one JSON object that the route gives when it
+ * has no limit. The rest starts zeroed; the caller frees `table`. */
+struct diff_printer {
+    bool as_table;
+    struct table_printer table;
+    bool has_printed_an_account;
+    double drift; /* of all accounts together */
+};
+
+/* Its context is a diff_printer. */
+diff_page_reader print_diff;

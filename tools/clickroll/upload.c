@@ -64,7 +64,7 @@ static bool read_outcome(struct upload *upload, const struct courier *courier, s
         report_rejects(upload, &courier->part, errors, (uint64_t)rejected);
         ok = report_ignored(upload, ignored, err);
     } else if (client_check(client, err)) {
-        error_set(err, ERR_IO, "%s answered, but not as clickroll does", client->server);
+        client_not_clickroll(client, err);
     }
     json_decref(reply);
     return ok;
