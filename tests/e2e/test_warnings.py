@@ -79,6 +79,25 @@ def test_a_comparison_that_cannot_be_made_is_not_silent(new):
     assert all("could not be checked" in m and "kept only from" in m for m in found.values())
 
 
+def test_a_diff_and_a_commit_pass_on_that_the_stream_has_lost_rows(new):
+    server = new({"limits": {"rows": 2}}).start()
+    rows = [row(ad=n, account=n) for n in range(5)]
+    server.send(*rows)
+    server.compact()
+    for segment in server.stop().data.glob("segments/*"):
+        segment.unlink()
+    assert cli("verify", "--data", server.data, "--repair").returncode == 0
+    message = warnings(server.start().get("/v1/clicks", DAY))["lost"]
+    server.stage("r", DAY, rows)
+    for command in ("runs diff r", "runs commit r --tolerance 1"):
+        done = server.cli(*command.split())
+        assert warnings(json.loads(done.stdout)) == {"lost": message}
+        assert done.stderr == f"warning: {message}\n"
+    assert "warnings" not in server.ok("GET", "/v1/runs/r/diff?against=run:r")
+    stream = ("query", "top", "--day", "2024-10-14", "--source", "stream")
+    assert server.cli(*stream, "--format", "csv").stderr == f"warning: {message}\n"
+
+
 def test_the_tolerance_of_the_config_is_for_a_commit_that_gives_none(new, tmp_path):
     server = new({"runs": {"tolerance": 0.05}}).start()
     server.send(row(valid=100))
