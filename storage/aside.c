@@ -34,6 +34,5 @@ bool aside_move(struct fs *fs, const char *directory, const char *path, struct e
     const int failure =
         fs->rename(fs, path, free_path(fs, folder.text, strrchr(path, '/') + 1).text);
     if (failure && failure != ENOENT) return error_errno(err, failure, "set %s aside", path);
-    return fs_sync_directory(fs, folder.text, err) &&
-           fs_sync_directory(fs, path_parent(path).text, err);
+    return fs_sync_directory(fs, folder.text, err);
 }

@@ -137,8 +137,8 @@ bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct 
     for (; ok && last > damaged; last--)
         ok = aside_move(fs, directory, log_path(directory, last).text, err);
     const struct path path = log_path(directory, damaged);
-    return ok && aside_copy(fs, directory, path.text, err) &&
-           journal_salvage(fs, path.text, KIND, err);
+    return ok && fs_sync_directory(fs, directory, err) &&
+           aside_copy(fs, directory, path.text, err) && journal_salvage(fs, path.text, KIND, err);
 }
 
 void wal_close(struct wal *wal) {

@@ -334,7 +334,6 @@ static bool is_spare(const char *site) {
         "/store/data after open",
         "/store/data after mkdir",
         "/store/data/control after truncate",
-        "/store/data/segments after rename",
     };
     for (size_t i = 0; i < COUNT_OF(spare); i++)
         if (strcmp(site, spare[i]) == 0) return true;
