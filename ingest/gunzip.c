@@ -12,6 +12,10 @@ bool gunzip_some(struct gunzip *gunzip, struct text *in, struct buffer *out, siz
     if (!gunzip->started && inflateInit2(stream, GZIP_WINDOW_BITS) != Z_OK) return error_nomem(err);
     gunzip->started = true;
     while (in->size && out->size < enough) {
+        if (!gunzip->inside_member && in->data[0] == 0) {
+            *in = text_after(*in, 1);
+            continue;
+        }
         stream->next_out = (Bytef *)buffer_reserve(out, STEP_BYTES);
         if (!stream->next_out) return error_nomem(err);
         stream->avail_out = STEP_BYTES;

@@ -1,4 +1,5 @@
-/* Unpacks gzip as it arrives, one member or several. */
+/* Unpacks gzip as it arrives, one member or several. Zeros after a member are padding, as
+ * tools that write whole blocks leave it. */
 #pragma once
 
 #include "storage/base/buffer.h"

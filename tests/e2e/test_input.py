@@ -60,6 +60,10 @@ FILES = {
     ),
     "powershell": json.dumps(CLEAN, indent=4, ensure_ascii=False).encode("utf-16"),
     "utf-16 with no mark, gzipped": gzip.compress(CSV.encode("utf-16-be")),
+    "gzip with padding": gzip.compress(CSV.encode()) + bytes(3 << 20),
+    "joined gzips with padding": bytes(512).join(
+        map(gzip.compress, (HEAD.encode(), BODY.encode()))
+    ),
     "joined files": HEAD + BODY.replace("\n", "\n\ufeff" + HEAD, 1),
     "json lines with cr": lines(CLEAN).replace(b"\n", b"\r"),
 }
@@ -163,6 +167,14 @@ def test_a_large_file_under_titles_and_mapped_names_goes_in_parts(new, tmp_path)
     assert done.stdout == "accepted 999, raised 999, rejected 1\n"
     assert done.stderr.startswith(f"{tmp_path / 'file'}:704: bad_value")
     assert server.valid({"from": "2024-10-14T10:00Z", "to": "2024-10-14T10:01Z"}) == 999
+
+
+def test_only_zeros_may_follow_gzip_and_they_dont_complete_it(server, tmp_path):
+    packed = gzip.compress(CSV.encode())
+    for content in (packed + bytes(9) + b"more rows", packed[:-8] + bytes(512)):
+        assert server.post(content).error == (400, "bad_body")
+        (tmp_path / "file").write_bytes(content)
+        assert "gzip data is broken" in server.cli("load", tmp_path / "file").stderr
 
 
 def test_check_reports_and_stores_nothing(server):
