@@ -1,10 +1,9 @@
 #include "http/token.h"
 
-#include "http/json_text.h"
+#include "ingest/json.h"
 #include "storage/base/numbers.h"
 #include "storage/id.h"
 
-#include <jansson.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
@@ -76,58 +75,123 @@ static bool is_signed(const struct keyring *keyring, struct text signed_part,
     return found;
 }
 
-/* NULL unless it is JSON. */
-static json_t *read_part(struct text part) {
-    struct buffer bytes = {0};
-    json_t *json = decode(part, &bytes) ? json_loadb(buffer_text(&bytes).data, bytes.size,
-                                                     JSON_REJECT_DUPLICATES, NULL)
-                                        : NULL;
-    buffer_free(&bytes);
-    return json;
+/* The header or the claims, decoded. They are read with the scanner for rows, which keeps a number
+ * as its digits. jansson refuses a whole document for one integer of 2^63 or more. */
+struct part {
+    struct buffer bytes;
+    struct json json;
+};
+
+/* A member that we use. Its text is NULL while it is absent. */
+struct member {
+    const char *name;
+    struct cell *value;
+};
+
+/* False unless `encoded` is a JSON object that has each of `members` at most once. Their values
+ * point into `part`. */
+static bool read_part(struct part *part, struct text encoded, const struct member *members,
+                      size_t count) {
+    struct json *json = &part->json;
+    if (!decode(encoded, &part->bytes)) return false;
+    json->at = buffer_text(&part->bytes).data;
+    json->end = json->at + part->bytes.size;
+    if (!json_take(json, '{')) return false;
+    for (bool first = true; !json_take(json, '}'); first = false) {
+        struct text name;
+        struct cell value;
+        if (!(first || json_take(json, ',')) || !json_name(json, &name) ||
+            !json_any_value(json, &value))
+            return false;
+        for (const struct member *member = members; member < members + count; member++) {
+            if (!text_is(name, member->name)) continue;
+            if (member->value->text.data) return false;
+            *member->value = value;
+        }
+    }
+    json_skip_space(json);
+    return json->at == json->end;
+}
+
+static void part_free(struct part *part) {
+    buffer_free(&part->bytes);
+    arena_free(&part->json.strings);
+}
+
+static bool is_number(struct cell cell) {
+    return cell.kind == CELL_INTEGER || cell.kind == CELL_NUMBER;
+}
+
+static bool is_string(struct cell cell, const char *string) {
+    return cell.kind == CELL_TEXT && text_is(cell.text, string);
 }
 
 static bool refuse(const char *why, struct error *err) {
     return error_set(err, ERR_UNAUTHORIZED, "the token %s", why);
 }
 
-static bool check_header(const json_t *header, struct error *err) {
-    return (text_is(json_text(json_object_get(header, "alg")), "HS256") &&
-            !json_object_get(header, "crit")) ||
-           refuse("must have the alg HS256, and no crit", err);
+static bool check_header(struct text encoded, struct error *err) {
+    struct part part = {0};
+    struct cell algorithm = {0}, critical = {0};
+    const struct member members[] = {{"alg", &algorithm}, {"crit", &critical}};
+    const bool ok = read_part(&part, encoded, members, COUNT_OF(members)) &&
+                    is_string(algorithm, "HS256") && !critical.text.data;
+    part_free(&part);
+    return ok || refuse("must have the alg HS256, and no crit", err);
 }
 
-static bool check_times(const json_t *claims, int64_t now, struct error *err) {
-    const json_t *expiry = json_object_get(claims, "exp"), *start = json_object_get(claims, "nbf");
-    if (!json_is_number(expiry) || (start && !json_is_number(start)))
+/* A number in a whole object is followed by a comma, a brace or a space, where strtod stops. */
+static bool check_times(struct cell expiry, struct cell start, int64_t now, struct error *err) {
+    if (!is_number(expiry) || (start.text.data && !is_number(start)))
         return refuse("needs an exp; that and nbf are seconds since 1970", err);
-    if (json_number_value(expiry) <= (double)now) return refuse("has expired", err);
-    return json_number_value(start) < (double)now + 1 || refuse("is not valid yet", err);
+    if (strtod(expiry.text.data, NULL) <= (double)now) return refuse("has expired", err);
+    return !start.text.data || strtod(start.text.data, NULL) < (double)now + 1 ||
+           refuse("is not valid yet", err);
 }
 
-static bool read_scopes(const json_t *scope, struct grant *grant, struct error *err) {
-    if (scope && !json_is_string(scope)) return refuse("has a scope that isn't text", err);
-    for (struct text names = json_text(scope); names.data;)
+static bool read_scopes(struct cell scope, struct grant *grant, struct error *err) {
+    if (scope.text.data && scope.kind != CELL_TEXT)
+        return refuse("has a scope that isn't text", err);
+    for (struct text names = scope.text; names.data;)
         grant->scopes |= scope_named(text_split(&names, ' '));
     if (grant->scopes & SCOPE_ADMIN) grant->scopes = ALL_SCOPES;
     return true;
 }
 
-static bool read_accounts(const json_t *accounts, struct grant *grant, struct error *err) {
+/* Text, or a whole number from 0 up of any size. */
+static bool is_account_id(struct cell cell) {
+    bool is_whole = is_number(cell);
+    for (size_t i = 0; i < cell.text.size; i++) is_whole &= is_digit(cell.text.data[i]);
+    return (is_whole || cell.kind == CELL_TEXT) && !text_fault(cell.text, true);
+}
+
+static bool read_accounts(struct cell accounts, struct grant *grant, struct error *err) {
     static const char shape[] = "has accounts that are neither \"*\" nor a list of ids";
-    grant->all_accounts = text_is(json_text(accounts), "*");
-    if (grant->all_accounts || !accounts || json_is_null(accounts)) return true;
-    if (!json_is_array(accounts)) return refuse(shape, err);
-    for (size_t i = 0; i < json_array_size(accounts); i++) {
-        const json_t *account = json_array_get(accounts, i);
-        char digits[U64_DIGITS];
-        const struct text id =
-            json_is_integer(account) && json_integer_value(account) >= 0
-                ? text_between(digits, u64_to_digits(digits, (uint64_t)json_integer_value(account)))
-                : json_text(account);
-        if (text_fault(id, true)) return refuse(shape, err);
-        if (!interner_add(&grant->accounts, id, &(uint32_t){0}, err)) return false;
+    grant->all_accounts = is_string(accounts, "*");
+    if (grant->all_accounts || accounts.kind == CELL_NULL) return true;
+    struct json list = {.at = accounts.text.data, .end = accounts.text.data + accounts.text.size};
+    bool ok = (accounts.kind == CELL_NESTED && json_take(&list, '[')) || refuse(shape, err);
+    while (ok && !json_take(&list, ']')) {
+        struct cell account;
+        ok = ((json_any_value(&list, &account) && is_account_id(account)) || refuse(shape, err)) &&
+             interner_add(&grant->accounts, account.text, &(uint32_t){0}, err);
+        json_take(&list, ',');
     }
-    return true;
+    arena_free(&list.strings);
+    return ok;
+}
+
+static bool read_claims(struct text encoded, int64_t now, struct grant *grant, struct error *err) {
+    struct part part = {0};
+    struct cell expiry = {0}, start = {0}, scope = {0}, accounts = {0};
+    const struct member members[] = {
+        {"exp", &expiry}, {"nbf", &start}, {"scope", &scope}, {"accounts", &accounts}};
+    const bool ok = (read_part(&part, encoded, members, COUNT_OF(members)) ||
+                     refuse("has claims that can't be read", err)) &&
+                    check_times(expiry, start, now, err) && read_scopes(scope, grant, err) &&
+                    read_accounts(accounts, grant, err);
+    part_free(&part);
+    return ok;
 }
 
 /* Nothing is parsed before the signature has been checked. */
@@ -139,13 +203,5 @@ bool token_verify(const struct keyring *keyring, struct text token, int64_t now,
     if (!signature.data) return refuse("is not a JWT", err);
     if (!is_signed(keyring, text_between(token.data, signature.data - 1), signature))
         return refuse("is not signed with HS256 and one of this server's secrets", err);
-    json_t *header = read_part(first), *claims = read_part(second);
-    const bool ok = check_header(header, err) &&
-                    (json_is_object(claims) || refuse("has claims that can't be read", err)) &&
-                    check_times(claims, now, err) &&
-                    read_scopes(json_object_get(claims, "scope"), grant, err) &&
-                    read_accounts(json_object_get(claims, "accounts"), grant, err);
-    json_decref(header);
-    json_decref(claims);
-    return ok;
+    return check_header(first, err) && read_claims(second, now, grant, err);
 }

@@ -78,6 +78,10 @@ def test_a_token_gets_the_answers_of_a_store_with_only_its_accounts(new, rng):
         ({"scope": ["admin"]}, "scope"),
         ({"accounts": "42"}, "accounts"),
         ({"accounts": [42.0]}, "accounts"),
+        ({"accounts": [-(10**30)]}, "accounts"),
+        ({"accounts": [[42]]}, "accounts"),
+        ({"accounts": {"42": 42}}, "accounts"),
+        ({"nbf": 10**30}, "not valid yet"),
         ({"accounts": [""]}, "accounts"),
         ({"accounts": [None]}, "accounts"),
     ],
@@ -87,6 +91,31 @@ def test_a_bad_token_is_refused_with_the_cause(guarded, options, words):
     reply = guarded.call("GET", "/v1/top")
     assert reply.error == (401, "unauthorized") and words in reply.message
     assert reply.headers["WWW-Authenticate"] == "Bearer" and guarded.token not in guarded.log
+
+
+def test_a_huge_number_in_a_token_is_neither_refused_nor_rounded(guarded):
+    accounts = [2**53, 2**53 + 1, 2**64, 2**64 + 1]
+    guarded.send(*(row(ad=i, account=account, valid=10**i) for i, account in enumerate(accounts)))
+    unused = {"sub": 2**64, "org": {"ids": [-(10**400)]}, "note": "\0", "headers": {"n": 10**30}}
+    guarded.token = token(accounts=accounts[1::2], **unused)
+    assert guarded.valid() == 1010
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        '{"exp":4e9,"scope":"read","accounts":[1],"\\u0061ccounts":"*"}',
+        '{"exp":4e9,"scope":"read",}',
+        '{"exp":4e9,"scope":"read"}{}',
+        '{"exp":4e9,"scope":"read"',
+        "[]",
+        "",
+    ],
+)
+def test_claims_must_be_one_object_with_one_meaning(guarded, claims):
+    guarded.token = jwt.PyJWS().encode(claims.encode(), SECRET)
+    reply = guarded.call("GET", "/v1/top")
+    assert reply.error == (401, "unauthorized") and "can't be read" in reply.message
 
 
 ROUTES = {
