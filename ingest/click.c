@@ -22,8 +22,7 @@ struct meaning {
 
 static const char *read_time(struct reading *reading, const struct cell *cell,
                              struct instant *out) {
-    if (!instant_parse(text_trim(cell->text), reading->recorder->rules->times, out,
-                       &reading->cause))
+    if (!instant_parse(text_trim(cell->text), reading->recorder->times, out, &reading->cause))
         return reading->cause.message;
     if (out->seconds < EARLIEST_START) return "is before 2000-01-01";
     return out->is_date ? "has no time of day" : NULL;

@@ -33,6 +33,8 @@ void recorder_init(struct recorder *recorder, const struct input_rules *rules, s
                    int64_t now) {
     *recorder =
         (struct recorder){.rules = rules, .batch = batch, .now = now, .range = {0, INT64_MAX}};
+    recorder->times = rules->times;
+    recorder->times.zone = zone_latest(rules->times.zone);
 }
 
 void recorder_free(struct recorder *recorder) { interner_free(&recorder->ignored); }

@@ -61,6 +61,7 @@ struct click;
 /* Turns records into the rows of one batch. */
 struct recorder {
     const struct input_rules *rules;
+    struct time_style times; /* the rules' own, with the zone as it was when the batch began */
     struct batch *batch;
     int64_t now;
     struct span range;       /* that rows must lie in */

@@ -45,7 +45,7 @@ static inline bool read_id(struct row *row, enum id_kind kind, const struct cell
 static bool read_instant(const struct row *row, unsigned field, const struct cell *cell,
                          struct instant *out) {
     struct error cause;
-    return instant_parse(text_trim(cell->text), row->recorder->rules->times, out, &cause) ||
+    return instant_parse(text_trim(cell->text), row->recorder->times, out, &cause) ||
            reject(row, field, cell, REJECT_BAD_VALUE, cause.message);
 }
 

@@ -2,13 +2,10 @@
 
 #include "storage/base/buffer.h"
 #include "storage/base/calendar.h"
-#include "storage/base/fs.h"
 #include "storage/base/numbers.h"
 #include "storage/base/zone_rule.h"
 
-#include <pthread.h>
-
-enum { LONGEST_NAME = 64, LARGEST_OFFSET = 26 * HOUR_SECONDS };
+enum { LARGEST_OFFSET = 26 * HOUR_SECONDS };
 
 struct transition {
     int64_t instant;
@@ -16,8 +13,6 @@ struct transition {
 };
 
 struct zone {
-    char name[LONGEST_NAME + 1];
-    struct zone *next;
     bool has_rule;
     struct zone_rule rule; /* from the last transition on */
     size_t count;
@@ -26,7 +21,7 @@ struct zone {
 
 const struct zone *zone_utc(void) {
     static struct transition always = {INT64_MIN, 0};
-    static const struct zone utc = {.name = "UTC", .count = 1, .transitions = &always};
+    static const struct zone utc = {.count = 1, .transitions = &always};
     return &utc;
 }
 
@@ -67,7 +62,10 @@ static bool read_tzif(struct zone *zone, struct cursor in, struct error *err) {
         t->offset = (int32_t)__builtin_bswap32(load_u32(types + 6 * type));
         if (llabs(t->offset) > LARGEST_OFFSET || (i && t->instant <= t[-1].instant)) return false;
     }
-    struct text footer = text_trim(cursor_text(&in, cursor_left(&in)));
+    struct text footer = cursor_text(&in, cursor_left(&in));
+    /* The footer lies between two line feeds. A file without them is only partly written. */
+    if (footer.size < 2 || footer.data[footer.size - 1] != '\n') return false;
+    footer = text_trim(footer);
     zone->has_rule = footer.size > 0;
     return !zone->has_rule || zone_rule_parse(footer, &zone->rule);
 }
@@ -84,56 +82,6 @@ bool zone_parse(struct text bytes, struct zone **out, struct error *err) {
 void zone_free(struct zone *zone) {
     if (zone) free(zone->transitions);
     free(zone);
-}
-
-/* Every IANA name is made of capitalised words, which also keeps out paths and the directory's
- * other files. */
-static bool is_zone_name(struct text name) {
-    if (!name.size || name.size > LONGEST_NAME) return false;
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        bool capital = c != ascii_lower(c), starts_word = i == 0 || name.data[i - 1] == '/';
-        bool other = c != ascii_upper(c) || is_digit(c) || (c && strchr("/_+-", c));
-        if (!capital && (starts_word || !other)) return false;
-    }
-    return true;
-}
-
-static struct zone *load(struct text name, struct error *err) {
-    const char *directory = getenv("TZDIR");
-    struct path path =
-        path_format("%s/%.*s", directory ? directory : "/usr/share/zoneinfo", TEXT_SHOWN(name));
-    struct fs *fs = fs_system();
-    struct text bytes;
-    if (!is_zone_name(name) || !fs_map(fs, path.text, &bytes, err)) return NULL;
-    struct zone *zone;
-    if (zone_parse(bytes, &zone, err)) memcpy(zone->name, name.data, name.size);
-    fs->unmap(fs, bytes);
-    return zone;
-}
-
-bool zone_find(struct text name, const struct zone **out, struct error *err) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct zone *loaded;
-    *out = zone_utc();
-    if (text_is_any_case(name, "utc")) return true;
-
-    err->code = ERR_NONE;
-    pthread_mutex_lock(&lock);
-    struct zone *zone = loaded;
-    while (zone && !text_is(name, zone->name)) zone = zone->next;
-    if (!zone) {
-        zone = load(name, err);
-        if (zone) {
-            zone->next = loaded;
-            loaded = zone;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    *out = zone;
-    if (zone || err->code == ERR_NOMEM) return zone != NULL;
-    return error_set(err, ERR_INVALID, "\"%.*s\" is not an IANA time zone, such as Europe/Berlin",
-                     TEXT_SHOWN(name));
 }
 
 struct zone_period zone_period_at(const struct zone *zone, int64_t instant) {

@@ -13,10 +13,13 @@ struct zone_period {
 };
 
 const struct zone *zone_utc(void);
-/* A zone is read once and lives for ever. Safe from any thread. ERR_INVALID if there is none. */
+/* A zone that was found never changes, and lives for ever. Within a second of an update to its
+ * file, the same name finds a new zone. Safe from any thread. ERR_INVALID if there is none. */
 bool zone_find(struct text name, const struct zone **out, struct error *err);
+/* What zone_find would now give for the name that `zone` was found by. */
+const struct zone *zone_latest(const struct zone *zone);
 
-/* The bytes of a TZif file, as a zone with no name that the caller frees. */
+/* The bytes of a TZif file, as a zone that the caller frees. */
 bool zone_parse(struct text bytes, struct zone **out, struct error *err);
 void zone_free(struct zone *zone);
 
