@@ -27,7 +27,7 @@ json_t *control_read(struct call *call, const char *const *keys, struct error *e
                   LARGEST_BODY_BYTES);
         return NULL;
     }
-    if (!exchange_body(call->exchange, &text, err)) return NULL;
+    if (!exchange_optional_body(call->exchange, &text, err)) return NULL;
     text_skip(&text, UTF8_BOM);
     if (!text_trim(text).size) text = TEXT("{}");
     json_error_t failure;

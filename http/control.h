@@ -7,7 +7,7 @@
 
 /* The body as an object, which the caller frees; an empty body is an empty one. `keys` ends in
  * NULL, and any other key is refused: a misspelt guard must not let a commit through. Members that
- * are null are kept. NULL on failure. */
+ * are null are kept. NULL on failure. Call it on a worker. */
 json_t *control_read(struct call *call, const char *const *keys, struct error *err);
 
 /* A member, or NULL if it is absent or null. */

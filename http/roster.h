@@ -1,6 +1,7 @@
 /* Keeps the connections within the descriptors and the memory that they may have, which libevent
  * doesn't. Past a limit, the client that has been most idle or wasteful is turned away, so the slow
- * can't keep the quick out. For the loop's thread. */
+ * can't keep the quick out. A client that is reading its reply is never turned away. For the loop's
+ * thread. */
 #pragma once
 
 #include "storage/base/error.h"
@@ -8,13 +9,12 @@
 #include <event2/event.h>
 #include <event2/http.h>
 
-enum { HEADER_BYTES = 256 << 10 };
+enum { IDLE_SECONDS = 60 };
 
 struct roster;
 
-/* `on_quiet` is called whenever the last reply on its way out has gone, or been given up. */
-bool roster_create(struct event_base *base, size_t body_bytes, void (*on_quiet)(void *context),
-                   void *context, struct roster **out, struct error *err);
+bool roster_create(struct event_base *base, size_t body_bytes, struct roster **out,
+                   struct error *err);
 /* After the evhttp has been freed. Accepts NULL. */
 void roster_free(struct roster *roster);
 
@@ -24,8 +24,9 @@ struct bufferevent *roster_new_socket(struct event_base *base, void *context);
 /* The request is with the handler, and its connection is left alone. */
 void roster_note_request(struct roster *roster, struct evhttp_request *request);
 /* The request's reply is about to be sent. */
-void roster_note_reply(struct roster *roster, struct evhttp_request *request, size_t bytes);
-bool roster_is_sending(const struct roster *roster);
+void roster_note_reply(struct roster *roster, struct evhttp_request *request);
+/* Whether any client has yet to receive part of a reply, and is still reading. */
+bool roster_is_sending(struct roster *roster);
 
 struct roster_counts {
     uint64_t connections, turned_away;

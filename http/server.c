@@ -1,5 +1,9 @@
 #include "http/server.h"
 
+#include "http/framing.h"
+#include "http/reply_budget.h"
+#include "http/unframed.h"
+#include "storage/base/clock.h"
 #include "storage/base/log.h"
 #include "storage/base/numbers.h"
 
@@ -14,7 +18,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { IDLE_SECONDS = 60, ACCEPT_PAUSE_US = 100000, SLOW_READER_GRACE_SECONDS = 10 };
+enum { ACCEPT_PAUSE_US = 100000, STOP_POLL_US = 10000, LONGEST_STOP_MS = 60000 };
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -25,29 +29,50 @@ struct server {
     struct evhttp *http;
     struct roster *roster;
     struct evhttp_bound_socket *bound;
-    struct event *signals[COUNT_OF(handled_signals)], *accept_timer;
+    struct event *signals[COUNT_OF(handled_signals)], *accept_timer, *stop_timer;
+    struct reply_budget replies;
     pthread_t loop_thread;
     bool stopping;
-    size_t working; /* exchanges with the handler */
+    int64_t stop_deadline_ms; /* for the last replies to be read */
+    size_t working;           /* exchanges with the handler */
 };
 
 struct full_exchange {
     struct exchange exchange;
     struct server *server;
     struct evhttp_request *request;
-    struct event *finished; /* made beforehand, so that handing back can't fail */
+    struct event *finished;   /* made beforehand, so that handing back can't fail */
+    struct unframed unframed; /* if the request has no length */
+    bool has_reserved_reply;
 };
 
 static struct full_exchange *full(struct exchange *exchange) {
     return (struct full_exchange *)exchange;
 }
 
+/* The connection is closed, or the body would be read as the next request. */
+static bool refuse_unframed_body(struct exchange *exchange, struct error *err) {
+    exchange_add_header(exchange, "Connection", "close");
+    return error_set(err, ERR_BAD_BODY,
+                     "a body needs Content-Length or Transfer-Encoding: chunked; nothing was done");
+}
+
 bool exchange_body(struct exchange *exchange, struct text *body, struct error *err) {
+    if (!exchange->has_length) return refuse_unframed_body(exchange, err);
     struct evbuffer *input = evhttp_request_get_input_buffer(full(exchange)->request);
     *body = exchange->body_size
                 ? (struct text){(char *)evbuffer_pullup(input, -1), exchange->body_size}
                 : TEXT("");
     return body->data || error_nomem(err);
+}
+
+bool exchange_optional_body(struct exchange *exchange, struct text *body, struct error *err) {
+    if (exchange->has_length) return exchange_body(exchange, body, err);
+    *body = TEXT("");
+    const bool is_likely =
+        exchange_header(exchange, "Content-Type") || exchange_header(exchange, "Expect");
+    return !unframed_body_follows(&full(exchange)->unframed, is_likely) ||
+           refuse_unframed_body(exchange, err);
 }
 
 const char *exchange_header(const struct exchange *exchange, const char *name) {
@@ -59,35 +84,42 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
     evhttp_add_header(evhttp_request_get_output_headers(full(exchange)->request), name, value);
 }
 
-static void stop_if_drained(void *context) {
-    const struct server *server = context;
-    if (!server->stopping || server->working) return;
-    event_base_loopexit(server->base, roster_is_sending(server->roster)
-                                          ? &(struct timeval){SLOW_READER_GRACE_SECONDS, 0}
-                                          : NULL);
+static bool is_head(const struct full_exchange *whole) {
+    return evhttp_request_get_command(whole->request) == EVHTTP_REQ_HEAD;
 }
 
-static void free_reply(const void *data, size_t size, void *context) {
-    (void)size, (void)context;
+bool exchange_reserve_reply(struct exchange *exchange, struct error *err) {
+    struct full_exchange *whole = full(exchange);
+    if (is_head(whole)) return true;
+    whole->has_reserved_reply =
+        reply_budget_take(&whole->server->replies, buffer_text(&exchange->reply), err);
+    return whole->has_reserved_reply;
+}
+
+/* `budget` is NULL if the reply has no share in one. */
+static void free_reply(const void *data, size_t size, void *budget) {
+    if (budget) reply_budget_return(budget, (struct text){data, size});
     free((void *)data);
 }
 
-/* libevent would send a body after HEAD, and leave out its length. */
+/* libevent would send a body after HEAD. It would also leave out the length there and for HTTP/1.0,
+ * whose clients could then not tell a whole reply from a broken one. */
 static void attach_body(struct full_exchange *whole) {
     struct exchange *exchange = &whole->exchange;
-    struct buffer *reply = &exchange->reply;
-    if (reply->failed) exchange->status = HTTP_INTERNAL;
-    if (reply->failed || !reply->size) return;
-    exchange_add_header(exchange, "Content-Type", exchange->content_type);
-    if (evhttp_request_get_command(whole->request) == EVHTTP_REQ_HEAD) {
-        char size[U64_DIGITS + 1];
-        *u64_to_digits(size, reply->size) = '\0';
-        exchange_add_header(exchange, "Content-Length", size);
-    } else if (evbuffer_add_reference(evhttp_request_get_output_buffer(whole->request), reply->data,
-                                      reply->size, free_reply, NULL) == 0) {
-        *reply = (struct buffer){0};
-    } else {
+    const struct buffer reply = exchange->reply;
+    struct reply_budget *budget = whole->has_reserved_reply ? &whole->server->replies : NULL;
+    const bool is_attached =
+        !reply.failed && reply.size && !is_head(whole) &&
+        evbuffer_add_reference(evhttp_request_get_output_buffer(whole->request), reply.data,
+                               reply.size, free_reply, budget) == 0;
+    if (!is_attached) free_reply(reply.data, reply.size, budget);
+    if (reply.failed || (reply.size && !is_attached && !is_head(whole))) {
         exchange->status = HTTP_INTERNAL;
+    } else if (reply.size) {
+        char size[U64_DIGITS + 1];
+        *u64_to_digits(size, reply.size) = '\0';
+        exchange_add_header(exchange, "Content-Type", exchange->content_type);
+        exchange_add_header(exchange, "Content-Length", size);
     }
 }
 
@@ -95,7 +127,7 @@ static void send_reply(struct full_exchange *whole) {
     struct server *server = whole->server;
     struct evhttp_connection *connection = evhttp_request_get_connection(whole->request);
     struct bufferevent *socket = connection ? evhttp_connection_get_bufferevent(connection) : NULL;
-    roster_note_reply(server->roster, whole->request, whole->exchange.reply.size);
+    roster_note_reply(server->roster, whole->request);
     /* A slow reader must not keep the request's body in memory too. */
     evbuffer_drain(evhttp_request_get_input_buffer(whole->request), whole->exchange.body_size);
     attach_body(whole);
@@ -104,11 +136,9 @@ static void send_reply(struct full_exchange *whole) {
     /* libevent reads on while it writes. That would cut off a client that reads slowly or has
      * closed its sending side, and let any other fill the memory. */
     if (socket) bufferevent_disable(socket, EV_READ);
-    buffer_free(&whole->exchange.reply);
     event_free(whole->finished);
     free(whole);
     server->working--;
-    stop_if_drained(server);
 }
 
 static void on_finished(evutil_socket_t fd, short events, void *whole) {
@@ -138,6 +168,14 @@ static const char *method_name(enum evhttp_cmd_type method) {
 
 static struct text text_or_empty(const char *string) { return text_of(string ? string : ""); }
 
+static bool has_length(struct evhttp_request *request) {
+    const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
+    return evbuffer_get_length(evhttp_request_get_input_buffer(request)) ||
+           evhttp_find_header(headers, "Content-Length") ||
+           text_is_any_case(text_or_empty(evhttp_find_header(headers, "Transfer-Encoding")),
+                            "chunked");
+}
+
 static void on_request(struct evhttp_request *request, void *context) {
     struct server *server = context;
     struct full_exchange *whole = calloc(1, sizeof *whole);
@@ -153,9 +191,14 @@ static void on_request(struct evhttp_request *request, void *context) {
         .path = text_or_empty(evhttp_uri_get_path(uri)),
         .query = text_or_empty(evhttp_uri_get_query(uri)),
         .body_size = evbuffer_get_length(evhttp_request_get_input_buffer(request)),
+        .has_length = has_length(request),
         .status = HTTP_OK,
     };
-    *whole = (struct full_exchange){exchange, server, request, finished};
+    *whole = (struct full_exchange){
+        .exchange = exchange, .server = server, .request = request, .finished = finished};
+    if (!exchange.has_length)
+        unframed_note(&whole->unframed,
+                      evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
     server->working++;
     roster_note_request(server->roster, request);
     server->handlers.on_request(server->handlers.context, &whole->exchange);
@@ -177,6 +220,16 @@ static void on_accept_timer(evutil_socket_t fd, short events, void *context) {
     if (server->bound) evconnlistener_enable(evhttp_bound_socket_get_listener(server->bound));
 }
 
+static void on_stop_timer(evutil_socket_t fd, short events, void *context) {
+    (void)fd, (void)events;
+    struct server *server = context;
+    const int64_t now_ms = clock_steady_ms();
+    if (server->working)
+        server->stop_deadline_ms = now_ms + LONGEST_STOP_MS;
+    else if (now_ms >= server->stop_deadline_ms || !roster_is_sending(server->roster))
+        event_base_loopbreak(server->base);
+}
+
 static void on_signal(evutil_socket_t number, short events, void *context) {
     (void)events;
     struct server *server = context;
@@ -186,7 +239,8 @@ static void on_signal(evutil_socket_t number, short events, void *context) {
     server->stopping = true;
     evhttp_del_accept_socket(server->http, server->bound);
     server->bound = NULL;
-    stop_if_drained(server);
+    server->stop_deadline_ms = clock_steady_ms() + LONGEST_STOP_MS;
+    evtimer_add(server->stop_timer, (&(struct timeval){0, STOP_POLL_US}));
 }
 
 static void log_for_libevent(int severity, const char *message) {
@@ -194,14 +248,13 @@ static void log_for_libevent(int severity, const char *message) {
 }
 
 /* By default libevent has no limits and no timeout, and answers most methods with a page of its
- * own. */
+ * own. A request past a limit is refused by the roster, in JSON; these limits are a second guard.
+ */
 static void configure(struct server *server) {
     evhttp_set_allowed_methods(server->http, UINT16_MAX);
     evhttp_set_max_body_size(server->http, (ev_ssize_t)server->options.body_bytes);
-    evhttp_set_max_headers_size(server->http, HEADER_BYTES);
+    evhttp_set_max_headers_size(server->http, (ev_ssize_t)2 * HEADER_BYTES);
     evhttp_set_timeout(server->http, IDLE_SECONDS);
-    evhttp_set_flags(server->http,
-                     EVHTTP_SERVER_LINGERING_CLOSE); /* so that a client can read its 413 */
     evhttp_set_default_content_type(server->http, NULL);
     evhttp_set_bevcb(server->http, roster_new_socket, server->roster);
     evhttp_set_gencb(server->http, on_request, server);
@@ -228,14 +281,16 @@ static bool set_up(struct server *server, struct error *err) {
     server->base = evthread_use_pthreads() == 0 ? event_base_new() : NULL;
     server->http = server->base ? evhttp_new(server->base) : NULL;
     server->accept_timer = server->http ? evtimer_new(server->base, on_accept_timer, server) : NULL;
-    if (!server->accept_timer) return error_set(err, ERR_IO, "libevent could not start");
+    server->stop_timer = server->accept_timer
+                             ? event_new(server->base, -1, EV_PERSIST, on_stop_timer, server)
+                             : NULL;
+    if (!server->stop_timer) return error_set(err, ERR_IO, "libevent could not start");
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         server->signals[i] = evsignal_new(server->base, handled_signals[i], on_signal, server);
         if (!server->signals[i] || evsignal_add(server->signals[i], NULL) != 0)
             return error_nomem(err);
     }
-    if (!roster_create(server->base, server->options.body_bytes, stop_if_drained, server,
-                       &server->roster, err))
+    if (!roster_create(server->base, server->options.body_bytes, &server->roster, err))
         return false;
     configure(server);
     return start_listening(server, err);
@@ -263,17 +318,15 @@ void server_run(struct server *server, struct server_handlers handlers) {
     server->handlers = handlers;
     serving = server;
     server->loop_thread = pthread_self();
-    /* A request may still arrive on an open connection while the last replies go out. */
-    do event_base_dispatch(server->base);
-    while (server->working);
+    event_base_dispatch(server->base);
 }
 
 void server_close(struct server *server) {
     if (!server) return;
-    server->stopping = false;
     if (server->http) evhttp_free(server->http);
     roster_free(server->roster);
     if (server->accept_timer) event_free(server->accept_timer);
+    if (server->stop_timer) event_free(server->stop_timer);
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         if (server->signals[i]) event_free(server->signals[i]);
     if (server->base) event_base_free(server->base);

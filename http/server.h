@@ -1,4 +1,4 @@
-/* libevent's HTTP server, with its traps mended. Only this and the roster touch libevent. */
+/* libevent's HTTP server, with its traps mended. The routes never touch libevent. */
 #pragma once
 
 #include "http/listener.h"
@@ -10,17 +10,25 @@ struct exchange {
     const char *method;      /* HEAD comes as GET */
     struct text path, query; /* as sent, escapes and all */
     size_t body_size;
+    bool has_length; /* a Content-Length, or chunks */
 
     int status;
     const char *content_type;
     struct buffer reply;
 };
 
-/* Gathers the body into one piece, which may take a while. */
+/* Gathers the body into one piece, which may take a while. Fails with ERR_BAD_BODY if the request
+ * has no length, since whatever the client sent as its body has then not been read. */
 bool exchange_body(struct exchange *exchange, struct text *body, struct error *err);
-/* NULL if the request has none. For the loop's thread. */
+/* The same for a route whose body may be left out: a request with no length has an empty body,
+ * unless one follows its headers. Finding that out takes seconds, so call it on a worker. */
+bool exchange_optional_body(struct exchange *exchange, struct text *body, struct error *err);
+/* NULL if the request has none. */
 const char *exchange_header(const struct exchange *exchange, const char *name);
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
+/* Sets memory aside for the reply until the client has read it, or fails with ERR_BUSY. After
+ * success, the reply must not change. */
+bool exchange_reserve_reply(struct exchange *exchange, struct error *err);
 /* Sends the reply and frees the exchange. Must be called once, from any thread. */
 void exchange_finish(struct exchange *exchange);
 

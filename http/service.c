@@ -169,7 +169,12 @@ static bool prepare(struct request *request, struct error *err) {
 
 static void finish(struct request *request, bool ok, const struct error *err) {
     struct exchange *exchange = request->call.exchange;
-    if (!ok) reply_error(exchange, err);
+    struct error no_room;
+    /* Only a GET is refused for the size of its reply. Any other request has had its effect. */
+    if (!ok)
+        reply_error(exchange, err);
+    else if (strcmp(exchange->method, "GET") == 0 && !exchange_reserve_reply(exchange, &no_room))
+        reply_error(exchange, &no_room);
     if (request->endpoint)
         meter_count(&request->call.api->meters[request->endpoint - endpoints], exchange->status,
                     clock_steady_ns() - request->call.began_ns);

@@ -9,6 +9,7 @@ import pytest
 from server import DAY, PROGRAM, row, wait_until
 
 SANITIZED = b"__asan_init" in open(PROGRAM, "rb").read()  # noqa: SIM115
+CHUNKED = b"POST /v1/totals HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
 def start_capped(server, descriptors=1024):
@@ -53,10 +54,10 @@ def test_idle_and_dripping_clients_give_way_and_leave_descriptors_for_files(new)
     "opening, count",
     [
         (b"POST /v1/totals HTTP/1.1\r\nContent-Length: 60000000\r\n\r\n" + b" " * 50_000_000, 30),
-        (b"POST /v1/totals HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + b"1" * 50_000_000, 8),
+        (CHUNKED + (b"f4240\r\n" + b" " * 1_000_000 + b"\r\n") * 50, 30),
         (b"GET /v1/top HTTP/1.1\r\n" + b"a:\r\n" * 60_000, 300),
     ],
-    ids=["bodies", "chunk sizes", "headers"],
+    ids=["bodies", "chunks", "headers"],
 )
 def test_unfinished_requests_dont_fill_the_memory(new, opening, count):
     server = start_capped(new())
@@ -67,15 +68,12 @@ def test_unfinished_requests_dont_fill_the_memory(new, opening, count):
         wait_until(lambda: server.metrics()["connections_turned_away_total"] > 0)
 
 
-def test_unread_replies_dont_fill_the_memory(new):
+def test_endless_chunk_sizes_dont_fill_the_memory(new):
     server = start_capped(new())
-    server.send(*(row(ad=f"{ad:0128}", account=f"{ad:0128}") for ad in range(100_000)))
-    request = b"GET /v1/clicks?from=2024-10-14&to=2024-10-14&groupBy=ad,account HTTP/1.1\r\n\r\n"
     with ExitStack() as stack:
-        for _ in range(16):
-            assert connect(stack, server, request).recv(12) == b"HTTP/1.1 200"
+        clients = [connect(stack, server, CHUNKED + b"1" * 50_000_000) for _ in range(8)]
         still_works(server)
-        assert server.metrics()["connections_turned_away_total"] > 0
+        assert {client.recv(12) for client in clients} == {b"HTTP/1.1 400"}
 
 
 def test_each_limit_refuses_clearly_under_a_cap(new):

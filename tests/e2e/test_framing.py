@@ -1,0 +1,172 @@
+"""Where a request's body begins and ends: lengths, chunks, Expect, and the limits on them."""
+
+import gzip
+import http.client
+import json
+import socket
+import subprocess
+import time
+import uuid
+
+import pytest
+from server import DAY, Reply, lines, row
+
+POST = b"POST /v1/totals HTTP/1.1\r\n"
+CHUNKED = POST + b"Transfer-Encoding: chunked\r\n\r\n"
+ROW = lines([row(valid=5)])
+SIZE = b"%x" % len(ROW)
+
+
+def connect(server):
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=20)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connection
+
+
+def reply_on(connection):
+    response = http.client.HTTPResponse(connection)
+    response.begin()
+    return Reply(response)
+
+
+def exchange(server, *pieces, pause=0.0):
+    with connect(server) as connection:
+        for piece in pieces:
+            connection.sendall(piece)
+            time.sleep(pause)
+        return reply_on(connection)
+
+
+@pytest.mark.parametrize("path", [b"/v1/totals", b"/v1/runs/r/totals"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"HTTP/1.0\r\n",
+        b"HTTP/1.1\r\n",
+        b"HTTP/1.1\r\nTransfer-Encoding: identity\r\n",
+        b"HTTP/1.1\r\nContent-Length : %d\r\n" % len(ROW),
+        b"HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: %d\r\n" % len(ROW),
+    ],
+)
+def test_rows_with_no_clear_length_are_refused(server, path, rest):
+    server.ok("PUT", "/v1/runs/r", DAY)
+    reply = exchange(server, b"POST %s %s\r\n%s" % (path, rest, ROW * 10_000))
+    assert reply.error == (400, "bad_body") and reply.headers["Connection"] == "close"
+    assert server.valid() == 0
+
+
+@pytest.mark.parametrize("when", ["with the headers", "later"])
+def test_a_commit_doesnt_go_ahead_without_guards_that_had_no_length(server, when):
+    server.stage("r", DAY, [row(valid=5)])
+    head = b"POST /v1/runs/r/commit HTTP/1.1\r\nContent-Type: application/json\r\n\r\n"
+    guards = b'\r\n{"totals":{"valid":6}}'
+    pieces = [head, guards] if when == "later" else [head + guards]
+    reply = exchange(server, *pieces, pause=0.3)
+    assert reply.error == (400, "bad_body") and "Content-Length" in reply.message
+    assert server.ok("GET", "/v1/runs/r")["state"] == "staged"
+
+
+def test_a_post_that_needs_no_body_needs_no_length(server):
+    def post(path):
+        command = ["curl", "--silent", "--fail", "--noproxy", "*", "-X", "POST", server.url + path]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    server.stage("r", DAY, [row(valid=5)])
+    assert post("/v1/runs/r/commit")["state"] == "committed"
+    assert post("/v1/runs/r/withdraw")["state"] == "withdrawn"
+    assert "tiers" in post("/v1/admin/compact")
+    server.stage("next", DAY, [row(valid=6)])
+    pipelined = b"POST /v1/runs/next/commit HTTP/1.1\r\n\r\nGET /healthz HTTP/1.1\r\n\r\n"
+    assert exchange(server, pipelined).json["state"] == "committed"
+    assert exchange(server, CHUNKED + b"0\r\n\r\n").json["accepted"] == 0
+
+
+@pytest.mark.parametrize("step", [1, 7, 1000])
+def test_chunk_extensions_and_trailers_are_passed_over(server, step):
+    body = b'9;a=b\r\n{"x":";",\r\n%X \t; q="1;2"\r\n%s\r\n' % (len(ROW) - 1, ROW[1:])
+    request = CHUNKED + body + b"0;last\r\nChecksum: 1\r\n\r\n"
+    pieces = [request[i : i + step] for i in range(0, len(request), step)]
+    assert exchange(server, *pieces, pause=0.001).json["accepted"] == 1
+    assert server.valid() == 5
+
+
+def test_chunks_of_any_size_arrive_whole(server, rng):
+    body, pieces, at = lines(row(ad=f"a;{ad}") for ad in range(30_000)), [CHUNKED], 0
+    while chunk := body[at : at + rng.choice([1, 100, 4096, 300_000])]:
+        pieces.append(b"%x;n=%d\r\n%s\r\n" % (len(chunk), at, chunk))
+        at += len(chunk)
+    assert exchange(server, b"".join(pieces) + b"0\r\n\r\n").json["accepted"] == 30_000
+    assert server.valid(ad="a;29999") == 1
+
+
+def test_rows_in_two_transfer_codings_are_stored_or_refused(server):
+    """Debian's libevent reads such chunks. Upstream's 2.1.12 takes the request to have no body."""
+    body = gzip.compress(ROW)
+    head = POST + b"Transfer-Encoding: gzip, chunked\r\n\r\n"
+    reply = exchange(server, head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body))
+    assert (reply.status, server.valid()) in ((200, 5), (400, 0))
+
+
+@pytest.mark.parametrize(
+    "body, words",
+    [
+        (b"0" * (4 << 20), "4096 bytes"),
+        (b"1;" + b"x" * 5000, "4096 bytes"),
+        (b"%s\r\n%s\r\n \r\n\r\n" % (SIZE, ROW), "hexadecimal"),
+        (b"\r\n" * 10_000, "hexadecimal"),
+        (b"%x\r\n%s0\r\n\r\n" % (len(ROW), ROW), "longer than its size"),
+    ],
+    ids=["endless size", "endless extension", "blank size", "endless blank lines", "no line end"],
+)
+def test_a_broken_chunk_is_refused_and_the_connection_closed(new, body, words):
+    server = new({"limits": {"body_bytes": 1 << 20}}).start()
+    with connect(server) as connection:
+        connection.sendall(CHUNKED + body)
+        reply = reply_on(connection)
+        assert reply.error == (400, "bad_body") and words in reply.message
+        assert connection.recv(1) == b""
+    assert server.valid() == 0
+
+
+def test_expect_is_answered_before_the_body_is_sent(new):
+    server = new({"limits": {"body_bytes": 1000}}).start()
+    head = POST + b"Expect: %s\r\nContent-Length: %d\r\n\r\n"
+    with connect(server) as connection:
+        connection.sendall(head % (b"100-Continue", len(ROW)))
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(ROW)
+        assert reply_on(connection).json["accepted"] == 1
+    assert exchange(server, head % (b"100-continue", 1001)).error == (413, "too_large")
+    assert exchange(server, head % (b"miracles", 10)).error == (417, "bad_parameter")
+
+
+def test_an_oversized_body_is_told_the_limit(new):
+    server = new({"limits": {"body_bytes": 1000}}).start()
+    chunk = b"1f4\r\n" + b" " * 500 + b"\r\n"
+    assert exchange(server, CHUNKED + chunk * 2 + b"0\r\n\r\n").status == 200
+    for reply in (
+        server.post(b" " * (20 << 20)),
+        exchange(server, CHUNKED + chunk * 40_000),
+        exchange(server, CHUNKED + b"1" + b"0" * 16 + b"\r\n\r\n"),
+    ):
+        assert reply.error == (413, "too_large") and "1000 bytes" in reply.message
+
+
+def test_a_long_filter_is_told_the_limit(server):
+    ads = [str(uuid.UUID(int=i)) for i in range(10_000)]
+    server.send(row(ad=ads[0], valid=5))
+    assert server.valid(ad=",".join(ads[:6000])) == 5
+    for reply in (
+        server.ask("/v1/clicks", {**DAY, "ad": ",".join(ads)}),
+        server.call("GET", "/v1/top", Cookie="x" * 300_000),
+    ):
+        assert reply.error == (400, "bad_parameter") and "262144 bytes" in reply.message
+
+
+def test_pipelined_requests_are_answered_in_order_up_to_a_bad_one(server):
+    good = CHUNKED + b"%s;a\r\n%s\r\n0\r\n\r\n" % (SIZE, ROW)
+    with connect(server) as connection:
+        connection.sendall(good * 2 + CHUNKED + b"x\r\n" + good)
+        replies = b"".join(iter(lambda: connection.recv(1 << 16), b"")).split(b"HTTP/1.1 ")[1:]
+    assert [reply[:3] for reply in replies] == [b"200", b"200", b"400"]
+    assert b"bad_body" in replies[2]
