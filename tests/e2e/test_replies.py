@@ -6,6 +6,7 @@ import socket
 import time
 from contextlib import ExitStack
 
+import pytest
 from server import row, wait_until
 from test_limits import connect, start_capped, still_works
 
@@ -93,6 +94,21 @@ def test_stopping_waits_for_a_slow_reader_but_not_for_one_that_has_stalled(serve
             time.sleep(0.1)
         assert is_whole(slow)
         assert server.process.wait(40) == 0
+
+
+def test_the_idle_timeout_spares_a_slow_reader_but_not_one_that_reads_nothing(server):
+    """At 5 KB a second, the kernel's buffer has no room for our next write for over a minute."""
+    fill(server)
+    with ExitStack() as stack:
+        slow, stalled = (
+            begin(connect(stack, server, QUERY + b"HTTP/1.1\r\n\r\n")) for _ in range(2)
+        )
+        for _ in range(70):
+            slow.read(5000)
+            time.sleep(1)
+        assert is_whole(slow)
+        with pytest.raises(http.client.IncompleteRead):
+            stalled.read()
 
 
 def test_every_way_of_closing_gives_the_descriptor_back(server):
