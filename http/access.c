@@ -69,7 +69,8 @@ bool access_screen(const struct access *access, struct exchange *exchange, bool 
     const bool listed = is_listed(access, origin);
     if (listed) {
         exchange_add_header(exchange, "Access-Control-Allow-Origin", origin);
-        exchange_add_header(exchange, "Access-Control-Expose-Headers", "Retry-After, Clickroll-Warnings");
+        exchange_add_header(exchange, "Access-Control-Expose-Headers",
+                            "Retry-After, Clickroll-Warnings, Clickroll-Next-Page");
     }
     *answered = strcmp(exchange->method, "OPTIONS") == 0;
     if (*answered) return answer_preflight(exchange, origin, listed, err);

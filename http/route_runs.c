@@ -175,6 +175,16 @@ static void log_warnings(const struct warnings *warnings) {
                       warning_code_name(code));
 }
 
+/* So that a query straight after a correction's commit has the topic's newer rows. */
+static bool await_reread(struct feed *feed, const struct run *run, struct warnings *warnings,
+                         struct error *err) {
+    return run->spec.kind != RUN_CORRECTION || feed_await_reread(feed) ||
+           warnings_add(warnings, WARN_REREAD, err,
+                        "the Kafka rows that arrived after run %.*s was staged have not all been "
+                        "read again yet, so its range may be too low; see kafka in /v1/status",
+                        TEXT_SHOWN(run->spec.id));
+}
+
 bool route_commit_run(struct call *call, struct error *err) {
     static const char *const keys[] = {"totals", "tolerance", "force", NULL};
     json_t *body = control_read(call, keys, err);
@@ -185,6 +195,10 @@ bool route_commit_run(struct call *call, struct error *err) {
     apply_default_tolerance(&commit.guards, call->api->options.run_tolerance);
     ok = ok &&
          runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run, err);
+    if (ok && !await_reread(call->api->options.feed, run, &commit.warnings, err)) {
+        run_release(run);
+        ok = false;
+    }
     if (ok) log_warnings(&commit.warnings);
     ok = ok && reply_with(call, run, &commit.warnings, err);
     warnings_free(&commit.warnings);

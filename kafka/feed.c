@@ -333,8 +333,5 @@ bool feed_await_reread(struct feed *feed) {
     while ((state = reread_state(feed, commit_order)) == REREAD_UNDER_WAY &&
            clock_steady_ms() < deadline_ms)
         usleep(1000 * REREAD_POLL_MS);
-    if (state != REREAD_DONE)
-        log_event(LOG_WARNING, "the rows that arrived while a correction was staged have not all "
-                               "been read again yet; its range may be too low until they are");
     return state == REREAD_DONE;
 }

@@ -48,6 +48,6 @@ bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
 bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err);
 
 /* Waits, for ten seconds at most, until the rows that committed corrections wiped have been read
- * again (reread.h). If they haven't, it logs a warning and returns false; the reread goes on, and
+ * again (reread.h). If they haven't, it returns false; the reread goes on, and
  * holds asOf until it ends. Accepts NULL. */
 bool feed_await_reread(struct feed *feed);

@@ -64,17 +64,6 @@ static void flag_rows_in(struct span range, const struct batch *batch, uint8_t *
         flags[i] |= batch_start(batch, i) >= range.from && batch_start(batch, i) < range.to;
 }
 
-static void keep_rows(struct batch *batch, const uint8_t *flags) {
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->rows.count; i++) {
-        if (!flags[i]) continue;
-        batch->ids.items[kept] = batch->ids.items[i];
-        batch->sources.items[kept++] = batch->sources.items[i];
-    }
-    batch->ids.count = batch->sources.count = kept;
-    rows_keep(&batch->rows, flags);
-}
-
 /* The store itself drops those among them that lie before a fence. */
 static bool keep_corrected_ranges(struct store *store, struct reread reread, struct batch *batch,
                                   struct error *err) {
@@ -87,7 +76,7 @@ static bool keep_corrected_ranges(struct store *store, struct reread reread, str
             flag_rows_in(run->spec.range, batch, flags);
     }
     snapshot_release(snapshot);
-    keep_rows(batch, flags);
+    batch_keep(batch, flags);
     free(flags);
     return true;
 }

@@ -58,10 +58,12 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
 void batch_keep(struct batch *batch, const uint8_t *flags) {
     const size_t count = batch->rows.count;
     rows_keep(&batch->rows, flags);
-    batch->sources.count = batch->rows.count;
+    batch->ids.count = batch->sources.count = batch->rows.count;
     if (batch->rows.count == count) return;
-    struct row_source *sources = batch->sources.items;
-    for (size_t i = 0, kept = 0; i < count; kept += flags[i++]) sources[kept] = sources[i];
+    for (size_t i = 0, kept = 0; i < count; kept += flags[i++]) {
+        batch->ids.items[kept] = batch->ids.items[i];
+        batch->sources.items[kept] = batch->sources.items[i];
+    }
 }
 
 static int compare_rejects(const void *left, const void *right) {

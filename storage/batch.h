@@ -96,7 +96,7 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
 bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
                   struct error *err);
 
-/* Keeps the rows whose flag is 1, with their sources. Their `ids` are no longer valid. */
+/* Keeps the rows whose flag is 1, with their ids and sources. */
 void batch_keep(struct batch *batch, const uint8_t *flags);
 void batch_reject(struct batch *batch, struct row_source source, enum reject_code code,
                   const char *format, ...) PRINTF_LIKE(4);

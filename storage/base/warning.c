@@ -8,7 +8,7 @@ const char *warning_code_name(enum warning_code code) {
     static const char *const names[WARNING_CODES] = {
         [WARN_COARSE_RUN] = "coarse_run", [WARN_LOST] = "lost",
         [WARN_ZEROED] = "zeroed",         [WARN_DRIFT] = "drift",
-        [WARN_REINSTATED] = "reinstated",
+        [WARN_REINSTATED] = "reinstated", [WARN_REREAD] = "reread",
     };
     return names[code];
 }

@@ -9,6 +9,7 @@ enum warning_code {
     WARN_ZEROED,
     WARN_DRIFT,
     WARN_REINSTATED,
+    WARN_REREAD,
     WARNING_CODES,
 };
 
