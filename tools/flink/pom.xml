@@ -121,7 +121,10 @@
         <artifactId>spotless-maven-plugin</artifactId>
         <version>2.44.5</version>
         <configuration>
-          <java><googleJavaFormat><version>1.28.0</version></googleJavaFormat></java>
+          <java>
+            <includes><include>src/**/*.java</include><include>sql/*.java</include></includes>
+            <googleJavaFormat><version>1.28.0</version></googleJavaFormat>
+          </java>
         </configuration>
       </plugin>
       <plugin>
