@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import urllib.error
@@ -11,7 +12,18 @@ from contextlib import ExitStack
 
 import pytest
 from broker import Topic, free_ports
-from pipeline import FLINK, Balancer, Job, Reader
+from confluent_kafka import Producer
+from pipeline import (
+    FLINK,
+    ROOT,
+    Balancer,
+    Job,
+    OwnBroker,
+    Reader,
+    run_sql,
+    transactional_ids,
+    written,
+)
 from server import DAY, cli, iso, lines, wait_until
 
 from clicks import COLUMNS, FIRST, MEASURES, click, count, random_clicks, totals_in
@@ -121,6 +133,11 @@ def test_clicks_reach_the_invoice_through_failures(broker, new, rng, tmp_path, c
     assert unreadable.read(3)[0] == b"{broken"
     wait_until(lambda: sum(job.metric("parts.lateClicks")) == 1, PATIENCE, 0.5)
     assert min(job.metric("parts.numRecordsIn")) > len(second[2000:]) / 3
+    assert job.listens_on() == {"127.0.0.1"}
+
+    # Each of three sinks has two subtasks, and each of those reuses a few ids.
+    wait_until(lambda: job.ask("/checkpoints")["latest"]["completed"]["id"] > 8, PATIENCE, 0.5)
+    assert 3 * 2 <= len(transactional_ids(broker, f"clickroll-{clicks.name}-")) <= 3 * 2 * 4
 
     newcomer = make_node(new, tmp_path, totals)
     shutil.copytree(nodes[0].folder / "backups" / "seed", newcomer.data)
@@ -156,6 +173,107 @@ def test_clicks_reach_the_invoice_through_failures(broker, new, rng, tmp_path, c
 def archived(folder):
     files = folder.glob("2024-10-14/00/clicks-*.jsonl.gz")
     return "".join(gzip.decompress(file.read_bytes()).decode() for file in files)
+
+
+def small_pipeline(broker, new, tmp_path, partitions):
+    """The topics, a node, and a job that is yet to be started."""
+    clicks, totals = Topic(broker).create(partitions), Topic(broker).create(1)
+    for side in ("late", "unreadable"):
+        Topic(broker, f"{clicks.name}-{side}").create(1)
+    node = new({**totals.config, "measures": ["cost"]}).start()
+    job = Job(tmp_path / "job", node.folder / "config.json", clicks.name)
+    return clicks, totals, node, job
+
+
+def test_totals_outlive_a_transaction_that_is_aborted_and_forgotten(new, tmp_path, cleanup):
+    broker = OwnBroker(tmp_path / "kafka")
+    cleanup.callback(broker.stop)
+    clicks, totals, node, job = small_pipeline(broker.start(), new, tmp_path, partitions=1)
+    clicks.send(*(sent := [click(ad=ad) for ad in range(8)]))
+    by_hand = [f"-Dexecution.checkpointing.{key}=1h" for key in ("interval", "min-pause")]
+    cleanup.callback(job.start(*by_hand, "-Drestart-strategy.type=none").kill)
+
+    def uncommitted():
+        return sum(message.key() != b"watermark" for message in written(broker, totals.name))
+
+    # Taking over an id aborts its transaction, as the broker does when one times out.
+    wait_until(lambda: uncommitted() == len(sent), PATIENCE, 0.5)
+    for name in transactional_ids(broker, f"clickroll-{clicks.name}-{totals.name}-totals"):
+        Producer({**broker.settings, "transactional.id": name}).init_transactions(60)
+    job.ask("/checkpoints", "POST")
+    assert job.process.wait(PATIENCE) == 1 and "Failed to commit" in job.log.read_text()
+    assert not stored(node)
+
+    broker.stop()
+    broker.start(
+        "transactional.id.expiration.ms=10000",
+        "transaction.remove.expired.transaction.cleanup.interval.ms=500",
+    )
+    wait_until(lambda: not transactional_ids(broker, "clickroll-"), PATIENCE, 0.5)
+    job.start()
+    wait_until(lambda: stored(node) == count(sent), PATIENCE, 0.5)
+    assert job.ask("/checkpoints")["counts"]["restored"] == 1
+    assert "the broker has forgotten" in job.log.read_text()
+
+
+def test_the_job_stops_at_clicks_that_the_topic_has_deleted(broker, new, tmp_path, cleanup):
+    clicks, _, node, job = small_pipeline(broker, new, tmp_path, partitions=2)
+
+    def lose(partition, *offsets):
+        clicks.send(*(click(ad="lost") for _ in offsets), partition=partition)
+        clicks.delete_records(partition, offsets[-1] + 1)
+
+    # A new job takes the topic as it finds it. It reads a click from partition 0, and none from 1.
+    lose(1, 0)
+    clicks.send(first := click(ad=1))
+    cleanup.callback(job.start().kill)
+    wait_until(lambda: stored(node) == count([first]), PATIENCE, 0.5)
+    job.kill()
+
+    # Even a partition that was added while the job was down must be read from its start.
+    clicks.grow(3)
+    lose(2, 0, 1)
+    assert job.start().process.wait(PATIENCE) == 1
+    advice = rf"(?m)^clickroll-flink: .*{clicks.name}-2=0.*--deleted-clicks skip"
+    assert re.search(advice, job.log.read_text())
+
+    lose(0, 1, 2, 3)
+    lose(1, 1)
+    for partition in range(3):
+        clicks.send(first, partition=partition)
+    job.start("--deleted-clicks", "skip")
+    wait_until(lambda: stored(node) == count([first] * 4), PATIENCE, 0.5)
+    skipped = re.findall(r"deleted offsets (\d+ to \d+) of .*-(\d)", job.log.read_text())
+    assert set(skipped) == {("1 to 3", "0"), ("1 to 1", "1"), ("0 to 1", "2")}
+
+
+def test_the_sql_recipe_agrees_with_rollup(broker, new, tmp_path, cleanup):
+    clicks, totals = Topic(broker).create(1), Topic(broker).create(1)
+    truths = [True, False, 1, 0, 1.0, 0.0, "1", "0", "TRUE", "False", "t", "F", "", None]
+    sent = [
+        click(ad=f"{name} {truth!r}", **{name: truth})
+        for name in ("invalid", "valid")
+        for truth in truths
+    ]
+    sent += [click(invalid=1, valid=False), click(ad=7.0), click(ad="7"), click(country=" US ")]
+    sent += [click(ad="007", device=unknown) for unknown in (None, "", "NULL", "\\N")]
+    clicks.send(*sent)
+    (tmp_path / "clicks.jsonl").write_bytes(lines(sent))
+    rollup = cli("rollup", tmp_path / "clicks.jsonl")
+    assert rollup.returncode == 0, rollup.stderr
+
+    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.S)[1]
+    for shown, ours in {"'clicks'": f"'{clicks.name}'", "'totals'": f"'{totals.name}'"}.items():
+        recipe = recipe.replace(shown, ours)
+    job = run_sql(recipe.replace("127.0.0.1:9092", broker.address), tmp_path)
+    cleanup.callback(job.kill)
+    node = new({**totals.config, "measures": ["cost"]}).start()
+    right = totals_in(rollup.stdout)
+    wait_until(lambda: stored(node) == right or job.poll() is not None, PATIENCE, 0.5)
+    assert stored(node) == right, (tmp_path / "log").read_text()
+
+    clicks.send(click(invalid="yes"))
+    assert job.wait(PATIENCE) == 1 and "invalid=yes" in (tmp_path / "log").read_text()
 
 
 ODD_CLICKS = r"""
@@ -194,9 +312,9 @@ def test_the_batch_job_agrees_with_rollup(new, rng, tmp_path):
     theirs = subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=PATIENCE)
     for done in (ours, theirs):
         assert done.returncode == 3 and "skipped lines: 7" in done.stderr, done.stderr
-    written = "".join(file.read_text() for file in (tmp_path / "out" / "totals").iterdir())
-    assert len(totals_in(written)) > 3000
-    assert sorted(written.splitlines()) == sorted(ours.stdout.splitlines())
+    output = "".join(file.read_text() for file in (tmp_path / "out" / "totals").iterdir())
+    assert len(totals_in(output)) > 3000
+    assert sorted(output.splitlines()) == sorted(ours.stdout.splitlines())
 
     hour = {"from": "2024-10-14T01:00Z", "to": "2024-10-14T02:00Z"}
     flags += ["--from", hour["from"], "--to", hour["to"], "--output", tmp_path / "hour"]

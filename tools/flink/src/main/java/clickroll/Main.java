@@ -2,6 +2,7 @@ package clickroll;
 
 import java.util.Arrays;
 import java.util.List;
+import org.apache.flink.util.ExceptionUtils;
 
 /** Clicks in, totals out: from a topic as they come, or from an archive. */
 public final class Main {
@@ -16,6 +17,7 @@ public final class Main {
         --kafka-properties FILE   for the Java client, such as its TLS settings
         --idle-seconds N          a partition this quiet holds no window open (default 30)
         --moved AD,...            ads that have been moved to another owner; totals name none
+        --deleted-clicks skip     resume past clicks that the topic has deleted (default: stop)
 
       batch FILE...: recounts JSON Lines, as 'clickroll rollup' does.
         --output URI              gets totals/, and skipped/ for lines that can't be read
@@ -30,6 +32,7 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) throws Exception {
+    Thread.currentThread().setUncaughtExceptionHandler(Main::exitAfter);
     String mode = args.length > 0 ? args[0] : "";
     List<String> rest = Arrays.stream(args).skip(1).toList();
     try {
@@ -43,5 +46,17 @@ public final class Main {
       System.err.println("clickroll-flink: " + wrong.getMessage());
       System.exit(2);
     }
+  }
+
+  /**
+   * Ends a local cluster, whose threads can outlive a failed job. On a real cluster Flink catches
+   * the failure first, and reports it itself.
+   */
+  private static void exitAfter(Thread thread, Throwable failure) {
+    ExceptionUtils.findSerializedThrowable(failure, Unusable.class, thread.getContextClassLoader())
+        .ifPresentOrElse(
+            cause -> System.err.println("clickroll-flink: " + cause.getMessage()),
+            failure::printStackTrace);
+    System.exit(1);
   }
 }

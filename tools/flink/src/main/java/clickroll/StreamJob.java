@@ -23,7 +23,10 @@ final class StreamJob {
     Topics topics = new Topics(flags, config);
     StreamExecutionEnvironment env = flags.environment();
     checkpoint(env, flags);
-    var source = env.fromSource(topics.clicks(config), watermarks(flags), "clicks").uid("clicks");
+    var source =
+        env.fromSource(
+                topics.clicks(config), watermarks(flags), "clicks", TypeInformation.of(Click.class))
+            .uid("clicks");
     source.sinkTo(Archive.at(flags.require("--archive", null))).name("archive").uid("archive");
     count(source, config, topics, Set.copyOf(Arrays.asList(flags.take("--moved", "").split(","))));
     if (!flags.words.isEmpty()) {
@@ -55,7 +58,13 @@ final class StreamJob {
             .forceNonParallel()
             .uid("watermarks");
 
-    totals.union(marks).sinkTo(topics.totals()).name("totals").uid("totals-sink");
+    totals
+        .union(marks)
+        .transform("resend", totals.getType(), new Resend())
+        .uid("resend")
+        .sinkTo(topics.totals())
+        .name("totals")
+        .uid("totals-sink");
     parts.getSideOutput(Parts.LATE).sinkTo(topics.side("late")).name("late").uid("late-sink");
     clicks
         .getSideOutput(Readable.UNREADABLE)

@@ -1,6 +1,6 @@
 package clickroll;
 
-/** A flag, a config or a click that can't be used. The message says why, to the user. */
+/** A flag, a config, a topic or a click that can't be used. The message says why, to the user. */
 final class Unusable extends Exception {
   private static final long serialVersionUID = 1;
 
