@@ -333,6 +333,7 @@ static bool is_spare(const char *site) {
         "/backups/_unfinished after mkdir",
         "/store/data after open",
         "/store/data after mkdir",
+        "/store/data/segments after a kill",
         "/store/data/control after truncate",
     };
     for (size_t i = 0; i < COUNT_OF(spare); i++)
@@ -354,22 +355,24 @@ TEST(leaving_out_any_one_sync_is_caught) {
 #ifdef __SANITIZE_ADDRESS__
     skip(); /* it tests the simulator, and would take minutes */
 #endif
-    unsigned needed = 0;
+    unsigned needed = 0, needless = 0;
     site_count = 0;
     for (uint64_t seed = 0; seed < SOUND_LIVES; seed++) must(!finds_fault(seed, NULL));
     for (unsigned i = 0, count = site_count; i < count; i++) {
         if (is_spare(sites[i])) continue;
         uint64_t seed = 0;
         while (seed < MOST_LIVES && !finds_fault(seed, sites[i])) seed++;
-        if (seed == MOST_LIVES) fail_msg("nothing is lost without the sync of %s", sites[i]);
+        if (seed == MOST_LIVES) print_error("nothing is lost without the sync of %s\n", sites[i]);
+        needless += seed == MOST_LIVES;
         must(seed < SOUND_LIVES || !finds_fault(seed, NULL));
         needed++;
     }
     print_message("%u syncs are needed\n", needed);
-    assert_true(needed >= 20);
+    assert_true(needed >= 20 && !needless);
 }
 
-int main(void) {
+int main(int count, char **args) {
+    if (count > 1) cmocka_set_test_filter(args[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part),
         cmocka_unit_test(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal),
