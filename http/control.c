@@ -1,5 +1,8 @@
 #include "http/control.h"
 
+#include "query/range.h"
+#include "storage/base/clock.h"
+
 enum { LARGEST_BODY_BYTES = 64 << 10 };
 
 static bool check_keys(json_t *body, const char *const *keys, struct error *err) {
@@ -39,6 +42,17 @@ json_t *control_read(struct call *call, const char *const *keys, struct error *e
         return body;
     json_decref(body);
     return NULL;
+}
+
+bool control_range(json_t *body, const char *subject, struct span *range, struct error *err) {
+    char from[U64_DIGITS], to[U64_DIGITS];
+    struct range_words words = {.must_be_exact = true};
+    if (!control_word(body, "from", from, &words.from, err) ||
+        !control_word(body, "to", to, &words.to, err))
+        return false;
+    if (!words.from.data || !words.to.data)
+        return error_set(err, ERR_INVALID, "%s needs from and to", subject);
+    return range_parse(words, zone_utc(), clock_now(), range, err);
 }
 
 json_t *control_get(json_t *body, const char *key) {

@@ -10,6 +10,8 @@
  * are null are kept. NULL on failure. Call it on a worker. */
 json_t *control_read(struct call *call, const char *const *keys, struct error *err);
 
+/* The members `from` and `to`, which are both required, in UTC. `subject` is what needs them. */
+bool control_range(json_t *body, const char *subject, struct span *range, struct error *err);
 /* A member, or NULL if it is absent or null. */
 json_t *control_get(json_t *body, const char *key);
 /* A string member; `data` is NULL if it is absent or null. */

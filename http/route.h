@@ -41,7 +41,7 @@ route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_
 route route_diff_run, route_export, route_move_ad;
 route route_dashboard, route_web_file, route_openapi, route_schema;
 route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
-route route_clear_lost;
+route route_clear_lost, route_accept_clock;
 
 /* The member `lost` of /v1/status. */
 void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot);

@@ -61,6 +61,10 @@ bool route_compact(struct call *call, struct error *err) {
     return store_compact(call->store, err) && route_status(call, err);
 }
 
+bool route_accept_clock(struct call *call, struct error *err) {
+    return store_accept_clock(call->store, err) && route_status(call, err);
+}
+
 bool route_backup(struct call *call, struct error *err) {
     static const char *const keys[] = {"name", NULL};
     const char *parent = call->api->options.backup_directory;

@@ -1,8 +1,7 @@
 /* The ranges that a repair couldn't save: how they are shown, and how an operator clears them. */
 #include "http/control.h"
 #include "http/reply.h"
-#include "query/range.h"
-#include "storage/base/clock.h"
+#include "storage/base/instant.h"
 #include "storage/base/log.h"
 
 void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot) {
@@ -18,24 +17,12 @@ void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot) {
     buffer_add_char(out, ']');
 }
 
-static bool read_range(json_t *body, struct span *range, struct error *err) {
-    char from[U64_DIGITS], to[U64_DIGITS];
-    struct range_words words = {.must_be_exact = true};
-    if (!control_word(body, "from", from, &words.from, err) ||
-        !control_word(body, "to", to, &words.to, err))
-        return false;
-    if (!words.from.data || !words.to.data)
-        return error_set(err, ERR_INVALID,
-                         "give from and to, the range whose rows have been sent again");
-    return range_parse(words, zone_utc(), clock_now(), range, err);
-}
-
 bool route_clear_lost(struct call *call, struct error *err) {
     static const char *const keys[] = {"from", "to", NULL};
     json_t *body = control_read(call, keys, err);
     struct span range;
-    const bool ok =
-        body && read_range(body, &range, err) && store_clear_lost(call->store, range, err);
+    const bool ok = body && control_range(body, "clearing", &range, err) &&
+                    store_clear_lost(call->store, range, err);
     json_decref(body);
     if (!ok) return false;
     log_event(LOG_INFO, "nothing from %s to %s counts as lost any more",

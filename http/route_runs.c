@@ -1,7 +1,6 @@
 /* /v1/runs: all but a run's rows and its diff. */
 #include "http/control.h"
 #include "http/reply.h"
-#include "query/range.h"
 #include "query/reconcile.h"
 #include "query/review.h"
 #include "storage/base/clock.h"
@@ -72,17 +71,6 @@ static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct erro
     return true;
 }
 
-static bool read_range(json_t *body, struct span *range, struct error *err) {
-    char from[U64_DIGITS], to[U64_DIGITS];
-    struct range_words words = {.must_be_exact = true};
-    if (!control_word(body, "from", from, &words.from, err) ||
-        !control_word(body, "to", to, &words.to, err))
-        return false;
-    if (!words.from.data || !words.to.data)
-        return error_set(err, ERR_INVALID, "a run needs from and to");
-    return range_parse(words, zone_utc(), clock_now(), range, err);
-}
-
 /* A run that is there already needs no fence, and so no broker. */
 static bool stage(struct call *call, struct run_spec spec, bool *created, struct run **run,
                   struct error *err) {
@@ -105,9 +93,10 @@ bool route_stage_run(struct call *call, struct error *err) {
     struct run_spec spec = {.id = call->id, .kind = RUN_FINAL, .grain = TIER_MINUTE};
     struct run *run;
     bool created;
-    const bool ok =
-        body && read_kind_and_grain(body, &spec, err) && read_range(body, &spec.range, err) &&
-        control_text(body, "rules", &spec.rules, err) && stage(call, spec, &created, &run, err);
+    const bool ok = body && read_kind_and_grain(body, &spec, err) &&
+                    control_range(body, "a run", &spec.range, err) &&
+                    control_text(body, "rules", &spec.rules, err) &&
+                    stage(call, spec, &created, &run, err);
     json_decref(body);
     if (ok && created) call->exchange->status = 201;
     return ok && reply_with(call, run, NULL, err);

@@ -52,6 +52,7 @@ static const struct endpoint endpoints[] = {
     {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, LANE_ADMIN, 0},
     {"GET", "/v1/status", route_status, SCOPE_ADMIN, LANE_WATCH, 0},
     {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, LANE_ADMIN, 0},
+    {"POST", "/v1/admin/clock/accept", route_accept_clock, SCOPE_ADMIN, LANE_ADMIN, 0},
     {"POST", "/v1/admin/lost/clear", route_clear_lost, SCOPE_ADMIN, LANE_ADMIN, 0},
     {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, LANE_ADMIN, 0},
     {"GET", "/v1/openapi.json", route_openapi, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},

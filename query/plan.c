@@ -39,8 +39,8 @@ static bool warn_if_lost(const struct planner *planner, struct span span, struct
     return !lost || planner->plan->warnings.messages[WARN_LOST] ||
            warnings_add(&planner->plan->warnings, WARN_LOST, err,
                         "the figures may be too low: damage has lost rows of this range, the first "
-                        "between %s and %s. An operator can send them again or commit a run; "
-                        "/v1/status lists the lost ranges",
+                        "between %s and %s. An operator can commit a correction, or send the rows "
+                        "again and POST /v1/admin/lost/clear",
                         shown(planner, lost->from).text, shown(planner, lost->to).text);
 }
 

@@ -80,9 +80,12 @@ static bool review_drift(const struct review *review, bool passed_tolerance, str
     if (!passed_tolerance && drift_in_all_clicks(&totals) > DOUBTFUL_DRIFT &&
         !warnings_add(review->warnings, WARN_DRIFT, err,
                       "run %.*s has %" PRIu64 " clicks, valid and invalid, but the stream had "
-                      "%" PRIu64 "; if rows are missing or extra, %s",
+                      "%" PRIu64 "; if rows are missing or extra, %s%s",
                       TEXT_SHOWN(review->run->spec.id), all_clicks(&totals, SIDE_RUN),
-                      all_clicks(&totals, SIDE_AGAINST), remedy(review->run)))
+                      all_clicks(&totals, SIDE_AGAINST), remedy(review->run),
+                      all_clicks(&totals, SIDE_AGAINST)
+                          ? ""
+                          : ". History that never passed through the stream always differs"))
         return false;
     raise_drifts(&totals, drift->billionths[DRIFT_OVERALL]);
     drift->is_known = visit_accounts(&breakdown, measure_account, drift, &cause);

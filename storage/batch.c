@@ -31,6 +31,7 @@ void batch_free(struct batch *batch) {
     for (size_t i = 0; i < batch->rejects.count; i++) free(batch->rejects.items[i].message);
     free(batch->rejects.items);
     free(batch->sources.items);
+    free(batch->unreadable.items);
 }
 
 bool batch_reserve(struct batch *batch, size_t more, struct error *err) {

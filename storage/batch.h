@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/interner.h"
+#include "storage/base/span_set.h"
 #include "storage/catalog.h"
 #include "storage/rows.h"
 #include "storage/tier.h"
@@ -74,6 +75,7 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
+    struct span_set unreadable;    /* the windows of the rows that were rejected as corrupt */
     int64_t newest_minute;         /* among the stream's accepted rows */
     uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
     LIST(struct reject) rejects;

@@ -44,6 +44,7 @@ static void check_stack(struct inventory *inventory, const struct stack *stack) 
             check_segment(inventory, stack->tiers[tier]->items[i].segment);
 }
 
+/* On a full disk the files stay where they are, so that the store can still be read. */
 static bool clear_unnamed(const struct inventory *inventory, struct error *err) {
     const struct inventory_options *options = inventory->options;
     size_t set_aside = 0;
@@ -51,10 +52,10 @@ static bool clear_unnamed(const struct inventory *inventory, struct error *err) 
         const struct listed_file *file = &inventory->listed.items[i];
         if (file->is_named) continue;
         const struct path path = segment_files_path(options->files, file->number);
-        if (options->follows_crash)
-            options->fs->remove(options->fs, path.text);
-        else if (aside_move(options->fs, options->directory, path.text, err))
+        if (aside_move(options->fs, options->directory, path.text, err))
             set_aside++;
+        else if (err->code == ERR_DISK_FULL)
+            segment_files_skip_number(options->files, file->number);
         else
             return false;
     }
@@ -62,7 +63,8 @@ static bool clear_unnamed(const struct inventory *inventory, struct error *err) 
         log_event(
             LOG_WARNING,
             "%zu segment files that the manifest doesn't name are now in %s/" DAMAGED_DIRECTORY
-            "; if older files were copied into the directory, the figures lack their rows",
+            ". After a crash they are unfinished work, and may be deleted; but if older files were "
+            "copied into the directory, the figures lack their rows",
             set_aside, options->directory);
     return true;
 }

@@ -7,12 +7,10 @@ struct inventory_options {
     struct fs *fs;
     const char *directory; /* the data directory */
     struct segment_files *files;
-    /* The manifest is known to be the newest, and the last process died with the store open. */
-    bool follows_crash;
 };
 
 /* Logs each segment whose file is missing, and marks it as damaged. Files that the manifest doesn't
- * name are removed if a crash explains them, and are otherwise set aside (aside.h). No segment may
- * be created before this has run. */
+ * name are set aside (aside.h): a crash leaves such files, but so does copying an older directory
+ * over this one. No segment may be created before this has run. */
 bool inventory_take(const struct inventory_options *options, const struct snapshot *snapshot,
                     struct error *err);

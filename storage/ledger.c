@@ -166,14 +166,15 @@ static bool read_catalog_record(void *catalog, struct cursor *record, struct err
     return catalog_decode(catalog, record, err);
 }
 
-/* Opening the catalog cuts it to the size that the manifest knows. Unless a crash explains the
- * rest, a copy is kept. */
+/* Opening the catalog cuts it to the size that the manifest knows. The rest may be the ids of
+ * segments that are set aside, so it is kept with them, if the disk has room. */
 static bool keep_longer_catalog(const struct ledger *ledger, const char *path, struct error *err) {
     struct text bytes;
-    if (ledger->found.in_use) return true;
     if (!fs_map(ledger->fs, path, &bytes, err)) return false;
     const bool ok = bytes.size <= ledger->checkpoint.catalog_bytes ||
-                    aside_write(ledger->fs, ledger->directory, "catalog", bytes, err);
+                    aside_write(ledger->fs, ledger->directory, "catalog-end",
+                                text_after(bytes, ledger->checkpoint.catalog_bytes), err) ||
+                    err->code == ERR_DISK_FULL;
     ledger->fs->unmap(ledger->fs, bytes);
     return ok;
 }
@@ -225,10 +226,8 @@ static bool rewrite_manifest(struct ledger *ledger, struct error *err) {
 }
 
 bool ledger_start(struct ledger *ledger, struct log_position log, struct error *err) {
-    const struct inventory_options inventory = {.fs = ledger->fs,
-                                                .directory = ledger->directory,
-                                                .files = ledger->files,
-                                                .follows_crash = ledger->found.in_use};
+    const struct inventory_options inventory = {
+        .fs = ledger->fs, .directory = ledger->directory, .files = ledger->files};
     if (!inventory_take(&inventory, ledger->snapshot, err)) return false;
 
     const bool is_format_1 = !ledger->stamp.store_id;
@@ -239,14 +238,16 @@ bool ledger_start(struct ledger *ledger, struct log_position log, struct error *
     }
 
     /* Last, since it must never be ahead of the manifest. */
-    const struct control_state state = {
-        .store_id = ledger->stamp.store_id, .commits = ledger->stamp.commits, .log = log};
+    const struct control_state state = {.store_id = ledger->stamp.store_id,
+                                        .commits = ledger->stamp.commits,
+                                        .log = log,
+                                        .arrived = ledger->found.arrived};
     return control_file_open(&ledger->control, ledger->fs, ledger->directory, state, err);
 }
 
 void ledger_close(struct ledger *ledger) {
     snapshot_release(ledger->snapshot);
-    control_file_close(&ledger->control, ledger->halted);
+    control_file_close(&ledger->control);
     segment_files_close(ledger->files);
     catalog_free(ledger->catalog);
     journal_close(&ledger->catalog_file);

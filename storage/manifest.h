@@ -29,7 +29,7 @@ struct checkpoint {
 struct stamp {
     uint64_t store_id;      /* random, and another in each backup; 0 in format 1 */
     uint64_t commits;       /* how many records the manifest has ever had */
-    int64_t retention_time; /* see retention_clock.h; 0 while nothing expires */
+    int64_t retention_time; /* see retention_clock.h */
 };
 
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out);

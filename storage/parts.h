@@ -5,6 +5,7 @@
  * of its work can't change under it. */
 #pragma once
 
+#include "storage/arrivals.h"
 #include "storage/base/chore.h"
 #include "storage/reserve.h"
 #include "storage/retention_clock.h"
@@ -19,7 +20,7 @@ struct store {
     struct retention_clock retention_clock;
     int64_t saved_retention_time; /* the expiry chore's */
     bool goes_by_watermarks;
-    _Atomic int64_t counted_on_arrival; /* see store_as_of_age */
+    struct arrivals arrivals;
     struct write_counts write_counts;
     atomic_bool last_write_failed;
     struct ledger ledger;

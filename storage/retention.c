@@ -4,19 +4,47 @@ static bool expires_anything(const struct retention *retention) {
     return retention->tier_seconds[TIER_MINUTE] || retention->final_seconds;
 }
 
-struct retention_time retention_read_clock(struct store *store, const struct snapshot *snapshot) {
-    if (!expires_anything(&store->retention)) return (struct retention_time){0};
-    const struct retention_time time =
-        retention_clock_read(&store->retention_clock, !snapshot->newest_minute);
+/* The next commit saves the reading. */
+static struct retention_time read_clock(struct store *store, bool trusts_wall) {
+    const struct retention_time time = retention_clock_read(&store->retention_clock, trusts_wall);
     store->ledger.retention_time = time.reached;
     return time;
 }
 
+static bool has_nothing_to_lose(const struct snapshot *snapshot) {
+    return !snapshot->newest_minute && !snapshot->runs->runs.count;
+}
+
+/* For a store that has saved no time, as in format 1: the latest that it is known to have seen. */
+static int64_t latest_time_seen(const struct snapshot *snapshot) {
+    int64_t latest = snapshot->newest_minute;
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++)
+        latest = max_i64(latest, snapshot->runs->runs.items[i]->staged_at);
+    return latest;
+}
+
+void retention_start_clock(struct store *store, const struct snapshot *snapshot) {
+    const int64_t saved = store->saved_retention_time = store->ledger.retention_time;
+    retention_clock_init(&store->retention_clock,
+                         saved >= EARLIEST_START ? saved : latest_time_seen(snapshot),
+                         !expires_anything(&store->retention));
+    read_clock(store, has_nothing_to_lose(snapshot));
+}
+
+int64_t retention_lag(struct store *store, const struct snapshot *snapshot) {
+    const int64_t lag = read_clock(store, has_nothing_to_lose(snapshot)).lag;
+    return expires_anything(&store->retention) ? lag : 0;
+}
+
+bool retention_accept_clock(struct store *store, struct error *err) {
+    read_clock(store, true);
+    return ledger_commit(&store->ledger, &(struct change){0}, NULL, err);
+}
+
 bool retention_save_clock(struct store *store, struct error *err) {
     struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    const int64_t reached = retention_read_clock(store, snapshot).reached;
+    const int64_t reached = read_clock(store, has_nothing_to_lose(snapshot)).reached;
     snapshot_release(snapshot);
-    if (!reached) store->ledger.retention_time = 0; /* so that it starts afresh when it is needed */
     if (labs(reached - store->saved_retention_time) < HOUR_SECONDS) return true;
     if (!ledger_commit(&store->ledger, &(struct change){0}, NULL, err)) return false;
     store->saved_retention_time = reached;
@@ -26,8 +54,12 @@ bool retention_save_clock(struct store *store, struct error *err) {
 /* What ends by this instant is too old; 0 if nothing is. */
 static int64_t cutoff(struct store *store, const struct snapshot *snapshot, int64_t kept_seconds) {
     if (!kept_seconds) return 0;
-    const int64_t now = retention_read_clock(store, snapshot).now;
-    return max_i64(min_i64(now, snapshot->newest_minute) - kept_seconds, 0);
+    const int64_t now = read_clock(store, has_nothing_to_lose(snapshot)).now;
+    /* A row that came while the clock was far ahead says nothing of how far the stream has got. */
+    const int64_t newest =
+        min_i64(snapshot->newest_minute,
+                arrivals_read(&store->arrivals).newest_minute + LONGEST_LEAD_SECONDS);
+    return max_i64(min_i64(now, newest) - kept_seconds, 0);
 }
 
 static int64_t first_start(const struct shelf *shelf, enum tier tier) {

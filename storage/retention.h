@@ -5,8 +5,11 @@
 
 #include "storage/parts.h"
 
-/* All zeros if the config keeps everything for ever. The next commit saves the reading. */
-struct retention_time retention_read_clock(struct store *store, const struct snapshot *snapshot);
+void retention_start_clock(struct store *store, const struct snapshot *snapshot);
+/* How far the retention clock is behind the wall clock; 0 if nothing ever expires. */
+int64_t retention_lag(struct store *store, const struct snapshot *snapshot);
+/* Sets the retention clock to the wall clock, durably. */
+bool retention_accept_clock(struct store *store, struct error *err);
 /* Saves the clock now and then, for a store that has nothing else to commit. The caller has the
  * expiry chore. */
 bool retention_save_clock(struct store *store, struct error *err);

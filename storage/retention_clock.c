@@ -6,9 +6,9 @@
 #include "storage/base/log.h"
 #include "storage/base/numbers.h"
 
-void retention_clock_init(struct retention_clock *clock, int64_t saved) {
-    *clock =
-        (struct retention_clock){.time = saved, .uptime = clock_uptime(), .credit = DAY_SECONDS};
+void retention_clock_init(struct retention_clock *clock, int64_t saved, bool is_quiet) {
+    *clock = (struct retention_clock){
+        .time = saved, .uptime = clock_uptime(), .credit = DAY_SECONDS, .is_quiet = is_quiet};
     pthread_mutex_init(&clock->lock, NULL);
 }
 
@@ -26,21 +26,22 @@ static void log_change(struct retention_clock *clock, int64_t wall) {
     if (is_behind && !clock->is_behind)
         log_event(LOG_ERROR,
                   "the clock has leapt to %s, or the server has been down for long; retention goes "
-                  "by %s, and catches up an hour each hour. Check the clock",
+                  "by %s, and catches up an hour each hour. Check the clock before any "
+                  "restart, since each start lets retention gain a day",
                   instant_utc(wall).text, instant_utc(clock->time).text);
     if (!is_behind && clock->is_behind) log_event(LOG_INFO, "retention goes by the clock again");
     clock->is_behind = is_behind;
 }
 
-struct retention_time retention_clock_read(struct retention_clock *clock, bool is_empty) {
+struct retention_time retention_clock_read(struct retention_clock *clock, bool trusts_wall) {
     pthread_mutex_lock(&clock->lock);
     const int64_t uptime = clock_uptime(), wall = clock_now();
-    if (is_empty || !clock->time)
+    if (trusts_wall)
         clock->time = wall;
     else
         advance(clock, uptime, wall);
     clock->uptime = uptime;
-    log_change(clock, wall);
+    if (!clock->is_quiet) log_change(clock, wall);
     const int64_t reached = clock->time, now = min_i64(reached, wall);
     pthread_mutex_unlock(&clock->lock);
     return (struct retention_time){.reached = reached, .now = now, .lag = wall - now};

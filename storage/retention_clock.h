@@ -10,14 +10,15 @@
 /* All in seconds. */
 struct retention_clock {
     pthread_mutex_t lock;
-    int64_t time;   /* 0 until it is first read */
+    int64_t time;
     int64_t uptime; /* clock_uptime() when `time` last moved */
     int64_t credit; /* how much it may gain at once */
+    bool is_quiet;  /* nothing expires, so a leap isn't worth logging */
     bool is_behind; /* which has been logged */
 };
 
-/* `saved` is the `time` that an earlier process reached, or 0 to take the wall clock's. */
-void retention_clock_init(struct retention_clock *clock, int64_t saved);
+/* `saved` is the `time` that an earlier process reached. */
+void retention_clock_init(struct retention_clock *clock, int64_t saved, bool is_quiet);
 
 struct retention_time {
     int64_t reached; /* it never falls; this is what to save */
@@ -25,5 +26,5 @@ struct retention_time {
     int64_t lag;     /* how far `now` is behind the wall clock */
 };
 
-/* With `is_empty`, the store has nothing to lose, and the wall clock is taken as it is. */
-struct retention_time retention_clock_read(struct retention_clock *clock, bool is_empty);
+/* With `trusts_wall`, the wall clock is taken as it is. */
+struct retention_time retention_clock_read(struct retention_clock *clock, bool trusts_wall);

@@ -160,6 +160,14 @@ static bool finish_files(struct run *run, struct segment_files *files, struct er
     return true;
 }
 
+/* A damaged run would turn its whole range into errors. */
+static bool check_files(const struct run *run, struct error *err) {
+    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
+    for (size_t i = 0; i < shelf->count; i++)
+        if (!segment_verify(shelf->items[i].segment, err)) return false;
+    return true;
+}
+
 static bool put_in_force(const struct step *step, const struct run_guard *guard,
                          struct error *err) {
     const struct run_list *list = step->snapshot->runs;
@@ -168,6 +176,7 @@ static bool put_in_force(const struct step *step, const struct run_guard *guard,
     if (!(is_final ? check_cuts_no_window(list, spec->range.from, err) &&
                          check_cuts_no_window(list, spec->range.to, err)
                    : correction_check(step->snapshot, spec, err)) ||
+        !check_files(step->run, err) ||
         (guard &&
          !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err)) ||
         !finish_files(step->next, step->store->ledger.files, err))

@@ -160,7 +160,7 @@ static bool subtract_stored(struct settling *settling, struct rows *rows, struct
     return list_push(&settling->unreadable, unreadable, err);
 }
 
-static void reject_unreadable(const struct settling *settling) {
+static bool reject_unreadable(const struct settling *settling, struct error *err) {
     struct batch *batch = settling->batch;
     for (size_t i = 0; settling->unreadable.count && i < batch->sources.count; i++) {
         const struct window window = settling->windows[i];
@@ -168,13 +168,17 @@ static void reject_unreadable(const struct settling *settling) {
             bsearch(&(uint64_t){window.partition}, settling->unreadable.items,
                     settling->unreadable.count, sizeof *found, compare_u64_at);
         if (!found || !(found->slots >> window.slot & 1)) continue;
+        const int64_t start = window_start(batch->tier, window.partition, window.slot);
+        if (!span_set_add(&batch->unreadable,
+                          (struct span){start, start + window_seconds(batch->tier)}, err))
+            return false;
         batch_reject(batch, batch->sources.items[i], REJECT_CORRUPT,
                      "the stored totals of %s are in %s, which is damaged or missing; send the row "
                      "again after a repair",
-                     instant_utc(window_start(batch->tier, window.partition, window.slot)).text,
-                     segment_path(found->segment).text);
+                     instant_utc(start).text, segment_path(found->segment).text);
         batch->accepted--;
     }
+    return true;
 }
 
 static void count_rises(struct batch *batch, const struct rows *rows) {
@@ -213,7 +217,7 @@ bool settle_batch(const struct settle_order *order, struct batch *batch, struct 
         begin += rows.count;
         ok = settle_partition(&settling, &rows, rises, err);
     }
-    if (ok) reject_unreadable(&settling);
+    ok = ok && reject_unreadable(&settling, err);
     free(settling.windows);
     free(settling.unreadable.items);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {

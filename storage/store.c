@@ -38,29 +38,14 @@ static bool lock_directory(struct fs *fs, const char *directory, int *lock, stru
     return !failure || error_errno(err, failure, "open the data directory %s", directory);
 }
 
-/* How far a batch or a snapshot says that the stream has counted. */
-static int64_t claimed(const struct store *store, int64_t newest_minute, int64_t watermark) {
-    return store->goes_by_watermarks ? watermark : newest_minute;
-}
-
-/* If the clock has been set back, what arrived "later" is forgotten. */
-static void note_arrival(struct store *store, int64_t counted) {
-    const int64_t now = clock_now();
-    int64_t known = store->counted_on_arrival;
-    counted = min_i64(counted, now);
-    while ((known < counted || known > now) &&
-           !atomic_compare_exchange_weak(&store->counted_on_arrival, &known, counted)) {
-    }
-}
-
 static bool start(struct store *store, struct error *err) {
-    store->saved_retention_time = store->ledger.retention_time;
-    retention_clock_init(&store->retention_clock, store->saved_retention_time);
     struct snapshot *snapshot = store_snapshot(store);
-    note_arrival(store, claimed(store, snapshot->newest_minute, snapshot->watermark));
-    retention_read_clock(store, snapshot);
+    retention_start_clock(store, snapshot);
+    const struct stream_time stored = {snapshot->newest_minute, snapshot->watermark};
     snapshot_release(snapshot);
-    return ledger_start(&store->ledger, wal_position(&store->writer.wal), err);
+    if (!ledger_start(&store->ledger, wal_position(&store->writer.wal), err)) return false;
+    arrivals_init(&store->arrivals, &store->ledger.control, stored);
+    return true;
 }
 
 bool store_open(const struct store_options *options, struct store **out, struct error *err) {
@@ -135,12 +120,26 @@ static bool write_when_there_is_room(struct store *store, struct batch *batch, s
     return writer_write(&store->writer, batch, err);
 }
 
+/* The rows may never come again, so those minutes are too low even if the file is put back. */
+static bool record_unreadable(struct store *store, const struct batch *batch, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    bool is_known = true;
+    for (size_t i = 0; i < batch->unreadable.count; i++) {
+        const struct span span = batch->unreadable.items[i],
+                          *lost = span_set_overlap(&snapshot->lost, span);
+        is_known &= lost && lost->from <= span.from && lost->to >= span.to;
+    }
+    snapshot_release(snapshot);
+    return is_known ||
+           ledger_commit(&store->ledger, &(struct change){.lost = batch->unreadable}, NULL, err);
+}
+
 bool store_write(struct store *store, struct batch *batch, struct error *err) {
-    const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err);
+    const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err) &&
+                                                  record_unreadable(store, batch, err);
     if (has_rows) store->last_write_failed = !ok && err->code != ERR_BUSY;
     if (!ok) return false;
-    const int64_t counted = claimed(store, batch->newest_minute, batch->watermark);
-    if (counted) note_arrival(store, counted);
+    arrivals_note(&store->arrivals, (struct stream_time){batch->newest_minute, batch->watermark});
     store->write_counts.accepted += batch->accepted;
     store->write_counts.raised += batch->raised;
     for (enum reject_code code = 0; code < REJECT_CODES; code++)
@@ -176,13 +175,19 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) 
 }
 
 int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot) {
-    if (store->counted_on_arrival > clock_now()) note_arrival(store, INT64_MAX);
-    const int64_t as_of = store_as_of(store, snapshot), on_arrival = store->counted_on_arrival;
+    const struct stream_time arrived = arrivals_read(&store->arrivals);
+    const int64_t as_of = store_as_of(store, snapshot), on_arrival = store->goes_by_watermarks
+                                                                         ? arrived.watermark
+                                                                         : arrived.newest_minute;
     return as_of ? clock_now() - (on_arrival ? min_i64(as_of, on_arrival) : as_of) : -1;
 }
 
 int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot) {
-    return retention_read_clock(store, snapshot).lag;
+    return retention_lag(store, snapshot);
+}
+
+bool store_accept_clock(struct store *store, struct error *err) {
+    return retention_accept_clock(store, err);
 }
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {

@@ -51,6 +51,8 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
 int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot);
 /* How many seconds the time that retention goes by is behind the wall clock. */
 int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot);
+/* Lets retention go by the wall clock at once, on the operator's word that it is right. */
+bool store_accept_clock(struct store *store, struct error *err);
 /* For the start of a feed, before any write: the last bookmark that was stored, which may be empty,
  * and the hold that goes with it. */
 struct text store_bookmark(const struct store *store);

@@ -177,6 +177,14 @@ struct path segment_path(const struct segment *segment) {
     return segment_files_path(handle_of(segment)->files, segment->info.number);
 }
 
+bool segment_verify(struct segment *segment, struct error *err) {
+    struct view *view;
+    if (!segment_open(segment, &view, err)) return false;
+    const bool ok = sealed_verify(&view->file, err);
+    segment_close(segment);
+    return ok;
+}
+
 bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
     const struct path from = segment_path(segment),
                       to = path_format("%s%s", directory, strrchr(from.text, '/'));

@@ -58,6 +58,8 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
 /* A synced file with the bytes of a segment in memory. */
 bool segment_save(struct segment *segment, struct segment **out, struct error *err);
 
+/* Checks every page of its file. */
+bool segment_verify(struct segment *segment, struct error *err);
 /* Checks a file, and writes a synced copy of it in another directory of segments. */
 bool segment_copy(struct segment *segment, const char *directory, struct error *err);
 struct path segment_path(const struct segment *segment);

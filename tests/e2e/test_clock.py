@@ -1,5 +1,8 @@
 """A wall clock that is wrong, and rows that are dated ahead of it."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 from server import at, iso, row
 
@@ -54,12 +57,43 @@ def test_a_clock_that_was_set_back_holds_retention_up_no_longer_than_that(month)
     assert floor(month) == iso(NOW - 10 * DAY + 2 * HOUR)
 
 
+def test_a_row_from_a_leap_lets_no_stopped_stream_expire(month):
+    month.set_clock(NOW + YEAR, leaps=True).send(row(NOW + YEAR))
+    assert floor(month) == floor(month.set_clock(NOW, leaps=True)) == iso(NOW - 9 * DAY)
+    assert floor(month.kill().start().set_clock(NOW + 25 * DAY)) == iso(NOW - 9 * DAY)
+    assert month.metrics()["as_of_age_seconds"] == 25 * DAY
+
+
+def test_an_operator_accepts_a_clock_that_is_right(month):
+    month.stop().set_clock(NOW + 5 * DAY, leaps=True).start().send(row(NOW + 5 * DAY))
+    assert month.metrics()["retention_lag_seconds"] == 4 * DAY
+    month.ok("POST", "/v1/admin/clock/accept")
+    assert month.kill().start().metrics()["retention_lag_seconds"] == 0
+    assert floor(month) == iso(NOW - 5 * DAY)
+
+
+def test_a_leap_before_retention_is_turned_on_expires_little(new):
+    server = new().set_clock(NOW).start()
+    server.send(row(NOW))
+    server.compact()
+    server.set_clock(NOW + YEAR, leaps=True).send(row(NOW + YEAR))
+    server.stop().config["retention"] = {"minute": "10d"}
+    assert floor(server.start()) is None and "the clock has leapt" in server.log
+
+
+def test_a_leap_at_an_upgrade_expires_little(new):
+    server = new({"retention": {"minute": "3650d"}}).set_clock(NOW + 50 * YEAR)
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1" / "data", server.data)
+    before = server.start().ok("GET", "/v1/status")["floors"]["minute"]
+    server.send(row(NOW + 50 * YEAR, ad="new"))
+    assert floor(server) == before and "the clock has leapt" in server.log
+
+
 def test_a_leap_expires_no_final_run(new):
     server = new({"retention": {"final": "30d"}}).set_clock(NOW).start()
     day = {"from": iso(NOW - DAY), "to": iso(NOW)}
-    server.send(row(NOW))
     server.commit("r", day, [row(NOW - HOUR, 5)])
-    server.set_clock(NOW + YEAR, leaps=True).send(row(NOW + YEAR))
+    server.stop().set_clock(NOW + YEAR, leaps=True).start().send(row(NOW + YEAR))
     server.compact()
     assert server.valid(day, source="final") == 5
 
@@ -75,5 +109,6 @@ def test_a_row_from_the_future_hides_no_stopped_stream(new, watermarks):
     server = new({"watermarks": watermarks}).set_clock(NOW).start()
     send(NOW + 3000)
     assert age_after(600) == 600
+    assert server.kill().start().metrics()["as_of_age_seconds"] == 600
     send(NOW + 540)
     assert age_after(600) == 60 and age_after(1200) == 660

@@ -71,6 +71,22 @@ def test_only_the_rows_of_damaged_minutes_are_rejected(server, damage):
     assert server.valid() == 25
 
 
+def test_a_rejected_minute_stays_lost_when_the_file_is_put_back(server):
+    path = fill(server)
+    path.rename(server.folder / "away")
+    assert server.start().post(lines([row("10:30", 50)])).status == 422
+    (server.folder / "away").rename(path)
+    assert lost(server.kill().start()) == LOST[1:]
+    assert codes(server.get("/v1/clicks", DAY)) == ["lost"]
+
+
+def test_a_run_with_a_damaged_file_is_not_committed(server):
+    server.stage("r", {**TEN, "to": "2024-10-14T10:30Z"}, [row()])
+    flip(min((server.stop().data / "segments").iterdir()))
+    assert server.start().call("POST", "/v1/runs/r/commit", {}).error == (500, "corrupt")
+    assert server.valid() == 0
+
+
 def test_every_reply_that_reads_a_lost_range_says_so(repaired):
     server = repaired.kill().start()
     assert lost(server) == LOST and server.metrics()["lost_ranges"] == 2

@@ -84,13 +84,21 @@ def test_without_the_control_file_newer_segments_are_set_aside(server):
     (server.data / "control").unlink()
     assert "segment files that the manifest doesn't name" in server.start().log
     kept = set(contents(server).values())
-    assert all(data in kept for p, data in before.items() if p.name not in ("manifest", "control"))
+    assert all(data in kept for p, data in before.items() if p.suffix == ".seg")
+    end = (server.data / "damaged" / "catalog-end").read_bytes()
+    assert end and before[server.data / "catalog"].endswith(end)
 
 
-def test_what_a_crash_left_unfinished_is_removed(server):
-    (server.kill().data / "segments" / "00000099.seg").write_text("half a merge")
-    server.start()
-    assert not list(server.data.rglob("*.seg"))
+@pytest.mark.parametrize("change", [send_hours, commit_run])
+def test_an_older_copy_of_the_running_directory_deletes_no_segment(server, change):
+    server.send(row(valid=5))
+    shutil.copytree(server.data, server.folder / "copy")
+    change(server)
+    newer = [data for p, data in contents(server.stop()).items() if p.suffix == ".seg"]
+    shutil.copytree(server.folder / "copy", server.data, dirs_exist_ok=True)
+    assert "segment files that the manifest doesn't name" in server.start().log
+    cli("verify", "--data", server.stop().data, "--repair")
+    assert newer and set(newer) <= set(contents(server).values())
 
 
 def test_an_old_log_is_refused_and_its_repair_warns(server):

@@ -56,6 +56,7 @@ def test_real_replies_match_it(new):
     api.check("DELETE", "/v1/runs/{id}", 204, "b")
     api.check("PUT", "/v1/ads/{id}/owner", id="7", body={"campaign": None})
     api.check("POST", "/v1/admin/compact")
+    api.check("POST", "/v1/admin/clock/accept")
     api.check("POST", "/v1/admin/lost/clear", body=DAY)
     api.check("POST", "/v1/admin/backup", body={"name": "n"})
     api.check("POST", "/v1/admin/kafka/seek", 409)

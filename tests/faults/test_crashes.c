@@ -123,13 +123,14 @@ static void check_kill(struct life *life, const struct disk *disk) {
     disk_free(after);
 }
 
-static void add_file_print(void *print, const char *path, struct text bytes) {
-    *(uint64_t *)print += checksum(bytes, checksum(text_of(path), 0));
+static void add_segment_print(void *print, const char *path, struct text bytes) {
+    if (strstr(path, ".seg")) *(uint64_t *)print += checksum(bytes, 0);
 }
 
+/* Of all segments, whether or not they have been set aside. */
 static uint64_t segments_print(const struct disk *disk) {
     uint64_t print = 0;
-    disk_each_file(disk, DATA "/" SEGMENT_DIRECTORY, add_file_print, &print);
+    disk_each_file(disk, DATA, add_segment_print, &print);
     return print;
 }
 
@@ -149,9 +150,12 @@ static void put_back(void *context, const char *path, struct text old) {
     must(fs_write_file(disk_fs(disk), path, old, &fault));
     const uint64_t before = segments_print(disk);
     struct store *store = world_open(disk_fs(disk), DATA, &fault);
-    if (store && world_matches(store, &model, &fault)) {
+    if (segments_print(disk) != before) {
+        error_format(&fault, ERR_MISMATCH, "an old copy of %s deletes a segment", path);
+        note_fault(restoration->life, &fault);
+    } else if (store && world_matches(store, &model, &fault)) {
         old_copies_harmless++;
-    } else if (fault.code == ERR_CORRUPT && (store || segments_print(disk) == before)) {
+    } else if (fault.code == ERR_CORRUPT) {
         old_copies_refused++;
     } else {
         error_prefix(&fault, "with an old copy of %s", path);
