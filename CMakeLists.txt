@@ -48,7 +48,10 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 # A layer is a folder. It uses only the layers below it, which tools/lint checks.
 function(add_layer name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.c)
+  if(name STREQUAL "storage")
+    list(FILTER sources EXCLUDE REGEX "^storage/(base|kernels)/")
+  endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
@@ -77,13 +80,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 add_layer(storage storage kernels roaring::roaring)
-file(GLOB segment_sources CONFIGURE_DEPENDS storage/segment/*.c)
-target_sources(storage PRIVATE ${segment_sources})
 add_layer(query query storage)
-add_layer(ingest ingest storage PkgConfig::ZLIB)
-add_layer(clicks clicks ingest)
-add_layer(kafka kafka ingest PkgConfig::RDKAFKA)
-add_layer(http http query kafka PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JANSSON)
+add_layer(ingest ingest storage PkgConfig::ZLIB PkgConfig::RDKAFKA)
+add_layer(http http query ingest PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JANSSON)
 
 configure_file(http/openapi.json openapi.json @ONLY)
 file(GLOB assets CONFIGURE_DEPENDS http/web/*)
@@ -93,9 +92,9 @@ add_custom_command(OUTPUT assets.c DEPENDS ${assets} tools/embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.c "-DFILES=${assets}" -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
 target_sources(http PRIVATE assets.c)
 
-file(GLOB program_sources CONFIGURE_DEPENDS tools/clickroll/*.c)
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS tools/clickroll/*.c)
 add_executable(clickroll ${program_sources})
-target_link_libraries(clickroll PRIVATE http clicks PkgConfig::CURL)
+target_link_libraries(clickroll PRIVATE http PkgConfig::CURL)
 
 include(tools/package/install.cmake)
 

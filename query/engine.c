@@ -1,6 +1,6 @@
 #include "query/engine.h"
 
-#include "query/advice.h"
+#include "query/plan/advice.h"
 
 enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
 

@@ -2,7 +2,7 @@
  * any thread. */
 #pragma once
 
-#include "query/result.h"
+#include "query/result/result.h"
 #include "storage/store.h"
 
 struct query_limits {

@@ -2,7 +2,7 @@
  * the dimensions. */
 #pragma once
 
-#include "storage/id.h"
+#include "storage/model/id.h"
 
 enum { MOST_FIELDS = ID_KINDS + MOST_DIMENSIONS };
 

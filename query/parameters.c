@@ -1,6 +1,6 @@
 #include "query/parameters.h"
 
-#include "storage/base/escape.h"
+#include "storage/base/text/escape.h"
 
 enum { MOST_PARAMETERS = 100 };
 

@@ -1,7 +1,7 @@
 /* A URL's query string, split and decoded. libevent's parser drops or misreads too much. */
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 struct parameter {
     struct text name, value;

@@ -1,8 +1,8 @@
 #include "query/range.h"
 
-#include "storage/base/calendar.h"
-#include "storage/base/instant.h"
 #include "storage/base/numbers.h"
+#include "storage/base/time/calendar.h"
+#include "storage/base/time/instant.h"
 
 enum { FIRST_YEAR = 1000, LAST_YEAR = 8999 };
 

@@ -1,7 +1,7 @@
 /* The time range of a request, from its `from`, `to` and `last`. */
 #pragma once
 
-#include "query/buckets.h"
+#include "query/plan/buckets.h"
 
 /* Each has `data` NULL if it was not given. */
 struct range_words {

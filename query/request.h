@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/filter.h"
-#include "query/plan.h"
+#include "query/plan/plan.h"
 
 enum query_kind { QUERY_COUNTS, QUERY_CLICKS, QUERY_TOP };
 

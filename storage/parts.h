@@ -5,12 +5,12 @@
  * of its work can't change under it. */
 #pragma once
 
-#include "storage/arrivals.h"
-#include "storage/base/chore.h"
-#include "storage/reserve.h"
-#include "storage/retention_clock.h"
+#include "storage/base/threads/periodic_task.h"
+#include "storage/compact/retention_clock.h"
+#include "storage/durable/reserve.h"
 #include "storage/store.h"
-#include "storage/writer.h"
+#include "storage/write/arrivals.h"
+#include "storage/write/writer.h"
 
 struct store {
     struct fs *fs;

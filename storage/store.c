@@ -1,10 +1,10 @@
 #include "storage/store.h"
 
-#include "storage/admit.h"
-#include "storage/base/clock.h"
-#include "storage/flush.h"
-#include "storage/retention.h"
-#include "storage/upkeep.h"
+#include "storage/base/time/clock.h"
+#include "storage/compact/compactor.h"
+#include "storage/compact/flush.h"
+#include "storage/compact/retention.h"
+#include "storage/write/admit.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* A data directory, open for reading and writing. Safe from any thread. */
 #pragma once
 
-#include "storage/batch.h"
-#include "storage/catalog.h"
-#include "storage/snapshot.h"
+#include "storage/catalog/catalog.h"
+#include "storage/model/batch.h"
+#include "storage/snapshot/snapshot.h"
 
 struct store;
 

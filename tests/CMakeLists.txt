@@ -5,10 +5,10 @@ add_vector_kernels(avx512_emulated -DISA_AVX512)
 
 # The whole program, but with a wall clock and a size of disk that a test can set.
 add_executable(clickroll_clocked file_clock.c file_quota.c ${program_sources})
-target_link_libraries(clickroll_clocked PRIVATE http clicks PkgConfig::CURL)
+target_link_libraries(clickroll_clocked PRIVATE http PkgConfig::CURL)
 target_link_options(clickroll_clocked PRIVATE -Wl,--wrap=pwrite)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

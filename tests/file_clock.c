@@ -1,6 +1,6 @@
-/* Takes the place of storage/base/wall_clock.c. The file $CLOCK_FILE holds two numbers: the time,
- * and how far it has leapt without any time passing. */
-#include "storage/base/clock.h"
+/* Takes the place of storage/base/time/wall_clock.c. The file $CLOCK_FILE holds two numbers: the
+ * time, and how far it has leapt without any time passing. */
+#include "storage/base/time/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What every unit test includes. */
 #pragma once
 
-#include "storage/base/fs.h"
+#include "storage/base/fs/fs.h"
 #include "storage/base/numbers.h"
 #include "tests/random.h"
 

@@ -1,4 +1,4 @@
-# Writes the table that http/assets.h declares: cmake -DOUTPUT=assets.c -DFILES="a;b" -P embed.cmake
+# Writes the table that http/api/assets.h declares: cmake -DOUTPUT=assets.c -DFILES="a;b" -P embed.cmake
 set(arrays "")
 set(table "")
 foreach(path ${FILES})
@@ -10,4 +10,4 @@ foreach(path ${FILES})
   string(APPEND arrays "static const unsigned char ${array}[] = {\n${bytes}};\n")
   string(APPEND table "{\"${name}\", {(const char *)${array}, sizeof ${array}}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"http/assets.h\"\n${arrays}const struct asset assets[] = {\n${table}{0}};\n")
+file(WRITE ${OUTPUT} "#include \"http/api/assets.h\"\n${arrays}const struct asset assets[] = {\n${table}{0}};\n")

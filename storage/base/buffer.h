@@ -3,7 +3,7 @@
  * Both sides remember a failure and do nothing after it, so a caller checks once, at the end. */
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the stored formats are little-endian");
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 /* XXH3, 64 bits. Stored checksums take their position as the seed, so that bytes which are whole
  * but misplaced fail too. */

@@ -1,7 +1,7 @@
 /* Numbers distinct texts 0, 1, 2, ... in the order first seen. For one thread at a time. */
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 /* Starts as {0}. */
 struct interner {

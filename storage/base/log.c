@@ -1,8 +1,8 @@
 #include "storage/base/log.h"
 
-#include "storage/base/clock.h"
-#include "storage/base/escape.h"
-#include "storage/base/instant.h"
+#include "storage/base/text/escape.h"
+#include "storage/base/time/clock.h"
+#include "storage/base/time/instant.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "storage/segment/builder.h"
 
-#include "storage/base/clock.h"
-#include "storage/segment/account_rollup.h"
+#include "storage/base/time/clock.h"
+#include "storage/segment/format/account_rollup.h"
 
 struct builder {
     struct segment_files *files;

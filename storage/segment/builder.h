@@ -1,7 +1,7 @@
 /* Makes one segment from sorted rows. */
 #pragma once
 
-#include "storage/rows.h"
+#include "storage/model/rows.h"
 #include "storage/segment/segment.h"
 
 struct builder;

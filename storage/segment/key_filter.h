@@ -2,7 +2,7 @@
  * this says so from one word, without decoding anything (bench: ingest). */
 #pragma once
 
-#include "storage/rows.h"
+#include "storage/model/rows.h"
 #include "storage/segment/segment.h"
 
 struct key_filter {

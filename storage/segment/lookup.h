@@ -1,7 +1,7 @@
 /* Finds keys in a segment: how a write learns what is stored already. */
 #pragma once
 
-#include "storage/rows.h"
+#include "storage/model/rows.h"
 #include "storage/segment/segment.h"
 
 /* Rows to look up in one segment after another. The rest starts zeroed. */

@@ -6,9 +6,9 @@
  * segment. */
 #include "storage/segment/merge.h"
 
+#include "storage/model/sort.h"
 #include "storage/segment/builder.h"
 #include "storage/segment/reader.h"
-#include "storage/sort.h"
 
 /* Sorting is quickest while the rows fit in the cache. */
 enum { DECODED_ROWS = 4 * BLOCK_VALUES, GATHERED_ROWS = 4096 };

@@ -1,6 +1,6 @@
 #include "storage/segment/reader.h"
 
-#include "storage/base/clock.h"
+#include "storage/base/time/clock.h"
 
 /* Longer than the other inputs of a failed job are left, so that they go on without this one. */
 enum { DAMAGE_SHUN_MS = 3600000 };

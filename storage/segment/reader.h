@@ -1,7 +1,7 @@
 /* Reads a segment's rows back, in order. */
 #pragma once
 
-#include "storage/rows.h"
+#include "storage/model/rows.h"
 #include "storage/segment/segment.h"
 
 struct reader {

@@ -4,8 +4,8 @@
  * Everything here is safe from any thread. */
 #pragma once
 
-#include "storage/segment/view.h"
-#include "storage/tier.h"
+#include "storage/model/tier.h"
+#include "storage/segment/format/open_segment.h"
 
 #define SEGMENT_DIRECTORY "segments"
 

@@ -5,7 +5,7 @@
  * changes, as Linux does: they can still be read, but no later sync saves them. */
 #pragma once
 
-#include "storage/base/fs.h"
+#include "storage/base/fs/fs.h"
 
 struct disk;
 

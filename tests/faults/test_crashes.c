@@ -6,7 +6,7 @@
  * or refuse to give any, and delete nothing. */
 #include "storage/base/checksum.h"
 #include "storage/parts.h"
-#include "storage/verify.h"
+#include "storage/repair/verify.h"
 #include "tests/faults/disk.h"
 #include "tests/faults/world.h"
 #include "tests/unit.h"

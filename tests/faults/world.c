@@ -1,12 +1,12 @@
 #include "tests/faults/world.h"
 
 #include "query/engine.h"
-#include "storage/backup.h"
-#include "storage/base/clock.h"
-#include "storage/flush.h"
-#include "storage/owner.h"
-#include "storage/reject_log.h"
-#include "storage/runs.h"
+#include "storage/base/time/clock.h"
+#include "storage/compact/flush.h"
+#include "storage/durable/reject_log.h"
+#include "storage/repair/backup.h"
+#include "storage/revise/owner.h"
+#include "storage/revise/runs.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What the libFuzzer targets share. They are one program, and $TARGET chooses among them. */
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 #include <stdlib.h>
 

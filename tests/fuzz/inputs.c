@@ -1,12 +1,12 @@
 /* The parsers of what clients send, and of zone files. */
-#include "http/token.h"
-#include "ingest/body.h"
-#include "ingest/click.h"
-#include "ingest/message.h"
-#include "ingest/number.h"
-#include "ingest/splitter.h"
+#include "http/auth/token.h"
+#include "ingest/clicks/click.h"
+#include "ingest/kafka/message.h"
+#include "ingest/parse/number.h"
+#include "ingest/read/body.h"
+#include "ingest/read/splitter.h"
 #include "query/request.h"
-#include "storage/base/fs.h"
+#include "storage/base/fs/fs.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { NOW = 1800000000, LARGEST_BODY = 1 << 20 };

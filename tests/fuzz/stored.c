@@ -1,12 +1,12 @@
 /* The stored formats. No fuzzer gets past a checksum, so each input is given right ones. */
-#include "kafka/bookmark.h"
+#include "ingest/kafka/offsets.h"
 #include "query/engine.h"
-#include "storage/base/clock.h"
+#include "storage/base/time/clock.h"
 #include "storage/parts.h"
+#include "storage/segment/format/checked_file.h"
 #include "storage/segment/key_filter.h"
 #include "storage/segment/lookup.h"
 #include "storage/segment/reader.h"
-#include "storage/segment/sealed.h"
 #include "tests/faults/disk.h"
 #include "tests/fuzz/fuzz.h"
 

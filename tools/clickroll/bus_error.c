@@ -1,6 +1,6 @@
 #include "tools/clickroll/bus_error.h"
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 #include "tools/clickroll/command.h"
 
 #include <fcntl.h>

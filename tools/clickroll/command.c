@@ -1,8 +1,8 @@
 #include "tools/clickroll/command.h"
 
-#include "storage/base/escape.h"
 #include "storage/base/numbers.h"
-#include "tools/clickroll/progress.h"
+#include "storage/base/text/escape.h"
+#include "tools/clickroll/print/progress_bar.h"
 #include "tools/clickroll/suggest.h"
 
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "storage/base/numbers.h"
 #include "tools/clickroll/bus_error.h"
-#include "tools/clickroll/client.h"
+#include "tools/clickroll/client/client.h"
 #include "tools/clickroll/command.h"
 #include "tools/clickroll/suggest.h"
 

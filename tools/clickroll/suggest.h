@@ -1,7 +1,7 @@
 /* Finds the word that was most likely meant. */
 #pragma once
 
-#include "storage/base/text.h"
+#include "storage/base/text/text.h"
 
 /* `typed` must be set; the rest starts zeroed. */
 struct suggestion {

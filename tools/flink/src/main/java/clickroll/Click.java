@@ -13,7 +13,7 @@ public final class Click {
           Comparator.<byte[]>comparingInt(bytes -> bytes.length)
               .thenComparing(Arrays::compareUnsigned));
 
-  /** Of the copies in a batch, the first in this order counts, as in clicks/packed.h. */
+  /** Of the copies in a batch, the first in this order counts, as in ingest/clicks/packed.h. */
   static final Comparator<Click> ORDER =
       Comparator.<Click>comparingLong(click -> click.seconds)
           .thenComparingInt(click -> click.nanos)

@@ -7,7 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
-/** Which field a name or a dotted path in a click stands for, as ingest/spelling.c has it. */
+/** Which field a name or a dotted path in a click stands for, as ingest/parse/spelling.c has it. */
 final class Spelling {
   private static final Map<String, List<String>> ALIASES =
       Map.of(

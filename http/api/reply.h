@@ -1,0 +1,41 @@
+/* The pieces that replies are written from. They go straight into a buffer: a tree of jansson
+ * values would take longer than most queries do. */
+#pragma once
+
+#include "http/server/server.h"
+#include "storage/base/time/zone.h"
+#include "storage/base/warning.h"
+#include "storage/model/id.h"
+
+#define JSON_TYPE "application/json"
+
+/* Replaces the reply with the error, and logs those that are the server's own. */
+void reply_error(struct exchange *exchange, const struct error *err);
+/* How many of those have been `corrupt`. */
+uint64_t reply_damage_errors(void);
+/* For a reply that isn't JSON: lists the codes in the header Clickroll-Warnings, if there are any.
+ */
+bool reply_warnings_header(struct exchange *exchange, const struct warnings *warnings,
+                           struct error *err);
+
+/* Writes `"name":`, after a comma unless it is its object's first. `name` needs no escaping. */
+void json_key(struct buffer *out, const char *name);
+/* Writes a comma, unless an array has just been opened. */
+void json_next(struct buffer *out);
+void json_add_number(struct buffer *out, const char *name, uint64_t value);
+void json_add_fraction(struct buffer *out, const char *name, double value);
+/* Null if `text.data` is NULL. */
+void json_add_text(struct buffer *out, const char *name, struct text text);
+void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count);
+void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
+                      int64_t instant);
+/* The same, for something that may not have happened yet: null for 0. */
+void json_add_moment(struct buffer *out, const char *name, const struct zone *zone,
+                     int64_t instant);
+void json_add_error(struct buffer *out, const char *code, const char *message);
+/* Writes nothing if there are none. */
+void json_add_warnings(struct buffer *out, const struct warnings *warnings);
+/* A number if JavaScript can hold it exactly, unless `as_text`. */
+void json_write_id(struct buffer *out, struct id id, bool as_text);
+/* Its dimensions and its measures. */
+void json_add_schema(struct buffer *out, const struct schema *schema);

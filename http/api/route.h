@@ -1,0 +1,50 @@
+/* What the routes have to work with. */
+#pragma once
+
+#include "http/api/meter.h"
+#include "http/api/service.h"
+#include "storage/base/threads/semaphore.h"
+
+/* What all calls share. */
+struct api {
+    struct service_options options;
+    struct engine engine;
+    struct meter *meters; /* one for each endpoint */
+    size_t meter_count;
+    struct gate bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
+};
+
+struct call {
+    struct api *api;
+    struct store *store;
+    struct exchange *exchange;
+    struct text id; /* from the path, decoded */
+    struct grant grant;
+    int64_t began_ns;
+    bool on_loop; /* if so, the route may fail with ERR_WOULD_BLOCK, to be run again on a worker */
+};
+
+/* The only way from a route to a query, and so always within the caller's accounts. */
+static inline struct session call_session(const struct call *call,
+                                          const struct snapshot *snapshot) {
+    return (struct session){&call->api->engine, snapshot, call->began_ns / 1000000, call->on_loop,
+                            call->grant.all_accounts ? NULL : &call->grant.accounts};
+}
+
+/* A route writes its reply to the exchange, or fails; the error is then the reply. */
+typedef bool route(struct call *call, struct error *err);
+
+route route_ad_counts, route_account_clicks, route_clicks, route_top;
+route route_totals, route_run_totals, route_rejects;
+route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
+    route_drop_run;
+route route_diff_run, route_export, route_move_ad;
+route route_dashboard, route_web_file, route_openapi, route_schema;
+route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
+route route_clear_lost, route_accept_clock;
+
+/* The member `lost` of /v1/status. */
+void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot);
+
+/* The object that /v1/status has under `kafka`; `feed` may be NULL. */
+bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err);

@@ -1,0 +1,91 @@
+/* The routes for operators. */
+#include "http/api/control.h"
+#include "http/api/reply.h"
+#include "http/api/route.h"
+#include "storage/base/log.h"
+#include "storage/repair/backup.h"
+#include "storage/snapshot/usage.h"
+
+/* The server answers only once the store is open, so alive and ready are the same. */
+bool route_health(struct call *call, struct error *err) {
+    buffer_add_string(&call->exchange->reply, "{\"status\":\"ok\"}\n");
+    return buffer_check(&call->exchange->reply, err);
+}
+
+static void write_usage(struct buffer *out, const char *name, struct usage usage) {
+    json_key(out, name);
+    buffer_add_char(out, '{');
+    json_add_number(out, "segments", usage.segments);
+    json_add_number(out, "rows", usage.rows);
+    json_add_number(out, "bytes", usage.bytes);
+    buffer_add_char(out, '}');
+}
+
+static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
+    json_key(out, "tiers");
+    buffer_add_char(out, '{');
+    struct usage usages[USAGE_KINDS];
+    usage_measure(snapshot, usages);
+    for (unsigned kind = 0; kind < USAGE_KINDS; kind++)
+        write_usage(out, usage_name(kind), usages[kind]);
+    buffer_add_char(out, '}');
+}
+
+bool route_status(struct call *call, struct error *err) {
+    struct store *store = call->store;
+    struct buffer *out = &call->exchange->reply;
+    struct snapshot *snapshot = store_snapshot(store);
+    buffer_add_char(out, '{');
+    json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
+    json_add_text(out, "isa", text_of(kernels->isa));
+    json_add_moment(out, "asOf", zone_utc(), store_as_of(store, snapshot));
+    json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
+    json_add_schema(out, store_schema(store));
+    json_key(out, "input");
+    buffer_add_string(out, call->api->options.input_settings);
+    write_tiers(out, snapshot);
+    json_key(out, "floors");
+    buffer_add_char(out, '{');
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
+    buffer_add_char(out, '}');
+    write_lost_ranges(out, snapshot);
+    json_key(out, "kafka");
+    snapshot_release(snapshot);
+    const bool ok = write_kafka_status(out, call->api->options.feed, err);
+    buffer_add_string(out, "}\n");
+    return ok && buffer_check(out, err);
+}
+
+bool route_compact(struct call *call, struct error *err) {
+    return store_compact(call->store, err) && route_status(call, err);
+}
+
+bool route_accept_clock(struct call *call, struct error *err) {
+    return store_accept_clock(call->store, err) && route_status(call, err);
+}
+
+bool route_backup(struct call *call, struct error *err) {
+    static const char *const keys[] = {"name", NULL};
+    const char *parent = call->api->options.backup_directory;
+    struct buffer *out = &call->exchange->reply;
+    json_t *body = control_read(call, keys, err);
+    struct text name;
+    uint64_t bytes;
+    const bool ok =
+        body && control_text(body, "name", &name, err) &&
+        (name.data || error_set(err, ERR_INVALID, "a backup needs a name")) &&
+        (parent || error_set(err, ERR_CONFLICT, "the server's config has no backup_dir")) &&
+        backup_make(call->store, parent, name, &bytes, err);
+    if (ok) {
+        const struct path path = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
+        log_event(LOG_INFO, "made the backup %s", path.text);
+        buffer_add_char(out, '{');
+        json_add_text(out, "name", name);
+        json_add_text(out, "path", text_of(path.text));
+        json_add_number(out, "bytes", bytes);
+        buffer_add_string(out, "}\n");
+    }
+    json_decref(body);
+    return ok && buffer_check(out, err);
+}

@@ -1,0 +1,43 @@
+/* GET /v1/rejects */
+#include "http/api/reply.h"
+#include "http/api/route.h"
+#include "query/parameters.h"
+#include "storage/durable/reject_log.h"
+
+static bool read_count(struct text query, uint64_t *count, struct error *err) {
+    struct parameters parameters = {0};
+    bool ok = parameters_parse(&parameters, query, err);
+    const struct text n = parameters_take(&parameters, "n");
+    *count = 100;
+    ok =
+        ok && parameters_check_taken(&parameters, "the only one is n", err) &&
+        (!n.data || (text_to_u64(n, count) && *count >= 1 && *count <= MOST_LOGGED_REJECTS) ||
+         error_set(err, ERR_INVALID, "n must be a whole number from 1 to %d", MOST_LOGGED_REJECTS));
+    parameters_free(&parameters);
+    return ok;
+}
+
+static void write_reject(struct buffer *out, const struct logged_reject *reject) {
+    json_next(out);
+    buffer_add_char(out, '{');
+    json_add_instant(out, "time", zone_utc(), reject->time);
+    json_add_text(out, "origin", reject->origin);
+    json_add_text(out, "code", reject->code);
+    json_add_text(out, "message", reject->message);
+    json_add_text(out, "row", reject->row);
+    buffer_add_char(out, '}');
+}
+
+bool route_rejects(struct call *call, struct error *err) {
+    struct buffer *out = &call->exchange->reply;
+    struct logged_rejects rejects = {0};
+    uint64_t count;
+    const bool ok = read_count(call->exchange->query, &count, err) &&
+                    reject_log_read(store_rejects(call->store), count, &rejects, err);
+    buffer_add_string(out, "{\"rejects\":[");
+    for (size_t age = 1; ok && age <= min_u64(count, rejects.list.count); age++)
+        write_reject(out, &rejects.list.items[rejects.list.count - age]);
+    buffer_add_string(out, "]}\n");
+    logged_rejects_free(&rejects);
+    return ok && buffer_check(out, err);
+}

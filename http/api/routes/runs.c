@@ -1,0 +1,206 @@
+/* /v1/runs: all but a run's rows and its diff. */
+#include "storage/revise/runs.h"
+
+#include "http/api/control.h"
+#include "http/api/reply.h"
+#include "query/reconcile/reconcile.h"
+#include "query/reconcile/review.h"
+#include "storage/base/log.h"
+#include "storage/base/time/clock.h"
+
+/* `warnings` may be NULL. */
+static void write_record(struct buffer *out, const struct schema *schema, const struct run *run,
+                         const struct warnings *warnings) {
+    const struct run_spec *spec = &run->spec;
+    buffer_add_char(out, '{');
+    json_add_text(out, "id", spec->id);
+    json_add_text(out, "kind", text_of(run_kind_name(spec->kind)));
+    json_add_text(out, "state", text_of(run_state_name(run->state)));
+    json_add_instant(out, "from", zone_utc(), spec->range.from);
+    json_add_instant(out, "to", zone_utc(), spec->range.to);
+    json_add_text(out, "grain", text_of(tier_name(spec->grain)));
+    json_add_text(out, "rules", spec->rules);
+    json_key(out, "totals");
+    buffer_add_char(out, '{');
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        json_add_number(out, schema->measures.items[m], run->totals[m]);
+    buffer_add_char(out, '}');
+    json_add_moment(out, "committed", zone_utc(), run->committed_at);
+    if (warnings) json_add_warnings(out, warnings);
+    buffer_add_char(out, '}');
+}
+
+/* Releases `run`. */
+static bool reply_with(struct call *call, struct run *run, const struct warnings *warnings,
+                       struct error *err) {
+    write_record(&call->exchange->reply, store_schema(call->store), run, warnings);
+    buffer_add_char(&call->exchange->reply, '\n');
+    run_release(run);
+    return buffer_check(&call->exchange->reply, err);
+}
+
+bool route_list_runs(struct call *call, struct error *err) {
+    struct buffer *out = &call->exchange->reply;
+    struct snapshot *snapshot = store_snapshot(call->store);
+    buffer_add_string(out, "{\"runs\":[");
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        json_next(out);
+        write_record(out, store_schema(call->store), snapshot->runs->runs.items[i], NULL);
+    }
+    buffer_add_string(out, "]}\n");
+    snapshot_release(snapshot);
+    return buffer_check(out, err);
+}
+
+bool route_show_run(struct call *call, struct error *err) {
+    struct run *run;
+    return runs_find(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+}
+
+static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct error *err) {
+    struct text kind, grain;
+    if (!control_text(body, "kind", &kind, err) || !control_text(body, "grain", &grain, err))
+        return false;
+    while (kind.data && !text_is(kind, run_kind_name(spec->kind)))
+        if (++spec->kind == RUN_KINDS)
+            return error_set(err, ERR_INVALID, "kind \"%.*s\" is not final or correction",
+                             TEXT_SHOWN(kind));
+    while (grain.data && !text_is(grain, tier_name(spec->grain)))
+        if (++spec->grain == TIER_COUNT)
+            return error_set(err, ERR_INVALID, "grain \"%.*s\" is not minute, hour or day",
+                             TEXT_SHOWN(grain));
+    return true;
+}
+
+/* A run that is there already needs no fence, and so no broker. */
+static bool stage(struct call *call, struct run_spec spec, bool *created, struct run **run,
+                  struct error *err) {
+    struct feed *feed = spec.kind == RUN_CORRECTION ? call->api->options.feed : NULL;
+    if (feed && runs_find(call->store, spec.id, run, err)) {
+        run_release(*run);
+        feed = NULL;
+    }
+    struct buffer fence = {0};
+    bool ok = run_spec_check(&spec, err) && (!feed || feed_fence(feed, &fence, err));
+    spec.fence = buffer_text(&fence);
+    ok = ok && runs_stage(call->store, &spec, created, run, err);
+    buffer_free(&fence);
+    return ok;
+}
+
+bool route_stage_run(struct call *call, struct error *err) {
+    static const char *const keys[] = {"kind", "from", "to", "grain", "rules", NULL};
+    json_t *body = control_read(call, keys, err);
+    struct run_spec spec = {.id = call->id, .kind = RUN_FINAL, .grain = TIER_MINUTE};
+    struct run *run;
+    bool created;
+    const bool ok = body && read_kind_and_grain(body, &spec, err) &&
+                    control_range(body, "a run", &spec.range, err) &&
+                    control_text(body, "rules", &spec.rules, err) &&
+                    stage(call, spec, &created, &run, err);
+    json_decref(body);
+    if (ok && created) call->exchange->status = 201;
+    return ok && reply_with(call, run, NULL, err);
+}
+
+static bool read_totals(json_t *totals, const struct schema *schema, struct guards *guards,
+                        struct error *err) {
+    if (totals && !json_is_object(totals))
+        return error_set(err, ERR_INVALID, "totals must be an object such as {\"valid\":90}");
+    const char *name;
+    json_t *value;
+    json_object_foreach(totals, name, value) {
+        const int measure = names_find(&schema->measures, text_of(name));
+        if (measure < 0)
+            return error_set(err, ERR_INVALID, "totals: \"%.100s\" is not a measure", name);
+        if (!json_is_integer(value) || json_integer_value(value) < 0)
+            return error_set(err, ERR_INVALID, "totals: %s must be a whole number from 0 up", name);
+        guards->has_total[measure] = true;
+        guards->totals[measure] = (uint64_t)json_integer_value(value);
+    }
+    return true;
+}
+
+static bool read_guards(json_t *body, const struct schema *schema, struct guards *guards,
+                        struct error *err) {
+    json_t *tolerance = control_get(body, "tolerance"), *force = control_get(body, "force");
+    *guards = (struct guards){.has_tolerance = tolerance != NULL,
+                              .tolerance = json_number_value(tolerance),
+                              .force = json_is_true(force)};
+    if (tolerance && (!json_is_number(tolerance) || guards->tolerance < 0 || guards->tolerance > 1))
+        return error_set(
+            err, ERR_INVALID,
+            "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
+    if (force && !json_is_boolean(force))
+        return error_set(err, ERR_INVALID, "force must be true or false");
+    return read_totals(control_get(body, "totals"), schema, guards, err);
+}
+
+static void apply_default_tolerance(struct guards *guards, const double *tolerance) {
+    if (!tolerance || guards->has_tolerance || guards->force) return;
+    guards->has_tolerance = guards->tolerance_is_default = true;
+    guards->tolerance = *tolerance;
+}
+
+struct commit {
+    const struct call *call;
+    struct guards guards;
+    struct warnings warnings;
+};
+
+static bool check_guards(void *context, const struct snapshot *snapshot, const struct run *run,
+                         struct drift *drift, struct error *err) {
+    struct commit *commit = context;
+    struct session session = call_session(commit->call, snapshot);
+    session.began_ms = clock_steady_ms(); /* it may have waited long for its turn */
+    return reconcile_check(&session, run, &commit->guards, err) &&
+           review_run(&session, run, commit->guards.has_tolerance, drift, &commit->warnings, err);
+}
+
+/* Only the first commit's reply has the warnings, and that may never arrive. */
+static void log_warnings(const struct warnings *warnings) {
+    for (enum warning_code code = 0; code < WARNING_CODES; code++)
+        if (warnings->messages[code])
+            log_event(LOG_WARNING, "commit: %s (%s)", warnings->messages[code],
+                      warning_code_name(code));
+}
+
+/* So that a query straight after a correction's commit has the topic's newer rows. */
+static bool await_reread(struct feed *feed, const struct run *run, struct warnings *warnings,
+                         struct error *err) {
+    return run->spec.kind != RUN_CORRECTION || feed_await_reread(feed) ||
+           warnings_add(warnings, WARN_REREAD, err,
+                        "the Kafka rows that arrived after run %.*s was staged have not all been "
+                        "read again yet, so its range may be too low; see kafka in /v1/status",
+                        TEXT_SHOWN(run->spec.id));
+}
+
+bool route_commit_run(struct call *call, struct error *err) {
+    static const char *const keys[] = {"totals", "tolerance", "force", NULL};
+    json_t *body = control_read(call, keys, err);
+    struct commit commit = {.call = call};
+    struct run *run;
+    bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
+    json_decref(body);
+    apply_default_tolerance(&commit.guards, call->api->options.run_tolerance);
+    ok = ok &&
+         runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run, err);
+    if (ok && !await_reread(call->api->options.feed, run, &commit.warnings, err)) {
+        run_release(run);
+        ok = false;
+    }
+    if (ok) log_warnings(&commit.warnings);
+    ok = ok && reply_with(call, run, &commit.warnings, err);
+    warnings_free(&commit.warnings);
+    return ok;
+}
+
+bool route_withdraw_run(struct call *call, struct error *err) {
+    struct run *run;
+    return runs_withdraw(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+}
+
+bool route_drop_run(struct call *call, struct error *err) {
+    call->exchange->status = 204;
+    return runs_drop(call->store, call->id, err);
+}

@@ -1,0 +1,139 @@
+/* The routes that take rows, for the stream or for a run. */
+#include "http/api/reply.h"
+#include "http/api/route.h"
+#include "ingest/read/body.h"
+#include "query/parameters.h"
+#include "storage/base/time/clock.h"
+#include "storage/revise/runs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* One request's rows, and how to take them. */
+struct write_order {
+    const struct run_spec *run; /* NULL for the stream */
+    struct input_rules rules;
+    bool only_checks;
+    struct parameters parameters; /* which the rules point into */
+    struct text_list ignored;
+};
+
+static void write_rejects(struct batch *batch, struct buffer *out) {
+    batch_sort_rejects(batch);
+    json_key(out, "errors");
+    buffer_add_char(out, '[');
+    for (size_t i = 0; i < min_u64(batch->rejects.count, MOST_LISTED_REJECTS); i++) {
+        const struct reject *reject = &batch->rejects.items[i];
+        json_next(out);
+        buffer_add_char(out, '{');
+        json_add_number(out, "line", reject->source.line);
+        json_add_text(out, "code", text_of(reject_code_name(reject->code)));
+        json_add_text(out, "message", text_of(reject->message ? reject->message : ""));
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_outcome(const struct recorder *recorder, bool only_checked,
+                          struct exchange *exchange) {
+    struct batch *batch = recorder->batch;
+    struct buffer *out = &exchange->reply;
+    buffer_add_char(out, '{');
+    json_add_number(out, "accepted", batch->accepted);
+    json_add_number(out, "raised", batch->raised);
+    json_add_number(out, "rejected", batch->rejected);
+    json_add_texts(out, "ignored", recorder->ignored.texts.items, recorder->ignored.texts.count);
+    write_rejects(batch, out);
+    if (batch->rejected) {
+        char message[128];
+        snprintf(message, sizeof message, "%zu of %zu rows %s", batch->rejected,
+                 batch->accepted + batch->rejected,
+                 only_checked ? "would be rejected" : "were rejected; the others are stored");
+        json_add_error(out, "rows_rejected", message);
+        exchange->status = 422;
+    }
+    buffer_add_string(out, "}\n");
+}
+
+static bool read_ignored(struct write_order *order, struct text names, struct error *err) {
+    while (names.data)
+        if (!list_push(&order->ignored, text_split(&names, ','), err)) return false;
+    order->rules.ignored = order->ignored;
+    return true;
+}
+
+static bool read_parameters(struct write_order *order, struct text query, struct error *err) {
+    struct parameters *parameters = &order->parameters;
+    if (!parameters_parse(parameters, query, err)) return false;
+    struct time_style *times = &order->rules.times;
+    const struct text zone = parameters_take(parameters, "input_tz"),
+                      dates = parameters_take(parameters, "date_order"),
+                      ignore = parameters_take(parameters, "ignore"),
+                      check = order->run ? (struct text){0} : parameters_take(parameters, "check");
+    order->only_checks = check.data && text_is(check, "true");
+    if (check.data && !order->only_checks && !text_is(check, "false"))
+        return error_set(err, ERR_INVALID, "check must be true or false");
+    return (!zone.data || zone_find(zone, &times->zone, err) || error_wrap(err, "input_tz")) &&
+           (!dates.data || date_order_parse(dates, &times->date_order, err) ||
+            error_wrap(err, "date_order")) &&
+           (!ignore.data || read_ignored(order, ignore, err)) &&
+           parameters_check_taken(parameters, "a write takes input_tz, date_order and ignore", err);
+}
+
+static bool store_batch(struct call *call, const struct write_order *order, struct batch *batch,
+                        struct error *err) {
+    if (order->run) return runs_add(call->store, order->run, batch, err);
+    return (order->only_checks ? store_check : store_write)(call->store, batch, err);
+}
+
+static bool take_rows(struct call *call, struct text body, const struct write_order *order,
+                      struct error *err) {
+    struct batch batch;
+    struct recorder recorder;
+    struct buffer unpacked = {0};
+    char origin[128];
+    snprintf(origin, sizeof origin, "POST %.*s", (int)min_u64(call->exchange->path.size, 100),
+             call->exchange->path.data);
+    batch_init(&batch, order->rules.schema, order->run ? order->run->grain : TIER_MINUTE);
+    batch.origin = origin;
+    recorder_init(&recorder, &order->rules, &batch, clock_now());
+    if (order->run) recorder.range = order->run->range;
+    const bool ok = body_unpack(&body, call->api->options.body_bytes, &unpacked, err) &&
+                    body_read(&recorder, body, call->api->engine.helpers, err) &&
+                    store_batch(call, order, &batch, err);
+    if (ok && !order->only_checks) recorder_log_ignored(&recorder);
+    if (ok) write_outcome(&recorder, order->only_checks, call->exchange);
+    recorder_free(&recorder);
+    batch_free(&batch);
+    buffer_free(&unpacked);
+    return ok;
+}
+
+/* A run's rows don't pass the gate, where one that waits for a commit would hold up the stream.
+ * Their lane has few threads instead. */
+static bool take_body(struct call *call, const struct run_spec *run, struct error *err) {
+    struct write_order order = {.run = run, .rules = *call->api->options.rules};
+    order.rules.strict |= run != NULL;
+    struct text body;
+    bool ok = read_parameters(&order, call->exchange->query, err) &&
+              exchange_body(call->exchange, &body, err);
+    if (ok) {
+        const size_t weight = body_largest_size(body, call->api->options.body_bytes);
+        if (!run) gate_enter(&call->api->bodies, weight);
+        ok = take_rows(call, body, &order, err);
+        if (!run) gate_leave(&call->api->bodies, weight);
+    }
+    parameters_free(&order.parameters);
+    free(order.ignored.items);
+    return ok;
+}
+
+bool route_totals(struct call *call, struct error *err) { return take_body(call, NULL, err); }
+
+bool route_run_totals(struct call *call, struct error *err) {
+    struct run *run;
+    if (!runs_find(call->store, call->id, &run, err)) return false;
+    const bool ok = runs_check_staged(run, err) && take_body(call, &run->spec, err);
+    run_release(run);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* Who may call: tokens, CORS, and the guards of an open server. For the loop's thread. */
+#pragma once
+
+#include "http/auth/token.h"
+#include "http/server/server.h"
+
+/* All of it is borrowed. */
+struct access_options {
+    const char *secret_file; /* NULL for an open server */
+    struct text_list origins;
+    bool only_loopback_hosts;
+};
+
+struct access {
+    struct access_options options;
+    struct keyring keyring;
+};
+
+/* Reads the secret file, if there is one. A failure leaves the secrets as they were. */
+bool access_load(struct access *access, struct error *err);
+void access_free(struct access *access);
+
+/* What holds for every path: checks the Host and the Origin, and adds the CORS headers. Sets
+ * `answered` if the request was a preflight. Fails with ERR_FORBIDDEN. */
+bool access_screen(const struct access *access, struct exchange *exchange, bool *answered,
+                   struct error *err);
+/* What the caller may do. Fails with ERR_UNAUTHORIZED. */
+bool access_identify(const struct access *access, struct exchange *exchange, struct grant *grant,
+                     struct error *err);
+
+/* Both fail with ERR_FORBIDDEN. */
+bool grant_check_scope(const struct grant *grant, enum scope needed, struct error *err);
+bool grant_check_account(const struct grant *grant, struct text account, struct error *err);

@@ -1,0 +1,57 @@
+/* libevent's HTTP server, with its traps mended. The routes never touch libevent. */
+#pragma once
+
+#include "http/server/connections.h"
+#include "http/server/listener.h"
+#include "storage/base/buffer.h"
+
+/* One request and its reply. It belongs to one thread at a time, until exchange_finish. */
+struct exchange {
+    const char *method;      /* HEAD comes as GET */
+    struct text path, query; /* as sent, escapes and all */
+    size_t body_size;
+    bool has_length; /* a Content-Length, or chunks */
+
+    int status;
+    const char *content_type;
+    struct buffer reply;
+};
+
+/* Gathers the body into one piece, which may take a while. Fails with ERR_BAD_BODY if the request
+ * has no length, since whatever the client sent as its body has then not been read. */
+bool exchange_body(struct exchange *exchange, struct text *body, struct error *err);
+/* The same for a route whose body may be left out: a request with no length has an empty body,
+ * unless one follows its headers. Finding that out takes seconds, so call it on a worker. */
+bool exchange_optional_body(struct exchange *exchange, struct text *body, struct error *err);
+/* NULL if the request has none. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
+/* Sets memory aside for the reply until the client has read it, or fails with ERR_BUSY. After
+ * success, the reply must not change. */
+bool exchange_reserve_reply(struct exchange *exchange, struct error *err);
+/* Sends the reply and frees the exchange. Must be called once, from any thread. */
+void exchange_finish(struct exchange *exchange);
+
+struct server;
+
+struct server_options {
+    struct address address;
+    size_t body_bytes;
+};
+
+/* Called on the loop's thread, which they must not hold up. */
+struct server_handlers {
+    void (*on_request)(void *context, struct exchange *exchange);
+    void (*on_hangup)(void *context); /* SIGHUP */
+    void *context;
+};
+
+/* Starts to listen. From here on, SIGTERM and SIGINT end server_run rather than the process. */
+bool server_open(const struct server_options *options, struct server **out, struct error *err);
+struct url server_url(const struct server *server);
+/* Serves until a signal, and then until every request that has arrived is answered. */
+void server_run(struct server *server, struct server_handlers handlers);
+/* Safe from any thread. */
+struct roster_counts server_counts(const struct server *server);
+/* Accepts NULL. */
+void server_close(struct server *server);

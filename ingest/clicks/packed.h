@@ -1,0 +1,47 @@
+/* A click as bytes. Each text is a size byte and then its bytes.
+ *
+ *   text      the id, which is empty if there is none; a verdict has nothing after it
+ *   body:
+ *   9 bytes   the time, big-endian: 5 of seconds and 4 of nanoseconds
+ *   1 byte    1 if it is valid
+ *   text × 3  ad, account and campaign
+ *   text...   the dimensions
+ *   text...   the configured measures, big-endian with no leading zero
+ *
+ * Of two copies of a click, the one whose body compares lower wins. So the earliest does, then an
+ * invalid one, and the order of the input never matters. tools/flink's Click does the same. */
+#pragma once
+
+#include "ingest/clicks/click.h"
+#include "ingest/clicks/spill.h"
+#include "storage/base/checksum.h"
+
+enum { PACKED_TIME_BYTES = 9, PACKED_VALID_AT = PACKED_TIME_BYTES };
+
+/* A verdict must go where the copies of its click do. */
+static inline unsigned bin_of_id(struct text id) { return checksum(id, 0) % MOST_BINS; }
+
+/* Both return the end of what they wrote. */
+char *pack_text(char *out, struct text text);
+char *pack_click(char out[LONGEST_BINNED], const struct click *click, const struct schema *schema);
+
+static inline struct text unpack_text(struct text *in) {
+    const struct text text = {in->data + 1, (uint8_t)in->data[0]};
+    *in = text_after(*in, 1 + text.size);
+    return text;
+}
+
+static inline uint64_t unpack_number(struct text bytes) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < bytes.size; i++) number = number << 8 | (uint8_t)bytes.data[i];
+    return number;
+}
+
+static inline int64_t body_seconds(struct text body) {
+    return (int64_t)unpack_number((struct text){body.data, 5});
+}
+
+/* From the ad on. */
+static inline struct text body_texts(struct text body) {
+    return text_after(body, PACKED_VALID_AT + 1);
+}

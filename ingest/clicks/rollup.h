@@ -1,0 +1,57 @@
+/* Turns files of raw clicks into totals, on every core and in bounded memory, in three steps:
+ *
+ *   read    parses the clicks, and files them in bins by id (ingest/clicks/reading.h)
+ *   sift    keeps one copy of each id, and files those by ad (ingest/clicks/dedup.h)
+ *   write   adds up each bin's clicks by key, and finds its ads' owners (ingest/clicks/aggregate.h)
+ */
+#pragma once
+
+#include "ingest/parse/spelling.h"
+#include "storage/base/threads/progress.h"
+#include "storage/model/tier.h"
+
+enum { MOST_EXAMPLES = 5 };
+
+/* All of it is borrowed. */
+struct rollup_options {
+    const struct input_rules *rules;
+    char **files;         /* ends in NULL; "-" is standard input */
+    const char *verdicts; /* a file of the ids of invalid clicks, or NULL */
+    struct span range;    /* clicks outside it only serve de-duplication */
+    enum tier grain;
+    size_t memory_bytes;
+    const char *temporary_directory;
+    struct gauge *gauge;
+};
+
+/* How often something happened, and the first few times in words. */
+struct remarks {
+    uint64_t count;
+    unsigned example_count;
+    struct example {
+        uint64_t order;
+        char message[640];
+    } examples[MOST_EXAMPLES];
+};
+
+struct rollup_summary {
+    uint64_t read, without_id, outside;
+    uint64_t totals[MOST_MEASURES]; /* of the clicks that count */
+    uint64_t digest;                /* of those clicks, whatever their order */
+    uint64_t verdicts;              /* that named a click */
+    struct remarks unknown_fields;  /* only the examples, which are their names */
+    struct remarks skipped, duplicates, idle_verdicts;
+    struct remarks other_owners; /* known once the totals are written */
+};
+
+struct rollup;
+
+/* Reads and sifts. The caller calls rollup_close even after a failure. */
+bool rollup_open(const struct rollup_options *options, struct rollup **out, struct error *err);
+const struct rollup_summary *rollup_summary(const struct rollup *rollup);
+
+/* Gets whole JSON lines, from one thread at a time. */
+typedef bool rollup_sink(void *context, struct text lines, struct error *err);
+bool rollup_write(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err);
+/* Accepts NULL. */
+void rollup_close(struct rollup *rollup);

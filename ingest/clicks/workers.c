@@ -1,0 +1,88 @@
+#include "ingest/clicks/workers.h"
+
+#include "storage/base/numbers.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Makes room for an example in its place, or returns NULL if it isn't among the first. */
+static struct example *place_example(struct remarks *remarks, uint64_t order) {
+    unsigned place = remarks->example_count;
+    while (place && order < remarks->examples[place - 1].order) place--;
+    if (place == MOST_EXAMPLES || (place && order == remarks->examples[place - 1].order))
+        return NULL;
+    remarks->example_count += remarks->example_count < MOST_EXAMPLES;
+    struct example *example = &remarks->examples[place];
+    memmove(example + 1, example, (remarks->example_count - 1 - place) * sizeof *example);
+    example->order = order;
+    return example;
+}
+
+void remarks_add(struct remarks *remarks, uint64_t count, uint64_t order, const char *format, ...) {
+    remarks->count += count;
+    struct example *example = place_example(remarks, order);
+    if (!example) return;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(example->message, sizeof example->message, format, args);
+    va_end(args);
+}
+
+static void add_remarks(struct remarks *all, const struct remarks *some) {
+    all->count += some->count;
+    for (unsigned i = 0; i < some->example_count; i++)
+        remarks_add(all, 0, some->examples[i].order, "%s", some->examples[i].message);
+}
+
+static void add_summary(struct rollup_summary *all, const struct rollup_summary *some) {
+    all->read += some->read;
+    all->without_id += some->without_id;
+    all->outside += some->outside;
+    all->digest += some->digest;
+    all->verdicts += some->verdicts;
+
+    for (unsigned m = 0; m < MOST_MEASURES; m++)
+        all->totals[m] = sum_add(all->totals[m], some->totals[m]);
+    add_remarks(&all->unknown_fields, &some->unknown_fields);
+    add_remarks(&all->skipped, &some->skipped);
+    add_remarks(&all->duplicates, &some->duplicates);
+    add_remarks(&all->idle_verdicts, &some->idle_verdicts);
+    add_remarks(&all->other_owners, &some->other_owners);
+}
+
+struct shift {
+    struct rollup *rollup;
+    crew_work *work;
+    void *context;
+};
+
+static bool run_worker(void *context, size_t number, struct error *err) {
+    const struct shift *shift = context;
+    if (shift->work(&shift->rollup->workers[number], shift->context, err)) return true;
+    shift->rollup->has_failed = true;
+    return false;
+}
+
+bool crew_run(struct rollup *rollup, crew_work *work, void *context, struct error *err) {
+    rollup->next_task = 0;
+    const bool ok = pool_for_each(rollup->pool, rollup->worker_count, run_worker,
+                                  &(struct shift){rollup, work, context}, err);
+    for (unsigned i = 0; i < rollup->worker_count; i++) {
+        add_summary(&rollup->summary, &rollup->workers[i].summary);
+        rollup->workers[i].summary = (struct rollup_summary){0};
+    }
+    return ok;
+}
+
+bool crew_take_task(struct rollup *rollup, unsigned count, unsigned *task) {
+    return !rollup->has_failed && (*task = rollup->next_task++) < count;
+}
+
+bool portion_do(portion_work *work, void *context, struct portion portion, struct error *err) {
+    enum { MOST_HALVINGS = 16 };
+    if (work(context, portion, err)) return true;
+    if (err->code != ERR_TOO_LARGE || portion.bits == MOST_HALVINGS) return false;
+    return portion_do(work, context, (struct portion){portion.bits + 1, 2 * portion.prefix}, err) &&
+           portion_do(work, context, (struct portion){portion.bits + 1, 2 * portion.prefix + 1},
+                      err);
+}

@@ -1,9 +1,0 @@
-/* Reads a large body of JSON Lines on several cores (bench: ingest). */
-#pragma once
-
-#include "ingest/record.h"
-#include "storage/base/pool.h"
-
-/* As json_read_lines, with the help of `helpers`, which may be NULL. */
-bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers,
-                      struct error *err);

@@ -1,0 +1,54 @@
+/* Feeds a store from a topic, in the background. One chore takes messages in. Another surveys the
+ * topic every few seconds: for new partitions, for the lag, and for signs that it is no longer the
+ * topic that was being read. Safe from any thread. */
+#pragma once
+
+#include "ingest/kafka/connection.h"
+#include "ingest/kafka/offsets.h"
+#include "ingest/kafka/seek.h"
+#include "ingest/parse/spelling.h"
+#include "storage/store.h"
+
+struct feed;
+
+/* Doesn't wait for a broker. The arguments must outlive the feed. */
+bool feed_start(struct store *store, const struct kafka_settings *settings,
+                const struct input_rules *rules, struct feed **out, struct error *err);
+/* Accepts NULL. */
+void feed_stop(struct feed *feed);
+
+enum feed_state {
+    FEED_CONNECTING,
+    FEED_RUNNING,
+    FEED_STOPPED,     /* some partition is */
+    FEED_UNREACHABLE, /* the broker or some partition is, or there is no such topic yet */
+    FEED_WAITING,     /* for the store */
+    FEED_STATES,
+};
+
+const char *feed_state_name(enum feed_state state);
+
+struct feed_status {
+    const struct kafka_settings *settings;
+    enum feed_state state;
+    struct error trouble; /* ERR_NONE while all is well */
+    struct bookmark bookmark;
+    int64_t lag;
+    uint64_t messages, tombstones, superseded; /* since the start */
+};
+
+/* The caller frees `status->bookmark`, even after a failure. */
+bool feed_status(struct feed *feed, struct feed_status *status, struct error *err);
+
+/* Sets stopped partitions going again. Unless it only resumes, all partitions go back to the place
+ * given; only a stopped one ever goes forward. Fails with ERR_BUSY if a leader can't be asked. */
+bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
+
+/* Where the topic ends now (storage/write/replay_cutoff.h). Fails with ERR_BUSY if a leader can't
+ * be asked. */
+bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err);
+
+/* Waits, for ten seconds at most, until the rows that committed corrections wiped have been read
+ * again (reread.h). If they haven't, it returns false; the reread goes on, and
+ * holds asOf until it ends. Accepts NULL. */
+bool feed_await_reread(struct feed *feed);

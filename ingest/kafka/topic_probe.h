@@ -1,0 +1,43 @@
+/* Questions to the brokers about the topic. Each waits a few seconds at most, and then fails with
+ * ERR_BUSY. The connection is one FOR_SURVEY. */
+#pragma once
+
+#include "ingest/kafka/connection.h"
+#include "ingest/kafka/offsets.h"
+
+/* What a survey found of one partition. */
+struct finding {
+    int32_t leader;
+    rd_kafka_resp_err_t failure; /* if there is one, the offsets are unknown */
+    int64_t start, end;          /* the end counts the records of open transactions too */
+    int64_t sought;              /* set by survey_find_instant */
+    struct anchor awaited;       /* while that message is being fetched */
+};
+
+/* Starts as {0}. */
+struct survey {
+    size_t count; /* of partitions; 0 if there is no such topic */
+    struct finding *partitions;
+    bool contradicts; /* some partition has lost records that the bookmark knows of */
+};
+
+/* Finds where each partition starts and ends, and checks that against `bookmark` and its anchors.
+ * A partition whose leader doesn't answer fails alone. The caller calls survey_free even after a
+ * failure. */
+bool survey_take(struct connection *connection, const struct bookmark *bookmark,
+                 struct survey *survey, struct error *err);
+void survey_free(struct survey *survey);
+
+/* Fails with ERR_BUSY if some partition has failed. */
+bool survey_check_complete(struct connection *connection, const struct survey *survey,
+                           struct error *err);
+/* Adds the new partitions to `bookmark`, and notes each one's end and whether it can be read. */
+bool survey_update_bookmark(const struct survey *survey, struct bookmark *bookmark,
+                            struct error *err);
+
+/* Sets each partition's `sought` to the first offset that was written at `instant` or later, or to
+ * its end. */
+bool survey_find_instant(struct connection *connection, struct survey *survey, int64_t instant,
+                         struct error *err);
+
+struct anchor anchor_of(const rd_kafka_message_t *message);

@@ -1,0 +1,35 @@
+/* One value as a parser finds it, and what it is as an id, a dimension's value or a count.
+ *
+ * Each function returns NULL, or what is wrong in words that go on from the value. */
+#pragma once
+
+#include "ingest/parse/number.h"
+#include "storage/model/schema.h"
+
+enum cell_kind {
+    CELL_NULL,
+    CELL_INTEGER, /* up to 18 digits with no sign or leading zero, whose value is in `integer` */
+    CELL_NUMBER,  /* any other JSON number */
+    CELL_BOOLEAN,
+    CELL_TEXT,
+    CELL_CSV, /* text that may have been a number to the program that wrote it */
+    CELL_NESTED,
+};
+
+struct cell {
+    enum cell_kind kind;
+    struct text text;
+    uint64_t integer;
+};
+
+const char *cell_as_id(const struct cell *cell, struct text *id);
+/* The unknown value is empty. */
+const char *cell_as_value(const struct cell *cell, struct text *value);
+const char *cell_as_truth(const struct cell *cell, bool *truth);
+
+static inline const char *cell_as_count(const struct cell *cell, uint64_t *count) {
+    *count = cell->integer;
+    return cell->kind == CELL_INTEGER && *count <= LARGEST_TOTAL
+               ? NULL
+               : count_parse(text_trim(cell->text), cell->kind == CELL_CSV, count);
+}

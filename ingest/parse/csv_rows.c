@@ -1,0 +1,252 @@
+#include "ingest/parse/csv_rows.h"
+
+#include "ingest/parse/csv.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { UNNAMED = INPUT_UNKNOWN + 1 };
+
+struct table_reader {
+    struct recorder *recorder;
+    struct csv csv;
+
+    struct text header;
+    LIST(unsigned) fields; /* by column */
+    size_t named_columns;  /* up to the last that has a name */
+    size_t start_column;
+    struct record every_row; /* the unknown name, if the header has one */
+
+    bool after_empty_row;
+    const char *footer_denied_to; /* the one-cell rows before this have data after them */
+};
+
+static unsigned field_of(const struct table_reader *reader, struct text name) {
+    return name.size ? input_field_find(reader->recorder->rules, name) : UNNAMED;
+}
+
+static bool names_ad_and_start(const struct table_reader *reader) {
+    const struct text_list *cells = &reader->csv.cells;
+    uint32_t named = 0;
+    for (size_t i = 0; i < cells->count; i++) named |= 1U << field_of(reader, cells->items[i]);
+    return named >> ID_AD & named >> INPUT_START & 1;
+}
+
+/* Whether some text looks like a row of data, whatever its delimiter. */
+static bool looks_like_data(struct text text) {
+    for (const char *tried = CSV_DELIMITERS "|"; *tried; tried++) {
+        unsigned cells = 0, times = 0, counts = 0;
+        for (struct text rest = text; rest.data; cells++) {
+            struct text cell = text_trim(text_split(&rest, *tried));
+            if (text_skip(&cell, "\"") && cell.size) cell.size--;
+            const bool is_time = instant_is_written(cell);
+            times += is_time;
+            counts += !is_time && text_to_u64(cell, &(uint64_t){0});
+        }
+        if (cells >= 3 && times && counts) return true;
+    }
+    return false;
+}
+
+static size_t count_delimiters(struct text line, char delimiter) {
+    size_t count = 0;
+    for (size_t i = 0; i < line.size; i++) count += line.data[i] == delimiter;
+    return count;
+}
+
+/* Sorting a file puts its header last, and its rows must not pass for titles. */
+static bool check_titles(const struct table_reader *reader, struct text titles, struct error *err) {
+    const char delimiter = reader->csv.delimiter;
+    for (uint32_t number = 1; titles.size; number++) {
+        const struct text line = csv_take_line(&titles);
+        if (count_delimiters(line, delimiter) == count_delimiters(reader->header, delimiter) &&
+            looks_like_data(line))
+            return error_set(err, ERR_BAD_BODY,
+                             "line %u is a row of data, but is above the header: %.*s", number,
+                             TEXT_SHOWN(line));
+    }
+    return true;
+}
+
+/* Tries each line with each delimiter, and leaves the header as the record last read. */
+static bool find_header(struct table_reader *reader, struct text body, struct error *err) {
+    const char declared[] = {csv_declared_delimiter(body), 0};
+    struct csv *csv = &reader->csv;
+    struct text rest = body;
+    for (uint32_t line = 1; rest.size && line <= MOST_LINES_TO_HEADER;
+         line++, csv_take_line(&rest)) {
+        for (const char *tried = *declared ? declared : CSV_DELIMITERS; *tried; tried++) {
+            csv->at = rest.data;
+            csv->line = line;
+            csv->delimiter = *tried;
+            if (!csv_next(csv, err)) return false;
+            reader->header = text_trim(text_between(rest.data, csv->at));
+            if (names_ad_and_start(reader))
+                return check_titles(reader, text_between(body.data, rest.data), err);
+        }
+    }
+    const struct text first = csv_take_line(&body);
+    return error_set(
+        err, ERR_BAD_BODY,
+        "this is neither JSON nor CSV with a header that names ad and %s, split by , ; "
+        "or tab (the config's fields can map other names%s); it starts: %.*s",
+        input_field_name(reader->recorder->rules, INPUT_START),
+        reader->recorder->rules->reads_clicks ? ", and totals need no rollup"
+                                              : ", and raw clicks need clickroll rollup",
+        TEXT_SHOWN(first));
+}
+
+static bool read_header(struct table_reader *reader, struct error *err) {
+    const struct text_list *names = &reader->csv.cells;
+    for (size_t i = 0; i < names->count; i++) {
+        const unsigned field = field_of(reader, names->items[i]);
+        if (field != UNNAMED) reader->named_columns = i + 1;
+        if (field == INPUT_START) reader->start_column = i;
+        if (!list_push(&reader->fields, field, err) ||
+            (field == INPUT_UNKNOWN &&
+             !recorder_ignore(reader->recorder, &reader->every_row, names->items[i], err)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_total_row(const struct table_reader *reader) {
+    const struct text_list *cells = &reader->csv.cells;
+    size_t first = 0;
+    while (first < cells->count && !cells->items[first].size) first++;
+    if (first == cells->count || cells->items[first].size < 5 ||
+        !text_is_any_case((struct text){cells->items[first].data, 5}, "total"))
+        return false;
+    /* Any cell, since a row of data with too many or too few may have its time elsewhere. */
+    const bool in_place = cells->count == reader->fields.count;
+    for (size_t i = 0; i < cells->count; i++)
+        if ((!in_place || i == reader->start_column) && instant_is_written(cells->items[i]))
+            return false;
+    return true;
+}
+
+static bool could_be_footer(const struct csv *csv) {
+    const size_t filled = csv_filled_cells(csv);
+    for (size_t i = 0; filled == 1 && i < csv->cells.count; i++)
+        if (looks_like_data(csv->cells.items[i])) return false;
+    return filled <= 1 && !csv->fault;
+}
+
+/* Looks past a one-cell row: it is the footer if nothing but such rows follow. */
+static bool starts_footer(struct table_reader *reader, bool *found, struct error *err) {
+    *found = false;
+    if (reader->csv.at <= reader->footer_denied_to || !could_be_footer(&reader->csv)) return true;
+    struct csv rest =
+        csv_over(text_between(reader->csv.at, reader->csv.end), reader->csv.delimiter);
+    bool ok = true;
+    for (*found = true; ok && *found && rest.at < rest.end;) {
+        ok = csv_next(&rest, err);
+        *found = could_be_footer(&rest) || is_total_row(&(struct table_reader){.csv = rest});
+    }
+    reader->footer_denied_to = rest.at;
+    csv_free(&rest);
+    return ok;
+}
+
+/* Files that have been joined each bring a header. Under another, rows would be misread. */
+static bool check_for_header(struct table_reader *reader, uint32_t line, bool *found,
+                             struct error *err) {
+    struct text_list *cells = &reader->csv.cells;
+    *found = false;
+    for (size_t i = 0; i < cells->count; i++)
+        if (cells->items[i].size && is_digit(cells->items[i].data[0])) return true;
+    if (cells->count && text_skip(&cells->items[0], UTF8_BOM) &&
+        text_skip(&cells->items[0], "\"") && cells->items[0].size)
+        cells->items[0].size--;
+    *found = names_ad_and_start(reader);
+    bool is_same = cells->count == reader->fields.count;
+    for (size_t i = 0; *found && is_same && i < cells->count; i++)
+        is_same = field_of(reader, cells->items[i]) == reader->fields.items[i];
+    return !*found || is_same ||
+           error_set(err, ERR_BAD_BODY,
+                     "line %u is a second header, with other columns than the first; send the "
+                     "files one by one",
+                     line);
+}
+
+static void reject_shape(const struct table_reader *reader, struct row_source source) {
+    const struct csv *csv = &reader->csv;
+    const struct text row = {source.text, source.size};
+    if (csv->fault)
+        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED, "%s: %.*s", csv->fault,
+                     TEXT_SHOWN(row));
+    else
+        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED,
+                     "the row has %zu cells, but the header has %zu: %.*s", csv->cells.count,
+                     reader->fields.count, TEXT_SHOWN(row));
+}
+
+/* A first column of numbers with no name is an index, as pandas writes it. */
+static bool note_unnamed(struct table_reader *reader, struct record *record, size_t column,
+                         struct error *err) {
+    char name[32];
+    snprintf(name, sizeof name, "column %zu", column + 1);
+    return (column == 0 && text_to_u64(reader->csv.cells.items[0], &(uint64_t){0})) ||
+           field_of(reader, text_of(name)) == INPUT_PASSED_OVER ||
+           recorder_ignore(reader->recorder, record, text_of(name), err);
+}
+
+static struct cell cell_of(struct text text) {
+    struct cell cell = {CELL_CSV, text, 0};
+    if (means_unknown(text))
+        cell.kind = CELL_NULL;
+    else if (text.size <= 18 && text.data[0] != '0' && text_to_u64(text, &cell.integer))
+        cell.kind = CELL_INTEGER;
+    return cell;
+}
+
+static bool add_row(struct table_reader *reader, struct row_source source, struct error *err) {
+    const struct text_list *cells = &reader->csv.cells;
+    if (cells->count < reader->named_columns || cells->count > reader->fields.count) {
+        reject_shape(reader, source);
+        return true;
+    }
+    struct record record;
+    record_clear(&record);
+    record_complete(&record, &reader->every_row);
+    for (size_t i = 0; i < cells->count; i++) {
+        const unsigned field = reader->fields.items[i];
+        struct cell *cell = record_room(&record, field);
+        *cell = cell_of(cells->items[i]);
+        record_set(&record, field, cell);
+        if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
+            return false;
+    }
+    return recorder_add(reader->recorder, &record, source, err);
+}
+
+static bool read_row(struct table_reader *reader, struct error *err) {
+    struct csv *csv = &reader->csv;
+    const char *const begin = csv->at;
+    const uint32_t line = csv->line;
+    if (!csv_next(csv, err)) return false;
+    const size_t filled = csv_filled_cells(csv);
+    bool in_footer = false;
+    if (filled == 1 && reader->after_empty_row && !starts_footer(reader, &in_footer, err))
+        return false;
+    if (in_footer) csv->at = csv->end;
+    reader->after_empty_row = !filled || (reader->after_empty_row && is_total_row(reader));
+
+    struct text row = text_between(begin, csv->at);
+    while (row.size && (row.data[row.size - 1] == '\n' || row.data[row.size - 1] == '\r'))
+        row.size--;
+    if (!filled || in_footer || is_total_row(reader)) return true;
+    bool is_header;
+    return check_for_header(reader, line, &is_header, err) &&
+           (is_header || add_row(reader, row_source(row, line), err));
+}
+
+bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err) {
+    struct table_reader reader = {
+        .recorder = recorder, .csv = csv_over(body, 0), .footer_denied_to = body.data};
+    bool ok = find_header(&reader, body, err) && read_header(&reader, err);
+    while (ok && reader.csv.at < reader.csv.end) ok = read_row(&reader, err);
+    free(reader.fields.items);
+    csv_free(&reader.csv);
+    return ok;
+}

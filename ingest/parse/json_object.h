@@ -1,0 +1,29 @@
+/* Reads a JSON object into a record: its members, those of the objects in it that hold fields, and
+ * those of a Kafka Connect envelope. */
+#pragma once
+
+#include "ingest/parse/json.h"
+
+enum { MOST_GUESSES = 32 };
+
+/* `recorder` must be set; the rest starts zeroed. It keeps pointers into all that it has read. */
+struct object_reader {
+    struct recorder *recorder;
+    struct json json;
+    struct record record;
+
+    /* A producer writes every row alike. So the bytes that led up to each value of the last row are
+     * tried first, which spares scanning and looking up the name (bench: ingest). */
+    struct guess {
+        struct text lead;
+        unsigned field;
+    } guesses[MOST_GUESSES];
+};
+
+/* Points the reader at the start of `text`. */
+void object_reader_start(struct object_reader *reader, struct text text);
+/* `json.at` is past the opening brace. The record lasts until the next call. False if the JSON is
+ * broken, as `json.fault` then says. */
+bool object_read(struct object_reader *reader);
+/* Frees what the reader holds. Fails if memory ran out at any time. */
+bool object_reader_finish(struct object_reader *reader, struct error *err);

@@ -1,0 +1,18 @@
+/* Rows in JSON: an object on each line, or an array of them. */
+#pragma once
+
+#include "ingest/parse/json_object.h"
+
+/* `reader.recorder` must be set; the rest may start zeroed. */
+struct json_rows {
+    struct object_reader reader;
+    /* For the rows of a message: */
+    const struct record *key; /* supplies the fields that a row lacks */
+    uint32_t number;          /* stands in for each row's line */
+};
+
+/* A line that isn't an object is rejected; an object may also run over several lines. Leaves
+ * `reader.json.line` at the last. */
+bool json_read_lines(struct json_rows *rows, struct text body, struct error *err);
+/* ERR_BAD_BODY if the array is broken. */
+bool json_read_array(struct json_rows *rows, struct text body, struct error *err);

@@ -1,0 +1,126 @@
+#include "ingest/parse/number.h"
+
+#include "storage/model/schema.h"
+
+static const char not_a_count[] = "is not a whole number from 0 to 2^48 - 1";
+static const char ambiguous_point[] =
+    "is ambiguous: the point may mark thousands or decimals; save the column as plain digits";
+
+/* A spreadsheet rounds a number that is this large to six digits, and writes it with an E+. */
+#define SMALLEST_ROUNDED UINT64_C(100000000000)
+
+static struct text take_digits(struct text *in) {
+    struct text digits = {in->data, 0};
+    while (digits.size < in->size && is_digit(in->data[digits.size])) digits.size++;
+    *in = text_after(*in, digits.size);
+    return digits;
+}
+
+static bool all_zeros(struct text digits) {
+    while (text_skip(&digits, "0")) continue;
+    return !digits.size;
+}
+
+/* Stays above LARGEST_TOTAL once it is there. */
+static void append_digits(uint64_t *value, struct text digits) {
+    for (size_t i = 0; i < digits.size && *value <= LARGEST_TOTAL; i++)
+        *value = 10 * *value + (uint64_t)(digits.data[i] - '0');
+}
+
+/* Takes the groups of three digits that each follow `mark`, and returns how many there were. */
+static unsigned take_groups(struct text *in, const char *mark, uint64_t *value) {
+    unsigned groups = 0;
+    for (struct text rest = *in, group;
+         text_skip(&rest, mark) && (group = take_digits(&rest)).size == 3; *in = rest, groups++)
+        append_digits(value, group);
+    return groups;
+}
+
+/* Returns the mark of thousands that was used, or "". One point alone is no such mark. */
+static const char *take_thousands(struct text *in, uint64_t *value) {
+    static const char *const marks[] = {",", " ", "\u00a0", "\u202f", "'", "\u2019", ".", NULL};
+    for (const char *const *mark = marks; *mark; mark++) {
+        struct text rest = *in;
+        uint64_t whole = *value;
+        const unsigned groups = take_groups(&rest, *mark, &whole);
+        if (!groups || (**mark == '.' && groups == 1 && !(rest.size && rest.data[0] == ',')))
+            continue;
+        *in = rest;
+        *value = whole;
+        return *mark;
+    }
+    return "";
+}
+
+static bool take_exponent(struct text *in, int *exponent) {
+    *exponent = 0;
+    if (!text_skip(in, "e") && !text_skip(in, "E")) return true;
+    const bool negative = !text_skip(in, "+") && text_skip(in, "-");
+    if (!text_take_digits(in, 1, 3, exponent)) return false;
+    if (negative) *exponent = -*exponent;
+    return true;
+}
+
+/* Moves the point `exponent` places. False if a digit other than 0 is then left behind it. */
+static bool shift_point(uint64_t *value, struct text fraction, int exponent) {
+    for (; exponent < 0; exponent++, *value /= 10)
+        if (*value % 10 || *value > LARGEST_TOTAL) return false;
+    for (; exponent > 0; exponent--) {
+        append_digits(value, fraction.size ? (struct text){fraction.data, 1} : TEXT("0"));
+        fraction = text_after(fraction, fraction.size > 0);
+    }
+    return all_zeros(fraction);
+}
+
+const char *count_parse(struct text text, bool from_csv, uint64_t *count) {
+    const bool negative = !text_skip(&text, "+") && text_skip(&text, "-");
+    const struct text whole = take_digits(&text);
+    if (!whole.size) return not_a_count;
+    *count = 0;
+    append_digits(count, whole);
+    const char *mark = whole.size <= 3 && whole.data[0] != '0' ? take_thousands(&text, count) : "";
+
+    struct text fraction = TEXT("");
+    const bool point = *mark != '.' && text_skip(&text, ".");
+    if (point || (*mark != ',' && text_skip(&text, ","))) fraction = take_digits(&text);
+    if (fraction.size == 3 && !text.size && !*mark && (from_csv || !point))
+        return point ? ambiguous_point : not_a_count;
+
+    const bool has_plus = memchr(text.data, '+', text.size);
+    int exponent;
+    if (!take_exponent(&text, &exponent) || text.size || !shift_point(count, fraction, exponent) ||
+        *count > LARGEST_TOTAL || (negative && *count))
+        return not_a_count;
+    if (from_csv && has_plus && *count >= SMALLEST_ROUNDED && (size_t)exponent > fraction.size)
+        return "has lost digits, as in a spreadsheet; save the column as plain digits";
+    return NULL;
+}
+
+static bool marks_no_value(struct text text) {
+    static const char *const marks[] = {"#N/A",  "#REF!",  "#VALUE!", "#NAME?", "#DIV/0!",
+                                        "#NUM!", "#NULL!", "NaN",     "<NA>",   NULL};
+    for (const char *const *mark = marks; *mark; mark++)
+        if (text_is(text, *mark)) return true;
+    return false;
+}
+
+const char *id_tidy(struct text *text, bool from_csv) {
+    if (from_csv && marks_no_value(*text))
+        return "is no id, but a mark for a missing value; fill the cell, or empty it";
+    struct text rest = *text, fraction = TEXT("");
+    const struct text whole = take_digits(&rest);
+    if (!whole.size || !rest.size || (whole.size > 1 && whole.data[0] == '0')) return NULL;
+    const bool point = text_skip(&rest, ".");
+    if (point || text_skip(&rest, ",")) fraction = take_digits(&rest);
+    if (point && !rest.size && fraction.size && all_zeros(fraction)) {
+        if (from_csv && fraction.size == 3) return ambiguous_point;
+        *text = whole;
+        return NULL;
+    }
+    /* With neither a fraction nor a +, it may be hexadecimal, as 5e123 is. */
+    const bool has_exponent = whole.size == 1 && (text_skip(&rest, "E") || text_skip(&rest, "e")) &&
+                              (text_skip(&rest, "+") || fraction.size) && take_digits(&rest).size;
+    return has_exponent && !rest.size
+               ? "may have lost digits, as in a spreadsheet; save the column as text"
+               : NULL;
+}

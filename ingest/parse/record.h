@@ -1,0 +1,99 @@
+/* One row as a parser finds it. The JSON and CSV parsers share everything from here on. */
+#pragma once
+
+#include "ingest/parse/cell.h"
+#include "ingest/parse/spelling.h"
+#include "storage/base/time/calendar.h"
+#include "storage/model/batch.h"
+
+enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
+
+/* A row as it was written. Its texts are borrowed. */
+struct record {
+    uint32_t present; /* a bit for each field */
+    struct cell cells[INPUT_FIELDS + 1];
+    /* Fields that came again, written otherwise. */
+    unsigned repeat_count;
+    struct repeat {
+        unsigned field;
+        struct cell cell;
+    } repeats[MOST_REPEATS];
+    /* The last of its unknown names, under strict rules. */
+    size_t unknown_size;
+    bool has_unknown;
+    char unknown_name[LONGEST_VALUE];
+};
+
+static inline void record_clear(struct record *record) {
+    record->present = record->repeat_count = 0;
+    record->has_unknown = false;
+}
+
+/* NULL if the field is absent. */
+static inline const struct cell *record_cell(const struct record *record, unsigned field) {
+    return record->present >> field & 1 ? &record->cells[field] : NULL;
+}
+
+/* Where a parser can read a field's value straight to, before it passes that to record_set. A copy
+ * would stall on the stores that had just made it (bench: ingest). */
+static inline struct cell *record_room(struct record *record, unsigned field) {
+    return &record->cells[field >= INPUT_FIELDS || record->present >> field & 1 ? INPUT_FIELDS
+                                                                                : field];
+}
+
+void record_repeat(struct record *record, unsigned field, const struct cell *cell);
+
+/* A null or empty value is as none. */
+static inline void record_set(struct record *record, unsigned field, const struct cell *cell) {
+    if (field >= INPUT_FIELDS || cell->kind == CELL_NULL || !cell->text.size) return;
+    if (record->present >> field & 1)
+        record_repeat(record, field, cell);
+    else if (cell != &record->cells[field])
+        record->cells[field] = *cell;
+    record->present |= 1U << field;
+}
+
+/* Takes from `other` the fields that `record` lacks. */
+void record_complete(struct record *record, const struct record *other);
+
+struct click;
+
+/* Turns records into the rows of one batch. */
+struct recorder {
+    const struct input_rules *rules;
+    struct time_style times; /* the rules' own, with the zone as it was when the batch began */
+    struct batch *batch;
+    int64_t now;
+    struct span range;       /* that rows must lie in */
+    struct interner ignored; /* the first few unknown names */
+
+    /* Under rules that read clicks, those go here, and the batch gets only the rejects. */
+    bool (*take_click)(void *context, const struct click *click, struct error *err);
+    void *context;
+
+    /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
+    char last_start_text[40];
+    size_t last_start_size;
+    int64_t last_start;
+};
+
+void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
+                   int64_t now);
+void recorder_free(struct recorder *recorder);
+
+/* Notes that `record` has an unknown field: for the reply's `ignored`, or to reject it.
+ * Unless the rules are strict, `record` may be NULL. */
+bool recorder_ignore(struct recorder *recorder, struct record *record, struct text name,
+                     struct error *err);
+/* Logs those of the ignored names that this process hasn't logged yet. */
+void recorder_log_ignored(const struct recorder *recorder);
+
+/* Rejects a row for one value; `why` goes on from that. */
+void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,
+                     const struct cell *cell, enum reject_code code, const char *why);
+void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
+                            const struct record *record, const struct repeat *repeat);
+
+/* Adds the row to the batch, or rejects it there. Fails with ERR_NOMEM, or as `take_click` does. */
+bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
+                  struct error *err);

@@ -1,0 +1,117 @@
+#include "ingest/parse/spelling.h"
+
+#include "storage/base/numbers.h"
+
+enum { IN_TOTALS = 1, IN_CLICKS = 2, IN_BOTH = IN_TOTALS | IN_CLICKS };
+
+static const struct alias {
+    const char *name;
+    unsigned field, where;
+} aliases[] = {
+    {"ad_id", ID_AD, IN_BOTH},
+    {"account_id", ID_ACCOUNT, IN_BOTH},
+    {"campaign_id", ID_CAMPAIGN, IN_BOTH},
+    {"watermark", INPUT_WATERMARK, IN_BOTH},
+    {"minute", INPUT_START, IN_TOTALS},
+    {"window_start", INPUT_START, IN_TOTALS},
+    {"window_start_ms", INPUT_START, IN_TOTALS},
+    {"window.start", INPUT_START, IN_TOTALS},
+    {"count", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"valid_clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
+    {"invalid_clicks", INPUT_MEASURES + MEASURE_INVALID, IN_TOTALS},
+    {"end", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_end", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_end_ms", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window_time", INPUT_PASSED_OVER, IN_TOTALS},
+    {"window.end", INPUT_PASSED_OVER, IN_TOTALS},
+
+    {"click_id", INPUT_CLICK_ID, IN_CLICKS},
+    {"impression_id", INPUT_CLICK_ID, IN_CLICKS},
+    {"happened", INPUT_START, IN_CLICKS},
+    {"timestamp", INPUT_START, IN_CLICKS},
+    {"click_timestamp", INPUT_START, IN_CLICKS},
+    {"event_time", INPUT_START, IN_CLICKS},
+};
+
+static void skip_separators(struct text *name) {
+    while (name->size && (name->data[0] == '_' || name->data[0] == '-' || is_space(name->data[0])))
+        *name = text_after(*name, 1);
+}
+
+/* Takes what the two have in common off the start of both. */
+static void skip_common(struct text *a, struct text *b) {
+    for (;; *a = text_after(*a, 1), *b = text_after(*b, 1)) {
+        skip_separators(a);
+        skip_separators(b);
+        if (!a->size || !b->size || ascii_lower(a->data[0]) != ascii_lower(b->data[0])) return;
+    }
+}
+
+bool names_match(struct text a, struct text b) {
+    skip_common(&a, &b);
+    return !a.size && !b.size;
+}
+
+static bool is_under(struct text name, struct text path) {
+    skip_common(&name, &path);
+    return !path.size && text_skip(&name, ".");
+}
+
+const char *input_field_name(const struct input_rules *rules, unsigned field) {
+    if (field < ID_KINDS) return id_kind_name(field);
+    if (field == INPUT_START) return rules->reads_clicks ? "time" : "start";
+    if (field == INPUT_WATERMARK) return "watermark";
+    if (field == INPUT_CLICK_ID) return "id";
+    return field < INPUT_MEASURES ? rules->schema->dimensions.items[field - INPUT_DIMENSIONS]
+                                  : rules->schema->measures.items[field - INPUT_MEASURES];
+}
+
+unsigned input_field_named(const struct input_rules *rules, struct text name) {
+    const struct schema *schema = rules->schema;
+    for (unsigned field = 0; field < INPUT_MEASURES + schema->measures.count; field++) {
+        const bool exists =
+            field < INPUT_DIMENSIONS + schema->dimensions.count || field >= INPUT_MEASURES;
+        if (exists && names_match(name, text_of(input_field_name(rules, field)))) return field;
+    }
+    return rules->reads_clicks && names_match(name, TEXT("id")) ? INPUT_CLICK_ID : INPUT_UNKNOWN;
+}
+
+static unsigned find_alias(const struct input_rules *rules, struct text path) {
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (aliases[i].where & (rules->reads_clicks ? IN_CLICKS : IN_TOTALS) &&
+            names_match(path, text_of(aliases[i].name)))
+            return aliases[i].field;
+    return INPUT_UNKNOWN;
+}
+
+/* One config renames the fields of totals and of clicks, so a renaming may be for the other. */
+unsigned input_field_find(const struct input_rules *rules, struct text path) {
+    for (size_t i = 0; i < rules->renaming_count; i++) {
+        const struct renaming *renaming = &rules->renamings[i];
+        const unsigned field = names_match(path, renaming->name)
+                                   ? input_field_named(rules, renaming->field)
+                                   : INPUT_UNKNOWN;
+        if (field != INPUT_UNKNOWN) return field;
+    }
+    for (size_t i = 0; i < rules->ignored.count; i++)
+        if (names_match(path, rules->ignored.items[i]) || is_under(path, rules->ignored.items[i]))
+            return INPUT_PASSED_OVER;
+    const unsigned field = input_field_named(rules, path);
+    return field == INPUT_UNKNOWN ? find_alias(rules, path) : field;
+}
+
+bool input_has_fields_under(const struct input_rules *rules, struct text path) {
+    for (size_t i = 0; i < rules->renaming_count; i++)
+        if (is_under(rules->renamings[i].name, path)) return true;
+    for (size_t i = 0; i < rules->ignored.count; i++)
+        if (is_under(rules->ignored.items[i], path)) return true;
+    return names_match(path, TEXT("window"));
+}
+
+bool input_reserves(struct text name) {
+    const struct schema built_in = {.measures = schema_default().measures};
+    return input_field_find(&(struct input_rules){.schema = &built_in}, name) != INPUT_UNKNOWN ||
+           names_match(name, TEXT("window")) || names_match(name, TEXT("schema")) ||
+           names_match(name, TEXT("payload"));
+}

@@ -1,0 +1,49 @@
+/* Which field a name in a row stands for. */
+#pragma once
+
+#include "storage/base/time/instant.h"
+#include "storage/model/id.h"
+#include "storage/model/schema.h"
+
+/* The ids come first, numbered as in enum id_kind. */
+enum input_field {
+    INPUT_START = ID_KINDS, /* or a click's time */
+    INPUT_DIMENSIONS,
+    INPUT_MEASURES = INPUT_DIMENSIONS + MOST_DIMENSIONS,
+    INPUT_WATERMARK = INPUT_MEASURES + MOST_MEASURES,
+    INPUT_CLICK_ID,
+    INPUT_FIELDS,
+    INPUT_PASSED_OVER = INPUT_FIELDS, /* in silence */
+    INPUT_UNKNOWN,
+};
+
+/* Another name, or a dotted path, that a field is read from. */
+struct renaming {
+    struct text field, name;
+};
+
+/* How rows are to be read: what the config and the request say. All of it is borrowed. */
+struct input_rules {
+    const struct schema *schema;
+    const struct renaming *renamings;
+    size_t renaming_count;
+    struct text_list ignored;
+    struct time_style times;
+    bool strict;       /* an unknown field rejects its row */
+    bool watermarks;   /* they have effect */
+    bool reads_clicks; /* rather than totals */
+};
+
+/* Whatever their case, spaces, _ and -. */
+bool names_match(struct text a, struct text b);
+
+const char *input_field_name(const struct input_rules *rules, unsigned field);
+/* The field whose own name this is, or INPUT_UNKNOWN. */
+unsigned input_field_named(const struct input_rules *rules, struct text name);
+
+/* The field that a name or a dotted path stands for, in any spelling. */
+unsigned input_field_find(const struct input_rules *rules, struct text path);
+/* Whether some spelling is that of a member of the object at `path`. */
+bool input_has_fields_under(const struct input_rules *rules, struct text path);
+/* Whether rows use this name for something, so that no dimension or measure can have it. */
+bool input_reserves(struct text name);

@@ -1,0 +1,83 @@
+#include "ingest/read/body.h"
+
+#include "ingest/parse/csv.h"
+#include "ingest/parse/csv_rows.h"
+#include "ingest/parse/json_rows.h"
+#include "ingest/parse/json_slices.h"
+#include "ingest/read/gunzip.h"
+#include "ingest/read/utf16.h"
+
+enum body_format body_sniff(struct text *body) {
+    text_skip(body, UTF8_BOM);
+    struct text rest = text_trim(*body);
+    if (!rest.size) return BODY_EMPTY;
+    if (rest.data[0] == '[') return BODY_JSON_ARRAY;
+    if (rest.data[0] == '{') return BODY_JSON_LINES;
+    /* The first of some JSON Lines may have lost its beginning, as when a log is cut with tail. */
+    csv_take_line(&rest);
+    return text_skip(&rest, "{\"") ? BODY_JSON_LINES : BODY_CSV;
+}
+
+bool body_check_kind(struct text start, struct error *err) {
+    static const struct {
+        const char *magic, *name;
+    } kinds[] = {
+        {"PK\x03\x04", "a zip file or an Excel workbook"},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook"},
+        {"PAR1\x15", "Parquet"},
+        {"Obj\x01", "Avro"},
+        {"\x28\xB5\x2F\xFD", "compressed with zstd"},
+        {"\xFD"
+         "7zXZ",
+         "compressed with xz"},
+        {"BZh91AY", "compressed with bzip2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_skip(&start, kinds[i].magic))
+            return error_set(err, ERR_BAD_BODY, "this is %s; send CSV or JSON, plain or gzipped",
+                             kinds[i].name);
+    return true;
+}
+
+size_t body_largest_size(struct text body, size_t limit) {
+    enum { LARGEST_GZIP_RATIO = 1032 };
+    return is_gzip(body) ? min_u64(body.size * LARGEST_GZIP_RATIO, limit) : body.size;
+}
+
+static bool gunzip_all(struct text body, size_t limit, struct buffer *out, struct error *err) {
+    struct gunzip gunzip = {0};
+    const bool ok =
+        gunzip_some(&gunzip, &body, out, limit + 1, err) &&
+        (out->size <= limit ||
+         error_set(err, ERR_BODY_TOO_LARGE,
+                   "the body unpacks to more than %zu bytes; send it in parts", limit)) &&
+        gunzip_check_end(&gunzip, err);
+    gunzip_free(&gunzip);
+    return ok;
+}
+
+bool body_unpack(struct text *body, size_t limit, struct buffer *room, struct error *err) {
+    if (is_gzip(*body)) {
+        if (!gunzip_all(*body, limit, room, err)) return false;
+        *body = buffer_text(room);
+    }
+    const enum utf16_order order = utf16_sniff(*body);
+    if (order == NOT_UTF16) return body_check_kind(*body, err);
+    struct buffer utf8 = {0};
+    const bool ok = utf16_decode(order, body, true, &utf8, err);
+    buffer_free(room);
+    *room = utf8;
+    *body = buffer_text(room);
+    return ok;
+}
+
+bool body_read(struct recorder *recorder, struct text body, struct pool *helpers,
+               struct error *err) {
+    switch (body_sniff(&body)) {
+    case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
+    case BODY_JSON_ARRAY:
+        return json_read_array(&(struct json_rows){.reader.recorder = recorder}, body, err);
+    case BODY_CSV: return csv_read_rows(recorder, body, err);
+    default: return true;
+    }
+}

@@ -1,0 +1,63 @@
+#include "ingest/read/decoder.h"
+
+#include "ingest/read/body.h"
+
+enum { SNIFFED_BYTES = 8 };
+
+bool decoder_is_idle(const struct decoder *decoder) {
+    return decoder->knows_encoding && !decoder->is_gzip && decoder->order == NOT_UTF16;
+}
+
+static bool unpack(struct decoder *decoder, bool ended, struct buffer *out, size_t enough,
+                   struct error *err) {
+    struct text rest = buffer_text(&decoder->raw);
+    if (!decoder->knows_packing && rest.size < 2 && !ended) return true;
+    if (!decoder->knows_packing) decoder->is_gzip = is_gzip(rest);
+    decoder->knows_packing = true;
+    if (!decoder->is_gzip) {
+        buffer_add_text(out, rest);
+        rest.size = 0;
+    } else if (!gunzip_some(&decoder->gunzip, &rest, out, enough, err)) {
+        return false;
+    }
+    buffer_consume(&decoder->raw, decoder->raw.size - rest.size);
+    return buffer_check(out, err) &&
+           (!ended || rest.size || gunzip_check_end(&decoder->gunzip, err));
+}
+
+static bool decode(struct decoder *decoder, bool ended, struct buffer *out, struct error *err) {
+    struct text rest = buffer_text(&decoder->unpacked);
+    if (!decoder->knows_encoding) {
+        if (rest.size < SNIFFED_BYTES && !ended) return true;
+        if (!body_check_kind(rest, err)) return false;
+        decoder->order = utf16_sniff(rest);
+        decoder->knows_encoding = true;
+    }
+    if (decoder->order == NOT_UTF16) {
+        buffer_add_text(out, rest);
+        rest.size = 0;
+    } else if (!utf16_decode(decoder->order, &rest, ended, out, err)) {
+        return false;
+    }
+    buffer_consume(&decoder->unpacked, decoder->unpacked.size - rest.size);
+    return buffer_check(out, err);
+}
+
+bool decoder_run(struct decoder *decoder, bool ended, struct buffer *out, size_t enough,
+                 struct error *err) {
+    enum { STEP_BYTES = 1 << 20 };
+    do {
+        if (decoder->knows_encoding && decoder->order == NOT_UTF16)
+            return unpack(decoder, ended, out, enough, err);
+        if (!unpack(decoder, ended, &decoder->unpacked, STEP_BYTES, err) ||
+            !decode(decoder, ended && !decoder->raw.size, out, err))
+            return false;
+    } while (decoder->knows_packing && decoder->raw.size && out->size < enough);
+    return true;
+}
+
+void decoder_free(struct decoder *decoder) {
+    buffer_free(&decoder->raw);
+    buffer_free(&decoder->unpacked);
+    gunzip_free(&decoder->gunzip);
+}

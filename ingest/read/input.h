@@ -1,0 +1,27 @@
+/* A file or standard input, read as it comes, as UTF-8. */
+#pragma once
+
+#include "ingest/read/decoder.h"
+#include "ingest/read/splitter.h"
+#include "storage/base/threads/progress.h"
+
+struct input {
+    int fd;
+    bool ended;
+    struct decoder decoder;
+    struct gauge *gauge; /* counts the file's bytes */
+};
+
+/* For messages. */
+const char *input_name(const char *path);
+/* `paths` ends in NULL. 0 unless all are plain files. */
+uint64_t input_total_bytes(char **paths);
+
+/* "-" is standard input. The caller calls input_close even after a failure. */
+bool input_open(struct input *input, const char *path, struct gauge *gauge, struct error *err);
+void input_close(struct input *input);
+
+/* Appends to `out` until it holds `enough`, the input ends, or a slow source has had a second to
+ * say more. `why` tells which. */
+bool input_read(struct input *input, struct buffer *out, size_t enough, enum cut *why,
+                struct error *err);

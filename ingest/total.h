@@ -1,8 +1,0 @@
-/* The rules that make a record a total, a watermark or a reject. */
-#pragma once
-
-#include "ingest/record.h"
-
-/* Adds to the recorder's batch. Fails only with ERR_NOMEM. */
-bool total_read(struct recorder *recorder, const struct record *record, struct row_source source,
-                struct error *err);

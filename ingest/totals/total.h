@@ -1,0 +1,8 @@
+/* The rules that make a record a total, a watermark or a reject. */
+#pragma once
+
+#include "ingest/parse/record.h"
+
+/* Adds to the recorder's batch. Fails only with ERR_NOMEM. */
+bool total_read(struct recorder *recorder, const struct record *record, struct row_source source,
+                struct error *err);

@@ -1,0 +1,96 @@
+#include "query/plan/advice.h"
+
+#include "storage/base/time/instant.h"
+
+struct advisor {
+    const struct snapshot *snapshot;
+    const struct query *query;
+    size_t most_buckets;
+};
+
+/* What decides which data a query needs. */
+struct offer {
+    struct span range;
+    const struct zone *zone;
+    enum granularity granularity;
+    struct source source;
+};
+
+/* No advice is given unless the planner accepts it. */
+static bool works(const struct advisor *advisor, const struct offer *offer) {
+    struct buckets buckets = {0};
+    struct plan plan = {0};
+    struct error ignored;
+    const struct plan_order order = {.snapshot = advisor->snapshot,
+                                     .buckets = &buckets,
+                                     .source = &offer->source,
+                                     .zone = offer->zone,
+                                     .most_reads = SIZE_MAX};
+    const bool ok = offer->range.from < offer->range.to &&
+                    buckets_cut(&buckets, offer->range, offer->granularity, offer->zone,
+                                advisor->most_buckets, &ignored) &&
+                    plan_make(&plan, &order, &ignored);
+    plan_free(&plan);
+    free(buckets.edges);
+    return ok;
+}
+
+/* The query in whole UTC windows of `tier`, from no earlier than `earliest`. It keeps its source if
+ * that works, and otherwise reads the stream. */
+static bool find_offer(const struct advisor *advisor, enum tier tier, int64_t earliest,
+                       struct offer *offer) {
+    const struct query *query = advisor->query;
+    const int64_t window = window_seconds(tier);
+    *offer = (struct offer){.range = {max_i64(round_down(query->range.from, window), earliest),
+                                      round_up(query->range.to, window)},
+                            .zone = zone_utc(),
+                            .granularity =
+                                max_u32(query->granularity, tier == TIER_HOUR ? BY_HOUR : BY_DAY),
+                            .source = query->source};
+    if (works(advisor, offer)) return true;
+    offer->source.kind = SOURCE_STREAM;
+    return query->source.kind != SOURCE_STREAM && works(advisor, offer);
+}
+
+static void write_offer(const struct advisor *advisor, const struct offer *offer,
+                        struct buffer *out) {
+    buffer_printf(out, ", with from=%s&to=%s&tz=UTC", instant_utc(offer->range.from).text,
+                  instant_utc(offer->range.to).text);
+    if (offer->granularity != advisor->query->granularity)
+        buffer_printf(out, "&granularity=%s", granularity_name(offer->granularity));
+    if (offer->source.kind != advisor->query->source.kind) buffer_add_string(out, "&source=stream");
+}
+
+static void write_advice(const struct advisor *advisor, struct buffer *out) {
+    const struct query *query = advisor->query;
+    struct offer offer = {.range = query->range,
+                          .zone = query->zone,
+                          .granularity = query->granularity,
+                          .source = {.kind = SOURCE_STREAM}};
+    if (works(advisor, &offer)) {
+        buffer_add_string(out, "the stream alone can still be read there, with source=stream");
+        return;
+    }
+    if (find_offer(advisor, TIER_HOUR, INT64_MIN, &offer)) {
+        buffer_add_string(out, "whole UTC hours can still be read there");
+    } else if (find_offer(advisor, TIER_DAY, INT64_MIN, &offer)) {
+        buffer_add_string(out, "whole UTC days can still be read there");
+    } else if (find_offer(advisor, TIER_DAY, advisor->snapshot->floors[TIER_DAY], &offer)) {
+        buffer_add_string(out, "the later days can still be read");
+    } else {
+        buffer_add_string(out, "ask for a later range, since only final runs outlive the stream");
+        return;
+    }
+    write_offer(advisor, &offer, out);
+}
+
+void advise_on_expired(const struct snapshot *snapshot, const struct query *query,
+                       size_t most_buckets, struct error *err) {
+    const struct advisor advisor = {
+        .snapshot = snapshot, .query = query, .most_buckets = most_buckets};
+    const struct error cause = *err;
+    struct buffer advice = {0};
+    write_advice(&advisor, &advice);
+    error_format(err, ERR_EXPIRED, "%.280s; %s", cause.message, buffer_string(&advice));
+    buffer_free(&advice);
+}

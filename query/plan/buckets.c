@@ -1,0 +1,93 @@
+#include "query/plan/buckets.h"
+
+#include "storage/base/numbers.h"
+#include "storage/base/time/calendar.h"
+
+const char *granularity_name(enum granularity granularity) {
+    static const char *const names[] = {"minute", "hour", "day", "week", "month", "total"};
+    return names[granularity];
+}
+
+int64_t granularity_seconds(enum granularity granularity) {
+    static const int seconds[] = {MINUTE_SECONDS, HOUR_SECONDS, DAY_SECONDS, 7 * DAY_SECONDS, 0, 0};
+    return seconds[granularity];
+}
+
+static int64_t day_start(const struct zone *zone, int64_t day) {
+    return zone_first_instant(zone, day * DAY_SECONDS);
+}
+
+/* A day lasts from its first instant, even where the clock is then set back across midnight. */
+static int64_t day_at(const struct zone *zone, int64_t instant) {
+    int64_t day = divide_down(instant + zone_period_at(zone, instant).offset, DAY_SECONDS);
+    while (day_start(zone, day + 1) <= instant) day++;
+    return day;
+}
+
+int64_t day_start_after(const struct zone *zone, int64_t instant, int64_t days) {
+    return day_start(zone, day_at(zone, instant) + days);
+}
+
+/* The last instant up to `instant`, and the first from it on, at which the clock shows a whole
+ * hour. */
+static int64_t hour_before(const struct zone *zone, int64_t instant) {
+    for (;;) {
+        struct zone_period period = zone_period_at(zone, instant);
+        int64_t whole = round_down(instant + period.offset, HOUR_SECONDS) - period.offset;
+        if (whole >= period.begin) return whole;
+        instant = period.begin - 1;
+    }
+}
+
+static int64_t hour_from(const struct zone *zone, int64_t instant) {
+    for (;;) {
+        struct zone_period period = zone_period_at(zone, instant);
+        int64_t whole = round_up(instant + period.offset, HOUR_SECONDS) - period.offset;
+        if (whole < period.end) return whole;
+        instant = period.end;
+    }
+}
+
+static int64_t first_day(enum granularity granularity, int64_t day) {
+    if (granularity == BY_WEEK) return day - weekday_of_day(day);
+    return granularity == BY_MONTH ? day - date_of_day(day).day + 1 : day;
+}
+
+/* The start of the bucket that holds `instant`. */
+static int64_t start_of(enum granularity granularity, const struct zone *zone, int64_t instant) {
+    if (granularity == BY_MINUTE || granularity == BY_TOTAL)
+        return round_down(instant, MINUTE_SECONDS);
+    if (granularity == BY_HOUR) return hour_before(zone, instant);
+    return day_start(zone, first_day(granularity, day_at(zone, instant)));
+}
+
+static int64_t end_of(enum granularity granularity, const struct zone *zone, int64_t instant) {
+    if (granularity == BY_TOTAL) return INT64_MAX;
+    if (granularity == BY_MINUTE) return round_up(instant + 1, MINUTE_SECONDS);
+    if (granularity == BY_HOUR) return hour_from(zone, instant + 1);
+    const int64_t longest = granularity == BY_MONTH ? 31 : granularity == BY_WEEK ? 7 : 1;
+    return day_start(
+        zone, first_day(granularity, first_day(granularity, day_at(zone, instant)) + longest));
+}
+
+bool buckets_cut(struct buckets *buckets, struct span range, enum granularity granularity,
+                 const struct zone *zone, size_t limit, struct error *err) {
+    const enum granularity whole =
+        granularity == BY_TOTAL ? BY_MINUTE : min_u32(granularity, BY_DAY);
+    range = (struct span){start_of(whole, zone, range.from), end_of(whole, zone, range.to - 1)};
+    LIST(int64_t) edges = {0};
+    bool ok = list_push(&edges, range.from, err);
+    for (int64_t edge = range.from; ok && edge < range.to;) {
+        edge = min_i64(end_of(granularity, zone, edge), range.to);
+        ok =
+            edges.count <= limit
+                ? list_push(&edges, edge, err)
+                : error_set(err, ERR_TOO_LARGE,
+                            "the range has more than %zu buckets by %s; ask for a shorter range or "
+                            "a coarser granularity",
+                            limit, granularity_name(granularity));
+    }
+    *buckets =
+        (struct buckets){edges.count - 1, edges.items, start_of(granularity, zone, range.from)};
+    return ok;
+}

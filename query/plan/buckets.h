@@ -1,0 +1,35 @@
+/* Cuts a time range into the buckets of a reply. */
+#pragma once
+
+#include "storage/base/time/calendar.h"
+#include "storage/base/time/zone.h"
+
+enum granularity { BY_MINUTE, BY_HOUR, BY_DAY, BY_WEEK, BY_MONTH, BY_TOTAL, GRANULARITY_COUNT };
+
+const char *granularity_name(enum granularity granularity);
+/* The usual length of a bucket; 0 for a month or a total. */
+int64_t granularity_seconds(enum granularity granularity);
+
+/* The first instant of the local day that lies `days` after the one that holds `instant`. */
+int64_t day_start_after(const struct zone *zone, int64_t instant, int64_t days);
+
+/* Bucket i is [edges[i], edges[i + 1]). */
+struct buckets {
+    size_t count;
+    int64_t *edges;
+    int64_t first_start; /* before edges[0] if the range starts inside a week or a month */
+};
+
+/* Widens `range` to whole minutes, hours or days first. ERR_TOO_LARGE past `limit` buckets. The
+ * caller frees `edges`, even after a failure. */
+bool buckets_cut(struct buckets *buckets, struct span range, enum granularity granularity,
+                 const struct zone *zone, size_t limit, struct error *err);
+
+static inline struct span buckets_range(const struct buckets *buckets) {
+    return (struct span){buckets->edges[0], buckets->edges[buckets->count]};
+}
+
+/* The instant that labels bucket i. */
+static inline int64_t bucket_start(const struct buckets *buckets, size_t i) {
+    return i ? buckets->edges[i] : buckets->first_start;
+}

@@ -1,0 +1,257 @@
+#include "query/plan/plan.h"
+
+#include "storage/base/time/instant.h"
+
+/* Whole windows of one tier, in one bucket. */
+struct piece {
+    struct span span;
+    uint32_t bucket;
+    enum tier tier;
+    const struct run *run; /* NULL for the stream */
+};
+
+struct planner {
+    const struct plan_order *order;
+    struct plan *plan;
+    LIST(struct piece) pieces; /* in order of time */
+};
+
+static struct instant_text shown(const struct planner *planner, int64_t instant) {
+    return instant_in(planner->order->zone, instant);
+}
+
+static bool stream_expired(const struct planner *planner, const struct piece *piece,
+                           struct error *err) {
+    return error_set(err, ERR_EXPIRED,
+                     "this needs the stream's %ss at %s, but they are kept only from %s",
+                     tier_name(piece->tier), shown(planner, piece->span.from).text,
+                     shown(planner, planner->order->snapshot->floors[piece->tier]).text);
+}
+
+static bool run_expired(const struct run *run, struct error *err) {
+    return error_set(err, ERR_EXPIRED, "the rows of run %.*s are %s", TEXT_SHOWN(run->spec.id),
+                     run->spec.kind == RUN_FINAL ? "gone, through retention.final or a repair"
+                                                 : "part of the stream now");
+}
+
+static bool warn_if_lost(const struct planner *planner, struct span span, struct error *err) {
+    const struct span *lost = span_set_overlap(&planner->order->snapshot->lost, span);
+    return !lost || planner->plan->warnings.messages[WARN_LOST] ||
+           warnings_add(&planner->plan->warnings, WARN_LOST, err,
+                        "the figures may be too low: damage has lost rows of this range, the first "
+                        "between %s and %s. An operator can commit a correction, or send the rows "
+                        "again and POST /v1/admin/lost/clear",
+                        shown(planner, lost->from).text, shown(planner, lost->to).text);
+}
+
+/* The run is in force in the bucket that starts at `bucket_start`, but its windows don't fit. */
+static bool warn_of_coarse_run(const struct planner *planner, const struct run *run,
+                               int64_t bucket_start, struct error *err) {
+    const char *grain = tier_name(run->spec.grain);
+    return run->rows_gone || planner->plan->warnings.messages[WARN_COARSE_RUN] ||
+           warnings_add(&planner->plan->warnings, WARN_COARSE_RUN, err,
+                        "run %.*s has only whole UTC %ss, which don't fit the bucket at %s, so the "
+                        "stream was read there instead, and may have fewer clicks or none. To use "
+                        "the run, ask for whole %ss with tz=UTC and granularity=%s",
+                        TEXT_SHOWN(run->spec.id), grain, shown(planner, bucket_start).text, grain,
+                        grain);
+}
+
+/* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
+static bool add_pieces(struct planner *planner, struct piece piece, struct error *err) {
+    if (piece.span.from >= piece.span.to) return true;
+    while (piece.tier > TIER_MINUTE && piece.span.to - piece.span.from < window_seconds(piece.tier))
+        piece.tier--;
+    if (piece.tier > TIER_MINUTE) {
+        const int64_t window = window_seconds(piece.tier);
+        const struct span core = {round_up(piece.span.from, window),
+                                  round_down(piece.span.to, window)};
+        if (core.from != piece.span.from || core.to != piece.span.to)
+            return add_pieces(
+                       planner,
+                       (struct piece){
+                           {piece.span.from, core.from}, piece.bucket, piece.tier - 1, piece.run},
+                       err) &&
+                   add_pieces(planner, (struct piece){core, piece.bucket, piece.tier, piece.run},
+                              err) &&
+                   add_pieces(
+                       planner,
+                       (struct piece){
+                           {core.to, piece.span.to}, piece.bucket, piece.tier - 1, piece.run},
+                       err);
+    }
+    const int64_t floor = planner->order->snapshot->floors[piece.tier];
+    if (piece.run && piece.run->rows_gone) return run_expired(piece.run, err);
+    if (!piece.run && floor && piece.span.from < floor) return stream_expired(planner, &piece, err);
+    return list_push(&planner->pieces, piece, err);
+}
+
+static bool add_from_stream(struct planner *planner, struct span span, uint32_t bucket,
+                            struct error *err) {
+    if (span.from >= span.to) return true;
+    planner->plan->final[bucket] = false;
+    if (planner->order->source->kind == SOURCE_FINAL)
+        return error_set(
+            err, ERR_NOT_FINAL,
+            "from %s to %s is not final: no committed final run has whole windows that fill it",
+            shown(planner, span.from).text, shown(planner, span.to).text);
+    return warn_if_lost(planner, span, err) &&
+           add_pieces(planner, (struct piece){span, bucket, TIER_DAY, NULL}, err);
+}
+
+/* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
+static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
+                     struct error *err) {
+    const struct run_list *runs = planner->order->snapshot->runs;
+    planner->plan->final[bucket] = true;
+    for (size_t r = run_list_reign_from(runs, span.from);
+         r < runs->reigns.count && runs->reigns.items[r].span.from < span.to; r++) {
+        const struct reign *reign = &runs->reigns.items[r];
+        const struct run *run = run_list_numbered(runs, reign->run);
+        const int64_t window = window_seconds(run->spec.grain);
+        const struct span covered = {max_i64(span.from, reign->span.from),
+                                     min_i64(span.to, reign->span.to)},
+                          whole = {round_up(covered.from, window), round_down(covered.to, window)};
+        if ((whole.from != covered.from || whole.to != covered.to) &&
+            !warn_of_coarse_run(planner, run, planner->order->buckets->edges[bucket], err))
+            return false;
+        if (whole.from >= whole.to) continue;
+        if (!add_from_stream(planner, (struct span){span.from, whole.from}, bucket, err) ||
+            !add_pieces(planner, (struct piece){whole, bucket, TIER_DAY, run}, err))
+            return false;
+        span.from = whole.to;
+    }
+    return add_from_stream(planner, span, bucket, err);
+}
+
+static bool add_from_run(struct planner *planner, const struct run *run, struct span span,
+                         uint32_t bucket, struct error *err) {
+    const struct run_spec *spec = &run->spec;
+    const int64_t window = window_seconds(spec->grain);
+    if (run->rows_gone) return run_expired(run, err);
+    if (span.from < spec->range.from || span.to > spec->range.to || span.from % window ||
+        span.to % window)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "run %.*s has whole UTC %ss from %s to %s, and can't make the bucket from "
+                         "%s to %s of them",
+                         TEXT_SHOWN(spec->id), tier_name(spec->grain),
+                         instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
+                         shown(planner, span.from).text, shown(planner, span.to).text);
+    planner->plan->final[bucket] = run_is_committed_final(run);
+    return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, run}, err);
+}
+
+static bool cut_pieces(struct planner *planner, struct error *err) {
+    const struct plan_order *order = planner->order;
+    const enum source_kind kind = order->source->kind;
+    struct run *run = NULL;
+    bool ok = kind != SOURCE_RUN ||
+              run_list_find(order->snapshot->runs, text_of(order->source->run), &run, err);
+    for (uint32_t bucket = 0; ok && bucket < order->buckets->count; bucket++) {
+        const struct span span = {order->buckets->edges[bucket], order->buckets->edges[bucket + 1]};
+        ok = run                     ? add_from_run(planner, run, span, bucket, err)
+             : kind == SOURCE_STREAM ? add_from_stream(planner, span, bucket, err)
+                                     : add_best(planner, span, bucket, err);
+    }
+    return ok;
+}
+
+/* Adjacent pieces with one source. */
+struct stretch {
+    const struct piece *begin, *end;
+    unsigned tiers; /* a bit for each that one of them has */
+};
+
+/* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
+static bool add_read(struct planner *planner, const struct shelved *item, enum tier tier,
+                     struct stretch stretch, struct error *err) {
+    struct read read;
+    read.slots = 0;
+    const int64_t start = window_start(tier, item->partition, 0),
+                  end = start + partition_seconds(tier);
+    for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end;
+         piece++) {
+        if (piece->tier < tier || (piece->tier > tier && item->folded)) continue;
+        const int first = (int)window_at(tier, max_i64(piece->span.from, start)).slot;
+        const int last = (int)window_at(tier, min_i64(piece->span.to, end) - 1).slot + 1;
+        for (int slot = first; slot < last; slot++) read.buckets[slot] = piece->bucket;
+        read.slots |= low_bits(last) & ~low_bits(first);
+    }
+    if (read.slots) read.slots &= item->segment->info.slots;
+    if (!read.slots) return true;
+    read.segment = item->segment;
+    read.slot_count = (unsigned)__builtin_popcountll(read.slots);
+    read.rows = 1 + (uint64_t)item->segment->info.rows * read.slot_count /
+                        (uint64_t)__builtin_popcountll(item->segment->info.slots);
+    planner->plan->rows += read.rows;
+    const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
+    read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
+    if (read.one_bucket) read.buckets[0] = first_bucket;
+    if (planner->plan->reads.count == planner->order->most_reads)
+        return error_set(err, ERR_WOULD_BLOCK, "many segments");
+    return list_push(&planner->plan->reads, read, err);
+}
+
+static bool add_reads(struct planner *planner, const struct shelf *shelf, enum tier tier,
+                      struct stretch stretch, struct error *err) {
+    const int64_t to = stretch.end[-1].span.to;
+    for (size_t i =
+             shelf_find(shelf, window_at(tier, max_i64(stretch.begin->span.from, 0)).partition);
+         i < shelf->count; i++) {
+        const int64_t start = window_start(tier, shelf->items[i].partition, 0);
+        if (start >= to) break;
+        if (shelf->items[i].folded && !(stretch.tiers >> tier & 1)) continue;
+        while (stretch.begin->span.to <= start) stretch.begin++;
+        if (!add_read(planner, &shelf->items[i], tier, stretch, err)) return false;
+    }
+    return true;
+}
+
+static bool read_stretch(struct planner *planner, struct stretch stretch, struct error *err) {
+    const struct snapshot *snapshot = planner->order->snapshot;
+    const struct run *run = stretch.begin->run;
+    for (const struct piece *piece = stretch.begin; piece < stretch.end; piece++)
+        stretch.tiers |= 1U << piece->tier;
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        if (!add_reads(planner, (run ? &run->stack : &snapshot->stream)->tiers[tier], tier, stretch,
+                       err))
+            return false;
+    return run ? list_push(&planner->plan->runs, run, err)
+               : add_reads(planner, snapshot->fresh, TIER_MINUTE, stretch, err);
+}
+
+static int compare_runs(const void *a, const void *b) {
+    return compare_u64((*(const struct run *const *)a)->number,
+                       (*(const struct run *const *)b)->number);
+}
+
+static void list_runs_once(struct plan *plan) {
+    size_t kept = 0;
+    list_sort(&plan->runs, compare_runs);
+    for (size_t i = 0; i < plan->runs.count; i++)
+        if (!kept || plan->runs.items[i] != plan->runs.items[kept - 1])
+            plan->runs.items[kept++] = plan->runs.items[i];
+    plan->runs.count = kept;
+}
+
+bool plan_make(struct plan *plan, const struct plan_order *order, struct error *err) {
+    struct planner planner = {.order = order, .plan = plan};
+    plan->final = allocate(order->buckets->count, sizeof *plan->final, err);
+    bool ok = plan->final && list_reserve(&planner.pieces, order->buckets->count, err) &&
+              cut_pieces(&planner, err);
+    const struct piece *const pieces = planner.pieces.items;
+    for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
+        while (end < planner.pieces.count && pieces[end].run == pieces[begin].run) end++;
+        ok = read_stretch(&planner, (struct stretch){pieces + begin, pieces + end, 0}, err);
+    }
+    list_runs_once(plan);
+    free(planner.pieces.items);
+    return ok;
+}
+
+void plan_free(struct plan *plan) {
+    free(plan->reads.items);
+    free(plan->runs.items);
+    free(plan->final);
+    warnings_free(&plan->warnings);
+}

@@ -1,0 +1,114 @@
+#include "query/reconcile/reconcile.h"
+
+#include "storage/base/time/clock.h"
+#include "storage/base/time/instant.h"
+
+#include <inttypes.h>
+
+double drift_between(uint64_t ours, uint64_t theirs) {
+    const uint64_t larger = max_u64(ours, theirs);
+    return larger ? (double)(larger - min_u64(ours, theirs)) / (double)larger : 0;
+}
+
+double drift_in_valid(const struct breakdown_line *line) {
+    return drift_between(line->sums[SIDE_RUN][MEASURE_VALID],
+                         line->sums[SIDE_AGAINST][MEASURE_VALID]);
+}
+
+static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,
+                          struct error *err) {
+    const struct query query = {.kind = QUERY_CLICKS,
+                                .range = range,
+                                .zone = zone_utc(),
+                                .granularity = BY_TOTAL,
+                                .source = {.kind = SOURCE_STREAM}};
+    struct result result = {0};
+    const bool ok = session_answer(session, &query, &result, err);
+    memcpy(totals, result.totals, sizeof result.totals);
+    result_free(&result);
+    return ok;
+}
+
+static bool check_totals(const struct schema *schema, const struct run *run,
+                         const struct guards *guards, struct error *err) {
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        if (guards->has_total[m] && guards->totals[m] != run->totals[m])
+            return error_set(err, ERR_MISMATCH,
+                             "the run's total of %s is %" PRIu64 ", not %" PRIu64,
+                             schema->measures.items[m], run->totals[m], guards->totals[m]);
+    return true;
+}
+
+static bool check_drift(const struct session *session, const struct run *run,
+                        const struct guards *guards, struct error *err) {
+    uint64_t stream[MOST_MEASURES];
+    if (!add_up_stream(session, run->spec.range, stream, err))
+        return guards->tolerance_is_default &&
+               error_wrap(err, "the config's runs.tolerance can't be checked (a forced commit "
+                               "goes without it)");
+    const double drift = drift_between(run->totals[MEASURE_VALID], stream[MEASURE_VALID]);
+    return drift <= guards->tolerance ||
+           error_set(err, ERR_DRIFT,
+                     "the run has %" PRIu64 " valid clicks and the stream %" PRIu64
+                     ": a drift of %g, above the tolerance of %g%s",
+                     run->totals[MEASURE_VALID], stream[MEASURE_VALID], drift, guards->tolerance,
+                     guards->tolerance_is_default
+                         ? " in the config's runs.tolerance; give another, or force the commit"
+                         : "");
+}
+
+#define FORCE_HINT "; force the commit if that is meant"
+
+/* `gap` is some days on which the run has no row. Halving it finds the first on which that
+ * matters. */
+static bool check_gap(const struct session *session, struct span gap, struct error *err) {
+    uint64_t totals[MOST_MEASURES];
+    if (!add_up_stream(session, gap, totals, err)) {
+        if (err->code != ERR_EXPIRED) return false;
+        return error_set(err, ERR_SUSPECT,
+                         "the run has no row on %.10s, for which the stream's clicks are no longer "
+                         "known" FORCE_HINT,
+                         instant_utc(gap.from).text);
+    }
+    if (!totals[MEASURE_VALID] && !totals[MEASURE_INVALID]) return true;
+    const int64_t first_day = gap.from / DAY_SECONDS, last_day = (gap.to - 1) / DAY_SECONDS;
+    if (first_day == last_day)
+        return error_set(err, ERR_SUSPECT,
+                         "the run has no row on %.10s, but the stream has clicks then" FORCE_HINT,
+                         instant_utc(gap.from).text);
+    const int64_t middle = (first_day + last_day + 1) / 2 * DAY_SECONDS;
+    return check_gap(session, (struct span){gap.from, middle}, err) &&
+           check_gap(session, (struct span){middle, gap.to}, err);
+}
+
+static bool check_days(const struct session *session, const struct run *run, struct error *err) {
+    const struct span range = run->spec.range;
+    int64_t gap_from = range.from;
+    for (int64_t from = range.from, to; from < range.to; from = to) {
+        to = min_i64(round_up(from + 1, DAY_SECONDS), range.to);
+        if (!run_has_day(run, from)) continue;
+        if (gap_from < from && !check_gap(session, (struct span){gap_from, from}, err))
+            return false;
+        gap_from = to;
+    }
+    return gap_from == range.to || check_gap(session, (struct span){gap_from, range.to}, err);
+}
+
+static bool check_plausible(const struct session *session, const struct run *run,
+                            const struct guards *guards, struct error *err) {
+    if (run->spec.range.to > clock_now())
+        return error_set(err, ERR_SUSPECT, "the run's range doesn't end until %s" FORCE_HINT,
+                         instant_utc(run->spec.range.to).text);
+    if (run->had_rejects && !memchr(guards->has_total, true, sizeof guards->has_total))
+        return error_set(err, ERR_SUSPECT,
+                         "some of the run's rows were rejected; give the totals that it should "
+                         "have, or force the commit");
+    return check_days(session, run, err);
+}
+
+bool reconcile_check(const struct session *session, const struct run *run,
+                     const struct guards *guards, struct error *err) {
+    return check_totals(store_schema(session->engine->store), run, guards, err) &&
+           (!guards->has_tolerance || check_drift(session, run, guards, err)) &&
+           (guards->force || check_plausible(session, run, guards, err));
+}

@@ -1,0 +1,181 @@
+#include "query/scan/groups.h"
+
+#include <inttypes.h>
+
+enum {
+    CHUNK_ROWS = 256,
+    ALWAYS_DENSE_CELLS = 16 << 10,
+    CELLS_PER_ROW = 8,
+    LARGEST_ARRAY_BYTES = 128 << 20
+};
+
+static bool charge(struct groups *groups, size_t bytes, struct error *err) {
+    if (!allowance_take(groups->shape->allowance, bytes, err)) return false;
+    groups->charged_bytes += bytes;
+    return true;
+}
+
+bool groups_init(struct groups *groups, const struct group_shape *shape, struct error *err) {
+    *groups = (struct groups){.shape = shape,
+                              .listed = {.keys = shape->keys, .measures = shape->measures}};
+    const size_t cell_bytes = shape->measures * sizeof *groups->cells;
+    const uint64_t most_cells =
+        min_u64(max_u64(ALWAYS_DENSE_CELLS, CELLS_PER_ROW * shape->expected_rows),
+                LARGEST_ARRAY_BYTES / cell_bytes);
+    uint64_t cells = 1;
+    for (unsigned k = 0; k < shape->keys && cells <= most_cells; k++) cells *= shape->bounds[k];
+    if (cells > most_cells) return true;
+    if (!charge(groups, cells * cell_bytes, err)) return false;
+    groups->cells = allocate(cells, cell_bytes, err);
+    groups->cell_count = cells;
+    return groups->cells != NULL;
+}
+
+void groups_free(struct groups *groups) {
+    if (groups->charged_bytes) allowance_return(groups->shape->allowance, groups->charged_bytes);
+    free(groups->cells);
+    free(groups->slots);
+    rows_free(&groups->listed);
+    *groups = (struct groups){0};
+}
+
+/* False, with nothing added, if a key is out of its bounds. */
+VECTORISED static bool add_to_array(struct groups *groups, const struct rows *rows) {
+    const struct group_shape *shape = groups->shape;
+    const size_t count = rows->count;
+    uint32_t cells[CHUNK_ROWS] = {0}, outside = 0;
+    for (unsigned k = 0; k < shape->keys; k++) {
+        const uint32_t *keys = rows->key[k], bound = shape->bounds[k];
+        for (size_t i = 0; i < count; i++) {
+            outside |= keys[i] >= bound;
+            cells[i] = cells[i] * bound + keys[i];
+        }
+    }
+    if (outside) return false;
+    const size_t stride = shape->measures;
+    for (unsigned m = 0; m < stride; m++) {
+        uint64_t *sums = groups->cells + m;
+        const uint64_t *values = rows->measure[m];
+        for (size_t i = 0; i < count; i++)
+            sums[cells[i] * stride] = sum_add(sums[cells[i] * stride], values[i]);
+    }
+    return true;
+}
+
+static bool has_a_sum(const uint64_t *sums, unsigned measures) {
+    uint64_t any = 0;
+    for (unsigned m = 0; m < measures; m++) any |= sums[m];
+    return any != 0;
+}
+
+bool too_many_rows(uint64_t limit, struct error *err) {
+    return error_set(err, ERR_TOO_LARGE,
+                     "the reply would have more than %" PRIu64
+                     " rows; ask for a shorter range, a coarser "
+                     "granularity or fewer groups, or add a filter",
+                     limit);
+}
+
+static bool make_room(struct groups *groups, struct error *err) {
+    struct rows *listed = &groups->listed;
+    if (listed->count >= groups->shape->most_groups)
+        return too_many_rows(groups->shape->most_groups, err);
+    if (listed->count < listed->capacity) return true;
+    const size_t more = max_u64(listed->capacity, CHUNK_ROWS);
+    const size_t row_bytes = listed->keys * sizeof(uint32_t) + listed->measures * sizeof(uint64_t);
+    return charge(groups, more * row_bytes, err) && rows_reserve(listed, more, err);
+}
+
+static bool list_cell(struct groups *groups, const uint64_t *sums, const uint32_t *key,
+                      struct error *err) {
+    struct rows *listed = &groups->listed;
+    if (!make_room(groups, err)) return false;
+    for (unsigned m = 0; m < listed->measures; m++) listed->measure[m][listed->count] = sums[m];
+    for (unsigned k = 0; k < listed->keys; k++) listed->key[k][listed->count] = key[k];
+    listed->count++;
+    return true;
+}
+
+bool groups_list(struct groups *groups, struct error *err) {
+    const unsigned measures = groups->listed.measures;
+    uint32_t key[MOST_KEYS] = {0};
+    for (size_t cell = 0; cell < groups->cell_count; cell++) {
+        const uint64_t *sums = groups->cells + cell * measures;
+        if (has_a_sum(sums, measures) && !list_cell(groups, sums, key, err)) return false;
+        for (unsigned k = groups->listed.keys; k-- > 0 && ++key[k] == groups->shape->bounds[k];)
+            key[k] = 0;
+    }
+    const size_t array_bytes = groups->cell_count * measures * sizeof *groups->cells;
+    if (array_bytes) allowance_return(groups->shape->allowance, array_bytes);
+    groups->charged_bytes -= array_bytes;
+    free(groups->cells);
+    groups->cells = NULL;
+    groups->cell_count = 0;
+    return true;
+}
+
+/* The slot of the group with row i's key, or the free one where it belongs. */
+static uint32_t *find_slot(const struct groups *groups, const struct rows *rows, size_t i) {
+    uint64_t hash = 0;
+    for (unsigned k = 0; k < rows->keys; k++)
+        hash = (hash + rows->key[k][i]) * UINT64_C(0x9e3779b97f4a7c15);
+    for (hash = mix_bits(hash);; hash++) {
+        uint32_t *slot = &groups->slots[hash & (groups->slot_count - 1)];
+        if (!*slot || rows_compare(&groups->listed, *slot - 1, rows, i, rows->keys) == 0)
+            return slot;
+    }
+}
+
+static bool grow_table(struct groups *groups, size_t group_count, struct error *err) {
+    const size_t slot_count = (size_t)2 << bit_width(group_count);
+    if (!charge(groups, (slot_count - groups->slot_count) * sizeof *groups->slots, err))
+        return false;
+    uint32_t *slots = allocate(slot_count, sizeof *slots, err);
+    if (!slots) return false;
+    free(groups->slots);
+    groups->slots = slots;
+    groups->slot_count = slot_count;
+    for (size_t i = 0; i < groups->listed.count; i++)
+        *find_slot(groups, &groups->listed, i) = (uint32_t)i + 1;
+    return true;
+}
+
+static bool add_to_table(struct groups *groups, const struct rows *rows, struct error *err) {
+    struct rows *listed = &groups->listed;
+    const size_t most = listed->count + rows->count;
+    if (2 * most > groups->slot_count && !grow_table(groups, most, err)) return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        uint64_t any = 0;
+        for (unsigned m = 0; m < rows->measures; m++) any |= rows->measure[m][i];
+        if (!any) continue;
+        uint32_t *slot = find_slot(groups, rows, i);
+        if (!*slot) {
+            if (!make_room(groups, err)) return false;
+            for (unsigned k = 0; k < rows->keys; k++)
+                listed->key[k][listed->count] = rows->key[k][i];
+            for (unsigned m = 0; m < rows->measures; m++) listed->measure[m][listed->count] = 0;
+            *slot = (uint32_t)++listed->count;
+        }
+        for (unsigned m = 0; m < rows->measures; m++)
+            listed->measure[m][*slot - 1] =
+                sum_add(listed->measure[m][*slot - 1], rows->measure[m][i]);
+    }
+    return true;
+}
+
+bool groups_add(struct groups *groups, const struct rows *rows, struct error *err) {
+    for (size_t begin = 0; begin < rows->count; begin += CHUNK_ROWS) {
+        const struct rows chunk = rows_slice(rows, begin, min_u64(begin + CHUNK_ROWS, rows->count));
+        if (groups->cells && add_to_array(groups, &chunk)) continue;
+        if (!groups_list(groups, err) || !add_to_table(groups, &chunk, err)) return false;
+    }
+    return true;
+}
+
+bool groups_merge(struct groups *into, struct groups *from, struct error *err) {
+    if (!into->cells || !from->cells)
+        return groups_list(from, err) && groups_add(into, &from->listed, err);
+    for (size_t i = 0; i < into->cell_count * into->shape->measures; i++)
+        into->cells[i] = sum_add(into->cells[i], from->cells[i]);
+    return true;
+}

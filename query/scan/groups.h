@@ -1,0 +1,40 @@
+/* Sums by group, for one thread. A group's key is a few small numbers: a bucket, ordinals, and the
+ * numbers of dimension values. While every possible key fits in an array, the key is the index;
+ * otherwise the groups are hashed. */
+#pragma once
+
+#include "query/scan/budget.h"
+#include "storage/model/rows.h"
+
+struct group_shape {
+    unsigned keys, measures;
+    uint32_t bounds[MOST_KEYS]; /* what each key is expected to stay below; it need not */
+    uint64_t expected_rows;     /* a large array isn't worth clearing for a few */
+    uint64_t most_groups;       /* past this, ERR_TOO_LARGE */
+    struct allowance *allowance;
+};
+
+struct groups {
+    const struct group_shape *shape;
+    size_t charged_bytes;
+    /* Either the array, */
+    uint64_t *cells; /* each key's sums together */
+    size_t cell_count;
+    /* or the groups in the order first seen, and a hash table of their numbers + 1. */
+    struct rows listed;
+    uint32_t *slots;
+    size_t slot_count;
+};
+
+/* `shape` must outlive them. The caller calls groups_free even after a failure. */
+bool groups_init(struct groups *groups, const struct group_shape *shape, struct error *err);
+void groups_free(struct groups *groups);
+
+/* Adds each row's measures to the group of its key. */
+bool groups_add(struct groups *groups, const struct rows *rows, struct error *err);
+bool groups_merge(struct groups *into, struct groups *from, struct error *err);
+/* Puts the groups that have a measure above 0 in `listed`. */
+bool groups_list(struct groups *groups, struct error *err);
+
+/* Fails with ERR_TOO_LARGE. */
+bool too_many_rows(uint64_t limit, struct error *err);

@@ -1,0 +1,31 @@
+/* A query's filters on accounts, campaigns and ads, as catalog ordinals. They never look at a row:
+ * they choose entries of a segment's directory. */
+#pragma once
+
+#include "query/filter.h"
+#include "storage/catalog/catalog.h"
+#include "storage/segment/format/open_segment.h"
+
+/* Both ends are included. */
+struct key_range {
+    struct ad_key first, last;
+};
+
+/* Read-only once it is made, and then safe from any thread. */
+struct id_filter {
+    /* Sorted, and disjoint or equal; every entry that passes is in one. This is what makes an
+     * account, a campaign or an ad a narrow slice of a segment. */
+    LIST(struct key_range) ranges;
+    /* What the ranges leave to be checked; NULL for nothing. */
+    roaring_bitmap_t *required[ID_KINDS], *excluded[ID_KINDS];
+    roaring_bitmap_t *ads; /* if not NULL, no other ad passes */
+};
+
+/* `only_ads`, which it takes over, narrows it further unless it is NULL. The caller calls
+ * id_filter_free even after a failure. */
+bool id_filter_make(struct id_filter *filter, const struct filters *filters,
+                    roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err);
+void id_filter_free(struct id_filter *filter);
+
+/* The entries of `page` that pass. */
+struct bits id_filter_entries(const struct id_filter *filter, const struct directory_page *page);

@@ -1,0 +1,215 @@
+#include "query/scan/scan.h"
+
+#include "storage/base/time/clock.h"
+
+enum {
+    ROWS_PER_THREAD = 256 << 10, /* fewer aren't worth waking one */
+    QUICK_BLOCKS = 1024,
+    QUICK_GROUPS = 8192,
+    MOST_THREADS = 64,
+    /* A large dictionary is numbered ahead, if there are rows enough and its numbers fit. */
+    MANY_CODES = 4096,
+    CODES_PER_ROW = 4,
+    MOST_CODES_AHEAD = 64 << 20,
+    /* Below this, an array with a sum for every ad stays in the cache, and one scan is quicker. */
+    FEWEST_ADS_TO_SHORTLIST = 32 << 10,
+};
+
+/* One pass over the plan. */
+struct work {
+    const struct scan_order *order;
+    struct scan *scan;
+    struct tasks tasks;
+
+    atomic_size_t next_task;
+    atomic_uint thread_count;
+    struct scanner *scanners[MOST_THREADS];
+    atomic_bool failed;
+    struct error error; /* of the thread that set `failed` */
+};
+
+static void free_work(struct work *work) {
+    for (unsigned i = 0; i < work->thread_count; i++) scanner_free(work->scanners[i]);
+    free(work->tasks.list.items);
+}
+
+static bool check_time(const struct scan_order *order, struct error *err) {
+    return clock_steady_ms() <= order->deadline_ms ||
+           error_set(err, ERR_TIMEOUT, "the query ran past limits.query_seconds; ask for less");
+}
+
+static bool too_slow(struct error *err) { return error_set(err, ERR_WOULD_BLOCK, "a long scan"); }
+
+static bool groups_by(const struct query *query, unsigned field) {
+    for (unsigned g = 0; g < query->group_count; g++)
+        if (query->groups[g] == field) return true;
+    return false;
+}
+
+static bool needs_more_than_accounts(const struct query *query) {
+    for (size_t i = 0; i < query->filters.count; i++)
+        if (query->filters.items[i].field == ID_CAMPAIGN || query->filters.items[i].field == ID_AD)
+            return true;
+    return groups_by(query, ID_CAMPAIGN) || groups_by(query, ID_AD);
+}
+
+static bool make_tasks(struct work *work, struct error *err) {
+    const struct scan_order *order = work->order;
+    const struct id_filter *ids = &work->scan->ids;
+    for (size_t i = 0; ids->ranges.count && i < order->plan->reads.count; i++) {
+        const struct read *read = &order->plan->reads.items[i];
+        if (order->quick && !segment_is_warm(read->segment)) return too_slow(err);
+        if (!check_time(order, err) ||
+            !tasks_add(&work->tasks, read, ids, work->scan->uses_rollups, err))
+            return false;
+        if (order->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+            return too_slow(err);
+    }
+    return true;
+}
+
+static bool number_many_values(const struct work *work, struct error *err) {
+    for (unsigned d = 0; d < work->order->schema->dimensions.count; d++) {
+        const uint64_t codes = work->tasks.all_codes[d];
+        if (!groups_by(work->order->query, ID_KINDS + d) || work->tasks.most_codes[d] < MANY_CODES)
+            continue;
+        if (work->order->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+            return too_slow(err);
+        if (codes <= min_u64(CODES_PER_ROW * work->tasks.sure_rows, MOST_CODES_AHEAD) &&
+            !numbering_fill(&work->scan->numberings[d], work->order->plan, err))
+            return false;
+    }
+    return true;
+}
+
+/* Segments mostly share their values; the margin is for those that they don't. */
+static uint32_t expected_values(const struct work *work, unsigned dimension) {
+    const struct numbering *numbering = &work->scan->numberings[dimension];
+    return numbering->by_read ? (uint32_t)numbering->values.texts.count
+                              : work->tasks.most_codes[dimension] / 4 * 5 + 8;
+}
+
+static struct group_shape shape_groups(const struct work *work) {
+    const struct scan_order *order = work->order;
+    const struct query *query = order->query;
+    struct group_shape shape = {.keys = 1 + query->group_count,
+                                .measures = order->schema->measures.count,
+                                .bounds = {(uint32_t)order->bucket_count},
+                                .expected_rows = work->tasks.sure_rows,
+                                .most_groups = order->most_groups,
+                                .allowance = order->allowance};
+    for (unsigned g = 0; g < query->group_count; g++) {
+        const unsigned field = query->groups[g];
+        shape.bounds[1 + g] = field_is_id(field) ? catalog_count(order->catalog, field)
+                                                 : expected_values(work, field - ID_KINDS);
+    }
+    return shape;
+}
+
+static bool run_tasks(struct work *work, struct scanner **scanner, struct error *err) {
+    if (!scanner_create(work->scan, work->order->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err))
+        return false;
+    for (size_t task; !work->failed && (task = work->next_task++) < work->tasks.list.count;)
+        if (!check_time(work->order, err) ||
+            !scanner_run(*scanner, &work->tasks.list.items[task], err))
+            return false;
+    return true;
+}
+
+static void take_part(void *context) {
+    struct work *work = context;
+    struct error err;
+    if (!run_tasks(work, &work->scanners[work->thread_count++], &err) &&
+        !atomic_exchange(&work->failed, true))
+        work->error = err;
+}
+
+static bool run_threads(struct work *work, struct error *err) {
+    const struct scan_order *order = work->order;
+    const uint64_t threads =
+        min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
+                min_u64(pool_size(order->helpers) + 1, MOST_THREADS));
+    pool_share(order->helpers, order->quick || !threads ? 0 : (unsigned)threads - 1, take_part,
+               work);
+    if (work->failed) *err = work->error;
+    return !work->failed;
+}
+
+static bool sum_groups(struct work *work, struct groups *out, struct error *err) {
+    if (!number_many_values(work, err)) return false;
+    work->scan->shape = shape_groups(work);
+    if (!run_threads(work, err)) return false;
+    *out = *scanner_groups(work->scanners[0]);
+    *scanner_groups(work->scanners[0]) = (struct groups){0};
+    for (unsigned i = 1; i < work->thread_count; i++)
+        if (!groups_merge(out, scanner_groups(work->scanners[i]), err)) return false;
+    return groups_list(out, err) &&
+           (!work->order->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
+}
+
+static bool is_worth_a_shortlist(const struct work *work) {
+    const struct query *query = work->order->query;
+    return query->kind == QUERY_TOP && query->groups[0] == ID_AD && !work->scan->ids.ads &&
+           min_u64(catalog_count(work->order->catalog, ID_AD), work->tasks.entries) >=
+               FEWEST_ADS_TO_SHORTLIST;
+}
+
+static bool run_round(const struct work *plain, struct shortlist *list, struct error *err) {
+    struct work work = {.order = plain->order, .scan = plain->scan, .tasks = plain->tasks};
+    bool ok = run_threads(&work, err);
+    for (unsigned i = 0; ok && i < work.thread_count; i++)
+        ok = rows_append(&list->hopefuls, scanner_hopefuls(work.scanners[i]), err);
+    work.tasks.list.items = NULL;
+    free_work(&work);
+    return ok;
+}
+
+/* Sets `ads` to those that could be in the top list, or leaves it NULL if that is too many. */
+static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, struct error *err) {
+    struct shortlist list = {.plan = work->order->plan, .size = work->order->query->top_size};
+    shortlist_first_round(&list, work->tasks.pages_by_width);
+    work->scan->shortlist = &list;
+    bool ok = true;
+    for (bool another = true; ok && another;)
+        ok = run_round(work, &list, err) && shortlist_next_round(&list, &another, err);
+    work->scan->shortlist = NULL;
+    ok = ok && shortlist_ads(&list, ads, err);
+    rows_free(&list.hopefuls);
+    return ok || err->code == ERR_TOO_LARGE;
+}
+
+static bool narrow_to_shortlist(struct work *work, struct error *err) {
+    roaring_bitmap_t *ads = NULL;
+    if (!make_shortlist(work, &ads, err)) return false;
+    if (!ads) return true;
+    free(work->tasks.list.items);
+    work->tasks = (struct tasks){0};
+    id_filter_free(&work->scan->ids);
+    return id_filter_make(&work->scan->ids, &work->order->query->filters, ads, work->order->catalog,
+                          err) &&
+           make_tasks(work, err);
+}
+
+bool scan_run(const struct scan_order *order, struct sums *sums, struct error *err) {
+    struct scan *scan = &sums->scan;
+    scan->query = order->query;
+    scan->schema = order->schema;
+    scan->uses_rollups = !needs_more_than_accounts(order->query);
+    scan->plan = order->plan;
+    for (unsigned d = 0; d < order->schema->dimensions.count; d++)
+        numbering_init(&scan->numberings[d], order->schema, d, order->allowance);
+    struct work work = {
+        .order = order, .scan = scan, .tasks = {.ranked_measure = order->query->sort_measure}};
+    const bool ok = id_filter_make(&scan->ids, &order->query->filters, NULL, order->catalog, err) &&
+                    make_tasks(&work, err) &&
+                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
+                    sum_groups(&work, &sums->groups, err);
+    free_work(&work);
+    return ok;
+}
+
+void sums_free(struct sums *sums) {
+    groups_free(&sums->groups);
+    id_filter_free(&sums->scan.ids);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&sums->scan.numberings[d]);
+}

@@ -1,0 +1,37 @@
+/* One thread's pass over parts of segments: filter the rows, and add them to its groups. */
+#pragma once
+
+#include "query/request.h"
+#include "query/scan/groups.h"
+#include "query/scan/numbering.h"
+#include "query/scan/row_filter.h"
+#include "query/scan/shortlist.h"
+#include "query/scan/tasks.h"
+
+#include <pthread.h>
+
+/* What the scanners of one query share. A group's key is its bucket and then, for each of the
+ * query's groups, an ordinal or a value's number. */
+struct scan {
+    const struct query *query;
+    const struct schema *schema;
+    const struct plan *plan;
+    struct id_filter ids;
+    bool uses_rollups;
+    const struct shortlist
+        *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
+    struct group_shape shape;
+
+    struct numbering numberings[MOST_DIMENSIONS];
+};
+
+struct scanner;
+
+/* After reading `most_blocks` blocks and pages, it fails with ERR_WOULD_BLOCK. */
+bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **out,
+                    struct error *err);
+bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err);
+struct groups *scanner_groups(struct scanner *scanner);
+const struct rows *scanner_hopefuls(const struct scanner *scanner);
+/* Accepts NULL. */
+void scanner_free(struct scanner *scanner);

@@ -1,0 +1,79 @@
+#include "query/scan/shortlist.h"
+
+#include "storage/model/sort.h"
+
+enum {
+    WHOLE_SHARE = 1 << 16,
+    MOST_HOPEFULS = 256 << 10,
+    ROUND_STEP = 16,
+    LAST_ROUND_REACH = 256,
+    MOST_COPIES = 8
+};
+
+void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
+    /* A large ad is in every read, and fills a page in each. */
+    const uint64_t enough = list->size * min_u64(list->plan->reads.count, MOST_COPIES);
+    unsigned width = 64;
+    for (uint64_t seen = pages[width]; width > 1 && seen < enough;) seen += pages[--width];
+    list->least = UINT64_C(1) << (width - 1);
+    list->beyond = UINT64_MAX;
+    list->hopefuls = shortlist_no_hopefuls();
+}
+
+/* Shares go mostly by size, but a small read gets enough to keep its crowd of ads off the list. */
+uint64_t shortlist_threshold(const struct shortlist *list, const struct read *read) {
+    const uint64_t share = WHOLE_SHARE / 8 / list->plan->reads.count +
+                           WHOLE_SHARE / 8 * 7 * read->rows / list->plan->rows;
+    return max_u64(list->bar / WHOLE_SHARE * share + list->bar % WHOLE_SHARE * share / WHOLE_SHARE,
+                   1);
+}
+
+bool shortlist_offer(const struct shortlist *list, const struct read *read, const uint32_t *ads,
+                     const uint64_t *sums, size_t count, struct rows *found, struct error *err) {
+    const uint64_t threshold = shortlist_threshold(list, read);
+    if (list->hopefuls.count + found->count > MOST_HOPEFULS)
+        return error_set(err, ERR_TOO_LARGE, "too many ads are level");
+    if (!rows_reserve(found, count, err)) return false;
+    for (size_t i = 0; i < count; i++) {
+        found->key[0][found->count] = ads[i];
+        found->key[1][found->count] = (uint32_t)(read - list->plan->reads.items);
+        found->measure[0][found->count] = sums[i];
+        found->count += sums[i] >= threshold;
+    }
+    return true;
+}
+
+static bool raise_bar(struct shortlist *list, struct error *err) {
+    struct rows by_ad = list->hopefuls, totals = {.keys = 1, .measures = 1};
+    struct sorter sorter = {0};
+    by_ad.keys = 1;
+    const bool ok =
+        rows_append(&totals, &by_ad, err) && sort_rows(&sorter, &totals, COMBINE_SUM, err);
+    if (ok && totals.count >= list->size) {
+        qsort(totals.measure[0], totals.count, sizeof(uint64_t), compare_u64_at);
+        list->bar = totals.measure[0][totals.count - list->size];
+    }
+    sorter_free(&sorter);
+    rows_free(&totals);
+    return ok;
+}
+
+bool shortlist_next_round(struct shortlist *list, bool *another, struct error *err) {
+    if (!raise_bar(list, err)) return false;
+    *another = list->least > 1;
+    list->beyond = list->least;
+    list->least = list->bar >= list->least / LAST_ROUND_REACH && list->bar
+                      ? 1
+                      : max_u64(list->least / ROUND_STEP, 1);
+    return true;
+}
+
+bool shortlist_ads(const struct shortlist *list, roaring_bitmap_t **ads, struct error *err) {
+    const struct rows *hopefuls = &list->hopefuls;
+    *ads = roaring_bitmap_create();
+    for (size_t i = 0; *ads && i < hopefuls->count; i++)
+        if (hopefuls->measure[0][i] >=
+            shortlist_threshold(list, &list->plan->reads.items[hopefuls->key[1][i]]))
+            roaring_bitmap_add(*ads, hopefuls->key[0][i]);
+    return *ads || error_nomem(err);
+}

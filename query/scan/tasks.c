@@ -1,0 +1,84 @@
+#include "query/scan/tasks.h"
+
+enum { TASK_ROWS = 128 << 10 };
+
+/* The tasks of one table of one segment. Its pages are added in order. */
+struct cutter {
+    struct tasks *tasks;
+    const struct read *read;
+    const struct table *table;
+    bool in_rollup;
+    uint32_t end_page; /* of those added so far */
+};
+
+static uint32_t rows_between(const struct table *table, uint32_t first_page, uint32_t end_page) {
+    return table_first_row(table, end_page) - table_first_row(table, first_page);
+}
+
+static bool add_range(struct cutter *cutter, struct key_range range, struct error *err) {
+    const struct table *table = cutter->table;
+    struct tasks *tasks = cutter->tasks;
+    uint32_t first = max_u32(table_find_page(table, range.first), cutter->end_page);
+    const uint32_t end = cutter->end_page = max_u32(table_find_page(table, range.last) + 1, first);
+    tasks->rows += rows_between(table, first, end);
+    tasks->entries += (uint64_t)BLOCK_VALUES * (end - first);
+    if (end - first > 2) tasks->sure_rows += rows_between(table, first + 1, end - 1);
+    for (uint32_t page = first; page < end; page++)
+        tasks->pages_by_width[bit_width(
+            table_page_bound(table, page, tasks->ranked_measure, cutter->read->slot_count))]++;
+    while (first < end) {
+        struct task task = {cutter->read, cutter->in_rollup, first, first + 1};
+        while (task.end_page < end && rows_between(table, first, task.end_page) < TASK_ROWS)
+            task.end_page++;
+        if (!list_push(&tasks->list, task, err)) return false;
+        first = task.end_page;
+    }
+    return true;
+}
+
+/* `range` is of whole accounts. Sets `any` if one of them is rolled up. */
+static bool add_around_rollup(struct cutter *cutter, const struct view *view,
+                              struct key_range range, bool *any, struct error *err) {
+    for (uint32_t i = 0; i < view->rollup.entries; i++) {
+        const uint32_t account = view_rolled_up_account(view, i);
+        if (account < range.first.account || account > range.last.account) continue;
+        *any = true;
+        if (account > range.first.account &&
+            !add_range(cutter,
+                       (struct key_range){range.first, {account - 1, UINT32_MAX, UINT32_MAX}}, err))
+            return false;
+        if (account == range.last.account) return true;
+        range.first = (struct ad_key){account + 1, 0, 0};
+    }
+    return add_range(cutter, range, err);
+}
+
+static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct view *view,
+                         const struct id_filter *ids, bool uses_rollups, struct error *err) {
+    const roaring_bitmap_t *ads = NULL;
+    if (ids->ads && !view_ads(view, &ads, err)) return false;
+    if (ads && !roaring_bitmap_intersect(ads, ids->ads)) return true;
+    for (unsigned d = 0; d < view->table.dimensions; d++) {
+        tasks->most_codes[d] = max_u32(tasks->most_codes[d], view->dictionaries[d].count);
+        tasks->all_codes[d] += view->dictionaries[d].count;
+    }
+    struct cutter cutter = {tasks, read, &view->table, false, 0};
+    bool any_rolled_up = false;
+    for (const struct key_range *range = ids->ranges.items;
+         range < ids->ranges.items + ids->ranges.count; range++)
+        if (uses_rollups ? !add_around_rollup(&cutter, view, *range, &any_rolled_up, err)
+                         : !add_range(&cutter, *range, err))
+            return false;
+    cutter = (struct cutter){tasks, read, &view->rollup, true, 0};
+    return !any_rolled_up ||
+           add_range(&cutter, (struct key_range){{0}, {0}}, err); /* it has one page */
+}
+
+bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,
+               bool uses_rollups, struct error *err) {
+    struct view *view;
+    if (!segment_open(read->segment, &view, err)) return false;
+    const bool ok = add_tasks_in(tasks, read, view, ids, uses_rollups, err);
+    segment_close(read->segment);
+    return ok;
+}

@@ -1,0 +1,72 @@
+#include "storage/base/text/escape.h"
+
+static bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
+
+void escape_for_json(struct buffer *out, struct text text) {
+    buffer_add_char(out, '"');
+    while (text.size) {
+        size_t size = utf8_character_size(text);
+        char c = text.data[0];
+        if (c == '"' || c == '\\') buffer_add_char(out, '\\');
+        if (!size)
+            buffer_add_string(out, "\\ufffd");
+        else if ((uint8_t)c < 0x20)
+            buffer_printf(out, "\\u%04x", (unsigned)c);
+        else
+            buffer_add(out, text.data, size);
+        text = text_after(text, size ? size : 1);
+    }
+    buffer_add_char(out, '"');
+}
+
+void escape_for_csv(struct buffer *out, struct text text) {
+    bool quoted = false;
+    for (size_t i = 0; i < text.size; i++) quoted |= is_one_of(text.data[i], "\",;\t\r\n");
+    if (quoted) buffer_add_char(out, '"');
+    if (text.size && is_one_of(text.data[0], "=+-@")) buffer_add_char(out, '\'');
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"') buffer_add_char(out, '"');
+        buffer_add_char(out, text.data[i]);
+    }
+    if (quoted) buffer_add_char(out, '"');
+}
+
+void escape_for_terminal(struct buffer *out, struct text text) {
+    while (text.size) {
+        size_t size = utf8_character_size(text);
+        if (!size || utf8_is_control(text)) {
+            buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
+            size = 1;
+        } else {
+            buffer_add(out, text.data, size);
+        }
+        text = text_after(text, size);
+    }
+}
+
+void escape_for_url(struct buffer *out, struct text text) {
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (is_digit(c) || ascii_lower(c) != ascii_upper(c) || is_one_of(c, "-_.~"))
+            buffer_add_char(out, c);
+        else
+            buffer_printf(out, "%%%02X", (uint8_t)c);
+    }
+}
+
+bool unescape_url(struct buffer *out, struct text text, bool plus_is_space) {
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (c == '+' && plus_is_space) {
+            c = ' ';
+        } else if (c == '%') {
+            if (text.size - i < 3) return false;
+            int high = hex_digit(text.data[i + 1]), low = hex_digit(text.data[i + 2]);
+            if (high < 0 || low < 0 || high + low == 0) return false;
+            c = (char)(16 * high + low);
+            i += 2;
+        }
+        buffer_add_char(out, c);
+    }
+    return true;
+}

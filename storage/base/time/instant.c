@@ -1,0 +1,51 @@
+#include "storage/base/time/instant.h"
+
+#include "storage/base/numbers.h"
+#include "storage/base/time/calendar.h"
+
+bool duration_parse(struct text text, int64_t *seconds) {
+    int count;
+    if (!text_take_digits(&text, 1, 8, &count)) return false;
+    *seconds = (int64_t)count * (text_is(text, "m")   ? MINUTE_SECONDS
+                                 : text_is(text, "h") ? HOUR_SECONDS
+                                 : text_is(text, "d") ? DAY_SECONDS
+                                                      : 0);
+    return *seconds > 0;
+}
+
+static char *two_digits(char *out, char before, int64_t value) {
+    if (before) *out++ = before;
+    *out++ = (char)('0' + value / 10);
+    *out++ = (char)('0' + value % 10);
+    return out;
+}
+
+char *date_format(char *out, int64_t day) {
+    struct date date = date_of_day(day);
+    out = two_digits(two_digits(out, 0, date.year / 100), 0, date.year % 100);
+    return two_digits(two_digits(out, '-', date.month), '-', date.day);
+}
+
+char *time_of_day_format(char *out, int64_t local, int32_t offset) {
+    int64_t seconds = local - round_down(local, DAY_SECONDS);
+    out = two_digits(out, 'T', seconds / HOUR_SECONDS);
+    out = two_digits(out, ':', seconds / MINUTE_SECONDS % 60);
+    out = two_digits(out, ':', seconds % 60);
+    if (!offset) {
+        *out = 'Z';
+        return out + 1;
+    }
+    out = two_digits(out, offset < 0 ? '-' : '+', abs(offset) / HOUR_SECONDS);
+    return two_digits(out, ':', abs(offset) / MINUTE_SECONDS % 60);
+}
+
+struct instant_text instant_in(const struct zone *zone, int64_t instant) {
+    struct instant_text out;
+    int32_t offset = zone_period_at(zone, instant).offset;
+    int64_t local = instant + offset;
+    *time_of_day_format(date_format(out.text, divide_down(local, DAY_SECONDS)), local, offset) =
+        '\0';
+    return out;
+}
+
+struct instant_text instant_utc(int64_t instant) { return instant_in(zone_utc(), instant); }

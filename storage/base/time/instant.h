@@ -1,0 +1,46 @@
+/* Instants as text. */
+#pragma once
+
+#include "storage/base/time/zone.h"
+
+struct instant {
+    int64_t seconds; /* since 1970, rounded down */
+    int nanoseconds;
+    bool is_date; /* a bare date: `seconds` is its first instant */
+    int64_t day;  /* of a bare date */
+};
+
+enum date_order { DATES_UNORDERED, DATES_DMY, DATES_MDY };
+
+/* "dmy" or "mdy". Fails with ERR_INVALID. */
+bool date_order_parse(struct text text, enum date_order *out, struct error *err);
+
+/* What a time's text may leave open. */
+struct time_style {
+    const struct zone *zone;
+    enum date_order date_order;
+};
+
+/* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds.
+ * Fails with ERR_INVALID and a message that goes on from the value: "is not a time ...". */
+bool instant_parse(struct text text, struct time_style style, struct instant *out,
+                   struct error *err);
+/* Whether `text` is a time in any style. */
+bool instant_is_written(struct text text);
+
+/* 15m, 6h or 30d, from 1 up. */
+bool duration_parse(struct text text, int64_t *seconds);
+
+enum { INSTANT_BYTES = 32, DATE_BYTES = 10 };
+
+/* "2026-10-14", and returns its end. */
+char *date_format(char *out, int64_t day);
+/* "T10:00:00Z" or "T06:00:00-04:00" for a local time, and returns its end. */
+char *time_of_day_format(char *out, int64_t local, int32_t offset);
+
+struct instant_text {
+    char text[INSTANT_BYTES];
+};
+
+struct instant_text instant_in(const struct zone *zone, int64_t instant);
+struct instant_text instant_utc(int64_t instant);

@@ -1,0 +1,30 @@
+/* IANA time zones, read from the system's TZif files (RFC 9636). An instant is in seconds since
+ * 1970; a "local" time is the same count as the zone's clock shows it. */
+#pragma once
+
+#include "storage/base/text/text.h"
+
+struct zone;
+
+/* A stretch of time, half-open, over which the clock is `offset` seconds ahead of UTC. */
+struct zone_period {
+    int64_t begin, end;
+    int32_t offset;
+};
+
+const struct zone *zone_utc(void);
+/* A zone that was found never changes, and lives for ever. Within a second of an update to its
+ * file, the same name finds a new zone. Safe from any thread. ERR_INVALID if there is none. */
+bool zone_find(struct text name, const struct zone **out, struct error *err);
+/* What zone_find would now give for the name that `zone` was found by. */
+const struct zone *zone_latest(const struct zone *zone);
+
+/* The bytes of a TZif file, as a zone that the caller frees. */
+bool zone_parse(struct text bytes, struct zone **out, struct error *err);
+void zone_free(struct zone *zone);
+
+struct zone_period zone_period_at(const struct zone *zone, int64_t instant);
+/* The first instant at which the clock shows `local` or later. */
+int64_t zone_first_instant(const struct zone *zone, int64_t local);
+/* How often the clock shows `local`: 0 in a gap, 2 where it is set back. */
+unsigned zone_occurrences(const struct zone *zone, int64_t local);

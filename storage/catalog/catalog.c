@@ -1,0 +1,250 @@
+#include "storage/catalog/catalog.h"
+
+#include "storage/catalog/id_table.h"
+
+/* A key that an ad's rows may be filed under. Those of one ad form a list, newest first. They are
+ * numbered from 1, so 0 ends a list. */
+struct placement {
+    struct ad_key key;
+    uint32_t older;
+    bool same_account; /* as the placement of this campaign before it */
+    atomic_bool owns;
+};
+
+struct campaign {
+    _Atomic uint32_t account; /* of its newest placement */
+    atomic_bool placed, shared;
+};
+
+struct catalog {
+    struct id_table ids[ID_KINDS];
+    struct stable_array newest_placements; /* by ad */
+    struct stable_array campaigns;
+    struct stable_array placements;
+    uint32_t placement_count;
+};
+
+static struct placement *placement_at(const struct catalog *catalog, uint32_t number) {
+    return stable_item(&catalog->placements, number, sizeof(struct placement));
+}
+
+static _Atomic uint32_t *newest_placement(const struct catalog *catalog, uint32_t ad) {
+    return stable_item(&catalog->newest_placements, ad, sizeof(uint32_t));
+}
+
+static struct campaign *campaign_at(const struct catalog *catalog, uint32_t ordinal) {
+    return stable_item(&catalog->campaigns, ordinal, sizeof(struct campaign));
+}
+
+/* What goes with the next id must exist before a reader can find that id. */
+static bool reserve_next(struct catalog *catalog, enum id_kind kind, struct error *err) {
+    uint32_t next = catalog_count(catalog, kind);
+    if (kind == ID_AD) return stable_reserve(&catalog->newest_placements, next, sizeof next, err);
+    return kind == ID_ACCOUNT ||
+           stable_reserve(&catalog->campaigns, next, sizeof(struct campaign), err);
+}
+
+bool catalog_create(struct catalog **out, struct error *err) {
+    struct catalog *catalog = allocate(1, sizeof *catalog, err);
+    if (!catalog) return false;
+    catalog->placement_count = 1;
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        if (!id_table_init(&catalog->ids[kind], err) || !reserve_next(catalog, kind, err)) {
+            catalog_free(catalog);
+            return false;
+        }
+    }
+    *out = catalog;
+    return true;
+}
+
+void catalog_free(struct catalog *catalog) {
+    if (!catalog) return;
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) id_table_free(&catalog->ids[kind]);
+    stable_free(&catalog->newest_placements);
+    stable_free(&catalog->campaigns);
+    stable_free(&catalog->placements);
+    free(catalog);
+}
+
+bool catalog_find(const struct catalog *catalog, enum id_kind kind, struct id id,
+                  uint32_t *ordinal) {
+    return id_table_find(&catalog->ids[kind], id, ordinal);
+}
+
+struct id catalog_id(const struct catalog *catalog, enum id_kind kind, uint32_t ordinal) {
+    return id_table_id(&catalog->ids[kind], ordinal < catalog_count(catalog, kind) ? ordinal : 0);
+}
+
+uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind) {
+    return id_table_count(&catalog->ids[kind]);
+}
+
+bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key) {
+    for (uint32_t number = *newest_placement(catalog, ad); number;) {
+        const struct placement *placement = placement_at(catalog, number);
+        if (placement->owns) {
+            *key = placement->key;
+            return true;
+        }
+        number = placement->older;
+    }
+    return false;
+}
+
+bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *position,
+                      struct ad_key *key) {
+    *position =
+        *position ? placement_at(catalog, *position)->older : *newest_placement(catalog, ad);
+    if (*position) *key = placement_at(catalog, *position)->key;
+    return *position != 0;
+}
+
+bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account) {
+    const struct campaign *entry = campaign_at(catalog, campaign);
+    *account = entry->account;
+    return !entry->shared;
+}
+
+static bool is_or_omits(const struct catalog *catalog, enum id_kind kind, struct id named,
+                        uint32_t ordinal) {
+    return id_is_null(named) || id_equal(named, id_table_id(&catalog->ids[kind], ordinal));
+}
+
+void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
+                       struct ad_key *keys) {
+    const struct id_table *ads = &catalog->ids[ID_AD];
+    uint32_t numbers[CATALOG_RECOGNISED_ROWS];
+    for (size_t i = 0; i < count; i++) id_table_prefetch(ads, rows[i].ids[ID_AD]);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = id_table_guess(ads, rows[i].ids[ID_AD]);
+        __builtin_prefetch((const void *)newest_placement(catalog, numbers[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = *newest_placement(catalog, numbers[i]);
+        if (numbers[i]) __builtin_prefetch(placement_at(catalog, numbers[i]));
+        if (numbers[i]) __builtin_prefetch(&placement_at(catalog, numbers[i])->owns);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct placement *newest = numbers[i] ? placement_at(catalog, numbers[i]) : NULL;
+        keys[i] = newest && newest->owns ? newest->key : (struct ad_key){0};
+        id_table_prefetch_id(&catalog->ids[ID_ACCOUNT], keys[i].account);
+        id_table_prefetch_id(&catalog->ids[ID_CAMPAIGN], keys[i].campaign);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!is_or_omits(catalog, ID_AD, rows[i].ids[ID_AD], keys[i].ad) ||
+            !is_or_omits(catalog, ID_ACCOUNT, rows[i].ids[ID_ACCOUNT], keys[i].account) ||
+            !is_or_omits(catalog, ID_CAMPAIGN, rows[i].ids[ID_CAMPAIGN], keys[i].campaign))
+            keys[i] = (struct ad_key){0};
+}
+
+void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        id_table_prefetch(&catalog->ids[kind], row->ids[kind]);
+}
+
+bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
+                    struct error *err) {
+    return reserve_next(catalog, kind, err) &&
+           id_table_intern(&catalog->ids[kind], id, ordinal, err);
+}
+
+bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct error *err) {
+    const uint32_t number = catalog->placement_count;
+    if (!stable_reserve(&catalog->placements, number, sizeof(struct placement), err)) return false;
+    struct campaign *campaign = campaign_at(catalog, key.campaign);
+    const bool same_account = campaign->placed && campaign->account == key.account;
+    if (!same_account) {
+        campaign->shared = campaign->placed; /* before the account, which a reader loads first */
+        campaign->account = key.account;
+        campaign->placed = true;
+    }
+    _Atomic uint32_t *newest = newest_placement(catalog, key.ad);
+    *placement_at(catalog, number) = (struct placement){key, *newest, same_account, owns};
+    atomic_store_explicit(newest, number, memory_order_release);
+    catalog->placement_count++;
+    return true;
+}
+
+struct catalog_mark catalog_mark(const struct catalog *catalog) {
+    struct catalog_mark mark = {.placements = catalog->placement_count};
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        mark.ids[kind] = catalog_count(catalog, kind);
+    return mark;
+}
+
+bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        if (mark.ids[kind] > other.ids[kind]) return true;
+    return mark.placements > other.placements;
+}
+
+void catalog_disown(struct catalog *catalog, struct catalog_mark mark) {
+    for (uint32_t number = mark.placements; number < catalog->placement_count; number++)
+        placement_at(catalog, number)->owns = false;
+}
+
+enum { SAME_ACCOUNT = 1, OWNS = 2, NEXT_AD = 4, FLAG_BITS = 3 };
+
+void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
+                    struct buffer *out) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        buffer_add_varint(out, from.ids[kind]);
+        buffer_add_varint(out, to.ids[kind] - from.ids[kind]);
+        for (uint32_t ordinal = from.ids[kind]; ordinal < to.ids[kind]; ordinal++)
+            id_encode(catalog_id(catalog, kind, ordinal), out);
+    }
+    buffer_add_varint(out, from.placements);
+    buffer_add_varint(out, to.placements - from.placements);
+    for (uint32_t number = from.placements, previous_ad = 0; number < to.placements; number++) {
+        const struct placement *p = placement_at(catalog, number);
+        unsigned flags = (p->key.ad == previous_ad + 1 ? NEXT_AD : 0) | (p->owns ? OWNS : 0) |
+                         (p->same_account ? SAME_ACCOUNT : 0);
+        buffer_add_varint(out, (uint64_t)p->key.campaign << FLAG_BITS | flags);
+        if (!p->same_account) buffer_add_varint(out, p->key.account);
+        if (!(flags & NEXT_AD)) buffer_add_varint(out, p->key.ad);
+        previous_ad = p->key.ad;
+    }
+}
+
+static bool broken(struct error *err) { return error_set(err, ERR_CORRUPT, "bad catalog entry"); }
+
+static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor *in,
+                       struct error *err) {
+    uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
+    struct arena texts = {0};
+    bool ok = first <= catalog_count(catalog, kind) || broken(err);
+    for (uint64_t expected = first; ok && expected < end; expected++) {
+        struct id id;
+        uint32_t ordinal;
+        ok = id_decode(in, &texts, &id, err) && catalog_intern(catalog, kind, id, &ordinal, err) &&
+             (ordinal == expected || broken(err));
+    }
+    arena_free(&texts);
+    return ok;
+}
+
+static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is_new,
+                             struct ad_key *key, struct error *err) {
+    uint64_t first = cursor_varint(in);
+    if (first >> FLAG_BITS >= catalog_count(catalog, ID_CAMPAIGN)) return broken(err);
+    key->campaign = (uint32_t)(first >> FLAG_BITS);
+    key->account = first & SAME_ACCOUNT
+                       ? campaign_at(catalog, key->campaign)->account
+                       : cursor_bounded(in, catalog_count(catalog, ID_ACCOUNT) - 1);
+    key->ad = first & NEXT_AD ? key->ad + 1 : cursor_bounded(in, UINT32_MAX);
+    if (in->failed || key->ad >= catalog_count(catalog, ID_AD)) return broken(err);
+    return !is_new || catalog_place(catalog, *key, first & OWNS, err);
+}
+
+bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        if (!decode_ids(catalog, kind, in, err)) return false;
+    const uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
+    if (first > catalog->placement_count) return broken(err);
+    struct ad_key key = {0};
+    for (uint64_t number = first; number < end; number++)
+        if (!decode_placement(catalog, in, number == catalog->placement_count, &key, err))
+            return false;
+    return !in->failed || broken(err);
+}

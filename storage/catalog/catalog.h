@@ -1,0 +1,76 @@
+/* Every id that the store has seen, and where each ad's rows are filed. It only grows. The writer
+ * changes it; any thread may read it, without a lock. */
+#pragma once
+
+#include "storage/model/ad_key.h"
+#include "storage/model/id.h"
+
+struct catalog;
+
+bool catalog_create(struct catalog **out, struct error *err);
+/* Accepts NULL. */
+void catalog_free(struct catalog *catalog);
+
+bool catalog_find(const struct catalog *catalog, enum id_kind kind, struct id id,
+                  uint32_t *ordinal);
+/* Lives as long as the catalog. Null for ordinal 0, and for one that was never given out. */
+struct id catalog_id(const struct catalog *catalog, enum id_kind kind, uint32_t ordinal);
+/* One more than the largest ordinal. */
+uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind);
+
+/* The key under which the stream's rows of `ad` are filed. False, with `key` untouched, if it has
+ * none. */
+bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key);
+/* Steps through every key under which rows of `ad` may ever have been filed. `*position` starts at
+ * 0. */
+bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *position,
+                      struct ad_key *key);
+/* False unless all ads of `campaign` have always been under one account. */
+bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
+
+/* A row's ids before they have ordinals. A null owner was left out. */
+struct row_ids {
+    struct id ids[ID_KINDS];
+};
+
+enum { CATALOG_RECOGNISED_ROWS = 128 };
+/* The quick way to the stream's keys of up to that many rows. A key is {0} if the ad is new or has
+ * another owner than the row names, and now and then for no such reason. Finding one is a chain of
+ * cache misses, and here they overlap (bench: ingest). */
+void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
+                       struct ad_key *keys);
+
+/* The rest is for the writer. */
+
+/* A hint that these ids will soon be interned. */
+void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row);
+bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
+                    struct error *err);
+/* Notes that rows may be filed under `key` and, if `owns`, that the stream's are from now on. */
+bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct error *err);
+
+/* How long the catalog was at some moment. */
+struct catalog_mark {
+    uint32_t ids[ID_KINDS], placements;
+};
+
+#define CATALOG_EMPTY ((struct catalog_mark){{1, 1, 1}, 1})
+
+struct catalog_mark catalog_mark(const struct catalog *catalog);
+bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other);
+/* Takes back the ownerships given since `mark`, after the write that gave them has failed. */
+void catalog_disown(struct catalog *catalog, struct catalog_mark mark);
+
+/* What was added between two marks; safe beside the writer. All numbers are varints:
+ *
+ *   for accounts, campaigns and ads: the first ordinal, a count, and the ids (storage/model/id.h)
+ *   the first placement's number, a count, and for each:
+ *     campaign × 8, + 4 if the ad is the previous placement's + 1, + 2 if it owns, + 1 if the
+ *       account is that of the campaign's placement before
+ *     the account, unless it is that one
+ *     the ad, unless it is that one */
+void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
+                    struct buffer *out);
+/* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed
+ * over. */
+bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err);

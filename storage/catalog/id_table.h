@@ -1,0 +1,40 @@
+/* Gives ids dense ordinals, in the order first seen; 0 is the null id. One thread adds, while any
+ * number read without a lock. */
+#pragma once
+
+#include "storage/base/stable_array.h"
+#include "storage/model/id.h"
+
+#include <stdatomic.h>
+
+struct id_table {
+    _Atomic(struct id_slots *) slots;
+    _Atomic uint32_t count;
+    struct arena texts;
+    struct stable_array ids;
+};
+
+/* `table` must be zeroed. id_table_free is safe even after a failure. */
+bool id_table_init(struct id_table *table, struct error *err);
+void id_table_free(struct id_table *table);
+
+bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal);
+/* Two hints, for a caller with many ids: the second gives the likely ordinal, or 0, from the memory
+ * that the first has asked for. */
+void id_table_prefetch(const struct id_table *table, struct id id);
+uint32_t id_table_guess(const struct id_table *table, struct id id);
+/* Finds `id`, or adds a copy of it. */
+bool id_table_intern(struct id_table *table, struct id id, uint32_t *ordinal, struct error *err);
+
+/* One more than the largest ordinal. */
+static inline uint32_t id_table_count(const struct id_table *table) {
+    return atomic_load_explicit(&table->count, memory_order_acquire);
+}
+
+static inline struct id id_table_id(const struct id_table *table, uint32_t ordinal) {
+    return *(const struct id *)stable_item(&table->ids, ordinal, sizeof(struct id));
+}
+
+static inline void id_table_prefetch_id(const struct id_table *table, uint32_t ordinal) {
+    __builtin_prefetch(stable_item(&table->ids, ordinal, sizeof(struct id)));
+}

@@ -1,0 +1,283 @@
+#include "storage/durable/manifest.h"
+
+enum operation {
+    SET_SCHEMA = 1,
+    SET_CHECKPOINT,
+    ADD_SEGMENT,
+    REMOVE_SEGMENT,
+    RAISE_FLOORS,
+    SET_RUN,
+    DROP_RUN,
+    SET_BOOKMARK,
+    SET_STAMP,
+    ADD_LOST,
+    REMOVE_LOST,
+};
+
+void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
+    buffer_add_varint(out, SET_STAMP);
+    buffer_add_u64(out, stamp->store_id);
+    buffer_add_varint(out, stamp->commits);
+    buffer_add_varint(out, (uint64_t)stamp->retention_time);
+}
+
+void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
+    buffer_add_varint(out, SET_SCHEMA);
+    schema_encode(schema, out);
+}
+
+void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out) {
+    buffer_add_varint(out, SET_CHECKPOINT);
+    buffer_add_varint(out, checkpoint->first_log);
+    buffer_add_varint(out, checkpoint->catalog_bytes);
+    buffer_add_varint(out, (uint64_t)checkpoint->newest_minute);
+    buffer_add_varint(out, (uint64_t)checkpoint->watermark);
+}
+
+void manifest_encode_bookmark(struct text bookmark, struct buffer *out) {
+    if (!bookmark.size) return;
+    buffer_add_varint(out, SET_BOOKMARK);
+    buffer_add_sized(out, bookmark);
+}
+
+static void encode_added(const struct shelved *items, size_t count, uint64_t run,
+                         struct buffer *out) {
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_varint(out, ADD_SEGMENT);
+        segment_info_encode(&items[i].segment->info, out);
+        buffer_add_varint(out, 2 * run + items[i].folded);
+    }
+}
+
+static void encode_edit(const struct stack_edit *stack_edit, uint64_t run, struct buffer *out) {
+    for (const struct shelf_edit *edit = stack_edit->tiers; edit < stack_edit->tiers + TIER_COUNT;
+         edit++) {
+        for (size_t i = 0; i < edit->removed.count; i++) {
+            buffer_add_varint(out, REMOVE_SEGMENT);
+            buffer_add_varint(out, edit->removed.items[i].segment->info.number);
+        }
+        encode_added(edit->added.items, edit->added.count, run, out);
+    }
+}
+
+static void encode_floors(const int64_t *floors, struct buffer *out) {
+    if (!floors[TIER_MINUTE]) return; /* which is the highest */
+    buffer_add_varint(out, RAISE_FLOORS);
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        buffer_add_varint(out, (uint64_t)floors[tier]);
+}
+
+static void encode_span(enum operation operation, struct span span, struct buffer *out) {
+    if (span.from >= span.to) return;
+    buffer_add_varint(out, operation);
+    buffer_add_varint(out, (uint64_t)span.from);
+    buffer_add_varint(out, (uint64_t)span.to);
+}
+
+static void encode_lost(const struct span_set *lost, struct buffer *out) {
+    for (size_t i = 0; i < lost->count; i++) encode_span(ADD_LOST, lost->items[i], out);
+}
+
+static void encode_run(const struct run *run, struct buffer *out) {
+    buffer_add_varint(out, SET_RUN);
+    run_encode(run, out);
+}
+
+/* The run goes first, since the segments that a correction loses are the stream's gain. */
+void manifest_encode_change(const struct change *change, struct buffer *out) {
+    if (change->run_after) {
+        encode_run(change->run_after, out);
+    } else if (change->run_before) {
+        buffer_add_varint(out, DROP_RUN);
+        buffer_add_varint(out, change->run_before->number);
+    }
+    encode_edit(&change->run_files, change->run_after ? change->run_after->number : 0, out);
+    encode_edit(&change->stream, 0, out);
+    encode_floors(change->floors, out);
+    encode_lost(&change->lost, out);
+    encode_span(REMOVE_LOST, change->mended, out);
+}
+
+static void encode_stack(const struct stack *stack, uint64_t run, struct buffer *out) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        encode_added(stack->tiers[tier]->items, stack->tiers[tier]->count, run, out);
+}
+
+void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
+    encode_floors(snapshot->floors, out);
+    encode_lost(&snapshot->lost, out);
+    encode_stack(&snapshot->stream, 0, out);
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        const struct run *run = snapshot->runs->runs.items[i];
+        encode_run(run, out);
+        encode_stack(&run->stack, run->number, out);
+    }
+}
+
+/* Steps are gathered, and then sorted so that the last on each segment or run can be picked.
+ * Applying them one by one would take time in the square of their number. */
+struct step {
+    uint64_t number, order;
+};
+
+struct segment_step {
+    struct step step;
+    bool adds, folded;
+    uint64_t run;
+    struct segment_info info;
+};
+
+struct run_step {
+    struct step step;
+    struct run *run; /* NULL if it is dropped */
+};
+
+static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) {
+    checkpoint->first_log = cursor_varint(in);
+    checkpoint->catalog_bytes = cursor_varint(in);
+    checkpoint->newest_minute = (int64_t)cursor_varint(in);
+    checkpoint->watermark = (int64_t)cursor_varint(in);
+}
+
+static void decode_stamp(struct stamp *stamp, struct cursor *in) {
+    stamp->store_id = cursor_u64(in);
+    stamp->commits = cursor_varint(in);
+    stamp->retention_time = (int64_t)(cursor_varint(in) & INT64_MAX);
+}
+
+static struct span decode_span(struct cursor *in) {
+    const int64_t from = (int64_t)(cursor_varint(in) & INT64_MAX);
+    return (struct span){from, (int64_t)(cursor_varint(in) & INT64_MAX)};
+}
+
+static void decode_floors(int64_t *floors, struct cursor *in) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        floors[tier] = max_i64(floors[tier], (int64_t)cursor_varint(in));
+}
+
+static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *in,
+                           struct error *err) {
+    struct segment_step step = {.adds = adds};
+    if (adds) segment_info_decode(&step.info, in);
+    const uint64_t last = cursor_varint(in);
+    step.run = last / 2;
+    step.folded = last % 2;
+    step.step = (struct step){adds ? step.info.number : last, manifest->segments.count};
+    in->failed |= !step.step.number;
+    return list_push(&manifest->segments, step, err);
+}
+
+static bool decode_run(struct manifest *manifest, bool sets, struct cursor *in, struct error *err) {
+    struct run *run = NULL;
+    if (!list_reserve(&manifest->runs, 1, err) || (sets && !run_decode(in, &run, err)))
+        return false;
+    const struct step step = {run ? run->number : cursor_varint(in), manifest->runs.count};
+    manifest->runs.items[manifest->runs.count++] = (struct run_step){step, run};
+    return true;
+}
+
+bool manifest_read_record(void *context, struct cursor *record, struct error *err) {
+    struct manifest *manifest = context;
+    bool ok = true;
+    while (ok && cursor_left(record) && !record->failed) {
+        switch (cursor_varint(record)) {
+        case SET_SCHEMA: schema_decode(&manifest->schema, record); break;
+        case SET_CHECKPOINT: decode_checkpoint(&manifest->checkpoint, record); break;
+        case ADD_SEGMENT: ok = decode_segment(manifest, true, record, err); break;
+        case REMOVE_SEGMENT: ok = decode_segment(manifest, false, record, err); break;
+        case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
+        case SET_RUN: ok = decode_run(manifest, true, record, err); break;
+        case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
+        case SET_BOOKMARK: ok = buffer_set(&manifest->bookmark, cursor_sized(record), err); break;
+        case SET_STAMP: decode_stamp(&manifest->stamp, record); break;
+        case ADD_LOST: ok = span_set_add(&manifest->lost, decode_span(record), err); break;
+        case REMOVE_LOST: ok = span_set_remove(&manifest->lost, decode_span(record), err); break;
+        default: record->failed = true;
+        }
+    }
+    return ok;
+}
+
+static int compare_steps(const void *left, const void *right) {
+    const struct step *a = left, *b = right;
+    return a->number != b->number ? compare_u64(a->number, b->number)
+                                  : compare_u64(a->order, b->order);
+}
+
+static int compare_owners(const void *a, const void *b) {
+    return compare_u64(((const struct segment_step *)a)->run,
+                       ((const struct segment_step *)b)->run);
+}
+
+static bool restore_runs(struct manifest *manifest, struct run_list **out, struct error *err) {
+    LIST(struct run *) runs = {0};
+    bool ok = true;
+    list_sort(&manifest->runs, compare_steps);
+    for (size_t i = 0; ok && i < manifest->runs.count; i++) {
+        const struct run_step *step = &manifest->runs.items[i];
+        const bool is_last =
+            i + 1 == manifest->runs.count || step[1].step.number != step->step.number;
+        if (is_last && step->run) ok = list_push(&runs, step->run, err);
+    }
+    ok = ok && run_list_create(runs.items, runs.count, out, err);
+    free(runs.items);
+    return ok;
+}
+
+/* Leaves just the segments that haven't been removed. */
+static void keep_live_segments(struct manifest *manifest) {
+    struct segment_step *steps = manifest->segments.items;
+    list_sort(&manifest->segments, compare_steps);
+    size_t live = 0;
+    for (size_t i = 0; i < manifest->segments.count; i++) {
+        const bool is_last =
+            i + 1 == manifest->segments.count || steps[i + 1].step.number != steps[i].step.number;
+        if (is_last && steps[i].adds) steps[live++] = steps[i];
+    }
+    manifest->segments.count = live;
+}
+
+/* Shelves the segments of one run, or of the stream, from step `*next` on. */
+static bool restore_stack(const struct manifest *manifest, size_t *next,
+                          struct segment_files *files, struct snapshot *snapshot,
+                          struct error *err) {
+    const struct segment_step *steps = manifest->segments.items;
+    const uint64_t number = steps[*next].run;
+    struct run *run = run_list_numbered(snapshot->runs, number);
+    if (number && !run)
+        return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
+    struct stack_edit edit = {0};
+    bool ok = true;
+    for (; ok && *next < manifest->segments.count && steps[*next].run == number; ++*next) {
+        struct segment *segment;
+        ok = segment_in_file(files, &steps[*next].info, &segment, err) &&
+             stack_edit_add(&edit, segment, steps[*next].folded, err);
+    }
+    ok = ok && stack_apply(run ? &run->stack : &snapshot->stream, &edit, err);
+    stack_edit_free(&edit);
+    return ok;
+}
+
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out,
+                      struct error *err) {
+    struct run_list *runs;
+    if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) ||
+        !span_set_add_all(&(*out)->lost, &manifest->lost, err))
+        return false;
+    keep_live_segments(manifest);
+    (*out)->newest_minute = manifest->checkpoint.newest_minute;
+    (*out)->watermark = manifest->checkpoint.watermark;
+    memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
+    list_sort(&manifest->segments, compare_owners);
+    for (size_t next = 0; next < manifest->segments.count;)
+        if (!restore_stack(manifest, &next, files, *out, err)) return false;
+    return true;
+}
+
+void manifest_free(struct manifest *manifest) {
+    for (size_t i = 0; i < manifest->runs.count; i++) run_release(manifest->runs.items[i].run);
+    free(manifest->runs.items);
+    free(manifest->segments.items);
+    free(manifest->lost.items);
+    buffer_free(&manifest->bookmark);
+}

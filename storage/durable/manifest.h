@@ -1,0 +1,60 @@
+/* The records of the manifest, a journal that names all durable state but the log's. A record is
+ * one atomic step, and a list of operations, each a varint and then its fields:
+ *
+ *   1  the schema (schema.h)
+ *   2  the checkpoint: varints for its fields, in order
+ *   3  a segment is added: its info (segment/segment.h), then a varint: its run's number, or 0 for
+ *      the stream, × 2, + 1 if it is folded
+ *   4  a segment is removed: its varint number
+ *   5  floors rise: a varint for each tier
+ *   6  a run is added or replaced (run.h)
+ *   7  a run is dropped: its varint number
+ *   8  the bookmark (ingest/kafka/offsets.h), after its varint size
+ *   9  the stamp, which ends every record: a u64 and two varints, for its fields in order
+ *   10 a range is lost: varints for its start and its end
+ *   11 a range is no longer lost: the same
+ *
+ * Format 1 has only the first eight. */
+#pragma once
+
+#include "storage/snapshot/snapshot.h"
+
+/* Where the files end, and the log takes over. */
+struct checkpoint {
+    uint64_t first_log;
+    uint64_t catalog_bytes;
+    int64_t newest_minute, watermark;
+};
+
+struct stamp {
+    uint64_t store_id;      /* random, and another in each backup; 0 in format 1 */
+    uint64_t commits;       /* how many records the manifest has ever had */
+    int64_t retention_time; /* see retention_clock.h */
+};
+
+void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out);
+void manifest_encode_schema(const struct schema *schema, struct buffer *out);
+void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
+void manifest_encode_bookmark(struct text bookmark, struct buffer *out);
+/* All of it but what concerns fresh segments. */
+void manifest_encode_change(const struct change *change, struct buffer *out);
+void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
+
+/* The sum of the records read so far. Starts as {0}. */
+struct manifest {
+    struct schema schema;
+    struct checkpoint checkpoint;
+    struct stamp stamp;
+    struct buffer bookmark;
+    struct span_set lost;
+    int64_t floors[TIER_COUNT];
+    LIST(struct segment_step) segments;
+    LIST(struct run_step) runs;
+};
+
+/* A journal visitor; `context` is the manifest. */
+bool manifest_read_record(void *context, struct cursor *record, struct error *err);
+/* Makes the snapshot that the records add up to. */
+bool manifest_restore(struct manifest *manifest, struct segment_files *files, struct snapshot **out,
+                      struct error *err);
+void manifest_free(struct manifest *manifest);

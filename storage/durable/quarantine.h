@@ -1,0 +1,13 @@
+/* Keeps files in the data directory's `damaged`, each under a name that isn't taken. */
+#pragma once
+
+#include "storage/base/fs/fs.h"
+
+#define DAMAGED_DIRECTORY "damaged"
+
+bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
+                 struct error *err);
+/* Both pass over a file that is missing. */
+bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
+/* The new name is durable; the old one may come back until its directory is synced. */
+bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err);

@@ -1,0 +1,157 @@
+#include "storage/durable/reject_log.h"
+
+#include "storage/base/log.h"
+#include "storage/base/time/clock.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define KIND "CRrj"
+
+static struct path path_of(const struct reject_log *log, const char *suffix) {
+    return path_format("%s/rejects%s", log->directory, suffix);
+}
+
+void reject_log_init(struct reject_log *log, struct fs *fs, const char *directory) {
+    *log = (struct reject_log){.fs = fs, .directory = directory};
+    pthread_mutex_init(&log->lock, NULL);
+}
+
+void reject_log_close(struct reject_log *log) { journal_close(&log->journal); }
+
+static struct logged_reject decode(struct cursor *in) {
+    struct logged_reject reject = {.time = (int64_t)cursor_varint(in)};
+    reject.origin = cursor_sized(in);
+    reject.code = cursor_sized(in);
+    reject.message = cursor_sized(in);
+    reject.row = cursor_sized(in);
+    return reject;
+}
+
+static void encode(const struct batch *batch, const struct reject *reject, struct buffer *out) {
+    const struct row_source *source = &reject->source;
+    struct buffer origin = {0};
+    if (batch->consignment) {
+        const struct delivery *delivery = &batch->consignment->deliveries[source->line - 1];
+        buffer_add_string(&origin, "topic ");
+        buffer_add_text(&origin, batch->consignment->topic);
+        buffer_printf(&origin, ", partition %u, offset %" PRId64, delivery->partition,
+                      delivery->offset);
+    } else {
+        buffer_printf(&origin, "%s, line %u", batch->origin ? batch->origin : "a write",
+                      source->line);
+    }
+    buffer_add_varint(out, (uint64_t)clock_now());
+    buffer_add_sized(out, buffer_text(&origin));
+    buffer_add_sized(out, text_of(reject_code_name(reject->code)));
+    buffer_add_sized(out, text_of(reject->message ? reject->message : ""));
+    buffer_add_sized(out, (struct text){source->text, min_u32(source->size, LONGEST_LOGGED_ROW)});
+    out->failed |= origin.failed;
+    buffer_free(&origin);
+}
+
+static bool measure_record(void *context, struct cursor *record, struct error *err) {
+    (void)err;
+    struct reject_log *log = context;
+    log->bytes += cursor_left(record);
+    for (; cursor_left(record); log->rows++) decode(record);
+    return true;
+}
+
+/* The present file, if there is one, becomes the old one. */
+static bool start_anew(struct reject_log *log, bool has_file, struct error *err) {
+    journal_close(&log->journal);
+    log->rows = log->bytes = 0;
+    return (!has_file ||
+            fs_rename(log->fs, path_of(log, "").text, path_of(log, ".old").text, err)) &&
+           journal_create(&log->journal, log->fs, path_of(log, "").text, KIND, TEXT(""), err);
+}
+
+/* Damage here loses no count, so it doesn't stop writes. */
+static bool open_file(struct reject_log *log, struct error *err) {
+    log->rows = log->bytes = 0;
+    if (journal_open(&log->journal, log->fs, path_of(log, "").text, KIND,
+                     &(struct journal_visitor){measure_record, log, 0}, err))
+        return fs_sync_directory(log->fs, log->directory, err); /* that may be what failed before */
+    if (err->code == ERR_CORRUPT) log_event(LOG_WARNING, "%s; starting another", err->message);
+    return (err->code == ERR_CORRUPT || err->code == ERR_NOT_FOUND) &&
+           start_anew(log, err->code == ERR_CORRUPT, err);
+}
+
+static bool has_room(size_t rows, size_t bytes) {
+    return rows < MOST_LOGGED_REJECTS && bytes < REJECT_FILE_BYTES;
+}
+
+/* Adds rejects from `*next` on, as many as the file has room for. */
+static bool add_some(struct reject_log *log, const struct batch *batch, size_t *next,
+                     struct error *err) {
+    if (!log->journal.file.fs && !open_file(log, err)) {
+        journal_close(&log->journal);
+        return false;
+    }
+    if (!has_room(log->rows, log->bytes) && !start_anew(log, true, err)) return false;
+    struct buffer record = {0};
+    for (; *next < batch->rejects.count && has_room(log->rows, log->bytes + record.size);
+         log->rows++)
+        encode(batch, &batch->rejects.items[(*next)++], &record);
+    log->bytes += record.size;
+    const bool ok =
+        buffer_check(&record, err) && journal_append(&log->journal, buffer_text(&record), err);
+    if (!ok) journal_close(&log->journal);
+    buffer_free(&record);
+    return ok;
+}
+
+bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *err) {
+    if (!batch->rejected) return true;
+    batch_sort_rejects(batch);
+    bool ok = true;
+    pthread_mutex_lock(&log->lock);
+    for (size_t next = 0; ok && next < batch->rejects.count;) ok = add_some(log, batch, &next, err);
+    pthread_mutex_unlock(&log->lock);
+    return ok;
+}
+
+bool reject_log_check_file(struct fs *fs, const char *path, struct error *err) {
+    return journal_read(
+        fs, path, KIND,
+        &(struct journal_visitor){.visit = measure_record, .context = &(struct reject_log){0}},
+        err);
+}
+
+static bool keep_record(void *context, struct cursor *record, struct error *err) {
+    struct logged_rejects *out = context;
+    struct text bytes = cursor_text(record, cursor_left(record));
+    if (!text_copy(&out->texts, &bytes, err)) return false;
+    struct cursor in = cursor_over(bytes);
+    while (cursor_left(&in))
+        if (!list_push(&out->list, decode(&in), err)) return false;
+    record->failed |= in.failed;
+    return true;
+}
+
+static bool read_file(struct reject_log *log, const char *suffix, struct logged_rejects *out,
+                      struct error *err) {
+    return journal_read(log->fs, path_of(log, suffix).text, KIND,
+                        &(struct journal_visitor){keep_record, out, 0}, err) ||
+           err->code == ERR_NOT_FOUND;
+}
+
+bool reject_log_read(struct reject_log *log, size_t count, struct logged_rejects *out,
+                     struct error *err) {
+    pthread_mutex_lock(&log->lock);
+    bool ok = read_file(log, "", out, err);
+    if (ok && out->list.count < count) {
+        logged_rejects_free(out);
+        if (!read_file(log, ".old", out, err)) log_event(LOG_WARNING, "%s", err->message);
+        ok = read_file(log, "", out, err);
+    }
+    pthread_mutex_unlock(&log->lock);
+    return ok;
+}
+
+void logged_rejects_free(struct logged_rejects *rejects) {
+    free(rejects->list.items);
+    arena_free(&rejects->texts);
+    *rejects = (struct logged_rejects){0};
+}

@@ -1,0 +1,50 @@
+/* The newest rejected rows, in two journals: `rejects`, and the full one before it, `rejects.old`.
+ * A record holds any number of these:
+ *
+ *   varint   the time, in seconds
+ *   the origin, the code, the message and the row, each after its varint size
+ *
+ * Safe from any thread. */
+#pragma once
+
+#include "storage/durable/journal.h"
+#include "storage/model/batch.h"
+
+#include <pthread.h>
+
+enum { REJECT_FILE_BYTES = 16 << 20, LONGEST_LOGGED_ROW = 64 << 10 };
+
+struct reject_log {
+    struct fs *fs;
+    const char *directory;
+
+    pthread_mutex_t lock;   /* guards what follows */
+    struct journal journal; /* closed until there is something to add */
+    size_t rows, bytes;     /* in it, unpacked */
+};
+
+void reject_log_init(struct reject_log *log, struct fs *fs, const char *directory);
+void reject_log_close(struct reject_log *log);
+
+/* Durably adds the batch's rejects. */
+bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *err);
+
+/* Reads one of its files through. */
+bool reject_log_check_file(struct fs *fs, const char *path, struct error *err);
+
+struct logged_reject {
+    int64_t time;
+    struct text origin, code, message, row;
+};
+
+/* Starts as {0}. */
+struct logged_rejects {
+    LIST(struct logged_reject) list; /* oldest first */
+    struct arena texts;
+};
+
+/* Reads at least the newest `count`, if there are so many. The caller frees `out`, even after a
+ * failure. */
+bool reject_log_read(struct reject_log *log, size_t count, struct logged_rejects *out,
+                     struct error *err);
+void logged_rejects_free(struct logged_rejects *rejects);

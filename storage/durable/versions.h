@@ -1,0 +1,77 @@
+/* The store's state, and the only two ways to change it: ledger_publish for what the log has made
+ * durable, and ledger_commit for files. It owns the manifest, the catalog and the current snapshot.
+ *
+ * Safe from any thread. A change may remove only segments that no other thread could remove. */
+#pragma once
+
+#include "storage/catalog/catalog.h"
+#include "storage/durable/control_file.h"
+#include "storage/durable/journal.h"
+#include "storage/durable/manifest.h"
+
+#include <pthread.h>
+
+struct ledger {
+    /* Fixed once it is open. */
+    struct fs *fs;
+    const char *directory;
+    struct control_state found; /* what the last process left in the control file */
+    struct schema schema;
+    bool schema_has_grown; /* the manifest lacks measures that the config has added */
+    struct catalog *catalog;
+    struct segment_files *files;
+
+    struct control_file control;
+    _Atomic int64_t retention_time; /* the next commit saves it */
+
+    pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
+    struct journal manifest, catalog_file;
+    struct stamp stamp;
+    struct checkpoint checkpoint;
+    struct buffer bookmark; /* as of the checkpoint */
+    struct catalog_mark saved_catalog;
+    uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
+
+    pthread_mutex_t publish_lock;  /* held while the next snapshot is made */
+    pthread_mutex_t snapshot_lock; /* held only to swap or count a pointer, so readers never wait */
+    struct snapshot *snapshot;
+    atomic_bool halted; /* memory is behind the disk, so nothing more may be written */
+};
+
+/* Reads the manifest and the catalog, or makes a new store if `directory` holds none. ERR_CORRUPT
+ * if the manifest isn't the newest. `ledger` must be zeroed, and `directory` must outlive it. The
+ * caller calls ledger_close even after a failure. */
+bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
+                 const struct schema_wish *wish, struct error *err);
+/* Makes the directory ready for commits: clears away unfinished files, and upgrades an older
+ * format. It is apart from ledger_open so that a store that is refused stays as it was found. */
+bool ledger_start(struct ledger *ledger, struct log_position log, struct error *err);
+void ledger_close(struct ledger *ledger);
+
+/* The caller releases it. */
+struct snapshot *ledger_snapshot(struct ledger *ledger);
+/* Writes all of a new data directory but its segments, as of the last flush. Those are the files of
+ * `snapshot`, which the caller releases even after a failure. */
+bool ledger_copy(struct ledger *ledger, const char *directory, struct snapshot **snapshot,
+                 struct error *err);
+/* Fails once the ledger has halted. */
+bool ledger_check(struct ledger *ledger, struct error *err);
+
+/* Makes a change of fresh segments visible. If the log has it, a failure must halt the ledger. */
+bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err);
+
+/* What must become durable along with a change. */
+struct progress {
+    struct catalog_mark catalog; /* how much of it the change's files may refer to */
+    /* For a flush, and otherwise 0: */
+    uint64_t next_log; /* the first that is still needed */
+    int64_t newest_minute, watermark;
+    struct text bookmark;
+};
+
+/* Makes a change durable, then visible. `progress` may be NULL. */
+bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
+                   struct error *err);
+/* The same, for a change of just one run; see change_set_run. */
+bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after,
+                       const struct progress *progress, struct error *err);

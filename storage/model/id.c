@@ -1,0 +1,90 @@
+#include "storage/model/id.h"
+
+#include "storage/base/checksum.h"
+#include "storage/base/numbers.h"
+
+const char *id_kind_name(enum id_kind kind) {
+    return kind == ID_ACCOUNT ? "account" : kind == ID_CAMPAIGN ? "campaign" : "ad";
+}
+
+const char *text_fault(struct text text, bool is_id) {
+    if (text.size > LONGEST_VALUE) return "is longer than 128 bytes";
+    if (is_id && !text.size) return "is empty";
+    while (text.size && text.data[0] >= ' ' && text.data[0] <= '~') text = text_after(text, 1);
+    while (text.size) {
+        size_t size = utf8_character_size(text);
+        if (!size) return "is not UTF-8; convert it, or save the file in that encoding";
+        if (is_id && utf8_is_control(text)) return "holds a control character";
+        text = text_after(text, size);
+    }
+    return NULL;
+}
+
+bool id_check(enum id_kind kind, struct text text, struct error *err) {
+    const char *fault = text_fault(text, true);
+    return !fault || error_set(err, ERR_INVALID, "the %s \"%.*s\" %s", id_kind_name(kind),
+                               TEXT_SHOWN(text), fault);
+}
+
+static bool hold_text(struct text text, struct arena *arena, struct id *out, struct error *err) {
+    uint8_t *copy = arena_allocate(arena, 1 + text.size, err);
+    if (!copy) return false;
+    copy[0] = (uint8_t)text.size;
+    memcpy(copy + 1, text.data, text.size);
+    *out = (struct id){0};
+    out->text = copy;
+    return true;
+}
+
+bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err) {
+    uint64_t number;
+    if (!text_to_u64(text, &number) || number > INT64_MAX || (text.data[0] == '0' && text.size > 1))
+        return hold_text(text, arena, out, err);
+    *out = id_of_number(number);
+    return true;
+}
+
+bool id_copy(struct id *id, struct arena *arena, struct error *err) {
+    char digits[U64_DIGITS];
+    return id_is_number(*id) || id_is_null(*id) || hold_text(id_text(*id, digits), arena, id, err);
+}
+
+struct text id_text(struct id id, char digits[U64_DIGITS]) {
+    if (id_is_number(id)) return text_between(digits, u64_to_digits(digits, id_number(id)));
+    return id_is_null(id) ? TEXT("") : (struct text){(const char *)id.text + 1, id.text[0]};
+}
+
+int id_compare(struct id a, struct id b) {
+    if (id_is_number(a) && id_is_number(b)) return compare_u64(a.word, b.word);
+    char digits_a[U64_DIGITS], digits_b[U64_DIGITS];
+    return text_compare_shortest_first(id_text(a, digits_a), id_text(b, digits_b));
+}
+
+uint64_t id_hash(struct id id) {
+    char digits[U64_DIGITS];
+    return id_is_number(id) ? mix_bits(id.word) : checksum(id_text(id, digits), 0);
+}
+
+struct id_string id_string(struct id id) {
+    char digits[U64_DIGITS];
+    struct text text = id_is_null(id) ? TEXT("null") : id_text(id, digits);
+    struct id_string out;
+    memcpy(out.text, text.data, text.size);
+    out.text[text.size] = '\0';
+    return out;
+}
+
+void id_encode(struct id id, struct buffer *out) {
+    char digits[U64_DIGITS];
+    struct text text = id_is_number(id) ? TEXT("") : id_text(id, digits);
+    buffer_add_varint(out, id_is_number(id) ? id.word : 2 * text.size);
+    buffer_add_text(out, text);
+}
+
+bool id_decode(struct cursor *in, struct arena *arena, struct id *out, struct error *err) {
+    out->word = cursor_varint(in);
+    if (id_is_number(*out)) return true;
+    struct text text = cursor_text(in, out->word / 2);
+    if (text_fault(text, true)) return error_set(err, ERR_CORRUPT, "bad id");
+    return id_from_text(text, arena, out, err);
+}

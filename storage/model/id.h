@@ -1,0 +1,53 @@
+/* The id of an account, a campaign or an ad, in one word. A decimal with no leading zero, below
+ * 2^63, is held as a number; any other id points at its text. */
+#pragma once
+
+#include "storage/model/schema.h"
+
+enum id_kind { ID_ACCOUNT, ID_CAMPAIGN, ID_AD, ID_KINDS };
+
+/* {0} is null. */
+struct id {
+    union {
+        uint64_t word;       /* if odd, the number × 2 + 1 */
+        const uint8_t *text; /* if even, a size byte and then the bytes */
+    };
+};
+
+const char *id_kind_name(enum id_kind kind);
+
+static inline bool id_is_null(struct id id) { return id.word == 0; }
+static inline bool id_is_number(struct id id) { return id.word & 1; }
+static inline uint64_t id_number(struct id id) { return id.word >> 1; }
+static inline struct id id_of_number(uint64_t number) { return (struct id){{2 * number + 1}}; }
+
+/* NULL if `text` can be an id or, with `is_id` false, a dimension's value. Otherwise what is wrong
+ * with it, as in "is longer than 128 bytes". */
+const char *text_fault(struct text text, bool is_id);
+/* Fails with ERR_INVALID if `text` has one. */
+bool id_check(enum id_kind kind, struct text text, struct error *err);
+/* `text` must have no fault. The id lives as long as `arena`. */
+bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err);
+/* Makes `id` live as long as `arena`. */
+bool id_copy(struct id *id, struct arena *arena, struct error *err);
+
+/* Empty for null. A number is written into `digits`. */
+struct text id_text(struct id id, char digits[U64_DIGITS]);
+/* Null first, then by size, then by bytes, which orders numbers by value. */
+int id_compare(struct id a, struct id b);
+uint64_t id_hash(struct id id);
+
+static inline bool id_equal(struct id a, struct id b) {
+    return a.word == b.word || (!id_is_number(a) && !id_is_number(b) && id_compare(a, b) == 0);
+}
+
+/* For messages: the text, or "null". */
+struct id_string {
+    char text[LONGEST_VALUE + 1];
+};
+
+struct id_string id_string(struct id id);
+
+/* One varint: the number × 2 + 1, or the text's size × 2 followed by the text. */
+void id_encode(struct id id, struct buffer *out);
+bool id_decode(struct cursor *in, struct arena *arena, struct id *out, struct error *err);

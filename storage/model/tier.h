@@ -1,0 +1,42 @@
+/* How time is cut up. A row covers one window of its tier. Windows are grouped in partitions,
+ * numbered from 1970, and a window's place in its partition is its slot. */
+#pragma once
+
+#include "storage/base/time/calendar.h"
+
+enum tier { TIER_MINUTE, TIER_HOUR, TIER_DAY, TIER_COUNT };
+
+enum { MOST_SLOTS = 64 };
+enum { EARLIEST_START = 946684800 };          /* 2000-01-01 */
+enum { LONGEST_LEAD_SECONDS = HOUR_SECONDS }; /* how far ahead of the clock a row may start */
+
+static inline const char *tier_name(enum tier tier) {
+    return tier == TIER_MINUTE ? "minute" : tier == TIER_HOUR ? "hour" : "day";
+}
+
+static inline int64_t window_seconds(enum tier tier) {
+    return tier == TIER_MINUTE ? MINUTE_SECONDS : tier == TIER_HOUR ? HOUR_SECONDS : DAY_SECONDS;
+}
+
+static inline int64_t partition_seconds(enum tier tier) {
+    return tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
+}
+
+static inline unsigned partition_slots(enum tier tier) {
+    return (unsigned)(partition_seconds(tier) / window_seconds(tier));
+}
+
+struct window {
+    uint32_t partition, slot;
+};
+
+/* The window that holds `instant`, which is 1970 or later. */
+static inline struct window window_at(enum tier tier, int64_t instant) {
+    const uint32_t minutes = (uint32_t)(instant / MINUTE_SECONDS), hours = minutes / 60;
+    if (tier == TIER_MINUTE) return (struct window){hours, minutes % 60};
+    return (struct window){hours / 24, tier == TIER_HOUR ? hours % 24 : 0};
+}
+
+static inline int64_t window_start(enum tier tier, uint32_t partition, uint32_t slot) {
+    return partition * partition_seconds(tier) + slot * window_seconds(tier);
+}

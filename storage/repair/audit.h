@@ -1,0 +1,19 @@
+/* Reads every row of a stack, and checks that its tiers agree. */
+#pragma once
+
+#include "storage/snapshot/levels.h"
+
+/* Called for a segment that is damaged or missing; or, with no segment, for a UTC day on which the
+ * tiers disagree. It may fail the audit. */
+typedef bool audit_visit(void *context, struct segment *damaged, int64_t day_start,
+                         const char *message, struct error *err);
+
+struct audit {
+    const struct stack *stack;
+    /* Where each tier begins: at its floor or, in a run, never if it is finer than the grain. */
+    int64_t floors[TIER_COUNT];
+    audit_visit *visit;
+    void *context;
+};
+
+bool audit_stack(const struct audit *audit, struct error *err);

@@ -1,0 +1,85 @@
+#include "storage/repair/backup.h"
+
+#include "storage/compact/flush.h"
+#include "storage/parts.h"
+
+#include <errno.h>
+
+/* No backup can have this name, since a name starts with a letter or a digit. */
+#define UNFINISHED "_unfinished"
+
+struct listing {
+    struct fs *fs;
+    const char *directory;
+};
+
+static bool check_free(struct fs *fs, const char *parent, struct text name, struct error *err) {
+    bool found;
+    return fs_has(fs, parent, name, &found, err) &&
+           (!found ||
+            error_set(err, ERR_CONFLICT, "there is a backup named %.*s already", TEXT_SHOWN(name)));
+}
+
+static void remove_entry(void *context, const char *name) {
+    const struct listing *listing = context;
+    listing->fs->remove(listing->fs, path_format("%s/%s", listing->directory, name).text);
+}
+
+static void remove_copy(struct fs *fs, const char *directory) {
+    const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
+    fs->list(fs, segments.text, remove_entry,
+             &(struct listing){.fs = fs, .directory = segments.text});
+    fs->list(fs, directory, remove_entry, &(struct listing){.fs = fs, .directory = directory});
+    fs->remove(fs, directory);
+}
+
+static bool copy_stack(const struct stack *stack, const char *directory, uint64_t *bytes,
+                       struct error *err) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        const struct shelf *shelf = stack->tiers[tier];
+        *bytes += shelf->bytes;
+        for (size_t i = 0; i < shelf->count; i++)
+            if (!segment_copy(shelf->items[i].segment, directory, err)) return false;
+    }
+    return true;
+}
+
+/* The snapshot keeps its files from being removed meanwhile. */
+static bool copy_store(struct store *store, const char *directory, uint64_t *bytes,
+                       struct error *err) {
+    const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
+    struct snapshot *snapshot = NULL;
+    bool ok = fs_make_directories(store->fs, segments.text, err) && flush_all(store, err) &&
+              ledger_copy(&store->ledger, directory, &snapshot, err) &&
+              copy_stack(&snapshot->stream, segments.text, bytes, err);
+    for (size_t i = 0; ok && i < snapshot->runs->runs.count; i++)
+        ok = copy_stack(&snapshot->runs->runs.items[i]->stack, segments.text, bytes, err);
+    snapshot_release(snapshot);
+    return ok && fs_sync_directory(store->fs, segments.text, err);
+}
+
+bool backup_make(struct store *store, const char *parent, struct text name, uint64_t *bytes,
+                 struct error *err) {
+    struct fs *fs = store->fs;
+    if (!is_run_id(name))
+        return error_set(
+            err, ERR_INVALID,
+            "\"%.*s\" is not a backup's name: use 1 to %d of A-Za-z0-9._-, a letter or digit first",
+            TEXT_SHOWN(name), LONGEST_RUN_ID);
+    const struct path unfinished = path_format("%s/" UNFINISHED, parent),
+                      finished = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
+    int lock;
+    if (!fs_make_directories(fs, parent, err)) return false;
+    const int failure = fs->lock(fs, parent, &lock);
+    if (failure == EWOULDBLOCK)
+        return error_set(err, ERR_BUSY, "another server is making a backup in %s", parent);
+    if (failure) return error_errno(err, failure, "lock %s", parent);
+    *bytes = 0;
+    remove_copy(fs, unfinished.text);
+    const bool ok =
+        check_free(fs, parent, name, err) && copy_store(store, unfinished.text, bytes, err) &&
+        fs_rename(fs, unfinished.text, finished.text, err) && fs_sync_directory(fs, parent, err);
+    if (!ok) remove_copy(fs, unfinished.text);
+    fs->close(fs, lock);
+    return ok;
+}

@@ -1,0 +1,231 @@
+#include "storage/revise/runs.h"
+
+#include "storage/base/time/clock.h"
+#include "storage/base/time/instant.h"
+#include "storage/compact/compaction.h"
+#include "storage/revise/correction.h"
+#include "storage/write/admit.h"
+#include "storage/write/settle.h"
+
+/* One step in a run's life. `next` is a copy of `run`, to be changed and committed. */
+struct step {
+    struct store *store;
+    struct snapshot *snapshot;
+    struct run *run, *next;
+};
+
+/* The caller calls end_step even after a failure. */
+static bool begin_step(struct step *step, struct store *store, struct text id, struct error *err) {
+    pthread_mutex_lock(&store->runs_lock);
+    *step = (struct step){.store = store, .snapshot = store_snapshot(store)};
+    return run_list_find(step->snapshot->runs, id, &step->run, err) &&
+           run_copy(step->run, &step->next, err);
+}
+
+static bool end_step(struct step *step, bool ok, struct run **out) {
+    if (ok && out) *out = run_hold(step->next);
+    run_release(step->next);
+    snapshot_release(step->snapshot);
+    pthread_mutex_unlock(&step->store->runs_lock);
+    return ok;
+}
+
+static bool commit_step(const struct step *step, const struct progress *progress,
+                        struct error *err) {
+    return ledger_commit_run(&step->store->ledger, step->run, step->next, progress, err);
+}
+
+static bool conflict(const struct run *run, const char *why, struct error *err) {
+    return error_set(err, ERR_CONFLICT, "run %.*s is %s, %s", TEXT_SHOWN(run->spec.id),
+                     run_state_name(run->state), why);
+}
+
+bool runs_find(struct store *store, struct text id, struct run **out, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const bool found = run_list_find(snapshot->runs, id, out, err);
+    if (found) run_hold(*out);
+    snapshot_release(snapshot);
+    return found;
+}
+
+bool runs_stage(struct store *store, const struct run_spec *spec, bool *created, struct run **out,
+                struct error *err) {
+    if (!run_spec_check(spec, err)) return false;
+    struct step step;
+    bool ok = begin_step(&step, store, spec->id, err);
+    *created = !ok && err->code == ERR_NOT_FOUND;
+    if (*created) {
+        const struct run_list *list = step.snapshot->runs;
+        const uint64_t last = list->runs.count ? list->runs.items[list->runs.count - 1]->number : 0;
+        step.run = NULL;
+        ok = run_create(spec, last + 1, &step.next, err);
+        if (ok) step.next->staged_at = clock_now();
+        ok = ok && commit_step(&step, NULL, err);
+    } else if (ok && !run_spec_equal(spec, &step.run->spec)) {
+        ok = conflict(step.run, "with another kind, range, grain or rules", err);
+    }
+    return end_step(&step, ok, out);
+}
+
+bool runs_check_staged(const struct run *run, struct error *err) {
+    return run->state == RUN_STAGED ||
+           conflict(run, "so it takes no more rows; stage another", err);
+}
+
+/* The catalog is the writer's, so this borrows its turn. `mark` is how far it must be saved. */
+static bool admit(const struct step *step, struct batch *batch, struct catalog_mark *mark,
+                  struct error *err) {
+    struct store *store = step->store;
+    writer_pause(&store->writer);
+    const bool ok = admit_run_rows(store->ledger.catalog, step->run, batch, err);
+    *mark = catalog_mark(store->ledger.catalog);
+    writer_resume(&store->writer);
+    return ok;
+}
+
+static bool note_days(struct run *run, const struct batch *batch, struct error *err) {
+    const uint32_t *partitions = batch->rows.key[KEY_PARTITION];
+    for (size_t i = 0; i < batch->rows.count; i++)
+        if ((i == 0 || partitions[i] != partitions[i - 1]) &&
+            !run_note_day(run, window_start(batch->tier, partitions[i], 0), err))
+            return false;
+    return true;
+}
+
+/* A run has no log: its rises go straight to files. */
+static bool store_rises(struct store *store, struct run *run, struct batch *batch,
+                        struct error *err) {
+    struct segment_files *files = store->ledger.files;
+    const enum tier grain = run->spec.grain;
+    const struct settle_order order = {files, store->writer.helpers, &run->stack.tiers[grain], 1,
+                                       .to_files = true};
+    struct shelf_edit rises = {0};
+    const bool ok =
+        settle_batch(&order, batch, &rises, err) &&
+        shelf_apply(&run->stack.tiers[grain], &rises, err) &&
+        tidy_stack(&run->stack, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files, err);
+    shelf_edit_free(&rises);
+    for (unsigned m = 0; m < MOST_MEASURES; m++)
+        run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
+    return ok;
+}
+
+static bool check_totals(const struct run *run, const struct schema *schema, struct error *err) {
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        if (run->totals[m] >= SUM_OVERFLOWED)
+            return error_set(err, ERR_OVERFLOW, "the run's total of %s would pass 2^63 - 1",
+                             schema->measures.items[m]);
+    return true;
+}
+
+bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
+              struct error *err) {
+    struct step step;
+    struct progress progress = {0};
+    bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
+              (run_spec_equal(spec, &step.run->spec) ||
+               conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
+              admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
+              store_rises(store, step.next, batch, err) &&
+              reject_log_add(&store->writer.rejects, batch, err) &&
+              check_totals(step.next, store_schema(store), err);
+    if (ok) step.next->had_rejects |= batch->rejected > 0;
+    return end_step(&step, ok && commit_step(&step, &progress, err), NULL);
+}
+
+static bool check_cuts_no_window(const struct run_list *list, int64_t edge, struct error *err) {
+    const size_t reign = run_list_reign_from(list, edge);
+    if (reign == list->reigns.count || list->reigns.items[reign].span.from > edge) return true;
+    const struct run_spec *other = &run_list_numbered(list, list->reigns.items[reign].run)->spec;
+    return edge % window_seconds(other->grain) == 0 ||
+           error_set(err, ERR_CONFLICT,
+                     "the edge at %s would cut %s %s of run %.*s, which is in force",
+                     instant_utc(edge).text, other->grain == TIER_HOUR ? "an" : "a",
+                     tier_name(other->grain), TEXT_SHOWN(other->id));
+}
+
+/* Leaves a run in as few files as can be, folded into each tier that has a whole window in its
+ * range. */
+static bool finish_files(struct run *run, struct segment_files *files, struct error *err) {
+    const struct span range = run->spec.range;
+    for (enum tier tier = run->spec.grain; tier < TIER_COUNT; tier++) {
+        const int64_t coarser = tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
+        const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
+                           round_up(range.from, coarser) + coarser <= range.to;
+        if (!tidy_stack(&run->stack, search_for_merges(tier, AT_ONCE, INT64_MAX), files, err) ||
+            (folds &&
+             !tidy_stack(&run->stack, search_for_folds(tier, AT_ONCE, INT64_MAX), files, err)))
+            return false;
+    }
+    return true;
+}
+
+/* A damaged run would turn its whole range into errors. */
+static bool check_files(const struct run *run, struct error *err) {
+    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
+    for (size_t i = 0; i < shelf->count; i++)
+        if (!segment_verify(shelf->items[i].segment, err)) return false;
+    return true;
+}
+
+static bool put_in_force(const struct step *step, const struct run_guard *guard,
+                         struct error *err) {
+    const struct run_list *list = step->snapshot->runs;
+    const struct run_spec *spec = &step->run->spec;
+    const bool is_final = spec->kind == RUN_FINAL;
+    if (!(is_final ? check_cuts_no_window(list, spec->range.from, err) &&
+                         check_cuts_no_window(list, spec->range.to, err)
+                   : correction_check(step->snapshot, spec, err)) ||
+        !check_files(step->run, err) ||
+        (guard &&
+         !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err)) ||
+        !finish_files(step->next, step->store->ledger.files, err))
+        return false;
+    step->next->state = RUN_COMMITTED;
+    step->next->commit_order = list->last_commit_order + 1;
+    step->next->committed_at = clock_now();
+    return is_final ? commit_step(step, NULL, err)
+                    : correction_commit(step->store, step->run, step->next, err);
+}
+
+bool runs_commit(struct store *store, struct text id, const struct run_guard *guard,
+                 struct run **out, struct error *err) {
+    struct step step;
+    bool ok = begin_step(&step, store, id, err);
+    if (ok && step.run->state == RUN_WITHDRAWN)
+        ok = conflict(step.run, "for good; stage another", err);
+    if (ok && step.run->state == RUN_STAGED) ok = put_in_force(&step, guard, err);
+    return end_step(&step, ok, out);
+}
+
+static bool check_on_top(const struct run_list *list, const struct run *run, struct error *err) {
+    for (size_t r = run_list_reign_from(list, run->spec.range.from);
+         r < list->reigns.count && list->reigns.items[r].span.from < run->spec.range.to; r++)
+        if (list->reigns.items[r].run != run->number)
+            return error_set(
+                err, ERR_CONFLICT, "the later run %.*s overlaps run %.*s; withdraw that first",
+                TEXT_SHOWN(run_list_numbered(list, list->reigns.items[r].run)->spec.id),
+                TEXT_SHOWN(run->spec.id));
+    return true;
+}
+
+bool runs_withdraw(struct store *store, struct text id, struct run **out, struct error *err) {
+    struct step step;
+    bool ok = begin_step(&step, store, id, err);
+    if (ok && step.run->state != RUN_WITHDRAWN) {
+        step.next->state = RUN_WITHDRAWN;
+        ok = (run_is_committed_final(step.run) ||
+              conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
+             check_on_top(step.snapshot->runs, step.run, err) && commit_step(&step, NULL, err);
+    }
+    return end_step(&step, ok, out);
+}
+
+bool runs_drop(struct store *store, struct text id, struct error *err) {
+    struct step step;
+    const bool ok = begin_step(&step, store, id, err) &&
+                    (step.run->state == RUN_STAGED ||
+                     conflict(step.run, "and only a staged run can be dropped", err)) &&
+                    ledger_commit_run(&store->ledger, step.run, NULL, NULL, err);
+    return end_step(&step, ok, NULL);
+}

@@ -1,0 +1,32 @@
+/* Sums a segment's rows by account, slot and dimensions, as they are written, for the accounts that
+ * this shrinks many times (bench: big_account_*). The result is a second table in the same segment,
+ * with campaign 0 and the account in place of the ad, so it can't disagree with the rows that it
+ * sums. */
+#pragma once
+
+#include "storage/segment/format/table_writer.h"
+
+/* They fill one directory page. */
+enum { MOST_ROLLED_UP_ACCOUNTS = BLOCK_VALUES };
+
+struct account_rollup {
+    struct table_writer table;
+    struct buffer blocks, accounts;
+
+    /* The account in hand. A cell is a slot and a code of each dimension. */
+    uint32_t account, account_rows;
+    uint32_t bounds[1 + MOST_DIMENSIONS], cell_count; /* 0 if there would be too many */
+    uint64_t *cells;
+    uint8_t *is_used;
+    LIST(uint32_t) used;
+    struct rows out;
+};
+
+/* `rollup` must be zeroed, and not move. If `slots` is 0, it stays empty. */
+void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
+                         const struct text_list *values);
+bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err);
+/* Appends the table to `sealer`, and to `summary` its part and then each account as a u32. */
+bool account_rollup_finish(struct account_rollup *rollup, struct sealer *sealer,
+                           struct buffer *summary, struct error *err);
+void account_rollup_free(struct account_rollup *rollup);

@@ -1,0 +1,19 @@
+#include "storage/segment/format/bitmap.h"
+
+void bitmap_encode(roaring_bitmap_t *bitmap, struct buffer *out) {
+    roaring_bitmap_run_optimize(bitmap);
+    char *room = buffer_reserve(out, roaring_bitmap_portable_size_in_bytes(bitmap));
+    if (room) out->size += roaring_bitmap_portable_serialize(bitmap, room);
+}
+
+bool bitmap_read(const struct sealed *file, uint64_t begin, uint64_t end, roaring_bitmap_t **out,
+                 struct error *err) {
+    struct text bytes;
+    if (!sealed_read(file, begin, end, &bytes, err)) return false;
+    *out = roaring_bitmap_portable_deserialize_safe(bytes.data, bytes.size);
+    return *out || sealed_damaged(file, "bad bitmap", err);
+}
+
+void bitmap_free(const roaring_bitmap_t *bitmap) {
+    if (bitmap) roaring_bitmap_free(bitmap);
+}

@@ -1,0 +1,51 @@
+/* A segment's bytes, open for reading. They are the content of a sealed file (checked_file.h):
+ *
+ *   "CRsg", u32 format version
+ *   the table's blocks and directory (table.h)
+ *   the same for its rollup by account (account_rollup.h), which may be empty
+ *   each dimension's dictionary (dictionary.h)
+ *   a bitmap of the ads, if the directory has several pages
+ *   zeros, so that a kernel may read past the last column
+ *   the summary:
+ *     varint × 2   dimensions, measures
+ *     the table's part, the rollup's, then each dictionary's
+ *     varint × 2   the offset and size of the bitmap
+ *
+ * Safe from any thread. */
+#pragma once
+
+#include "storage/segment/format/dictionary.h"
+#include "storage/segment/format/table.h"
+
+#include <pthread.h>
+
+#define SEGMENT_MAGIC "CRsg"
+enum { SEGMENT_VERSION = 1 };
+
+struct view {
+    struct sealed file;
+    struct table table, rollup;
+    const uint8_t *rolled_up_accounts;
+    struct dictionary dictionaries[MOST_DIMENSIONS];
+    uint32_t ads_offset, ads_size;
+    _Atomic(roaring_bitmap_t *) ads; /* read when first needed */
+    atomic_size_t heap_bytes;
+    /* For key_filter.c. */
+    _Atomic uint64_t lookups;
+    pthread_mutex_t keys_lock;
+    _Atomic(struct key_filter *) keys;
+};
+
+/* `view` must be zeroed, and not move; `name` and `bytes` must outlive it. The caller calls
+ * view_close even after a failure. */
+bool view_open(struct view *view, const char *name, struct text bytes, uint64_t seal,
+               const struct schema *schema, struct error *err);
+void view_close(struct view *view);
+
+/* The ads that have rows here, or NULL for a small segment, which keeps no such set. */
+bool view_ads(struct view *view, const roaring_bitmap_t **ads, struct error *err);
+
+/* In order, for i below `rollup.entries`. */
+static inline uint32_t view_rolled_up_account(const struct view *view, uint32_t i) {
+    return load_u32(view->rolled_up_accounts + sizeof(uint32_t) * i);
+}

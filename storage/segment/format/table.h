@@ -1,0 +1,83 @@
+/* The rows of a segment, sorted by ad key, slot and dimensions. Ids are not in the rows: a
+ * directory has one entry for each ad, which says how many rows are its own.
+ *
+ *   a block, for each 256 rows:    columns (column.h) of slots, each dimension, each measure
+ *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts, then of each
+ *                                  measure's sum, then of each measure's peak
+ *
+ * An entry's peak is its largest sum in any one slot, or 0 where that isn't worth storing.
+ *
+ * Its part of the summary:
+ *
+ *   varint × 4   rows, entries, the offset of the first block, and that of the first page
+ *   u32...       each block's offset from the first, then that of their end
+ *   records      for each page: u32 × 5, its offset from the first, its first row and its first
+ *                key; u8 × 8, the bits in each measure's largest sum; and u8 × 8, those in its
+ *                largest peak. Then one more, for their end.
+ *
+ * A table that is being read is safe from any thread. */
+#pragma once
+
+#include "storage/model/ad_key.h"
+#include "storage/model/id.h"
+#include "storage/segment/format/checked_file.h"
+#include "storage/segment/format/column.h"
+
+enum { PAGE_RECORD_BYTES = 20 + 2 * MOST_MEASURES };
+
+struct table {
+    const struct sealed *file;
+    unsigned dimensions, measures;
+    uint32_t rows, entries, blocks, pages;
+    uint32_t blocks_offset, pages_offset;
+    const uint8_t *block_offsets, *page_records;
+};
+
+/* `file`, `dimensions` and `measures` must be set. Bad bytes set `summary->failed`. */
+void table_parse(struct table *table, struct cursor *summary);
+
+/* Entry i has the rows [starts[i], starts[i + 1]). */
+struct directory_page {
+    uint32_t number, count;
+    struct column columns[ID_KINDS + 1];
+    struct measure_column sums[MOST_MEASURES]; /* of each entry's rows (bench: top_month) */
+    struct cursor peaks;
+    /* Decoded from `columns`. */
+    uint32_t ids[ID_KINDS][BLOCK_ROOM];
+    uint32_t starts[BLOCK_ROOM];
+};
+
+static inline struct ad_key page_key(const struct directory_page *page, unsigned i) {
+    return (struct ad_key){page->ids[ID_ACCOUNT][i], page->ids[ID_CAMPAIGN][i],
+                           page->ids[ID_AD][i]};
+}
+
+/* The last page that starts at or below `key`; the first if none does. */
+uint32_t table_find_page(const struct table *table, struct ad_key key);
+/* `page` may be `table->pages`, for the end. */
+uint32_t table_first_row(const struct table *table, uint32_t page);
+/* The most that any entry of the page can have of `measure` in some `slots` slots. */
+uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned measure,
+                          unsigned slots);
+/* The same for each entry of a parsed page. None is above the page's. */
+bool table_entry_bounds(const struct table *table, const struct directory_page *page,
+                        unsigned measure, unsigned slots, uint64_t *bounds, struct error *err);
+bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
+                     struct error *err);
+/* The two halves of that, for a reader that may find from `sums` that it needs no more. */
+bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page,
+                      struct error *err);
+bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err);
+/* How many of the page's entries sort below `key`. */
+unsigned page_count_below(const struct directory_page *page, struct ad_key key);
+
+/* A block's columns, found but not yet decoded. Measures that are younger than the segment have no
+ * limbs. */
+struct block {
+    uint32_t number, rows;
+    struct column slots, dimensions[MOST_DIMENSIONS];
+    struct measure_column measures[MOST_MEASURES];
+};
+
+bool table_read_block(const struct table *table, uint32_t number, struct block *block,
+                      struct error *err);

@@ -1,0 +1,47 @@
+/* The whole store at one moment. It never changes, and keeps its segments alive. */
+#pragma once
+
+#include "storage/base/time/span_set.h"
+#include "storage/snapshot/run_list.h"
+
+#define NOT_HELD INT64_MAX
+#define HELD_AT_NOTHING INT64_C(1)
+
+struct snapshot {
+    atomic_uint references;
+    struct shelf *fresh; /* the stream's newest rises: minute segments in memory, and in the log */
+    struct stack stream;
+    int64_t floors[TIER_COUNT]; /* before its floor, retention has dropped a tier of the stream */
+    int64_t newest_minute;      /* among accepted rows, in seconds; 0 before there is one */
+    int64_t watermark;          /* the largest; 0 before there is one */
+    int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
+    struct run_list *runs;
+    struct span_set lost; /* where a repair has left the stream's figures too low */
+};
+
+/* With nothing but `runs`, whose reference it takes over, even on failure. */
+bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err);
+struct snapshot *snapshot_hold(struct snapshot *snapshot);
+/* Accepts NULL. */
+void snapshot_release(struct snapshot *snapshot);
+
+/* What turns one snapshot into the next. Starts as {0}. */
+struct change {
+    struct shelf_edit fresh;
+    struct stack_edit stream;
+    int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
+    int64_t held_at;                                      /* 0 leaves it as it is */
+    struct span_set lost;                                 /* joins the lost ranges */
+    struct span mended;                                   /* and then this leaves them */
+    /* Set by change_set_run. */
+    struct run *run_before, *run_after;
+    struct stack_edit run_files;
+};
+
+/* One run is added, replaced or dropped; either may be NULL. The change holds both. */
+bool change_set_run(struct change *change, struct run *before, struct run *after,
+                    struct error *err);
+void change_free(struct change *change);
+
+bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
+                    struct error *err);

@@ -1,0 +1,225 @@
+#include "storage/write/admit.h"
+
+#include "storage/base/time/instant.h"
+#include "storage/segment/lookup.h"
+#include "storage/write/replay_cutoff.h"
+
+enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32 };
+
+struct admission {
+    struct catalog *catalog;
+    struct batch *batch;
+    int64_t floor;
+    const struct run *run; /* NULL for the stream */
+    uint32_t *first_rows;  /* for a run, by ad: the batch's first admitted row of it, + 1 */
+    uint8_t *admitted;
+    const uint8_t *fenced; /* NULL, or a flag for each row that must have no effect */
+};
+
+static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
+                        uint32_t owner) {
+    return !id_is_null(row->ids[kind]) &&
+           !id_equal(row->ids[kind], catalog_id(catalog, kind, owner));
+}
+
+static bool check_owner(const struct admission *admission, size_t i, struct ad_key owner,
+                        bool is_streams) {
+    const struct row_ids *row = &admission->batch->ids.items[i];
+    const struct catalog *catalog = admission->catalog;
+    enum id_kind kind = ID_ACCOUNT;
+    if (!names_other(catalog, row, kind, owner.account)) {
+        kind = ID_CAMPAIGN;
+        if (!names_other(catalog, row, kind, owner.campaign)) return true;
+    }
+    const struct id_string ad = id_string(row->ids[ID_AD]);
+    batch_reject(admission->batch, admission->batch->sources.items[i], REJECT_OWNER_CONFLICT,
+                 "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
+                 id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
+                 id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
+                 id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text,
+                 is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run",
+                 is_streams ? ad.text : "", is_streams ? "/owner" : "");
+    return false;
+}
+
+/* Changes the account and the campaign of `key` to those that the row names. */
+static bool take_named(struct catalog *catalog, const struct row_ids *row, struct ad_key *key,
+                       struct error *err) {
+    return (id_is_null(row->ids[ID_ACCOUNT]) ||
+            catalog_intern(catalog, ID_ACCOUNT, row->ids[ID_ACCOUNT], &key->account, err)) &&
+           (id_is_null(row->ids[ID_CAMPAIGN]) ||
+            catalog_intern(catalog, ID_CAMPAIGN, row->ids[ID_CAMPAIGN], &key->campaign, err));
+}
+
+static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key *key,
+                            struct error *err) {
+    struct batch *batch = admission->batch;
+    const struct row_ids *row = &batch->ids.items[i];
+    const int64_t start = batch_start(batch, i);
+    if (start < admission->floor) {
+        batch_reject(batch, batch->sources.items[i], REJECT_EXPIRED,
+                     "start %s has expired: the minutes before %s are gone",
+                     instant_utc(start).text, instant_utc(admission->floor).text);
+        admission->admitted[i] = 0;
+        return true;
+    }
+    if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
+    if (catalog_owner(admission->catalog, key->ad, key)) {
+        admission->admitted[i] = check_owner(admission, i, *key, true);
+        return true;
+    }
+    return take_named(admission->catalog, row, key, err) &&
+           catalog_place(admission->catalog, *key, true, err);
+}
+
+static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, struct error *err) {
+    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
+    *found = false;
+    for (size_t i = 0; i < shelf->count && !*found; i++)
+        if (!lookup_has_ad(shelf->items[i].segment, key, found, err)) return false;
+    return true;
+}
+
+/* Files the ad under `key`, unless earlier parts of the run have it under another, which `key` then
+ * becomes. Nearly every ad has only ever had one key, and then nothing is looked up. */
+static bool file_in_run(struct admission *admission, struct ad_key *key, struct error *err) {
+    struct ad_key other;
+    bool placed = false, found = false;
+    for (uint32_t position = 0;
+         !found && catalog_next_key(admission->catalog, key->ad, &position, &other);) {
+        if (ad_key_compare(other, *key) == 0)
+            placed = true;
+        else if (!run_has_ad(admission->run, other, &found, err))
+            return false;
+    }
+    if (found) *key = other;
+    return found || placed || catalog_place(admission->catalog, *key, false, err);
+}
+
+static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *key,
+                         struct error *err) {
+    const struct row_ids *row = &admission->batch->ids.items[i];
+    if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
+    const bool is_streams = catalog_owner(admission->catalog, key->ad, key) &&
+                            admission->run->spec.kind == RUN_CORRECTION;
+    if (is_streams) admission->admitted[i] = check_owner(admission, i, *key, true);
+    if (!admission->admitted[i]) return true;
+    uint32_t *first_row = &admission->first_rows[key->ad];
+    if (*first_row)
+        *key = rows_ad_key(&admission->batch->rows, *first_row - 1);
+    else if (!take_named(admission->catalog, row, key, err) || !file_in_run(admission, key, err))
+        return false;
+    if (!*first_row) *first_row = (uint32_t)i + 1;
+    if (!is_streams) admission->admitted[i] = check_owner(admission, i, *key, false);
+    return true;
+}
+
+static void set_key(struct rows *rows, size_t i, struct ad_key key) {
+    rows->key[KEY_ACCOUNT][i] = key.account;
+    rows->key[KEY_CAMPAIGN][i] = key.campaign;
+    rows->key[KEY_AD][i] = key.ad;
+}
+
+/* Nearly every row of the stream is of a known ad. Those change nothing in the catalog, so all
+ * cores can admit them (bench: ingest). */
+static bool admit_known_ads(void *context, size_t task, struct error *err) {
+    (void)err;
+    const struct admission *admission = context;
+    struct batch *batch = admission->batch;
+    const size_t end = min_u64((task + 1) * TASK_ROWS, batch->rows.count);
+    for (size_t first = task * TASK_ROWS; first < end; first += CATALOG_RECOGNISED_ROWS) {
+        const size_t count = min_u64(end - first, CATALOG_RECOGNISED_ROWS);
+        struct ad_key keys[CATALOG_RECOGNISED_ROWS];
+        catalog_recognise(admission->catalog, batch->ids.items + first, count, keys);
+        for (size_t i = first; i < first + count; i++) {
+            set_key(&batch->rows, i, keys[i - first]);
+            admission->admitted[i] =
+                keys[i - first].ad && batch_start(batch, i) >= admission->floor;
+        }
+    }
+    return true;
+}
+
+/* In order, since an ad's first row fixes its owner. */
+static bool admit_the_rest(struct admission *admission, struct error *err) {
+    struct batch *batch = admission->batch;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        const size_t ahead = i + PREFETCH_ROWS;
+        if (ahead < batch->rows.count && !admission->admitted[ahead])
+            catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
+        if (admission->fenced && admission->fenced[i]) {
+            batch->consignment->superseded++;
+            admission->admitted[i] = 0;
+            continue;
+        }
+        if (admission->admitted[i]) continue;
+        struct ad_key key = {0};
+        admission->admitted[i] = 1;
+        if (!(admission->run ? admit_to_run : admit_to_stream)(admission, i, &key, err))
+            return false;
+        set_key(&batch->rows, i, key);
+    }
+    return true;
+}
+
+static bool admit(struct admission *admission, struct pool *helpers, struct error *err) {
+    struct rows *rows = &admission->batch->rows;
+    const size_t tasks = admission->run ? 0 : divide_up(rows->count, TASK_ROWS);
+    admission->admitted = allocate(rows->count, 1, err);
+    const bool ok = admission->admitted &&
+                    pool_for_each(helpers, tasks, admit_known_ads, admission, err) &&
+                    admit_the_rest(admission, err);
+    if (ok) batch_keep(admission->batch, admission->admitted);
+    admission->batch->accepted = rows->count;
+    free(admission->admitted);
+    return ok;
+}
+
+bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
+                       struct batch *batch, struct pool *helpers, struct error *err) {
+    uint8_t *fenced = batch->consignment ? allocate(batch->rows.count, 1, err) : NULL;
+    if (batch->consignment && !fenced) return false;
+    if (fenced) fence_flag_rows(snapshot->runs, batch, fenced);
+    struct admission admission = {.catalog = catalog,
+                                  .batch = batch,
+                                  .floor = snapshot->floors[TIER_MINUTE],
+                                  .fenced = fenced};
+    const bool ok = admit(&admission, helpers, err);
+    free(fenced);
+    return ok;
+}
+
+static bool copy_owner(const struct catalog *from, struct id ad, struct catalog *to,
+                       struct error *err) {
+    struct ad_key key;
+    uint32_t ordinal;
+    if (catalog_find(to, ID_AD, ad, &ordinal) || !catalog_find(from, ID_AD, ad, &ordinal) ||
+        !catalog_owner(from, ordinal, &key))
+        return true;
+    return catalog_intern(to, ID_ACCOUNT, catalog_id(from, ID_ACCOUNT, key.account), &key.account,
+                          err) &&
+           catalog_intern(to, ID_CAMPAIGN, catalog_id(from, ID_CAMPAIGN, key.campaign),
+                          &key.campaign, err) &&
+           catalog_intern(to, ID_AD, ad, &key.ad, err) && catalog_place(to, key, true, err);
+}
+
+bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
+                    struct batch *batch, struct error *err) {
+    struct catalog *scratch = NULL;
+    bool ok = catalog_create(&scratch, err);
+    for (size_t i = 0; ok && i < batch->ids.count; i++)
+        ok = copy_owner(catalog, batch->ids.items[i].ids[ID_AD], scratch, err);
+    ok = ok && admit_stream_rows(scratch, snapshot, batch, NULL, err);
+    catalog_free(scratch);
+    return ok;
+}
+
+bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,
+                    struct error *err) {
+    struct admission admission = {.catalog = catalog, .batch = batch, .run = run};
+    admission.first_rows =
+        allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
+    const bool ok = admission.first_rows && admit(&admission, NULL, err);
+    free(admission.first_rows);
+    return ok;
+}

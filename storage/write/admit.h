@@ -1,0 +1,22 @@
+/* The first step of a write: a batch's ids become ordinals, and each ad gets its owner. Rows that
+ * can't be stored are rejected and dropped. The caller has the writer's turn. The catalog gains the
+ * new ids even on failure. */
+#pragma once
+
+#include "storage/base/threads/pool.h"
+#include "storage/catalog/catalog.h"
+#include "storage/model/batch.h"
+#include "storage/snapshot/run.h"
+#include "storage/snapshot/snapshot.h"
+
+/* An ad's first row fixes its owner. A row below the floor has expired, and one behind a
+ * correction's fence is dropped without a word. */
+bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
+                       struct batch *batch, struct pool *helpers, struct error *err);
+/* Rejects the same rows, but changes nothing, and so needs no turn. */
+bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
+                    struct batch *batch, struct error *err);
+/* An ad's first row in a run fixes its owner there; what it leaves out is the stream's. A
+ * correction can't name another owner than the stream's. Neither changes the stream's owners. */
+bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,
+                    struct error *err);

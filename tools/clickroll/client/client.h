@@ -1,0 +1,58 @@
+/* Calls a server, over one kept-alive connection. */
+#pragma once
+
+#include "http/auth/json_text.h"
+#include "storage/base/buffer.h"
+#include "storage/base/numbers.h"
+#include "tools/clickroll/client/transport.h"
+
+#include <jansson.h>
+
+#define DEFAULT_SERVER "http://127.0.0.1:8080"
+#define SERVER_FLAG_HELP "the server (default $CLICKROLL_SERVER, or " DEFAULT_SERVER ")"
+
+struct client {
+    const char *server;
+    struct transport transport;
+    struct curl_slist *headers;
+    bool names_server; /* in the warnings that it prints */
+    /* If set, it is asked before the last byte of a body goes. False gives the call up. */
+    bool (*may_finish)(void *context);
+    void *context;
+    /* The last reply. */
+    long status;
+    struct buffer reply, reply_headers;
+    size_t warning_count;
+};
+
+/* Clients opened after this send the token in `file` or, if that is NULL, in the environment. */
+bool clients_take_token(const char *file, struct error *err);
+
+/* `server` may be NULL, for the default. The client must not move afterwards. The caller calls
+ * client_close even after a failure. */
+bool client_open(struct client *client, const char *server, struct error *err);
+void client_close(struct client *client);
+
+/* The body is `pieces` in a row. A 503 is tried again for a while. Succeeds if there is a reply,
+ * whatever its status; fails with ERR_BUSY if the server can't be reached, or hangs. Prints the
+ * warnings of a JSON reply. */
+bool client_call(struct client *client, const char *method, const char *path,
+                 const struct text *pieces, size_t piece_count, struct error *err);
+/* Fails, with the server's own message, unless the status is 2xx. */
+bool client_check(const struct client *client, struct error *err);
+/* A header of the reply, until the next call; empty if there is none. */
+struct text client_header(const struct client *client, const char *name);
+/* Fails, saying that the reply is not one of ours. */
+bool client_not_clickroll(const struct client *client, struct error *err);
+/* The reply as a JSON object, which the caller frees; or NULL. */
+json_t *client_json(const struct client *client, struct error *err);
+
+/* Calls with `body`, which may be NULL, and checks the status. The caller frees the reply; NULL
+ * after a failure. */
+json_t *client_ask(struct client *client, const char *method, const char *path, const json_t *body,
+                   struct error *err);
+
+/* Prints a reply for people. It may change `reply`. */
+typedef bool reply_printer(json_t *reply, struct error *err);
+/* Prints the reply with `print`, or as it came if that is NULL. */
+bool client_print(const struct client *client, reply_printer *print, struct error *err);

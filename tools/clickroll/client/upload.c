@@ -1,0 +1,206 @@
+#include "tools/clickroll/client/upload.h"
+
+#include "ingest/read/input.h"
+#include "storage/base/interner.h"
+#include "storage/base/text/escape.h"
+#include "tools/clickroll/client/upload_pipeline.h"
+#include "tools/clickroll/print/progress_bar.h"
+
+#include <inttypes.h>
+
+enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
+
+struct upload {
+    struct client client; /* for finding a header */
+    struct buffer route;
+    const char *name;
+    uint64_t accepted, raised, rejected;
+    size_t part_bytes; /* lowered if the server's limit is */
+    struct interner reported_fields;
+    struct splitter splitter;
+    struct courier couriers[2], *ahead; /* whose part the server is working on, if any */
+};
+
+static void report_rejects(const struct upload *upload, const struct part *part, json_t *errors,
+                           uint64_t rejected) {
+    uint64_t file_line = 0;
+    for (size_t i = 0; i < json_array_size(errors); i++) {
+        json_int_t line = 0;
+        const char *code = "", *message = "";
+        json_unpack(json_array_get(errors, i), "{s:I, s:s, s:s}", "line", &line, "code", &code,
+                    "message", &message);
+        file_line = part_file_line(part, (uint64_t)line);
+        complain("%s:%" PRIu64 ": %s: %s", upload->name, file_line, code, message);
+    }
+    if (rejected > json_array_size(errors))
+        complain("%s: %" PRIu64 " more rows after line %" PRIu64 " were rejected", upload->name,
+                 rejected - json_array_size(errors), file_line);
+}
+
+static bool report_ignored(struct upload *upload, json_t *names, struct error *err) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        uint32_t number;
+        if (!name || interner_find(&upload->reported_fields, text_of(name), &number)) continue;
+        if (!interner_add(&upload->reported_fields, text_of(name), &number, err)) return false;
+        complain("%s: warning: the field \"%s\" is unknown, and ignored; if it tells keys apart, "
+                 "it must be a dimension",
+                 upload->name, name);
+    }
+    return true;
+}
+
+static bool read_outcome(struct upload *upload, const struct courier *courier, struct error *err) {
+    const struct client *client = &courier->client;
+    json_t *reply = client_json(client, err), *ignored, *errors;
+    json_int_t accepted, raised, rejected;
+    bool ok =
+        json_unpack(reply, "{s:I, s:I, s:I, s:o, s:o}", "accepted", &accepted, "raised", &raised,
+                    "rejected", &rejected, "ignored", &ignored, "errors", &errors) == 0;
+    if (ok) {
+        upload->accepted += (uint64_t)accepted;
+        upload->raised += (uint64_t)raised;
+        upload->rejected += (uint64_t)rejected;
+        report_rejects(upload, &courier->part, errors, (uint64_t)rejected);
+        ok = report_ignored(upload, ignored, err);
+    } else if (client_check(client, err)) {
+        client_not_clickroll(client, err);
+    }
+    json_decref(reply);
+    return ok;
+}
+
+static bool judge_header(void *context, struct text lines, struct error *err) {
+    struct upload *upload = context;
+    if (!client_call(&upload->client, "POST", buffer_string(&upload->route), &lines, 1, err))
+        return false;
+    return upload->client.status == 422 || client_check(&upload->client, err);
+}
+
+/* Takes back a part that was too large for the server, and the one behind it. */
+static bool halve_parts(struct upload *upload, struct courier *refused, struct courier *behind,
+                        struct error *err) {
+    upload->part_bytes = refused->part.bytes.size / 2;
+    if (upload->part_bytes < SMALLEST_PART_BYTES)
+        return error_set(err, ERR_IO,
+                         "the server's limits.body_bytes is too small for the header and a row");
+    return (!behind || splitter_put_back(&upload->splitter, &behind->part, err)) &&
+           splitter_put_back(&upload->splitter, &refused->part, err);
+}
+
+/* Sees the part ahead through, and then lets `next`, which has set out, take its place. */
+static bool move_up(struct upload *upload, struct courier *next, struct error *err) {
+    struct courier *ahead = upload->ahead;
+    bool ok = !ahead || courier_wait(ahead, err);
+    const bool too_large = ok && ahead && ahead->client.status == 413;
+    ok = ok && (!ahead || too_large || read_outcome(upload, ahead, err));
+    upload->ahead = ok && !too_large ? next : NULL;
+    if (upload->ahead)
+        courier_deliver(next);
+    else if (next)
+        courier_recall(next);
+    return too_large ? halve_parts(upload, ahead, next, err) : ok;
+}
+
+static bool reject_long_row(struct upload *upload, struct error *err) {
+    const uint64_t line = upload->splitter.place.lines_before + 1;
+    const char *limit =
+        upload->part_bytes < PART_BYTES ? "the server's limits.body_bytes allows" : "16 MiB";
+    if (!splitter_skip_line(&upload->splitter))
+        return error_set(err, ERR_BAD_BODY, "the element after line %" PRIu64 " is longer than %s",
+                         line, limit);
+    complain("%s:%" PRIu64 ": malformed: the line is longer than %s", upload->name, line, limit);
+    upload->rejected++;
+    return true;
+}
+
+static bool send_parts(struct upload *upload, struct input *input, struct error *err) {
+    struct splitter *splitter = &upload->splitter;
+    for (;;) {
+        struct courier *next = &upload->couriers[upload->ahead == upload->couriers];
+        enum cut cut;
+        if (!input_read(input, &splitter->pending, upload->part_bytes, &cut, err) ||
+            !splitter_take(splitter, upload->part_bytes, cut, &next->part, err))
+            return false;
+        if (next->part.bytes.size) {
+            if (!courier_set_out(next, err) || !move_up(upload, next, err)) return false;
+        } else if (upload->ahead) {
+            if (!move_up(upload, NULL, err)) return false;
+        } else if (splitter->pending.size >= upload->part_bytes) {
+            if (!reject_long_row(upload, err)) return false;
+        } else if (cut == CUT_AT_END) {
+            return splitter_check_end(splitter, err);
+        }
+    }
+}
+
+/* A fault in the file is met again, and reported, once all that precedes it is stored. */
+static bool send_file(struct upload *upload, struct input *input, struct error *err) {
+    while (!send_parts(upload, input, err)) {
+        const size_t part_bytes = upload->part_bytes;
+        struct error earlier;
+        if (!move_up(upload, NULL, &earlier))
+            *err = earlier;
+        else if (upload->part_bytes != part_bytes)
+            continue;
+        return false;
+    }
+    return true;
+}
+
+static void add_parameter(struct buffer *route, const char *name, const char *value) {
+    if (!value) return;
+    buffer_printf(route, "%c%s=", strchr(buffer_string(route), '?') ? '&' : '?', name);
+    escape_for_url(route, text_of(value));
+}
+
+static bool open_upload(struct upload *upload, const struct upload_options *options,
+                        const char *path, struct error *err) {
+    buffer_add_string(&upload->route, path);
+    add_parameter(&upload->route, "input_tz", options->input.input_tz);
+    add_parameter(&upload->route, "date_order", options->input.date_order);
+    add_parameter(&upload->route, "ignore", options->input.ignore);
+    add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
+    const char *route = buffer_string(&upload->route);
+    return buffer_check(&upload->route, err) &&
+           client_open(&upload->client, options->server, err) &&
+           courier_open(&upload->couriers[0], options->server, route, err) &&
+           courier_open(&upload->couriers[1], options->server, route, err);
+}
+
+static void print_outcome(const struct upload *upload, bool only_checked) {
+    if (only_checked)
+        printf("would accept %" PRIu64 ", would reject %" PRIu64 "; nothing was stored\n",
+               upload->accepted, upload->rejected);
+    else
+        printf("accepted %" PRIu64 ", raised %" PRIu64 ", rejected %" PRIu64 "\n", upload->accepted,
+               upload->raised, upload->rejected);
+}
+
+bool upload_files(const struct upload_options *options, const char *route, char **files,
+                  enum exit_code *code, struct error *err) {
+    if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
+    struct upload upload = {.part_bytes = PART_BYTES};
+    /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
+    const uint64_t total_bytes = input_total_bytes(files);
+    struct gauge *gauge = total_bytes ? progress_start() : NULL;
+    gauge_begin(gauge, "loading", total_bytes, true);
+    bool ok = open_upload(&upload, options, route, err);
+    for (; ok && *files; files++) {
+        struct input input;
+        upload.name = input_name(*files);
+        upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
+        ok = (input_open(&input, *files, gauge, err) && send_file(&upload, &input, err)) ||
+             error_wrap(err, "%s", upload.name);
+        splitter_free(&upload.splitter);
+        input_close(&input);
+    }
+    progress_stop();
+    if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);
+    if (upload.rejected) *code = EXIT_REJECTED;
+    for (size_t i = 0; i < COUNT_OF(upload.couriers); i++) courier_close(&upload.couriers[i]);
+    client_close(&upload.client);
+    buffer_free(&upload.route);
+    interner_free(&upload.reported_fields);
+    return ok;
+}

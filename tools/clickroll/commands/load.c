@@ -1,0 +1,32 @@
+#include "tools/clickroll/client/client.h"
+#include "tools/clickroll/client/upload.h"
+
+static enum exit_code load(char **args) {
+    struct upload_options options = {0};
+    const struct flag flags[] = {{"--server", &options.server, NULL},
+                                 {"--check", NULL, &options.only_checks},
+                                 INPUT_FLAGS(options.input),
+                                 {0}};
+    struct error err;
+    enum exit_code code = EXIT_DONE;
+    const bool ok =
+        flags_take(args, flags, &err) && upload_files(&options, "/v1/totals", args, &code, &err);
+    return ok ? code : fail(&err);
+}
+
+const struct command load_command = {
+    .name = "load",
+    .summary = "send files of totals to a server",
+    .help =
+        "Usage: clickroll load [FLAGS] FILE...\n\n"
+        "Sends totals to a server: JSON Lines, a JSON array, CSV or TSV, gzipped or not. A\n"
+        "FILE of - is standard input. A file of any size goes in parts; after a failure, just\n"
+        "load it again, since a repeated row changes nothing. Rejected rows are reported by\n"
+        "line, and give exit code 3.\n\n"
+        "  --server URL          " SERVER_FLAG_HELP "\n"
+        "  --check               only report what the server would reject; store nothing\n" INPUT_FLAGS_HELP
+        "\nExamples:\n"
+        "  clickroll load monday.jsonl.gz tuesday.csv\n"
+        "  clickroll load --check --date-order dmy --input-tz Europe/Berlin export.csv\n",
+    .run = load,
+    .calls_server = true};

@@ -1,0 +1,195 @@
+#include "storage/base/checksum.h"
+#include "storage/base/time/clock.h"
+#include "storage/snapshot/run.h"
+#include "tools/clickroll/client/click_job.h"
+#include "tools/clickroll/client/period.h"
+#include "tools/clickroll/client/replica.h"
+#include "tools/clickroll/print/drift_report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MOST_NODES = 16, SEND_BYTES = 16 << 20 };
+
+struct recount {
+    struct click_job job;
+    const char *rules;
+    double tolerance;
+    uint64_t allowed_skips;
+    bool force, lists_all_accounts;
+    struct replica nodes[MOST_NODES];
+    size_t node_count;
+    char run[LONGEST_RUN_ID + 1];
+    struct buffer lines; /* not sent yet */
+};
+
+static bool open_nodes(struct recount *recount, const char **servers, struct error *err) {
+    const struct instant_text end = instant_utc(recount->job.options.range.to);
+    for (size_t i = 0; i == 0 || servers[i]; i++) {
+        struct replica *node = &recount->nodes[recount->node_count++];
+        if (!replica_open(node, servers[i], recount->run, err) ||
+            !replica_settle_config(node, &recount->job.config, err))
+            return false;
+        if (*node->topic_as_of.text && strcmp(node->topic_as_of.text, end.text) < 0)
+            complain("warning: the stream of %s has only reached %s; if its job is behind, so is "
+                     "the archive",
+                     node->client.server, node->topic_as_of.text);
+    }
+    return true;
+}
+
+static bool prepare(struct recount *recount, char **args, struct error *err) {
+    struct period_flags period = {0};
+    const char *servers[MOST_NODES + 1] = {0}, *tolerance = NULL, *skips = NULL;
+    const struct flag flags[] = {{"--rules", &recount->rules, NULL},
+                                 {"--tolerance", &tolerance, NULL},
+                                 {"--allow-skipped", &skips, NULL},
+                                 {"--force", NULL, &recount->force},
+                                 {"--all-accounts", NULL, &recount->lists_all_accounts},
+                                 PERIOD_FLAGS(period),
+                                 CLICK_JOB_FLAGS(recount->job),
+                                 {0}};
+    struct span *range = &recount->job.options.range;
+    if (!flags_take_each(args, "--server", servers, MOST_NODES, err) ||
+        !flags_take(args, flags, err) ||
+        !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
+        !click_job_prepare(&recount->job, args, err) || !period_read(&period, NULL, range, err))
+        return false;
+    if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
+        return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
+                         skips);
+    if (range->to > clock_now() && !recount->force)
+        return error_set(err, ERR_SUSPECT,
+                         "the range doesn't end until %s; give --force if that is meant",
+                         instant_utc(range->to).text);
+    return open_nodes(recount, servers, err);
+}
+
+/* The same clicks always make the same run, so a second try takes up where the first left off. */
+static void name_run(struct recount *recount) {
+    const struct span range = recount->job.options.range;
+    uint64_t digest = rollup_summary(recount->job.rollup)->digest;
+    digest = checksum((struct text){(const char *)&range, sizeof range}, digest);
+    digest = checksum(text_of(recount->rules ? recount->rules : ""), digest);
+    snprintf(recount->run, sizeof recount->run, "%.*s.%012" PRIx64,
+             range.from % DAY_SECONDS || range.to % DAY_SECONDS ? 13 : 10,
+             instant_utc(range.from).text, digest >> 16);
+}
+
+static bool send_lines(struct recount *recount, struct error *err) {
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count; node++)
+        if (!node->is_committed && !replica_add(node, buffer_text(&recount->lines), err))
+            return false;
+    recount->lines.size = 0;
+    return true;
+}
+
+static bool take_lines(void *context, struct text lines, struct error *err) {
+    struct recount *recount = context;
+    buffer_add_text(&recount->lines, lines);
+    return buffer_check(&recount->lines, err) &&
+           (recount->lines.size < SEND_BYTES || send_lines(recount, err));
+}
+
+static bool stage(struct recount *recount, struct error *err) {
+    const struct rollup_summary *summary = rollup_summary(recount->job.rollup);
+    if (!summary->totals[MEASURE_VALID] && !summary->totals[MEASURE_INVALID] && !recount->force) {
+        click_job_report(&recount->job);
+        return error_set(err, ERR_SUSPECT,
+                         "no click lies in the range; give --force if that is meant");
+    }
+    name_run(recount);
+    for (size_t i = 0; i < recount->node_count; i++)
+        if (!replica_stage(&recount->nodes[i], recount->job.options.range, recount->rules, err))
+            return false;
+    if (!rollup_write(recount->job.rollup, take_lines, recount, err) || !send_lines(recount, err))
+        return false;
+    click_job_report(&recount->job);
+    return true;
+}
+
+static bool print_drift(const struct recount *recount, struct replica *node, double *drift,
+                        struct error *err) {
+    struct drift_report report = {.tolerance = recount->tolerance,
+                                  .lists_all = recount->lists_all_accounts};
+    printf("%s: run %s against the stream\n", node->client.server, recount->run);
+    const bool ok = replica_diff(node, drift_report_add, &report, err);
+    putchar('\n');
+    *drift = report.drift;
+    drift_report_free(&report);
+    return ok;
+}
+
+/* Prints every node's drift, and then fails if any is too large. */
+static bool check_drifts(struct recount *recount, struct error *err) {
+    const struct replica *worst = NULL;
+    double worst_drift = recount->tolerance;
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+         node++) {
+        if (node->is_committed) continue;
+        double drift;
+        if (!print_drift(recount, node, &drift, err)) return false;
+        if (drift > worst_drift) worst = node, worst_drift = drift;
+    }
+    return !worst ||
+           error_set(
+               err, ERR_DRIFT,
+               "on %s the drift of %g is above the tolerance of %g, so run %s stays staged%s",
+               worst->client.server, worst_drift, recount->tolerance, recount->run,
+               worst_drift < 1 ? "" : "; if the stream never had these clicks, give --tolerance 1");
+}
+
+static bool commit(struct recount *recount, struct error *err) {
+    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+         node++) {
+        const bool was_committed = node->is_committed;
+        if (!was_committed &&
+            !replica_commit(node, recount->job.config.rules.schema,
+                            rollup_summary(recount->job.rollup)->totals, recount->force, err))
+            return false;
+        printf("%s: run %s %s\n", node->client.server, recount->run,
+               was_committed ? "was committed already" : "is committed");
+    }
+    return true;
+}
+
+static enum exit_code recount(char **args) {
+    struct recount recount = {.tolerance = 0.005};
+    struct error err;
+    bool ok = prepare(&recount, args, &err) && click_job_read(&recount.job, &err) &&
+              stage(&recount, &err);
+    ok = ok && check_drifts(&recount, &err);
+    const bool lacks_lines =
+        ok && rollup_summary(recount.job.rollup)->skipped.count > recount.allowed_skips;
+    ok = ok && (lacks_lines || commit(&recount, &err));
+    fflush(stdout);
+    if (lacks_lines)
+        complain("clickroll: lines were skipped, so nothing was committed; mend them, or give "
+                 "--allow-skipped");
+    for (size_t i = 0; i < recount.node_count; i++) client_close(&recount.nodes[i].client);
+    buffer_free(&recount.lines);
+    click_job_free(&recount.job);
+    return !ok ? fail(&err) : lacks_lines ? EXIT_REJECTED : EXIT_DONE;
+}
+
+const struct command recount_command = {
+    .name = "recount",
+    .summary = "make a day final, from its raw clicks, on every node",
+    .help =
+        "Usage: clickroll recount --day DATE [--server URL]... [FLAGS] FILE...\n\n"
+        "Rolls up raw clicks, stages them as a final run on every node, and prints the drift from\n"
+        "the stream, with the worst accounts. It commits only if the drift is within the tolerance\n"
+        "on all nodes; if not, the exit code is 5. Clicks outside the range serve de-duplication,\n"
+        "and are then passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
+        "                        " DEFAULT_SERVER ")\n"
+        "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"
+        "  --all-accounts        list every account that differs, not just the worst 20\n"
+        "  --rules TEXT          the version of the review that gave the verdicts\n"
+        "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
+        "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP
+        "\nExample:\n"
+        "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
+        "      --verdicts fraud.txt --rules v12 archive/2026-10-2[678]\n",
+    .run = recount,
+    .calls_server = true};

@@ -1,0 +1,59 @@
+#include "storage/repair/verify.h"
+
+#include "storage/base/text/escape.h"
+#include "storage/kernels/kernels.h"
+#include "tools/clickroll/command.h"
+#include "tools/clickroll/node/node.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void print_finding(void *context, const char *label, const char *message) {
+    (void)context;
+    struct buffer line = {0};
+    escape_for_terminal(&line, text_of(message));
+    printf("%s: %s\n", label, buffer_string(&line));
+    buffer_free(&line);
+}
+
+static enum exit_code verify(char **args) {
+    struct verify_order order = {.fs = fs_system(), .report = print_finding};
+    const struct flag flags[] = {
+        {"--data", &order.directory, NULL}, {"--repair", NULL, &order.repairs}, {0}};
+    struct verdict verdict;
+    struct error err;
+    if (!flags_take(args, flags, &err)) return fail(&err);
+    if (!order.directory) order.directory = *args ? *args++ : DEFAULT_DIRECTORY;
+    if (!flags_check_no_words(args, &err) || !kernels_choose(getenv("CLICKROLL_ISA"), &err) ||
+        !verify_directory(&order, &verdict, &err))
+        return fail(&err);
+    if (verdict.is_complete)
+        printf("checked %" PRIu64 " segments, %" PRIu64 " bytes: ", verdict.segments,
+               verdict.bytes);
+    else
+        printf("the segments can be checked only once the log is repaired: ");
+    if (!verdict.faults)
+        puts("all is sound");
+    else if (order.repairs)
+        printf("%u repaired; the damaged files and these findings are kept in %s/" DAMAGED_DIRECTORY
+               "\n",
+               verdict.faults, order.directory);
+    else
+        printf("%u damaged; restore a backup, or run this again with --repair\n", verdict.faults);
+    return verdict.faults && !order.repairs ? EXIT_DAMAGED : EXIT_DONE;
+}
+
+const struct command verify_command = {
+    .name = "verify",
+    .summary = "check a data directory or a backup, and repair it",
+    .help =
+        "Usage: clickroll verify [--data DIR] [--repair]\n\n"
+        "Checks every checksum, and that minutes, hours and days agree. No server may have the\n"
+        "directory open. Damage gives exit code 6.\n\n"
+        "  --data DIR  the directory (default " DEFAULT_DIRECTORY ")\n"
+        "  --repair    set damaged files aside, say which ranges are lost, and rebuild their\n"
+        "              hours and days, so that sending those rows again counts each click once\n\n"
+        "Example:\n"
+        "  clickroll verify --data backups/nightly\n",
+    .run = verify};

@@ -1,0 +1,125 @@
+#include "tools/clickroll/node/node.h"
+
+#include "storage/base/checksum.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The socket comes first, so that a start that fails there leaves no new directory behind. */
+static bool open_server(struct node *node, const struct node_options *options, struct error *err) {
+    struct server_options server = {.body_bytes = node->config.body_bytes};
+    if (!address_parse(options->address ? options->address : DEFAULT_ADDRESS, &server.address, err))
+        return error_wrap(err, "--listen");
+    node->access.options = node->config.access;
+    node->access.options.only_loopback_hosts =
+        !options->without_auth && !node->config.access.secret_file;
+    if (node->access.options.only_loopback_hosts && !address_is_loopback(&server.address))
+        return error_set(err, ERR_INVALID,
+                         "%s is beyond loopback, where anyone could read and change the counts; "
+                         "configure auth, or pass --no-auth if something else guards the network",
+                         options->address);
+    return access_load(&node->access, err) && server_open(&server, &node->server, err);
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat one, other;
+    return !stat(a, &one) && !stat(b, &other) && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static bool check_backups_apart(const char *backups, const char *directory, struct error *err) {
+    return !backups ||
+           !(is_same_file(backups, directory) ||
+             is_same_file(backups, path_format("%s/segments", directory).text)) ||
+           error_set(err, ERR_INVALID, "backup_dir %s holds the store's own files; name another",
+                     backups);
+}
+
+static bool open_store(struct node *node, const char *directory, struct error *err) {
+    const struct store_options options = {.fs = fs_system(),
+                                          .directory = directory,
+                                          .schema = node->config.schema,
+                                          .retention = node->config.retention,
+                                          .goes_by_watermarks = node->config.rules.watermarks};
+    if (!store_open(&options, &node->store, err)) return false;
+    node->config.rules.schema = store_schema(node->store);
+    return check_backups_apart(node->config.backup_directory, directory, err) &&
+           store_start_background(node->store, err);
+}
+
+/* Each node reads the whole topic, so each has a consumer group of its own. */
+static void name_group(struct node *node, const char *directory) {
+    char host[64] = "", here[PATH_MAX] = "";
+    gethostname(host, sizeof host - 1);
+    if (directory[0] != '/' && !getcwd(here, sizeof here)) here[0] = '\0';
+    snprintf(node->group, sizeof node->group, "clickroll-%s-%08x", host,
+             (uint32_t)checksum(text_of(directory), checksum(text_of(here), 0)));
+}
+
+static bool settle_kafka(struct node *node, const struct node_options *options, struct error *err) {
+    struct config *config = &node->config;
+    if (options->brokers) config->kafka.brokers = options->brokers;
+    if (options->topic) config->kafka.topic = options->topic;
+    config->has_kafka |= options->brokers || options->topic;
+    name_group(node, options->directory);
+    config->kafka.group = node->group;
+    return !config->has_kafka || kafka_settings_check(&config->kafka, err) ||
+           error_wrap(err, "kafka");
+}
+
+static bool open_feed(struct node *node, struct error *err) {
+    const struct config *config = &node->config;
+    return !config->has_kafka ||
+           feed_start(node->store, &config->kafka, &config->rules, &node->feed, err);
+}
+
+static bool open_api(struct node *node, struct error *err) {
+    const struct config *config = &node->config;
+    const struct service_options service = {
+        .store = node->store,
+        .feed = node->feed,
+        .rules = &config->rules,
+        .filters = config->filters.items,
+        .filter_count = config->filters.count,
+        .limits = config->limits,
+        .body_bytes = config->body_bytes,
+        .backup_directory = config->backup_directory,
+        .access = &node->access,
+        .server = node->server,
+        .input_settings = config->input_settings ? config->input_settings : "{}",
+        .run_tolerance = config->has_run_tolerance ? &config->run_tolerance : NULL};
+    return service_start(&service, &node->service, err);
+}
+
+/* By default each large buffer is mapped afresh, at a page fault for every 30 rows, and each of
+ * many threads keeps a heap of its own (bench: ingest). */
+static void tune_allocator(void) {
+#ifdef M_ARENA_MAX
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_TOP_PAD, 64 << 20);
+    mallopt(M_ARENA_MAX, (int)core_count());
+#endif
+}
+
+bool node_open(struct node *node, const struct node_options *options, struct error *err) {
+    tune_allocator();
+    return (kernels_choose(getenv("CLICKROLL_ISA"), err) || error_wrap(err, "CLICKROLL_ISA")) &&
+           config_load(&node->config, options->config_path, err) &&
+           settle_kafka(node, options, err) && open_server(node, options, err) &&
+           open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
+}
+
+void node_run(struct node *node) { server_run(node->server, service_handlers(node->service)); }
+
+void node_close(struct node *node) {
+    /* The workers go first, since one may still be handing a reply to the server. */
+    service_stop(node->service);
+    server_close(node->server);
+    feed_stop(node->feed);
+    store_close(node->store);
+    access_free(&node->access);
+    config_free(&node->config);
+}

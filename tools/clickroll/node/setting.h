@@ -1,0 +1,26 @@
+/* The keys of the config, and what reads each. */
+#pragma once
+
+#include "http/auth/json_text.h"
+#include "tools/clickroll/node/config.h"
+
+typedef bool setting_reader(struct config *config, json_t *value, struct error *err);
+
+struct setting {
+    const char *key;
+    setting_reader *read;
+};
+
+/* `settings` ends in {0}. */
+bool settings_read(struct config *config, json_t *object, const struct setting *settings,
+                   struct error *err);
+
+static inline bool must_be(const char *what, struct error *err) {
+    return error_set(err, ERR_INVALID, "it must be %s", what);
+}
+
+/* Those on what rows hold, and how they are read: setting_rows.c. */
+setting_reader setting_dimensions, setting_measures, setting_fields, setting_ignore,
+    setting_input_tz, setting_date_order, setting_strict, setting_watermarks;
+/* Fails if a dimension and a measure have one name. */
+bool settings_check_names(const struct schema *schema, struct error *err);

@@ -1,0 +1,24 @@
+/* What a recount prints of one node's diff. Its drift is in valid plus invalid clicks, which
+ * verdicts don't move. */
+#pragma once
+
+#include "tools/clickroll/client/diff_pages.h"
+#include "tools/clickroll/print/table.h"
+
+enum { WORST_ACCOUNTS = 20 };
+
+/* The rest starts zeroed. */
+struct drift_report {
+    double tolerance;
+    bool lists_all; /* every account that differs, by id, rather than the worst */
+
+    double drift;               /* of all accounts together; known after the last page */
+    uint64_t differing, adrift; /* accounts: those that differ, and those past the tolerance */
+    json_t *worst[WORST_ACCOUNTS + 1]; /* worst first; the last place is spare */
+    size_t worst_count;
+    struct table_printer table;
+};
+
+/* Its context is the report, which is printed in full by the last page. */
+diff_page_reader drift_report_add;
+void drift_report_free(struct drift_report *report);
