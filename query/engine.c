@@ -18,7 +18,7 @@ static bool run_plan(const struct session *session, const struct query *query,
     struct engine *engine = session->engine;
     struct allowance allowance = {.budget = &engine->memory};
     struct sums sums = {0};
-    const struct scan_order order = {
+    const struct scan_options options = {
         .query = query,
         .schema = store_schema(engine->store),
         .catalog = store_catalog(engine->store),
@@ -31,7 +31,7 @@ static bool run_plan(const struct session *session, const struct query *query,
         .quick = session->quick,
     };
     const bool ok =
-        scan_run(&order, &sums, err) && result_arrange(result, &sums, order.catalog, err);
+        scan_run(&options, &sums, err) && result_arrange(result, &sums, options.catalog, err);
     sums_free(&sums);
     return ok &&
            (result->rows.count <= engine->limits.rows || too_many_rows(engine->limits.rows, err));
@@ -66,13 +66,13 @@ static bool run_within_accounts(const struct session *session, const struct quer
 
 bool session_answer(const struct session *session, const struct query *query, struct result *result,
                     struct error *err) {
-    const struct plan_order order = {session->snapshot, &result->buckets, &query->source,
-                                     query->zone, session->quick ? QUICK_SEGMENTS : SIZE_MAX};
+    const struct plan_options options = {session->snapshot, &result->buckets, &query->source,
+                                         query->zone, session->quick ? QUICK_SEGMENTS : SIZE_MAX};
     struct plan plan = {0};
     result->as_of = store_as_of(session->engine->store, session->snapshot);
     const bool ok = buckets_cut(&result->buckets, query->range, query->granularity, query->zone,
                                 session->engine->limits.buckets, err) &&
-                    plan_make(&plan, &order, err) &&
+                    plan_make(&plan, &options, err) &&
                     run_within_accounts(session, query, &plan, result, err) &&
                     note_sources(result, &plan, err);
     plan_free(&plan);

@@ -9,13 +9,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { FLUSH_POLL_MS = 50, UPKEEP_POLL_MS = 100, EXPIRY_POLL_MS = 60000 };
+enum { FLUSH_POLL_MS = 50, COMPACTOR_POLL_MS = 100, EXPIRY_POLL_MS = 60000 };
 enum { ROOM_POLL_MS = 10, LONGEST_WAIT_FOR_ROOM_MS = 5000 };
 
 /* Each write looks into every segment of its partition, so their number is kept below this. */
 enum { MOST_SEGMENTS_IN_PARTITION = 128 };
 
-/* A chore of its own, since a commit holds the runs' lock while it waits for the upkeep chore. */
+/* A task of its own, since a commit holds the runs' lock while it waits for the compaction task. */
 static bool expiry_step(void *store, bool *worked, struct error *err) {
     *worked = false;
     return retention_expire_runs(store, err) && retention_save_clock(store, err);
@@ -24,9 +24,9 @@ static bool expiry_step(void *store, bool *worked, struct error *err) {
 static void init_background(struct store *store) {
     store->flushed_ms = clock_steady_ms();
     pthread_mutex_init(&store->runs_lock, NULL);
-    chore_init(&store->flush_chore, "flush", FLUSH_POLL_MS, flush_step, store);
-    chore_init(&store->upkeep_chore, "upkeep", UPKEEP_POLL_MS, upkeep_step, store);
-    chore_init(&store->expiry_chore, "expiry", EXPIRY_POLL_MS, expiry_step, store);
+    periodic_task_init(&store->flush_task, "flush", FLUSH_POLL_MS, flush_step, store);
+    periodic_task_init(&store->compactor_task, "upkeep", COMPACTOR_POLL_MS, compactor_step, store);
+    periodic_task_init(&store->expiry_task, "expiry", EXPIRY_POLL_MS, expiry_step, store);
 }
 
 static bool lock_directory(struct fs *fs, const char *directory, int *lock, struct error *err) {
@@ -43,8 +43,8 @@ static bool start(struct store *store, struct error *err) {
     retention_start_clock(store, snapshot);
     const struct stream_time stored = {snapshot->newest_minute, snapshot->watermark};
     snapshot_release(snapshot);
-    if (!ledger_start(&store->ledger, wal_position(&store->writer.wal), err)) return false;
-    arrivals_init(&store->arrivals, &store->ledger.control, stored);
+    if (!versions_start(&store->versions, wal_position(&store->writer.wal), err)) return false;
+    arrivals_init(&store->arrivals, &store->versions.control, stored);
     return true;
 }
 
@@ -62,8 +62,8 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     }
     store->reserve = (struct reserve){store->fs, directory, PTHREAD_MUTEX_INITIALIZER, false};
     init_background(store);
-    if (!ledger_open(&store->ledger, store->fs, directory, &options->schema, err) ||
-        !writer_open(&store->writer, &store->ledger, store->fs, directory, err)) {
+    if (!versions_open(&store->versions, store->fs, directory, &options->schema, err) ||
+        !writer_open(&store->writer, &store->versions, store->fs, directory, err)) {
         if (options->damaged_log && err->code == ERR_CORRUPT)
             *options->damaged_log = store->writer.wal.number;
         store_close(store);
@@ -78,24 +78,25 @@ bool store_open(const struct store_options *options, struct store **out, struct 
 }
 
 bool store_start_background(struct store *store, struct error *err) {
-    return chore_start(&store->flush_chore, err) && chore_start(&store->upkeep_chore, err) &&
-           chore_start(&store->expiry_chore, err);
+    return periodic_task_start(&store->flush_task, err) &&
+           periodic_task_start(&store->compactor_task, err) &&
+           periodic_task_start(&store->expiry_task, err);
 }
 
 void store_close(struct store *store) {
     if (!store) return;
-    chore_stop(&store->expiry_chore);
-    chore_stop(&store->upkeep_chore);
-    chore_stop(&store->flush_chore);
+    periodic_task_stop(&store->expiry_task);
+    periodic_task_stop(&store->compactor_task);
+    periodic_task_stop(&store->flush_task);
     writer_close(&store->writer);
-    ledger_close(&store->ledger);
+    versions_close(&store->versions);
     store->fs->close(store->fs, store->lock);
     free(store);
 }
 
-const struct schema *store_schema(const struct store *store) { return &store->ledger.schema; }
-const struct catalog *store_catalog(const struct store *store) { return store->ledger.catalog; }
-struct snapshot *store_snapshot(struct store *store) { return ledger_snapshot(&store->ledger); }
+const struct schema *store_schema(const struct store *store) { return &store->versions.schema; }
+const struct catalog *store_catalog(const struct store *store) { return store->versions.catalog; }
+struct snapshot *store_snapshot(struct store *store) { return versions_snapshot(&store->versions); }
 
 static bool is_behind(struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
@@ -107,10 +108,11 @@ static bool is_behind(struct store *store) {
 
 static bool write_when_there_is_room(struct store *store, struct batch *batch, struct error *err) {
     if (!batch->rows.count && !batch->watermark &&
-        !(batch->consignment && batch->consignment->bookmark.size))
+        !(batch->consignment && batch->consignment->offsets.size))
         return reject_log_add(&store->writer.rejects, batch, err);
     for (int waited_ms = 0; batch->rows.count && is_behind(store); waited_ms += ROOM_POLL_MS) {
-        if (!chore_check(&store->flush_chore, err) || !chore_check(&store->upkeep_chore, err))
+        if (!periodic_task_check(&store->flush_task, err) ||
+            !periodic_task_check(&store->compactor_task, err))
             return false;
         if (waited_ms >= LONGEST_WAIT_FOR_ROOM_MS)
             return error_set(err, ERR_BUSY,
@@ -130,8 +132,8 @@ static bool record_unreadable(struct store *store, const struct batch *batch, st
         is_known &= lost && lost->from <= span.from && lost->to >= span.to;
     }
     snapshot_release(snapshot);
-    return is_known ||
-           ledger_commit(&store->ledger, &(struct change){.lost = batch->unreadable}, NULL, err);
+    return is_known || versions_commit(&store->versions,
+                                       &(struct change){.lost = batch->unreadable}, NULL, err);
 }
 
 bool store_write(struct store *store, struct batch *batch, struct error *err) {
@@ -152,14 +154,15 @@ const struct write_counts *store_write_counts(const struct store *store) {
 }
 
 bool store_check_health(struct store *store, struct error *err) {
-    return ledger_check(&store->ledger, err) && chore_check(&store->flush_chore, err) &&
-           chore_check(&store->upkeep_chore, err) && chore_check(&store->expiry_chore, err) &&
+    return versions_check(&store->versions, err) && periodic_task_check(&store->flush_task, err) &&
+           periodic_task_check(&store->compactor_task, err) &&
+           periodic_task_check(&store->expiry_task, err) &&
            (!store->last_write_failed || error_set(err, ERR_IO, "the last write failed"));
 }
 
 bool store_check(struct store *store, struct batch *batch, struct error *err) {
     struct snapshot *snapshot = store_snapshot(store);
-    const bool ok = admit_on_trial(store->ledger.catalog, snapshot, batch, err);
+    const bool ok = admit_on_trial(store->versions.catalog, snapshot, batch, err);
     snapshot_release(snapshot);
     return ok;
 }
@@ -192,17 +195,17 @@ bool store_accept_clock(struct store *store, struct error *err) {
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {
     range.from = max_i64(range.from, 0);
-    return ledger_commit(&store->ledger, &(struct change){.mended = range}, NULL, err);
+    return versions_commit(&store->versions, &(struct change){.mended = range}, NULL, err);
 }
 
-struct text store_bookmark(const struct store *store) {
-    return buffer_text(&store->writer.wal.bookmark);
+struct text store_offsets(const struct store *store) {
+    return buffer_text(&store->writer.wal.offsets);
 }
 
 bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err) {
-    return ledger_publish(&store->ledger, &(struct change){.held_at = held_at}, err);
+    return versions_publish(&store->versions, &(struct change){.held_at = held_at}, err);
 }
 
 bool store_compact(struct store *store, struct error *err) {
-    return flush_all(store, err) && upkeep_finish(store, err);
+    return flush_all(store, err) && compactor_finish(store, err);
 }

@@ -53,9 +53,9 @@ int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot);
 int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot);
 /* Lets retention go by the wall clock at once, on the operator's word that it is right. */
 bool store_accept_clock(struct store *store, struct error *err);
-/* For the start of a feed, before any write: the last bookmark that was stored, which may be empty,
- * and the hold that goes with it. */
-struct text store_bookmark(const struct store *store);
+/* For the start of a feed, before any write: the last offsets record that was stored, which may be
+ * empty, and the hold that goes with it. */
+struct text store_offsets(const struct store *store);
 bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
 
 /* What has become of the stream's rows since the store was opened. */

@@ -11,7 +11,8 @@ struct api {
     struct engine engine;
     struct meter *meters; /* one for each endpoint */
     size_t meter_count;
-    struct gate bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
+    struct semaphore
+        bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
 };
 
 struct call {

@@ -88,7 +88,7 @@ bool service_start(const struct service_options *options, struct service **out, 
     for (size_t i = 0; i < COUNT_OF(endpoints); i++)
         service->meters[i] =
             (struct meter){.method = endpoints[i].method, .route = endpoints[i].path};
-    gate_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
+    semaphore_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
     if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
         !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
         !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||

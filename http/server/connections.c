@@ -28,7 +28,7 @@ enum {
 enum phase { RECEIVING, WITH_HANDLER, SENDING, LINGERING };
 
 struct client {
-    struct roster *roster;
+    struct connections *connections;
     struct bufferevent *socket;           /* NULL while it lingers */
     struct evhttp_connection *connection; /* NULL until it is enrolled, and while it lingers */
     int descriptor;
@@ -44,30 +44,30 @@ struct client {
 
 TAILQ_HEAD(client_list, client);
 
-struct roster {
+struct connections {
     size_t body_bytes, most_connections;
     struct event *review, *sweep;
     struct client_list arrivals, enrolled;
     LIST(struct client *) by_descriptor;
     size_t held_bytes;
-    _Atomic uint64_t connections, turned_away;
+    _Atomic uint64_t count, turned_away;
 };
 
-static bool is_overfull(const struct roster *roster) {
-    return roster->held_bytes > MOST_HELD_BYTES + roster->body_bytes;
+static bool is_overfull(const struct connections *connections) {
+    return connections->held_bytes > MOST_HELD_BYTES + connections->body_bytes;
 }
 
 static void hold(struct client *client, size_t bytes) {
-    struct roster *roster = client->roster;
-    roster->held_bytes += bytes - client->held_bytes;
+    struct connections *connections = client->connections;
+    connections->held_bytes += bytes - client->held_bytes;
     client->held_bytes = bytes;
-    if (bytes && is_overfull(roster)) event_active(roster->review, 0, 0);
+    if (bytes && is_overfull(connections)) event_active(connections->review, 0, 0);
 }
 
 static void enter_phase(struct client *client, enum phase phase) {
     client->phase = phase;
     client->since_ms = clock_steady_ms();
-    client->framing = (struct framing){.body_limit = client->roster->body_bytes};
+    client->framing = (struct framing){.body_limit = client->connections->body_bytes};
     hold(client, 0);
 }
 
@@ -108,7 +108,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     check_input(client, input, change->n_added);
     /* libevent 2.1 reads 4 KiB at a time, with three system calls for each (bench: ingest). */
     if (change->n_added == LIBEVENT_READ_BYTES && client->framing.body_bytes &&
-        framing_wants_more(&client->framing) && !is_overfull(client->roster))
+        framing_wants_more(&client->framing) && !is_overfull(client->connections))
         tcp_read_ahead(client->descriptor, input, LIBEVENT_READ_BYTES);
 }
 
@@ -128,13 +128,13 @@ static void on_closed(struct evhttp_connection *connection, void *context) {
 
 /* Closes the connection at once, and frees the client. */
 static void drop(struct client *client) {
-    struct roster *roster = client->roster;
+    struct connections *connections = client->connections;
     if (client->connection) evhttp_connection_free(client->connection);
     event_free(client->closing);
     close(client->descriptor);
-    TAILQ_REMOVE(&roster->enrolled, client, link);
-    roster->by_descriptor.items[client->descriptor] = NULL;
-    roster->connections--;
+    TAILQ_REMOVE(&connections->enrolled, client, link);
+    connections->by_descriptor.items[client->descriptor] = NULL;
+    connections->count--;
     free(client);
 }
 
@@ -149,30 +149,31 @@ static void on_closing(evutil_socket_t fd, short events, void *context) {
     }
 }
 
-static bool make_place(struct roster *roster, size_t descriptor) {
+static bool make_place(struct connections *connections, size_t descriptor) {
     struct error ignored;
-    while (roster->by_descriptor.count <= descriptor)
-        if (!list_push(&roster->by_descriptor, NULL, &ignored)) return false;
+    while (connections->by_descriptor.count <= descriptor)
+        if (!list_push(&connections->by_descriptor, NULL, &ignored)) return false;
     return true;
 }
 
 /* libevent 2.1 has no callback for a new connection. But by now it has made one, and that is the
  * argument of the socket's callbacks. */
 static void enrol(struct client *client) {
-    struct roster *roster = client->roster;
+    struct connections *connections = client->connections;
     struct bufferevent *socket = client->socket;
     void *connection = NULL;
     bufferevent_getcb(socket, NULL, NULL, NULL, &connection);
     client->descriptor = bufferevent_getfd(socket);
-    TAILQ_REMOVE(&roster->arrivals, client, link);
-    if (connection && client->descriptor >= 0 && make_place(roster, (size_t)client->descriptor))
+    TAILQ_REMOVE(&connections->arrivals, client, link);
+    if (connection && client->descriptor >= 0 &&
+        make_place(connections, (size_t)client->descriptor))
         client->closing = event_new(bufferevent_get_base(socket), client->descriptor,
                                     EV_READ | EV_PERSIST, on_closing, client);
     if (client->closing && evbuffer_add_cb(bufferevent_get_input(socket), on_input, client)) {
         client->connection = connection;
-        roster->by_descriptor.items[client->descriptor] = client;
-        TAILQ_INSERT_TAIL(&roster->enrolled, client, link);
-        roster->connections++;
+        connections->by_descriptor.items[client->descriptor] = client;
+        TAILQ_INSERT_TAIL(&connections->enrolled, client, link);
+        connections->count++;
         evhttp_connection_set_closecb(connection, on_closed, client);
         /* Writes have no timeout here: the sweep judges them by measure_stall_ms. */
         bufferevent_set_timeouts(socket, &(struct timeval){IDLE_SECONDS, 0}, NULL);
@@ -185,11 +186,11 @@ static void enrol(struct client *client) {
 }
 
 /* NULL if every client is with the handler, or reading its reply. */
-static struct client *worst_client(const struct roster *roster, bool by_memory) {
+static struct client *worst_client(const struct connections *connections, bool by_memory) {
     const int64_t now_ms = clock_steady_ms();
     struct client *worst = NULL, *client;
     uint64_t worst_cost = 0;
-    TAILQ_FOREACH(client, &roster->enrolled, link) {
+    TAILQ_FOREACH(client, &connections->enrolled, link) {
         const uint64_t cost =
             (uint64_t)(now_ms - client->since_ms + 1) * (by_memory ? client->held_bytes : 1);
         if (client->phase == WITH_HANDLER || cost <= worst_cost ||
@@ -210,13 +211,13 @@ static void turn_away(struct client *client) {
     };
     if (client->phase == LINGERING) return;
     if (client->held_bytes) tcp_send_refusal(client->descriptor, &busy);
-    client->roster->turned_away++;
+    client->connections->turned_away++;
     evhttp_connection_free(client->connection);
 }
 
-static void limit_connections(struct roster *roster, size_t most) {
+static void limit_connections(struct connections *connections, size_t most) {
     for (struct client *worst;
-         roster->connections > most && (worst = worst_client(roster, false));) {
+         connections->count > most && (worst = worst_client(connections, false));) {
         turn_away(worst);
         drop(worst);
     }
@@ -224,22 +225,25 @@ static void limit_connections(struct roster *roster, size_t most) {
 
 static void review(evutil_socket_t fd, short events, void *context) {
     (void)fd, (void)events;
-    struct roster *roster = context;
-    for (struct client *next, *client = TAILQ_FIRST(&roster->arrivals); client; client = next) {
+    struct connections *connections = context;
+    for (struct client *next, *client = TAILQ_FIRST(&connections->arrivals); client;
+         client = next) {
         next = TAILQ_NEXT(client, link);
         enrol(client);
     }
-    limit_connections(roster, roster->most_connections);
-    for (struct client *worst; is_overfull(roster) && (worst = worst_client(roster, true));)
+    limit_connections(connections, connections->most_connections);
+    for (struct client *worst;
+         is_overfull(connections) && (worst = worst_client(connections, true));)
         turn_away(worst);
 }
 
 /* Each second, drops the clients that have read nothing, or have lingered, for too long. */
 static void sweep(evutil_socket_t fd, short events, void *context) {
     (void)fd, (void)events;
-    struct roster *roster = context;
+    struct connections *connections = context;
     const int64_t now_ms = clock_steady_ms(), most_ms = (int64_t)IDLE_SECONDS * 1000;
-    for (struct client *next, *client = TAILQ_FIRST(&roster->enrolled); client; client = next) {
+    for (struct client *next, *client = TAILQ_FIRST(&connections->enrolled); client;
+         client = next) {
         next = TAILQ_NEXT(client, link);
         if ((client->phase == SENDING && measure_stall_ms(client, now_ms) > most_ms) ||
             (client->phase == LINGERING && now_ms - client->since_ms > most_ms))
@@ -247,8 +251,8 @@ static void sweep(evutil_socket_t fd, short events, void *context) {
     }
 }
 
-struct bufferevent *roster_new_socket(struct event_base *base, void *context) {
-    struct roster *roster = context;
+struct bufferevent *connections_new_socket(struct event_base *base, void *context) {
+    struct connections *connections = context;
     struct client *client = calloc(1, sizeof *client);
     struct bufferevent *socket =
         client ? bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE) : NULL;
@@ -258,28 +262,30 @@ struct bufferevent *roster_new_socket(struct event_base *base, void *context) {
     }
     bufferevent_set_max_single_write(socket, LONGEST_WRITE_BYTES);
     bufferevent_incref(socket);
-    *client = (struct client){.roster = roster, .socket = socket};
+    *client = (struct client){.connections = connections, .socket = socket};
     enter_phase(client, RECEIVING);
-    TAILQ_INSERT_TAIL(&roster->arrivals, client, link);
+    TAILQ_INSERT_TAIL(&connections->arrivals, client, link);
     /* A burst of connections is accepted in one go, and must not take the spare descriptors. */
-    limit_connections(roster, roster->most_connections - 1);
-    for (struct client *earlier; (earlier = TAILQ_FIRST(&roster->arrivals)) != client;)
+    limit_connections(connections, connections->most_connections - 1);
+    for (struct client *earlier; (earlier = TAILQ_FIRST(&connections->arrivals)) != client;)
         enrol(earlier);
-    event_active(roster->review, 0, 0);
+    event_active(connections->review, 0, 0);
     return socket;
 }
 
-static struct client *client_of(const struct roster *roster, struct evhttp_request *request) {
+static struct client *client_of(const struct connections *connections,
+                                struct evhttp_request *request) {
     struct evhttp_connection *connection = evhttp_request_get_connection(request);
     const size_t descriptor =
         connection ? (size_t)bufferevent_getfd(evhttp_connection_get_bufferevent(connection))
                    : SIZE_MAX;
-    return descriptor < roster->by_descriptor.count ? roster->by_descriptor.items[descriptor]
-                                                    : NULL;
+    return descriptor < connections->by_descriptor.count
+               ? connections->by_descriptor.items[descriptor]
+               : NULL;
 }
 
-void roster_note_request(struct roster *roster, struct evhttp_request *request) {
-    struct client *client = client_of(roster, request);
+void connections_note_request(struct connections *connections, struct evhttp_request *request) {
+    struct client *client = client_of(connections, request);
     if (client) enter_phase(client, WITH_HANDLER);
 }
 
@@ -292,26 +298,26 @@ static void on_sent(struct evhttp_request *request, void *context) {
     check_input(client, input, evbuffer_get_length(input));
 }
 
-void roster_note_reply(struct roster *roster, struct evhttp_request *request) {
-    struct client *client = client_of(roster, request);
+void connections_note_reply(struct connections *connections, struct evhttp_request *request) {
+    struct client *client = client_of(connections, request);
     if (!client) return;
     enter_phase(client, SENDING);
     client->progress_ms = client->since_ms;
     evhttp_request_set_on_complete_cb(request, on_sent, client);
 }
 
-bool roster_is_sending(struct roster *roster) {
+bool connections_is_sending(struct connections *connections) {
     const int64_t now_ms = clock_steady_ms();
     struct client *client;
     bool sending = false;
-    TAILQ_FOREACH(client, &roster->enrolled, link) {
+    TAILQ_FOREACH(client, &connections->enrolled, link) {
         sending |= measure_stall_ms(client, now_ms) < STALLED_MS && client->unsent_bytes;
     }
     return sending;
 }
 
-struct roster_counts roster_counts(const struct roster *roster) {
-    return (struct roster_counts){roster->connections, roster->turned_away};
+struct connections_counts connections_counts(const struct connections *connections) {
+    return (struct connections_counts){connections->count, connections->turned_away};
 }
 
 static size_t connections_allowed(void) {
@@ -325,30 +331,32 @@ static size_t connections_allowed(void) {
                    limit.rlim_cur - min_u64(SPARE_DESCRIPTORS, limit.rlim_cur / 2));
 }
 
-bool roster_create(struct event_base *base, size_t body_bytes, struct roster **out,
-                   struct error *err) {
-    struct roster *roster = *out = allocate(1, sizeof *roster, err);
-    if (!roster) return false;
-    *roster = (struct roster){.body_bytes = body_bytes,
-                              .most_connections = connections_allowed(),
-                              .review = event_new(base, -1, 0, review, roster),
-                              .sweep = event_new(base, -1, EV_PERSIST, sweep, roster)};
-    TAILQ_INIT(&roster->arrivals);
-    TAILQ_INIT(&roster->enrolled);
-    return (roster->review && roster->sweep &&
-            event_add(roster->sweep, &(struct timeval){1, 0}) == 0) ||
+bool connections_create(struct event_base *base, size_t body_bytes, struct connections **out,
+                        struct error *err) {
+    struct connections *connections = *out = allocate(1, sizeof *connections, err);
+    if (!connections) return false;
+    *connections =
+        (struct connections){.body_bytes = body_bytes,
+                             .most_connections = connections_allowed(),
+                             .review = event_new(base, -1, 0, review, connections),
+                             .sweep = event_new(base, -1, EV_PERSIST, sweep, connections)};
+    TAILQ_INIT(&connections->arrivals);
+    TAILQ_INIT(&connections->enrolled);
+    return (connections->review && connections->sweep &&
+            event_add(connections->sweep, &(struct timeval){1, 0}) == 0) ||
            error_nomem(err);
 }
 
-void roster_free(struct roster *roster) {
-    if (!roster) return;
-    review(-1, 0, roster); /* lets go of any that were never enrolled */
-    for (struct client *next, *client = TAILQ_FIRST(&roster->enrolled); client; client = next) {
+void connections_free(struct connections *connections) {
+    if (!connections) return;
+    review(-1, 0, connections); /* lets go of any that were never enrolled */
+    for (struct client *next, *client = TAILQ_FIRST(&connections->enrolled); client;
+         client = next) {
         next = TAILQ_NEXT(client, link);
         drop(client);
     }
-    if (roster->review) event_free(roster->review);
-    if (roster->sweep) event_free(roster->sweep);
-    free(roster->by_descriptor.items);
-    free(roster);
+    if (connections->review) event_free(connections->review);
+    if (connections->sweep) event_free(connections->sweep);
+    free(connections->by_descriptor.items);
+    free(connections);
 }

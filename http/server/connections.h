@@ -11,26 +11,26 @@
 
 enum { IDLE_SECONDS = 60 };
 
-struct roster;
+struct connections;
 
-bool roster_create(struct event_base *base, size_t body_bytes, struct roster **out,
-                   struct error *err);
+bool connections_create(struct event_base *base, size_t body_bytes, struct connections **out,
+                        struct error *err);
 /* After the evhttp has been freed. Accepts NULL. */
-void roster_free(struct roster *roster);
+void connections_free(struct connections *connections);
 
-/* For evhttp_set_bevcb; `roster` is the argument. */
-struct bufferevent *roster_new_socket(struct event_base *base, void *context);
+/* For evhttp_set_bevcb; `connection list` is the argument. */
+struct bufferevent *connections_new_socket(struct event_base *base, void *context);
 
 /* The request is with the handler, and its connection is left alone. */
-void roster_note_request(struct roster *roster, struct evhttp_request *request);
+void connections_note_request(struct connections *connections, struct evhttp_request *request);
 /* The request's reply is about to be sent. */
-void roster_note_reply(struct roster *roster, struct evhttp_request *request);
+void connections_note_reply(struct connections *connections, struct evhttp_request *request);
 /* Whether any client has yet to receive part of a reply, and is still reading. */
-bool roster_is_sending(struct roster *roster);
+bool connections_is_sending(struct connections *connections);
 
-struct roster_counts {
+struct connections_counts {
     uint64_t connections, turned_away;
 };
 
 /* Safe from any thread. */
-struct roster_counts roster_counts(const struct roster *roster);
+struct connections_counts connections_counts(const struct connections *connections);

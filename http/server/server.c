@@ -27,7 +27,7 @@ struct server {
     struct server_handlers handlers;
     struct event_base *base;
     struct evhttp *http;
-    struct roster *roster;
+    struct connections *connections;
     struct evhttp_bound_socket *bound;
     struct event *signals[COUNT_OF(handled_signals)], *accept_timer, *stop_timer;
     struct reply_budget replies;
@@ -127,7 +127,7 @@ static void send_reply(struct full_exchange *whole) {
     struct server *server = whole->server;
     struct evhttp_connection *connection = evhttp_request_get_connection(whole->request);
     struct bufferevent *socket = connection ? evhttp_connection_get_bufferevent(connection) : NULL;
-    roster_note_reply(server->roster, whole->request);
+    connections_note_reply(server->connections, whole->request);
     /* A slow reader must not keep the request's body in memory too. */
     evbuffer_drain(evhttp_request_get_input_buffer(whole->request), whole->exchange.body_size);
     attach_body(whole);
@@ -200,7 +200,7 @@ static void on_request(struct evhttp_request *request, void *context) {
         unframed_note(&whole->unframed,
                       evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
     server->working++;
-    roster_note_request(server->roster, request);
+    connections_note_request(server->connections, request);
     server->handlers.on_request(server->handlers.context, &whole->exchange);
 }
 
@@ -226,7 +226,7 @@ static void on_stop_timer(evutil_socket_t fd, short events, void *context) {
     const int64_t now_ms = clock_steady_ms();
     if (server->working)
         server->stop_deadline_ms = now_ms + LONGEST_STOP_MS;
-    else if (now_ms >= server->stop_deadline_ms || !roster_is_sending(server->roster))
+    else if (now_ms >= server->stop_deadline_ms || !connections_is_sending(server->connections))
         event_base_loopbreak(server->base);
 }
 
@@ -248,7 +248,8 @@ static void log_for_libevent(int severity, const char *message) {
 }
 
 /* By default libevent has no limits and no timeout, and answers most methods with a page of its
- * own. A request past a limit is refused by the roster, in JSON; these limits are a second guard.
+ * own. A request past a limit is refused by the connection list, in JSON; these limits are a second
+ * guard.
  */
 static void configure(struct server *server) {
     evhttp_set_allowed_methods(server->http, UINT16_MAX);
@@ -256,7 +257,7 @@ static void configure(struct server *server) {
     evhttp_set_max_headers_size(server->http, (ev_ssize_t)2 * HEADER_BYTES);
     evhttp_set_timeout(server->http, IDLE_SECONDS);
     evhttp_set_default_content_type(server->http, NULL);
-    evhttp_set_bevcb(server->http, roster_new_socket, server->roster);
+    evhttp_set_bevcb(server->http, connections_new_socket, server->connections);
     evhttp_set_gencb(server->http, on_request, server);
 }
 
@@ -290,7 +291,7 @@ static bool set_up(struct server *server, struct error *err) {
         if (!server->signals[i] || evsignal_add(server->signals[i], NULL) != 0)
             return error_nomem(err);
     }
-    if (!roster_create(server->base, server->options.body_bytes, &server->roster, err))
+    if (!connections_create(server->base, server->options.body_bytes, &server->connections, err))
         return false;
     configure(server);
     return start_listening(server, err);
@@ -310,8 +311,8 @@ bool server_open(const struct server_options *options, struct server **out, stru
 
 struct url server_url(const struct server *server) { return address_url(&server->options.address); }
 
-struct roster_counts server_counts(const struct server *server) {
-    return roster_counts(server->roster);
+struct connections_counts server_counts(const struct server *server) {
+    return connections_counts(server->connections);
 }
 
 void server_run(struct server *server, struct server_handlers handlers) {
@@ -324,7 +325,7 @@ void server_run(struct server *server, struct server_handlers handlers) {
 void server_close(struct server *server) {
     if (!server) return;
     if (server->http) evhttp_free(server->http);
-    roster_free(server->roster);
+    connections_free(server->connections);
     if (server->accept_timer) event_free(server->accept_timer);
     if (server->stop_timer) event_free(server->stop_timer);
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++)

@@ -52,6 +52,6 @@ struct url server_url(const struct server *server);
 /* Serves until a signal, and then until every request that has arrived is answered. */
 void server_run(struct server *server, struct server_handlers handlers);
 /* Safe from any thread. */
-struct roster_counts server_counts(const struct server *server);
+struct connections_counts server_counts(const struct server *server);
 /* Accepts NULL. */
 void server_close(struct server *server);

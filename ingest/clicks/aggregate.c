@@ -57,14 +57,14 @@ static bool count_click(void *context, struct text body, struct error *err) {
                          3 * tallier->worker->rollup->share_bytes, err);
 }
 
-static bool tally_portion(void *context, struct portion portion, struct error *err) {
+static bool aggregate_portion(void *context, struct portion portion, struct error *err) {
     struct tallier *tallier = context;
     const struct rollup *rollup = tallier->worker->rollup;
     struct rollup_summary *summary = &tallier->worker->summary;
     tallier->portion = portion;
     bool ok = true;
     for (unsigned i = 0; ok && i < rollup->worker_count; i++)
-        ok = bins_read(&rollup->workers[i].by_ad, tallier->bin, count_click, tallier, err);
+        ok = spill_read(&rollup->workers[i].by_ad, tallier->bin, count_click, tallier, err);
     ok = ok && key_table_write(&tallier->table, hold_lines, tallier, err);
 
     if (ok && !portion.prefix) owners_report(&tallier->table.owners, &summary->other_owners);
@@ -72,25 +72,25 @@ static bool tally_portion(void *context, struct portion portion, struct error *e
     return ok;
 }
 
-static bool tally_bins(struct worker *worker, void *outlet, struct error *err) {
+static bool aggregate_bins(struct worker *worker, void *outlet, struct error *err) {
     struct rollup *rollup = worker->rollup;
     struct tallier tallier = {.worker = worker,
                               .outlet = outlet,
                               .table = {.schema = rollup->schema, .grain = rollup->options.grain}};
     bool ok = true;
-    while (ok && crew_take_task(rollup, rollup->ad_bins, &tallier.bin)) {
-        ok = portion_do(tally_portion, &tallier, (struct portion){0}, err) &&
+    while (ok && workers_take_task(rollup, rollup->ad_bins, &tallier.bin)) {
+        ok = portion_do(aggregate_portion, &tallier, (struct portion){0}, err) &&
              send_lines(&tallier, err);
         if (!ok) rollup->has_failed = true;
         end_turn(outlet, tallier.bin);
-        gauge_add(rollup->options.gauge, 1);
+        progress_add(rollup->options.progress, 1);
     }
     buffer_free(&tallier.lines);
     return ok;
 }
 
-bool tally_clicks(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err) {
+bool aggregate_clicks(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err) {
     struct outlet outlet = {sink, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
-    gauge_begin(rollup->options.gauge, "writing totals", rollup->ad_bins, false);
-    return crew_run(rollup, tally_bins, &outlet, err);
+    progress_begin(rollup->options.progress, "writing totals", rollup->ad_bins, false);
+    return workers_run(rollup, aggregate_bins, &outlet, err);
 }

@@ -3,4 +3,4 @@
 
 #include "ingest/clicks/workers.h"
 
-bool tally_clicks(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err);
+bool aggregate_clicks(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err);

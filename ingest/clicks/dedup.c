@@ -46,7 +46,7 @@ static bool pass_on(struct worker *worker, struct text body, struct error *err) 
     worker->summary.digest += checksum(body, 0);
     struct text texts = body_texts(body);
     const uint64_t hash = (uint32_t)checksum(unpack_text(&texts), 0);
-    return bins_add(&worker->by_ad, (unsigned)(hash * rollup->ad_bins >> 32), body, err);
+    return spill_add(&worker->by_ad, (unsigned)(hash * rollup->ad_bins >> 32), body, err);
 }
 
 static bool pass_on_nameless(void *worker, struct text record, struct error *err) {
@@ -107,11 +107,11 @@ static bool read_bin(const struct sieve *sieve, record_visit *visit, void *conte
                      struct error *err) {
     const struct rollup *rollup = sieve->worker->rollup;
     for (unsigned i = 0; i < rollup->worker_count; i++)
-        if (!bins_read(&rollup->workers[i].by_id, sieve->bin, visit, context, err)) return false;
+        if (!spill_read(&rollup->workers[i].by_id, sieve->bin, visit, context, err)) return false;
     return true;
 }
 
-static bool sift_portion(void *context, struct portion portion, struct error *err) {
+static bool dedup_portion(void *context, struct portion portion, struct error *err) {
     struct sieve *sieve = context;
     sieve->portion = portion;
     sieve->copies.count = sieve->held_bytes = 0;
@@ -123,21 +123,21 @@ static bool sift_portion(void *context, struct portion portion, struct error *er
     return ok;
 }
 
-static bool sift_bins(struct worker *worker, void *context, struct error *err) {
+static bool dedup_bins(struct worker *worker, void *context, struct error *err) {
     (void)context;
     struct sieve sieve = {.worker = worker};
     bool ok = true;
-    while (ok && crew_take_task(worker->rollup, MOST_BINS, &sieve.bin)) {
+    while (ok && workers_take_task(worker->rollup, MOST_BINS, &sieve.bin)) {
         sieve.has_nameless = false;
-        ok = portion_do(sift_portion, &sieve, (struct portion){0}, err) &&
+        ok = portion_do(dedup_portion, &sieve, (struct portion){0}, err) &&
              (!sieve.has_nameless || read_bin(&sieve, pass_on_nameless, worker, err));
-        gauge_add(worker->rollup->options.gauge, 1);
+        progress_add(worker->rollup->options.progress, 1);
     }
     free(sieve.copies.items);
-    return ok && bins_seal(&worker->by_ad, err);
+    return ok && spill_finish(&worker->by_ad, err);
 }
 
-bool sift_clicks(struct rollup *rollup, struct error *err) {
-    gauge_begin(rollup->options.gauge, "removing duplicates", MOST_BINS, false);
-    return crew_run(rollup, sift_bins, NULL, err);
+bool dedup_clicks(struct rollup *rollup, struct error *err) {
+    progress_begin(rollup->options.progress, "removing duplicates", MOST_BINS, false);
+    return workers_run(rollup, dedup_bins, NULL, err);
 }

@@ -4,4 +4,4 @@
 #include "ingest/clicks/workers.h"
 
 /* Files those clicks' bodies under their ads, in the workers' `by_ad`, and seals those. */
-bool sift_clicks(struct rollup *rollup, struct error *err);
+bool dedup_clicks(struct rollup *rollup, struct error *err);

@@ -36,7 +36,7 @@ static bool file_click(void *context, const struct click *click, struct error *e
     const unsigned bin = click->id.size ? bin_of_id(click->id) : worker->summary.read % MOST_BINS;
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
-    return bins_add(&worker->by_id, bin, text_between(packed, end), err);
+    return spill_add(&worker->by_id, bin, text_between(packed, end), err);
 }
 
 static bool drop_click(void *context, const struct click *click, struct error *err) {
@@ -100,7 +100,8 @@ static bool take_body(struct parser *parser, struct source *source, unsigned num
     if (source->state == UNOPENED) {
         source->state = OPEN;
         *splitter = (struct splitter){.judge = judge_header, .context = source};
-        if (!input_open(&source->input, source->path, parser->worker->rollup->options.gauge, err))
+        if (!input_open(&source->input, source->path, parser->worker->rollup->options.progress,
+                        err))
             return false;
     }
     parser->body.size = 0;
@@ -164,13 +165,13 @@ static bool read_sources(struct worker *worker, void *context, struct error *err
     const struct sources *sources = context;
     struct parser parser = {.worker = worker};
     bool ok = true;
-    for (unsigned number; ok && crew_take_task(worker->rollup, sources->count, &number);)
+    for (unsigned number; ok && workers_take_task(worker->rollup, sources->count, &number);)
         ok = drain(&parser, sources, number, err);
     for (unsigned number = 0; ok && number < sources->count; number++)
         ok = drain(&parser, sources, number, err);
     part_free(&parser.part);
     buffer_free(&parser.body);
-    return ok && bins_seal(&worker->by_id, err);
+    return ok && spill_finish(&worker->by_id, err);
 }
 
 bool read_clicks(struct rollup *rollup, struct error *err) {
@@ -182,8 +183,9 @@ bool read_clicks(struct rollup *rollup, struct error *err) {
         sources.items[i] = (struct source){.path = rollup->options.files[i],
                                            .rules = rollup->options.rules,
                                            .lock = PTHREAD_MUTEX_INITIALIZER};
-    gauge_begin(rollup->options.gauge, "reading", input_total_bytes(rollup->options.files), true);
-    const bool ok = crew_run(rollup, read_sources, &sources, err);
+    progress_begin(rollup->options.progress, "reading", input_total_bytes(rollup->options.files),
+                   true);
+    const bool ok = workers_run(rollup, read_sources, &sources, err);
     for (unsigned i = 0; i < sources.count; i++) close_source(&sources.items[i]);
     free(sources.items);
     return ok;

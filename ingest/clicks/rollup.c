@@ -19,10 +19,10 @@ static bool hire_workers(struct rollup *rollup, struct error *err) {
     rollup->workers = allocate(count, sizeof *rollup->workers, err);
     if (!rollup->workers) return false;
     rollup->worker_count = count;
-    const struct bins bins = {.directory = options->temporary_directory,
-                              .sheaf_bytes = rollup->share_bytes};
+    const struct spill spill = {.directory = options->temporary_directory,
+                                .sheaf_bytes = rollup->share_bytes};
     for (unsigned i = 0; i < count; i++)
-        rollup->workers[i] = (struct worker){.rollup = rollup, .by_id = bins, .by_ad = bins};
+        rollup->workers[i] = (struct worker){.rollup = rollup, .by_id = spill, .by_ad = spill};
     return count == 1 || pool_start("rollup", count - 1, &rollup->pool, err);
 }
 
@@ -42,8 +42,8 @@ bool rollup_open(const struct rollup_options *options, struct rollup **out, stru
         !read_clicks(rollup, err))
         return false;
     rollup->ad_bins = count_ad_bins(rollup);
-    if (!sift_clicks(rollup, err)) return false;
-    for (unsigned i = 0; i < rollup->worker_count; i++) bins_free(&rollup->workers[i].by_id);
+    if (!dedup_clicks(rollup, err)) return false;
+    for (unsigned i = 0; i < rollup->worker_count; i++) spill_free(&rollup->workers[i].by_id);
     return true;
 }
 
@@ -52,15 +52,15 @@ const struct rollup_summary *rollup_summary(const struct rollup *rollup) {
 }
 
 bool rollup_write(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err) {
-    return tally_clicks(rollup, sink, context, err);
+    return aggregate_clicks(rollup, sink, context, err);
 }
 
 void rollup_close(struct rollup *rollup) {
     if (!rollup) return;
     pool_stop(rollup->pool);
     for (unsigned i = 0; i < rollup->worker_count; i++) {
-        bins_free(&rollup->workers[i].by_id);
-        bins_free(&rollup->workers[i].by_ad);
+        spill_free(&rollup->workers[i].by_id);
+        spill_free(&rollup->workers[i].by_ad);
     }
     free(rollup->workers);
     free(rollup);

@@ -21,7 +21,7 @@ struct rollup_options {
     enum tier grain;
     size_t memory_bytes;
     const char *temporary_directory;
-    struct gauge *gauge;
+    struct progress *progress;
 };
 
 /* How often something happened, and the first few times in words. */

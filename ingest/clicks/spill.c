@@ -19,60 +19,60 @@ struct loose_header {
     uint16_t bin, size;
 };
 
-static char *bind_sheaf(struct bins *bins, struct error *err) {
-    struct sheaf sheaf = {.offset = bins->file_bytes};
+static char *bind_sheaf(struct spill *spill, struct error *err) {
+    struct sheaf sheaf = {.offset = spill->file_bytes};
     for (unsigned bin = 0; bin < MOST_BINS; bin++)
-        sheaf.starts[bin + 1] = sheaf.starts[bin] + bins->loose_bytes[bin];
-    if (!bins->last_sheaf)
-        bins->last_sheaf = allocate_raw(bins->sheaf_bytes + 2 * LONGEST_BINNED, 1, err);
-    if (!bins->last_sheaf || !list_push(&bins->sheaves, sheaf, err)) return NULL;
-    for (size_t at = 0; at < bins->loose.size;) {
+        sheaf.starts[bin + 1] = sheaf.starts[bin] + spill->loose_bytes[bin];
+    if (!spill->last_sheaf)
+        spill->last_sheaf = allocate_raw(spill->sheaf_bytes + 2 * LONGEST_BINNED, 1, err);
+    if (!spill->last_sheaf || !list_push(&spill->sheaves, sheaf, err)) return NULL;
+    for (size_t at = 0; at < spill->loose.size;) {
         struct loose_header header;
-        memcpy(&header, bins->loose.data + at, sizeof header);
+        memcpy(&header, spill->loose.data + at, sizeof header);
         const size_t size = sizeof header.size + header.size;
-        memcpy(bins->last_sheaf + sheaf.starts[header.bin],
-               bins->loose.data + at + sizeof header.bin, size);
+        memcpy(spill->last_sheaf + sheaf.starts[header.bin],
+               spill->loose.data + at + sizeof header.bin, size);
         sheaf.starts[header.bin] += (uint32_t)size;
         at += sizeof header.bin + size;
     }
-    bins->loose.size = 0;
-    memset(bins->loose_bytes, 0, sizeof bins->loose_bytes);
-    return bins->last_sheaf;
+    spill->loose.size = 0;
+    memset(spill->loose_bytes, 0, sizeof spill->loose_bytes);
+    return spill->last_sheaf;
 }
 
 /* It has no name, so nothing is left behind however the program ends. */
-static bool open_file(struct bins *bins, struct error *err) {
-    struct path path = path_format("%s/clickroll-XXXXXX", bins->directory);
-    bins->file = mkostemp(path.text, O_CLOEXEC);
-    if (bins->file < 0)
-        return error_errno(err, errno, "make a temporary file in %s", bins->directory);
+static bool open_file(struct spill *spill, struct error *err) {
+    struct path path = path_format("%s/clickroll-XXXXXX", spill->directory);
+    spill->file = mkostemp(path.text, O_CLOEXEC);
+    if (spill->file < 0)
+        return error_errno(err, errno, "make a temporary file in %s", spill->directory);
     unlink(path.text);
     return true;
 }
 
-static bool spill(struct bins *bins, struct error *err) {
-    const char *bytes = bind_sheaf(bins, err);
-    if (!bytes || (!bins->file_bytes && !open_file(bins, err))) return false;
+static bool write_sheaf(struct spill *spill, struct error *err) {
+    const char *bytes = bind_sheaf(spill, err);
+    if (!bytes || (!spill->file_bytes && !open_file(spill, err))) return false;
     const struct text sheaf = {bytes,
-                               bins->sheaves.items[bins->sheaves.count - 1].starts[MOST_BINS]};
-    const int failure = fs_system()->write(fs_system(), bins->file, bins->file_bytes, sheaf);
-    bins->file_bytes += sheaf.size;
-    return !failure || error_errno(err, failure, "write a temporary file in %s", bins->directory);
+                               spill->sheaves.items[spill->sheaves.count - 1].starts[MOST_BINS]};
+    const int failure = fs_system()->write(fs_system(), spill->file, spill->file_bytes, sheaf);
+    spill->file_bytes += sheaf.size;
+    return !failure || error_errno(err, failure, "write a temporary file in %s", spill->directory);
 }
 
-bool bins_add(struct bins *bins, unsigned bin, struct text record, struct error *err) {
+bool spill_add(struct spill *spill, unsigned bin, struct text record, struct error *err) {
     const struct loose_header header = {(uint16_t)bin, (uint16_t)record.size};
-    if (!bins->loose.data) buffer_reserve(&bins->loose, bins->sheaf_bytes + 2 * LONGEST_BINNED);
-    buffer_add(&bins->loose, &header, sizeof header);
-    buffer_add_text(&bins->loose, record);
-    bins->loose_bytes[bin] += (uint32_t)(sizeof header.size + record.size);
-    return buffer_check(&bins->loose, err) &&
-           (bins->loose.size < bins->sheaf_bytes || spill(bins, err));
+    if (!spill->loose.data) buffer_reserve(&spill->loose, spill->sheaf_bytes + 2 * LONGEST_BINNED);
+    buffer_add(&spill->loose, &header, sizeof header);
+    buffer_add_text(&spill->loose, record);
+    spill->loose_bytes[bin] += (uint32_t)(sizeof header.size + record.size);
+    return buffer_check(&spill->loose, err) &&
+           (spill->loose.size < spill->sheaf_bytes || write_sheaf(spill, err));
 }
 
-bool bins_seal(struct bins *bins, struct error *err) {
-    const bool ok = bind_sheaf(bins, err);
-    buffer_free(&bins->loose);
+bool spill_finish(struct spill *spill, struct error *err) {
+    const bool ok = bind_sheaf(spill, err);
+    buffer_free(&spill->loose);
     return ok;
 }
 
@@ -88,15 +88,15 @@ static bool visit_records(struct text *bytes, record_visit *visit, void *context
     return true;
 }
 
-static bool read_file(const struct bins *bins, uint64_t from, uint64_t to, record_visit *visit,
+static bool read_file(const struct spill *spill, uint64_t from, uint64_t to, record_visit *visit,
                       void *context, struct error *err) {
     char room[READ_BYTES];
     while (from < to) {
         const size_t wanted = min_u64(sizeof room, to - from);
-        const ssize_t size = pread(bins->file, room, wanted, (off_t)from);
+        const ssize_t size = pread(spill->file, room, wanted, (off_t)from);
         if (size != (ssize_t)wanted)
             return error_errno(err, size < 0 ? errno : EIO, "read a temporary file in %s",
-                               bins->directory);
+                               spill->directory);
         struct text rest = {room, wanted};
         if (!visit_records(&rest, visit, context, err)) return false;
         from += wanted - rest.size;
@@ -104,22 +104,22 @@ static bool read_file(const struct bins *bins, uint64_t from, uint64_t to, recor
     return true;
 }
 
-bool bins_read(const struct bins *bins, unsigned bin, record_visit *visit, void *context,
-               struct error *err) {
-    const struct sheaf *sheaf = bins->sheaves.items;
-    for (; sheaf < bins->sheaves.items + bins->sheaves.count - 1; sheaf++)
-        if (!read_file(bins, sheaf->offset + sheaf->starts[bin],
+bool spill_read(const struct spill *spill, unsigned bin, record_visit *visit, void *context,
+                struct error *err) {
+    const struct sheaf *sheaf = spill->sheaves.items;
+    for (; sheaf < spill->sheaves.items + spill->sheaves.count - 1; sheaf++)
+        if (!read_file(spill, sheaf->offset + sheaf->starts[bin],
                        sheaf->offset + sheaf->starts[bin + 1], visit, context, err))
             return false;
-    struct text held = text_between(bins->last_sheaf + sheaf->starts[bin],
-                                    bins->last_sheaf + sheaf->starts[bin + 1]);
+    struct text held = text_between(spill->last_sheaf + sheaf->starts[bin],
+                                    spill->last_sheaf + sheaf->starts[bin + 1]);
     return visit_records(&held, visit, context, err);
 }
 
-void bins_free(struct bins *bins) {
-    if (bins->file_bytes) close(bins->file);
-    buffer_free(&bins->loose);
-    free(bins->sheaves.items);
-    free(bins->last_sheaf);
-    *bins = (struct bins){0};
+void spill_free(struct spill *spill) {
+    if (spill->file_bytes) close(spill->file);
+    buffer_free(&spill->loose);
+    free(spill->sheaves.items);
+    free(spill->last_sheaf);
+    *spill = (struct spill){0};
 }

@@ -7,7 +7,7 @@
 enum { MOST_BINS = 1024, LONGEST_BINNED = 4096 };
 
 /* The first two must be set; the rest starts zeroed. */
-struct bins {
+struct spill {
     const char *directory; /* for the file */
     size_t sheaf_bytes;    /* about twice this is held at a time, and once after sealing */
 
@@ -19,11 +19,11 @@ struct bins {
     uint64_t file_bytes;
 };
 
-bool bins_add(struct bins *bins, unsigned bin, struct text record, struct error *err);
-bool bins_seal(struct bins *bins, struct error *err);
+bool spill_add(struct spill *spill, unsigned bin, struct text record, struct error *err);
+bool spill_finish(struct spill *spill, struct error *err);
 
 /* The record lasts until the call returns. False ends the reading. */
 typedef bool record_visit(void *context, struct text record, struct error *err);
-bool bins_read(const struct bins *bins, unsigned bin, record_visit *visit, void *context,
-               struct error *err);
-void bins_free(struct bins *bins);
+bool spill_read(const struct spill *spill, unsigned bin, record_visit *visit, void *context,
+                struct error *err);
+void spill_free(struct spill *spill);

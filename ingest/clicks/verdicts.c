@@ -26,7 +26,7 @@ static const char *read_id(struct csv *csv, struct text line, struct text *id, s
 }
 
 /* Takes the whole lines off `text`, or all of it if it `is_last`. */
-static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct bins *by_id,
+static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct spill *by_id,
                        struct error *err) {
     struct csv csv = {0};
     bool ok = true;
@@ -43,13 +43,13 @@ static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct
             ok = error_set(err, ERR_BAD_BODY, "line %" PRIu64 ": %.*s %s", *number,
                            TEXT_SHOWN(line), fault);
         else if (*number > 1 || !is_header(id))
-            ok = bins_add(by_id, bin_of_id(id), text_between(packed, pack_text(packed, id)), err);
+            ok = spill_add(by_id, bin_of_id(id), text_between(packed, pack_text(packed, id)), err);
     }
     csv_free(&csv);
     return ok;
 }
 
-bool verdicts_read(const char *path, struct bins *by_id, struct error *err) {
+bool verdicts_read(const char *path, struct spill *by_id, struct error *err) {
     struct input input;
     struct buffer pending = {0};
     uint64_t lines = 0;

@@ -52,7 +52,7 @@ static void add_summary(struct rollup_summary *all, const struct rollup_summary 
 
 struct shift {
     struct rollup *rollup;
-    crew_work *work;
+    worker_step *work;
     void *context;
 };
 
@@ -63,7 +63,7 @@ static bool run_worker(void *context, size_t number, struct error *err) {
     return false;
 }
 
-bool crew_run(struct rollup *rollup, crew_work *work, void *context, struct error *err) {
+bool workers_run(struct rollup *rollup, worker_step *work, void *context, struct error *err) {
     rollup->next_task = 0;
     const bool ok = pool_for_each(rollup->pool, rollup->worker_count, run_worker,
                                   &(struct shift){rollup, work, context}, err);
@@ -74,7 +74,7 @@ bool crew_run(struct rollup *rollup, crew_work *work, void *context, struct erro
     return ok;
 }
 
-bool crew_take_task(struct rollup *rollup, unsigned count, unsigned *task) {
+bool workers_take_task(struct rollup *rollup, unsigned count, unsigned *task) {
     return !rollup->has_failed && (*task = rollup->next_task++) < count;
 }
 

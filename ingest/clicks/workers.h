@@ -9,7 +9,7 @@
 
 struct worker {
     struct rollup *rollup;
-    struct bins by_id, by_ad;
+    struct spill by_id, by_ad;
     struct rollup_summary summary; /* of its part in the step in hand */
 };
 
@@ -27,12 +27,12 @@ struct rollup {
     atomic_bool has_failed;
 };
 
-typedef bool crew_work(struct worker *worker, void *context, struct error *err);
+typedef bool worker_step(struct worker *worker, void *context, struct error *err);
 
 /* Calls `work` once for each worker, side by side, and adds their summaries to the rollup's. */
-bool crew_run(struct rollup *rollup, crew_work *work, void *context, struct error *err);
+bool workers_run(struct rollup *rollup, worker_step *work, void *context, struct error *err);
 /* Hands out the numbers below `count`, each once in a crew_run, until some work fails. */
-bool crew_take_task(struct rollup *rollup, unsigned count, unsigned *task);
+bool workers_take_task(struct rollup *rollup, unsigned count, unsigned *task);
 
 /* A bin whose table would outgrow its share of memory is done in halves, by a hash of its keys. */
 struct portion {

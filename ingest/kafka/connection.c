@@ -31,7 +31,7 @@ static const struct kafka_property required[] = {
     {"allow.auto.create.topics", "false"},
 };
 
-static const struct kafka_property for_survey[] = {
+static const struct kafka_property for_probe[] = {
     {"isolation.level", "read_uncommitted"},
     {"queued.min.messages", "50000"},
     {"queued.max.messages.kbytes", "8192"},
@@ -130,7 +130,7 @@ static bool configure(rd_kafka_conf_t *conf, const struct kafka_settings *settin
            set_all(conf, settings, settings->properties, settings->property_count, err) &&
            set_all(conf, settings, own, COUNT_OF(own), err) &&
            set_all(conf, settings, required, COUNT_OF(required), err) &&
-           set_all(conf, settings, for_survey, role == FOR_SURVEY ? COUNT_OF(for_survey) : 0, err);
+           set_all(conf, settings, for_probe, role == FOR_PROBE ? COUNT_OF(for_probe) : 0, err);
 }
 
 static const char *mechanism_of(const struct kafka_settings *settings) {

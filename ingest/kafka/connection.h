@@ -27,7 +27,7 @@ const char *kafka_settings_group(const struct kafka_settings *settings);
 
 enum connection_role {
     FOR_INTAKE, /* it reads committed records only */
-    FOR_SURVEY, /* it sees where the log really ends, and reads very little */
+    FOR_PROBE,  /* it sees where the log really ends, and reads very little */
     FOR_GROUP,  /* it reads nothing, and only commits offsets */
 };
 

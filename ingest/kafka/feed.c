@@ -14,21 +14,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SURVEY_PERIOD_MS = 2000, IDLE_POLL_MS = 50, REREAD_WAIT_MS = 10000, REREAD_POLL_MS = 10 };
+enum { PROBE_PERIOD_MS = 2000, IDLE_POLL_MS = 50, REREAD_WAIT_MS = 10000, REREAD_POLL_MS = 10 };
 
-/* Who waits for whom: the survey chore, the intake chore, `lock`. */
+/* Who waits for whom: the probe task, the intake task, `lock`. */
 struct feed {
-    struct chore survey_chore;
-    struct connection surveyor;
+    struct periodic_task probe_task;
+    struct connection prober;
     struct group group;
-    unsigned doubts; /* surveys in a row that have missed a partition */
+    unsigned doubts; /* probes in a row that have missed a partition */
 
-    struct chore intake_chore;
+    struct periodic_task intake_task;
     struct intake intake;
 
     pthread_mutex_t lock;
-    struct bookmark bookmark; /* changing it takes the intake chore too; reading it, either */
-    enum feed_state contact;  /* connecting, running or unreachable */
+    struct offsets offsets;  /* changing it takes the intake task too; reading it, either */
+    enum feed_state contact; /* connecting, running or unreachable */
     struct error trouble;
 };
 
@@ -38,9 +38,9 @@ const char *feed_state_name(enum feed_state state) {
     return names[state];
 }
 
-static bool copy_bookmark(struct feed *feed, struct bookmark *copy, struct error *err) {
+static bool copy_offsets(struct feed *feed, struct offsets *copy, struct error *err) {
     pthread_mutex_lock(&feed->lock);
-    const bool ok = bookmark_copy(copy, &feed->bookmark, err);
+    const bool ok = offsets_copy(copy, &feed->offsets, err);
     pthread_mutex_unlock(&feed->lock);
     return ok;
 }
@@ -51,9 +51,9 @@ static void log_stop(const struct feed *feed, size_t partition, const struct pos
               stop_cause_name(position->stop), stop_cause_advice(position->stop));
 }
 
-/* Swaps in a bookmark that the store has. The caller has the intake chore. */
-static void adopt(struct feed *feed, struct bookmark *next) {
-    const struct bookmark old = feed->bookmark;
+/* Swaps in a offsets record that the store has. The caller has the intake task. */
+static void adopt(struct feed *feed, struct offsets *next) {
+    const struct offsets old = feed->offsets;
     bool restarts = next->partitions.count != old.partitions.count;
     for (size_t p = 0; p < min_u64(next->partitions.count, old.partitions.count); p++) {
         const struct position *is = &next->partitions.items[p], *was = &old.partitions.items[p];
@@ -62,28 +62,28 @@ static void adopt(struct feed *feed, struct bookmark *next) {
                     position_fetch_offset(is) < position_fetch_offset(was);
     }
     pthread_mutex_lock(&feed->lock);
-    feed->bookmark = *next;
+    feed->offsets = *next;
     pthread_mutex_unlock(&feed->lock);
     *next = old;
     if (restarts) intake_restart(&feed->intake);
 }
 
-static bool save_and_adopt(struct feed *feed, struct bookmark *next, struct error *err) {
+static bool save_and_adopt(struct feed *feed, struct offsets *next, struct error *err) {
     if (!intake_save(&feed->intake, next, err)) return false;
     adopt(feed, next);
     return true;
 }
 
-static bool has_readable_partition(const struct bookmark *bookmark) {
-    for (size_t p = 0; p < bookmark->partitions.count; p++)
-        if (position_is_readable(&bookmark->partitions.items[p])) return true;
+static bool has_readable_partition(const struct offsets *offsets) {
+    for (size_t p = 0; p < offsets->partitions.count; p++)
+        if (position_is_readable(&offsets->partitions.items[p])) return true;
     return false;
 }
 
 static bool intake_step(void *context, bool *worked, struct error *err) {
     struct feed *feed = context;
-    struct bookmark next = {0};
-    bool ok = bookmark_copy(&next, &feed->bookmark, err);
+    struct offsets next = {0};
+    bool ok = offsets_copy(&next, &feed->offsets, err);
     *worked = has_readable_partition(&next);
     if (ok && reread_plan(feed->intake.store, &next)) {
         ok = save_and_adopt(feed, &next, err);
@@ -91,41 +91,41 @@ static bool intake_step(void *context, bool *worked, struct error *err) {
         ok = intake_take(&feed->intake, &next, err);
         if (ok) adopt(feed, &next);
     }
-    bookmark_free(&next);
+    offsets_free(&next);
     return ok;
 }
 
-/* `before` is the bookmark that the survey was checked against. A broker's view may be a moment
- * old, so a partition must be missed twice. */
-static bool apply_survey(struct feed *feed, const struct survey *survey,
-                         const struct bookmark *before, struct error *err) {
-    if (bookmark_is_replaced(before)) return true;
-    feed->doubts = survey->count < before->partitions.count ? feed->doubts + 1 : 0;
-    const bool replaced = feed->doubts > 1 || survey->contradicts;
+/* `before` is the offsets record that the probe was checked against. A broker's view may be a
+ * moment old, so a partition must be missed twice. */
+static bool apply_probe(struct feed *feed, const struct topic_probe *probe,
+                        const struct offsets *before, struct error *err) {
+    if (offsets_is_replaced(before)) return true;
+    feed->doubts = probe->count < before->partitions.count ? feed->doubts + 1 : 0;
+    const bool replaced = feed->doubts > 1 || probe->contradicts;
     if (feed->doubts && !replaced) return true;
 
-    struct bookmark next = {0};
-    chore_pause(&feed->intake_chore);
-    bool ok = bookmark_copy(&next, &feed->bookmark, err);
+    struct offsets next = {0};
+    periodic_task_pause(&feed->intake_task);
+    bool ok = offsets_copy(&next, &feed->offsets, err);
     for (size_t p = 0; ok && p < before->partitions.count; p++)
         next.partitions.items[p].older_anchor = before->partitions.items[p].anchor;
-    if (replaced) bookmark_mark_replaced(&next);
-    ok = ok && (replaced || survey_update_bookmark(survey, &next, err)) &&
+    if (replaced) offsets_mark_replaced(&next);
+    ok = ok && (replaced || topic_probe_update_offsets(probe, &next, err)) &&
          save_and_adopt(feed, &next, err);
-    chore_resume(&feed->intake_chore);
-    bookmark_free(&next);
+    periodic_task_resume(&feed->intake_task);
+    offsets_free(&next);
     return ok;
 }
 
-/* A broker may come back with a shorter log, so nothing more is read until a survey has looked. */
+/* A broker may come back with a shorter log, so nothing more is read until a probe has looked. */
 static void suspend_reading(struct feed *feed) {
-    chore_pause(&feed->intake_chore);
+    periodic_task_pause(&feed->intake_task);
     pthread_mutex_lock(&feed->lock);
-    for (size_t p = 0; p < feed->bookmark.partitions.count; p++)
-        feed->bookmark.partitions.items[p].is_verified = false;
+    for (size_t p = 0; p < feed->offsets.partitions.count; p++)
+        feed->offsets.partitions.items[p].is_verified = false;
     pthread_mutex_unlock(&feed->lock);
     intake_restart(&feed->intake);
-    chore_resume(&feed->intake_chore);
+    periodic_task_resume(&feed->intake_task);
 }
 
 static void note_contact(struct feed *feed, bool reached, const struct error *err) {
@@ -139,62 +139,62 @@ static void note_contact(struct feed *feed, bool reached, const struct error *er
 }
 
 /* Fails unless the topic exists and every partition has answered. */
-static bool check_reached(struct feed *feed, const struct survey *survey, struct error *err) {
+static bool check_reached(struct feed *feed, const struct topic_probe *probe, struct error *err) {
     const struct kafka_settings *settings = feed->intake.settings;
-    if (!survey->count)
+    if (!probe->count)
         return error_set(err, ERR_BUSY, "there is no topic %s at %s", settings->topic,
                          settings->brokers);
-    return survey_check_complete(&feed->surveyor, survey, err);
+    return topic_probe_check_complete(&feed->prober, probe, err);
 }
 
-/* The caller has the survey chore, and frees `survey`. */
-static bool resurvey(struct feed *feed, struct survey *survey, struct error *err) {
-    struct bookmark before = {0};
+/* The caller has the probe task, and frees `probe`. */
+static bool probe_again(struct feed *feed, struct topic_probe *probe, struct error *err) {
+    struct offsets before = {0};
     struct error missing;
     const bool asked =
-        copy_bookmark(feed, &before, err) && survey_take(&feed->surveyor, &before, survey, err);
+        copy_offsets(feed, &before, err) && topic_probe_take(&feed->prober, &before, probe, err);
     if (!asked) suspend_reading(feed);
-    const bool ok = asked && apply_survey(feed, survey, &before, err);
-    note_contact(feed, asked && check_reached(feed, survey, &missing), asked ? &missing : err);
-    bookmark_free(&before);
+    const bool ok = asked && apply_probe(feed, probe, &before, err);
+    note_contact(feed, asked && check_reached(feed, probe, &missing), asked ? &missing : err);
+    offsets_free(&before);
     return ok;
 }
 
-static bool survey_step(void *context, bool *worked, struct error *err) {
+static bool probe_step(void *context, bool *worked, struct error *err) {
     struct feed *feed = context;
-    struct survey survey = {0};
-    struct bookmark bookmark = {0};
+    struct topic_probe probe = {0};
+    struct offsets offsets = {0};
     *worked = false;
-    bool ok = resurvey(feed, &survey, err) && copy_bookmark(feed, &bookmark, err);
-    if (ok && survey.count) group_commit(&feed->group, &bookmark);
-    ok = ok && check_reached(feed, &survey, err);
-    bookmark_free(&bookmark);
-    survey_free(&survey);
+    bool ok = probe_again(feed, &probe, err) && copy_offsets(feed, &offsets, err);
+    if (ok && probe.count) group_commit(&feed->group, &offsets);
+    ok = ok && check_reached(feed, &probe, err);
+    offsets_free(&offsets);
+    topic_probe_free(&probe);
     return ok;
 }
 
-static bool restore_bookmark(struct feed *feed, struct error *err) {
-    struct bookmark *bookmark = &feed->bookmark;
+static bool restore_offsets(struct feed *feed, struct error *err) {
+    struct offsets *offsets = &feed->offsets;
     const char *topic = feed->intake.settings->topic;
     const uint64_t topic_hash = checksum(text_of(topic), 0);
-    const struct text stored = store_bookmark(feed->intake.store);
-    if (stored.size && !bookmark_decode(bookmark, stored, err)) return false;
-    if (stored.size && bookmark->topic_hash != topic_hash) {
+    const struct text stored = store_offsets(feed->intake.store);
+    if (stored.size && !offsets_decode(offsets, stored, err)) return false;
+    if (stored.size && offsets->topic_hash != topic_hash) {
         log_event(LOG_WARNING, "the stored offsets are another topic's; reading %s from its start",
                   topic);
-        bookmark_mark_replaced(bookmark);
-        bookmark->partitions.count = 0;
+        offsets_mark_replaced(offsets);
+        offsets->partitions.count = 0;
     }
-    bookmark->topic_hash = topic_hash;
-    /* A bookmark of format 1 must be stored anew before a correction can be committed. A full disk
-     * must not keep the server from starting, though; the first survey stores it then. */
+    offsets->topic_hash = topic_hash;
+    /* A offsets record of format 1 must be stored anew before a correction can be committed. A full
+     * disk must not keep the server from starting, though; the first probe stores it then. */
     struct error failure;
-    if (reread_plan(feed->intake.store, bookmark) && stored.size &&
-        !intake_save(&feed->intake, bookmark, &failure))
+    if (reread_plan(feed->intake.store, offsets) && stored.size &&
+        !intake_save(&feed->intake, offsets, &failure))
         log_event(LOG_WARNING, "could not store the Kafka offsets: %s", failure.message);
-    for (size_t p = 0; p < bookmark->partitions.count; p++)
-        if (bookmark->partitions.items[p].stop) log_stop(feed, p, &bookmark->partitions.items[p]);
-    return store_hold_as_of(feed->intake.store, bookmark_hold(bookmark), err);
+    for (size_t p = 0; p < offsets->partitions.count; p++)
+        if (offsets->partitions.items[p].stop) log_stop(feed, p, &offsets->partitions.items[p]);
+    return store_hold_as_of(feed->intake.store, offsets_hold(offsets), err);
 }
 
 bool feed_start(struct store *store, const struct kafka_settings *settings,
@@ -203,13 +203,13 @@ bool feed_start(struct store *store, const struct kafka_settings *settings,
     if (!feed) return false;
     feed->intake = (struct intake){.store = store, .settings = settings, .rules = rules};
     pthread_mutex_init(&feed->lock, NULL);
-    chore_init(&feed->survey_chore, "kafka check", SURVEY_PERIOD_MS, survey_step, feed);
-    chore_init(&feed->intake_chore, "kafka intake", IDLE_POLL_MS, intake_step, feed);
+    periodic_task_init(&feed->probe_task, "kafka check", PROBE_PERIOD_MS, probe_step, feed);
+    periodic_task_init(&feed->intake_task, "kafka intake", IDLE_POLL_MS, intake_step, feed);
     kafka_settings_warn(settings);
-    if (!restore_bookmark(feed, err) ||
-        !connection_open(&feed->surveyor, settings, FOR_SURVEY, err) ||
+    if (!restore_offsets(feed, err) || !connection_open(&feed->prober, settings, FOR_PROBE, err) ||
         !connection_open(&feed->group.connection, settings, FOR_GROUP, err) ||
-        !chore_start(&feed->intake_chore, err) || !chore_start(&feed->survey_chore, err)) {
+        !periodic_task_start(&feed->intake_task, err) ||
+        !periodic_task_start(&feed->probe_task, err)) {
         feed_stop(feed);
         return error_wrap(err, "kafka");
     }
@@ -219,12 +219,12 @@ bool feed_start(struct store *store, const struct kafka_settings *settings,
 
 void feed_stop(struct feed *feed) {
     if (!feed) return;
-    chore_stop(&feed->survey_chore);
-    chore_stop(&feed->intake_chore);
-    connection_close(&feed->surveyor);
+    periodic_task_stop(&feed->probe_task);
+    periodic_task_stop(&feed->intake_task);
+    connection_close(&feed->prober);
     connection_close(&feed->group.connection);
     intake_close(&feed->intake);
-    bookmark_free(&feed->bookmark);
+    offsets_free(&feed->offsets);
     free(feed);
 }
 
@@ -236,7 +236,7 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
                                    .messages = feed->intake.messages,
                                    .tombstones = feed->intake.tombstones,
                                    .superseded = feed->intake.superseded};
-    const bool ok = bookmark_copy(&status->bookmark, &feed->bookmark, err);
+    const bool ok = offsets_copy(&status->offsets, &feed->offsets, err);
     pthread_mutex_unlock(&feed->lock);
     const rd_kafka_resp_err_t refusal = feed->intake.refusal;
     if (refusal && status->state == FEED_RUNNING) {
@@ -244,13 +244,13 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
         error_format(&status->trouble, ERR_BUSY, "fetching fails: %s", rd_kafka_err2str(refusal));
     }
     struct error failure;
-    if (!chore_check(&feed->intake_chore, &failure)) {
+    if (!periodic_task_check(&feed->intake_task, &failure)) {
         status->state = FEED_WAITING;
         status->trouble = failure;
     }
-    for (size_t p = 0; p < status->bookmark.partitions.count; p++) {
-        status->lag += position_lag(&status->bookmark.partitions.items[p]);
-        const enum stop_cause stop = status->bookmark.partitions.items[p].stop;
+    for (size_t p = 0; p < status->offsets.partitions.count; p++) {
+        status->lag += position_lag(&status->offsets.partitions.items[p]);
+        const enum stop_cause stop = status->offsets.partitions.items[p].stop;
         if (stop && status->state != FEED_STOPPED)
             error_format(&status->trouble, ERR_BUSY, "partition %zu: %s", p,
                          stop_cause_advice(stop));
@@ -259,62 +259,62 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
     return ok;
 }
 
-static bool move_all(struct feed *feed, struct seek seek, const struct survey *survey,
+static bool move_all(struct feed *feed, struct seek seek, const struct topic_probe *probe,
                      struct error *err) {
-    struct bookmark next = {0};
-    chore_pause(&feed->intake_chore);
-    const bool ok = bookmark_copy(&next, &feed->bookmark, err) &&
-                    seek_move_bookmark(seek, survey, &next, err) &&
-                    save_and_adopt(feed, &next, err);
+    struct offsets next = {0};
+    periodic_task_pause(&feed->intake_task);
+    const bool ok = offsets_copy(&next, &feed->offsets, err) &&
+                    seek_move_offsets(seek, probe, &next, err) && save_and_adopt(feed, &next, err);
     if (ok) feed->doubts = 0;
-    chore_resume(&feed->intake_chore);
-    bookmark_free(&next);
+    periodic_task_resume(&feed->intake_task);
+    offsets_free(&next);
     return ok;
 }
 
 /* As resurvey, but a doubt is settled at once. */
-static bool survey_for_sure(struct feed *feed, struct survey *survey, struct error *err) {
-    if (!resurvey(feed, survey, err)) return false;
+static bool probe_for_sure(struct feed *feed, struct topic_probe *probe, struct error *err) {
+    if (!probe_again(feed, probe, err)) return false;
     if (feed->doubts != 1) return true;
-    survey_free(survey);
-    return resurvey(feed, survey, err);
+    topic_probe_free(probe);
+    return probe_again(feed, probe, err);
 }
 
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err) {
-    struct survey survey = {0};
-    chore_pause(&feed->survey_chore);
-    const bool ok = survey_for_sure(feed, &survey, err) && check_reached(feed, &survey, err) &&
+    struct topic_probe probe = {0};
+    periodic_task_pause(&feed->probe_task);
+    const bool ok = probe_for_sure(feed, &probe, err) && check_reached(feed, &probe, err) &&
                     (seek.kind != SEEK_INSTANT ||
-                     survey_find_instant(&feed->surveyor, &survey, seek.instant, err)) &&
-                    move_all(feed, seek, &survey, err);
-    chore_resume(&feed->survey_chore);
-    survey_free(&survey);
+                     topic_probe_find_instant(&feed->prober, &probe, seek.instant, err)) &&
+                    move_all(feed, seek, &probe, err);
+    periodic_task_resume(&feed->probe_task);
+    topic_probe_free(&probe);
     return ok;
 }
 
-bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err) {
-    struct survey survey = {0};
-    struct bookmark bookmark = {0};
-    chore_pause(&feed->survey_chore);
-    const bool ok = survey_for_sure(feed, &survey, err) &&
-                    survey_check_complete(&feed->surveyor, &survey, err) &&
-                    copy_bookmark(feed, &bookmark, err);
-    chore_resume(&feed->survey_chore);
-    if (ok) fence_begin(bookmark.generation, fence);
-    for (size_t p = 0; ok && p < survey.count; p++) fence_add_end(survey.partitions[p].end, fence);
-    bookmark_free(&bookmark);
-    survey_free(&survey);
-    return ok && buffer_check(fence, err);
+bool feed_replay_cutoff(struct feed *feed, struct buffer *cutoff, struct error *err) {
+    struct topic_probe probe = {0};
+    struct offsets offsets = {0};
+    periodic_task_pause(&feed->probe_task);
+    const bool ok = probe_for_sure(feed, &probe, err) &&
+                    topic_probe_check_complete(&feed->prober, &probe, err) &&
+                    copy_offsets(feed, &offsets, err);
+    periodic_task_resume(&feed->probe_task);
+    if (ok) replay_cutoff_begin(offsets.generation, cutoff);
+    for (size_t p = 0; ok && p < probe.count; p++)
+        replay_cutoff_add_end(probe.partitions[p].end, cutoff);
+    offsets_free(&offsets);
+    topic_probe_free(&probe);
+    return ok && buffer_check(cutoff, err);
 }
 
 enum reread_state { REREAD_DONE, REREAD_UNDER_WAY, REREAD_STALLED };
 
 static enum reread_state reread_state(struct feed *feed, uint64_t commit_order) {
     pthread_mutex_lock(&feed->lock);
-    const struct bookmark *bookmark = &feed->bookmark;
-    bool under_way = bookmark->reread.through < commit_order, stalled = false;
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        const struct position *position = &bookmark->partitions.items[p];
+    const struct offsets *offsets = &feed->offsets;
+    bool under_way = offsets->reread.through < commit_order, stalled = false;
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        const struct position *position = &offsets->partitions.items[p];
         under_way |=
             position_is_rereading(position) && !position->stop && !position->is_unreachable;
         stalled |= position_is_rereading(position) || position->stop == STOP_REREAD_FAILED;

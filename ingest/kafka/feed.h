@@ -1,4 +1,4 @@
-/* Feeds a store from a topic, in the background. One chore takes messages in. Another surveys the
+/* Feeds a store from a topic, in the background. One task takes messages in. Another probes the
  * topic every few seconds: for new partitions, for the lag, and for signs that it is no longer the
  * topic that was being read. Safe from any thread. */
 #pragma once
@@ -32,12 +32,12 @@ struct feed_status {
     const struct kafka_settings *settings;
     enum feed_state state;
     struct error trouble; /* ERR_NONE while all is well */
-    struct bookmark bookmark;
+    struct offsets offsets;
     int64_t lag;
     uint64_t messages, tombstones, superseded; /* since the start */
 };
 
-/* The caller frees `status->bookmark`, even after a failure. */
+/* The caller frees `status->offsets record`, even after a failure. */
 bool feed_status(struct feed *feed, struct feed_status *status, struct error *err);
 
 /* Sets stopped partitions going again. Unless it only resumes, all partitions go back to the place
@@ -46,7 +46,7 @@ bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
 
 /* Where the topic ends now (storage/write/replay_cutoff.h). Fails with ERR_BUSY if a leader can't
  * be asked. */
-bool feed_fence(struct feed *feed, struct buffer *fence, struct error *err);
+bool feed_replay_cutoff(struct feed *feed, struct buffer *cutoff, struct error *err);
 
 /* Waits, for ten seconds at most, until the rows that committed corrections wiped have been read
  * again (reread.h). If they haven't, it returns false; the reread goes on, and

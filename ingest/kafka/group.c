@@ -12,13 +12,13 @@ static void warn_of_failure(struct group *group) {
     group->is_failing = complaint[0];
 }
 
-void group_commit(struct group *group, const struct bookmark *bookmark) {
+void group_commit(struct group *group, const struct offsets *offsets) {
     warn_of_failure(group);
     const char *topic = group->connection.settings->topic;
     rd_kafka_topic_partition_list_t *list =
-        rd_kafka_topic_partition_list_new((int)bookmark->partitions.count);
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        const struct position *position = &bookmark->partitions.items[p];
+        rd_kafka_topic_partition_list_new((int)offsets->partitions.count);
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        const struct position *position = &offsets->partitions.items[p];
         if (position->stop != STOP_TOPIC_REPLACED && !position->awaits_start)
             rd_kafka_topic_partition_list_add(list, topic, (int32_t)p)->offset = position->next;
     }

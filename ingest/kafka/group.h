@@ -14,4 +14,4 @@ struct group {
 };
 
 /* Doesn't wait for the broker. Logs a warning when commits begin to fail. */
-void group_commit(struct group *group, const struct bookmark *bookmark);
+void group_commit(struct group *group, const struct offsets *offsets);

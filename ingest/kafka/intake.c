@@ -32,15 +32,15 @@ void intake_close(struct intake *intake) {
     buffer_free(&intake->stored);
 }
 
-static bool connect_at(struct intake *intake, const struct bookmark *bookmark, struct error *err) {
+static bool connect_at(struct intake *intake, const struct offsets *offsets, struct error *err) {
     struct connection *connection = &intake->connection;
     if (!connection_open(connection, intake->settings, FOR_INTAKE, err)) return false;
     rd_kafka_topic_partition_list_t *list =
-        rd_kafka_topic_partition_list_new((int)bookmark->partitions.count);
-    for (size_t p = 0; p < bookmark->partitions.count; p++)
-        if (position_is_readable(&bookmark->partitions.items[p]))
+        rd_kafka_topic_partition_list_new((int)offsets->partitions.count);
+    for (size_t p = 0; p < offsets->partitions.count; p++)
+        if (position_is_readable(&offsets->partitions.items[p]))
             rd_kafka_topic_partition_list_add(list, intake->settings->topic, (int32_t)p)->offset =
-                position_fetch_offset(&bookmark->partitions.items[p]);
+                position_fetch_offset(&offsets->partitions.items[p]);
     const bool ok = connection_check(connection, rd_kafka_assign(connection->kafka, list),
                                      "take the partitions", err);
     rd_kafka_topic_partition_list_destroy(list);
@@ -64,7 +64,7 @@ static bool gather(struct intake *intake, struct error *err) {
 
 /* The held messages that one call of intake_take stores. */
 struct take {
-    struct bookmark *bookmark;
+    struct offsets *offsets;
     struct load load;                        /* those that are read for the first time */
     LIST(const rd_kafka_message_t *) reread; /* those that are read again for a correction */
     size_t count;
@@ -72,8 +72,8 @@ struct take {
 };
 
 static bool read_message(struct take *take, const rd_kafka_message_t *message, struct error *err) {
-    if ((size_t)message->partition >= take->bookmark->partitions.count) return true;
-    struct position *position = &take->bookmark->partitions.items[message->partition];
+    if ((size_t)message->partition >= take->offsets->partitions.count) return true;
+    struct position *position = &take->offsets->partitions.items[message->partition];
     if (position->stop) return true;
     if (position_is_rereading(position) && reread_advance(position, message))
         return list_push(&take->reread, message, err);
@@ -92,16 +92,15 @@ static bool read_message(struct take *take, const rd_kafka_message_t *message, s
 static void note_anchors(const struct intake *intake, const struct take *take) {
     for (size_t i = take->count; i-- > 0;) {
         const rd_kafka_message_t *message = intake->held.items[i];
-        if (message->err || (size_t)message->partition >= take->bookmark->partitions.count)
-            continue;
-        struct anchor *anchor = &take->bookmark->partitions.items[message->partition].anchor;
+        if (message->err || (size_t)message->partition >= take->offsets->partitions.count) continue;
+        struct anchor *anchor = &take->offsets->partitions.items[message->partition].anchor;
         if (!anchor->fingerprint || message->offset > anchor->offset) *anchor = anchor_of(message);
     }
 }
 
-static void note_ends(const struct intake *intake, struct bookmark *bookmark) {
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        struct position *position = &bookmark->partitions.items[p];
+static void note_ends(const struct intake *intake, struct offsets *offsets) {
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        struct position *position = &offsets->partitions.items[p];
         int64_t start, end = 0;
         if (position_is_readable(position))
             rd_kafka_get_watermark_offsets(intake->connection.kafka, intake->settings->topic,
@@ -111,10 +110,10 @@ static void note_ends(const struct intake *intake, struct bookmark *bookmark) {
 }
 
 /* A stopped partition goes back to where the stretch began, so that none of it is passed over. */
-static void count_streaks(const struct load *load, struct bookmark *bookmark) {
+static void count_streaks(const struct load *load, struct offsets *offsets) {
     for (const struct delivery *delivery = load->consignment.deliveries;
          delivery < load->consignment.deliveries + load->deliveries; delivery++) {
-        struct position *position = &bookmark->partitions.items[delivery->partition];
+        struct position *position = &offsets->partitions.items[delivery->partition];
         if (position->stop || delivery->offset < position->forgiven_to) continue;
         if (delivery->rows > delivery->rejected + delivery->expired)
             position->streak = 0;
@@ -128,24 +127,24 @@ static void count_streaks(const struct load *load, struct bookmark *bookmark) {
     }
 }
 
-static bool write_batch(struct intake *intake, struct batch *batch, const struct bookmark *bookmark,
+static bool write_batch(struct intake *intake, struct batch *batch, const struct offsets *offsets,
                         struct error *err) {
     struct buffer bytes = {0};
-    bookmark_encode(bookmark, &bytes);
+    offsets_encode(offsets, &bytes);
     const bool moved = !text_equal(buffer_text(&bytes), buffer_text(&intake->stored));
-    batch->consignment->bookmark = moved ? buffer_text(&bytes) : TEXT("");
-    batch->consignment->held_at = bookmark_hold(bookmark);
+    batch->consignment->offsets = moved ? buffer_text(&bytes) : TEXT("");
+    batch->consignment->held_at = offsets_hold(offsets);
     const bool ok = buffer_check(&bytes, err) && store_write(intake->store, batch, err);
     if (ok && !batch->rejected) buffer_swap(&intake->stored, &bytes);
     buffer_free(&bytes);
     return ok;
 }
 
-bool intake_save(struct intake *intake, const struct bookmark *bookmark, struct error *err) {
+bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err) {
     struct batch batch;
     batch_init(&batch, intake->rules->schema, TIER_MINUTE);
     batch.consignment = &(struct consignment){0};
-    const bool ok = write_batch(intake, &batch, bookmark, err);
+    const bool ok = write_batch(intake, &batch, offsets, err);
     batch_free(&batch);
     return ok;
 }
@@ -167,22 +166,22 @@ static bool read_held(struct intake *intake, struct take *take, struct error *er
         if (!read_message(take, message, err)) return false;
     }
     note_anchors(intake, take);
-    note_ends(intake, take->bookmark);
+    note_ends(intake, take->offsets);
     return true;
 }
 
 static bool store_take(struct intake *intake, struct take *take, struct error *err) {
     struct load *load = &take->load;
-    /* These rows go first, since the next write moves the bookmark past them. */
-    if (!reread_store(intake->store, intake->rules, intake->settings->topic, take->bookmark,
+    /* These rows go first, since the next write moves the offsets record past them. */
+    if (!reread_store(intake->store, intake->rules, intake->settings->topic, take->offsets,
                       take->reread.items, take->reread.count, err))
         return false;
-    if (!write_batch(intake, &load->batch, take->bookmark, err)) return false;
+    if (!write_batch(intake, &load->batch, take->offsets, err)) return false;
     /* Streaks are known only once the writer has had its say. So after a reject it leaves the
-     * bookmark out, to be saved here with them; a crash in between only has the same messages read
-     * again. */
-    count_streaks(load, take->bookmark);
-    if (!intake_save(intake, take->bookmark, err)) return false;
+     * offsets record out, to be saved here with them; a crash in between only has the same messages
+     * read again. */
+    count_streaks(load, take->offsets);
+    if (!intake_save(intake, take->offsets, err)) return false;
 
     recorder_log_ignored(&load->recorder);
     intake->messages += load->deliveries + take->tombstones;
@@ -192,13 +191,13 @@ static bool store_take(struct intake *intake, struct take *take, struct error *e
     return true;
 }
 
-bool intake_take(struct intake *intake, struct bookmark *bookmark, struct error *err) {
-    if ((!intake->connection.kafka && !connect_at(intake, bookmark, err)) ||
+bool intake_take(struct intake *intake, struct offsets *offsets, struct error *err) {
+    if ((!intake->connection.kafka && !connect_at(intake, offsets, err)) ||
         (!intake->held.count && !gather(intake, err)))
         return false;
-    struct take take = {.bookmark = bookmark};
+    struct take take = {.offsets = offsets};
     const bool ok = load_init(&take.load, intake->rules, intake->settings->topic,
-                              bookmark->generation, intake->held.count, err) &&
+                              offsets->generation, intake->held.count, err) &&
                     read_held(intake, &take, err) && store_take(intake, &take, err);
     load_free(&take.load);
     free(take.reread.items);

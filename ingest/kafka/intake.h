@@ -1,5 +1,5 @@
-/* Fetches messages, and stores their rows together with the bookmark that follows them. For one
- * thread at a time. */
+/* Fetches messages, and stores their rows together with the offsets record that follows them. For
+ * one thread at a time. */
 #pragma once
 
 #include "ingest/kafka/connection.h"
@@ -15,18 +15,18 @@ struct intake {
 
     struct connection connection;
     LIST(rd_kafka_message_t *) held; /* fetched, and not stored yet */
-    struct buffer stored;            /* the bookmark that the store has */
+    struct buffer stored;            /* the offsets record that the store has */
     _Atomic uint64_t messages, tombstones, superseded;
     _Atomic rd_kafka_resp_err_t refusal; /* what fetching has met since it last worked */
 };
 
 void intake_close(struct intake *intake);
 
-/* Waits a little for messages of the readable partitions, stores them, and moves `bookmark` past
- * them. After a failure the caller drops `bookmark`, and the same messages are tried again by the
- * next call. */
-bool intake_take(struct intake *intake, struct bookmark *bookmark, struct error *err);
-/* Stores a bookmark with no rows. */
-bool intake_save(struct intake *intake, const struct bookmark *bookmark, struct error *err);
-/* Forgets all that was fetched. The next take starts where its bookmark says. */
+/* Waits a little for messages of the readable partitions, stores them, and moves `offsets record`
+ * past them. After a failure the caller drops `offsets record`, and the same messages are tried
+ * again by the next call. */
+bool intake_take(struct intake *intake, struct offsets *offsets, struct error *err);
+/* Stores a offsets record with no rows. */
+bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err);
+/* Forgets all that was fetched. The next take starts where its offsets record says. */
 void intake_restart(struct intake *intake);

@@ -29,62 +29,62 @@ static const struct {
 const char *stop_cause_name(enum stop_cause cause) { return causes[cause].name; }
 const char *stop_cause_advice(enum stop_cause cause) { return causes[cause].advice; }
 
-bool bookmark_copy(struct bookmark *to, const struct bookmark *from, struct error *err) {
-    *to = (struct bookmark){from->topic_hash, from->generation, from->reread, {0}};
+bool offsets_copy(struct offsets *to, const struct offsets *from, struct error *err) {
+    *to = (struct offsets){from->topic_hash, from->generation, from->reread, {0}};
     for (size_t p = 0; p < from->partitions.count; p++)
         if (!list_push(&to->partitions, from->partitions.items[p], err)) return false;
     return true;
 }
 
-void bookmark_free(struct bookmark *bookmark) {
-    free(bookmark->partitions.items);
-    *bookmark = (struct bookmark){0};
+void offsets_free(struct offsets *offsets) {
+    free(offsets->partitions.items);
+    *offsets = (struct offsets){0};
 }
 
-void bookmark_mark_replaced(struct bookmark *bookmark) {
-    bookmark->generation++;
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        struct position *position = &bookmark->partitions.items[p];
+void offsets_mark_replaced(struct offsets *offsets) {
+    offsets->generation++;
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        struct position *position = &offsets->partitions.items[p];
         position->stop = STOP_TOPIC_REPLACED;
         position->anchor = position->older_anchor = (struct anchor){0};
     }
 }
 
-bool bookmark_is_replaced(const struct bookmark *bookmark) {
-    return bookmark->partitions.count && bookmark->partitions.items[0].stop == STOP_TOPIC_REPLACED;
+bool offsets_is_replaced(const struct offsets *offsets) {
+    return offsets->partitions.count && offsets->partitions.items[0].stop == STOP_TOPIC_REPLACED;
 }
 
-bool bookmark_is_rereading(const struct bookmark *bookmark) {
-    for (size_t p = 0; p < bookmark->partitions.count; p++)
-        if (position_is_rereading(&bookmark->partitions.items[p])) return true;
+bool offsets_is_rereading(const struct offsets *offsets) {
+    for (size_t p = 0; p < offsets->partitions.count; p++)
+        if (position_is_rereading(&offsets->partitions.items[p])) return true;
     return false;
 }
 
-int64_t bookmark_hold(const struct bookmark *bookmark) {
-    int64_t hold = bookmark_is_rereading(bookmark) ? bookmark->reread.earliest : NOT_HELD;
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        const struct position *position = &bookmark->partitions.items[p];
+int64_t offsets_hold(const struct offsets *offsets) {
+    int64_t hold = offsets_is_rereading(offsets) ? offsets->reread.earliest : NOT_HELD;
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        const struct position *position = &offsets->partitions.items[p];
         if (position->stop || position->is_unreachable || position->next < position->end)
             hold = min_i64(hold, position->newest_minute);
     }
     return max_i64(hold, HELD_AT_NOTHING);
 }
 
-void bookmark_encode(const struct bookmark *bookmark, struct buffer *out) {
-    const size_t count = bookmark->partitions.count;
-    const uint64_t head[] = {bookmark->topic_hash, bookmark->generation, 0, 0, 0, count};
+void offsets_encode(const struct offsets *offsets, struct buffer *out) {
+    const size_t count = offsets->partitions.count;
+    const uint64_t head[] = {offsets->topic_hash, offsets->generation, 0, 0, 0, count};
     for (size_t i = 0; i < COUNT_OF(head); i++) buffer_add_varint(out, head[i]);
     for (size_t p = 0; p < count; p++) {
-        const struct position *at = &bookmark->partitions.items[p];
+        const struct position *at = &offsets->partitions.items[p];
         const int64_t fields[] = {at->next,   at->end,         at->newest_minute, at->stop,
                                   at->streak, at->streak_from, at->forgiven_to};
         for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, (uint64_t)fields[i]);
     }
-    buffer_add_varint(out, bookmark->reread.after);
-    buffer_add_varint(out, bookmark->reread.through);
-    buffer_add_varint(out, (uint64_t)bookmark->reread.earliest);
+    buffer_add_varint(out, offsets->reread.after);
+    buffer_add_varint(out, offsets->reread.through);
+    buffer_add_varint(out, (uint64_t)offsets->reread.earliest);
     for (size_t p = 0; p < count; p++) {
-        const struct position *at = &bookmark->partitions.items[p];
+        const struct position *at = &offsets->partitions.items[p];
         const int64_t fields[] = {at->anchor.offset, at->reread_from, at->reread_to,
                                   at->is_unreachable, at->awaits_start};
         buffer_add_varint(out, at->anchor.fingerprint);
@@ -98,12 +98,12 @@ static int64_t take_count(struct cursor *in) {
     return (int64_t)(value & INT64_MAX);
 }
 
-static void decode_format_2_fields(struct bookmark *bookmark, struct cursor *in) {
-    bookmark->reread.after = cursor_varint(in);
-    bookmark->reread.through = cursor_varint(in);
-    bookmark->reread.earliest = take_count(in);
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        struct position *at = &bookmark->partitions.items[p];
+static void decode_format_2_fields(struct offsets *offsets, struct cursor *in) {
+    offsets->reread.after = cursor_varint(in);
+    offsets->reread.through = cursor_varint(in);
+    offsets->reread.earliest = take_count(in);
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        struct position *at = &offsets->partitions.items[p];
         at->anchor.fingerprint = cursor_varint(in);
         at->anchor.offset = take_count(in);
         at->reread_from = take_count(in);
@@ -113,10 +113,10 @@ static void decode_format_2_fields(struct bookmark *bookmark, struct cursor *in)
     }
 }
 
-bool bookmark_decode(struct bookmark *bookmark, struct text bytes, struct error *err) {
+bool offsets_decode(struct offsets *offsets, struct text bytes, struct error *err) {
     struct cursor in = cursor_over(bytes);
-    bookmark->topic_hash = cursor_varint(&in);
-    bookmark->generation = cursor_varint(&in);
+    offsets->topic_hash = cursor_varint(&in);
+    offsets->generation = cursor_varint(&in);
     struct anchor anchor = {.fingerprint = cursor_varint(&in)};
     const uint32_t anchored_partition = cursor_bounded(&in, INT32_MAX);
     anchor.offset = take_count(&in);
@@ -128,11 +128,11 @@ bool bookmark_decode(struct bookmark *bookmark, struct text bytes, struct error 
         at.streak = take_count(&in);
         at.streak_from = take_count(&in);
         at.forgiven_to = take_count(&in);
-        if (bookmark->partitions.count == anchored_partition) at.anchor = anchor;
-        if (!list_push(&bookmark->partitions, at, err)) return false;
+        if (offsets->partitions.count == anchored_partition) at.anchor = anchor;
+        if (!list_push(&offsets->partitions, at, err)) return false;
     }
-    bookmark->reread.through = UNKNOWN_COMMIT_ORDER;
-    if (cursor_left(&in)) decode_format_2_fields(bookmark, &in);
+    offsets->reread.through = UNKNOWN_COMMIT_ORDER;
+    if (cursor_left(&in)) decode_format_2_fields(offsets, &in);
     return (!in.failed && !cursor_left(&in)) ||
            error_set(err, ERR_CORRUPT, "the stored Kafka offsets are damaged");
 }

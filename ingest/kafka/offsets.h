@@ -38,12 +38,12 @@ struct position {
     /* The offsets that are still to be read again for a correction (reread.h). They lie before
      * `next`, and are fetched first. */
     int64_t reread_from, reread_to;
-    bool is_unreachable; /* its leader didn't answer the last survey, so `end` may be too low */
+    bool is_unreachable; /* its leader didn't answer the last probe, so `end` may be too low */
     bool awaits_start;   /* it has been unreachable from the first, so `next` isn't known yet */
 
     /* The rest is not stored. */
-    bool is_verified;           /* the last survey found the log to be the one that was read */
-    struct anchor older_anchor; /* what `anchor` was at that survey */
+    bool is_verified;           /* the last probe found the log to be the one that was read */
+    struct anchor older_anchor; /* what `anchor` was at that probe */
 };
 
 static inline bool position_is_readable(const struct position *position) {
@@ -70,26 +70,26 @@ struct reread {
     int64_t earliest; /* the first instant in their ranges */
 };
 
-/* The `through` of a bookmark that format 1 stored, which knew nothing of corrections. */
+/* The `through` of a offsets record that format 1 stored, which knew nothing of corrections. */
 #define UNKNOWN_COMMIT_ORDER UINT64_MAX
 
 /* Starts as {0}. */
-struct bookmark {
+struct offsets {
     uint64_t topic_hash;
     uint64_t generation; /* rises when offsets come to mean other records */
     struct reread reread;
     LIST(struct position) partitions;
 };
 
-bool bookmark_copy(struct bookmark *to, const struct bookmark *from, struct error *err);
-void bookmark_free(struct bookmark *bookmark);
+bool offsets_copy(struct offsets *to, const struct offsets *from, struct error *err);
+void offsets_free(struct offsets *offsets);
 
 /* Stops every partition, and starts a new generation. */
-void bookmark_mark_replaced(struct bookmark *bookmark);
-bool bookmark_is_replaced(const struct bookmark *bookmark);
-bool bookmark_is_rereading(const struct bookmark *bookmark);
+void offsets_mark_replaced(struct offsets *offsets);
+bool offsets_is_replaced(const struct offsets *offsets);
+bool offsets_is_rereading(const struct offsets *offsets);
 /* The instant that asOf may not pass. */
-int64_t bookmark_hold(const struct bookmark *bookmark);
+int64_t offsets_hold(const struct offsets *offsets);
 
 /* All fields are varints.
  *
@@ -100,5 +100,5 @@ int64_t bookmark_hold(const struct bookmark *bookmark);
  * 4. The reread's after, through and earliest.
  * 5. For each partition: the anchor's fingerprint and offset, reread_from, reread_to,
  *    is_unreachable and awaits_start. */
-void bookmark_encode(const struct bookmark *bookmark, struct buffer *out);
-bool bookmark_decode(struct bookmark *bookmark, struct text bytes, struct error *err);
+void offsets_encode(const struct offsets *offsets, struct buffer *out);
+bool offsets_decode(struct offsets *offsets, struct text bytes, struct error *err);

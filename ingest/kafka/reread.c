@@ -11,21 +11,23 @@ static bool is_correction_in(const struct run *run, uint64_t after, uint64_t thr
            run->commit_order > after && run->commit_order <= through;
 }
 
-/* Without a fence for this generation, records are judged by their timestamps, so all are read. If
- * the fence is of an older generation, the records that followed it have gone with that topic. */
-static void plan_for(const struct run *run, struct bookmark *bookmark) {
+/* Without a replay cutoff for this generation, records are judged by their timestamps, so all are
+ * read. If the replay cutoff is of an older generation, the records that followed it have gone with
+ * that topic. */
+static void plan_for(const struct run *run, struct offsets *offsets) {
     bool is_lost = false;
-    for (size_t p = 0; p < bookmark->partitions.count; p++) {
-        struct position *position = &bookmark->partitions.items[p];
-        int64_t fence = 0;
-        if (!fence_offset(run, bookmark->generation, (uint32_t)p, &fence) && run->spec.fence.size)
+    for (size_t p = 0; p < offsets->partitions.count; p++) {
+        struct position *position = &offsets->partitions.items[p];
+        int64_t cutoff = 0;
+        if (!replay_cutoff_offset(run, offsets->generation, (uint32_t)p, &cutoff) &&
+            run->spec.cutoff.size)
             is_lost = true;
         if (is_lost && !position->stop) position->stop = STOP_REREAD_FAILED;
-        if (fence >= position->next) continue;
-        position->reread_from = min_i64(position_fetch_offset(position), fence);
+        if (cutoff >= position->next) continue;
+        position->reread_from = min_i64(position_fetch_offset(position), cutoff);
         position->reread_to = position->next;
     }
-    bookmark->reread.earliest = min_i64(bookmark->reread.earliest, run->spec.range.from);
+    offsets->reread.earliest = min_i64(offsets->reread.earliest, run->spec.range.from);
     if (is_lost)
         log_event(LOG_ERROR,
                   "the topic was replaced after correction %.*s was staged, so the rows that came "
@@ -33,20 +35,20 @@ static void plan_for(const struct run *run, struct bookmark *bookmark) {
                   TEXT_SHOWN(run->spec.id));
 }
 
-bool reread_plan(struct store *store, struct bookmark *bookmark) {
+bool reread_plan(struct store *store, struct offsets *offsets) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct run_list *list = snapshot->runs;
-    struct reread *reread = &bookmark->reread;
+    struct reread *reread = &offsets->reread;
     const bool changes = reread->through != list->last_commit_order;
-    /* A bookmark of format 1 starts from here: the topic may have dropped the records of the older
-     * corrections long ago. */
+    /* A offsets record of format 1 starts from here: the topic may have dropped the records of the
+     * older corrections long ago. */
     const uint64_t planned = min_u64(reread->through, list->last_commit_order);
-    if (changes && !bookmark_is_rereading(bookmark))
+    if (changes && !offsets_is_rereading(offsets))
         *reread = (struct reread){.after = planned, .earliest = INT64_MAX};
     reread->through = list->last_commit_order;
     for (size_t r = 0; changes && r < list->runs.count; r++)
         if (is_correction_in(list->runs.items[r], planned, reread->through))
-            plan_for(list->runs.items[r], bookmark);
+            plan_for(list->runs.items[r], offsets);
     snapshot_release(snapshot);
     return changes;
 }
@@ -64,7 +66,7 @@ static void flag_rows_in(struct span range, const struct batch *batch, uint8_t *
         flags[i] |= batch_start(batch, i) >= range.from && batch_start(batch, i) < range.to;
 }
 
-/* The store itself drops those among them that lie before a fence. */
+/* The store itself drops those among them that lie before a replay cutoff. */
 static bool keep_corrected_ranges(struct store *store, struct reread reread, struct batch *batch,
                                   struct error *err) {
     uint8_t *flags = allocate(batch->rows.count, 1, err);
@@ -88,16 +90,16 @@ static void forget_rejects(struct batch *batch) {
 }
 
 bool reread_store(struct store *store, const struct input_rules *rules, const char *topic,
-                  const struct bookmark *bookmark, const rd_kafka_message_t *const *messages,
+                  const struct offsets *offsets, const rd_kafka_message_t *const *messages,
                   size_t count, struct error *err) {
     if (!count) return true;
     struct load load;
-    bool ok = load_init(&load, rules, topic, bookmark->generation, count, err);
+    bool ok = load_init(&load, rules, topic, offsets->generation, count, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = !messages[i]->payload || load_add(&load, messages[i], &(int64_t){0}, err);
     forget_rejects(&load.batch);
     load.batch.watermark = 0;
-    ok = ok && keep_corrected_ranges(store, bookmark->reread, &load.batch, err) &&
+    ok = ok && keep_corrected_ranges(store, offsets->reread, &load.batch, err) &&
          store_write(store, &load.batch, err);
     load_free(&load);
     return ok;

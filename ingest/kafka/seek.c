@@ -25,15 +25,15 @@ static void move(struct position *position, struct seek seek, const struct findi
     position->streak = 0;
 }
 
-bool seek_move_bookmark(struct seek seek, const struct survey *survey, struct bookmark *bookmark,
-                        struct error *err) {
-    const bool is_new = bookmark_is_replaced(bookmark);
-    if (is_new) bookmark->partitions.count = 0;
-    if (!survey_update_bookmark(survey, bookmark, err)) return false;
-    for (size_t p = 0; p < survey->count; p++) {
-        struct position *position = &bookmark->partitions.items[p];
+bool seek_move_offsets(struct seek seek, const struct topic_probe *probe, struct offsets *offsets,
+                       struct error *err) {
+    const bool is_new = offsets_is_replaced(offsets);
+    if (is_new) offsets->partitions.count = 0;
+    if (!topic_probe_update_offsets(probe, offsets, err)) return false;
+    for (size_t p = 0; p < probe->count; p++) {
+        struct position *position = &offsets->partitions.items[p];
         if (is_new) position->stop = STOP_TOPIC_REPLACED;
-        move(position, seek, &survey->partitions[p]);
+        move(position, seek, &probe->partitions[p]);
         log_event(LOG_INFO, "partition %zu goes on from offset %" PRId64, p, position->next);
     }
     return true;

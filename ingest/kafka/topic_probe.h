@@ -5,39 +5,40 @@
 #include "ingest/kafka/connection.h"
 #include "ingest/kafka/offsets.h"
 
-/* What a survey found of one partition. */
+/* What a probe found of one partition. */
 struct finding {
     int32_t leader;
     rd_kafka_resp_err_t failure; /* if there is one, the offsets are unknown */
     int64_t start, end;          /* the end counts the records of open transactions too */
-    int64_t sought;              /* set by survey_find_instant */
+    int64_t sought;              /* set by topic_probe_find_instant */
     struct anchor awaited;       /* while that message is being fetched */
 };
 
 /* Starts as {0}. */
-struct survey {
+struct topic_probe {
     size_t count; /* of partitions; 0 if there is no such topic */
     struct finding *partitions;
-    bool contradicts; /* some partition has lost records that the bookmark knows of */
+    bool contradicts; /* some partition has lost records that the offsets record knows of */
 };
 
-/* Finds where each partition starts and ends, and checks that against `bookmark` and its anchors.
- * A partition whose leader doesn't answer fails alone. The caller calls survey_free even after a
- * failure. */
-bool survey_take(struct connection *connection, const struct bookmark *bookmark,
-                 struct survey *survey, struct error *err);
-void survey_free(struct survey *survey);
+/* Finds where each partition starts and ends, and checks that against `offsets record` and its
+ * anchors. A partition whose leader doesn't answer fails alone. The caller calls topic_probe_free
+ * even after a failure. */
+bool topic_probe_take(struct connection *connection, const struct offsets *offsets,
+                      struct topic_probe *probe, struct error *err);
+void topic_probe_free(struct topic_probe *probe);
 
 /* Fails with ERR_BUSY if some partition has failed. */
-bool survey_check_complete(struct connection *connection, const struct survey *survey,
-                           struct error *err);
-/* Adds the new partitions to `bookmark`, and notes each one's end and whether it can be read. */
-bool survey_update_bookmark(const struct survey *survey, struct bookmark *bookmark,
-                            struct error *err);
+bool topic_probe_check_complete(struct connection *connection, const struct topic_probe *probe,
+                                struct error *err);
+/* Adds the new partitions to `offsets record`, and notes each one's end and whether it can be read.
+ */
+bool topic_probe_update_offsets(const struct topic_probe *probe, struct offsets *offsets,
+                                struct error *err);
 
 /* Sets each partition's `sought` to the first offset that was written at `instant` or later, or to
  * its end. */
-bool survey_find_instant(struct connection *connection, struct survey *survey, int64_t instant,
-                         struct error *err);
+bool topic_probe_find_instant(struct connection *connection, struct topic_probe *probe,
+                              int64_t instant, struct error *err);
 
 struct anchor anchor_of(const rd_kafka_message_t *message);

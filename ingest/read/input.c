@@ -25,8 +25,9 @@ uint64_t input_total_bytes(char **paths) {
     return total;
 }
 
-bool input_open(struct input *input, const char *path, struct gauge *gauge, struct error *err) {
-    *input = (struct input){.gauge = gauge,
+bool input_open(struct input *input, const char *path, struct progress *progress,
+                struct error *err) {
+    *input = (struct input){.progress = progress,
                             .fd = strcmp(path, "-") == 0 ? STDIN_FILENO
                                                          : open(path, O_RDONLY | O_CLOEXEC)};
     if (input->fd < 0) return error_errno(err, errno, "open");
@@ -46,7 +47,7 @@ static bool read_once(struct input *input, struct buffer *out, struct error *err
     if (size < 0) return errno == EINTR || errno == EAGAIN || error_errno(err, errno, "read");
     out->size += (size_t)size;
     input->ended = size == 0;
-    gauge_add(input->gauge, (uint64_t)size);
+    progress_add(input->progress, (uint64_t)size);
     return true;
 }
 

@@ -9,7 +9,7 @@ struct input {
     int fd;
     bool ended;
     struct decoder decoder;
-    struct gauge *gauge; /* counts the file's bytes */
+    struct progress *progress; /* counts the file's bytes */
 };
 
 /* For messages. */
@@ -18,7 +18,8 @@ const char *input_name(const char *path);
 uint64_t input_total_bytes(char **paths);
 
 /* "-" is standard input. The caller calls input_close even after a failure. */
-bool input_open(struct input *input, const char *path, struct gauge *gauge, struct error *err);
+bool input_open(struct input *input, const char *path, struct progress *progress,
+                struct error *err);
 void input_close(struct input *input);
 
 /* Appends to `out` until it holds `enough`, the input ends, or a slow source has had a second to

@@ -21,15 +21,15 @@ static bool works(const struct advisor *advisor, const struct offer *offer) {
     struct buckets buckets = {0};
     struct plan plan = {0};
     struct error ignored;
-    const struct plan_order order = {.snapshot = advisor->snapshot,
-                                     .buckets = &buckets,
-                                     .source = &offer->source,
-                                     .zone = offer->zone,
-                                     .most_reads = SIZE_MAX};
+    const struct plan_options options = {.snapshot = advisor->snapshot,
+                                         .buckets = &buckets,
+                                         .source = &offer->source,
+                                         .zone = offer->zone,
+                                         .most_reads = SIZE_MAX};
     const bool ok = offer->range.from < offer->range.to &&
                     buckets_cut(&buckets, offer->range, offer->granularity, offer->zone,
                                 advisor->most_buckets, &ignored) &&
-                    plan_make(&plan, &order, &ignored);
+                    plan_make(&plan, &options, &ignored);
     plan_free(&plan);
     free(buckets.edges);
     return ok;

@@ -11,13 +11,13 @@ struct piece {
 };
 
 struct planner {
-    const struct plan_order *order;
+    const struct plan_options *options;
     struct plan *plan;
     LIST(struct piece) pieces; /* in order of time */
 };
 
 static struct instant_text shown(const struct planner *planner, int64_t instant) {
-    return instant_in(planner->order->zone, instant);
+    return instant_in(planner->options->zone, instant);
 }
 
 static bool stream_expired(const struct planner *planner, const struct piece *piece,
@@ -25,7 +25,7 @@ static bool stream_expired(const struct planner *planner, const struct piece *pi
     return error_set(err, ERR_EXPIRED,
                      "this needs the stream's %ss at %s, but they are kept only from %s",
                      tier_name(piece->tier), shown(planner, piece->span.from).text,
-                     shown(planner, planner->order->snapshot->floors[piece->tier]).text);
+                     shown(planner, planner->options->snapshot->floors[piece->tier]).text);
 }
 
 static bool run_expired(const struct run *run, struct error *err) {
@@ -35,7 +35,7 @@ static bool run_expired(const struct run *run, struct error *err) {
 }
 
 static bool warn_if_lost(const struct planner *planner, struct span span, struct error *err) {
-    const struct span *lost = span_set_overlap(&planner->order->snapshot->lost, span);
+    const struct span *lost = span_set_overlap(&planner->options->snapshot->lost, span);
     return !lost || planner->plan->warnings.messages[WARN_LOST] ||
            warnings_add(&planner->plan->warnings, WARN_LOST, err,
                         "the figures may be too low: damage has lost rows of this range, the first "
@@ -80,7 +80,7 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
                            {core.to, piece.span.to}, piece.bucket, piece.tier - 1, piece.run},
                        err);
     }
-    const int64_t floor = planner->order->snapshot->floors[piece.tier];
+    const int64_t floor = planner->options->snapshot->floors[piece.tier];
     if (piece.run && piece.run->rows_gone) return run_expired(piece.run, err);
     if (!piece.run && floor && piece.span.from < floor) return stream_expired(planner, &piece, err);
     return list_push(&planner->pieces, piece, err);
@@ -90,7 +90,7 @@ static bool add_from_stream(struct planner *planner, struct span span, uint32_t 
                             struct error *err) {
     if (span.from >= span.to) return true;
     planner->plan->final[bucket] = false;
-    if (planner->order->source->kind == SOURCE_FINAL)
+    if (planner->options->source->kind == SOURCE_FINAL)
         return error_set(
             err, ERR_NOT_FINAL,
             "from %s to %s is not final: no committed final run has whole windows that fill it",
@@ -102,18 +102,18 @@ static bool add_from_stream(struct planner *planner, struct span span, uint32_t 
 /* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
 static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
                      struct error *err) {
-    const struct run_list *runs = planner->order->snapshot->runs;
+    const struct run_list *runs = planner->options->snapshot->runs;
     planner->plan->final[bucket] = true;
-    for (size_t r = run_list_reign_from(runs, span.from);
-         r < runs->reigns.count && runs->reigns.items[r].span.from < span.to; r++) {
-        const struct reign *reign = &runs->reigns.items[r];
-        const struct run *run = run_list_numbered(runs, reign->run);
+    for (size_t r = run_list_span_from(runs, span.from);
+         r < runs->timeline.count && runs->timeline.items[r].span.from < span.to; r++) {
+        const struct run_span *in_force = &runs->timeline.items[r];
+        const struct run *run = run_list_numbered(runs, in_force->run);
         const int64_t window = window_seconds(run->spec.grain);
-        const struct span covered = {max_i64(span.from, reign->span.from),
-                                     min_i64(span.to, reign->span.to)},
+        const struct span covered = {max_i64(span.from, in_force->span.from),
+                                     min_i64(span.to, in_force->span.to)},
                           whole = {round_up(covered.from, window), round_down(covered.to, window)};
         if ((whole.from != covered.from || whole.to != covered.to) &&
-            !warn_of_coarse_run(planner, run, planner->order->buckets->edges[bucket], err))
+            !warn_of_coarse_run(planner, run, planner->options->buckets->edges[bucket], err))
             return false;
         if (whole.from >= whole.to) continue;
         if (!add_from_stream(planner, (struct span){span.from, whole.from}, bucket, err) ||
@@ -142,13 +142,14 @@ static bool add_from_run(struct planner *planner, const struct run *run, struct 
 }
 
 static bool cut_pieces(struct planner *planner, struct error *err) {
-    const struct plan_order *order = planner->order;
-    const enum source_kind kind = order->source->kind;
+    const struct plan_options *options = planner->options;
+    const enum source_kind kind = options->source->kind;
     struct run *run = NULL;
     bool ok = kind != SOURCE_RUN ||
-              run_list_find(order->snapshot->runs, text_of(order->source->run), &run, err);
-    for (uint32_t bucket = 0; ok && bucket < order->buckets->count; bucket++) {
-        const struct span span = {order->buckets->edges[bucket], order->buckets->edges[bucket + 1]};
+              run_list_find(options->snapshot->runs, text_of(options->source->run), &run, err);
+    for (uint32_t bucket = 0; ok && bucket < options->buckets->count; bucket++) {
+        const struct span span = {options->buckets->edges[bucket],
+                                  options->buckets->edges[bucket + 1]};
         ok = run                     ? add_from_run(planner, run, span, bucket, err)
              : kind == SOURCE_STREAM ? add_from_stream(planner, span, bucket, err)
                                      : add_best(planner, span, bucket, err);
@@ -163,7 +164,7 @@ struct stretch {
 };
 
 /* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
-static bool add_read(struct planner *planner, const struct shelved *item, enum tier tier,
+static bool add_read(struct planner *planner, const struct level_entry *item, enum tier tier,
                      struct stretch stretch, struct error *err) {
     struct read read;
     read.slots = 0;
@@ -187,34 +188,34 @@ static bool add_read(struct planner *planner, const struct shelved *item, enum t
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
     read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
     if (read.one_bucket) read.buckets[0] = first_bucket;
-    if (planner->plan->reads.count == planner->order->most_reads)
+    if (planner->plan->reads.count == planner->options->most_reads)
         return error_set(err, ERR_WOULD_BLOCK, "many segments");
     return list_push(&planner->plan->reads, read, err);
 }
 
-static bool add_reads(struct planner *planner, const struct shelf *shelf, enum tier tier,
+static bool add_reads(struct planner *planner, const struct level *level, enum tier tier,
                       struct stretch stretch, struct error *err) {
     const int64_t to = stretch.end[-1].span.to;
     for (size_t i =
-             shelf_find(shelf, window_at(tier, max_i64(stretch.begin->span.from, 0)).partition);
-         i < shelf->count; i++) {
-        const int64_t start = window_start(tier, shelf->items[i].partition, 0);
+             level_find(level, window_at(tier, max_i64(stretch.begin->span.from, 0)).partition);
+         i < level->count; i++) {
+        const int64_t start = window_start(tier, level->items[i].partition, 0);
         if (start >= to) break;
-        if (shelf->items[i].folded && !(stretch.tiers >> tier & 1)) continue;
+        if (level->items[i].folded && !(stretch.tiers >> tier & 1)) continue;
         while (stretch.begin->span.to <= start) stretch.begin++;
-        if (!add_read(planner, &shelf->items[i], tier, stretch, err)) return false;
+        if (!add_read(planner, &level->items[i], tier, stretch, err)) return false;
     }
     return true;
 }
 
 static bool read_stretch(struct planner *planner, struct stretch stretch, struct error *err) {
-    const struct snapshot *snapshot = planner->order->snapshot;
+    const struct snapshot *snapshot = planner->options->snapshot;
     const struct run *run = stretch.begin->run;
     for (const struct piece *piece = stretch.begin; piece < stretch.end; piece++)
         stretch.tiers |= 1U << piece->tier;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        if (!add_reads(planner, (run ? &run->stack : &snapshot->stream)->tiers[tier], tier, stretch,
-                       err))
+        if (!add_reads(planner, (run ? &run->levels : &snapshot->stream)->tiers[tier], tier,
+                       stretch, err))
             return false;
     return run ? list_push(&planner->plan->runs, run, err)
                : add_reads(planner, snapshot->fresh, TIER_MINUTE, stretch, err);
@@ -234,10 +235,10 @@ static void list_runs_once(struct plan *plan) {
     plan->runs.count = kept;
 }
 
-bool plan_make(struct plan *plan, const struct plan_order *order, struct error *err) {
-    struct planner planner = {.order = order, .plan = plan};
-    plan->final = allocate(order->buckets->count, sizeof *plan->final, err);
-    bool ok = plan->final && list_reserve(&planner.pieces, order->buckets->count, err) &&
+bool plan_make(struct plan *plan, const struct plan_options *options, struct error *err) {
+    struct planner planner = {.options = options, .plan = plan};
+    plan->final = allocate(options->buckets->count, sizeof *plan->final, err);
+    bool ok = plan->final && list_reserve(&planner.pieces, options->buckets->count, err) &&
               cut_pieces(&planner, err);
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {

@@ -23,7 +23,7 @@ struct read {
     bool one_bucket; /* all the slots fall in the same, which buckets[0] then is too */
 };
 
-struct plan_order {
+struct plan_options {
     const struct snapshot *snapshot;
     const struct buckets *buckets;
     const struct source *source;
@@ -42,5 +42,5 @@ struct plan {
 
 /* Fails with ERR_EXPIRED, ERR_NOT_FINAL, ERR_UNAVAILABLE or ERR_NOT_FOUND if the source can't
  * answer. */
-bool plan_make(struct plan *plan, const struct plan_order *order, struct error *err);
+bool plan_make(struct plan *plan, const struct plan_options *options, struct error *err);
 void plan_free(struct plan *plan);

@@ -175,14 +175,14 @@ static bool review_invalid(const struct review *review, struct error *err) {
     const struct span range = review->run->spec.range;
     const int64_t window = window_seconds(review->run->spec.grain);
     int64_t compared_to = range.from;
-    for (size_t r = run_list_reign_from(list, range.from);
-         r < list->reigns.count && list->reigns.items[r].span.from < range.to &&
+    for (size_t r = run_list_span_from(list, range.from);
+         r < list->timeline.count && list->timeline.items[r].span.from < range.to &&
          !review->warnings->messages[WARN_REINSTATED];
          r++) {
-        const struct reign *reign = &list->reigns.items[r];
-        const struct run *earlier = run_list_numbered(list, reign->run);
-        const struct span span = {max_i64(round_down(reign->span.from, window), compared_to),
-                                  min_i64(round_up(reign->span.to, window), range.to)};
+        const struct run_span *in_force = &list->timeline.items[r];
+        const struct run *earlier = run_list_numbered(list, in_force->run);
+        const struct span span = {max_i64(round_down(in_force->span.from, window), compared_to),
+                                  min_i64(round_up(in_force->span.to, window), range.to)};
         if (!earlier->totals[MEASURE_INVALID] || span.from >= span.to) continue;
         if (!compare_invalid(review, earlier, span, err)) return false;
         compared_to = span.to;

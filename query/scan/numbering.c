@@ -27,19 +27,20 @@ static bool charge(struct numbering *numbering, size_t values_before, size_t mor
     return true;
 }
 
-static bool read_value(const struct numbering *numbering, const struct view *view, uint32_t code,
-                       char room[LONGEST_VALUE], struct text *value, struct error *err) {
-    if (!dictionary_value(&view->dictionaries[numbering->dimension], code, value, err))
+static bool read_value(const struct numbering *numbering, const struct open_segment *opened,
+                       uint32_t code, char room[LONGEST_VALUE], struct text *value,
+                       struct error *err) {
+    if (!dictionary_value(&opened->dictionaries[numbering->dimension], code, value, err))
         return false;
     *value = apply_case(numbering->letter_case, *value, room);
     return true;
 }
 
-bool numbering_add(struct numbering *numbering, const struct view *view, uint32_t code,
+bool numbering_add(struct numbering *numbering, const struct open_segment *opened, uint32_t code,
                    uint32_t *number, struct error *err) {
     struct text value;
     char room[LONGEST_VALUE];
-    if (!read_value(numbering, view, code, room, &value, err)) return false;
+    if (!read_value(numbering, opened, code, room, &value, err)) return false;
     pthread_mutex_lock(&numbering->lock);
     const size_t before = numbering->values.texts.count;
     const bool ok =
@@ -48,10 +49,10 @@ bool numbering_add(struct numbering *numbering, const struct view *view, uint32_
     return ok;
 }
 
-static bool number_all(struct numbering *numbering, const struct view *view, uint32_t **numbers,
-                       struct error *err) {
+static bool number_all(struct numbering *numbering, const struct open_segment *opened,
+                       uint32_t **numbers, struct error *err) {
     enum { STEP = 64 };
-    const uint32_t count = view->dictionaries[numbering->dimension].count;
+    const uint32_t count = opened->dictionaries[numbering->dimension].count;
     const size_t before = numbering->values.texts.count;
     *numbers = allocate_raw(count, sizeof **numbers, err);
     bool ok = *numbers != NULL;
@@ -60,7 +61,7 @@ static bool number_all(struct numbering *numbering, const struct view *view, uin
         struct text values[STEP];
         char rooms[STEP][LONGEST_VALUE];
         for (uint32_t i = 0; ok && i < step; i++) {
-            ok = read_value(numbering, view, first + i, rooms[i], &values[i], err);
+            ok = read_value(numbering, opened, first + i, rooms[i], &values[i], err);
             if (ok) interner_prefetch(&numbering->values, values[i]);
         }
         for (uint32_t i = 0; ok && i < step; i++)
@@ -74,9 +75,9 @@ bool numbering_fill(struct numbering *numbering, const struct plan *plan, struct
     bool ok = numbering->by_read != NULL;
     while (ok && numbering->read_count < plan->reads.count) {
         struct segment *segment = plan->reads.items[numbering->read_count].segment;
-        struct view *view;
-        if (!segment_open(segment, &view, err)) return false;
-        ok = number_all(numbering, view, &numbering->by_read[numbering->read_count++], err);
+        struct open_segment *opened;
+        if (!segment_open(segment, &opened, err)) return false;
+        ok = number_all(numbering, opened, &numbering->by_read[numbering->read_count++], err);
         segment_close(segment);
     }
     return ok;

@@ -29,7 +29,7 @@ void numbering_init(struct numbering *numbering, const struct schema *schema, un
 void numbering_free(struct numbering *numbering);
 
 /* Numbers a value when a scan first meets it. */
-bool numbering_add(struct numbering *numbering, const struct view *view, uint32_t code,
+bool numbering_add(struct numbering *numbering, const struct open_segment *opened, uint32_t code,
                    uint32_t *number, struct error *err);
 /* Numbers all the plan's values before the scan. When it will meet most of very many, that is ten
  * times as fast, since they come in order and no thread waits for another. */

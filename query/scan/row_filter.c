@@ -52,9 +52,10 @@ static bool use_index(struct row_filter *filter, const struct dictionary *dictio
 }
 
 static bool add_filter(struct row_filter *rows, const struct filter *filter,
-                       const struct schema *schema, const struct view *view, struct error *err) {
+                       const struct schema *schema, const struct open_segment *opened,
+                       struct error *err) {
     const unsigned dimension = filter->field - ID_KINDS;
-    const struct dictionary *dictionary = &view->dictionaries[dimension];
+    const struct dictionary *dictionary = &opened->dictionaries[dimension];
     const enum letter_case letter_case = field_case(schema, filter->field);
     struct bits *earlier = rows->codes[dimension],
                 *codes = allocate(set_count(dictionary), sizeof *codes, err);
@@ -79,13 +80,13 @@ static bool add_filter(struct row_filter *rows, const struct filter *filter,
 }
 
 bool row_filter_make(struct row_filter *filter, const struct filters *filters,
-                     const struct schema *schema, const struct read *read, const struct view *view,
-                     struct error *err) {
+                     const struct schema *schema, const struct read *read,
+                     const struct open_segment *opened, struct error *err) {
     *filter = (struct row_filter){.checks_slots = read->slots != read->segment->info.slots,
                                   .slots = {{read->slots}}};
     for (size_t i = 0; i < filters->count; i++)
         if (!field_is_id(filters->items[i].field) &&
-            !add_filter(filter, &filters->items[i], schema, view, err))
+            !add_filter(filter, &filters->items[i], schema, opened, err))
             return false;
     return true;
 }
@@ -96,7 +97,7 @@ void row_filter_free(struct row_filter *filter) {
     *filter = (struct row_filter){0};
 }
 
-struct bits row_filter_rows(const struct row_filter *filter, const struct view *view,
+struct bits row_filter_rows(const struct row_filter *filter, const struct open_segment *opened,
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
     uint32_t values[BLOCK_ROOM];
@@ -108,9 +109,9 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct view *
         column_decode(&block->slots, values);
         kernels->keep_members(values, block->rows, &filter->slots, &rows);
     }
-    for (unsigned d = 0; d < view->table.dimensions && bits_any(&rows); d++) {
+    for (unsigned d = 0; d < opened->table.dimensions && bits_any(&rows); d++) {
         if (!filter->codes[d]) continue;
-        const uint32_t code_count = view->dictionaries[d].count;
+        const uint32_t code_count = opened->dictionaries[d].count;
         column_decode(&block->dimensions[d], values);
         if (code_count <= BLOCK_VALUES) {
             kernels->keep_members(values, block->rows, filter->codes[d], &rows);

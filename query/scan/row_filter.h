@@ -15,10 +15,10 @@ struct row_filter {
 
 /* The caller calls row_filter_free even after a failure. */
 bool row_filter_make(struct row_filter *filter, const struct filters *filters,
-                     const struct schema *schema, const struct read *read, const struct view *view,
-                     struct error *err);
+                     const struct schema *schema, const struct read *read,
+                     const struct open_segment *opened, struct error *err);
 void row_filter_free(struct row_filter *filter);
 
 /* The rows of `block` that pass. */
-struct bits row_filter_rows(const struct row_filter *filter, const struct view *view,
+struct bits row_filter_rows(const struct row_filter *filter, const struct open_segment *opened,
                             const struct block *block);

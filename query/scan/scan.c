@@ -17,7 +17,7 @@ enum {
 
 /* One pass over the plan. */
 struct work {
-    const struct scan_order *order;
+    const struct scan_options *options;
     struct scan *scan;
     struct tasks tasks;
 
@@ -33,8 +33,8 @@ static void free_work(struct work *work) {
     free(work->tasks.list.items);
 }
 
-static bool check_time(const struct scan_order *order, struct error *err) {
-    return clock_steady_ms() <= order->deadline_ms ||
+static bool check_time(const struct scan_options *options, struct error *err) {
+    return clock_steady_ms() <= options->deadline_ms ||
            error_set(err, ERR_TIMEOUT, "the query ran past limits.query_seconds; ask for less");
 }
 
@@ -54,29 +54,30 @@ static bool needs_more_than_accounts(const struct query *query) {
 }
 
 static bool make_tasks(struct work *work, struct error *err) {
-    const struct scan_order *order = work->order;
+    const struct scan_options *options = work->options;
     const struct id_filter *ids = &work->scan->ids;
-    for (size_t i = 0; ids->ranges.count && i < order->plan->reads.count; i++) {
-        const struct read *read = &order->plan->reads.items[i];
-        if (order->quick && !segment_is_warm(read->segment)) return too_slow(err);
-        if (!check_time(order, err) ||
+    for (size_t i = 0; ids->ranges.count && i < options->plan->reads.count; i++) {
+        const struct read *read = &options->plan->reads.items[i];
+        if (options->quick && !segment_is_warm(read->segment)) return too_slow(err);
+        if (!check_time(options, err) ||
             !tasks_add(&work->tasks, read, ids, work->scan->uses_rollups, err))
             return false;
-        if (order->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+        if (options->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
             return too_slow(err);
     }
     return true;
 }
 
 static bool number_many_values(const struct work *work, struct error *err) {
-    for (unsigned d = 0; d < work->order->schema->dimensions.count; d++) {
+    for (unsigned d = 0; d < work->options->schema->dimensions.count; d++) {
         const uint64_t codes = work->tasks.all_codes[d];
-        if (!groups_by(work->order->query, ID_KINDS + d) || work->tasks.most_codes[d] < MANY_CODES)
+        if (!groups_by(work->options->query, ID_KINDS + d) ||
+            work->tasks.most_codes[d] < MANY_CODES)
             continue;
-        if (work->order->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
+        if (work->options->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
             return too_slow(err);
         if (codes <= min_u64(CODES_PER_ROW * work->tasks.sure_rows, MOST_CODES_AHEAD) &&
-            !numbering_fill(&work->scan->numberings[d], work->order->plan, err))
+            !numbering_fill(&work->scan->numberings[d], work->options->plan, err))
             return false;
     }
     return true;
@@ -90,27 +91,27 @@ static uint32_t expected_values(const struct work *work, unsigned dimension) {
 }
 
 static struct group_shape shape_groups(const struct work *work) {
-    const struct scan_order *order = work->order;
-    const struct query *query = order->query;
+    const struct scan_options *options = work->options;
+    const struct query *query = options->query;
     struct group_shape shape = {.keys = 1 + query->group_count,
-                                .measures = order->schema->measures.count,
-                                .bounds = {(uint32_t)order->bucket_count},
+                                .measures = options->schema->measures.count,
+                                .bounds = {(uint32_t)options->bucket_count},
                                 .expected_rows = work->tasks.sure_rows,
-                                .most_groups = order->most_groups,
-                                .allowance = order->allowance};
+                                .most_groups = options->most_groups,
+                                .allowance = options->allowance};
     for (unsigned g = 0; g < query->group_count; g++) {
         const unsigned field = query->groups[g];
-        shape.bounds[1 + g] = field_is_id(field) ? catalog_count(order->catalog, field)
+        shape.bounds[1 + g] = field_is_id(field) ? catalog_count(options->catalog, field)
                                                  : expected_values(work, field - ID_KINDS);
     }
     return shape;
 }
 
 static bool run_tasks(struct work *work, struct scanner **scanner, struct error *err) {
-    if (!scanner_create(work->scan, work->order->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err))
+    if (!scanner_create(work->scan, work->options->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err))
         return false;
     for (size_t task; !work->failed && (task = work->next_task++) < work->tasks.list.count;)
-        if (!check_time(work->order, err) ||
+        if (!check_time(work->options, err) ||
             !scanner_run(*scanner, &work->tasks.list.items[task], err))
             return false;
     return true;
@@ -125,11 +126,11 @@ static void take_part(void *context) {
 }
 
 static bool run_threads(struct work *work, struct error *err) {
-    const struct scan_order *order = work->order;
+    const struct scan_options *options = work->options;
     const uint64_t threads =
         min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
-                min_u64(pool_size(order->helpers) + 1, MOST_THREADS));
-    pool_share(order->helpers, order->quick || !threads ? 0 : (unsigned)threads - 1, take_part,
+                min_u64(pool_size(options->helpers) + 1, MOST_THREADS));
+    pool_share(options->helpers, options->quick || !threads ? 0 : (unsigned)threads - 1, take_part,
                work);
     if (work->failed) *err = work->error;
     return !work->failed;
@@ -144,21 +145,21 @@ static bool sum_groups(struct work *work, struct groups *out, struct error *err)
     for (unsigned i = 1; i < work->thread_count; i++)
         if (!groups_merge(out, scanner_groups(work->scanners[i]), err)) return false;
     return groups_list(out, err) &&
-           (!work->order->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
+           (!work->options->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
 }
 
 static bool is_worth_a_shortlist(const struct work *work) {
-    const struct query *query = work->order->query;
+    const struct query *query = work->options->query;
     return query->kind == QUERY_TOP && query->groups[0] == ID_AD && !work->scan->ids.ads &&
-           min_u64(catalog_count(work->order->catalog, ID_AD), work->tasks.entries) >=
+           min_u64(catalog_count(work->options->catalog, ID_AD), work->tasks.entries) >=
                FEWEST_ADS_TO_SHORTLIST;
 }
 
 static bool run_round(const struct work *plain, struct shortlist *list, struct error *err) {
-    struct work work = {.order = plain->order, .scan = plain->scan, .tasks = plain->tasks};
+    struct work work = {.options = plain->options, .scan = plain->scan, .tasks = plain->tasks};
     bool ok = run_threads(&work, err);
     for (unsigned i = 0; ok && i < work.thread_count; i++)
-        ok = rows_append(&list->hopefuls, scanner_hopefuls(work.scanners[i]), err);
+        ok = rows_append(&list->candidates, scanner_candidates(work.scanners[i]), err);
     work.tasks.list.items = NULL;
     free_work(&work);
     return ok;
@@ -166,7 +167,7 @@ static bool run_round(const struct work *plain, struct shortlist *list, struct e
 
 /* Sets `ads` to those that could be in the top list, or leaves it NULL if that is too many. */
 static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, struct error *err) {
-    struct shortlist list = {.plan = work->order->plan, .size = work->order->query->top_size};
+    struct shortlist list = {.plan = work->options->plan, .size = work->options->query->top_size};
     shortlist_first_round(&list, work->tasks.pages_by_width);
     work->scan->shortlist = &list;
     bool ok = true;
@@ -174,7 +175,7 @@ static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, stru
         ok = run_round(work, &list, err) && shortlist_next_round(&list, &another, err);
     work->scan->shortlist = NULL;
     ok = ok && shortlist_ads(&list, ads, err);
-    rows_free(&list.hopefuls);
+    rows_free(&list.candidates);
     return ok || err->code == ERR_TOO_LARGE;
 }
 
@@ -185,25 +186,27 @@ static bool narrow_to_shortlist(struct work *work, struct error *err) {
     free(work->tasks.list.items);
     work->tasks = (struct tasks){0};
     id_filter_free(&work->scan->ids);
-    return id_filter_make(&work->scan->ids, &work->order->query->filters, ads, work->order->catalog,
-                          err) &&
+    return id_filter_make(&work->scan->ids, &work->options->query->filters, ads,
+                          work->options->catalog, err) &&
            make_tasks(work, err);
 }
 
-bool scan_run(const struct scan_order *order, struct sums *sums, struct error *err) {
+bool scan_run(const struct scan_options *options, struct sums *sums, struct error *err) {
     struct scan *scan = &sums->scan;
-    scan->query = order->query;
-    scan->schema = order->schema;
-    scan->uses_rollups = !needs_more_than_accounts(order->query);
-    scan->plan = order->plan;
-    for (unsigned d = 0; d < order->schema->dimensions.count; d++)
-        numbering_init(&scan->numberings[d], order->schema, d, order->allowance);
-    struct work work = {
-        .order = order, .scan = scan, .tasks = {.ranked_measure = order->query->sort_measure}};
-    const bool ok = id_filter_make(&scan->ids, &order->query->filters, NULL, order->catalog, err) &&
-                    make_tasks(&work, err) &&
-                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
-                    sum_groups(&work, &sums->groups, err);
+    scan->query = options->query;
+    scan->schema = options->schema;
+    scan->uses_rollups = !needs_more_than_accounts(options->query);
+    scan->plan = options->plan;
+    for (unsigned d = 0; d < options->schema->dimensions.count; d++)
+        numbering_init(&scan->numberings[d], options->schema, d, options->allowance);
+    struct work work = {.options = options,
+                        .scan = scan,
+                        .tasks = {.ranked_measure = options->query->sort_measure}};
+    const bool ok =
+        id_filter_make(&scan->ids, &options->query->filters, NULL, options->catalog, err) &&
+        make_tasks(&work, err) &&
+        (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
+        sum_groups(&work, &sums->groups, err);
     free_work(&work);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include "query/scan/scanner.h"
 #include "storage/base/threads/pool.h"
 
-struct scan_order {
+struct scan_options {
     const struct query *query;
     const struct schema *schema;
     const struct catalog *catalog;
@@ -24,5 +24,5 @@ struct sums {
 };
 
 /* `sums` must be zeroed, and not move. The caller calls sums_free even after a failure. */
-bool scan_run(const struct scan_order *order, struct sums *sums, struct error *err);
+bool scan_run(const struct scan_options *options, struct sums *sums, struct error *err);
 void sums_free(struct sums *sums);

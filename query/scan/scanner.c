@@ -5,14 +5,14 @@
 struct scanner {
     struct scan *scan;
     struct groups groups;
-    struct rows hopefuls;
+    struct rows candidates;
     unsigned first_measure, end_measure; /* those that it sums */
     uint64_t blocks_left;
     bool groups_by_value;
 
     /* The segment in hand. */
     const struct read *read;
-    struct view *view;
+    struct open_segment *opened;
     const struct table *table;
     uint64_t least_sum; /* in a round of a shortlist: of the entries to read */
     bool by_entry;      /* all the rows of an ad fall in one group */
@@ -41,7 +41,7 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
     for (unsigned k = 0; k < MOST_KEYS; k++) scanner->out.key[k] = scanner->keys[k];
     for (unsigned m = 0; m < MOST_MEASURES; m++) scanner->out.measure[m] = scanner->sums[m];
-    scanner->hopefuls = shortlist_no_hopefuls();
+    scanner->candidates = shortlist_no_candidates();
     scanner->first_measure = scan->shortlist ? scan->query->sort_measure : 0;
     scanner->end_measure = scan->shortlist ? scanner->first_measure + 1 : scan->shape.measures;
     if (!scan->shortlist && !groups_init(&scanner->groups, &scan->shape, err)) {
@@ -54,7 +54,9 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
 
 struct groups *scanner_groups(struct scanner *scanner) { return &scanner->groups; }
 
-const struct rows *scanner_hopefuls(const struct scanner *scanner) { return &scanner->hopefuls; }
+const struct rows *scanner_candidates(const struct scanner *scanner) {
+    return &scanner->candidates;
+}
 
 static void leave_segment(struct scanner *scanner) {
     if (!scanner->read) return;
@@ -70,14 +72,14 @@ void scanner_free(struct scanner *scanner) {
     if (!scanner) return;
     leave_segment(scanner);
     groups_free(&scanner->groups);
-    rows_free(&scanner->hopefuls);
+    rows_free(&scanner->candidates);
     free(scanner);
 }
 
 static bool enter_segment(struct scanner *scanner, const struct read *read, struct error *err) {
     const struct scan *scan = scanner->scan;
     leave_segment(scanner);
-    if (!segment_open(read->segment, &scanner->view, err)) return false;
+    if (!segment_open(read->segment, &scanner->opened, err)) return false;
     scanner->read = read;
     scanner->table = NULL;
     scanner->by_entry = read->one_bucket && !scanner->groups_by_value;
@@ -91,13 +93,13 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
             scanner->value_numbers[d] = scan->numberings[d].by_read[read - scan->plan->reads.items];
             continue;
         }
-        const size_t codes = scanner->view->dictionaries[d].count;
+        const size_t codes = scanner->opened->dictionaries[d].count;
         scanner->value_numbers[d] = allocate_raw(codes, sizeof(uint32_t), err);
         if (!scanner->value_numbers[d]) return false;
         memset(scanner->value_numbers[d], 0xFF, codes * sizeof(uint32_t)); /* NOT_NUMBERED */
     }
     return row_filter_make(&scanner->filter, &scan->query->filters, scan->schema, read,
-                           scanner->view, err);
+                           scanner->opened, err);
 }
 
 static bool spend_block(struct scanner *scanner, struct error *err) {
@@ -108,13 +110,13 @@ static bool load_block(struct scanner *scanner, uint32_t number, struct error *e
     if (scanner->block.number == number) return true;
     scanner->block.number = number;
     scanner->passing = (struct bits){0};
-    if (scanner->filter.blocks && scanner->table == &scanner->view->table &&
+    if (scanner->filter.blocks && scanner->table == &scanner->opened->table &&
         !roaring_bitmap_contains(scanner->filter.blocks, number))
         return true;
     if (!spend_block(scanner, err) ||
         !table_read_block(scanner->table, number, &scanner->block, err))
         return false;
-    scanner->passing = row_filter_rows(&scanner->filter, scanner->view, &scanner->block);
+    scanner->passing = row_filter_rows(&scanner->filter, scanner->opened, &scanner->block);
     return true;
 }
 
@@ -162,7 +164,7 @@ static bool add_entry_sums(struct scanner *scanner, struct entries entries, stru
         return shortlist_offer(scanner->scan->shortlist, scanner->read,
                                scanner->page.ids[ID_AD] + entries.first,
                                scanner->sums[query->sort_measure] + entries.first,
-                               entries.end - entries.first, &scanner->hopefuls, err);
+                               entries.end - entries.first, &scanner->candidates, err);
     struct rows out = rows_slice(&scanner->out, entries.first, entries.end);
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = scanner->read->buckets[0];
     for (unsigned g = 0; g < query->group_count; g++)
@@ -179,14 +181,15 @@ struct picks {
 static bool pick_values(struct scanner *scanner, unsigned dimension, const struct picks *picks,
                         uint32_t *restrict out, struct error *err) {
     uint32_t *numbers = scanner->value_numbers[dimension];
-    const uint32_t code_count = scanner->view->dictionaries[dimension].count;
+    const uint32_t code_count = scanner->opened->dictionaries[dimension].count;
     uint32_t codes[BLOCK_ROOM];
     column_decode(&scanner->block.dimensions[dimension], codes);
     for (unsigned i = 0; i < picks->count; i++) {
         const uint32_t code = codes[picks->rows[i]];
-        if (code >= code_count) return sealed_damaged(&scanner->view->file, "bad code", err);
+        if (code >= code_count)
+            return checked_file_damaged(&scanner->opened->file, "bad code", err);
         if (numbers[code] == NOT_NUMBERED &&
-            !numbering_add(&scanner->scan->numberings[dimension], scanner->view, code,
+            !numbering_add(&scanner->scan->numberings[dimension], scanner->opened, code,
                            &numbers[code], err))
             return false;
         out[i] = numbers[code];
@@ -285,8 +288,8 @@ static bool choose_for_round(const struct scanner *scanner, struct bits *entries
 /* The accounts that are read from the rollup. */
 static void drop_rolled_up(const struct scanner *scanner, struct bits *entries) {
     const struct directory_page *page = &scanner->page;
-    for (uint32_t i = 0; i < scanner->view->rollup.entries; i++) {
-        const uint32_t account = view_rolled_up_account(scanner->view, i);
+    for (uint32_t i = 0; i < scanner->opened->rollup.entries; i++) {
+        const uint32_t account = open_segment_rolled_up_account(scanner->opened, i);
         if (account < page->ids[ID_ACCOUNT][0] || account > page->ids[ID_ACCOUNT][page->count - 1])
             continue;
         *entries = bits_and(
@@ -307,7 +310,7 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     if (!bits_any(&wanted)) return true;
     if (!table_decode_page(scanner->table, page, err)) return false;
     wanted = bits_and(wanted, id_filter_entries(&scanner->scan->ids, page));
-    if (scanner->scan->uses_rollups && scanner->table == &scanner->view->table)
+    if (scanner->scan->uses_rollups && scanner->table == &scanner->opened->table)
         drop_rolled_up(scanner, &wanted);
 
     const bool sums_suffice =
@@ -325,7 +328,8 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
 
 bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err) {
     if (task->read != scanner->read && !enter_segment(scanner, task->read, err)) return false;
-    const struct table *table = task->in_rollup ? &scanner->view->rollup : &scanner->view->table;
+    const struct table *table =
+        task->in_rollup ? &scanner->opened->rollup : &scanner->opened->table;
     if (table != scanner->table) scanner->block.number = NOT_READ;
     scanner->table = table;
     for (uint32_t page = task->first_page; page < task->end_page && !scanner->filter.passes_nothing;

@@ -32,6 +32,6 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
                     struct error *err);
 bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err);
 struct groups *scanner_groups(struct scanner *scanner);
-const struct rows *scanner_hopefuls(const struct scanner *scanner);
+const struct rows *scanner_candidates(const struct scanner *scanner);
 /* Accepts NULL. */
 void scanner_free(struct scanner *scanner);

@@ -4,7 +4,7 @@
 
 enum {
     WHOLE_SHARE = 1 << 16,
-    MOST_HOPEFULS = 256 << 10,
+    MOST_CANDIDATES = 256 << 10,
     ROUND_STEP = 16,
     LAST_ROUND_REACH = 256,
     MOST_COPIES = 8
@@ -17,7 +17,7 @@ void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
     for (uint64_t seen = pages[width]; width > 1 && seen < enough;) seen += pages[--width];
     list->least = UINT64_C(1) << (width - 1);
     list->beyond = UINT64_MAX;
-    list->hopefuls = shortlist_no_hopefuls();
+    list->candidates = shortlist_no_candidates();
 }
 
 /* Shares go mostly by size, but a small read gets enough to keep its crowd of ads off the list. */
@@ -31,7 +31,7 @@ uint64_t shortlist_threshold(const struct shortlist *list, const struct read *re
 bool shortlist_offer(const struct shortlist *list, const struct read *read, const uint32_t *ads,
                      const uint64_t *sums, size_t count, struct rows *found, struct error *err) {
     const uint64_t threshold = shortlist_threshold(list, read);
-    if (list->hopefuls.count + found->count > MOST_HOPEFULS)
+    if (list->candidates.count + found->count > MOST_CANDIDATES)
         return error_set(err, ERR_TOO_LARGE, "too many ads are level");
     if (!rows_reserve(found, count, err)) return false;
     for (size_t i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ bool shortlist_offer(const struct shortlist *list, const struct read *read, cons
 }
 
 static bool raise_bar(struct shortlist *list, struct error *err) {
-    struct rows by_ad = list->hopefuls, totals = {.keys = 1, .measures = 1};
+    struct rows by_ad = list->candidates, totals = {.keys = 1, .measures = 1};
     struct sorter sorter = {0};
     by_ad.keys = 1;
     const bool ok =
@@ -69,11 +69,11 @@ bool shortlist_next_round(struct shortlist *list, bool *another, struct error *e
 }
 
 bool shortlist_ads(const struct shortlist *list, roaring_bitmap_t **ads, struct error *err) {
-    const struct rows *hopefuls = &list->hopefuls;
+    const struct rows *candidates = &list->candidates;
     *ads = roaring_bitmap_create();
-    for (size_t i = 0; *ads && i < hopefuls->count; i++)
-        if (hopefuls->measure[0][i] >=
-            shortlist_threshold(list, &list->plan->reads.items[hopefuls->key[1][i]]))
-            roaring_bitmap_add(*ads, hopefuls->key[0][i]);
+    for (size_t i = 0; *ads && i < candidates->count; i++)
+        if (candidates->measure[0][i] >=
+            shortlist_threshold(list, &list->plan->reads.items[candidates->key[1][i]]))
+            roaring_bitmap_add(*ads, candidates->key[0][i]);
     return *ads || error_nomem(err);
 }

@@ -20,7 +20,7 @@ struct shortlist {
     unsigned size; /* the N */
     uint64_t bar;
     uint64_t least, beyond; /* this round reads the ads whose bound is in [least, beyond) */
-    struct rows hopefuls;   /* an ad and a read's number, and its sum there */
+    struct rows candidates; /* an ad and a read's number, and its sum there */
 };
 
 /* `pages[w]` is how many directory pages have a bound of w bits. */
@@ -31,11 +31,12 @@ uint64_t shortlist_threshold(const struct shortlist *list, const struct read *re
  * level that the list is no longer short. */
 bool shortlist_offer(const struct shortlist *list, const struct read *read, const uint32_t *ads,
                      const uint64_t *sums, size_t count, struct rows *found, struct error *err);
-/* Once all threads' finds are in `hopefuls`: raises the bar, and says if there is another round. */
+/* Once all threads' finds are in `candidates`: raises the bar, and says if there is another round.
+ */
 bool shortlist_next_round(struct shortlist *list, bool *another, struct error *err);
 /* The ads that are still in the running. The caller frees them. */
 bool shortlist_ads(const struct shortlist *list, roaring_bitmap_t **ads, struct error *err);
 
-static inline struct rows shortlist_no_hopefuls(void) {
+static inline struct rows shortlist_no_candidates(void) {
     return (struct rows){.keys = 2, .measures = 1};
 }

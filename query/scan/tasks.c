@@ -37,10 +37,10 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
 }
 
 /* `range` is of whole accounts. Sets `any` if one of them is rolled up. */
-static bool add_around_rollup(struct cutter *cutter, const struct view *view,
+static bool add_around_rollup(struct cutter *cutter, const struct open_segment *opened,
                               struct key_range range, bool *any, struct error *err) {
-    for (uint32_t i = 0; i < view->rollup.entries; i++) {
-        const uint32_t account = view_rolled_up_account(view, i);
+    for (uint32_t i = 0; i < opened->rollup.entries; i++) {
+        const uint32_t account = open_segment_rolled_up_account(opened, i);
         if (account < range.first.account || account > range.last.account) continue;
         *any = true;
         if (account > range.first.account &&
@@ -53,32 +53,32 @@ static bool add_around_rollup(struct cutter *cutter, const struct view *view,
     return add_range(cutter, range, err);
 }
 
-static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct view *view,
+static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct open_segment *opened,
                          const struct id_filter *ids, bool uses_rollups, struct error *err) {
     const roaring_bitmap_t *ads = NULL;
-    if (ids->ads && !view_ads(view, &ads, err)) return false;
+    if (ids->ads && !open_segment_ads(opened, &ads, err)) return false;
     if (ads && !roaring_bitmap_intersect(ads, ids->ads)) return true;
-    for (unsigned d = 0; d < view->table.dimensions; d++) {
-        tasks->most_codes[d] = max_u32(tasks->most_codes[d], view->dictionaries[d].count);
-        tasks->all_codes[d] += view->dictionaries[d].count;
+    for (unsigned d = 0; d < opened->table.dimensions; d++) {
+        tasks->most_codes[d] = max_u32(tasks->most_codes[d], opened->dictionaries[d].count);
+        tasks->all_codes[d] += opened->dictionaries[d].count;
     }
-    struct cutter cutter = {tasks, read, &view->table, false, 0};
+    struct cutter cutter = {tasks, read, &opened->table, false, 0};
     bool any_rolled_up = false;
     for (const struct key_range *range = ids->ranges.items;
          range < ids->ranges.items + ids->ranges.count; range++)
-        if (uses_rollups ? !add_around_rollup(&cutter, view, *range, &any_rolled_up, err)
+        if (uses_rollups ? !add_around_rollup(&cutter, opened, *range, &any_rolled_up, err)
                          : !add_range(&cutter, *range, err))
             return false;
-    cutter = (struct cutter){tasks, read, &view->rollup, true, 0};
+    cutter = (struct cutter){tasks, read, &opened->rollup, true, 0};
     return !any_rolled_up ||
            add_range(&cutter, (struct key_range){{0}, {0}}, err); /* it has one page */
 }
 
 bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,
                bool uses_rollups, struct error *err) {
-    struct view *view;
-    if (!segment_open(read->segment, &view, err)) return false;
-    const bool ok = add_tasks_in(tasks, read, view, ids, uses_rollups, err);
+    struct open_segment *opened;
+    if (!segment_open(read->segment, &opened, err)) return false;
+    const bool ok = add_tasks_in(tasks, read, opened, ids, uses_rollups, err);
     segment_close(read->segment);
     return ok;
 }

@@ -15,7 +15,7 @@ enum {
     MOST_INPUT_BYTES = 512 << 20,
 };
 
-struct tidy_job {
+struct compaction_job {
     struct segment_list inputs;
     bool folds, inputs_folded;
 };
@@ -47,19 +47,19 @@ static bool are_quiet(struct segment *const *segments, size_t count) {
 }
 
 /* How many of `sorted` to merge, from the first: 0, or 2 and more. */
-static size_t count_due(struct segment *const *sorted, size_t count, enum urge urge) {
+static size_t count_due(struct segment *const *sorted, size_t count, enum urgency urgency) {
     const uint64_t like_size = (uint64_t)LIKE_SIZE_RATIO * max_u32(sorted[0]->info.rows, TINY_ROWS);
-    const uint64_t largest = urge == AT_ONCE      ? UINT64_MAX
-                             : urge == WHEN_QUIET ? max_u64(like_size, CHEAP_ROWS)
-                                                  : like_size;
+    const uint64_t largest = urgency == AT_ONCE      ? UINT64_MAX
+                             : urgency == WHEN_QUIET ? max_u64(like_size, CHEAP_ROWS)
+                                                     : like_size;
     const size_t alike = count_fitting(sorted, count, largest);
-    return alike >= (urge == WHEN_CROWDED ? CROWD : 2) &&
-                   (urge != WHEN_QUIET || are_quiet(sorted, alike))
+    return alike >= (urgency == WHEN_CROWDED ? CROWD : 2) &&
+                   (urgency != WHEN_QUIET || are_quiet(sorted, alike))
                ? alike
                : 0;
 }
 
-static bool take(struct tidy_job *job, struct segment *const *segments, size_t count,
+static bool take(struct compaction_job *job, struct segment *const *segments, size_t count,
                  struct error *err) {
     for (size_t i = 0; i < count; i++)
         if (!segment_list_add(&job->inputs, segment_hold(segments[i]), err)) return false;
@@ -67,9 +67,10 @@ static bool take(struct tidy_job *job, struct segment *const *segments, size_t c
 }
 
 /* Chooses among those of `items` whose flag is the job's. */
-static bool choose_among(const struct shelved *items, size_t count, const struct search *search,
-                         struct tidy_job *job, struct error *err) {
-    const enum urge urge = search->urge;
+static bool choose_among(const struct level_entry *items, size_t count,
+                         const struct compaction_search *search, struct compaction_job *job,
+                         struct error *err) {
+    const enum urgency urgency = search->urgency;
     struct segment_list ready = {0}; /* borrows its segments */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
@@ -77,8 +78,8 @@ static bool choose_among(const struct shelved *items, size_t count, const struct
         if (items[i].folded != job->inputs_folded ||
             (search->largest_rows && segment->info.rows > search->largest_rows))
             continue;
-        if (urge == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
-                                (!job->folds || are_quiet(&segment, 1))))
+        if (urgency == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
+                                   (!job->folds || are_quiet(&segment, 1))))
             ok = list_push(&ready, segment, err);
     }
     list_sort(&ready, compare_rows);
@@ -86,105 +87,110 @@ static bool choose_among(const struct shelved *items, size_t count, const struct
         ok = take(job, ready.items, count_fitting(ready.items, ready.count, UINT64_MAX), err);
     for (size_t first = 0; ok && first + 1 < ready.count && !job->inputs.count; first++)
         ok = take(job, ready.items + first,
-                  count_due(ready.items + first, ready.count - first, urge), err);
+                  count_due(ready.items + first, ready.count - first, urgency), err);
     free(ready.items);
     return ok;
 }
 
 /* One past the last item whose rows go to the same output as those of item `begin`. */
-static size_t group_end(const struct shelf *shelf, const struct search *search, size_t begin) {
-    if (!search->folds) return shelf_partition_end(shelf, begin);
-    const int64_t start = window_start(search->tier, shelf->items[begin].partition, 0);
+static size_t group_end(const struct level *level, const struct compaction_search *search,
+                        size_t begin) {
+    if (!search->folds) return level_partition_end(level, begin);
+    const int64_t start = window_start(search->tier, level->items[begin].partition, 0);
     const int64_t end =
         min_i64(round_up(start + 1, partition_seconds(search->tier + 1)), search->ended_by);
-    return shelf_find(shelf, window_at(search->tier, end).partition);
+    return level_find(level, window_at(search->tier, end).partition);
 }
 
-static bool run_job(const struct tidy_job *job, const struct tidy_order *tidy,
-                    struct stack_edit *edit, struct error *err) {
-    const struct merge_order order = {.files = tidy->files,
-                                      .inputs = job->inputs.items,
-                                      .count = job->inputs.count,
-                                      .in_memory = tidy->in_memory,
-                                      .cancelled = tidy->cancelled,
-                                      .folds = job->folds};
+static bool run_job(const struct compaction_job *job,
+                    const struct compaction_options *compaction_options, struct levels_edit *edit,
+                    struct error *err) {
+    const struct merge_options options = {.files = compaction_options->files,
+                                          .inputs = job->inputs.items,
+                                          .count = job->inputs.count,
+                                          .in_memory = compaction_options->in_memory,
+                                          .cancelled = compaction_options->cancelled,
+                                          .folds = job->folds};
     struct segment *output;
-    bool ok = segments_merge(&order, &output, err) &&
-              stack_edit_add(edit, output, job->inputs_folded, err);
-    for (size_t i = 0; i < order.count; i++) {
-        struct segment *input = order.inputs[i];
+    bool ok = segments_merge(&options, &output, err) &&
+              levels_edit_add(edit, output, job->inputs_folded, err);
+    for (size_t i = 0; i < options.count; i++) {
+        struct segment *input = options.inputs[i];
         if (ok)
-            ok = job->folds ? stack_edit_set_folded(edit, input, true, err)
-                            : stack_edit_remove(edit, input, err);
+            ok = job->folds ? levels_edit_set_folded(edit, input, true, err)
+                            : levels_edit_remove(edit, input, err);
         else
             input->shunned_until_ms = max_i64(input->shunned_until_ms, clock_steady_ms() + SHUN_MS);
     }
     return ok;
 }
 
-static bool tidy_group(const struct shelved *items, size_t count, const struct search *search,
-                       const struct tidy_order *order, struct stack_edit *edit, struct error *err) {
+static bool compact_group(const struct level_entry *items, size_t count,
+                          const struct compaction_search *search,
+                          const struct compaction_options *options, struct levels_edit *edit,
+                          struct error *err) {
     bool ok = true;
     for (int folded = 0; ok && folded <= !search->folds; folded++) {
-        struct tidy_job job = {.folds = search->folds, .inputs_folded = folded};
+        struct compaction_job job = {.folds = search->folds, .inputs_folded = folded};
         ok = choose_among(items, count, search, &job, err) &&
-             (!job.inputs.count || run_job(&job, order, edit, err));
+             (!job.inputs.count || run_job(&job, options, edit, err));
         segment_list_free(&job.inputs);
     }
     return ok;
 }
 
-bool tidy_some(const struct shelf *shelf, struct search *search, const struct tidy_order *order,
-               struct stack_edit *edit, struct error *err) {
+bool compact_some(const struct level *level, struct compaction_search *search,
+                  const struct compaction_options *options, struct levels_edit *edit,
+                  struct error *err) {
     const int64_t deadline_ms = clock_steady_ms() + BATCH_MS;
-    for (size_t begin = shelf_find(shelf, search->from), end; begin < shelf->count; begin = end) {
-        const uint32_t partition = shelf->items[begin].partition;
-        if (stack_edit_is_empty(edit))
+    for (size_t begin = level_find(level, search->from), end; begin < level->count; begin = end) {
+        const uint32_t partition = level->items[begin].partition;
+        if (levels_edit_is_empty(edit))
             search->from = partition;
         else if (clock_steady_ms() >= deadline_ms)
             break;
         if (window_start(search->tier, partition + 1, 0) > search->ended_by) break;
-        end = group_end(shelf, search, begin);
+        end = group_end(level, search, begin);
         if ((search->folds || end - begin > 1) &&
-            !tidy_group(shelf->items + begin, end - begin, search, order, edit, err))
+            !compact_group(level->items + begin, end - begin, search, options, edit, err))
             return false;
     }
     return true;
 }
 
-bool tidy_stack(struct stack *stack, struct search search, struct segment_files *files,
-                struct error *err) {
+bool compact_levels(struct levels *levels, struct compaction_search search,
+                    struct segment_files *files, struct error *err) {
     bool ok = true;
     for (bool worked = true; ok && worked;) {
-        struct stack_edit edit = {0};
-        ok = tidy_some(stack->tiers[search.tier], &search, &(struct tidy_order){.files = files},
-                       &edit, err) &&
-             stack_apply(stack, &edit, err);
-        worked = !stack_edit_is_empty(&edit);
-        stack_edit_free(&edit);
+        struct levels_edit edit = {0};
+        ok = compact_some(levels->tiers[search.tier], &search,
+                          &(struct compaction_options){.files = files}, &edit, err) &&
+             levels_apply(levels, &edit, err);
+        worked = !levels_edit_is_empty(&edit);
+        levels_edit_free(&edit);
     }
     return ok;
 }
 
 static bool cut_segment(struct segment_files *files, struct segment *segment, struct span range,
-                        struct stack_edit *edit, struct error *err) {
+                        struct levels_edit *edit, struct error *err) {
     const struct segment_info *info = &segment->info;
-    struct merge_order order = {.files = files, .inputs = &segment, .count = 1};
+    struct merge_options options = {.files = files, .inputs = &segment, .count = 1};
     for (unsigned slot = 0; slot < partition_slots(info->tier); slot++) {
         const int64_t start = window_start(info->tier, info->partition, slot);
-        if (start >= range.from && start < range.to) order.dropped_slots |= UINT64_C(1) << slot;
+        if (start >= range.from && start < range.to) options.dropped_slots |= UINT64_C(1) << slot;
     }
-    if (!(info->slots & order.dropped_slots))
-        return stack_edit_set_folded(edit, segment, false, err);
+    if (!(info->slots & options.dropped_slots))
+        return levels_edit_set_folded(edit, segment, false, err);
     struct segment *rest = NULL;
-    return (!(info->slots & ~order.dropped_slots) || segments_merge(&order, &rest, err)) &&
-           stack_edit_add(edit, rest, false, err) && stack_edit_remove(edit, segment, err);
+    return (!(info->slots & ~options.dropped_slots) || segments_merge(&options, &rest, err)) &&
+           levels_edit_add(edit, rest, false, err) && levels_edit_remove(edit, segment, err);
 }
 
-bool cut_range(struct segment_files *files, const struct shelf *shelf, enum tier tier,
-               struct span range, struct stack_edit *edit, struct error *err) {
-    const size_t end = shelf_find(shelf, window_at(tier, range.to - 1).partition + 1);
-    for (size_t i = shelf_find(shelf, window_at(tier, range.from).partition); i < end; i++)
-        if (!cut_segment(files, shelf->items[i].segment, range, edit, err)) return false;
+bool cut_range(struct segment_files *files, const struct level *level, enum tier tier,
+               struct span range, struct levels_edit *edit, struct error *err) {
+    const size_t end = level_find(level, window_at(tier, range.to - 1).partition + 1);
+    for (size_t i = level_find(level, window_at(tier, range.from).partition); i < end; i++)
+        if (!cut_segment(files, level->items[i].segment, range, edit, err)) return false;
     return true;
 }

@@ -6,17 +6,19 @@
 
 enum { IDLE_MS = 250 };
 
-static bool do_next(struct store *store, struct search *search, bool *worked, struct error *err) {
-    const struct tidy_order order = {store->ledger.files, false, &store->upkeep_chore.stopping};
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    struct shelf *shelf = shelf_hold(snapshot->stream.tiers[search->tier]);
+static bool do_next(struct store *store, struct compaction_search *search, bool *worked,
+                    struct error *err) {
+    const struct compaction_options options = {store->versions.files, false,
+                                               &store->compactor_task.stopping};
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
+    struct level *level = level_hold(snapshot->stream.tiers[search->tier]);
     snapshot_release(snapshot); /* so that a long merge doesn't keep fresh segments in memory */
     struct change change = {0};
-    bool ok = tidy_some(shelf, search, &order, &change.stream, err);
-    *worked = !stack_edit_is_empty(&change.stream);
-    ok = ok && (!*worked || ledger_commit(&store->ledger, &change, NULL, err));
+    bool ok = compact_some(level, search, &options, &change.stream, err);
+    *worked = !levels_edit_is_empty(&change.stream);
+    ok = ok && (!*worked || versions_commit(&store->versions, &change, NULL, err));
     change_free(&change);
-    shelf_release(shelf);
+    level_release(level);
     return ok;
 }
 
@@ -27,14 +29,14 @@ static int64_t ended_by(const struct store *store, const struct snapshot *snapsh
     return idle ? clock_now() : min_i64(clock_now(), snapshot->newest_minute);
 }
 
-bool upkeep_step(void *context, bool *worked, struct error *err) {
+bool compactor_step(void *context, bool *worked, struct error *err) {
     struct store *store = context;
-    if (!ledger_check(&store->ledger, err)) return false;
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    if (!versions_check(&store->versions, err)) return false;
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
     const int64_t ended = ended_by(store, snapshot);
     snapshot_release(snapshot);
     /* The most pressing first. A tier is merged before it is folded, so that it folds in one go. */
-    struct search searches[] = {
+    struct compaction_search searches[] = {
         search_for_merges(TIER_MINUTE, WHEN_CROWDED, INT64_MAX),
         search_for_merges(TIER_HOUR, WHEN_CROWDED, INT64_MAX),
         search_for_merges(TIER_DAY, WHEN_CROWDED, INT64_MAX),
@@ -51,20 +53,20 @@ bool upkeep_step(void *context, bool *worked, struct error *err) {
     return ok;
 }
 
-static bool do_all(struct store *store, struct search search, struct error *err) {
+static bool do_all(struct store *store, struct compaction_search search, struct error *err) {
     for (bool worked = true; worked;)
         if (!do_next(store, &search, &worked, err)) return false;
     return true;
 }
 
-bool upkeep_finish(struct store *store, struct error *err) {
-    chore_pause(&store->upkeep_chore);
+bool compactor_finish(struct store *store, struct error *err) {
+    periodic_task_pause(&store->compactor_task);
     bool ok = true;
     for (enum tier tier = 0; ok && tier < TIER_COUNT; tier++)
         ok = (tier == TIER_DAY ||
               do_all(store, search_for_folds(tier, AT_ONCE, clock_now()), err)) &&
              do_all(store, search_for_merges(tier, AT_ONCE, INT64_MAX), err);
     for (bool worked = true; ok && worked;) ok = retention_step(store, &worked, err);
-    chore_resume(&store->upkeep_chore);
+    periodic_task_resume(&store->compactor_task);
     return ok && retention_expire_runs(store, err);
 }

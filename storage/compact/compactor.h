@@ -3,7 +3,7 @@
 
 #include "storage/parts.h"
 
-/* The upkeep chore's step; `store` is a struct store. */
-bool upkeep_step(void *store, bool *worked, struct error *err);
+/* The compaction task's step; `store` is a struct store. */
+bool compactor_step(void *store, bool *worked, struct error *err);
 /* Does all that could be due for the files there are now. */
-bool upkeep_finish(struct store *store, struct error *err);
+bool compactor_finish(struct store *store, struct error *err);

@@ -4,7 +4,7 @@
 
 #include "storage/parts.h"
 
-/* The flush chore's step; `store` is a struct store. */
+/* The flush task's step; `store` is a struct store. */
 bool flush_step(void *store, bool *worked, struct error *err);
 /* Moves all that has been written so far to files. */
 bool flush_all(struct store *store, struct error *err);

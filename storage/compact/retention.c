@@ -7,7 +7,7 @@ static bool expires_anything(const struct retention *retention) {
 /* The next commit saves the reading. */
 static struct retention_time read_clock(struct store *store, bool trusts_wall) {
     const struct retention_time time = retention_clock_read(&store->retention_clock, trusts_wall);
-    store->ledger.retention_time = time.reached;
+    store->versions.retention_time = time.reached;
     return time;
 }
 
@@ -24,7 +24,7 @@ static int64_t latest_time_seen(const struct snapshot *snapshot) {
 }
 
 void retention_start_clock(struct store *store, const struct snapshot *snapshot) {
-    const int64_t saved = store->saved_retention_time = store->ledger.retention_time;
+    const int64_t saved = store->saved_retention_time = store->versions.retention_time;
     retention_clock_init(&store->retention_clock,
                          saved >= EARLIEST_START ? saved : latest_time_seen(snapshot),
                          !expires_anything(&store->retention));
@@ -38,15 +38,15 @@ int64_t retention_lag(struct store *store, const struct snapshot *snapshot) {
 
 bool retention_accept_clock(struct store *store, struct error *err) {
     read_clock(store, true);
-    return ledger_commit(&store->ledger, &(struct change){0}, NULL, err);
+    return versions_commit(&store->versions, &(struct change){0}, NULL, err);
 }
 
 bool retention_save_clock(struct store *store, struct error *err) {
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
     const int64_t reached = read_clock(store, has_nothing_to_lose(snapshot)).reached;
     snapshot_release(snapshot);
     if (labs(reached - store->saved_retention_time) < HOUR_SECONDS) return true;
-    if (!ledger_commit(&store->ledger, &(struct change){0}, NULL, err)) return false;
+    if (!versions_commit(&store->versions, &(struct change){0}, NULL, err)) return false;
     store->saved_retention_time = reached;
     return true;
 }
@@ -62,43 +62,43 @@ static int64_t cutoff(struct store *store, const struct snapshot *snapshot, int6
     return max_i64(min_i64(now, newest) - kept_seconds, 0);
 }
 
-static int64_t first_start(const struct shelf *shelf, enum tier tier) {
-    return shelf->count ? window_start(tier, shelf->items[0].partition, 0) : INT64_MAX;
+static int64_t first_start(const struct level *level, enum tier tier) {
+    return level->count ? window_start(tier, level->items[0].partition, 0) : INT64_MAX;
 }
 
 /* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
  * nothing left in a finer tier that would still be folded into them. */
 static size_t count_expired(struct store *store, const struct snapshot *snapshot, enum tier tier) {
-    const struct shelf *shelf = snapshot->stream.tiers[tier];
+    const struct level *level = snapshot->stream.tiers[tier];
     int64_t limit = min_i64(cutoff(store, snapshot, store->retention.tier_seconds[tier]),
                             first_start(snapshot->fresh, TIER_MINUTE));
     for (enum tier finer = 0; finer < tier; finer++)
         limit = min_i64(limit, first_start(snapshot->stream.tiers[finer], finer));
-    const size_t old = shelf_find(shelf, window_at(tier, limit).partition);
+    const size_t old = level_find(level, window_at(tier, limit).partition);
     for (size_t i = 0; tier != TIER_DAY && i < old; i++)
-        if (!shelf->items[i].folded) return shelf_find(shelf, shelf->items[i].partition);
+        if (!level->items[i].folded) return level_find(level, level->items[i].partition);
     return old;
 }
 
 static bool commit_even_if_full(struct store *store, struct change *change, struct error *err) {
-    return ledger_commit(&store->ledger, change, NULL, err) ||
+    return versions_commit(&store->versions, change, NULL, err) ||
            (reserve_give_up(&store->reserve, err) &&
-            ledger_commit(&store->ledger, change, NULL, err));
+            versions_commit(&store->versions, change, NULL, err));
 }
 
 /* With the writer paused, no row can be settled against what is going, or slip in under the
  * floor. */
 static bool drop_due(struct store *store, enum tier tier, struct error *err) {
     writer_pause(&store->writer);
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
-    const struct shelf *shelf = snapshot->stream.tiers[tier];
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
+    const struct level *level = snapshot->stream.tiers[tier];
     const size_t count = count_expired(store, snapshot, tier);
     struct change change = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = stack_edit_remove(&change.stream, shelf->items[i].segment, err);
+        ok = levels_edit_remove(&change.stream, level->items[i].segment, err);
     for (enum tier raised = 0; count && raised <= tier; raised++)
-        change.floors[raised] = window_start(tier, shelf->items[count - 1].partition + 1, 0);
+        change.floors[raised] = window_start(tier, level->items[count - 1].partition + 1, 0);
     change.mended.to = change.floors[TIER_DAY]; /* nothing of the stream can be read there */
     ok = ok && (!count || commit_even_if_full(store, &change, err));
     writer_resume(&store->writer);
@@ -108,7 +108,7 @@ static bool drop_due(struct store *store, enum tier tier, struct error *err) {
 }
 
 bool retention_step(struct store *store, bool *worked, struct error *err) {
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
     enum tier tier = 0;
     while (tier < TIER_COUNT && !count_expired(store, snapshot, tier)) tier++;
     snapshot_release(snapshot);
@@ -121,9 +121,9 @@ static bool expire(struct store *store, struct run *run, struct error *err) {
     struct run *record;
     if (!run_copy(run, &record, err)) return false;
     run_drop_rows(record);
-    const bool ok = ledger_commit_run(&store->ledger, run, record, NULL, err) ||
+    const bool ok = versions_commit_run(&store->versions, run, record, NULL, err) ||
                     (reserve_give_up(&store->reserve, err) &&
-                     ledger_commit_run(&store->ledger, run, record, NULL, err));
+                     versions_commit_run(&store->versions, run, record, NULL, err));
     run_release(record);
     return ok;
 }
@@ -131,10 +131,10 @@ static bool expire(struct store *store, struct run *run, struct error *err) {
 bool retention_expire_runs(struct store *store, struct error *err) {
     if (!store->retention.final_seconds) return true;
     pthread_mutex_lock(&store->runs_lock);
-    struct snapshot *snapshot = ledger_snapshot(&store->ledger);
+    struct snapshot *snapshot = versions_snapshot(&store->versions);
     const int64_t limit = cutoff(store, snapshot, store->retention.final_seconds);
     bool ok = true;
-    for (size_t i = 0; ok && i < snapshot->runs->runs.count && !store->expiry_chore.stopping; i++) {
+    for (size_t i = 0; ok && i < snapshot->runs->runs.count && !store->expiry_task.stopping; i++) {
         struct run *run = snapshot->runs->runs.items[i];
         if (run->state != RUN_STAGED && !run->rows_gone && run->spec.range.to <= limit)
             ok = expire(store, run, err);

@@ -11,11 +11,11 @@ int64_t retention_lag(struct store *store, const struct snapshot *snapshot);
 /* Sets the retention clock to the wall clock, durably. */
 bool retention_accept_clock(struct store *store, struct error *err);
 /* Saves the clock now and then, for a store that has nothing else to commit. The caller has the
- * expiry chore. */
+ * expiry task. */
 bool retention_save_clock(struct store *store, struct error *err);
 
 /* Drops the oldest partitions of one tier, if any are due, and raises its floor in the same step.
- * The caller has the upkeep chore. */
+ * The caller has the compaction task. */
 bool retention_step(struct store *store, bool *worked, struct error *err);
 /* Drops the rows of final runs that are due. Their records stay. */
 bool retention_expire_runs(struct store *store, struct error *err);

@@ -38,10 +38,10 @@ static void check_segment(struct inventory *inventory, struct segment *segment) 
         log_event(LOG_ERROR, "%s is missing", segment_path(segment).text);
 }
 
-static void check_stack(struct inventory *inventory, const struct stack *stack) {
+static void check_levels(struct inventory *inventory, const struct levels *levels) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        for (size_t i = 0; i < stack->tiers[tier]->count; i++)
-            check_segment(inventory, stack->tiers[tier]->items[i].segment);
+        for (size_t i = 0; i < levels->tiers[tier]->count; i++)
+            check_segment(inventory, levels->tiers[tier]->items[i].segment);
 }
 
 /* On a full disk the files stay where they are, so that the store can still be read. */
@@ -52,7 +52,7 @@ static bool clear_unnamed(const struct inventory *inventory, struct error *err) 
         const struct listed_file *file = &inventory->listed.items[i];
         if (file->is_named) continue;
         const struct path path = segment_files_path(options->files, file->number);
-        if (aside_move(options->fs, options->directory, path.text, err))
+        if (quarantine_move(options->fs, options->directory, path.text, err))
             set_aside++;
         else if (err->code == ERR_DISK_FULL)
             segment_files_skip_number(options->files, file->number);
@@ -78,9 +78,9 @@ bool inventory_take(const struct inventory_options *options, const struct snapsh
               (!inventory.out_of_memory || error_nomem(err));
     if (ok) {
         list_sort(&inventory.listed, compare_u64_at);
-        check_stack(&inventory, &snapshot->stream);
+        check_levels(&inventory, &snapshot->stream);
         for (size_t i = 0; i < snapshot->runs->runs.count; i++)
-            check_stack(&inventory, &snapshot->runs->runs.items[i]->stack);
+            check_levels(&inventory, &snapshot->runs->runs.items[i]->levels);
         ok = clear_unnamed(&inventory, err);
     }
     if (inventory.missing)

@@ -8,7 +8,7 @@ enum operation {
     RAISE_FLOORS,
     SET_RUN,
     DROP_RUN,
-    SET_BOOKMARK,
+    SET_OFFSETS,
     SET_STAMP,
     ADD_LOST,
     REMOVE_LOST,
@@ -34,13 +34,13 @@ void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buff
     buffer_add_varint(out, (uint64_t)checkpoint->watermark);
 }
 
-void manifest_encode_bookmark(struct text bookmark, struct buffer *out) {
-    if (!bookmark.size) return;
-    buffer_add_varint(out, SET_BOOKMARK);
-    buffer_add_sized(out, bookmark);
+void manifest_encode_offsets(struct text offsets, struct buffer *out) {
+    if (!offsets.size) return;
+    buffer_add_varint(out, SET_OFFSETS);
+    buffer_add_sized(out, offsets);
 }
 
-static void encode_added(const struct shelved *items, size_t count, uint64_t run,
+static void encode_added(const struct level_entry *items, size_t count, uint64_t run,
                          struct buffer *out) {
     for (size_t i = 0; i < count; i++) {
         buffer_add_varint(out, ADD_SEGMENT);
@@ -49,8 +49,8 @@ static void encode_added(const struct shelved *items, size_t count, uint64_t run
     }
 }
 
-static void encode_edit(const struct stack_edit *stack_edit, uint64_t run, struct buffer *out) {
-    for (const struct shelf_edit *edit = stack_edit->tiers; edit < stack_edit->tiers + TIER_COUNT;
+static void encode_edit(const struct levels_edit *levels_edit, uint64_t run, struct buffer *out) {
+    for (const struct level_edit *edit = levels_edit->tiers; edit < levels_edit->tiers + TIER_COUNT;
          edit++) {
         for (size_t i = 0; i < edit->removed.count; i++) {
             buffer_add_varint(out, REMOVE_SEGMENT);
@@ -98,19 +98,19 @@ void manifest_encode_change(const struct change *change, struct buffer *out) {
     encode_span(REMOVE_LOST, change->mended, out);
 }
 
-static void encode_stack(const struct stack *stack, uint64_t run, struct buffer *out) {
+static void encode_levels(const struct levels *levels, uint64_t run, struct buffer *out) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        encode_added(stack->tiers[tier]->items, stack->tiers[tier]->count, run, out);
+        encode_added(levels->tiers[tier]->items, levels->tiers[tier]->count, run, out);
 }
 
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
     encode_floors(snapshot->floors, out);
     encode_lost(&snapshot->lost, out);
-    encode_stack(&snapshot->stream, 0, out);
+    encode_levels(&snapshot->stream, 0, out);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
         encode_run(run, out);
-        encode_stack(&run->stack, run->number, out);
+        encode_levels(&run->levels, run->number, out);
     }
 }
 
@@ -188,7 +188,7 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
-        case SET_BOOKMARK: ok = buffer_set(&manifest->bookmark, cursor_sized(record), err); break;
+        case SET_OFFSETS: ok = buffer_set(&manifest->offsets, cursor_sized(record), err); break;
         case SET_STAMP: decode_stamp(&manifest->stamp, record); break;
         case ADD_LOST: ok = span_set_add(&manifest->lost, decode_span(record), err); break;
         case REMOVE_LOST: ok = span_set_remove(&manifest->lost, decode_span(record), err); break;
@@ -237,24 +237,24 @@ static void keep_live_segments(struct manifest *manifest) {
     manifest->segments.count = live;
 }
 
-/* Shelves the segments of one run, or of the stream, from step `*next` on. */
-static bool restore_stack(const struct manifest *manifest, size_t *next,
-                          struct segment_files *files, struct snapshot *snapshot,
-                          struct error *err) {
+/* Adds the segments of one run, or of the stream, from step `*next` on. */
+static bool restore_levels(const struct manifest *manifest, size_t *next,
+                           struct segment_files *files, struct snapshot *snapshot,
+                           struct error *err) {
     const struct segment_step *steps = manifest->segments.items;
     const uint64_t number = steps[*next].run;
     struct run *run = run_list_numbered(snapshot->runs, number);
     if (number && !run)
         return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
-    struct stack_edit edit = {0};
+    struct levels_edit edit = {0};
     bool ok = true;
     for (; ok && *next < manifest->segments.count && steps[*next].run == number; ++*next) {
         struct segment *segment;
         ok = segment_in_file(files, &steps[*next].info, &segment, err) &&
-             stack_edit_add(&edit, segment, steps[*next].folded, err);
+             levels_edit_add(&edit, segment, steps[*next].folded, err);
     }
-    ok = ok && stack_apply(run ? &run->stack : &snapshot->stream, &edit, err);
-    stack_edit_free(&edit);
+    ok = ok && levels_apply(run ? &run->levels : &snapshot->stream, &edit, err);
+    levels_edit_free(&edit);
     return ok;
 }
 
@@ -270,7 +270,7 @@ bool manifest_restore(struct manifest *manifest, struct segment_files *files, st
     memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
     list_sort(&manifest->segments, compare_owners);
     for (size_t next = 0; next < manifest->segments.count;)
-        if (!restore_stack(manifest, &next, files, *out, err)) return false;
+        if (!restore_levels(manifest, &next, files, *out, err)) return false;
     return true;
 }
 
@@ -279,5 +279,5 @@ void manifest_free(struct manifest *manifest) {
     free(manifest->runs.items);
     free(manifest->segments.items);
     free(manifest->lost.items);
-    buffer_free(&manifest->bookmark);
+    buffer_free(&manifest->offsets);
 }

@@ -9,7 +9,7 @@
  *   5  floors rise: a varint for each tier
  *   6  a run is added or replaced (run.h)
  *   7  a run is dropped: its varint number
- *   8  the bookmark (ingest/kafka/offsets.h), after its varint size
+ *   8  the offsets record (ingest/kafka/offsets.h), after its varint size
  *   9  the stamp, which ends every record: a u64 and two varints, for its fields in order
  *   10 a range is lost: varints for its start and its end
  *   11 a range is no longer lost: the same
@@ -35,7 +35,7 @@ struct stamp {
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out);
 void manifest_encode_schema(const struct schema *schema, struct buffer *out);
 void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
-void manifest_encode_bookmark(struct text bookmark, struct buffer *out);
+void manifest_encode_offsets(struct text offsets, struct buffer *out);
 /* All of it but what concerns fresh segments. */
 void manifest_encode_change(const struct change *change, struct buffer *out);
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
@@ -45,7 +45,7 @@ struct manifest {
     struct schema schema;
     struct checkpoint checkpoint;
     struct stamp stamp;
-    struct buffer bookmark;
+    struct buffer offsets;
     struct span_set lost;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;

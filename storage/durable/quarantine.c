@@ -12,23 +12,23 @@ static struct path free_path(struct fs *fs, const char *folder, const char *name
     return path;
 }
 
-bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
-                 struct error *err) {
+bool quarantine_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
+                      struct error *err) {
     const struct path folder = path_format("%s/" DAMAGED_DIRECTORY, directory);
     return fs_make_directories(fs, folder.text, err) &&
            fs_write_file(fs, free_path(fs, folder.text, name).text, bytes, err) &&
            fs_sync_directory(fs, folder.text, err);
 }
 
-bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err) {
+bool quarantine_copy(struct fs *fs, const char *directory, const char *path, struct error *err) {
     struct text bytes;
     if (!fs_map(fs, path, &bytes, err)) return err->code == ERR_NOT_FOUND;
-    const bool ok = aside_write(fs, directory, strrchr(path, '/') + 1, bytes, err);
+    const bool ok = quarantine_write(fs, directory, strrchr(path, '/') + 1, bytes, err);
     fs->unmap(fs, bytes);
     return ok;
 }
 
-bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err) {
+bool quarantine_move(struct fs *fs, const char *directory, const char *path, struct error *err) {
     const struct path folder = path_format("%s/" DAMAGED_DIRECTORY, directory);
     if (!fs_make_directories(fs, folder.text, err)) return false;
     const int failure =

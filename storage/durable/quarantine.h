@@ -5,9 +5,9 @@
 
 #define DAMAGED_DIRECTORY "damaged"
 
-bool aside_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
-                 struct error *err);
+bool quarantine_write(struct fs *fs, const char *directory, const char *name, struct text bytes,
+                      struct error *err);
 /* Both pass over a file that is missing. */
-bool aside_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
+bool quarantine_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
 /* The new name is durable; the old one may come back until its directory is synced. */
-bool aside_move(struct fs *fs, const char *directory, const char *path, struct error *err);
+bool quarantine_move(struct fs *fs, const char *directory, const char *path, struct error *err);

@@ -21,7 +21,7 @@ static struct path catalog_path(const char *directory) {
     return path_format("%s/catalog", directory);
 }
 
-struct survey {
+struct listing {
     struct fs *fs;
     const char *directory;
     bool holds_data;
@@ -30,18 +30,19 @@ struct survey {
 /* A store that was cut short while it was being made has only empty journals, and no directory of
  * segments. */
 static void look_for_data(void *context, const char *name) {
-    struct survey *survey = context;
+    struct listing *listing = context;
     struct text bytes;
     uint64_t number;
-    survey->holds_data |=
+    listing->holds_data |=
         strcmp(name, SEGMENT_DIRECTORY) == 0 || strcmp(name, CONTROL_FILE_NAME) == 0;
     if (!wal_is_log_name(name, &number) && strcmp(name, "catalog") != 0) return;
-    if (survey->fs->map(survey->fs, path_format("%s/%s", survey->directory, name).text, &bytes)) {
-        survey->holds_data = true;
+    if (listing->fs->map(listing->fs, path_format("%s/%s", listing->directory, name).text,
+                         &bytes)) {
+        listing->holds_data = true;
         return;
     }
-    survey->holds_data |= bytes.size > JOURNAL_HEADER_BYTES;
-    survey->fs->unmap(survey->fs, bytes);
+    listing->holds_data |= bytes.size > JOURNAL_HEADER_BYTES;
+    listing->fs->unmap(listing->fs, bytes);
 }
 
 static bool choose_store_id(struct stamp *stamp, struct error *err) {
@@ -74,9 +75,9 @@ static bool write_journals(struct fs *fs, const char *directory, struct checkpoi
 
 static bool create_store(struct fs *fs, const char *directory, const struct schema *schema,
                          struct error *err) {
-    struct survey survey = {fs, directory, false};
-    if (!fs_list(fs, directory, look_for_data, &survey, err)) return false;
-    if (survey.holds_data)
+    struct listing listing = {fs, directory, false};
+    if (!fs_list(fs, directory, look_for_data, &listing, err)) return false;
+    if (listing.holds_data)
         return error_set(err, ERR_CORRUPT, "%s is missing, though the directory holds data",
                          manifest_path(directory).text);
     struct buffer state = {0};
@@ -87,78 +88,78 @@ static bool create_store(struct fs *fs, const char *directory, const struct sche
     return ok;
 }
 
-static void encode_state(const struct ledger *ledger, const struct snapshot *snapshot,
+static void encode_state(const struct versions *versions, const struct snapshot *snapshot,
                          struct buffer *out) {
-    manifest_encode_schema(&ledger->schema, out);
-    manifest_encode_bookmark(buffer_text(&ledger->bookmark), out);
+    manifest_encode_schema(&versions->schema, out);
+    manifest_encode_offsets(buffer_text(&versions->offsets), out);
     manifest_encode_snapshot(snapshot, out);
 }
 
-bool ledger_copy(struct ledger *ledger, const char *directory, struct snapshot **snapshot,
-                 struct error *err) {
+bool versions_copy(struct versions *versions, const char *directory, struct snapshot **snapshot,
+                   struct error *err) {
     struct buffer ids = {0}, state = {0};
-    pthread_mutex_lock(&ledger->commit_lock);
-    const struct stamp stamp = ledger->stamp;
-    const struct checkpoint checkpoint = ledger->checkpoint;
-    const struct catalog_mark mark = ledger->saved_catalog;
-    *snapshot = ledger_snapshot(ledger);
-    encode_state(ledger, *snapshot, &state);
-    pthread_mutex_unlock(&ledger->commit_lock);
-    catalog_encode(ledger->catalog, CATALOG_EMPTY, mark, &ids);
-    const bool ok = write_journals(ledger->fs, directory, checkpoint, stamp, &ids, &state, err);
+    pthread_mutex_lock(&versions->commit_lock);
+    const struct stamp stamp = versions->stamp;
+    const struct checkpoint checkpoint = versions->checkpoint;
+    const struct catalog_mark mark = versions->saved_catalog;
+    *snapshot = versions_snapshot(versions);
+    encode_state(versions, *snapshot, &state);
+    pthread_mutex_unlock(&versions->commit_lock);
+    catalog_encode(versions->catalog, CATALOG_EMPTY, mark, &ids);
+    const bool ok = write_journals(versions->fs, directory, checkpoint, stamp, &ids, &state, err);
     buffer_free(&ids);
     buffer_free(&state);
     return ok;
 }
 
-static bool read_manifest(struct ledger *ledger, const struct schema_wish *wish,
+static bool read_manifest(struct versions *versions, const struct schema_wish *wish,
                           struct manifest *manifest, struct error *err) {
-    struct fs *fs = ledger->fs;
-    const char *directory = ledger->directory;
+    struct fs *fs = versions->fs;
+    const char *directory = versions->directory;
     const struct journal_visitor visitor = {manifest_read_record, manifest, 0};
     const struct path path = manifest_path(directory);
-    if (!journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err) &&
+    if (!journal_open(&versions->manifest, fs, path.text, MANIFEST_KIND, &visitor, err) &&
         (err->code != ERR_NOT_FOUND || !schema_wish_check(wish, &wish->schema, err) ||
          !create_store(fs, directory, &wish->schema, err) ||
-         !journal_open(&ledger->manifest, fs, path.text, MANIFEST_KIND, &visitor, err)))
+         !journal_open(&versions->manifest, fs, path.text, MANIFEST_KIND, &visitor, err)))
         return false;
     if (!manifest->schema.measures.count || !manifest->checkpoint.first_log)
         return error_set(err, ERR_CORRUPT, "%s is damaged: it lacks its first record", path.text);
-    ledger->schema = manifest->schema;
-    ledger->stamp = manifest->stamp;
-    ledger->retention_time = manifest->stamp.retention_time;
-    ledger->checkpoint = manifest->checkpoint;
-    buffer_swap(&ledger->bookmark, &manifest->bookmark);
+    versions->schema = manifest->schema;
+    versions->stamp = manifest->stamp;
+    versions->retention_time = manifest->stamp.retention_time;
+    versions->checkpoint = manifest->checkpoint;
+    buffer_swap(&versions->offsets, &manifest->offsets);
     /* A killed process may have left a rename that is only in the page cache. */
     return fs_sync_directory(fs, directory, err);
 }
 
-static bool check_manifest_is_newest(struct ledger *ledger, struct error *err) {
-    const struct control_state *found = &ledger->found;
-    const struct path path = manifest_path(ledger->directory);
-    if (!control_file_read(ledger->fs, ledger->directory, &ledger->found, err)) return false;
-    if (found->store_id && found->store_id != ledger->stamp.store_id)
+static bool check_manifest_is_newest(struct versions *versions, struct error *err) {
+    const struct control_state *found = &versions->found;
+    const struct path path = manifest_path(versions->directory);
+    if (!control_file_read(versions->fs, versions->directory, &versions->found, err)) return false;
+    if (found->store_id && found->store_id != versions->stamp.store_id)
         return error_set(
             err, ERR_CORRUPT,
             "%s comes from a backup, another store or an earlier release, and not from "
             "this directory; put the right one back, or restore a whole backup into an "
             "empty directory",
             path.text);
-    return ledger->stamp.commits >= found->commits ||
+    return versions->stamp.commits >= found->commits ||
            error_set(err, ERR_CORRUPT,
                      "%s is an old copy: it lacks the last %" PRIu64
                      " of the store's changes; put the newest one back, or restore a whole backup "
                      "into an empty directory",
-                     path.text, found->commits - ledger->stamp.commits);
+                     path.text, found->commits - versions->stamp.commits);
 }
 
-static bool evolve_schema(struct ledger *ledger, const struct schema_wish *wish,
+static bool evolve_schema(struct versions *versions, const struct schema_wish *wish,
                           struct error *err) {
-    const unsigned measures = ledger->schema.measures.count;
-    if (!schema_evolve(&ledger->schema, wish, err) ||
-        !schema_wish_check(wish, &ledger->schema, err))
+    const unsigned measures = versions->schema.measures.count;
+    if (!schema_evolve(&versions->schema, wish, err) ||
+        !schema_wish_check(wish, &versions->schema, err))
         return false;
-    ledger->schema_has_grown = ledger->schema.measures.count > measures;
+    versions->schema_has_grown = versions->schema.measures.count > measures;
     return true;
 }
 
@@ -168,175 +169,177 @@ static bool read_catalog_record(void *catalog, struct cursor *record, struct err
 
 /* Opening the catalog cuts it to the size that the manifest knows. The rest may be the ids of
  * segments that are set aside, so it is kept with them, if the disk has room. */
-static bool keep_longer_catalog(const struct ledger *ledger, const char *path, struct error *err) {
+static bool keep_longer_catalog(const struct versions *versions, const char *path,
+                                struct error *err) {
     struct text bytes;
-    if (!fs_map(ledger->fs, path, &bytes, err)) return false;
-    const bool ok = bytes.size <= ledger->checkpoint.catalog_bytes ||
-                    aside_write(ledger->fs, ledger->directory, "catalog-end",
-                                text_after(bytes, ledger->checkpoint.catalog_bytes), err) ||
+    if (!fs_map(versions->fs, path, &bytes, err)) return false;
+    const bool ok = bytes.size <= versions->checkpoint.catalog_bytes ||
+                    quarantine_write(versions->fs, versions->directory, "catalog-end",
+                                     text_after(bytes, versions->checkpoint.catalog_bytes), err) ||
                     err->code == ERR_DISK_FULL;
-    ledger->fs->unmap(ledger->fs, bytes);
+    versions->fs->unmap(versions->fs, bytes);
     return ok;
 }
 
-static bool read_catalog(struct ledger *ledger, struct error *err) {
-    if (!catalog_create(&ledger->catalog, err)) return false;
-    const struct path path = catalog_path(ledger->directory);
-    const struct journal_visitor visitor = {read_catalog_record, ledger->catalog,
-                                            ledger->checkpoint.catalog_bytes};
-    if (!keep_longer_catalog(ledger, path.text, err) ||
-        !journal_open(&ledger->catalog_file, ledger->fs, path.text, CATALOG_KIND, &visitor, err)) {
+static bool read_catalog(struct versions *versions, struct error *err) {
+    if (!catalog_create(&versions->catalog, err)) return false;
+    const struct path path = catalog_path(versions->directory);
+    const struct journal_visitor visitor = {read_catalog_record, versions->catalog,
+                                            versions->checkpoint.catalog_bytes};
+    if (!keep_longer_catalog(versions, path.text, err) ||
+        !journal_open(&versions->catalog_file, versions->fs, path.text, CATALOG_KIND, &visitor,
+                      err)) {
         if (err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
         return false;
     }
-    ledger->saved_catalog = catalog_mark(ledger->catalog);
+    versions->saved_catalog = catalog_mark(versions->catalog);
     return true;
 }
 
-bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
-                 const struct schema_wish *wish, struct error *err) {
-    pthread_mutex_init(&ledger->commit_lock, NULL);
-    pthread_mutex_init(&ledger->publish_lock, NULL);
-    pthread_mutex_init(&ledger->snapshot_lock, NULL);
-    ledger->fs = fs;
-    ledger->directory = directory;
+bool versions_open(struct versions *versions, struct fs *fs, const char *directory,
+                   const struct schema_wish *wish, struct error *err) {
+    pthread_mutex_init(&versions->commit_lock, NULL);
+    pthread_mutex_init(&versions->publish_lock, NULL);
+    pthread_mutex_init(&versions->snapshot_lock, NULL);
+    versions->fs = fs;
+    versions->directory = directory;
     struct manifest manifest = {0};
-    bool ok = read_manifest(ledger, wish, &manifest, err) &&
-              check_manifest_is_newest(ledger, err) && evolve_schema(ledger, wish, err) &&
-              read_catalog(ledger, err) &&
-              segment_files_open(fs, directory, &ledger->schema, &ledger->files, err) &&
-              manifest_restore(&manifest, ledger->files, &ledger->snapshot, err);
+    bool ok = read_manifest(versions, wish, &manifest, err) &&
+              check_manifest_is_newest(versions, err) && evolve_schema(versions, wish, err) &&
+              read_catalog(versions, err) &&
+              segment_files_open(fs, directory, &versions->schema, &versions->files, err) &&
+              manifest_restore(&manifest, versions->files, &versions->snapshot, err);
     manifest_free(&manifest);
     return ok;
 }
 
 /* Replaces the manifest with one that has the whole state in a single record. */
-static bool rewrite_manifest(struct ledger *ledger, struct error *err) {
-    struct snapshot *snapshot = ledger_snapshot(ledger);
+static bool rewrite_manifest(struct versions *versions, struct error *err) {
+    struct snapshot *snapshot = versions_snapshot(versions);
     struct buffer record = {0};
-    encode_state(ledger, snapshot, &record);
-    manifest_encode_checkpoint(&ledger->checkpoint, &record);
-    manifest_encode_stamp(&ledger->stamp, &record);
-    const bool ok =
-        buffer_check(&record, err) && journal_replace(&ledger->manifest, buffer_text(&record), err);
-    ledger->rewritten_bytes = ledger->manifest.size;
+    encode_state(versions, snapshot, &record);
+    manifest_encode_checkpoint(&versions->checkpoint, &record);
+    manifest_encode_stamp(&versions->stamp, &record);
+    const bool ok = buffer_check(&record, err) &&
+                    journal_replace(&versions->manifest, buffer_text(&record), err);
+    versions->rewritten_bytes = versions->manifest.size;
     buffer_free(&record);
     snapshot_release(snapshot);
     return ok;
 }
 
-bool ledger_start(struct ledger *ledger, struct log_position log, struct error *err) {
+bool versions_start(struct versions *versions, struct log_position log, struct error *err) {
     const struct inventory_options inventory = {
-        .fs = ledger->fs, .directory = ledger->directory, .files = ledger->files};
-    if (!inventory_take(&inventory, ledger->snapshot, err)) return false;
+        .fs = versions->fs, .directory = versions->directory, .files = versions->files};
+    if (!inventory_take(&inventory, versions->snapshot, err)) return false;
 
-    const bool is_format_1 = !ledger->stamp.store_id;
-    if (is_format_1 && !choose_store_id(&ledger->stamp, err)) return false;
-    if (is_format_1 || ledger->schema_has_grown) {
-        ledger->stamp.commits++;
-        if (!rewrite_manifest(ledger, err)) return false;
+    const bool is_format_1 = !versions->stamp.store_id;
+    if (is_format_1 && !choose_store_id(&versions->stamp, err)) return false;
+    if (is_format_1 || versions->schema_has_grown) {
+        versions->stamp.commits++;
+        if (!rewrite_manifest(versions, err)) return false;
     }
 
     /* Last, since it must never be ahead of the manifest. */
-    const struct control_state state = {.store_id = ledger->stamp.store_id,
-                                        .commits = ledger->stamp.commits,
+    const struct control_state state = {.store_id = versions->stamp.store_id,
+                                        .commits = versions->stamp.commits,
                                         .log = log,
-                                        .arrived = ledger->found.arrived};
-    return control_file_open(&ledger->control, ledger->fs, ledger->directory, state, err);
+                                        .arrived = versions->found.arrived};
+    return control_file_open(&versions->control, versions->fs, versions->directory, state, err);
 }
 
-void ledger_close(struct ledger *ledger) {
-    snapshot_release(ledger->snapshot);
-    control_file_close(&ledger->control);
-    segment_files_close(ledger->files);
-    catalog_free(ledger->catalog);
-    journal_close(&ledger->catalog_file);
-    journal_close(&ledger->manifest);
-    buffer_free(&ledger->bookmark);
+void versions_close(struct versions *versions) {
+    snapshot_release(versions->snapshot);
+    control_file_close(&versions->control);
+    segment_files_close(versions->files);
+    catalog_free(versions->catalog);
+    journal_close(&versions->catalog_file);
+    journal_close(&versions->manifest);
+    buffer_free(&versions->offsets);
 }
 
-struct snapshot *ledger_snapshot(struct ledger *ledger) {
-    pthread_mutex_lock(&ledger->snapshot_lock);
-    struct snapshot *snapshot = snapshot_hold(ledger->snapshot);
-    pthread_mutex_unlock(&ledger->snapshot_lock);
+struct snapshot *versions_snapshot(struct versions *versions) {
+    pthread_mutex_lock(&versions->snapshot_lock);
+    struct snapshot *snapshot = snapshot_hold(versions->snapshot);
+    pthread_mutex_unlock(&versions->snapshot_lock);
     return snapshot;
 }
 
-bool ledger_check(struct ledger *ledger, struct error *err) {
-    return !ledger->halted ||
+bool versions_check(struct versions *versions, struct error *err) {
+    return !versions->halted ||
            error_set(err, ERR_IO,
                      "writes have stopped after an earlier failure; restart the server");
 }
 
-bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err) {
-    pthread_mutex_lock(&ledger->publish_lock);
-    struct snapshot *old = ledger->snapshot, *next;
+bool versions_publish(struct versions *versions, struct change *change, struct error *err) {
+    pthread_mutex_lock(&versions->publish_lock);
+    struct snapshot *old = versions->snapshot, *next;
     bool ok = snapshot_apply(old, change, &next, err);
     if (ok) {
-        pthread_mutex_lock(&ledger->snapshot_lock);
-        ledger->snapshot = next;
-        pthread_mutex_unlock(&ledger->snapshot_lock);
+        pthread_mutex_lock(&versions->snapshot_lock);
+        versions->snapshot = next;
+        pthread_mutex_unlock(&versions->snapshot_lock);
     }
-    pthread_mutex_unlock(&ledger->publish_lock);
+    pthread_mutex_unlock(&versions->publish_lock);
     if (ok) snapshot_release(old);
     return ok;
 }
 
 /* The catalog's file counts only as far as the manifest says, so it is written first. What a failed
  * commit left beyond that is written over. */
-static bool save_catalog(struct ledger *ledger, struct catalog_mark mark, struct error *err) {
-    ledger->catalog_file.size = ledger->checkpoint.catalog_bytes;
-    if (!catalog_mark_is_past(mark, ledger->saved_catalog)) return true;
+static bool save_catalog(struct versions *versions, struct catalog_mark mark, struct error *err) {
+    versions->catalog_file.size = versions->checkpoint.catalog_bytes;
+    if (!catalog_mark_is_past(mark, versions->saved_catalog)) return true;
     struct buffer record = {0};
-    catalog_encode(ledger->catalog, ledger->saved_catalog, mark, &record);
+    catalog_encode(versions->catalog, versions->saved_catalog, mark, &record);
     bool ok = buffer_check(&record, err) &&
-              journal_append(&ledger->catalog_file, buffer_text(&record), err);
+              journal_append(&versions->catalog_file, buffer_text(&record), err);
     buffer_free(&record);
     return ok;
 }
 
-static bool write_change(struct ledger *ledger, const struct change *change,
-                         const struct progress *progress, struct error *err) {
+static bool write_change(struct versions *versions, const struct change *change,
+                         const struct commit_point *point, struct error *err) {
     const bool has_files =
-        !stack_edit_is_empty(&change->stream) || !stack_edit_is_empty(&change->run_files);
-    if ((progress && !save_catalog(ledger, progress->catalog, err)) ||
-        (has_files && !segment_files_sync(ledger->files, err)))
+        !levels_edit_is_empty(&change->stream) || !levels_edit_is_empty(&change->run_files);
+    if ((point && !save_catalog(versions, point->catalog, err)) ||
+        (has_files && !segment_files_sync(versions->files, err)))
         return false;
-    struct checkpoint checkpoint = ledger->checkpoint;
-    struct buffer record = {0}, bookmark = {0};
-    if (progress) {
-        checkpoint = (struct checkpoint){max_u64(checkpoint.first_log, progress->next_log),
-                                         ledger->catalog_file.size,
-                                         max_i64(checkpoint.newest_minute, progress->newest_minute),
-                                         max_i64(checkpoint.watermark, progress->watermark)};
+    struct checkpoint checkpoint = versions->checkpoint;
+    struct buffer record = {0}, offsets = {0};
+    if (point) {
+        checkpoint = (struct checkpoint){max_u64(checkpoint.first_log, point->next_log),
+                                         versions->catalog_file.size,
+                                         max_i64(checkpoint.newest_minute, point->newest_minute),
+                                         max_i64(checkpoint.watermark, point->watermark)};
         manifest_encode_checkpoint(&checkpoint, &record);
-        manifest_encode_bookmark(progress->bookmark, &record);
-        buffer_add_text(&bookmark, progress->bookmark);
+        manifest_encode_offsets(point->offsets, &record);
+        buffer_add_text(&offsets, point->offsets);
     }
-    const struct stamp stamp = {.store_id = ledger->stamp.store_id,
-                                .commits = ledger->stamp.commits + 1,
-                                .retention_time = ledger->retention_time};
+    const struct stamp stamp = {.store_id = versions->stamp.store_id,
+                                .commits = versions->stamp.commits + 1,
+                                .retention_time = versions->retention_time};
     manifest_encode_change(change, &record);
     manifest_encode_stamp(&stamp, &record);
-    bool ok = buffer_check(&record, err) && buffer_check(&bookmark, err) &&
-              journal_append(&ledger->manifest, buffer_text(&record), err);
-    if (ok && bookmark.size) buffer_swap(&ledger->bookmark, &bookmark);
+    bool ok = buffer_check(&record, err) && buffer_check(&offsets, err) &&
+              journal_append(&versions->manifest, buffer_text(&record), err);
+    if (ok && offsets.size) buffer_swap(&versions->offsets, &offsets);
     buffer_free(&record);
-    buffer_free(&bookmark);
+    buffer_free(&offsets);
     if (ok) {
-        ledger->checkpoint = checkpoint;
-        ledger->stamp = stamp;
-        control_file_note_commits(&ledger->control, stamp.commits);
+        versions->checkpoint = checkpoint;
+        versions->stamp = stamp;
+        control_file_note_commits(&versions->control, stamp.commits);
     }
-    if (ok && progress && catalog_mark_is_past(progress->catalog, ledger->saved_catalog))
-        ledger->saved_catalog = progress->catalog;
+    if (ok && point && catalog_mark_is_past(point->catalog, versions->saved_catalog))
+        versions->saved_catalog = point->catalog;
     return ok;
 }
 
 /* After a commit, the removed files may go. Once the manifest is broken nobody knows whether the
  * commit happened, so all stay, and the next start-up sorts them out. */
-static void hand_over_files(const struct stack_edit *files, bool committed) {
-    for (const struct shelf_edit *edit = files->tiers; edit < files->tiers + TIER_COUNT; edit++) {
+static void hand_over_files(const struct levels_edit *files, bool committed) {
+    for (const struct level_edit *edit = files->tiers; edit < files->tiers + TIER_COUNT; edit++) {
         for (size_t i = 0; i < edit->removed.count; i++)
             segment_set_disposable(edit->removed.items[i].segment, committed);
         for (size_t i = 0; i < edit->added.count; i++)
@@ -345,34 +348,34 @@ static void hand_over_files(const struct stack_edit *files, bool committed) {
 }
 
 /* Rewriting whenever the manifest has doubled costs each change a constant share. */
-static void shorten_manifest(struct ledger *ledger) {
+static void shorten_manifest(struct versions *versions) {
     struct error err;
-    if (ledger->manifest.size >= 2 * ledger->rewritten_bytes + SMALLEST_REWRITE_BYTES &&
-        !rewrite_manifest(ledger, &err))
+    if (versions->manifest.size >= 2 * versions->rewritten_bytes + SMALLEST_REWRITE_BYTES &&
+        !rewrite_manifest(versions, &err))
         log_event(LOG_WARNING, "could not shorten the manifest: %s", err.message);
 }
 
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
-                   struct error *err) {
-    pthread_mutex_lock(&ledger->commit_lock);
-    const bool tried = ledger_check(ledger, err),
-               written = tried && write_change(ledger, change, progress, err);
-    if (written || (tried && ledger->manifest.broken)) {
+bool versions_commit(struct versions *versions, struct change *change,
+                     const struct commit_point *point, struct error *err) {
+    pthread_mutex_lock(&versions->commit_lock);
+    const bool tried = versions_check(versions, err),
+               written = tried && write_change(versions, change, point, err);
+    if (written || (tried && versions->manifest.broken)) {
         hand_over_files(&change->run_files, written); /* first, as in the manifest */
         hand_over_files(&change->stream, written);
     }
-    const bool ok = written && ledger_publish(ledger, change, err);
-    if (ok) shorten_manifest(ledger);
-    if (ledger->manifest.broken || ok != written) ledger->halted = true;
-    pthread_mutex_unlock(&ledger->commit_lock);
+    const bool ok = written && versions_publish(versions, change, err);
+    if (ok) shorten_manifest(versions);
+    if (versions->manifest.broken || ok != written) versions->halted = true;
+    pthread_mutex_unlock(&versions->commit_lock);
     return ok;
 }
 
-bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after,
-                       const struct progress *progress, struct error *err) {
+bool versions_commit_run(struct versions *versions, struct run *before, struct run *after,
+                         const struct commit_point *point, struct error *err) {
     struct change change = {0};
     const bool ok = change_set_run(&change, before, after, err) &&
-                    ledger_commit(ledger, &change, progress, err);
+                    versions_commit(versions, &change, point, err);
     change_free(&change);
     return ok;
 }

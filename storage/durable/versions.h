@@ -1,5 +1,6 @@
-/* The store's state, and the only two ways to change it: ledger_publish for what the log has made
- * durable, and ledger_commit for files. It owns the manifest, the catalog and the current snapshot.
+/* The store's state, and the only two ways to change it: versions_publish for what the log has made
+ * durable, and versions_commit for files. It owns the manifest, the catalog and the current
+ * snapshot.
  *
  * Safe from any thread. A change may remove only segments that no other thread could remove. */
 #pragma once
@@ -11,7 +12,7 @@
 
 #include <pthread.h>
 
-struct ledger {
+struct versions {
     /* Fixed once it is open. */
     struct fs *fs;
     const char *directory;
@@ -28,7 +29,7 @@ struct ledger {
     struct journal manifest, catalog_file;
     struct stamp stamp;
     struct checkpoint checkpoint;
-    struct buffer bookmark; /* as of the checkpoint */
+    struct buffer offsets; /* as of the checkpoint */
     struct catalog_mark saved_catalog;
     uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
 
@@ -40,38 +41,38 @@ struct ledger {
 
 /* Reads the manifest and the catalog, or makes a new store if `directory` holds none. ERR_CORRUPT
  * if the manifest isn't the newest. `ledger` must be zeroed, and `directory` must outlive it. The
- * caller calls ledger_close even after a failure. */
-bool ledger_open(struct ledger *ledger, struct fs *fs, const char *directory,
-                 const struct schema_wish *wish, struct error *err);
+ * caller calls versions_close even after a failure. */
+bool versions_open(struct versions *versions, struct fs *fs, const char *directory,
+                   const struct schema_wish *wish, struct error *err);
 /* Makes the directory ready for commits: clears away unfinished files, and upgrades an older
- * format. It is apart from ledger_open so that a store that is refused stays as it was found. */
-bool ledger_start(struct ledger *ledger, struct log_position log, struct error *err);
-void ledger_close(struct ledger *ledger);
+ * format. It is apart from versions_open so that a store that is refused stays as it was found. */
+bool versions_start(struct versions *versions, struct log_position log, struct error *err);
+void versions_close(struct versions *versions);
 
 /* The caller releases it. */
-struct snapshot *ledger_snapshot(struct ledger *ledger);
+struct snapshot *versions_snapshot(struct versions *versions);
 /* Writes all of a new data directory but its segments, as of the last flush. Those are the files of
  * `snapshot`, which the caller releases even after a failure. */
-bool ledger_copy(struct ledger *ledger, const char *directory, struct snapshot **snapshot,
-                 struct error *err);
+bool versions_copy(struct versions *versions, const char *directory, struct snapshot **snapshot,
+                   struct error *err);
 /* Fails once the ledger has halted. */
-bool ledger_check(struct ledger *ledger, struct error *err);
+bool versions_check(struct versions *versions, struct error *err);
 
 /* Makes a change of fresh segments visible. If the log has it, a failure must halt the ledger. */
-bool ledger_publish(struct ledger *ledger, struct change *change, struct error *err);
+bool versions_publish(struct versions *versions, struct change *change, struct error *err);
 
 /* What must become durable along with a change. */
-struct progress {
+struct commit_point {
     struct catalog_mark catalog; /* how much of it the change's files may refer to */
     /* For a flush, and otherwise 0: */
     uint64_t next_log; /* the first that is still needed */
     int64_t newest_minute, watermark;
-    struct text bookmark;
+    struct text offsets;
 };
 
-/* Makes a change durable, then visible. `progress` may be NULL. */
-bool ledger_commit(struct ledger *ledger, struct change *change, const struct progress *progress,
-                   struct error *err);
+/* Makes a change durable, then visible. `point` may be NULL. */
+bool versions_commit(struct versions *versions, struct change *change,
+                     const struct commit_point *point, struct error *err);
 /* The same, for a change of just one run; see change_set_run. */
-bool ledger_commit_run(struct ledger *ledger, struct run *before, struct run *after,
-                       const struct progress *progress, struct error *err);
+bool versions_commit_run(struct versions *versions, struct run *before, struct run *after,
+                         const struct commit_point *point, struct error *err);

@@ -37,8 +37,8 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
     if (replay->continues) return true;
     change->newest_minute = max_i64(change->newest_minute, (int64_t)cursor_varint(record));
     change->watermark = max_i64(change->watermark, (int64_t)cursor_varint(record));
-    const struct text bookmark = cursor_sized(record);
-    if ((bookmark.size && !buffer_set(&replay->wal->bookmark, bookmark, err)) ||
+    const struct text offsets = cursor_sized(record);
+    if ((offsets.size && !buffer_set(&replay->wal->offsets, offsets, err)) ||
         !catalog_decode(replay->wal->catalog, record, err))
         return false;
     while (cursor_left(record)) {
@@ -49,7 +49,7 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
         if (info.tier != TIER_MINUTE) return error_set(err, ERR_CORRUPT, "bad tier");
         buffer_add_text(&bytes, cursor_text(record, info.bytes));
         if (!segment_in_memory(replay->files, &info, &bytes, &segment, err) ||
-            !shelf_edit_add(&change->fresh, segment, false, err))
+            !level_edit_add(&change->fresh, segment, false, err))
             return false;
     }
     return true;
@@ -135,26 +135,27 @@ bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct 
     bool ok =
         wal_is_whole(fs, directory, damaged) || fs_list(fs, directory, note_last_log, &last, err);
     for (; ok && last > damaged; last--)
-        ok = aside_move(fs, directory, log_path(directory, last).text, err);
+        ok = quarantine_move(fs, directory, log_path(directory, last).text, err);
     const struct path path = log_path(directory, damaged);
     return ok && fs_sync_directory(fs, directory, err) &&
-           aside_copy(fs, directory, path.text, err) && journal_salvage(fs, path.text, KIND, err);
+           quarantine_copy(fs, directory, path.text, err) &&
+           journal_salvage(fs, path.text, KIND, err);
 }
 
 void wal_close(struct wal *wal) {
     journal_close(&wal->journal);
-    buffer_free(&wal->bookmark);
+    buffer_free(&wal->offsets);
 }
 
-bool wal_append(struct wal *wal, const struct change *change, struct text bookmark,
+bool wal_append(struct wal *wal, const struct change *change, struct text offsets,
                 struct error *err) {
     const struct catalog_mark mark = catalog_mark(wal->catalog);
     const uint64_t size_before = wal->journal.size;
     struct buffer record = {0}, kept = {0};
-    buffer_add_text(&kept, bookmark);
+    buffer_add_text(&kept, offsets);
     buffer_add_varint(&record, (uint64_t)change->newest_minute);
     buffer_add_varint(&record, (uint64_t)change->watermark);
-    buffer_add_sized(&record, bookmark);
+    buffer_add_sized(&record, offsets);
     catalog_encode(wal->catalog, wal->logged, mark, &record);
     for (size_t i = 0; i < change->fresh.added.count; i++) {
         const struct segment *segment = change->fresh.added.items[i].segment;
@@ -163,7 +164,7 @@ bool wal_append(struct wal *wal, const struct change *change, struct text bookma
     }
     bool ok = buffer_check(&record, err) && buffer_check(&kept, err) &&
               journal_append(&wal->journal, buffer_text(&record), err);
-    if (ok && kept.size) buffer_swap(&wal->bookmark, &kept);
+    if (ok && kept.size) buffer_swap(&wal->offsets, &kept);
     buffer_free(&kept);
     if (ok) {
         wal->logged = mark;

@@ -3,9 +3,9 @@
  * up, and a replay logs nothing. A record:
  *
  *   varint × 2   the newest minute and the watermark, in seconds
- *   the bookmark (ingest/kafka/offsets.h) after its varint size, which is 0 if it hasn't changed
- *   what the catalog gained (catalog.h)
- *   for each segment: its info (segment/segment.h), then its bytes
+ *   the offsets record (ingest/kafka/offsets.h) after its varint size, which is 0 if it hasn't
+ * changed what the catalog gained (catalog.h) for each segment: its info (segment/segment.h), then
+ * its bytes
  *
  * An empty record ends a log that has a successor, so that a missing log is noticed.
  *
@@ -23,8 +23,8 @@ struct wal {
     struct catalog *catalog;
     struct control_file *control;
     struct catalog_mark logged;
-    struct buffer bookmark; /* the last that was logged */
-    uint64_t number;        /* of the log that takes appends, or that wal_open found damaged */
+    struct buffer offsets; /* the last that was logged */
+    uint64_t number;       /* of the log that takes appends, or that wal_open found damaged */
     struct journal journal;
     _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
 };
@@ -35,8 +35,8 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 bool wal_is_log_name(const char *name, uint64_t *number);
 
 /* Replays the logs from `first` on into the catalog and `change`. ERR_CORRUPT if they end before
- * `reached`. The first four fields of `wal` must be set, and the bookmark as of that log; the rest
- * starts zeroed. */
+ * `reached`. The first four fields of `wal` must be set, and the offsets record as of that log; the
+ * rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
               struct segment_files *files, struct change *change, struct error *err);
 static inline struct log_position wal_position(const struct wal *wal) {
@@ -49,9 +49,9 @@ bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number);
 bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err);
 void wal_close(struct wal *wal);
 
-/* Durably logs the fresh segments of `change`, what the catalog has gained, and `bookmark`
+/* Durably logs the fresh segments of `change`, what the catalog has gained, and `offsets record`
  * unless it is empty. */
-bool wal_append(struct wal *wal, const struct change *change, struct text bookmark,
+bool wal_append(struct wal *wal, const struct change *change, struct text offsets,
                 struct error *err);
 /* Starts a new log, unless the present one is empty. */
 bool wal_rotate(struct wal *wal, struct error *err);

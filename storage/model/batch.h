@@ -57,7 +57,7 @@ struct consignment {
     uint64_t generation; /* of the topic; offsets compare only within one */
     struct delivery *deliveries;
     struct text
-        bookmark;      /* stored in one step with the rows, unless one is rejected; may be empty */
+        offsets;       /* stored in one step with the rows, unless one is rejected; may be empty */
     int64_t held_at;   /* asOf may go no further from now on */
     size_t superseded; /* rows that a correction has kept out */
 };

@@ -37,11 +37,11 @@ static bool read_prints(struct segment *segment, uint64_t by_slot[MOST_SLOTS], s
     struct rows rows = {0};
     bool ok = reader_open(&reader, segment, err);
     if (ok) {
-        const struct table *table = &reader.view->table;
+        const struct table *table = &reader.opened->table;
         rows =
             (struct rows){.keys = KEY_DIMENSIONS + table->dimensions, .measures = table->measures};
         for (unsigned d = 0; ok && d < table->dimensions; d++)
-            ok = dictionary_list(&reader.view->dictionaries[d], &values[d], err);
+            ok = dictionary_list(&reader.opened->dictionaries[d], &values[d], err);
     }
     for (; ok && !reader_done(&reader); rows.count = 0) {
         ok = reader_next(&reader, &rows, err);
@@ -53,8 +53,8 @@ static bool read_prints(struct segment *segment, uint64_t by_slot[MOST_SLOTS], s
     return ok;
 }
 
-static bool audit_segment(const struct audit *audit, const struct shelved *item, int64_t day_start,
-                          struct day_prints *prints, struct error *err) {
+static bool audit_segment(const struct audit *audit, const struct level_entry *item,
+                          int64_t day_start, struct day_prints *prints, struct error *err) {
     uint64_t by_slot[MOST_SLOTS] = {0}, whole = 0;
     struct error damage;
     if (!read_prints(item->segment, by_slot, &damage)) {
@@ -86,13 +86,13 @@ static bool tiers_agree(const struct audit *audit, int64_t day_start,
 
 /* INT64_MAX past the tier's last segment. */
 static int64_t day_at(const struct audit *audit, enum tier tier, size_t index) {
-    const struct shelf *shelf = audit->stack->tiers[tier];
-    return index < shelf->count
-               ? round_down(window_start(tier, shelf->items[index].partition, 0), DAY_SECONDS)
+    const struct level *level = audit->levels->tiers[tier];
+    return index < level->count
+               ? round_down(window_start(tier, level->items[index].partition, 0), DAY_SECONDS)
                : INT64_MAX;
 }
 
-bool audit_stack(const struct audit *audit, struct error *err) {
+bool audit_levels(const struct audit *audit, struct error *err) {
     for (size_t next[TIER_COUNT] = {0};;) {
         int64_t day_start = INT64_MAX;
         for (enum tier tier = 0; tier < TIER_COUNT; tier++)
@@ -102,7 +102,7 @@ bool audit_stack(const struct audit *audit, struct error *err) {
         struct day_prints prints = {0};
         for (enum tier tier = 0; tier < TIER_COUNT; tier++)
             for (; day_at(audit, tier, next[tier]) == day_start; next[tier]++)
-                if (!audit_segment(audit, &audit->stack->tiers[tier]->items[next[tier]], day_start,
+                if (!audit_segment(audit, &audit->levels->tiers[tier]->items[next[tier]], day_start,
                                    &prints, err))
                     return false;
         if (prints.has_damage || tiers_agree(audit, day_start, &prints)) continue;

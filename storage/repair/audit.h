@@ -9,11 +9,11 @@ typedef bool audit_visit(void *context, struct segment *damaged, int64_t day_sta
                          const char *message, struct error *err);
 
 struct audit {
-    const struct stack *stack;
+    const struct levels *levels;
     /* Where each tier begins: at its floor or, in a run, never if it is finer than the grain. */
     int64_t floors[TIER_COUNT];
     audit_visit *visit;
     void *context;
 };
 
-bool audit_stack(const struct audit *audit, struct error *err);
+bool audit_levels(const struct audit *audit, struct error *err);

@@ -33,13 +33,13 @@ static void remove_copy(struct fs *fs, const char *directory) {
     fs->remove(fs, directory);
 }
 
-static bool copy_stack(const struct stack *stack, const char *directory, uint64_t *bytes,
-                       struct error *err) {
+static bool copy_levels(const struct levels *levels, const char *directory, uint64_t *bytes,
+                        struct error *err) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        const struct shelf *shelf = stack->tiers[tier];
-        *bytes += shelf->bytes;
-        for (size_t i = 0; i < shelf->count; i++)
-            if (!segment_copy(shelf->items[i].segment, directory, err)) return false;
+        const struct level *level = levels->tiers[tier];
+        *bytes += level->bytes;
+        for (size_t i = 0; i < level->count; i++)
+            if (!segment_copy(level->items[i].segment, directory, err)) return false;
     }
     return true;
 }
@@ -50,10 +50,10 @@ static bool copy_store(struct store *store, const char *directory, uint64_t *byt
     const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
     struct snapshot *snapshot = NULL;
     bool ok = fs_make_directories(store->fs, segments.text, err) && flush_all(store, err) &&
-              ledger_copy(&store->ledger, directory, &snapshot, err) &&
-              copy_stack(&snapshot->stream, segments.text, bytes, err);
+              versions_copy(&store->versions, directory, &snapshot, err) &&
+              copy_levels(&snapshot->stream, segments.text, bytes, err);
     for (size_t i = 0; ok && i < snapshot->runs->runs.count; i++)
-        ok = copy_stack(&snapshot->runs->runs.items[i]->stack, segments.text, bytes, err);
+        ok = copy_levels(&snapshot->runs->runs.items[i]->levels, segments.text, bytes, err);
     snapshot_release(snapshot);
     return ok && fs_sync_directory(store->fs, segments.text, err);
 }

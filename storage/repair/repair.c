@@ -23,86 +23,86 @@ void damage_free(struct damage *damage) {
     *damage = (struct damage){0};
 }
 
-static bool record_lost_writes(struct ledger *ledger, struct error *err) {
-    const struct span writable = {max_i64(ledger->snapshot->floors[TIER_MINUTE], EARLIEST_START),
+static bool record_lost_writes(struct versions *versions, struct error *err) {
+    const struct span writable = {max_i64(versions->snapshot->floors[TIER_MINUTE], EARLIEST_START),
                                   round_up(clock_now() + LONGEST_LEAD_SECONDS + 1, HOUR_SECONDS)};
     struct change change = {0};
     const bool ok =
-        span_set_add(&change.lost, writable, err) && ledger_commit(ledger, &change, NULL, err);
+        span_set_add(&change.lost, writable, err) && versions_commit(versions, &change, NULL, err);
     change_free(&change);
     return ok;
 }
 
 bool repair_log(struct fs *fs, const char *directory, uint64_t number, struct error *err) {
     if (wal_is_whole(fs, directory, number)) return wal_salvage(fs, directory, number, err);
-    struct ledger ledger = {0};
+    struct versions versions = {0};
     /* The loss is recorded before the damage goes, so that a crash can't leave it unknown. */
-    const bool ok = ledger_open(&ledger, fs, directory, &(struct schema_wish){0}, err) &&
-                    ledger_start(&ledger, ledger.found.log, err) &&
-                    record_lost_writes(&ledger, err) && wal_salvage(fs, directory, number, err);
-    if (ok) control_file_note_log(&ledger.control, (struct log_position){.number = number});
-    ledger_close(&ledger);
+    const bool ok = versions_open(&versions, fs, directory, &(struct schema_wish){0}, err) &&
+                    versions_start(&versions, versions.found.log, err) &&
+                    record_lost_writes(&versions, err) && wal_salvage(fs, directory, number, err);
+    if (ok) control_file_note_log(&versions.control, (struct log_position){.number = number});
+    versions_close(&versions);
     return ok;
 }
 
-static bool apply(struct stack *stack, struct stack_edit *edit, bool ok, struct error *err) {
-    ok = ok && stack_apply(stack, edit, err);
-    stack_edit_free(edit);
+static bool apply(struct levels *levels, struct levels_edit *edit, bool ok, struct error *err) {
+    ok = ok && levels_apply(levels, edit, err);
+    levels_edit_free(edit);
     return ok;
 }
 
-static bool drop_damaged(struct store *store, struct stack *stack, const struct damage *damage,
+static bool drop_damaged(struct store *store, struct levels *levels, const struct damage *damage,
                          struct error *err) {
-    struct stack_edit edit = {0};
+    struct levels_edit edit = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < damage->segments.count; i++) {
         struct segment *segment = damage->segments.items[i];
-        ok = aside_copy(store->fs, store->directory.text, segment_path(segment).text, err) &&
-             stack_edit_remove(&edit, segment, err);
+        ok = quarantine_copy(store->fs, store->directory.text, segment_path(segment).text, err) &&
+             levels_edit_remove(&edit, segment, err);
     }
-    return apply(stack, &edit, ok, err);
+    return apply(levels, &edit, ok, err);
 }
 
 /* Takes `range` out of a tier, and marks the finer tier's segments there as unfolded. */
-static bool unfold(struct store *store, struct stack *stack, enum tier tier, struct span range,
+static bool unfold(struct store *store, struct levels *levels, enum tier tier, struct span range,
                    struct error *err) {
     if (range.from >= range.to) return true;
-    const struct shelf *finer = stack->tiers[tier - 1];
-    struct stack_edit edit = {0};
-    bool ok = cut_range(store->ledger.files, stack->tiers[tier], tier, range, &edit, err);
-    for (size_t i = shelf_find(finer, window_at(tier - 1, range.from).partition);
+    const struct level *finer = levels->tiers[tier - 1];
+    struct levels_edit edit = {0};
+    bool ok = cut_range(store->versions.files, levels->tiers[tier], tier, range, &edit, err);
+    for (size_t i = level_find(finer, window_at(tier - 1, range.from).partition);
          ok && i < finer->count && window_start(tier - 1, finer->items[i].partition, 0) < range.to;
          i++)
-        ok = stack_edit_set_folded(&edit, finer->items[i].segment, false, err);
-    return apply(stack, &edit, ok, err);
+        ok = levels_edit_set_folded(&edit, finer->items[i].segment, false, err);
+    return apply(levels, &edit, ok, err);
 }
 
 /* Hours whose minutes are gone can't be rebuilt, so their day's file has the last good figures. */
-static bool keep_day(struct store *store, const struct stack *stack, int64_t from,
+static bool keep_day(struct store *store, const struct levels *levels, int64_t from,
                      struct error *err) {
-    const struct shelf *days = stack->tiers[TIER_DAY];
+    const struct level *days = levels->tiers[TIER_DAY];
     const uint32_t partition = window_at(TIER_DAY, from).partition;
-    for (size_t i = shelf_find(days, partition); i < shelf_find(days, partition + 1); i++)
-        if (!aside_copy(store->fs, store->directory.text, segment_path(days->items[i].segment).text,
-                        err))
+    for (size_t i = level_find(days, partition); i < level_find(days, partition + 1); i++)
+        if (!quarantine_copy(store->fs, store->directory.text,
+                             segment_path(days->items[i].segment).text, err))
             return false;
     return true;
 }
 
 /* `floors` says where each tier begins. */
-static bool rebuild(struct store *store, struct stack *stack, const int64_t *floors,
+static bool rebuild(struct store *store, struct levels *levels, const int64_t *floors,
                     const struct damage *damage, struct error *err) {
-    bool ok = drop_damaged(store, stack, damage, err);
+    bool ok = drop_damaged(store, levels, damage, err);
     for (size_t i = 0; ok && i < damage->days.count; i++) {
         const int64_t from = damage->days.items[i], to = from + DAY_SECONDS;
-        ok = from >= floors[TIER_MINUTE] || keep_day(store, stack, from, err);
+        ok = from >= floors[TIER_MINUTE] || keep_day(store, levels, from, err);
         for (enum tier tier = TIER_HOUR; ok && tier < TIER_COUNT; tier++)
-            ok =
-                unfold(store, stack, tier, (struct span){max_i64(from, floors[tier - 1]), to}, err);
+            ok = unfold(store, levels, tier, (struct span){max_i64(from, floors[tier - 1]), to},
+                        err);
         for (enum tier tier = TIER_MINUTE; ok && tier < TIER_DAY; tier++) {
-            struct search search = search_for_folds(tier, AT_ONCE, to);
+            struct compaction_search search = search_for_folds(tier, AT_ONCE, to);
             search.from = window_at(tier, from).partition;
-            ok = tidy_stack(stack, search, store->ledger.files, err);
+            ok = compact_levels(levels, search, store->versions.files, err);
         }
     }
     return ok;
@@ -110,14 +110,14 @@ static bool rebuild(struct store *store, struct stack *stack, const int64_t *flo
 
 bool repair_stream(struct store *store, const struct damage *damage, struct error *err) {
     struct snapshot *snapshot = store_snapshot(store);
-    struct stack stack = stack_hold(&snapshot->stream);
+    struct levels levels = levels_hold(&snapshot->stream);
     struct change change = {0};
-    const bool ok = rebuild(store, &stack, snapshot->floors, damage, err) &&
-                    stack_edit_between(&change.stream, &snapshot->stream, &stack, err) &&
+    const bool ok = rebuild(store, &levels, snapshot->floors, damage, err) &&
+                    levels_edit_between(&change.stream, &snapshot->stream, &levels, err) &&
                     span_set_add_all(&change.lost, &damage->lost, err) &&
-                    ledger_commit(&store->ledger, &change, NULL, err);
+                    versions_commit(&store->versions, &change, NULL, err);
     change_free(&change);
-    stack_release(&stack);
+    levels_release(&levels);
     snapshot_release(snapshot);
     return ok;
 }
@@ -140,11 +140,11 @@ bool repair_run(struct store *store, struct run *run, const struct damage *damag
     const bool is_lost = repair_loses_run(run, damage);
     struct run *next = NULL;
     bool ok =
-        run_copy(run, &next, err) && (is_lost ? drop_damaged(store, &next->stack, damage, err)
-                                              : rebuild(store, &next->stack, floors, damage, err));
+        run_copy(run, &next, err) && (is_lost ? drop_damaged(store, &next->levels, damage, err)
+                                              : rebuild(store, &next->levels, floors, damage, err));
     if (ok && is_lost) run_drop_rows(next);
-    ok = ok && ledger_commit_run(&store->ledger, run,
-                                 is_lost && run->state == RUN_STAGED ? NULL : next, NULL, err);
+    ok = ok && versions_commit_run(&store->versions, run,
+                                   is_lost && run->state == RUN_STAGED ? NULL : next, NULL, err);
     run_release(next);
     return ok;
 }

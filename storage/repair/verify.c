@@ -17,7 +17,7 @@ enum finding_kind {
 };
 
 struct check {
-    const struct verify_order *order;
+    const struct verify_options *options;
     struct fs *fs; /* which changes nothing, but in a repair */
     struct verdict *verdict;
     struct buffer findings;
@@ -36,13 +36,13 @@ static void PRINTF_LIKE(3)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    const char *label = kind == FOUND_DAMAGE     ? "damaged"
-                        : kind == FOUND_REPAIRED ? "repaired"
-                        : check->order->repairs  ? "lost"
-                                                 : "a repair would lose";
+    const char *label = kind == FOUND_DAMAGE      ? "damaged"
+                        : kind == FOUND_REPAIRED  ? "repaired"
+                        : check->options->repairs ? "lost"
+                                                  : "a repair would lose";
     buffer_printf(&check->findings, "%s: %s\n", label, message);
     check->verdict->faults += kind == FOUND_DAMAGE;
-    check->order->report(check->order->context, label, message);
+    check->options->report(check->options->context, label, message);
 }
 
 /* Rows that are sent again would bring back what a correction had replaced. */
@@ -94,20 +94,20 @@ static bool note_finding(void *context, struct segment *damaged, int64_t day_sta
     return damage_add(&check->damage, damaged, day_start, err);
 }
 
-static bool check_stack(struct check *check, const struct audit *audit, struct error *err) {
+static bool check_levels(struct check *check, const struct audit *audit, struct error *err) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        check->verdict->segments += audit->stack->tiers[tier]->count;
-        check->verdict->bytes += audit->stack->tiers[tier]->bytes;
+        check->verdict->segments += audit->levels->tiers[tier]->count;
+        check->verdict->bytes += audit->levels->tiers[tier]->bytes;
     }
-    return audit_stack(audit, err);
+    return audit_levels(audit, err);
 }
 
 static bool check_stream(struct check *check, struct error *err) {
     struct audit audit = {
-        .stack = &check->snapshot->stream, .visit = note_finding, .context = check};
+        .levels = &check->snapshot->stream, .visit = note_finding, .context = check};
     memcpy(audit.floors, check->snapshot->floors, sizeof audit.floors);
-    bool ok = check_stack(check, &audit, err);
-    if (ok && check->order->repairs && check->damage.days.count) {
+    bool ok = check_levels(check, &audit, err);
+    if (ok && check->options->repairs && check->damage.days.count) {
         ok = repair_stream(check->store, &check->damage, err);
         for (size_t i = 0; ok && i < check->damage.days.count; i++)
             report(check, FOUND_REPAIRED, "the stream's hours and days of %.10s",
@@ -118,16 +118,16 @@ static bool check_stream(struct check *check, struct error *err) {
 }
 
 static bool check_run(struct check *check, struct run *run, struct error *err) {
-    struct audit audit = {.stack = &run->stack, .visit = note_finding, .context = check};
+    struct audit audit = {.levels = &run->levels, .visit = note_finding, .context = check};
     repair_floors_of(run, audit.floors);
     check->run = run;
-    bool ok = check_stack(check, &audit, err);
+    bool ok = check_levels(check, &audit, err);
     if (ok && repair_loses_run(run, &check->damage))
         report(check, FOUND_LOSS,
                "%s to %s: the rows of run %.*s; stage the range again under a new id",
                instant_utc(run->spec.range.from).text, instant_utc(run->spec.range.to).text,
                TEXT_SHOWN(run->spec.id));
-    if (ok && check->order->repairs && check->damage.days.count) {
+    if (ok && check->options->repairs && check->damage.days.count) {
         ok = repair_run(check->store, run, &check->damage, err);
         if (ok) report(check, FOUND_REPAIRED, "run %.*s", TEXT_SHOWN(run->spec.id));
     }
@@ -138,13 +138,13 @@ static bool check_run(struct check *check, struct run *run, struct error *err) {
 static bool check_rejects(struct check *check, struct error *err) {
     static const char *const names[] = {"rejects", "rejects.old"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const struct path path = path_format("%s/%s", check->order->directory, names[i]);
+        const struct path path = path_format("%s/%s", check->options->directory, names[i]);
         if (reject_log_check_file(check->fs, path.text, err) || err->code == ERR_NOT_FOUND)
             continue;
         if (err->code != ERR_CORRUPT) return false;
         report(check, FOUND_DAMAGE, "%s", err->message);
-        if (!check->order->repairs) continue;
-        if (!aside_move(check->fs, check->order->directory, path.text, err)) return false;
+        if (!check->options->repairs) continue;
+        if (!quarantine_move(check->fs, check->options->directory, path.text, err)) return false;
         report(check, FOUND_REPAIRED, "the reject log, which has lost that file's rows");
     }
     return true;
@@ -152,29 +152,29 @@ static bool check_rejects(struct check *check, struct error *err) {
 
 static bool open_store(struct check *check, uint64_t *damaged_log, struct error *err) {
     const struct store_options options = {.fs = check->fs,
-                                          .directory = check->order->directory,
+                                          .directory = check->options->directory,
                                           .schema.schema = schema_default(),
-                                          .only_reads = !check->order->repairs,
+                                          .only_reads = !check->options->repairs,
                                           .damaged_log = damaged_log};
     return store_open(&options, &check->store, err);
 }
 
 /* Without a repair, the store stays shut. */
 static bool mend_log(struct check *check, uint64_t number, struct error *err) {
-    const char *directory = check->order->directory;
+    const char *directory = check->options->directory;
     report(check, FOUND_DAMAGE, "%s", err->message);
     if (!wal_is_whole(check->fs, directory, number))
         report(check, FOUND_LOSS,
                "every write after that place in the log, whatever its minutes. "
                "Kafka's rows come again by themselves; others must be sent again");
-    if (!check->order->repairs) return true;
+    if (!check->options->repairs) return true;
     if (!repair_log(check->fs, directory, number, err)) return false;
     report(check, FOUND_REPAIRED, "the log");
     return true;
 }
 
 static bool check_is_store(const struct check *check, struct error *err) {
-    const char *directory = check->order->directory;
+    const char *directory = check->options->directory;
     bool has_manifest, has_catalog;
     if (!fs_has(check->fs, directory, TEXT("manifest"), &has_manifest, err) ||
         !fs_has(check->fs, directory, TEXT("catalog"), &has_catalog, err))
@@ -194,7 +194,7 @@ static bool check_journals(struct check *check, struct error *err) {
             return err->code == ERR_CORRUPT ? error_wrap(err, "only a backup can mend this")
                                             : false;
         if (!mend_log(check, damaged, err)) return false;
-        if (!check->order->repairs) break;
+        if (!check->options->repairs) break;
     }
     return true;
 }
@@ -209,17 +209,18 @@ static bool check_the_rest(struct check *check, struct error *err) {
     return ok;
 }
 
-bool verify_directory(const struct verify_order *order, struct verdict *verdict,
+bool verify_directory(const struct verify_options *options, struct verdict *verdict,
                       struct error *err) {
-    struct read_only_fs read_only = fs_read_only(order->fs);
-    struct check check = {
-        .order = order, .fs = order->repairs ? order->fs : &read_only.fs, .verdict = verdict};
+    struct read_only_fs read_only = fs_read_only(options->fs);
+    struct check check = {.options = options,
+                          .fs = options->repairs ? options->fs : &read_only.fs,
+                          .verdict = verdict};
     *verdict = (struct verdict){0};
-    const bool ok =
-        check_is_store(&check, err) && check_journals(&check, err) &&
-        (!check.store || check_the_rest(&check, err)) && buffer_check(&check.findings, err) &&
-        (!verdict->faults ||
-         aside_write(check.fs, order->directory, "findings", buffer_text(&check.findings), err));
+    const bool ok = check_is_store(&check, err) && check_journals(&check, err) &&
+                    (!check.store || check_the_rest(&check, err)) &&
+                    buffer_check(&check.findings, err) &&
+                    (!verdict->faults || quarantine_write(check.fs, options->directory, "findings",
+                                                          buffer_text(&check.findings), err));
     store_close(check.store);
     buffer_free(&check.findings);
     return ok;

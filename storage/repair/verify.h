@@ -4,7 +4,7 @@
 #include "storage/durable/quarantine.h"
 #include "storage/store.h"
 
-struct verify_order {
+struct verify_options {
     struct fs *fs;
     const char *directory;
     bool repairs;
@@ -21,4 +21,5 @@ struct verdict {
 /* Fails if the check can't be finished, as when the manifest or the catalog is damaged. A repair
  * keeps each damaged file, and its findings, in DAMAGED_DIRECTORY; without one, nothing is written.
  */
-bool verify_directory(const struct verify_order *order, struct verdict *verdict, struct error *err);
+bool verify_directory(const struct verify_options *options, struct verdict *verdict,
+                      struct error *err);

@@ -16,17 +16,17 @@ bool correction_check(const struct snapshot *snapshot, const struct run_spec *sp
 }
 
 static bool cut_stream(struct store *store, enum tier tier, struct span range,
-                       struct stack_edit *edit, struct error *err) {
+                       struct levels_edit *edit, struct error *err) {
     struct snapshot *snapshot = store_snapshot(store);
     const bool ok =
-        cut_range(store->ledger.files, snapshot->stream.tiers[tier], tier, range, edit, err);
+        cut_range(store->versions.files, snapshot->stream.tiers[tier], tier, range, edit, err);
     snapshot_release(snapshot);
     return ok;
 }
 
 /* The range's days are dropped whole, and are folded again later from the hours that remain. */
 static bool clear_hours_and_days(struct store *store, const struct run_spec *spec,
-                                 struct stack_edit *edit, struct error *err) {
+                                 struct levels_edit *edit, struct error *err) {
     const struct span days = {round_down(spec->range.from, DAY_SECONDS),
                               round_up(spec->range.to, DAY_SECONDS)};
     struct snapshot *snapshot = store_snapshot(store);
@@ -39,7 +39,7 @@ static bool clear_hours_and_days(struct store *store, const struct run_spec *spe
 /* A correction's ad may be new to the stream, or have been moved since its rows were staged. */
 struct adoption {
     struct catalog *catalog;
-    LIST(struct refiling) moved;
+    LIST(struct key_change) moved;
 };
 
 static bool adopt(void *context, struct ad_key key, struct error *err) {
@@ -48,24 +48,24 @@ static bool adopt(void *context, struct ad_key key, struct error *err) {
     if (!catalog_owner(adoption->catalog, key.ad, &owner))
         return catalog_place(adoption->catalog, key, true, err);
     return ad_key_compare(key, owner) == 0 ||
-           list_push(&adoption->moved, ((struct refiling){key, owner}), err);
+           list_push(&adoption->moved, ((struct key_change){key, owner}), err);
 }
 
-static bool give_to_stream(struct store *store, struct segment *segment, struct stack_edit *edit,
+static bool give_to_stream(struct store *store, struct segment *segment, struct levels_edit *edit,
                            struct error *err) {
-    struct adoption adoption = {.catalog = store->ledger.catalog};
+    struct adoption adoption = {.catalog = store->versions.catalog};
     bool ok = lookup_each_ad(segment_hold(segment), adopt, &adoption, err);
     for (size_t i = 0; ok && i < adoption.moved.count; i++) {
         struct segment *input = segment;
-        const struct merge_order order = {.files = store->ledger.files,
-                                          .inputs = &input,
-                                          .count = 1,
-                                          .refiling = &adoption.moved.items[i]};
-        ok = segments_merge(&order, &segment, err);
+        const struct merge_options options = {.files = store->versions.files,
+                                              .inputs = &input,
+                                              .count = 1,
+                                              .key_change = &adoption.moved.items[i]};
+        ok = segments_merge(&options, &segment, err);
         if (ok) segment_release(input);
     }
     free(adoption.moved.items);
-    if (ok) return stack_edit_add(edit, segment, false, err);
+    if (ok) return levels_edit_add(edit, segment, false, err);
     segment_release(segment);
     return false;
 }
@@ -73,31 +73,31 @@ static bool give_to_stream(struct store *store, struct segment *segment, struct 
 /* With the stream frozen. */
 static bool replace_minutes(struct store *store, struct run *staged, struct run *committed,
                             struct change *change, struct error *err) {
-    struct catalog *catalog = store->ledger.catalog;
+    struct catalog *catalog = store->versions.catalog;
     const struct catalog_mark before = catalog_mark(catalog);
-    const struct shelf *corrected = committed->stack.tiers[TIER_MINUTE];
+    const struct level *corrected = committed->levels.tiers[TIER_MINUTE];
     bool ok = cut_stream(store, TIER_MINUTE, staged->spec.range, &change->stream, err);
     for (size_t i = 0; ok && i < corrected->count; i++)
         ok = give_to_stream(store, corrected->items[i].segment, &change->stream, err);
     run_drop_rows(committed);
     ok = ok && change_set_run(change, staged, committed, err) &&
-         ledger_commit(&store->ledger, change, &(struct progress){.catalog = catalog_mark(catalog)},
-                       err);
+         versions_commit(&store->versions, change,
+                         &(struct commit_point){.catalog = catalog_mark(catalog)}, err);
     if (!ok) catalog_disown(catalog, before);
     return ok;
 }
 
-/* Only upkeep changes hours and days, so writes go on while those are rewritten. */
+/* Only compaction changes hours and days, so writes go on while those are rewritten. */
 bool correction_commit(struct store *store, struct run *staged, struct run *committed,
                        struct error *err) {
     struct change change = {.mended = staged->spec.range};
-    chore_pause(&store->upkeep_chore);
+    periodic_task_pause(&store->compactor_task);
     bool ok = clear_hours_and_days(store, &staged->spec, &change.stream, err);
     if (ok) {
         ok = flush_freeze(store, err) && replace_minutes(store, staged, committed, &change, err);
         flush_thaw(store);
     }
-    chore_resume(&store->upkeep_chore);
+    periodic_task_resume(&store->compactor_task);
     change_free(&change);
     return ok;
 }

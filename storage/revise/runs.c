@@ -30,9 +30,9 @@ static bool end_step(struct step *step, bool ok, struct run **out) {
     return ok;
 }
 
-static bool commit_step(const struct step *step, const struct progress *progress,
+static bool commit_step(const struct step *step, const struct commit_point *point,
                         struct error *err) {
-    return ledger_commit_run(&step->store->ledger, step->run, step->next, progress, err);
+    return versions_commit_run(&step->store->versions, step->run, step->next, point, err);
 }
 
 static bool conflict(const struct run *run, const char *why, struct error *err) {
@@ -77,8 +77,8 @@ static bool admit(const struct step *step, struct batch *batch, struct catalog_m
                   struct error *err) {
     struct store *store = step->store;
     writer_pause(&store->writer);
-    const bool ok = admit_run_rows(store->ledger.catalog, step->run, batch, err);
-    *mark = catalog_mark(store->ledger.catalog);
+    const bool ok = admit_run_rows(store->versions.catalog, step->run, batch, err);
+    *mark = catalog_mark(store->versions.catalog);
     writer_resume(&store->writer);
     return ok;
 }
@@ -95,16 +95,16 @@ static bool note_days(struct run *run, const struct batch *batch, struct error *
 /* A run has no log: its rises go straight to files. */
 static bool store_rises(struct store *store, struct run *run, struct batch *batch,
                         struct error *err) {
-    struct segment_files *files = store->ledger.files;
+    struct segment_files *files = store->versions.files;
     const enum tier grain = run->spec.grain;
-    const struct settle_order order = {files, store->writer.helpers, &run->stack.tiers[grain], 1,
-                                       .to_files = true};
-    struct shelf_edit rises = {0};
+    const struct settle_options options = {files, store->writer.helpers, &run->levels.tiers[grain],
+                                           1, .to_files = true};
+    struct level_edit rises = {0};
     const bool ok =
-        settle_batch(&order, batch, &rises, err) &&
-        shelf_apply(&run->stack.tiers[grain], &rises, err) &&
-        tidy_stack(&run->stack, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files, err);
-    shelf_edit_free(&rises);
+        settle_batch(&options, batch, &rises, err) &&
+        level_apply(&run->levels.tiers[grain], &rises, err) &&
+        compact_levels(&run->levels, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files, err);
+    level_edit_free(&rises);
     for (unsigned m = 0; m < MOST_MEASURES; m++)
         run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
     return ok;
@@ -121,22 +121,24 @@ static bool check_totals(const struct run *run, const struct schema *schema, str
 bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
               struct error *err) {
     struct step step;
-    struct progress progress = {0};
+    struct commit_point point = {0};
     bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
               (run_spec_equal(spec, &step.run->spec) ||
                conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
-              admit(&step, batch, &progress.catalog, err) && note_days(step.next, batch, err) &&
+              admit(&step, batch, &point.catalog, err) && note_days(step.next, batch, err) &&
               store_rises(store, step.next, batch, err) &&
               reject_log_add(&store->writer.rejects, batch, err) &&
               check_totals(step.next, store_schema(store), err);
     if (ok) step.next->had_rejects |= batch->rejected > 0;
-    return end_step(&step, ok && commit_step(&step, &progress, err), NULL);
+    return end_step(&step, ok && commit_step(&step, &point, err), NULL);
 }
 
 static bool check_cuts_no_window(const struct run_list *list, int64_t edge, struct error *err) {
-    const size_t reign = run_list_reign_from(list, edge);
-    if (reign == list->reigns.count || list->reigns.items[reign].span.from > edge) return true;
-    const struct run_spec *other = &run_list_numbered(list, list->reigns.items[reign].run)->spec;
+    const size_t in_force = run_list_span_from(list, edge);
+    if (in_force == list->timeline.count || list->timeline.items[in_force].span.from > edge)
+        return true;
+    const struct run_spec *other =
+        &run_list_numbered(list, list->timeline.items[in_force].run)->spec;
     return edge % window_seconds(other->grain) == 0 ||
            error_set(err, ERR_CONFLICT,
                      "the edge at %s would cut %s %s of run %.*s, which is in force",
@@ -152,9 +154,10 @@ static bool finish_files(struct run *run, struct segment_files *files, struct er
         const int64_t coarser = tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
         const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
                            round_up(range.from, coarser) + coarser <= range.to;
-        if (!tidy_stack(&run->stack, search_for_merges(tier, AT_ONCE, INT64_MAX), files, err) ||
+        if (!compact_levels(&run->levels, search_for_merges(tier, AT_ONCE, INT64_MAX), files,
+                            err) ||
             (folds &&
-             !tidy_stack(&run->stack, search_for_folds(tier, AT_ONCE, INT64_MAX), files, err)))
+             !compact_levels(&run->levels, search_for_folds(tier, AT_ONCE, INT64_MAX), files, err)))
             return false;
     }
     return true;
@@ -162,9 +165,9 @@ static bool finish_files(struct run *run, struct segment_files *files, struct er
 
 /* A damaged run would turn its whole range into errors. */
 static bool check_files(const struct run *run, struct error *err) {
-    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
-    for (size_t i = 0; i < shelf->count; i++)
-        if (!segment_verify(shelf->items[i].segment, err)) return false;
+    const struct level *level = run->levels.tiers[run->spec.grain];
+    for (size_t i = 0; i < level->count; i++)
+        if (!segment_verify(level->items[i].segment, err)) return false;
     return true;
 }
 
@@ -179,7 +182,7 @@ static bool put_in_force(const struct step *step, const struct run_guard *guard,
         !check_files(step->run, err) ||
         (guard &&
          !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err)) ||
-        !finish_files(step->next, step->store->ledger.files, err))
+        !finish_files(step->next, step->store->versions.files, err))
         return false;
     step->next->state = RUN_COMMITTED;
     step->next->commit_order = list->last_commit_order + 1;
@@ -199,12 +202,12 @@ bool runs_commit(struct store *store, struct text id, const struct run_guard *gu
 }
 
 static bool check_on_top(const struct run_list *list, const struct run *run, struct error *err) {
-    for (size_t r = run_list_reign_from(list, run->spec.range.from);
-         r < list->reigns.count && list->reigns.items[r].span.from < run->spec.range.to; r++)
-        if (list->reigns.items[r].run != run->number)
+    for (size_t r = run_list_span_from(list, run->spec.range.from);
+         r < list->timeline.count && list->timeline.items[r].span.from < run->spec.range.to; r++)
+        if (list->timeline.items[r].run != run->number)
             return error_set(
                 err, ERR_CONFLICT, "the later run %.*s overlaps run %.*s; withdraw that first",
-                TEXT_SHOWN(run_list_numbered(list, list->reigns.items[r].run)->spec.id),
+                TEXT_SHOWN(run_list_numbered(list, list->timeline.items[r].run)->spec.id),
                 TEXT_SHOWN(run->spec.id));
     return true;
 }
@@ -226,6 +229,6 @@ bool runs_drop(struct store *store, struct text id, struct error *err) {
     const bool ok = begin_step(&step, store, id, err) &&
                     (step.run->state == RUN_STAGED ||
                      conflict(step.run, "and only a staged run can be dropped", err)) &&
-                    ledger_commit_run(&store->ledger, step.run, NULL, NULL, err);
+                    versions_commit_run(&store->versions, step.run, NULL, NULL, err);
     return end_step(&step, ok, NULL);
 }

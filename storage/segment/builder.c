@@ -6,29 +6,29 @@
 struct builder {
     struct segment_files *files;
     struct segment_info info;
-    struct sealer sealer;
+    struct checked_writer output;
     struct table_writer table;
     struct account_rollup rollup;
     struct dictionary_writer dictionaries[MOST_DIMENSIONS];
     LIST(uint32_t) ads;
 };
 
-bool builder_start(const struct build_order *order, struct builder **out, struct error *err) {
+bool builder_start(const struct build_options *options, struct builder **out, struct error *err) {
     struct builder *builder = allocate(1, sizeof *builder, err);
     if (!builder) return false;
-    builder->files = order->files;
-    builder->info = (struct segment_info){.tier = order->tier, .partition = order->partition};
-    const struct rows shape = rows_for(segment_files_schema(order->files));
-    table_writer_init(&builder->table, &shape, &builder->sealer.pending);
+    builder->files = options->files;
+    builder->info = (struct segment_info){.tier = options->tier, .partition = options->partition};
+    const struct rows shape = rows_for(segment_files_schema(options->files));
+    table_writer_init(&builder->table, &shape, &builder->output.pending);
     account_rollup_init(&builder->rollup, &shape,
-                        order->rolls_up ? partition_slots(order->tier) : 0, order->values);
-    buffer_add_string(&builder->sealer.pending, SEGMENT_MAGIC);
-    buffer_add_u32(&builder->sealer.pending, SEGMENT_VERSION);
+                        options->rolls_up ? partition_slots(options->tier) : 0, options->values);
+    buffer_add_string(&builder->output.pending, SEGMENT_MAGIC);
+    buffer_add_u32(&builder->output.pending, SEGMENT_VERSION);
 
-    bool ok = order->in_memory ||
-              segment_files_create(order->files, &builder->sealer.file, &builder->info.number, err);
+    bool ok = options->in_memory || segment_files_create(options->files, &builder->output.file,
+                                                         &builder->info.number, err);
     for (unsigned d = 0; ok && d < builder->table.dimensions; d++)
-        ok = dictionary_writer_init(&builder->dictionaries[d], &order->values[d], err);
+        ok = dictionary_writer_init(&builder->dictionaries[d], &options->values[d], err);
     if (!ok) {
         builder_free(builder);
         return false;
@@ -60,7 +60,8 @@ bool builder_add(struct builder *builder, const struct rows *rows, struct error 
         dictionary_writer_note(&builder->dictionaries[d], builder->table.rows,
                                rows->key[KEY_DIMENSIONS + d], rows->count);
     table_writer_add(&builder->table, rows);
-    return account_rollup_add(&builder->rollup, rows, err) && sealer_spill(&builder->sealer, err);
+    return account_rollup_add(&builder->rollup, rows, err) &&
+           checked_writer_spill(&builder->output, err);
 }
 
 /* CRoaring is quick only when values come in order, which a plain bitset puts them in. */
@@ -81,37 +82,37 @@ static bool add_in_order(roaring_bitmap_t *bitmap, uint32_t *values, size_t coun
 }
 
 static bool write_ads(struct builder *builder, struct buffer *summary, struct error *err) {
-    const uint32_t offset = sealer_offset(&builder->sealer);
+    const uint32_t offset = checked_writer_offset(&builder->output);
     if (builder->table.entries > BLOCK_VALUES) {
         roaring_bitmap_t *ads = roaring_bitmap_create();
         if (!ads) return error_nomem(err);
         bool ok = add_in_order(ads, builder->ads.items, builder->ads.count, err);
-        if (ok) bitmap_encode(ads, &builder->sealer.pending);
+        if (ok) bitmap_encode(ads, &builder->output.pending);
         bitmap_free(ads);
         if (!ok) return false;
     }
     buffer_add_varint(summary, offset);
-    buffer_add_varint(summary, sealer_offset(&builder->sealer) - offset);
+    buffer_add_varint(summary, checked_writer_offset(&builder->output) - offset);
     return true;
 }
 
 static bool write_ending(struct builder *builder, struct buffer *summary, struct error *err) {
     static const char zeros[PACKED_OVERREAD];
-    struct sealer *sealer = &builder->sealer;
+    struct checked_writer *output = &builder->output;
     buffer_add_varint(summary, builder->table.dimensions);
     buffer_add_varint(summary, builder->table.measures);
     table_writer_end_blocks(&builder->table);
-    if (!table_writer_finish(&builder->table, sealer, summary, err) ||
-        !account_rollup_finish(&builder->rollup, sealer, summary, err))
+    if (!table_writer_finish(&builder->table, output, summary, err) ||
+        !account_rollup_finish(&builder->rollup, output, summary, err))
         return false;
     for (unsigned d = 0; d < builder->table.dimensions; d++)
-        if (!dictionary_writer_finish(&builder->dictionaries[d], sealer, summary, err))
+        if (!dictionary_writer_finish(&builder->dictionaries[d], output, summary, err))
             return false;
     if (!write_ads(builder, summary, err) || !buffer_check(summary, err)) return false;
-    buffer_add(&sealer->pending, zeros, sizeof zeros);
-    const uint32_t summary_offset = sealer_offset(sealer);
-    buffer_add_text(&sealer->pending, buffer_text(summary));
-    return sealer_finish(sealer, summary_offset, &builder->info.seal, err);
+    buffer_add(&output->pending, zeros, sizeof zeros);
+    const uint32_t summary_offset = checked_writer_offset(output);
+    buffer_add_text(&output->pending, buffer_text(summary));
+    return checked_writer_finish(output, summary_offset, &builder->info.file_checksum, err);
 }
 
 bool builder_finish(struct builder *builder, struct segment **out, struct error *err) {
@@ -124,11 +125,11 @@ bool builder_finish(struct builder *builder, struct segment **out, struct error 
 
     struct segment_info *info = &builder->info;
     info->rows = builder->table.rows;
-    info->bytes = sealer_offset(&builder->sealer);
+    info->bytes = checked_writer_offset(&builder->output);
     if (info->number ? !segment_in_file(builder->files, info, out, err)
-                     : !segment_in_memory(builder->files, info, &builder->sealer.pending, out, err))
+                     : !segment_in_memory(builder->files, info, &builder->output.pending, out, err))
         return false;
-    file_close(&builder->sealer.file);
+    file_close(&builder->output.file);
     segment_set_disposable(*out, true);
     (*out)->written_ms = clock_steady_ms();
     return true;
@@ -140,7 +141,7 @@ void builder_free(struct builder *builder) {
         dictionary_writer_free(&builder->dictionaries[d]);
     table_writer_free(&builder->table);
     account_rollup_free(&builder->rollup);
-    sealer_free(&builder->sealer);
+    checked_writer_free(&builder->output);
     free(builder->ads.items);
     free(builder);
 }

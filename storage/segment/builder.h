@@ -6,7 +6,7 @@
 
 struct builder;
 
-struct build_order {
+struct build_options {
     struct segment_files *files;
     bool in_memory;
     enum tier tier;
@@ -15,7 +15,7 @@ struct build_order {
     bool rolls_up;                  /* it is large, and will last, so rollups by account may pay */
 };
 
-bool builder_start(const struct build_order *order, struct builder **out, struct error *err);
+bool builder_start(const struct build_options *options, struct builder **out, struct error *err);
 /* The rows must follow those added before, with no key twice. */
 bool builder_add(struct builder *builder, const struct rows *rows, struct error *err);
 /* Sets `out` to NULL if there were no rows. A file is synced, and disposable. */

@@ -37,7 +37,7 @@ void key_hashes(const struct rows *rows, const struct text_list *values, uint64_
 
 static bool add_keys(struct key_filter *filter, struct reader *reader,
                      const struct text_list *values, struct error *err) {
-    struct rows rows = {.keys = KEY_DIMENSIONS + reader->view->table.dimensions};
+    struct rows rows = {.keys = KEY_DIMENSIONS + reader->opened->table.dimensions};
     uint64_t hashes[ROWS_AT_ONCE + PREFETCH_KEYS] = {0};
     bool ok = true;
     for (; ok && !reader_done(reader); rows.count = 0) {
@@ -53,8 +53,8 @@ static bool add_keys(struct key_filter *filter, struct reader *reader,
     return ok;
 }
 
-static bool build(struct segment *segment, struct view *view, struct error *err) {
-    const uint32_t word_count = view->table.rows / KEYS_PER_WORD + 1;
+static bool build(struct segment *segment, struct open_segment *opened, struct error *err) {
+    const uint32_t word_count = opened->table.rows / KEYS_PER_WORD + 1;
     const size_t bytes = sizeof(struct key_filter) + word_count * sizeof(uint64_t);
     struct key_filter *filter = allocate(1, bytes, err);
     struct text_list values[MOST_DIMENSIONS] = {0};
@@ -62,30 +62,31 @@ static bool build(struct segment *segment, struct view *view, struct error *err)
     if (!filter) return false;
     filter->word_count = word_count;
     bool ok = reader_open(&reader, segment, err);
-    for (unsigned d = 0; ok && d < view->table.dimensions; d++)
-        ok = dictionary_list(&view->dictionaries[d], &values[d], err);
+    for (unsigned d = 0; ok && d < opened->table.dimensions; d++)
+        ok = dictionary_list(&opened->dictionaries[d], &values[d], err);
     ok = ok && add_keys(filter, &reader, values, err);
     reader_close(&reader);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(values[d].items);
-    if (ok) view->heap_bytes += bytes;
+    if (ok) opened->heap_bytes += bytes;
     if (ok)
-        view->keys = filter;
+        opened->keys = filter;
     else
         free(filter);
     return ok;
 }
 
 /* The filter is built once lookups have cost a quarter of what it will. */
-bool key_filter_for(struct segment *segment, struct view *view, size_t lookups,
+bool key_filter_for(struct segment *segment, struct open_segment *opened, size_t lookups,
                     const struct key_filter **out, struct error *err) {
-    const uint32_t rows = view->table.rows;
+    const uint32_t rows = opened->table.rows;
     bool ok = true;
-    if (!view->keys && rows >= FEWEST_FILTERED_ROWS && rows <= MOST_FILTERED_ROWS &&
-        4 * KEYS_PER_LOOKUP * (atomic_fetch_add(&view->lookups, lookups) + lookups) >= rows) {
-        pthread_mutex_lock(&view->keys_lock);
-        ok = view->keys || build(segment, view, err) || err->code == ERR_NOMEM; /* it is optional */
-        pthread_mutex_unlock(&view->keys_lock);
+    if (!opened->keys && rows >= FEWEST_FILTERED_ROWS && rows <= MOST_FILTERED_ROWS &&
+        4 * KEYS_PER_LOOKUP * (atomic_fetch_add(&opened->lookups, lookups) + lookups) >= rows) {
+        pthread_mutex_lock(&opened->keys_lock);
+        ok = opened->keys || build(segment, opened, err) ||
+             err->code == ERR_NOMEM; /* it is optional */
+        pthread_mutex_unlock(&opened->keys_lock);
     }
-    *out = view->keys;
+    *out = opened->keys;
     return ok;
 }

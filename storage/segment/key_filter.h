@@ -16,7 +16,7 @@ void key_hashes(const struct rows *rows, const struct text_list *values, uint64_
 
 /* Notes that `lookups` keys are about to be looked up in the open segment, and gives its filter,
  * or NULL while there have been too few for one to pay. Safe from any thread. */
-bool key_filter_for(struct segment *segment, struct view *view, size_t lookups,
+bool key_filter_for(struct segment *segment, struct open_segment *opened, size_t lookups,
                     const struct key_filter **out, struct error *err);
 
 static inline uint64_t *key_filter_word(const struct key_filter *filter, uint64_t hash) {

@@ -12,7 +12,7 @@ struct row_range {
 
 /* Keys come in order, so the page and the block of one are often those of the next. */
 struct lookup {
-    struct view *view;
+    struct open_segment *opened;
     const struct text_list *values;
     struct translation {
         uint32_t ours, theirs;
@@ -31,8 +31,8 @@ static bool find_ad(struct lookup *lookup, struct ad_key key, struct row_range *
                     struct error *err) {
     struct directory_page *page = &lookup->page;
     if (page->number == NOT_READ || ad_key_compare(key, page_key(page, page->count - 1)) > 0) {
-        uint32_t number = table_find_page(&lookup->view->table, key);
-        if (number != page->number && !table_read_page(&lookup->view->table, number, page, err))
+        uint32_t number = table_find_page(&lookup->opened->table, key);
+        if (number != page->number && !table_read_page(&lookup->opened->table, number, page, err))
             return false;
     }
     unsigned entry = page_count_below(page, key);
@@ -45,11 +45,11 @@ static bool find_ad(struct lookup *lookup, struct ad_key key, struct row_range *
 static bool translate(struct lookup *lookup, const struct rows *rows, size_t i, uint32_t *key,
                       struct error *err) {
     key[0] = rows->key[KEY_SLOT][i];
-    for (unsigned d = 0; d < lookup->view->table.dimensions; d++) {
+    for (unsigned d = 0; d < lookup->opened->table.dimensions; d++) {
         const uint32_t ours = rows->key[KEY_DIMENSIONS + d][i];
         struct translation *known = &lookup->codes[d][ours % CODES_REMEMBERED];
         if (known->ours != ours &&
-            !dictionary_find(&lookup->view->dictionaries[d], lookup->values[d].items[ours],
+            !dictionary_find(&lookup->opened->dictionaries[d], lookup->values[d].items[ours],
                              &known->theirs, err))
             return false;
         known->ours = ours;
@@ -61,16 +61,16 @@ static bool translate(struct lookup *lookup, const struct rows *rows, size_t i, 
 static bool load_block(struct lookup *lookup, uint32_t number, struct error *err) {
     struct block *block = &lookup->block;
     if (block->number == number) return true;
-    if (!table_read_block(&lookup->view->table, number, block, err)) return false;
+    if (!table_read_block(&lookup->opened->table, number, block, err)) return false;
     column_decode(&block->slots, lookup->keys[0]);
-    for (unsigned d = 0; d < lookup->view->table.dimensions; d++)
+    for (unsigned d = 0; d < lookup->opened->table.dimensions; d++)
         column_decode(&block->dimensions[d], lookup->keys[1 + d]);
     lookup->has_measures = false;
     return true;
 }
 
 static int compare_row(const struct lookup *lookup, uint32_t row, const uint32_t *wanted) {
-    for (unsigned k = 0; k <= lookup->view->table.dimensions; k++) {
+    for (unsigned k = 0; k <= lookup->opened->table.dimensions; k++) {
         uint32_t stored = lookup->keys[k][row % BLOCK_VALUES];
         if (stored != wanted[k]) return stored < wanted[k] ? -1 : 1;
     }
@@ -109,7 +109,7 @@ static void subtract_row(struct lookup *lookup, uint32_t row, struct rows *rows,
 static bool look_up_row(struct lookup *lookup, struct rows *rows, size_t i, struct error *err) {
     uint32_t key[1 + MOST_DIMENSIONS];
     if (!translate(lookup, rows, i, key, err)) return false;
-    for (unsigned d = 0; d < lookup->view->table.dimensions; d++)
+    for (unsigned d = 0; d < lookup->opened->table.dimensions; d++)
         if (key[1 + d] == NO_CODE) return true;
     const uint32_t ad = rows->key[KEY_AD][i];
     if (ad != lookup->ad && !find_ad(lookup, rows_ad_key(rows, i), &lookup->range, err))
@@ -155,12 +155,13 @@ static size_t count_in_slots(const struct wanted *wanted, uint64_t slots) {
 }
 
 /* Sets a bit for each row that the segment may have. */
-static bool mark_candidates(struct segment *segment, struct view *view, const struct wanted *wanted,
-                            size_t lookups, uint64_t *marks, struct error *err) {
+static bool mark_candidates(struct segment *segment, struct open_segment *opened,
+                            const struct wanted *wanted, size_t lookups, uint64_t *marks,
+                            struct error *err) {
     const struct key_filter *filter;
     const roaring_bitmap_t *ads = NULL;
-    if (!key_filter_for(segment, view, lookups, &filter, err) ||
-        (!filter && !view_ads(view, &ads, err)))
+    if (!key_filter_for(segment, opened, lookups, &filter, err) ||
+        (!filter && !open_segment_ads(opened, &ads, err)))
         return false;
     for (uint64_t slots = segment->info.slots; slots; slots &= slots - 1) {
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
@@ -176,13 +177,13 @@ static bool mark_candidates(struct segment *segment, struct view *view, const st
     return true;
 }
 
-static bool look_up_marked(struct view *view, struct wanted *wanted, const uint64_t *marks,
-                           struct error *err) {
+static bool look_up_marked(struct open_segment *opened, struct wanted *wanted,
+                           const uint64_t *marks, struct error *err) {
     struct lookup lookup; /* not zeroed: it is large */
-    lookup.view = view;
+    lookup.opened = opened;
     lookup.values = wanted->values;
     lookup.ad = lookup.page.number = lookup.block.number = NOT_READ;
-    memset(lookup.codes, 0xFF, view->table.dimensions * sizeof *lookup.codes);
+    memset(lookup.codes, 0xFF, opened->table.dimensions * sizeof *lookup.codes);
     for (size_t w = 0; 64 * w < wanted->rows.count; w++)
         for (uint64_t word = marks[w]; word; word &= word - 1)
             if (!look_up_row(&lookup, &wanted->rows, 64 * w + (size_t)__builtin_ctzll(word), err))
@@ -193,12 +194,12 @@ static bool look_up_marked(struct view *view, struct wanted *wanted, const uint6
 bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err) {
     if (!wanted->hashes && !index_rows(wanted, err)) return false;
     const size_t lookups = count_in_slots(wanted, segment->info.slots);
-    struct view *view;
+    struct open_segment *opened;
     if (!lookups) return true;
-    if (!segment_open(segment, &view, err)) return false;
+    if (!segment_open(segment, &opened, err)) return false;
     uint64_t *marks = allocate(divide_up(wanted->rows.count, 64), sizeof *marks, err);
-    const bool ok = marks && mark_candidates(segment, view, wanted, lookups, marks, err) &&
-                    look_up_marked(view, wanted, marks, err);
+    const bool ok = marks && mark_candidates(segment, opened, wanted, lookups, marks, err) &&
+                    look_up_marked(opened, wanted, marks, err);
     free(marks);
     segment_close(segment);
     return ok;
@@ -207,7 +208,7 @@ bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct erro
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err) {
     struct lookup lookup;
     struct row_range range = {0};
-    if (!segment_open(segment, &lookup.view, err)) return false;
+    if (!segment_open(segment, &lookup.opened, err)) return false;
     lookup.page.number = NOT_READ;
     const bool ok = find_ad(&lookup, key, &range, err);
     *found = range.begin < range.end;
@@ -218,12 +219,12 @@ bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, stru
 bool lookup_each_ad(struct segment *segment,
                     bool (*visit)(void *context, struct ad_key key, struct error *err),
                     void *context, struct error *err) {
-    struct view *view;
+    struct open_segment *opened;
     struct directory_page page;
-    if (!segment_open(segment, &view, err)) return false;
+    if (!segment_open(segment, &opened, err)) return false;
     bool ok = true;
-    for (uint32_t number = 0; ok && number < view->table.pages; number++) {
-        ok = table_read_page(&view->table, number, &page, err);
+    for (uint32_t number = 0; ok && number < opened->table.pages; number++) {
+        ok = table_read_page(&opened->table, number, &page, err);
         for (unsigned i = 0; ok && i < page.count; i++)
             ok = visit(context, page_key(&page, i), err);
     }

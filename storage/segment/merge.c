@@ -23,14 +23,14 @@ struct input {
 };
 
 struct merge {
-    const struct merge_order *order;
+    const struct merge_options *options;
     struct input *inputs;
     size_t input_count;
     unsigned ordered_keys; /* how many of the key columns the inputs' rows are still sorted by */
     struct text_list values[MOST_DIMENSIONS]; /* borrowed from the inputs' dictionaries */
     struct rows gathered;
     struct sorter sorter;
-    struct builder *builder, *aside;
+    struct builder *builder, *split;
 };
 
 /* Adds the values of `dictionary` to the sorted `values`. */
@@ -61,26 +61,28 @@ static bool map_codes(const struct text_list *values, const struct dictionary *d
         struct text value;
         if (!dictionary_value(dictionary, code, &value, err)) return false;
         while (place < values->count && !text_equal(values->items[place], value)) place++;
-        if (place == values->count) return sealed_damaged(dictionary->file, "unsorted values", err);
+        if (place == values->count)
+            return checked_file_damaged(dictionary->file, "unsorted values", err);
         (*codes)[code] = place;
     }
     return true;
 }
 
 static bool open_inputs(struct merge *merge, struct error *err) {
-    const size_t count = merge->input_count, segments = merge->order->count;
+    const size_t count = merge->input_count, segments = merge->options->count;
     for (size_t i = 0; i < count; i++) {
         merge->inputs[i].decoded = rows_like(&merge->gathered);
         merge->inputs[i].reads_refiled_ad = i >= segments;
         if (!reader_open(&merge->inputs[i].reader,
-                         merge->order->inputs[i < segments ? i : i - segments], err))
+                         merge->options->inputs[i < segments ? i : i - segments], err))
             return false;
     }
     for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++) {
         for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
-            if (!unite(&merge->values[d], &input->reader.view->dictionaries[d], err)) return false;
+            if (!unite(&merge->values[d], &input->reader.opened->dictionaries[d], err))
+                return false;
         for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
-            if (!map_codes(&merge->values[d], &input->reader.view->dictionaries[d],
+            if (!map_codes(&merge->values[d], &input->reader.opened->dictionaries[d],
                            &input->codes[d], err))
                 return false;
     }
@@ -96,30 +98,30 @@ static void fold_times(struct rows *rows, const struct segment_info *info) {
     }
 }
 
-static void drop_and_refile(const struct merge_order *order, struct input *input) {
+static void drop_and_refile(const struct merge_options *options, struct input *input) {
     struct rows *rows = &input->decoded;
     uint8_t kept[DECODED_ROWS];
     for (size_t i = 0; i < rows->count; i++) {
-        const bool refiled =
-            order->refiling && ad_key_compare(rows_ad_key(rows, i), order->refiling->from) == 0;
+        const bool refiled = options->key_change &&
+                             ad_key_compare(rows_ad_key(rows, i), options->key_change->from) == 0;
         kept[i] = refiled == input->reads_refiled_ad &&
-                  !(order->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
+                  !(options->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
         if (!refiled) continue;
-        rows->key[KEY_ACCOUNT][i] = order->refiling->to.account;
-        rows->key[KEY_CAMPAIGN][i] = order->refiling->to.campaign;
+        rows->key[KEY_ACCOUNT][i] = options->key_change->to.account;
+        rows->key[KEY_CAMPAIGN][i] = options->key_change->to.campaign;
     }
     rows_keep(rows, kept);
 }
 
 /* Leaves no rows only if the input has no more. */
-static bool refill(const struct merge_order *order, struct input *input, struct error *err) {
+static bool refill(const struct merge_options *options, struct input *input, struct error *err) {
     struct rows *rows = &input->decoded;
     for (rows->count = input->taken = 0; !rows->count && !reader_done(&input->reader);) {
         while (rows->count < DECODED_ROWS && !reader_done(&input->reader))
             if (!reader_next(&input->reader, rows, err)) return false;
-        if (order->refiling || order->dropped_slots) drop_and_refile(order, input);
+        if (options->key_change || options->dropped_slots) drop_and_refile(options, input);
     }
-    if (order->folds) fold_times(rows, &input->reader.segment->info);
+    if (options->folds) fold_times(rows, &input->reader.segment->info);
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++) {
         uint32_t *column = rows->key[KEY_DIMENSIONS + d];
         for (size_t i = 0; i < rows->count; i++) column[i] = input->codes[d][column[i]];
@@ -135,7 +137,7 @@ static bool gather(struct merge *merge, const struct rows **limit, struct error 
     const struct rows *least = NULL;
     for (struct input *input = merge->inputs; input < end; input++) {
         const struct rows *rows = &input->decoded;
-        if (input->taken == rows->count && !refill(merge->order, input, err)) return false;
+        if (input->taken == rows->count && !refill(merge->options, input, err)) return false;
         if (!reader_done(&input->reader) &&
             (!least || rows_compare(rows, rows->count - 1, least, least->count - 1, keys) < 0))
             least = rows;
@@ -151,17 +153,17 @@ static bool gather(struct merge *merge, const struct rows **limit, struct error 
     return true;
 }
 
-static bool set_aside(struct merge *merge, struct rows *rows, struct error *err) {
+static bool split_off(struct merge *merge, struct rows *rows, struct error *err) {
     uint8_t *flags = allocate_raw(rows->count, 1, err);
     struct rows taken = rows_like(rows);
     bool ok = flags != NULL;
     for (size_t i = 0; ok && i < rows->count; i++) {
-        flags[i] = !(merge->order->slots_set_aside >> rows->key[KEY_SLOT][i] & 1);
+        flags[i] = !(merge->options->split_slots >> rows->key[KEY_SLOT][i] & 1);
         if (flags[i]) continue;
         const struct rows one = rows_slice(rows, i, i + 1);
         ok = rows_append(&taken, &one, err);
     }
-    ok = ok && builder_add(merge->aside, &taken, err);
+    ok = ok && builder_add(merge->split, &taken, err);
     if (ok) rows_keep(rows, flags);
     rows_free(&taken);
     free(flags);
@@ -172,11 +174,11 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
     struct rows *gathered = &merge->gathered;
     if (!sort_rows(&merge->sorter, gathered, COMBINE_SUM, err)) return false;
     struct rows complete = rows_slice(gathered, 0, gathered->count);
-    if (limit && merge->order->folds)
+    if (limit && merge->options->folds)
         complete.count =
             rows_count_below(gathered, limit, limit->count - 1, merge->ordered_keys, false);
     const size_t count = complete.count;
-    if ((merge->aside && !set_aside(merge, &complete, err)) ||
+    if ((merge->split && !split_off(merge, &complete, err)) ||
         !builder_add(merge->builder, &complete, err))
         return false;
     rows_drop_first(gathered, count);
@@ -186,7 +188,7 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
 static bool copy_rows(struct merge *merge, struct error *err) {
     for (size_t enough = GATHERED_ROWS;;) {
         const struct rows *limit;
-        if (merge->order->cancelled && *merge->order->cancelled)
+        if (merge->options->cancelled && *merge->options->cancelled)
             return error_set(err, ERR_BUSY, "the server is stopping");
         if (!gather(merge, &limit, err)) return false;
         if (!limit) return write_gathered(merge, NULL, err);
@@ -198,7 +200,7 @@ static bool copy_rows(struct merge *merge, struct error *err) {
 
 static void free_merge(struct merge *merge) {
     builder_free(merge->builder);
-    builder_free(merge->aside);
+    builder_free(merge->split);
     for (size_t i = 0; merge->inputs && i < merge->input_count; i++) {
         reader_close(&merge->inputs[i].reader);
         rows_free(&merge->inputs[i].decoded);
@@ -210,35 +212,37 @@ static void free_merge(struct merge *merge) {
     sorter_free(&merge->sorter);
 }
 
-static bool finish(const struct merge_order *order, struct builder *builder, struct segment **out,
-                   struct error *err) {
+static bool finish(const struct merge_options *options, struct builder *builder,
+                   struct segment **out, struct error *err) {
     if (!builder_finish(builder, out, err)) return false;
     int64_t written_ms = 0;
-    for (size_t i = 0; i < order->count; i++)
-        written_ms = max_i64(written_ms, order->inputs[i]->written_ms);
+    for (size_t i = 0; i < options->count; i++)
+        written_ms = max_i64(written_ms, options->inputs[i]->written_ms);
     if (*out) (*out)->written_ms = written_ms;
     return true;
 }
 
-bool segments_merge(const struct merge_order *order, struct segment **out, struct error *err) {
-    struct merge merge = {.order = order, .gathered = rows_for(segment_files_schema(order->files))};
-    merge.input_count = order->refiling ? 2 * order->count : order->count;
-    merge.ordered_keys = order->folds ? KEY_AD + 1 : merge.gathered.keys;
-    const struct segment_info *first = &order->inputs[0]->info;
-    const enum tier tier = first->tier + order->folds;
+bool segments_merge(const struct merge_options *options, struct segment **out, struct error *err) {
+    struct merge merge = {.options = options,
+                          .gathered = rows_for(segment_files_schema(options->files))};
+    merge.input_count = options->key_change ? 2 * options->count : options->count;
+    merge.ordered_keys = options->folds ? KEY_AD + 1 : merge.gathered.keys;
+    const struct segment_info *first = &options->inputs[0]->info;
+    const enum tier tier = first->tier + options->folds;
     const uint32_t partition =
         window_at(tier, window_start(first->tier, first->partition, 0)).partition;
     uint64_t rows = 0;
-    for (size_t i = 0; i < order->count; i++) rows += order->inputs[i]->info.rows;
-    const struct build_order output = {
-        order->files, order->in_memory, tier,
-        partition,    merge.values,     !order->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
+    for (size_t i = 0; i < options->count; i++) rows += options->inputs[i]->info.rows;
+    const struct build_options output = {
+        options->files, options->in_memory, tier,
+        partition,      merge.values,       !options->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
     merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
-    const bool ok =
-        merge.inputs && open_inputs(&merge, err) && builder_start(&output, &merge.builder, err) &&
-        (!order->slots_set_aside || builder_start(&output, &merge.aside, err)) &&
-        copy_rows(&merge, err) && (!merge.aside || finish(order, merge.aside, order->aside, err)) &&
-        finish(order, merge.builder, out, err);
+    const bool ok = merge.inputs && open_inputs(&merge, err) &&
+                    builder_start(&output, &merge.builder, err) &&
+                    (!options->split_slots || builder_start(&output, &merge.split, err)) &&
+                    copy_rows(&merge, err) &&
+                    (!merge.split || finish(options, merge.split, options->split, err)) &&
+                    finish(options, merge.builder, out, err);
     free_merge(&merge);
     return ok;
 }

@@ -7,11 +7,11 @@
 enum { MOST_MERGE_INPUTS = 64 };
 
 /* An ad's rows move from one key to another. */
-struct refiling {
+struct key_change {
     struct ad_key from, to;
 };
 
-struct merge_order {
+struct merge_options {
     struct segment_files *files;
     struct segment *const *inputs; /* of one tier, and of one partition of the output */
     size_t count;
@@ -20,12 +20,12 @@ struct merge_order {
     /* What happens to the rows on their way, if anything. */
     bool folds; /* they become rows of the next tier */
     uint64_t dropped_slots;
-    const struct refiling *refiling;
+    const struct key_change *key_change;
     /* The rows of these slots go to a second segment. Once it is set, it is the caller's, even on
      * failure. */
-    uint64_t slots_set_aside;
-    struct segment **aside;
+    uint64_t split_slots;
+    struct segment **split;
 };
 
 /* Sets `out` to NULL if no row is left. A file is synced, and disposable. */
-bool segments_merge(const struct merge_order *order, struct segment **out, struct error *err);
+bool segments_merge(const struct merge_options *options, struct segment **out, struct error *err);

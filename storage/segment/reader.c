@@ -6,11 +6,11 @@
 enum { DAMAGE_SHUN_MS = 3600000 };
 
 static bool open_and_verify(struct reader *reader, struct segment *segment, struct error *err) {
-    if (!segment_open(segment, &reader->view, err)) return false;
+    if (!segment_open(segment, &reader->opened, err)) return false;
     reader->segment = segment;
     /* These rows will get new checksums, so a check that was made long ago isn't enough. */
-    return sealed_verify(&reader->view->file, err) &&
-           table_read_page(&reader->view->table, 0, &reader->page, err);
+    return checked_file_verify(&reader->opened->file, err) &&
+           table_read_page(&reader->opened->table, 0, &reader->page, err);
 }
 
 bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
@@ -30,7 +30,7 @@ static bool fill_ad_keys(struct reader *reader, uint32_t first_row, struct rows 
     for (uint32_t i = 0; i < out->count; i++) {
         reader->entry += first_row + i >= page->starts[reader->entry + 1];
         if (reader->entry == page->count) {
-            if (!table_read_page(&reader->view->table, page->number + 1, page, err)) return false;
+            if (!table_read_page(&reader->opened->table, page->number + 1, page, err)) return false;
             reader->entry = 0;
         }
         out->key[KEY_PARTITION][i] = reader->segment->info.partition;
@@ -51,18 +51,18 @@ static bool decode_below(const struct column *column, uint32_t limit, uint32_t *
 }
 
 bool reader_next(struct reader *reader, struct rows *rows, struct error *err) {
-    const struct view *view = reader->view;
+    const struct open_segment *opened = reader->opened;
     struct block block;
     if (!rows_reserve(rows, BLOCK_ROOM, err) ||
-        !table_read_block(&view->table, reader->next_block++, &block, err))
+        !table_read_block(&opened->table, reader->next_block++, &block, err))
         return false;
     struct rows out = rows_slice(rows, rows->count, rows->count + block.rows);
     bool sound =
         decode_below(&block.slots, partition_slots(reader->segment->info.tier), out.key[KEY_SLOT]);
-    for (unsigned d = 0; d < view->table.dimensions; d++)
-        sound &= decode_below(&block.dimensions[d], view->dictionaries[d].count,
+    for (unsigned d = 0; d < opened->table.dimensions; d++)
+        sound &= decode_below(&block.dimensions[d], opened->dictionaries[d].count,
                               out.key[KEY_DIMENSIONS + d]);
-    if (!sound) return sealed_damaged(&view->file, "bad code", err);
+    if (!sound) return checked_file_damaged(&opened->file, "bad code", err);
     for (unsigned m = 0; m < rows->measures; m++)
         measure_column_decode(&block.measures[m], block.rows, out.measure[m]);
     rows->count += block.rows;

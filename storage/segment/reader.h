@@ -6,7 +6,7 @@
 
 struct reader {
     struct segment *segment;
-    struct view *view;
+    struct open_segment *opened;
     uint32_t next_block, entry;
     struct directory_page page;
 };
@@ -16,7 +16,7 @@ bool reader_open(struct reader *reader, struct segment *segment, struct error *e
 void reader_close(struct reader *reader);
 
 static inline bool reader_done(const struct reader *reader) {
-    return reader->next_block == reader->view->table.blocks;
+    return reader->next_block == reader->opened->table.blocks;
 }
 
 /* Appends the next block's rows, whose codes are places in the view's dictionaries. */

@@ -4,10 +4,10 @@
 #include <pthread.h>
 
 /* Mappings hold no descriptor, but Linux allows a process about 65,000 of them. */
-enum { MOST_CACHED_VIEWS = 16384, MOST_CACHED_HEAP_BYTES = 128 << 20 };
+enum { MOST_OPEN_SEGMENTS = 16384, MOST_CACHED_HEAP_BYTES = 128 << 20 };
 
-struct opened {
-    struct view view;
+struct mapping {
+    struct open_segment opened;
     struct text bytes;
     size_t counted_bytes; /* of view.heap_bytes, in the cache's total */
     char name[];
@@ -20,7 +20,7 @@ struct handle {
     atomic_bool disposable;
     /* For a file, the rest is under the cache's lock. It is in the idle list while it is open and
      * has no reader. */
-    struct opened *opened;
+    struct mapping *mapping;
     unsigned readers;
     struct handle *older, *newer;
 };
@@ -85,7 +85,7 @@ void segment_info_encode(const struct segment_info *info, struct buffer *out) {
     const uint64_t fields[] = {info->number, info->tier, info->partition,
                                info->slots,  info->rows, info->bytes};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
-    buffer_add_u64(out, info->seal);
+    buffer_add_u64(out, info->file_checksum);
 }
 
 void segment_info_decode(struct segment_info *info, struct cursor *in) {
@@ -95,7 +95,7 @@ void segment_info_decode(struct segment_info *info, struct cursor *in) {
     info->slots = cursor_varint(in);
     info->rows = cursor_bounded(in, INT32_MAX);
     info->bytes = cursor_bounded(in, UINT32_MAX);
-    info->seal = cursor_u64(in);
+    info->file_checksum = cursor_u64(in);
 }
 
 static void free_bytes(const struct handle *handle, struct text bytes) {
@@ -105,27 +105,27 @@ static void free_bytes(const struct handle *handle, struct text bytes) {
         free((char *)bytes.data);
 }
 
-static void free_opened(const struct handle *handle, struct opened *opened) {
-    if (!opened) return;
-    view_close(&opened->view);
-    free_bytes(handle, opened->bytes);
-    free(opened);
+static void free_mapping(const struct handle *handle, struct mapping *mapping) {
+    if (!mapping) return;
+    open_segment_free(&mapping->opened);
+    free_bytes(handle, mapping->bytes);
+    free(mapping);
 }
 
 /* Takes over `bytes`, even on failure. */
-static struct opened *open_bytes(const struct handle *handle, const char *name, struct text bytes,
-                                 struct error *err) {
-    struct opened *opened = allocate(1, sizeof *opened + strlen(name) + 1, err);
-    if (!opened) {
+static struct mapping *open_bytes(const struct handle *handle, const char *name, struct text bytes,
+                                  struct error *err) {
+    struct mapping *mapping = allocate(1, sizeof *mapping + strlen(name) + 1, err);
+    if (!mapping) {
         free_bytes(handle, bytes);
         return NULL;
     }
-    opened->bytes = bytes;
-    memcpy(opened->name, name, strlen(name) + 1);
-    if (view_open(&opened->view, opened->name, bytes, handle->segment.info.seal,
-                  handle->files->schema, err))
-        return opened;
-    free_opened(handle, opened);
+    mapping->bytes = bytes;
+    memcpy(mapping->name, name, strlen(name) + 1);
+    if (open_segment_init(&mapping->opened, mapping->name, bytes,
+                          handle->segment.info.file_checksum, handle->files->schema, err))
+        return mapping;
+    free_mapping(handle, mapping);
     return NULL;
 }
 
@@ -150,9 +150,9 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
     }
     struct handle *handle = handle_of(segment);
     segment->info.number = 0;
-    handle->opened = open_bytes(handle, "a segment in memory", buffer_text(bytes), err);
+    handle->mapping = open_bytes(handle, "a segment in memory", buffer_text(bytes), err);
     *bytes = (struct buffer){0};
-    if (!handle->opened) {
+    if (!handle->mapping) {
         segment_release(segment);
         return false;
     }
@@ -178,9 +178,9 @@ struct path segment_path(const struct segment *segment) {
 }
 
 bool segment_verify(struct segment *segment, struct error *err) {
-    struct view *view;
-    if (!segment_open(segment, &view, err)) return false;
-    const bool ok = sealed_verify(&view->file, err);
+    struct open_segment *opened;
+    if (!segment_open(segment, &opened, err)) return false;
+    const bool ok = checked_file_verify(&opened->file, err);
     segment_close(segment);
     return ok;
 }
@@ -188,17 +188,17 @@ bool segment_verify(struct segment *segment, struct error *err) {
 bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
     const struct path from = segment_path(segment),
                       to = path_format("%s%s", directory, strrchr(from.text, '/'));
-    struct view *view;
-    if (!segment_open(segment, &view, err)) return false;
+    struct open_segment *opened;
+    if (!segment_open(segment, &opened, err)) return false;
     const bool ok =
-        sealed_verify(&view->file, err) &&
+        checked_file_verify(&opened->file, err) &&
         fs_write_file(handle_of(segment)->files->fs, to.text, segment_bytes(segment), err);
     segment_close(segment);
     return ok;
 }
 
 struct text segment_bytes(const struct segment *segment) {
-    return handle_of(segment)->opened->bytes;
+    return handle_of(segment)->mapping->bytes;
 }
 
 struct segment *segment_hold(struct segment *segment) {
@@ -210,7 +210,7 @@ static void leave_idle_list(struct handle *handle) {
     handle->older->newer = handle->newer;
     handle->newer->older = handle->older;
     handle->files->idle_count--;
-    handle->files->idle_heap_bytes -= handle->opened->counted_bytes;
+    handle->files->idle_heap_bytes -= handle->mapping->counted_bytes;
 }
 
 static void join_idle_list(struct handle *handle) {
@@ -218,9 +218,9 @@ static void join_idle_list(struct handle *handle) {
     handle->older = files->idle.older;
     handle->newer = &files->idle;
     handle->older->newer = handle->newer->older = handle;
-    handle->opened->counted_bytes = handle->opened->view.heap_bytes;
+    handle->mapping->counted_bytes = handle->mapping->opened.heap_bytes;
     files->idle_count++;
-    files->idle_heap_bytes += handle->opened->counted_bytes;
+    files->idle_heap_bytes += handle->mapping->counted_bytes;
 }
 
 void segment_release(struct segment *segment) {
@@ -229,12 +229,12 @@ void segment_release(struct segment *segment) {
     struct segment_files *files = handle->files;
     if (segment->info.number) {
         pthread_mutex_lock(&files->lock);
-        if (handle->opened) leave_idle_list(handle);
+        if (handle->mapping) leave_idle_list(handle);
         pthread_mutex_unlock(&files->lock);
         if (handle->disposable)
             files->fs->remove(files->fs, segment_files_path(files, segment->info.number).text);
     }
-    free_opened(handle, handle->opened);
+    free_mapping(handle, handle->mapping);
     free(handle);
 }
 
@@ -242,7 +242,7 @@ void segment_set_disposable(struct segment *segment, bool disposable) {
     handle_of(segment)->disposable = disposable;
 }
 
-static struct opened *open_file(const struct handle *handle, struct error *err) {
+static struct mapping *open_file(const struct handle *handle, struct error *err) {
     struct path path = segment_files_path(handle->files, handle->segment.info.number);
     struct text bytes;
     if (fs_map(handle->files->fs, path.text, &bytes, err))
@@ -252,36 +252,37 @@ static struct opened *open_file(const struct handle *handle, struct error *err) 
 }
 
 /* Becomes a reader of what is open already or, failing that, of `*offered`, which it then takes. */
-static struct opened *join_readers(struct handle *handle, struct opened **offered) {
+static struct mapping *join_readers(struct handle *handle, struct mapping **offered) {
     pthread_mutex_lock(&handle->files->lock);
-    if (!handle->opened) {
-        handle->opened = *offered;
+    if (!handle->mapping) {
+        handle->mapping = *offered;
         *offered = NULL;
     } else if (!handle->readers) {
         leave_idle_list(handle);
     }
-    struct opened *opened = handle->opened;
-    handle->readers += opened != NULL;
+    struct mapping *mapping = handle->mapping;
+    handle->readers += mapping != NULL;
     pthread_mutex_unlock(&handle->files->lock);
-    return opened;
+    return mapping;
 }
 
-bool segment_open(struct segment *segment, struct view **view, struct error *err) {
+bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err) {
     struct handle *handle = handle_of(segment);
-    struct opened *ours = NULL;
-    struct opened *opened = segment->info.number ? join_readers(handle, &ours) : handle->opened;
-    if (!opened) {
+    struct mapping *ours = NULL;
+    struct mapping *mapping = segment->info.number ? join_readers(handle, &ours) : handle->mapping;
+    if (!mapping) {
         ours = open_file(handle, err); /* with no lock held, since it may wait for the disk */
         if (!ours) return false;
-        opened = join_readers(handle, &ours);
-        free_opened(handle, ours);
+        mapping = join_readers(handle, &ours);
+        free_mapping(handle, ours);
     }
-    *view = &opened->view;
+    *opened = &mapping->opened;
     return true;
 }
 
 static bool is_overfull(const struct segment_files *files) {
-    return files->idle_count > MOST_CACHED_VIEWS || files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES;
+    return files->idle_count > MOST_OPEN_SEGMENTS ||
+           files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES;
 }
 
 void segment_close(struct segment *segment) {
@@ -290,11 +291,11 @@ void segment_close(struct segment *segment) {
     if (!segment->info.number) return;
     pthread_mutex_lock(&files->lock);
     if (--handle->readers == 0) join_idle_list(handle);
-    for (struct handle *oldest = files->idle.newer; oldest->opened && is_overfull(files);
+    for (struct handle *oldest = files->idle.newer; oldest->mapping && is_overfull(files);
          oldest = files->idle.newer) {
         leave_idle_list(oldest);
-        free_opened(oldest, oldest->opened);
-        oldest->opened = NULL;
+        free_mapping(oldest, oldest->mapping);
+        oldest->mapping = NULL;
     }
     pthread_mutex_unlock(&files->lock);
 }
@@ -302,7 +303,7 @@ void segment_close(struct segment *segment) {
 bool segment_is_warm(struct segment *segment) {
     struct handle *handle = handle_of(segment);
     pthread_mutex_lock(&handle->files->lock);
-    bool warm = handle->opened != NULL;
+    bool warm = handle->mapping != NULL;
     pthread_mutex_unlock(&handle->files->lock);
     return warm;
 }

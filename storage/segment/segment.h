@@ -35,7 +35,7 @@ struct segment_info {
     uint32_t partition;
     uint64_t slots; /* a bit for each slot that has rows */
     uint32_t rows, bytes;
-    uint64_t seal;
+    uint64_t file_checksum;
 };
 
 /* The fields in order, as varints, but for the seal, which is a u64. */
@@ -74,7 +74,7 @@ void segment_release(struct segment *segment);
 void segment_set_disposable(struct segment *segment, bool disposable);
 
 /* The view is borrowed until the matching segment_close. */
-bool segment_open(struct segment *segment, struct view **view, struct error *err);
+bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err);
 void segment_close(struct segment *segment);
 /* Whether segment_open would find it in the cache. */
 bool segment_is_warm(struct segment *segment);

@@ -3,45 +3,45 @@
 
 #include "storage/segment/segment.h"
 
-struct shelved {
+struct level_entry {
     struct segment *segment;
     uint32_t partition;
     bool folded; /* its rises are in the next tier too */
 };
 
-struct shelf {
+struct level {
     atomic_uint references;
     size_t count;
     uint64_t rows, bytes;
     size_t crowding; /* the most segments that any one partition has */
-    struct shelved items[];
+    struct level_entry items[];
 };
 
-struct shelf *shelf_empty(void);
-struct shelf *shelf_hold(struct shelf *shelf);
+struct level *level_empty(void);
+struct level *level_hold(struct level *level);
 /* Accepts NULL. */
-void shelf_release(struct shelf *shelf);
+void level_release(struct level *level);
 
 /* The first item whose partition is `partition` or later; `count` if there is none. */
-size_t shelf_find(const struct shelf *shelf, uint32_t partition);
+size_t level_find(const struct level *level, uint32_t partition);
 /* One past the last item of the partition that item `index` is in. */
-size_t shelf_partition_end(const struct shelf *shelf, size_t index);
-bool shelf_has(const struct shelf *shelf, const struct segment *segment);
+size_t level_partition_end(const struct level *level, size_t index);
+bool level_has(const struct level *level, const struct segment *segment);
 
-/* What to take off a shelf and put on it; to change a flag, do both. It holds its segments. Starts
+/* What to take off a level and put on it; to change a flag, do both. It holds its segments. Starts
  * as {0}. */
-struct shelf_edit {
-    LIST(struct shelved) removed, added;
+struct level_edit {
+    LIST(struct level_entry) removed, added;
 };
 
 /* Takes over the reference, even on failure. Passes over NULL. */
-bool shelf_edit_add(struct shelf_edit *edit, struct segment *segment, bool folded,
+bool level_edit_add(struct level_edit *edit, struct segment *segment, bool folded,
                     struct error *err);
-bool shelf_edit_remove(struct shelf_edit *edit, struct segment *segment, struct error *err);
+bool level_edit_remove(struct level_edit *edit, struct segment *segment, struct error *err);
 /* Adds what turns `from` into `to`. */
-bool shelf_edit_between(struct shelf_edit *edit, const struct shelf *from, const struct shelf *to,
+bool level_edit_between(struct level_edit *edit, const struct level *from, const struct level *to,
                         struct error *err);
-void shelf_edit_free(struct shelf_edit *edit);
+void level_edit_free(struct level_edit *edit);
 
-/* Replaces `*shelf`, whose reference it takes over, with an edited copy. Sorts the edit's lists. */
-bool shelf_apply(struct shelf **shelf, struct shelf_edit *edit, struct error *err);
+/* Replaces `*level`, whose reference it takes over, with an edited copy. Sorts the edit's lists. */
+bool level_apply(struct level **level, struct level_edit *edit, struct error *err);

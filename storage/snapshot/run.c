@@ -54,16 +54,16 @@ bool run_spec_equal(const struct run_spec *a, const struct run_spec *b) {
 /* The texts follow the run, in the same allocation. */
 bool run_create(const struct run_spec *spec, uint64_t number, struct run **out, struct error *err) {
     struct run *run =
-        allocate(1, sizeof *run + spec->id.size + spec->rules.size + spec->fence.size, err);
+        allocate(1, sizeof *run + spec->id.size + spec->rules.size + spec->cutoff.size, err);
     if (!run) return false;
-    *run = (struct run){.references = 1, .number = number, .spec = *spec, .stack = stack_empty()};
+    *run = (struct run){.references = 1, .number = number, .spec = *spec, .levels = levels_empty()};
     char *texts = (char *)(run + 1);
     run->spec.id.data = memcpy(texts, spec->id.data, spec->id.size);
     if (spec->rules.data)
         run->spec.rules.data = memcpy(texts + spec->id.size, spec->rules.data, spec->rules.size);
-    if (spec->fence.size)
-        run->spec.fence.data =
-            memcpy(texts + spec->id.size + spec->rules.size, spec->fence.data, spec->fence.size);
+    if (spec->cutoff.size)
+        run->spec.cutoff.data =
+            memcpy(texts + spec->id.size + spec->rules.size, spec->cutoff.data, spec->cutoff.size);
     *out = run;
     return true;
 }
@@ -95,8 +95,8 @@ bool run_copy(const struct run *run, struct run **out, struct error *err) {
     copy->had_rejects = run->had_rejects;
     copy->rows_gone = run->rows_gone;
     memcpy(copy->totals, run->totals, sizeof run->totals);
-    stack_release(&copy->stack);
-    copy->stack = stack_hold(&run->stack);
+    levels_release(&copy->levels);
+    copy->levels = levels_hold(&run->levels);
     *out = copy;
     return true;
 }
@@ -108,14 +108,14 @@ struct run *run_hold(struct run *run) {
 
 void run_release(struct run *run) {
     if (!run || --run->references > 0) return;
-    stack_release(&run->stack);
+    levels_release(&run->levels);
     free(run->days);
     free(run);
 }
 
 void run_drop_rows(struct run *run) {
-    stack_release(&run->stack);
-    run->stack = stack_empty();
+    levels_release(&run->levels);
+    run->levels = levels_empty();
     run->rows_gone = true;
 }
 
@@ -162,12 +162,12 @@ void run_encode(const struct run *run, struct buffer *out) {
         buffer_add_varint(out, run->drift.billionths[i / DRIFT_CLICKS][i % DRIFT_CLICKS]);
     buffer_add_sized(out, spec->id);
     buffer_add_sized(out, spec->rules);
-    buffer_add_sized(out, spec->fence);
+    buffer_add_sized(out, spec->cutoff);
     buffer_add_sized(out, days_of(run));
 }
 
 bool run_decode(struct cursor *in, struct run **out, struct error *err) {
-    struct run read = {.number = cursor_varint(in), .stack = stack_empty()};
+    struct run read = {.number = cursor_varint(in), .levels = levels_empty()};
     struct run_spec *spec = &read.spec;
     spec->kind = cursor_bounded(in, RUN_KINDS - 1);
     spec->grain = cursor_bounded(in, TIER_COUNT - 1);
@@ -187,13 +187,13 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     spec->id = cursor_sized(in);
     spec->rules = cursor_sized(in);
     if (!(flags & HAS_RULES)) spec->rules = (struct text){0};
-    spec->fence = cursor_sized(in);
+    spec->cutoff = cursor_sized(in);
     const struct text days = cursor_sized(in);
     read.days = (uint8_t *)days.data;
     read.day_bytes = days.size;
     const bool sound = !in->failed && read.number && spec->range.from < spec->range.to &&
                        run_spec_check(spec, err);
     const bool ok = sound ? run_copy(&read, out, err) : error_set(err, ERR_CORRUPT, "bad run");
-    stack_release(&read.stack);
+    levels_release(&read.levels);
     return ok;
 }

@@ -17,8 +17,8 @@ struct run_spec {
     enum run_kind kind;
     enum tier grain;
     struct span range;
-    struct text rules; /* `data` is NULL for none */
-    struct text fence; /* of a correction (replay_cutoff.h), or empty; it makes no spec differ */
+    struct text rules;  /* `data` is NULL for none */
+    struct text cutoff; /* of a correction (replay_cutoff.h), or empty; it makes no spec differ */
 };
 
 bool is_run_id(struct text id);
@@ -48,7 +48,7 @@ struct run {
     bool had_rejects;
     bool rows_gone; /* to the stream, or to retention: only this record is left */
     uint64_t totals[MOST_MEASURES];
-    struct stack stack;
+    struct levels levels;
     size_t day_bytes;
     uint8_t *days; /* a bit for each UTC day of its range on which it has a row, be it of zeros */
 };
@@ -72,8 +72,8 @@ static inline bool run_is_committed_final(const struct run *run) {
 
 /* Varints: the number, kind, grain, from, to, state, commit order, staging and commit times, flags
  * (1: it had rejects, 2: its rows are gone, 4: it has rules, 8: its drift is known), the 8 totals,
- * and the 4 drifts. Then the id, the rules, the fence and the days, each after its varint size. The
- * days start at the range's, or at 2000-01-01 if that is later. */
+ * and the 4 drifts. Then the id, the rules, the replay cutoff and the days, each after its varint
+ * size. The days start at the range's, or at 2000-01-01 if that is later. */
 void run_encode(const struct run *run, struct buffer *out);
 /* Its stack is empty. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

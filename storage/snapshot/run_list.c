@@ -9,7 +9,7 @@ void run_list_release(struct run_list *list) {
     if (!list || --list->references > 0) return;
     for (size_t i = 0; i < list->runs.count; i++) run_release(list->runs.items[i]);
     free(list->runs.items);
-    free(list->reigns.items);
+    free(list->timeline.items);
     free(list);
 }
 
@@ -32,11 +32,11 @@ struct run *run_list_numbered(const struct run_list *list, uint64_t number) {
     return found ? *found : NULL;
 }
 
-size_t run_list_reign_from(const struct run_list *list, int64_t instant) {
-    size_t low = 0, high = list->reigns.count;
+size_t run_list_span_from(const struct run_list *list, int64_t instant) {
+    size_t low = 0, high = list->timeline.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (list->reigns.items[middle].span.to <= instant)
+        if (list->timeline.items[middle].span.to <= instant)
             low = middle + 1;
         else
             high = middle;
@@ -45,21 +45,24 @@ size_t run_list_reign_from(const struct run_list *list, int64_t instant) {
 }
 
 /* Puts `run` over whatever is in force in its range. */
-static bool enthrone(struct run_list *list, const struct run *run, struct error *err) {
-    if (!list_reserve(&list->reigns, 2, err)) return false;
+static bool put_in_force(struct run_list *list, const struct run *run, struct error *err) {
+    if (!list_reserve(&list->timeline, 2, err)) return false;
     const struct span range = run->spec.range;
-    struct reign *const reigns = list->reigns.items, pieces[3];
-    const size_t first = run_list_reign_from(list, range.from);
+    struct run_span *const timeline = list->timeline.items, pieces[3];
+    const size_t first = run_list_span_from(list, range.from);
     size_t end = first, count = 0;
-    while (end < list->reigns.count && reigns[end].span.from < range.to) end++;
-    if (end > first && reigns[first].span.from < range.from)
-        pieces[count++] = (struct reign){{reigns[first].span.from, range.from}, reigns[first].run};
-    pieces[count++] = (struct reign){range, run->number};
-    if (end > first && reigns[end - 1].span.to > range.to)
-        pieces[count++] = (struct reign){{range.to, reigns[end - 1].span.to}, reigns[end - 1].run};
-    memmove(reigns + first + count, reigns + end, (list->reigns.count - end) * sizeof *reigns);
-    memcpy(reigns + first, pieces, count * sizeof *reigns);
-    list->reigns.count += count - (end - first);
+    while (end < list->timeline.count && timeline[end].span.from < range.to) end++;
+    if (end > first && timeline[first].span.from < range.from)
+        pieces[count++] =
+            (struct run_span){{timeline[first].span.from, range.from}, timeline[first].run};
+    pieces[count++] = (struct run_span){range, run->number};
+    if (end > first && timeline[end - 1].span.to > range.to)
+        pieces[count++] =
+            (struct run_span){{range.to, timeline[end - 1].span.to}, timeline[end - 1].run};
+    memmove(timeline + first + count, timeline + end,
+            (list->timeline.count - end) * sizeof *timeline);
+    memcpy(timeline + first, pieces, count * sizeof *timeline);
+    list->timeline.count += count - (end - first);
     return true;
 }
 
@@ -68,24 +71,25 @@ static int compare_commits(const void *a, const void *b) {
                        (*(struct run *const *)b)->commit_order);
 }
 
-static bool enthrone_all(struct run_list *list, struct error *err) {
+static bool rebuild_timeline(struct run_list *list, struct error *err) {
     LIST(struct run *) in_force = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < list->runs.count; i++)
         if (run_is_committed_final(list->runs.items[i]))
             ok = list_push(&in_force, list->runs.items[i], err);
     list_sort(&in_force, compare_commits);
-    for (size_t i = 0; ok && i < in_force.count; i++) ok = enthrone(list, in_force.items[i], err);
+    for (size_t i = 0; ok && i < in_force.count; i++)
+        ok = put_in_force(list, in_force.items[i], err);
     free(in_force.items);
     return ok;
 }
 
-static struct run_list *new_list(size_t run_count, size_t reign_count, struct error *err) {
+static struct run_list *new_list(size_t run_count, size_t span_count, struct error *err) {
     struct run_list *list = allocate(1, sizeof *list, err);
     if (!list) return NULL;
     list->references = 1;
     if (list_reserve(&list->runs, run_count, err) &&
-        list_reserve(&list->reigns, reign_count + 2, err))
+        list_reserve(&list->timeline, span_count + 2, err))
         return list;
     run_list_release(list);
     return NULL;
@@ -101,7 +105,7 @@ bool run_list_create(struct run *const *runs, size_t count, struct run_list **ou
                      struct error *err) {
     struct run_list *list = new_list(count, count, err);
     for (size_t i = 0; list && i < count; i++) put(list, runs[i]);
-    if (!list || !enthrone_all(list, err)) {
+    if (!list || !rebuild_timeline(list, err)) {
         run_list_release(list);
         return false;
     }
@@ -109,25 +113,26 @@ bool run_list_create(struct run *const *runs, size_t count, struct run_list **ou
     return true;
 }
 
-/* Only a withdrawal needs the reigns worked out afresh. */
-static bool follow_reigns(struct run_list *next, const struct run_list *old,
-                          const struct run *before, const struct run *after, struct error *err) {
+/* Only a withdrawal needs the spans worked out afresh. */
+static bool update_timeline(struct run_list *next, const struct run_list *old,
+                            const struct run *before, const struct run *after, struct error *err) {
     const bool was_in_force = before && run_is_committed_final(before),
                is_in_force = after && run_is_committed_final(after);
-    if (was_in_force && !is_in_force) return enthrone_all(next, err);
-    memcpy(next->reigns.items, old->reigns.items, old->reigns.count * sizeof *old->reigns.items);
-    next->reigns.count = old->reigns.count;
-    return was_in_force || !is_in_force || enthrone(next, after, err);
+    if (was_in_force && !is_in_force) return rebuild_timeline(next, err);
+    memcpy(next->timeline.items, old->timeline.items,
+           old->timeline.count * sizeof *old->timeline.items);
+    next->timeline.count = old->timeline.count;
+    return was_in_force || !is_in_force || put_in_force(next, after, err);
 }
 
 bool run_list_replace(struct run_list **list, const struct run *before, struct run *after,
                       struct error *err) {
-    struct run_list *old = *list, *next = new_list(old->runs.count + 1, old->reigns.count, err);
+    struct run_list *old = *list, *next = new_list(old->runs.count + 1, old->timeline.count, err);
     if (!next) return false;
     for (size_t i = 0; i < old->runs.count; i++)
         put(next, old->runs.items[i] == before ? after : old->runs.items[i]);
     if (!before) put(next, after);
-    const bool ok = follow_reigns(next, old, before, after, err);
+    const bool ok = update_timeline(next, old, before, after, err);
     *list = ok ? next : old;
     run_list_release(ok ? old : next);
     return ok;

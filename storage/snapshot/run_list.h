@@ -4,15 +4,15 @@
 #include "storage/snapshot/run.h"
 
 /* A stretch of time over which one run is in force: the last committed final run that covers it. */
-struct reign {
+struct run_span {
     struct span span;
     uint64_t run;
 };
 
 struct run_list {
     atomic_uint references;
-    LIST(struct run *) runs;   /* in order of staging */
-    LIST(struct reign) reigns; /* in order of time; they don't overlap */
+    LIST(struct run *) runs;        /* in order of staging */
+    LIST(struct run_span) timeline; /* in order of time; they don't overlap */
     uint64_t last_commit_order;
 };
 
@@ -32,5 +32,5 @@ bool run_list_replace(struct run_list **list, const struct run *before, struct r
 bool run_list_find(const struct run_list *list, struct text id, struct run **out,
                    struct error *err);
 struct run *run_list_numbered(const struct run_list *list, uint64_t number);
-/* The first reign that ends after `instant`; the count if there is none. */
-size_t run_list_reign_from(const struct run_list *list, int64_t instant);
+/* The first span that ends after `instant`; the count if there is none. */
+size_t run_list_span_from(const struct run_list *list, int64_t instant);

@@ -4,8 +4,8 @@ bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error 
     *out = allocate(1, sizeof **out, err);
     if (*out)
         **out = (struct snapshot){.references = 1,
-                                  .fresh = shelf_empty(),
-                                  .stream = stack_empty(),
+                                  .fresh = level_empty(),
+                                  .stream = levels_empty(),
                                   .held_at = NOT_HELD,
                                   .runs = runs};
     else
@@ -20,8 +20,8 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot) {
 
 void snapshot_release(struct snapshot *snapshot) {
     if (!snapshot || --snapshot->references > 0) return;
-    shelf_release(snapshot->fresh);
-    stack_release(&snapshot->stream);
+    level_release(snapshot->fresh);
+    levels_release(&snapshot->stream);
     run_list_release(snapshot->runs);
     free(snapshot->lost.items);
     free(snapshot);
@@ -31,17 +31,17 @@ bool change_set_run(struct change *change, struct run *before, struct run *after
                     struct error *err) {
     change->run_before = before ? run_hold(before) : NULL;
     change->run_after = after ? run_hold(after) : NULL;
-    struct stack none = stack_empty();
-    const bool ok = stack_edit_between(&change->run_files, before ? &before->stack : &none,
-                                       after ? &after->stack : &none, err);
-    stack_release(&none);
+    struct levels none = levels_empty();
+    const bool ok = levels_edit_between(&change->run_files, before ? &before->levels : &none,
+                                        after ? &after->levels : &none, err);
+    levels_release(&none);
     return ok;
 }
 
 void change_free(struct change *change) {
-    shelf_edit_free(&change->fresh);
-    stack_edit_free(&change->stream);
-    stack_edit_free(&change->run_files);
+    level_edit_free(&change->fresh);
+    levels_edit_free(&change->stream);
+    levels_edit_free(&change->run_files);
     run_release(change->run_before);
     run_release(change->run_after);
     free(change->lost.items);
@@ -53,8 +53,8 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
     struct snapshot *next = allocate(1, sizeof *next, err);
     if (!next) return false;
     *next = (struct snapshot){.references = 1,
-                              .fresh = shelf_hold(base->fresh),
-                              .stream = stack_hold(&base->stream),
+                              .fresh = level_hold(base->fresh),
+                              .stream = levels_hold(&base->stream),
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
                               .watermark = max_i64(base->watermark, change->watermark),
                               .held_at = change->held_at ? change->held_at : base->held_at,
@@ -62,8 +62,8 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
     const bool changes_run = change->run_before || change->run_after;
-    if (!shelf_apply(&next->fresh, &change->fresh, err) ||
-        !stack_apply(&next->stream, &change->stream, err) ||
+    if (!level_apply(&next->fresh, &change->fresh, err) ||
+        !levels_apply(&next->stream, &change->stream, err) ||
         !span_set_add_all(&next->lost, &base->lost, err) ||
         !span_set_add_all(&next->lost, &change->lost, err) ||
         !span_set_remove(&next->lost, change->mended, err) ||

@@ -9,8 +9,8 @@
 
 struct snapshot {
     atomic_uint references;
-    struct shelf *fresh; /* the stream's newest rises: minute segments in memory, and in the log */
-    struct stack stream;
+    struct level *fresh; /* the stream's newest rises: minute segments in memory, and in the log */
+    struct levels stream;
     int64_t floors[TIER_COUNT]; /* before its floor, retention has dropped a tier of the stream */
     int64_t newest_minute;      /* among accepted rows, in seconds; 0 before there is one */
     int64_t watermark;          /* the largest; 0 before there is one */
@@ -27,15 +27,15 @@ void snapshot_release(struct snapshot *snapshot);
 
 /* What turns one snapshot into the next. Starts as {0}. */
 struct change {
-    struct shelf_edit fresh;
-    struct stack_edit stream;
+    struct level_edit fresh;
+    struct levels_edit stream;
     int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
     int64_t held_at;                                      /* 0 leaves it as it is */
     struct span_set lost;                                 /* joins the lost ranges */
     struct span mended;                                   /* and then this leaves them */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
-    struct stack_edit run_files;
+    struct levels_edit run_files;
 };
 
 /* One run is added, replaced or dropped; either may be NULL. The change holds both. */

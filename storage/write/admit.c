@@ -13,7 +13,7 @@ struct admission {
     const struct run *run; /* NULL for the stream */
     uint32_t *first_rows;  /* for a run, by ad: the batch's first admitted row of it, + 1 */
     uint8_t *admitted;
-    const uint8_t *fenced; /* NULL, or a flag for each row that must have no effect */
+    const uint8_t *superseded; /* NULL, or a flag for each row that must have no effect */
 };
 
 static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
@@ -73,10 +73,10 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
 }
 
 static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, struct error *err) {
-    const struct shelf *shelf = run->stack.tiers[run->spec.grain];
+    const struct level *level = run->levels.tiers[run->spec.grain];
     *found = false;
-    for (size_t i = 0; i < shelf->count && !*found; i++)
-        if (!lookup_has_ad(shelf->items[i].segment, key, found, err)) return false;
+    for (size_t i = 0; i < level->count && !*found; i++)
+        if (!lookup_has_ad(level->items[i].segment, key, found, err)) return false;
     return true;
 }
 
@@ -147,7 +147,7 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
         const size_t ahead = i + PREFETCH_ROWS;
         if (ahead < batch->rows.count && !admission->admitted[ahead])
             catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
-        if (admission->fenced && admission->fenced[i]) {
+        if (admission->superseded && admission->superseded[i]) {
             batch->consignment->superseded++;
             admission->admitted[i] = 0;
             continue;
@@ -177,15 +177,15 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
 
 bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
                        struct batch *batch, struct pool *helpers, struct error *err) {
-    uint8_t *fenced = batch->consignment ? allocate(batch->rows.count, 1, err) : NULL;
-    if (batch->consignment && !fenced) return false;
-    if (fenced) fence_flag_rows(snapshot->runs, batch, fenced);
+    uint8_t *superseded = batch->consignment ? allocate(batch->rows.count, 1, err) : NULL;
+    if (batch->consignment && !superseded) return false;
+    if (superseded) replay_cutoff_flag_rows(snapshot->runs, batch, superseded);
     struct admission admission = {.catalog = catalog,
                                   .batch = batch,
                                   .floor = snapshot->floors[TIER_MINUTE],
-                                  .fenced = fenced};
+                                  .superseded = superseded};
     const bool ok = admit(&admission, helpers, err);
-    free(fenced);
+    free(superseded);
     return ok;
 }
 

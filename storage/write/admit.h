@@ -10,7 +10,7 @@
 #include "storage/snapshot/snapshot.h"
 
 /* An ad's first row fixes its owner. A row below the floor has expired, and one behind a
- * correction's fence is dropped without a word. */
+ * correction's replay cutoff is dropped without a word. */
 bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
                        struct batch *batch, struct pool *helpers, struct error *err);
 /* Rejects the same rows, but changes nothing, and so needs no turn. */

@@ -1,24 +1,28 @@
 #include "storage/write/replay_cutoff.h"
 
-void fence_begin(uint64_t generation, struct buffer *out) { buffer_add_u64(out, generation); }
-void fence_add_end(int64_t end, struct buffer *out) { buffer_add_u64(out, (uint64_t)end); }
+void replay_cutoff_begin(uint64_t generation, struct buffer *out) {
+    buffer_add_u64(out, generation);
+}
+void replay_cutoff_add_end(int64_t end, struct buffer *out) { buffer_add_u64(out, (uint64_t)end); }
 
-bool fence_offset(const struct run *run, uint64_t generation, uint32_t partition, int64_t *offset) {
-    struct cursor fence = cursor_over(run->spec.fence);
-    if (!run->spec.fence.size || cursor_u64(&fence) != generation) return false;
-    cursor_take(&fence, sizeof(uint64_t) * partition);
-    *offset = (int64_t)cursor_u64(&fence); /* 0 for a partition added since */
+bool replay_cutoff_offset(const struct run *run, uint64_t generation, uint32_t partition,
+                          int64_t *offset) {
+    struct cursor cutoff = cursor_over(run->spec.cutoff);
+    if (!run->spec.cutoff.size || cursor_u64(&cutoff) != generation) return false;
+    cursor_take(&cutoff, sizeof(uint64_t) * partition);
+    *offset = (int64_t)cursor_u64(&cutoff); /* 0 for a partition added since */
     return true;
 }
 
 static bool precedes(const struct delivery *delivery, uint64_t generation, const struct run *run) {
     int64_t end;
-    return fence_offset(run, generation, delivery->partition, &end)
+    return replay_cutoff_offset(run, generation, delivery->partition, &end)
                ? delivery->offset < end
                : delivery->written_at <= run->staged_at;
 }
 
-void fence_flag_rows(const struct run_list *runs, const struct batch *batch, uint8_t *flags) {
+void replay_cutoff_flag_rows(const struct run_list *runs, const struct batch *batch,
+                             uint8_t *flags) {
     const struct consignment *consignment = batch->consignment;
     struct span all = {INT64_MAX, 0};
     for (size_t i = 0; i < batch->rows.count; i++)

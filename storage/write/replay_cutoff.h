@@ -1,20 +1,23 @@
 /* Keeps the topic's older records from undoing a correction. A correction notes where the topic
  * ended when it was staged, and rows from before there have no effect on its range.
  *
- * A fence is a u64, the topic's generation, and a u64 end offset for each partition. Offsets say
- * nothing about another generation of the topic, so there the records' timestamps decide. */
+ * A replay cutoff is a u64, the topic's generation, and a u64 end offset for each partition.
+ * Offsets say nothing about another generation of the topic, so there the records' timestamps
+ * decide. */
 #pragma once
 
 #include "storage/model/batch.h"
 #include "storage/snapshot/run_list.h"
 
-/* A fence is begun, and then given each partition's end in order. */
-void fence_begin(uint64_t generation, struct buffer *out);
-void fence_add_end(int64_t end, struct buffer *out);
+/* A replay cutoff is begun, and then given each partition's end in order. */
+void replay_cutoff_begin(uint64_t generation, struct buffer *out);
+void replay_cutoff_add_end(int64_t end, struct buffer *out);
 
 /* Sets `offset` to where a partition of that generation ended when `run` was staged. Returns false
- * if the run has no fence for the generation. */
-bool fence_offset(const struct run *run, uint64_t generation, uint32_t partition, int64_t *offset);
+ * if the run has no replay cutoff for the generation. */
+bool replay_cutoff_offset(const struct run *run, uint64_t generation, uint32_t partition,
+                          int64_t *offset);
 
 /* Sets the flag of each row of a batch from the topic that a committed correction has replaced. */
-void fence_flag_rows(const struct run_list *runs, const struct batch *batch, uint8_t *flags);
+void replay_cutoff_flag_rows(const struct run_list *runs, const struct batch *batch,
+                             uint8_t *flags);

@@ -64,7 +64,7 @@ struct unreadable {
 };
 
 struct settling {
-    const struct settle_order *order;
+    const struct settle_options *options;
     struct batch *batch;
     struct recoder recoder;
     struct text_list all_values[MOST_DIMENSIONS]; /* of the whole batch */
@@ -110,7 +110,7 @@ static bool sort_batch(struct settling *settling, struct error *err) {
 }
 
 struct subtraction {
-    const struct settle_order *order;
+    const struct settle_options *options;
     const struct rows *rows;
     const struct text_list *values;
     struct unreadable *unreadable;
@@ -132,11 +132,11 @@ static bool subtract_from_some(void *context, size_t task, struct error *err) {
     const size_t begin = task * TASK_ROWS, end = min_u64(begin + TASK_ROWS, job->rows->count);
     struct wanted wanted = {.rows = rows_slice(job->rows, begin, end), .values = job->values};
     bool ok = true;
-    for (size_t s = 0; s < job->order->shelf_count; s++) {
-        const struct shelf *shelf = job->order->stored[s];
-        for (size_t i = shelf_find(shelf, partition);
-             ok && i < shelf->count && shelf->items[i].partition == partition; i++)
-            ok = subtract_segment(job, shelf->items[i].segment, &wanted, err);
+    for (size_t s = 0; s < job->options->level_count; s++) {
+        const struct level *level = job->options->stored[s];
+        for (size_t i = level_find(level, partition);
+             ok && i < level->count && level->items[i].partition == partition; i++)
+            ok = subtract_segment(job, level->items[i].segment, &wanted, err);
     }
     wanted_free(&wanted);
     return ok;
@@ -145,11 +145,11 @@ static bool subtract_from_some(void *context, size_t task, struct error *err) {
 /* Turns totals into rises. A row whose stored total can't be read rises by nothing. */
 static bool subtract_stored(struct settling *settling, struct rows *rows, struct error *err) {
     struct unreadable unreadable = {.partition = rows->key[KEY_PARTITION][0]};
-    struct subtraction job = {.order = settling->order,
+    struct subtraction job = {.options = settling->options,
                               .rows = rows,
                               .values = settling->all_values,
                               .unreadable = &unreadable};
-    if (!pool_for_each(settling->order->helpers, divide_up(rows->count, TASK_ROWS),
+    if (!pool_for_each(settling->options->helpers, divide_up(rows->count, TASK_ROWS),
                        subtract_from_some, &job, err))
         return false;
     const uint64_t slots = unreadable.slots;
@@ -190,26 +190,26 @@ static void count_rises(struct batch *batch, const struct rows *rows) {
     }
 }
 
-static bool settle_partition(struct settling *settling, struct rows *rows, struct shelf_edit *rises,
+static bool settle_partition(struct settling *settling, struct rows *rows, struct level_edit *rises,
                              struct error *err) {
     if (!subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err)) return false;
     if (!rows->count) return true;
     count_rises(settling->batch, rows);
-    const struct build_order order = {settling->order->files, !settling->order->to_files,
-                                      settling->batch->tier,  rows->key[KEY_PARTITION][0],
-                                      settling->values,       .rolls_up = false};
+    const struct build_options options = {settling->options->files, !settling->options->to_files,
+                                          settling->batch->tier,    rows->key[KEY_PARTITION][0],
+                                          settling->values,         .rolls_up = false};
     struct builder *builder = NULL;
     struct segment *segment;
     bool ok = recode_rows(settling, rows, settling->all_values, settling->values, err) &&
-              builder_start(&order, &builder, err) && builder_add(builder, rows, err) &&
-              builder_finish(builder, &segment, err) && shelf_edit_add(rises, segment, false, err);
+              builder_start(&options, &builder, err) && builder_add(builder, rows, err) &&
+              builder_finish(builder, &segment, err) && level_edit_add(rises, segment, false, err);
     builder_free(builder);
     return ok;
 }
 
-bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
-                  struct error *err) {
-    struct settling settling = {.order = order, .batch = batch};
+bool settle_batch(const struct settle_options *options, struct batch *batch,
+                  struct level_edit *rises, struct error *err) {
+    struct settling settling = {.options = options, .batch = batch};
     bool ok = note_windows(&settling, err) && sort_batch(&settling, err);
     for (size_t begin = 0; ok && begin < batch->rows.count;) {
         struct rows rows = rows_slice(&batch->rows, begin, batch->rows.count);

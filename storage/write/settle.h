@@ -6,16 +6,16 @@
 #include "storage/model/batch.h"
 #include "storage/snapshot/level.h"
 
-struct settle_order {
+struct settle_options {
     struct segment_files *files;
     struct pool *helpers;
-    struct shelf *const *stored; /* all that is stored at the batch's tier */
-    size_t shelf_count;
+    struct level *const *stored; /* all that is stored at the batch's tier */
+    size_t level_count;
     bool to_files; /* rather than to memory */
 };
 
 /* Adds a segment to `rises` for each partition in which a key rose, and counts those keys in the
  * batch. A row for a window that a damaged segment has rows of is rejected, since its stored total
  * is unknown. The rows must have been admitted, and are used up. */
-bool settle_batch(const struct settle_order *order, struct batch *batch, struct shelf_edit *rises,
-                  struct error *err);
+bool settle_batch(const struct settle_options *options, struct batch *batch,
+                  struct level_edit *rises, struct error *err);

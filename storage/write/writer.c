@@ -11,21 +11,23 @@ struct pending_write {
     struct pending_write *next;
 };
 
-bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, const char *directory,
-                 struct error *err) {
-    writer->ledger = ledger;
-    writer->wal = (struct wal){
-        .fs = fs, .directory = directory, .catalog = ledger->catalog, .control = &ledger->control};
+bool writer_open(struct writer *writer, struct versions *versions, struct fs *fs,
+                 const char *directory, struct error *err) {
+    writer->versions = versions;
+    writer->wal = (struct wal){.fs = fs,
+                               .directory = directory,
+                               .catalog = versions->catalog,
+                               .control = &versions->control};
     reject_log_init(&writer->rejects, fs, directory);
     writer->last = &writer->first;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
     struct change logged = {0};
-    bool ok = buffer_set(&writer->wal.bookmark, buffer_text(&ledger->bookmark), err) &&
+    bool ok = buffer_set(&writer->wal.offsets, buffer_text(&versions->offsets), err) &&
               pool_start("settle", core_count() - 1, &writer->helpers, err) &&
-              wal_open(&writer->wal, ledger->checkpoint.first_log, ledger->found.log, ledger->files,
-                       &logged, err) &&
-              ledger_publish(ledger, &logged, err);
+              wal_open(&writer->wal, versions->checkpoint.first_log, versions->found.log,
+                       versions->files, &logged, err) &&
+              versions_publish(versions, &logged, err);
     change_free(&logged);
     return ok;
 }
@@ -40,9 +42,9 @@ void writer_close(struct writer *writer) {
 struct group {
     struct snapshot *before;
     struct catalog_mark catalog_before;
-    struct shelf *risen; /* by the batches settled so far */
+    struct level *risen; /* by the batches settled so far */
     int64_t newest_minute, watermark, held_at;
-    struct text bookmark;
+    struct text offsets;
 };
 
 static int64_t newest_minute(const struct batch *batch) {
@@ -51,59 +53,60 @@ static int64_t newest_minute(const struct batch *batch) {
     return newest;
 }
 
-/* A failure leaves the group as it was. Rejects are logged before the bookmark moves past them. */
+/* A failure leaves the group as it was. Rejects are logged before the offsets record moves past
+ * them. */
 static bool join_group(struct writer *writer, struct group *group, struct batch *batch,
                        struct error *err) {
-    struct ledger *ledger = writer->ledger;
-    struct shelf *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
+    struct versions *versions = writer->versions;
+    struct level *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
                                     group->risen};
-    const struct settle_order order = {ledger->files, writer->helpers, stored, COUNT_OF(stored),
-                                       .to_files = false};
-    const struct catalog_mark mark = catalog_mark(ledger->catalog);
-    struct shelf_edit rises = {0};
-    bool ok = admit_stream_rows(ledger->catalog, group->before, batch, writer->helpers, err);
+    const struct settle_options options = {versions->files, writer->helpers, stored,
+                                           COUNT_OF(stored), .to_files = false};
+    const struct catalog_mark mark = catalog_mark(versions->catalog);
+    struct level_edit rises = {0};
+    bool ok = admit_stream_rows(versions->catalog, group->before, batch, writer->helpers, err);
     if (ok) batch->newest_minute = newest_minute(batch);
-    ok = ok && settle_batch(&order, batch, &rises, err) &&
-         reject_log_add(&writer->rejects, batch, err) && shelf_apply(&group->risen, &rises, err);
-    shelf_edit_free(&rises);
+    ok = ok && settle_batch(&options, batch, &rises, err) &&
+         reject_log_add(&writer->rejects, batch, err) && level_apply(&group->risen, &rises, err);
+    level_edit_free(&rises);
     if (!ok) {
-        catalog_disown(ledger->catalog, mark);
+        catalog_disown(versions->catalog, mark);
         return false;
     }
     group->newest_minute = max_i64(group->newest_minute, batch->newest_minute);
     group->watermark = max_i64(group->watermark, batch->watermark);
     if (batch->consignment && !batch->rejected) {
-        group->bookmark = batch->consignment->bookmark;
+        group->offsets = batch->consignment->offsets;
         group->held_at = batch->consignment->held_at;
     }
     return true;
 }
 
 static bool commit_group(struct writer *writer, const struct group *group, struct error *err) {
-    struct ledger *ledger = writer->ledger;
-    if (!group->risen->count && !group->bookmark.size &&
+    struct versions *versions = writer->versions;
+    if (!group->risen->count && !group->offsets.size &&
         group->newest_minute <= group->before->newest_minute &&
         group->watermark <= group->before->watermark &&
-        !catalog_mark_is_past(catalog_mark(ledger->catalog), group->catalog_before))
+        !catalog_mark_is_past(catalog_mark(versions->catalog), group->catalog_before))
         return true;
     struct change change = {.newest_minute = group->newest_minute,
                             .watermark = group->watermark,
                             .held_at = group->held_at};
-    const bool logged = ledger_check(ledger, err) &&
-                        shelf_edit_between(&change.fresh, &(struct shelf){0}, group->risen, err) &&
-                        wal_append(&writer->wal, &change, group->bookmark, err);
-    const bool ok = logged && ledger_publish(ledger, &change, err);
-    if (!logged) catalog_disown(ledger->catalog, group->catalog_before);
-    if (ok != logged) ledger->halted = true;
+    const bool logged = versions_check(versions, err) &&
+                        level_edit_between(&change.fresh, &(struct level){0}, group->risen, err) &&
+                        wal_append(&writer->wal, &change, group->offsets, err);
+    const bool ok = logged && versions_publish(versions, &change, err);
+    if (!logged) catalog_disown(versions->catalog, group->catalog_before);
+    if (ok != logged) versions->halted = true;
     if (group->risen->count) writer->written_ms = clock_steady_ms();
     change_free(&change);
     return ok;
 }
 
 static void write_group(struct writer *writer, struct pending_write *writes) {
-    struct group group = {.before = ledger_snapshot(writer->ledger),
-                          .catalog_before = catalog_mark(writer->ledger->catalog),
-                          .risen = shelf_empty()};
+    struct group group = {.before = versions_snapshot(writer->versions),
+                          .catalog_before = catalog_mark(writer->versions->catalog),
+                          .risen = level_empty()};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer, &group, write->batch, write->err);
     struct error err;
@@ -113,7 +116,7 @@ static void write_group(struct writer *writer, struct pending_write *writes) {
             *write->err = err;
         }
     }
-    shelf_release(group.risen);
+    level_release(group.risen);
     snapshot_release(group.before);
 }
 

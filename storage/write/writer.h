@@ -10,7 +10,7 @@
 #include "storage/model/batch.h"
 
 struct writer {
-    struct ledger *ledger;
+    struct versions *versions;
     struct wal wal;
     struct reject_log rejects;
     struct pool *helpers;       /* share the work on a large batch */
@@ -25,8 +25,8 @@ struct writer {
 
 /* `writer` must be zeroed. Replays the log into the ledger. The caller calls writer_close even
  * after a failure. */
-bool writer_open(struct writer *writer, struct ledger *ledger, struct fs *fs, const char *directory,
-                 struct error *err);
+bool writer_open(struct writer *writer, struct versions *versions, struct fs *fs,
+                 const char *directory, struct error *err);
 void writer_close(struct writer *writer);
 
 /* Returns once the accepted rows are durable and visible. On failure all or none are stored. */

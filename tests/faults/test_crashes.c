@@ -216,7 +216,7 @@ static struct store *begin(struct life *life, struct disk *disk) {
 }
 
 static bool is_halted(const struct store *store) {
-    return store->ledger.halted || store->ledger.manifest.broken ||
+    return store->versions.halted || store->versions.manifest.broken ||
            store->writer.wal.journal.broken;
 }
 
@@ -278,7 +278,7 @@ static void live(struct life *life) {
     }
     store_close(store);
     if (life->fault.code == ERR_NONE &&
-        !verify_directory(&(struct verify_order){disk_fs(disk), DATA, false, note_damage, life},
+        !verify_directory(&(struct verify_options){disk_fs(disk), DATA, false, note_damage, life},
                           &(struct verdict){0}, &err))
         note_fault(life, &err);
     disk_free(earlier);

@@ -59,7 +59,7 @@ static void plan_write(struct step *step, uint64_t *seed) {
     plan_rows(step, first, first + 1 + below(seed, TIMES - first), after->accounts, seed);
     raise_totals(&after->stream, &step->rows);
     step->has_reject = below(seed, 4) == 0;
-    after->bookmark += !step->has_reject;
+    after->offsets += !step->has_reject;
     after->rejects += step->has_reject;
 }
 
@@ -161,7 +161,7 @@ static bool send_rows(struct store *store, const struct step *step, struct error
     struct consignment consignment = {
         .topic = TEXT("t"),
         .deliveries = &(struct delivery){.written_at = INT64_MAX},
-        .bookmark = {(const char *)&step->after.bookmark, sizeof step->after.bookmark}};
+        .offsets = {(const char *)&step->after.offsets, sizeof step->after.offsets}};
     struct batch batch;
     batch_init(&batch, store_schema(store), TIER_MINUTE);
     if (step->kind == WRITE) batch.consignment = &consignment;
@@ -314,8 +314,8 @@ static bool check_best(const struct session *session, const struct model *model,
 }
 
 static bool check_the_rest(struct store *store, const struct model *model, struct error *err) {
-    const struct text bookmark = store_bookmark(store);
-    if ((bookmark.size ? load_u32(bookmark.data) : 0) != model->bookmark)
+    const struct text offsets = store_offsets(store);
+    if ((offsets.size ? load_u32(offsets.data) : 0) != model->offsets)
         return error_set(err, ERR_MISMATCH, "the bookmark is not that of the rows");
     for (unsigned ad = 0; ad < ADS; ad++) {
         const struct catalog *catalog = store_catalog(store);

@@ -19,7 +19,7 @@ struct model {
         struct totals rows;
     } runs[RUNS];
     uint8_t commits;
-    uint32_t bookmark;
+    uint32_t offsets;
     int64_t floor;    /* the store's may be higher, if it has been compacted since */
     uint32_t rejects; /* the log may have more, of writes that didn't happen */
 };

@@ -66,7 +66,7 @@ static void ask(struct store *store, const struct snapshot *snapshot, enum query
 static void query_segment(struct store *store, struct segment *segment) {
     struct snapshot *empty = store_snapshot(store), *snapshot = NULL;
     struct change change = {0};
-    require(shelf_edit_add(&change.fresh, segment_hold(segment), false, &err) &&
+    require(level_edit_add(&change.fresh, segment_hold(segment), false, &err) &&
             snapshot_apply(empty, &change, &snapshot, &err));
     ask(store, snapshot, QUERY_CLICKS,
         "from=0&to=1970-01-01T00:30Z&granularity=minute&groupBy=account,country");
@@ -83,8 +83,8 @@ static void read_segment(struct segment *segment) {
     struct text_list values[MOST_DIMENSIONS] = {0};
     struct wanted wanted = {.rows = rows_for(&schema), .values = values};
     if (reader_open(&reader, segment, &err) &&
-        dictionary_list(&reader.view->dictionaries[0], &values[0], &err) &&
-        dictionary_list(&reader.view->dictionaries[1], &values[1], &err) &&
+        dictionary_list(&reader.opened->dictionaries[0], &values[0], &err) &&
+        dictionary_list(&reader.opened->dictionaries[1], &values[1], &err) &&
         reader_next(&reader, &wanted.rows, &err) && lookup_subtract(segment, &wanted, &err))
         while (!reader_done(&reader) && reader_next(&reader, &wanted.rows, &err))
             wanted.rows.count = 0;
@@ -104,26 +104,27 @@ void fuzz_segments(struct text input) {
                            &store, &err));
     size_t summary_size = take_choice(&input);
     summary_size += (size_t)take_choice(&input) << 8;
-    struct sealer sealer = {0};
+    struct checked_writer output = {0};
     struct segment_info info = {.slots = low_bits(60), .rows = 1};
     struct segment *segment;
-    buffer_add_text(&sealer.pending, input);
-    require(sealer_finish(&sealer, (uint32_t)(input.size - min_u64(summary_size, input.size)),
-                          &info.seal, &err));
-    if (segment_in_memory(store->ledger.files, &info, &sealer.pending, &segment, &err)) {
+    buffer_add_text(&output.pending, input);
+    require(checked_writer_finish(&output,
+                                  (uint32_t)(input.size - min_u64(summary_size, input.size)),
+                                  &info.file_checksum, &err));
+    if (segment_in_memory(store->versions.files, &info, &output.pending, &segment, &err)) {
         read_segment(segment);
         query_segment(store, segment);
         segment_release(segment);
     }
-    sealer_free(&sealer);
+    checked_writer_free(&output);
 }
 
 /* An input is the number of one of these, and then a record to append to it. With the next number
- * it is a whole log; and with the one after, a bookmark. */
+ * it is a whole log; and with the one after, a offsets record. */
 static const struct {
     const char *name, *kind;
 } journals[] = {{"manifest", "CRmf"}, {"catalog", "CRct"}, {"log-", "CRlg"}, {"rejects", "CRrj"}};
-enum { CATALOG = 1, LOG = 2, WHOLE_LOG = COUNT_OF(journals), BOOKMARK, CHOICES };
+enum { CATALOG = 1, LOG = 2, WHOLE_LOG = COUNT_OF(journals), OFFSETS, CHOICES };
 
 static bool seed_record(void *context, struct cursor *record, struct error *cause) {
     (void)cause;
@@ -196,15 +197,15 @@ static void open_with(unsigned choice, struct text input) {
 
 void fuzz_journals(struct text input) {
     const unsigned choice = take_choice(&input) % CHOICES;
-    struct bookmark bookmark = {0};
+    struct offsets offsets = {0};
     struct catalog *catalog = NULL;
     struct cursor record = cursor_over(input);
-    if (choice == BOOKMARK)
-        bookmark_decode(&bookmark, input, &err);
+    if (choice == OFFSETS)
+        offsets_decode(&offsets, input, &err);
     else if (choice == CATALOG)
         require(catalog_create(&catalog, &err)), catalog_decode(catalog, &record, &err);
     else
         open_with(choice, input);
-    bookmark_free(&bookmark);
+    offsets_free(&offsets);
     catalog_free(catalog);
 }

@@ -97,7 +97,7 @@ void complain(const char *format, ...) {
     va_end(args);
     struct buffer line = {0};
     escape_for_terminal(&line, text_of(message));
-    progress_print(buffer_string(&line));
+    progress_bar_print(buffer_string(&line));
     buffer_free(&line);
 }
 

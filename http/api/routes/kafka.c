@@ -50,10 +50,10 @@ bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err
     json_add_number(out, "superseded", status.superseded);
     json_key(out, "partitions");
     buffer_add_char(out, '[');
-    for (size_t p = 0; p < status.bookmark.partitions.count; p++)
-        write_partition(out, p, &status.bookmark.partitions.items[p]);
+    for (size_t p = 0; p < status.offsets.partitions.count; p++)
+        write_partition(out, p, &status.offsets.partitions.items[p]);
     buffer_add_string(out, "]}");
-    bookmark_free(&status.bookmark);
+    offsets_free(&status.offsets);
     return ok;
 }
 

@@ -79,9 +79,9 @@ static void write_store(struct buffer *out, struct store *store) {
     add_plain(out, "retention_lag_seconds",
               "How far the time that retention goes by is behind the clock.",
               store_retention_lag(store, snapshot));
-    if (runs->reigns.count)
+    if (runs->timeline.count)
         add_plain(out, "newest_final_age_seconds", "How long ago the newest final range ended.",
-                  now - runs->reigns.items[runs->reigns.count - 1].span.to);
+                  now - runs->timeline.items[runs->timeline.count - 1].span.to);
     write_drift(out, runs);
     struct error ignored;
     add_plain(out, "store_failing", "1 if writing or background work is failing.",
@@ -105,13 +105,13 @@ static bool write_kafka(struct buffer *out, struct feed *feed, struct error *err
     for (enum feed_state state = 0; state < FEED_STATES; state++)
         add_labelled(out, "kafka_state", "state", feed_state_name(state), state == status.state);
     uint64_t stopped[STOP_CAUSES] = {0};
-    for (size_t p = 0; p < status.bookmark.partitions.count; p++)
-        stopped[status.bookmark.partitions.items[p].stop]++;
+    for (size_t p = 0; p < status.offsets.partitions.count; p++)
+        stopped[status.offsets.partitions.items[p].stop]++;
     declare(out, "kafka_stopped_partitions", "Partitions that wait for a seek.");
     for (enum stop_cause cause = NOT_STOPPED + 1; cause < STOP_CAUSES; cause++)
         add_labelled(out, "kafka_stopped_partitions", "cause", stop_cause_name(cause),
                      stopped[cause]);
-    bookmark_free(&status.bookmark);
+    offsets_free(&status.offsets);
     return ok;
 }
 
@@ -150,7 +150,7 @@ static void write_requests(struct buffer *out, const struct api *api) {
             buffer_printf(out, ",status=\"%uxx\"} %" PRIu64 "\n", digit, meter->by_status[digit]);
         }
     }
-    const struct roster_counts counts = server_counts(api->options.server);
+    const struct connections_counts counts = server_counts(api->options.server);
     add_plain(out, "connections", "Open connections.", (int64_t)counts.connections);
     add_plain(out, "connections_turned_away_total",
               "Connections that were closed to keep within a limit.", (int64_t)counts.turned_away);

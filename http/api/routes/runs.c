@@ -72,7 +72,7 @@ static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct erro
     return true;
 }
 
-/* A run that is there already needs no fence, and so no broker. */
+/* A run that is there already needs no replay cutoff, and so no broker. */
 static bool stage(struct call *call, struct run_spec spec, bool *created, struct run **run,
                   struct error *err) {
     struct feed *feed = spec.kind == RUN_CORRECTION ? call->api->options.feed : NULL;
@@ -80,11 +80,11 @@ static bool stage(struct call *call, struct run_spec spec, bool *created, struct
         run_release(*run);
         feed = NULL;
     }
-    struct buffer fence = {0};
-    bool ok = run_spec_check(&spec, err) && (!feed || feed_fence(feed, &fence, err));
-    spec.fence = buffer_text(&fence);
+    struct buffer cutoff = {0};
+    bool ok = run_spec_check(&spec, err) && (!feed || feed_replay_cutoff(feed, &cutoff, err));
+    spec.cutoff = buffer_text(&cutoff);
     ok = ok && runs_stage(call->store, &spec, created, run, err);
-    buffer_free(&fence);
+    buffer_free(&cutoff);
     return ok;
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* One request's rows, and how to take them. */
-struct write_order {
+struct write_options {
     const struct run_spec *run; /* NULL for the stream */
     struct input_rules rules;
     bool only_checks;
@@ -55,38 +55,39 @@ static void write_outcome(const struct recorder *recorder, bool only_checked,
     buffer_add_string(out, "}\n");
 }
 
-static bool read_ignored(struct write_order *order, struct text names, struct error *err) {
+static bool read_ignored(struct write_options *options, struct text names, struct error *err) {
     while (names.data)
-        if (!list_push(&order->ignored, text_split(&names, ','), err)) return false;
-    order->rules.ignored = order->ignored;
+        if (!list_push(&options->ignored, text_split(&names, ','), err)) return false;
+    options->rules.ignored = options->ignored;
     return true;
 }
 
-static bool read_parameters(struct write_order *order, struct text query, struct error *err) {
-    struct parameters *parameters = &order->parameters;
+static bool read_parameters(struct write_options *options, struct text query, struct error *err) {
+    struct parameters *parameters = &options->parameters;
     if (!parameters_parse(parameters, query, err)) return false;
-    struct time_style *times = &order->rules.times;
+    struct time_style *times = &options->rules.times;
     const struct text zone = parameters_take(parameters, "input_tz"),
                       dates = parameters_take(parameters, "date_order"),
                       ignore = parameters_take(parameters, "ignore"),
-                      check = order->run ? (struct text){0} : parameters_take(parameters, "check");
-    order->only_checks = check.data && text_is(check, "true");
-    if (check.data && !order->only_checks && !text_is(check, "false"))
+                      check =
+                          options->run ? (struct text){0} : parameters_take(parameters, "check");
+    options->only_checks = check.data && text_is(check, "true");
+    if (check.data && !options->only_checks && !text_is(check, "false"))
         return error_set(err, ERR_INVALID, "check must be true or false");
     return (!zone.data || zone_find(zone, &times->zone, err) || error_wrap(err, "input_tz")) &&
            (!dates.data || date_order_parse(dates, &times->date_order, err) ||
             error_wrap(err, "date_order")) &&
-           (!ignore.data || read_ignored(order, ignore, err)) &&
+           (!ignore.data || read_ignored(options, ignore, err)) &&
            parameters_check_taken(parameters, "a write takes input_tz, date_order and ignore", err);
 }
 
-static bool store_batch(struct call *call, const struct write_order *order, struct batch *batch,
+static bool store_batch(struct call *call, const struct write_options *options, struct batch *batch,
                         struct error *err) {
-    if (order->run) return runs_add(call->store, order->run, batch, err);
-    return (order->only_checks ? store_check : store_write)(call->store, batch, err);
+    if (options->run) return runs_add(call->store, options->run, batch, err);
+    return (options->only_checks ? store_check : store_write)(call->store, batch, err);
 }
 
-static bool take_rows(struct call *call, struct text body, const struct write_order *order,
+static bool take_rows(struct call *call, struct text body, const struct write_options *options,
                       struct error *err) {
     struct batch batch;
     struct recorder recorder;
@@ -94,15 +95,15 @@ static bool take_rows(struct call *call, struct text body, const struct write_or
     char origin[128];
     snprintf(origin, sizeof origin, "POST %.*s", (int)min_u64(call->exchange->path.size, 100),
              call->exchange->path.data);
-    batch_init(&batch, order->rules.schema, order->run ? order->run->grain : TIER_MINUTE);
+    batch_init(&batch, options->rules.schema, options->run ? options->run->grain : TIER_MINUTE);
     batch.origin = origin;
-    recorder_init(&recorder, &order->rules, &batch, clock_now());
-    if (order->run) recorder.range = order->run->range;
+    recorder_init(&recorder, &options->rules, &batch, clock_now());
+    if (options->run) recorder.range = options->run->range;
     const bool ok = body_unpack(&body, call->api->options.body_bytes, &unpacked, err) &&
                     body_read(&recorder, body, call->api->engine.helpers, err) &&
-                    store_batch(call, order, &batch, err);
-    if (ok && !order->only_checks) recorder_log_ignored(&recorder);
-    if (ok) write_outcome(&recorder, order->only_checks, call->exchange);
+                    store_batch(call, options, &batch, err);
+    if (ok && !options->only_checks) recorder_log_ignored(&recorder);
+    if (ok) write_outcome(&recorder, options->only_checks, call->exchange);
     recorder_free(&recorder);
     batch_free(&batch);
     buffer_free(&unpacked);
@@ -112,19 +113,19 @@ static bool take_rows(struct call *call, struct text body, const struct write_or
 /* A run's rows don't pass the gate, where one that waits for a commit would hold up the stream.
  * Their lane has few threads instead. */
 static bool take_body(struct call *call, const struct run_spec *run, struct error *err) {
-    struct write_order order = {.run = run, .rules = *call->api->options.rules};
-    order.rules.strict |= run != NULL;
+    struct write_options options = {.run = run, .rules = *call->api->options.rules};
+    options.rules.strict |= run != NULL;
     struct text body;
-    bool ok = read_parameters(&order, call->exchange->query, err) &&
+    bool ok = read_parameters(&options, call->exchange->query, err) &&
               exchange_body(call->exchange, &body, err);
     if (ok) {
         const size_t weight = body_largest_size(body, call->api->options.body_bytes);
-        if (!run) gate_enter(&call->api->bodies, weight);
-        ok = take_rows(call, body, &order, err);
-        if (!run) gate_leave(&call->api->bodies, weight);
+        if (!run) semaphore_enter(&call->api->bodies, weight);
+        ok = take_rows(call, body, &options, err);
+        if (!run) semaphore_leave(&call->api->bodies, weight);
     }
-    parameters_free(&order.parameters);
-    free(order.ignored.items);
+    parameters_free(&options.parameters);
+    free(options.ignored.items);
     return ok;
 }
 

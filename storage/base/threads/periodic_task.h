@@ -7,12 +7,12 @@
 #include <stdatomic.h>
 
 /* Sets `worked` if it did something. A failure is logged, and the next try waits longer. */
-typedef bool chore_step(void *context, bool *worked, struct error *err);
+typedef bool periodic_task_step(void *context, bool *worked, struct error *err);
 
-struct chore {
+struct periodic_task {
     const char *name;
     int period_ms;
-    chore_step *step;
+    periodic_task_step *step;
     void *context;
 
     atomic_bool stopping; /* a long step should watch this */
@@ -24,15 +24,15 @@ struct chore {
     pthread_t thread;
 };
 
-void chore_init(struct chore *chore, const char *name, int period_ms, chore_step *step,
-                void *context);
-bool chore_start(struct chore *chore, struct error *err);
+void periodic_task_init(struct periodic_task *task, const char *name, int period_ms,
+                        periodic_task_step *step, void *context);
+bool periodic_task_start(struct periodic_task *task, struct error *err);
 /* Safe on one that was never started. */
-void chore_stop(struct chore *chore);
+void periodic_task_stop(struct periodic_task *task);
 
 /* Fails as the last step did, if it did. */
-bool chore_check(struct chore *chore, struct error *err);
+bool periodic_task_check(struct periodic_task *task, struct error *err);
 
 /* Between these, no step is under way, nor any other thread's pause. */
-void chore_pause(struct chore *chore);
-void chore_resume(struct chore *chore);
+void periodic_task_pause(struct periodic_task *task);
+void periodic_task_resume(struct periodic_task *task);

@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <stddef.h>
 
-struct gate {
+struct semaphore {
     pthread_mutex_t queue, lock;
     pthread_cond_t left;
     size_t limit, inside;
 };
 
-void gate_init(struct gate *gate, size_t limit);
-void gate_enter(struct gate *gate, size_t weight);
-void gate_leave(struct gate *gate, size_t weight);
+void semaphore_init(struct semaphore *semaphore, size_t limit);
+void semaphore_enter(struct semaphore *semaphore, size_t weight);
+void semaphore_leave(struct semaphore *semaphore, size_t weight);

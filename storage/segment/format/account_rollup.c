@@ -79,12 +79,12 @@ bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, 
     return true;
 }
 
-bool account_rollup_finish(struct account_rollup *rollup, struct sealer *sealer,
+bool account_rollup_finish(struct account_rollup *rollup, struct checked_writer *output,
                            struct buffer *summary, struct error *err) {
     if (!end_account(rollup, err)) return false;
     table_writer_end_blocks(&rollup->table);
-    buffer_add_text(&sealer->pending, buffer_text(&rollup->blocks));
-    if (!table_writer_finish(&rollup->table, sealer, summary, err)) return false;
+    buffer_add_text(&output->pending, buffer_text(&rollup->blocks));
+    if (!table_writer_finish(&rollup->table, output, summary, err)) return false;
     buffer_add_text(summary, buffer_text(&rollup->accounts));
     return buffer_check(&rollup->accounts, err);
 }

@@ -27,6 +27,6 @@ void account_rollup_init(struct account_rollup *rollup, const struct rows *shape
                          const struct text_list *values);
 bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err);
 /* Appends the table to `sealer`, and to `summary` its part and then each account as a u32. */
-bool account_rollup_finish(struct account_rollup *rollup, struct sealer *sealer,
+bool account_rollup_finish(struct account_rollup *rollup, struct checked_writer *output,
                            struct buffer *summary, struct error *err);
 void account_rollup_free(struct account_rollup *rollup);

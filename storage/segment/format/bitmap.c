@@ -6,12 +6,12 @@ void bitmap_encode(roaring_bitmap_t *bitmap, struct buffer *out) {
     if (room) out->size += roaring_bitmap_portable_serialize(bitmap, room);
 }
 
-bool bitmap_read(const struct sealed *file, uint64_t begin, uint64_t end, roaring_bitmap_t **out,
-                 struct error *err) {
+bool bitmap_read(const struct checked_file *file, uint64_t begin, uint64_t end,
+                 roaring_bitmap_t **out, struct error *err) {
     struct text bytes;
-    if (!sealed_read(file, begin, end, &bytes, err)) return false;
+    if (!checked_file_read(file, begin, end, &bytes, err)) return false;
     *out = roaring_bitmap_portable_deserialize_safe(bytes.data, bytes.size);
-    return *out || sealed_damaged(file, "bad bitmap", err);
+    return *out || checked_file_damaged(file, "bad bitmap", err);
 }
 
 void bitmap_free(const roaring_bitmap_t *bitmap) {

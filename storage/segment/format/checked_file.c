@@ -6,94 +6,96 @@
 enum { SPILL_BYTES = 1 << 20, TRAILER_BYTES = 16 };
 
 static struct text page_of(struct text content, size_t page) {
-    struct text rest = text_after(content, page * SEALED_PAGE_BYTES);
-    return (struct text){rest.data, min_u64(rest.size, SEALED_PAGE_BYTES)};
+    struct text rest = text_after(content, page * CHECKED_PAGE_BYTES);
+    return (struct text){rest.data, min_u64(rest.size, CHECKED_PAGE_BYTES)};
 }
 
-static void sum_pages(struct sealer *sealer, size_t count) {
+static void sum_pages(struct checked_writer *output, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        struct text page = page_of(buffer_text(&sealer->pending), i);
-        buffer_add_u64(&sealer->checksums, checksum(page, sealer->written / SEALED_PAGE_BYTES + i));
+        struct text page = page_of(buffer_text(&output->pending), i);
+        buffer_add_u64(&output->checksums,
+                       checksum(page, output->written / CHECKED_PAGE_BYTES + i));
     }
 }
 
-static bool write_pending(struct sealer *sealer, size_t size, struct error *err) {
-    if (!file_write(&sealer->file, sealer->written, (struct text){sealer->pending.data, size}, err))
+static bool write_pending(struct checked_writer *output, size_t size, struct error *err) {
+    if (!file_write(&output->file, output->written, (struct text){output->pending.data, size}, err))
         return false;
-    buffer_consume(&sealer->pending, size);
-    sealer->written += size;
+    buffer_consume(&output->pending, size);
+    output->written += size;
     return true;
 }
 
-bool sealer_spill(struct sealer *sealer, struct error *err) {
-    if (!buffer_check(&sealer->pending, err)) return false;
-    if (!sealer->file.fs || sealer->pending.size < SPILL_BYTES) return true;
-    size_t pages = sealer->pending.size / SEALED_PAGE_BYTES;
-    sum_pages(sealer, pages);
-    return write_pending(sealer, pages * SEALED_PAGE_BYTES, err);
+bool checked_writer_spill(struct checked_writer *output, struct error *err) {
+    if (!buffer_check(&output->pending, err)) return false;
+    if (!output->file.fs || output->pending.size < SPILL_BYTES) return true;
+    size_t pages = output->pending.size / CHECKED_PAGE_BYTES;
+    sum_pages(output, pages);
+    return write_pending(output, pages * CHECKED_PAGE_BYTES, err);
 }
 
-bool sealer_finish(struct sealer *sealer, uint32_t summary_offset, uint64_t *seal,
-                   struct error *err) {
-    if (sealer->written + sealer->pending.size > INT32_MAX)
+bool checked_writer_finish(struct checked_writer *output, uint32_t summary_offset,
+                           uint64_t *file_checksum, struct error *err) {
+    if (output->written + output->pending.size > INT32_MAX)
         return error_set(err, ERR_TOO_LARGE, "a segment would pass 2 GiB");
-    sum_pages(sealer, divide_up(sealer->pending.size, SEALED_PAGE_BYTES));
-    buffer_add_u32(&sealer->checksums, sealer_offset(sealer));
-    buffer_add_u32(&sealer->checksums, summary_offset);
-    *seal = checksum(buffer_text(&sealer->checksums), 0);
-    buffer_add_text(&sealer->pending, buffer_text(&sealer->checksums));
-    buffer_add_u64(&sealer->pending, *seal);
-    if (!buffer_check(&sealer->checksums, err) || !buffer_check(&sealer->pending, err))
+    sum_pages(output, divide_up(output->pending.size, CHECKED_PAGE_BYTES));
+    buffer_add_u32(&output->checksums, checked_writer_offset(output));
+    buffer_add_u32(&output->checksums, summary_offset);
+    *file_checksum = checksum(buffer_text(&output->checksums), 0);
+    buffer_add_text(&output->pending, buffer_text(&output->checksums));
+    buffer_add_u64(&output->pending, *file_checksum);
+    if (!buffer_check(&output->checksums, err) || !buffer_check(&output->pending, err))
         return false;
-    return !sealer->file.fs ||
-           (write_pending(sealer, sealer->pending.size, err) && file_sync(&sealer->file, err));
+    return !output->file.fs ||
+           (write_pending(output, output->pending.size, err) && file_sync(&output->file, err));
 }
 
-void sealer_free(struct sealer *sealer) {
-    buffer_free(&sealer->pending);
-    buffer_free(&sealer->checksums);
-    file_discard(&sealer->file);
+void checked_writer_free(struct checked_writer *output) {
+    buffer_free(&output->pending);
+    buffer_free(&output->checksums);
+    file_discard(&output->file);
 }
 
-bool sealed_open(struct sealed *sealed, const char *name, struct text bytes, uint64_t seal,
-                 struct text *summary, struct error *err) {
-    *sealed = (struct sealed){.name = name};
-    if (bytes.size < TRAILER_BYTES) return sealed_damaged(sealed, "it is cut short", err);
+bool checked_file_open(struct checked_file *file, const char *name, struct text bytes,
+                       uint64_t file_checksum, struct text *summary, struct error *err) {
+    *file = (struct checked_file){.name = name};
+    if (bytes.size < TRAILER_BYTES) return checked_file_damaged(file, "it is cut short", err);
     const char *trailer = bytes.data + bytes.size - TRAILER_BYTES;
-    const size_t size = load_u32(trailer), pages = divide_up(size, SEALED_PAGE_BYTES);
-    if (size + 8 * pages + TRAILER_BYTES != bytes.size || load_u64(trailer + 8) != seal ||
-        checksum(text_between(bytes.data + size, trailer + 8), 0) != seal)
-        return sealed_damaged(sealed, "its end fails its checksum", err);
-    sealed->content = (struct text){bytes.data, size};
-    sealed->checksums = bytes.data + size;
-    sealed->verified = allocate(pages, sizeof *sealed->verified, err);
-    return sealed->verified && sealed_read(sealed, load_u32(trailer + 4), size, summary, err);
+    const size_t size = load_u32(trailer), pages = divide_up(size, CHECKED_PAGE_BYTES);
+    if (size + 8 * pages + TRAILER_BYTES != bytes.size || load_u64(trailer + 8) != file_checksum ||
+        checksum(text_between(bytes.data + size, trailer + 8), 0) != file_checksum)
+        return checked_file_damaged(file, "its end fails its checksum", err);
+    file->content = (struct text){bytes.data, size};
+    file->checksums = bytes.data + size;
+    file->verified = allocate(pages, sizeof *file->verified, err);
+    return file->verified && checked_file_read(file, load_u32(trailer + 4), size, summary, err);
 }
 
-void sealed_close(struct sealed *sealed) { free(sealed->verified); }
+void checked_file_close(struct checked_file *file) { free(file->verified); }
 
-static bool verify(const struct sealed *sealed, size_t page, struct error *err) {
+static bool verify(const struct checked_file *file, size_t page, struct error *err) {
     const bool sound =
-        checksum(page_of(sealed->content, page), page) == load_u64(sealed->checksums + 8 * page);
-    atomic_store_explicit(&sealed->verified[page], sound, memory_order_relaxed);
+        checksum(page_of(file->content, page), page) == load_u64(file->checksums + 8 * page);
+    atomic_store_explicit(&file->verified[page], sound, memory_order_relaxed);
     return sound ||
            error_set(err, ERR_CORRUPT, "%s is damaged: the page at byte %zu fails its checksum",
-                     sealed->name, page * SEALED_PAGE_BYTES);
+                     file->name, page * CHECKED_PAGE_BYTES);
 }
 
-bool sealed_verify(const struct sealed *sealed, struct error *err) {
-    for (size_t page = 0; page * SEALED_PAGE_BYTES < sealed->content.size; page++)
-        if (!verify(sealed, page, err)) return false;
+bool checked_file_verify(const struct checked_file *file, struct error *err) {
+    for (size_t page = 0; page * CHECKED_PAGE_BYTES < file->content.size; page++)
+        if (!verify(file, page, err)) return false;
     return true;
 }
 
-bool sealed_read(const struct sealed *sealed, uint64_t begin, uint64_t end, struct text *out,
-                 struct error *err) {
-    if (begin > end || end > sealed->content.size) return sealed_damaged(sealed, "bad offset", err);
-    for (size_t page = begin / SEALED_PAGE_BYTES; page * SEALED_PAGE_BYTES < end; page++)
-        if (!atomic_load_explicit(&sealed->verified[page], memory_order_relaxed) &&
-            !verify(sealed, page, err))
+bool checked_file_read(const struct checked_file *file, uint64_t begin, uint64_t end,
+                       struct text *out, struct error *err) {
+    if (begin > end || end > file->content.size)
+        return checked_file_damaged(file, "bad offset", err);
+    for (size_t page = begin / CHECKED_PAGE_BYTES; page * CHECKED_PAGE_BYTES < end; page++)
+        if (!atomic_load_explicit(&file->verified[page], memory_order_relaxed) &&
+            !verify(file, page, err))
             return false;
-    *out = (struct text){sealed->content.data + begin, end - begin};
+    *out = (struct text){file->content.data + begin, end - begin};
     return true;
 }

@@ -14,31 +14,31 @@
 
 #include <stdatomic.h>
 
-enum { SEALED_PAGE_BYTES = 16 << 10 };
+enum { CHECKED_PAGE_BYTES = 16 << 10 };
 
 /* Starts as {0}. With `file` open, the bytes go there as they come; else they gather in
  * `pending`. */
-struct sealer {
+struct checked_writer {
     struct buffer pending; /* the caller appends content here */
     struct buffer checksums;
     uint64_t written;
     struct file file;
 };
 
-static inline uint32_t sealer_offset(const struct sealer *sealer) {
-    return (uint32_t)(sealer->written + sealer->pending.size);
+static inline uint32_t checked_writer_offset(const struct checked_writer *output) {
+    return (uint32_t)(output->written + output->pending.size);
 }
 
 /* Writes out what has gathered, if there is a file and it is worth a call. */
-bool sealer_spill(struct sealer *sealer, struct error *err);
+bool checked_writer_spill(struct checked_writer *output, struct error *err);
 /* Appends the trailer. A file is then complete and synced. */
-bool sealer_finish(struct sealer *sealer, uint32_t summary_offset, uint64_t *seal,
-                   struct error *err);
+bool checked_writer_finish(struct checked_writer *output, uint32_t summary_offset,
+                           uint64_t *file_checksum, struct error *err);
 /* Removes the file if it is still open. */
-void sealer_free(struct sealer *sealer);
+void checked_writer_free(struct checked_writer *output);
 
 /* Safe from any thread. */
-struct sealed {
+struct checked_file {
     const char *name; /* for messages */
     struct text content;
     const char *checksums;
@@ -46,17 +46,17 @@ struct sealed {
 };
 
 /* `bytes` and `name` must outlive `sealed`. Sets `summary` to its verified bytes. */
-bool sealed_open(struct sealed *sealed, const char *name, struct text bytes, uint64_t seal,
-                 struct text *summary, struct error *err);
-void sealed_close(struct sealed *sealed);
+bool checked_file_open(struct checked_file *file, const char *name, struct text bytes,
+                       uint64_t file_checksum, struct text *summary, struct error *err);
+void checked_file_close(struct checked_file *file);
 
 /* Content [begin, end), verified. */
-bool sealed_read(const struct sealed *sealed, uint64_t begin, uint64_t end, struct text *out,
-                 struct error *err);
+bool checked_file_read(const struct checked_file *file, uint64_t begin, uint64_t end,
+                       struct text *out, struct error *err);
 
 /* Checks every page, even those that passed before. */
-bool sealed_verify(const struct sealed *sealed, struct error *err);
+bool checked_file_verify(const struct checked_file *file, struct error *err);
 
 /* Fails with ERR_CORRUPT, naming the file. */
-#define sealed_damaged(sealed, what, err)                                                          \
-    error_set(err, ERR_CORRUPT, "%s is damaged: %s", (sealed)->name, what)
+#define checked_file_damaged(file, what, err)                                                      \
+    error_set(err, ERR_CORRUPT, "%s is damaged: %s", (file)->name, what)

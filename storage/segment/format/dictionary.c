@@ -45,7 +45,7 @@ static struct text *split_page(const struct dictionary *dictionary, struct text 
         values[i] = cursor_text(&in, cursor_bounded(&in, LONGEST_VALUE));
     if (in.failed) {
         free(values);
-        sealed_damaged(dictionary->file, "bad dictionary page", err);
+        checked_file_damaged(dictionary->file, "bad dictionary page", err);
         return NULL;
     }
     *dictionary->heap_bytes += count * sizeof *values + plain.size;
@@ -58,8 +58,8 @@ static struct text *decode_page(const struct dictionary *dictionary, uint32_t pa
     struct buffer plain = {0};
     size_t count =
         min_u32(dictionary->count - page * DICTIONARY_PAGE_VALUES, DICTIONARY_PAGE_VALUES);
-    if (!sealed_read(dictionary->file, offset_at(dictionary, page), offset_at(dictionary, page + 1),
-                     &stored, err))
+    if (!checked_file_read(dictionary->file, offset_at(dictionary, page),
+                           offset_at(dictionary, page + 1), &stored, err))
         return NULL;
     if (decompress_into(&plain, stored, err))
         values = split_page(dictionary, buffer_text(&plain), count, err);
@@ -74,7 +74,7 @@ static struct text *decode_page(const struct dictionary *dictionary, uint32_t pa
 
 bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct text *out,
                       struct error *err) {
-    if (code >= dictionary->count) return sealed_damaged(dictionary->file, "bad code", err);
+    if (code >= dictionary->count) return checked_file_damaged(dictionary->file, "bad code", err);
     const uint32_t page = code / DICTIONARY_PAGE_VALUES;
     const struct text *values = dictionary->decoded[page];
     if (!values) values = decode_page(dictionary, page, err);
@@ -155,7 +155,7 @@ void dictionary_writer_note(struct dictionary_writer *writer, uint32_t first_row
     }
 }
 
-bool dictionary_writer_finish(struct dictionary_writer *writer, struct sealer *sealer,
+bool dictionary_writer_finish(struct dictionary_writer *writer, struct checked_writer *output,
                               struct buffer *summary, struct error *err) {
     const struct text_list *values = writer->values;
     struct buffer plain = {0};
@@ -165,16 +165,16 @@ bool dictionary_writer_finish(struct dictionary_writer *writer, struct sealer *s
         plain.size = 0;
         for (size_t i = first; i < min_u64(first + DICTIONARY_PAGE_VALUES, values->count); i++)
             buffer_add_sized(&plain, values->items[i]);
-        buffer_add_u32(summary, sealer_offset(sealer));
-        compress_into(&sealer->pending, buffer_text(&plain));
-        ok = buffer_check(&plain, err) && sealer_spill(sealer, err);
+        buffer_add_u32(summary, checked_writer_offset(output));
+        compress_into(&output->pending, buffer_text(&plain));
+        ok = buffer_check(&plain, err) && checked_writer_spill(output, err);
     }
     for (uint32_t page = 0; ok && writer->postings && page < page_count(values->count); page++) {
-        buffer_add_u32(summary, sealer_offset(sealer));
-        bitmap_encode(writer->postings[page], &sealer->pending);
-        ok = sealer_spill(sealer, err);
+        buffer_add_u32(summary, checked_writer_offset(output));
+        bitmap_encode(writer->postings[page], &output->pending);
+        ok = checked_writer_spill(output, err);
     }
-    buffer_add_u32(summary, sealer_offset(sealer));
+    buffer_add_u32(summary, checked_writer_offset(output));
     buffer_free(&plain);
     return ok;
 }

@@ -17,7 +17,7 @@
 enum { DICTIONARY_PAGE_VALUES = 256 };
 
 struct dictionary {
-    const struct sealed *file;
+    const struct checked_file *file;
     uint32_t count, pages;
     bool indexed;
     const uint8_t *offsets;
@@ -57,6 +57,6 @@ bool dictionary_writer_init(struct dictionary_writer *writer, const struct text_
 /* Notes the codes of the rows from `first_row` on. */
 void dictionary_writer_note(struct dictionary_writer *writer, uint32_t first_row,
                             const uint32_t *codes, size_t count);
-bool dictionary_writer_finish(struct dictionary_writer *writer, struct sealer *sealer,
+bool dictionary_writer_finish(struct dictionary_writer *writer, struct checked_writer *output,
                               struct buffer *summary, struct error *err);
 void dictionary_writer_free(struct dictionary_writer *writer);

@@ -22,8 +22,8 @@
 #define SEGMENT_MAGIC "CRsg"
 enum { SEGMENT_VERSION = 1 };
 
-struct view {
-    struct sealed file;
+struct open_segment {
+    struct checked_file file;
     struct table table, rollup;
     const uint8_t *rolled_up_accounts;
     struct dictionary dictionaries[MOST_DIMENSIONS];
@@ -37,15 +37,16 @@ struct view {
 };
 
 /* `view` must be zeroed, and not move; `name` and `bytes` must outlive it. The caller calls
- * view_close even after a failure. */
-bool view_open(struct view *view, const char *name, struct text bytes, uint64_t seal,
-               const struct schema *schema, struct error *err);
-void view_close(struct view *view);
+ * open_segment_free even after a failure. */
+bool open_segment_init(struct open_segment *opened, const char *name, struct text bytes,
+                       uint64_t file_checksum, const struct schema *schema, struct error *err);
+void open_segment_free(struct open_segment *opened);
 
 /* The ads that have rows here, or NULL for a small segment, which keeps no such set. */
-bool view_ads(struct view *view, const roaring_bitmap_t **ads, struct error *err);
+bool open_segment_ads(struct open_segment *opened, const roaring_bitmap_t **ads, struct error *err);
 
 /* In order, for i below `rollup.entries`. */
-static inline uint32_t view_rolled_up_account(const struct view *view, uint32_t i) {
-    return load_u32(view->rolled_up_accounts + sizeof(uint32_t) * i);
+static inline uint32_t open_segment_rolled_up_account(const struct open_segment *opened,
+                                                      uint32_t i) {
+    return load_u32(opened->rolled_up_accounts + sizeof(uint32_t) * i);
 }

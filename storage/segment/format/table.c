@@ -55,7 +55,7 @@ VECTORISED bool table_entry_bounds(const struct table *table, const struct direc
     struct measure_column column = {0};
     for (unsigned m = 0; measure < table->measures && m <= measure; m++)
         measure_column_parse(&column, &in, page->count);
-    if (in.failed) return sealed_damaged(table->file, "bad peaks", err);
+    if (in.failed) return checked_file_damaged(table->file, "bad peaks", err);
     uint64_t peaks[BLOCK_VALUES];
     measure_column_decode(&column, page->count, peaks);
     measure_column_decode(&page->sums[measure], page->count, bounds);
@@ -70,8 +70,8 @@ static bool read_columns(const struct table *table, uint64_t base, uint32_t begi
                          struct cursor *in, struct error *err) {
     struct text bytes;
     if (base + end + PACKED_OVERREAD > table->file->content.size)
-        return sealed_damaged(table->file, "bad offset", err);
-    if (!sealed_read(table->file, base + begin, base + end, &bytes, err)) return false;
+        return checked_file_damaged(table->file, "bad offset", err);
+    if (!checked_file_read(table->file, base + begin, base + end, &bytes, err)) return false;
     *in = cursor_over(bytes);
     return true;
 }
@@ -97,7 +97,8 @@ static void parse_measures(const struct table *table, struct measure_column *col
 
 bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page,
                       struct error *err) {
-    if (number >= table->pages) return sealed_damaged(table->file, "too few directory pages", err);
+    if (number >= table->pages)
+        return checked_file_damaged(table->file, "too few directory pages", err);
     struct cursor in;
     if (!read_columns(table, table->pages_offset, page_record(table, number).offset,
                       page_record(table, number + 1).offset, &in, err))
@@ -108,7 +109,7 @@ bool table_parse_page(const struct table *table, uint32_t number, struct directo
         column_parse(&page->columns[i], &in, page->count);
     parse_measures(table, page->sums, &in, page->count);
     page->peaks = in;
-    return !in.failed || sealed_damaged(table->file, "bad directory page", err);
+    return !in.failed || checked_file_damaged(table->file, "bad directory page", err);
 }
 
 bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err) {
@@ -119,7 +120,7 @@ bool table_decode_page(const struct table *table, struct directory_page *page, s
     const uint32_t end_row = table_first_row(table, page->number + 1);
     return (end_row <= table->rows &&
             number_rows(page, counts, table_first_row(table, page->number), end_row)) ||
-           sealed_damaged(table->file, "bad row counts", err);
+           checked_file_damaged(table->file, "bad row counts", err);
 }
 
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
@@ -152,5 +153,5 @@ bool table_read_block(const struct table *table, uint32_t number, struct block *
     slot_column_parse(&block->slots, &in, rows);
     for (unsigned d = 0; d < table->dimensions; d++) column_parse(&block->dimensions[d], &in, rows);
     parse_measures(table, block->measures, &in, rows);
-    return !in.failed || sealed_damaged(table->file, "bad block", err);
+    return !in.failed || checked_file_damaged(table->file, "bad block", err);
 }

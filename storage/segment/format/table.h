@@ -26,7 +26,7 @@
 enum { PAGE_RECORD_BYTES = 20 + 2 * MOST_MEASURES };
 
 struct table {
-    const struct sealed *file;
+    const struct checked_file *file;
     unsigned dimensions, measures;
     uint32_t rows, entries, blocks, pages;
     uint32_t blocks_offset, pages_offset;

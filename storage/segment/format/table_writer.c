@@ -141,17 +141,17 @@ void table_writer_end_blocks(struct table_writer *writer) {
     buffer_add_u32(&writer->block_offsets, writer->block_bytes);
 }
 
-bool table_writer_finish(struct table_writer *writer, struct sealer *sealer, struct buffer *summary,
-                         struct error *err) {
+bool table_writer_finish(struct table_writer *writer, struct checked_writer *output,
+                         struct buffer *summary, struct error *err) {
     end_page(writer, writer->rows);
     add_page_record(writer, writer->rows, (struct ad_key){0});
     buffer_add_varint(summary, writer->rows);
     buffer_add_varint(summary, writer->entries);
-    buffer_add_varint(summary, sealer_offset(sealer) - writer->block_bytes);
-    buffer_add_varint(summary, sealer_offset(sealer));
+    buffer_add_varint(summary, checked_writer_offset(output) - writer->block_bytes);
+    buffer_add_varint(summary, checked_writer_offset(output));
     buffer_add_text(summary, buffer_text(&writer->block_offsets));
     buffer_add_text(summary, buffer_text(&writer->page_records));
-    buffer_add_text(&sealer->pending, buffer_text(&writer->pages));
+    buffer_add_text(&output->pending, buffer_text(&writer->pages));
     return buffer_check(writer->blocks, err) && buffer_check(&writer->block_offsets, err) &&
            buffer_check(&writer->pages, err) && buffer_check(&writer->page_records, err);
 }

@@ -33,6 +33,6 @@ void table_writer_add(struct table_writer *writer, const struct rows *rows);
 /* Ends the last block. The blocks must then be the last thing in `sealer`: the directory is put
  * after them, and the table's part of the summary in `summary`. */
 void table_writer_end_blocks(struct table_writer *writer);
-bool table_writer_finish(struct table_writer *writer, struct sealer *sealer, struct buffer *summary,
-                         struct error *err);
+bool table_writer_finish(struct table_writer *writer, struct checked_writer *output,
+                         struct buffer *summary, struct error *err);
 void table_writer_free(struct table_writer *writer);

@@ -99,7 +99,7 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
 }
 
 bool click_job_read(struct click_job *job, struct error *err) {
-    job->options.gauge = progress_start();
+    job->options.progress = progress_bar_start();
     return apply_input_flags(&job->input, &job->config.rules, err) &&
            schema_wish_check(&job->config.schema, job->config.rules.schema, err) &&
            rollup_open(&job->options, &job->rollup, err);
@@ -113,7 +113,7 @@ static void report_remarks(const char *what, const struct remarks *remarks) {
 
 void click_job_report(const struct click_job *job) {
     const struct rollup_summary *summary = rollup_summary(job->rollup);
-    progress_stop();
+    progress_bar_stop();
     complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
              summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
     if (summary->without_id)
@@ -130,7 +130,7 @@ void click_job_report(const struct click_job *job) {
 }
 
 void click_job_free(struct click_job *job) {
-    progress_stop();
+    progress_bar_stop();
     rollup_close(job->rollup);
     for (size_t i = 0; i < job->files.count; i++) free(job->files.items[i]);
     free(job->files.items);

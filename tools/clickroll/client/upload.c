@@ -18,7 +18,7 @@ struct upload {
     size_t part_bytes; /* lowered if the server's limit is */
     struct interner reported_fields;
     struct splitter splitter;
-    struct courier couriers[2], *ahead; /* whose part the server is working on, if any */
+    struct upload_slot slots[2], *ahead; /* whose part the server is working on, if any */
 };
 
 static void report_rejects(const struct upload *upload, const struct part *part, json_t *errors,
@@ -50,8 +50,8 @@ static bool report_ignored(struct upload *upload, json_t *names, struct error *e
     return true;
 }
 
-static bool read_outcome(struct upload *upload, const struct courier *courier, struct error *err) {
-    const struct client *client = &courier->client;
+static bool read_outcome(struct upload *upload, const struct upload_slot *slot, struct error *err) {
+    const struct client *client = &slot->client;
     json_t *reply = client_json(client, err), *ignored, *errors;
     json_int_t accepted, raised, rejected;
     bool ok =
@@ -61,7 +61,7 @@ static bool read_outcome(struct upload *upload, const struct courier *courier, s
         upload->accepted += (uint64_t)accepted;
         upload->raised += (uint64_t)raised;
         upload->rejected += (uint64_t)rejected;
-        report_rejects(upload, &courier->part, errors, (uint64_t)rejected);
+        report_rejects(upload, &slot->part, errors, (uint64_t)rejected);
         ok = report_ignored(upload, ignored, err);
     } else if (client_check(client, err)) {
         client_not_clickroll(client, err);
@@ -78,8 +78,8 @@ static bool judge_header(void *context, struct text lines, struct error *err) {
 }
 
 /* Takes back a part that was too large for the server, and the one behind it. */
-static bool halve_parts(struct upload *upload, struct courier *refused, struct courier *behind,
-                        struct error *err) {
+static bool halve_parts(struct upload *upload, struct upload_slot *refused,
+                        struct upload_slot *behind, struct error *err) {
     upload->part_bytes = refused->part.bytes.size / 2;
     if (upload->part_bytes < SMALLEST_PART_BYTES)
         return error_set(err, ERR_IO,
@@ -89,16 +89,16 @@ static bool halve_parts(struct upload *upload, struct courier *refused, struct c
 }
 
 /* Sees the part ahead through, and then lets `next`, which has set out, take its place. */
-static bool move_up(struct upload *upload, struct courier *next, struct error *err) {
-    struct courier *ahead = upload->ahead;
-    bool ok = !ahead || courier_wait(ahead, err);
+static bool move_up(struct upload *upload, struct upload_slot *next, struct error *err) {
+    struct upload_slot *ahead = upload->ahead;
+    bool ok = !ahead || upload_slot_wait(ahead, err);
     const bool too_large = ok && ahead && ahead->client.status == 413;
     ok = ok && (!ahead || too_large || read_outcome(upload, ahead, err));
     upload->ahead = ok && !too_large ? next : NULL;
     if (upload->ahead)
-        courier_deliver(next);
+        upload_slot_deliver(next);
     else if (next)
-        courier_recall(next);
+        upload_slot_cancel(next);
     return too_large ? halve_parts(upload, ahead, next, err) : ok;
 }
 
@@ -117,13 +117,13 @@ static bool reject_long_row(struct upload *upload, struct error *err) {
 static bool send_parts(struct upload *upload, struct input *input, struct error *err) {
     struct splitter *splitter = &upload->splitter;
     for (;;) {
-        struct courier *next = &upload->couriers[upload->ahead == upload->couriers];
+        struct upload_slot *next = &upload->slots[upload->ahead == upload->slots];
         enum cut cut;
         if (!input_read(input, &splitter->pending, upload->part_bytes, &cut, err) ||
             !splitter_take(splitter, upload->part_bytes, cut, &next->part, err))
             return false;
         if (next->part.bytes.size) {
-            if (!courier_set_out(next, err) || !move_up(upload, next, err)) return false;
+            if (!upload_slot_send(next, err) || !move_up(upload, next, err)) return false;
         } else if (upload->ahead) {
             if (!move_up(upload, NULL, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
@@ -164,8 +164,8 @@ static bool open_upload(struct upload *upload, const struct upload_options *opti
     const char *route = buffer_string(&upload->route);
     return buffer_check(&upload->route, err) &&
            client_open(&upload->client, options->server, err) &&
-           courier_open(&upload->couriers[0], options->server, route, err) &&
-           courier_open(&upload->couriers[1], options->server, route, err);
+           upload_slot_open(&upload->slots[0], options->server, route, err) &&
+           upload_slot_open(&upload->slots[1], options->server, route, err);
 }
 
 static void print_outcome(const struct upload *upload, bool only_checked) {
@@ -183,22 +183,22 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     struct upload upload = {.part_bytes = PART_BYTES};
     /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
     const uint64_t total_bytes = input_total_bytes(files);
-    struct gauge *gauge = total_bytes ? progress_start() : NULL;
-    gauge_begin(gauge, "loading", total_bytes, true);
+    struct progress *progress = total_bytes ? progress_bar_start() : NULL;
+    progress_begin(progress, "loading", total_bytes, true);
     bool ok = open_upload(&upload, options, route, err);
     for (; ok && *files; files++) {
         struct input input;
         upload.name = input_name(*files);
         upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
-        ok = (input_open(&input, *files, gauge, err) && send_file(&upload, &input, err)) ||
+        ok = (input_open(&input, *files, progress, err) && send_file(&upload, &input, err)) ||
              error_wrap(err, "%s", upload.name);
         splitter_free(&upload.splitter);
         input_close(&input);
     }
-    progress_stop();
+    progress_bar_stop();
     if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);
     if (upload.rejected) *code = EXIT_REJECTED;
-    for (size_t i = 0; i < COUNT_OF(upload.couriers); i++) courier_close(&upload.couriers[i]);
+    for (size_t i = 0; i < COUNT_OF(upload.slots); i++) upload_slot_close(&upload.slots[i]);
     client_close(&upload.client);
     buffer_free(&upload.route);
     interner_free(&upload.reported_fields);

@@ -11,9 +11,9 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-struct courier {
+struct upload_slot {
     struct part part;     /* the caller's to change, while the courier is in */
-    struct client client; /* holds the reply after courier_wait */
+    struct client client; /* holds the reply after upload_slot_wait */
 
     const char *route;
     pthread_t thread;
@@ -22,14 +22,15 @@ struct courier {
     struct error err;
 };
 
-/* `courier` must be zeroed, and not move. The caller calls courier_close even after a failure. */
-bool courier_open(struct courier *courier, const char *server, const char *route,
-                  struct error *err);
-void courier_close(struct courier *courier);
+/* `courier` must be zeroed, and not move. The caller calls upload_slot_close even after a failure.
+ */
+bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
+                      struct error *err);
+void upload_slot_close(struct upload_slot *slot);
 
-/* What follows is either courier_recall, or courier_deliver and then courier_wait. */
-bool courier_set_out(struct courier *courier, struct error *err);
-void courier_recall(struct courier *courier);
-void courier_deliver(struct courier *courier);
+/* What follows is either upload_slot_cancel, or upload_slot_deliver and then upload_slot_wait. */
+bool upload_slot_send(struct upload_slot *slot, struct error *err);
+void upload_slot_cancel(struct upload_slot *slot);
+void upload_slot_deliver(struct upload_slot *slot);
 /* Fails as client_call does. */
-bool courier_wait(struct courier *courier, struct error *err);
+bool upload_slot_wait(struct upload_slot *slot, struct error *err);

@@ -47,16 +47,16 @@ static enum exit_code demo(char **args) {
     const int64_t beginning =
         round_down(clock_now(), DAY_SECONDS) - (int64_t)HISTORY_DAYS * DAY_SECONDS;
     struct demo_feed feed = {NULL, beginning, beginning};
-    struct chore chore;
-    chore_init(&chore, "demo", FEED_MS, demo_feed_step, &feed);
+    struct periodic_task task;
+    periodic_task_init(&task, "demo", FEED_MS, demo_feed_step, &feed);
     bool ok = node_open(&node, &options, &err);
     feed.store = node.store;
-    ok = ok && demo_feed_step(&feed, &(bool){0}, &err) && chore_start(&chore, &err);
+    ok = ok && demo_feed_step(&feed, &(bool){0}, &err) && periodic_task_start(&task, &err);
     if (ok) {
         print_welcome(&node, directory.text);
         node_run(&node);
     }
-    chore_stop(&chore);
+    periodic_task_stop(&task);
     node_close(&node);
     nftw(directory.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     return ok ? EXIT_DONE : fail(&err);

@@ -24,7 +24,7 @@ static enum exit_code rollup(char **args) {
     struct error err;
     bool ok = flags_take(args, flags, &err) && click_job_prepare(&job, args, &err) &&
               read_grain(grain, &job.options.grain, &err) && click_job_read(&job, &err);
-    if (isatty(STDOUT_FILENO)) progress_stop();
+    if (isatty(STDOUT_FILENO)) progress_bar_stop();
     ok = ok && rollup_write(job.rollup, print_lines, NULL, &err);
     fflush(stdout);
     if (ok) click_job_report(&job);

@@ -18,15 +18,15 @@ static void print_finding(void *context, const char *label, const char *message)
 }
 
 static enum exit_code verify(char **args) {
-    struct verify_order order = {.fs = fs_system(), .report = print_finding};
+    struct verify_options options = {.fs = fs_system(), .report = print_finding};
     const struct flag flags[] = {
-        {"--data", &order.directory, NULL}, {"--repair", NULL, &order.repairs}, {0}};
+        {"--data", &options.directory, NULL}, {"--repair", NULL, &options.repairs}, {0}};
     struct verdict verdict;
     struct error err;
     if (!flags_take(args, flags, &err)) return fail(&err);
-    if (!order.directory) order.directory = *args ? *args++ : DEFAULT_DIRECTORY;
+    if (!options.directory) options.directory = *args ? *args++ : DEFAULT_DIRECTORY;
     if (!flags_check_no_words(args, &err) || !kernels_choose(getenv("CLICKROLL_ISA"), &err) ||
-        !verify_directory(&order, &verdict, &err))
+        !verify_directory(&options, &verdict, &err))
         return fail(&err);
     if (verdict.is_complete)
         printf("checked %" PRIu64 " segments, %" PRIu64 " bytes: ", verdict.segments,
@@ -35,13 +35,13 @@ static enum exit_code verify(char **args) {
         printf("the segments can be checked only once the log is repaired: ");
     if (!verdict.faults)
         puts("all is sound");
-    else if (order.repairs)
+    else if (options.repairs)
         printf("%u repaired; the damaged files and these findings are kept in %s/" DAMAGED_DIRECTORY
                "\n",
-               verdict.faults, order.directory);
+               verdict.faults, options.directory);
     else
         printf("%u damaged; restore a backup, or run this again with --repair\n", verdict.faults);
-    return verdict.faults && !order.repairs ? EXIT_DAMAGED : EXIT_DONE;
+    return verdict.faults && !options.repairs ? EXIT_DAMAGED : EXIT_DONE;
 }
 
 const struct command verify_command = {

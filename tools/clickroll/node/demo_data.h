@@ -10,5 +10,5 @@ struct demo_feed {
     int64_t streamed_to, final_to; /* both start at the beginning of the history */
 };
 
-/* Writes all that is due by now. It is a chore's step. */
+/* Writes all that is due by now. It is a task's step. */
 bool demo_feed_step(void *feed, bool *worked, struct error *err);

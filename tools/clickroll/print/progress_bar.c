@@ -14,7 +14,7 @@ static struct {
     pthread_cond_t stopped;
     pthread_t thread;
     bool is_running, is_drawn;
-    struct gauge gauge;
+    struct progress progress;
 } bar = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .is_running = false};
 
 static void erase(void) {
@@ -23,7 +23,7 @@ static void erase(void) {
 }
 
 static void draw(const char *stage, int64_t elapsed_ms) {
-    const uint64_t total = bar.gauge.total, done = bar.gauge.done;
+    const uint64_t total = bar.progress.total, done = bar.progress.done;
     const double rate = 1000 * (double)done / (double)max_i64(elapsed_ms, 1);
     char filling[BAR_WIDTH + 1] = "";
     fprintf(stderr, "\r%s", stage);
@@ -31,7 +31,7 @@ static void draw(const char *stage, int64_t elapsed_ms) {
         memset(filling, '#', BAR_WIDTH * done / total);
         fprintf(stderr, " [%-*s] %3d%%", BAR_WIDTH, filling, (int)(100 * done / total));
     }
-    if (bar.gauge.counts_bytes)
+    if (bar.progress.counts_bytes)
         fprintf(stderr, "  %.0f MB at %.1f MB/s", (double)done / 1e6, rate / 1e6);
     if (done && done < total) {
         const long left = (long)((double)(total - done) / rate) + 1;
@@ -47,8 +47,8 @@ static void *keep_drawing(void *unused) {
     pthread_mutex_lock(&bar.lock);
     for (int64_t due_ms = looked_ms + FIRST_DRAWN_MS; bar.is_running;) {
         if (clock_wait_until(&bar.stopped, &bar.lock, due_ms)) continue;
-        if (stage != bar.gauge.stage) stage_began_ms = looked_ms;
-        stage = bar.gauge.stage;
+        if (stage != bar.progress.stage) stage_began_ms = looked_ms;
+        stage = bar.progress.stage;
         looked_ms = clock_steady_ms();
         due_ms = looked_ms + REDRAWN_MS;
         if (stage) draw(stage, looked_ms - stage_began_ms);
@@ -58,16 +58,16 @@ static void *keep_drawing(void *unused) {
     return unused;
 }
 
-struct gauge *progress_start(void) {
+struct progress *progress_bar_start(void) {
     if (!isatty(STDERR_FILENO)) return NULL;
     pthread_mutex_lock(&bar.lock);
-    bar.gauge.stage = NULL;
+    bar.progress.stage = NULL;
     bar.is_running = pthread_create(&bar.thread, NULL, keep_drawing, NULL) == 0;
     pthread_mutex_unlock(&bar.lock);
-    return &bar.gauge;
+    return &bar.progress;
 }
 
-void progress_stop(void) {
+void progress_bar_stop(void) {
     if (!bar.is_running) return;
     pthread_mutex_lock(&bar.lock);
     bar.is_running = false;
@@ -76,7 +76,7 @@ void progress_stop(void) {
     pthread_join(bar.thread, NULL);
 }
 
-void progress_print(const char *line) {
+void progress_bar_print(const char *line) {
     pthread_mutex_lock(&bar.lock);
     erase();
     fprintf(stderr, "%s\n", line);

@@ -3,9 +3,10 @@
 
 #include "storage/base/threads/progress.h"
 
-/* Draws what the gauge shows until progress_stop. NULL unless standard error is a terminal. */
-struct gauge *progress_start(void);
-void progress_stop(void);
+/* Draws what the progress meter shows until progress_bar_stop. NULL unless standard error is a
+ * terminal. */
+struct progress *progress_bar_start(void);
+void progress_bar_stop(void);
 
 /* Prints a line on standard error, above the bar if there is one. */
-void progress_print(const char *line);
+void progress_bar_print(const char *line);
