@@ -5,6 +5,7 @@
 #include "http/server/unframed.h"
 #include "storage/base/log.h"
 #include "storage/base/numbers.h"
+#include "storage/base/threads/blocking.h"
 #include "storage/base/time/clock.h"
 
 #include <event2/buffer.h>
@@ -319,7 +320,9 @@ void server_run(struct server *server, struct server_handlers handlers) {
     server->handlers = handlers;
     serving = server;
     server->loop_thread = pthread_self();
+    thread_must_not_block = true;
     event_base_dispatch(server->base);
+    thread_must_not_block = false;
 }
 
 void server_close(struct server *server) {

@@ -1,0 +1,3 @@
+#include "storage/base/threads/blocking.h"
+
+_Thread_local bool thread_must_not_block;
