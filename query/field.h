@@ -18,9 +18,6 @@ bool field_find(const struct schema *schema, const char *parameter, struct text 
 /* "account, campaign, ad, country, device" */
 void field_list_names(const struct schema *schema, struct buffer *out);
 
-/* Values are stored as sent, but `country` is read in upper case and `device` in lower. */
-enum letter_case { CASE_KEPT, CASE_UPPER, CASE_LOWER };
-
-enum letter_case field_case(const struct schema *schema, unsigned field);
-/* `value` as it is read, which may be written to `room`. */
-struct text apply_case(enum letter_case letter_case, struct text value, char room[LONGEST_VALUE]);
+static inline enum letter_case field_case(const struct schema *schema, unsigned field) {
+    return field_is_id(field) ? CASE_KEPT : schema->dimensions.items[field - ID_KINDS].letter_case;
+}

@@ -75,7 +75,7 @@ static bool take_ranking(struct query *query, struct parameters *parameters,
     uint64_t size = USUAL_TOP_SIZE;
     if (n.data && (!text_to_u64(n, &size) || size < 1 || size > LARGEST_TOP_SIZE))
         return not_one_of("n", n, "a number from 1 to 10000", err);
-    const int measure = sort.data ? names_find(&schema->measures, sort) : MEASURE_VALID;
+    const int measure = sort.data ? column_defs_find(&schema->measures, sort) : MEASURE_VALID;
     if (measure < 0) return not_one_of("sort", sort, "valid, invalid or a configured measure", err);
     query->top_size = (unsigned)size;
     query->sort_measure = (unsigned)measure;

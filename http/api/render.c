@@ -39,7 +39,7 @@ struct sheet {
 
 static const char *measure_name(const struct answer *answer, unsigned measure) {
     const bool renamed = answer->query->kind == QUERY_COUNTS && measure == MEASURE_VALID;
-    return renamed ? "count" : answer->schema->measures.items[measure];
+    return renamed ? "count" : answer->schema->measures.items[measure].name;
 }
 
 /* What has been added to the phrases since `start`. */

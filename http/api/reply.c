@@ -163,9 +163,9 @@ void json_write_id(struct buffer *out, struct id id, bool as_text) {
         escape_for_json(out, id_text(id, digits));
 }
 
-static void add_names(struct buffer *out, const char *key, const struct names *names) {
+static void add_names(struct buffer *out, const char *key, const struct column_defs *names) {
     struct text texts[MOST_DIMENSIONS];
-    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i]);
+    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i].name);
     json_add_texts(out, key, texts, names->count);
 }
 

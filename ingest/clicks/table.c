@@ -103,7 +103,7 @@ static void write_values(const struct key_table *table, const struct entry *entr
     buffer_add_char(out, '"');
     for (unsigned d = 0; d < table->schema->dimensions.count; d++) {
         const struct text value = unpack_text(&rest);
-        write_name(out, table->schema->dimensions.items[d]);
+        write_name(out, table->schema->dimensions.items[d].name);
         if (value.size)
             escape_for_json(out, value);
         else
@@ -155,7 +155,7 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
                                                 date_format(time, start / DAY_SECONDS), start, 0)));
     write_entry(out, values, rows->key[VALUES_COLUMN][row]);
     for (unsigned m = 0; m < rows->measures; m++) {
-        const char *name = table->schema->measures.items[m];
+        const char *name = table->schema->measures.items[m].name;
         if (rows->measure[m][row] > LARGEST_TOTAL)
             return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1", name,
                              TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),

@@ -63,8 +63,8 @@ const char *input_field_name(const struct input_rules *rules, unsigned field) {
     if (field == INPUT_START) return rules->reads_clicks ? "time" : "start";
     if (field == INPUT_WATERMARK) return "watermark";
     if (field == INPUT_CLICK_ID) return "id";
-    return field < INPUT_MEASURES ? rules->schema->dimensions.items[field - INPUT_DIMENSIONS]
-                                  : rules->schema->measures.items[field - INPUT_MEASURES];
+    return field < INPUT_MEASURES ? rules->schema->dimensions.items[field - INPUT_DIMENSIONS].name
+                                  : rules->schema->measures.items[field - INPUT_MEASURES].name;
 }
 
 unsigned input_field_named(const struct input_rules *rules, struct text name) {

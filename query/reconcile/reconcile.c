@@ -35,7 +35,7 @@ static bool check_totals(const struct schema *schema, const struct run *run,
         if (guards->has_total[m] && guards->totals[m] != run->totals[m])
             return error_set(err, ERR_MISMATCH,
                              "the run's total of %s is %" PRIu64 ", not %" PRIu64,
-                             schema->measures.items[m], run->totals[m], guards->totals[m]);
+                             schema->measures.items[m].name, run->totals[m], guards->totals[m]);
     return true;
 }
 

@@ -93,7 +93,7 @@ static bool review_drift(const struct review *review, bool passed_tolerance, str
            warn_unchecked(review, WARN_DRIFT, "the drift of each account", &cause, err);
 }
 
-static bool has_a_zero_total(const struct run *run, const struct names *measures) {
+static bool has_a_zero_total(const struct run *run, const struct column_defs *measures) {
     for (unsigned m = 0; m < measures->count; m++)
         if (!run->totals[m]) return true;
     return false;
@@ -102,7 +102,7 @@ static bool has_a_zero_total(const struct run *run, const struct names *measures
 /* A final run covers what queries read until now, and a correction covers the stream. */
 static bool review_zeros(const struct review *review, struct error *err) {
     const struct run *run = review->run;
-    const struct names *measures = &store_schema(review->session->engine->store)->measures;
+    const struct column_defs *measures = &store_schema(review->session->engine->store)->measures;
     if (!has_a_zero_total(run, measures)) return true;
     const struct source covered = {.kind =
                                        run->spec.kind == RUN_FINAL ? SOURCE_BEST : SOURCE_STREAM};
@@ -114,8 +114,8 @@ static bool review_zeros(const struct review *review, struct error *err) {
     struct buffer list = {0};
     for (unsigned m = 0; m < measures->count; m++)
         if (!run->totals[m] && totals.sums[SIDE_AGAINST][m])
-            buffer_printf(&list, "%s%s from %" PRIu64, list.size ? ", " : "", measures->items[m],
-                          totals.sums[SIDE_AGAINST][m]);
+            buffer_printf(&list, "%s%s from %" PRIu64, list.size ? ", " : "",
+                          measures->items[m].name, totals.sums[SIDE_AGAINST][m]);
     const bool ok =
         !list.size || warnings_add(review->warnings, WARN_ZEROED, err,
                                    "run %.*s lowers %s to 0; if its rows left that out, %s",

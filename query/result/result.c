@@ -165,7 +165,7 @@ static bool add_up(struct result *result, const struct scan *scan, struct error 
         if ((scan->query->kind == QUERY_TOP ? largest : result->totals[m]) >= SUM_OVERFLOWED)
             return error_set(err, ERR_OVERFLOW,
                              "a sum of %s is past 2^63 - 1; ask for a shorter range",
-                             scan->schema->measures.items[m]);
+                             scan->schema->measures.items[m].name);
     }
     return true;
 }

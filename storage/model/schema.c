@@ -1,12 +1,25 @@
 #include "storage/model/schema.h"
 
-struct schema schema_default(void) {
-    return (struct schema){{2, {"country", "device"}}, {BUILT_IN_MEASURES, {"valid", "invalid"}}};
+static void append(struct column_defs *defs, enum column_kind kind, struct text name) {
+    struct column_def *def = &defs->items[defs->count++];
+    *def = (struct column_def){.kind = kind};
+    memcpy(def->name, name.data, name.size);
+    if (kind == COLUMN_DIMENSION && text_is(name, "country")) def->letter_case = CASE_UPPER;
+    if (kind == COLUMN_DIMENSION && text_is(name, "device")) def->letter_case = CASE_LOWER;
 }
 
-int names_find(const struct names *names, struct text name) {
-    for (unsigned i = 0; i < names->count; i++)
-        if (text_is(name, names->items[i])) return (int)i;
+struct schema schema_default(void) {
+    struct schema schema = {0};
+    append(&schema.dimensions, COLUMN_DIMENSION, TEXT("country"));
+    append(&schema.dimensions, COLUMN_DIMENSION, TEXT("device"));
+    append(&schema.measures, COLUMN_MEASURE, TEXT("valid"));
+    append(&schema.measures, COLUMN_MEASURE, TEXT("invalid"));
+    return schema;
+}
+
+int column_defs_find(const struct column_defs *defs, struct text name) {
+    for (unsigned i = 0; i < defs->count; i++)
+        if (text_is(name, defs->items[i].name)) return (int)i;
     return -1;
 }
 
@@ -18,36 +31,44 @@ static bool is_name(struct text name) {
     return name.size > 0 && name.size <= LONGEST_NAME;
 }
 
-bool names_add(struct names *names, struct text name, struct error *err) {
+bool column_defs_add(struct column_defs *defs, enum column_kind kind, struct text name,
+                     struct error *err) {
     if (!is_name(name))
         return error_set(err, ERR_INVALID,
                          "\"%.*s\" is not a name: use up to %d of a-z, 0-9 and _, a letter first",
                          TEXT_SHOWN(name), LONGEST_NAME);
-    if (names->count == MOST_DIMENSIONS)
+    if (defs->count == MOST_DIMENSIONS)
         return error_set(
             err, ERR_INVALID,
             "there is no room for \"%.*s\": a store has up to %d dimensions, and up to "
             "%d measures besides valid and invalid",
             TEXT_SHOWN(name), MOST_DIMENSIONS, MOST_MEASURES - BUILT_IN_MEASURES);
-    char *item = names->items[names->count++];
-    memcpy(item, name.data, name.size);
-    item[name.size] = '\0';
+    append(defs, kind, name);
     return true;
 }
 
-static bool starts_with(const struct names *names, const struct names *prefix) {
+struct text apply_case(enum letter_case letter_case, struct text value, char room[LONGEST_VALUE]) {
+    if (letter_case == CASE_KEPT || value.size > LONGEST_VALUE) return value;
+    for (size_t i = 0; i < value.size; i++)
+        room[i] = (letter_case == CASE_UPPER ? ascii_upper : ascii_lower)(value.data[i]);
+    return (struct text){room, value.size};
+}
+
+static bool starts_with(const struct column_defs *defs, const struct column_defs *prefix) {
     for (unsigned i = 0; i < prefix->count; i++)
-        if (i >= names->count || strcmp(names->items[i], prefix->items[i]) != 0) return false;
+        if (i >= defs->count || strcmp(defs->items[i].name, prefix->items[i].name) != 0)
+            return false;
     return true;
 }
 
-static void list_names(struct buffer *out, const struct names *names, unsigned first) {
-    for (unsigned i = first; i < names->count; i++)
-        buffer_printf(out, "%s%s", i > first ? ", " : "", names->items[i]);
+static void list_names(struct buffer *out, const struct column_defs *defs, unsigned first) {
+    for (unsigned i = first; i < defs->count; i++)
+        buffer_printf(out, "%s%s", i > first ? ", " : "", defs->items[i].name);
 }
 
-static bool differ(const char *what, const struct names *wished, const struct names *stored,
-                   unsigned first, const char *remedy, struct error *err) {
+static bool differ(const char *what, const struct column_defs *wished,
+                   const struct column_defs *stored, unsigned first, const char *remedy,
+                   struct error *err) {
     struct buffer theirs = {0}, ours = {0};
     list_names(&theirs, wished, first);
     list_names(&ours, stored, first);
@@ -59,7 +80,8 @@ static bool differ(const char *what, const struct names *wished, const struct na
 }
 
 bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct error *err) {
-    const struct names *dimensions = &wish->schema.dimensions, *measures = &wish->schema.measures;
+    const struct column_defs *dimensions = &wish->schema.dimensions,
+                             *measures = &wish->schema.measures;
     if (wish->names_dimensions && !(starts_with(dimensions, &stored->dimensions) &&
                                     dimensions->count == stored->dimensions.count))
         return differ("dimensions", dimensions, &stored->dimensions, 0,
@@ -69,23 +91,23 @@ bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct
         return differ("measures", measures, &stored->measures, BUILT_IN_MEASURES,
                       "measures may only be appended", err);
     for (unsigned i = 0; i < measures->count; i++)
-        if (names_find(&stored->dimensions, text_of(measures->items[i])) >= 0)
+        if (column_defs_find(&stored->dimensions, text_of(measures->items[i].name)) >= 0)
             return error_set(err, ERR_INVALID, "the measure \"%s\" has the name of a dimension",
-                             measures->items[i]);
+                             measures->items[i].name);
     stored->measures = *measures;
     return true;
 }
 
-static void encode_names(const struct names *names, struct buffer *out) {
-    buffer_add_varint(out, names->count);
-    for (unsigned i = 0; i < names->count; i++) buffer_add_sized(out, text_of(names->items[i]));
+static void encode_names(const struct column_defs *defs, struct buffer *out) {
+    buffer_add_varint(out, defs->count);
+    for (unsigned i = 0; i < defs->count; i++) buffer_add_sized(out, text_of(defs->items[i].name));
 }
 
-static void decode_names(struct names *names, struct cursor *in) {
+static void decode_names(struct column_defs *defs, enum column_kind kind, struct cursor *in) {
     struct error ignored;
-    names->count = 0;
+    defs->count = 0;
     for (unsigned left = cursor_bounded(in, MOST_DIMENSIONS); left > 0; left--)
-        in->failed |= !names_add(names, cursor_sized(in), &ignored);
+        in->failed |= !column_defs_add(defs, kind, cursor_sized(in), &ignored);
 }
 
 void schema_encode(const struct schema *schema, struct buffer *out) {
@@ -94,7 +116,7 @@ void schema_encode(const struct schema *schema, struct buffer *out) {
 }
 
 void schema_decode(struct schema *schema, struct cursor *in) {
-    decode_names(&schema->dimensions, in);
-    decode_names(&schema->measures, in);
+    decode_names(&schema->dimensions, COLUMN_DIMENSION, in);
+    decode_names(&schema->measures, COLUMN_MEASURE, in);
     in->failed |= schema->measures.count < BUILT_IN_MEASURES;
 }

@@ -1,4 +1,6 @@
-/* The dimensions and measures of a store. */
+/* The columns of a store, besides the ids and the time that every row has. A dimension is a text
+ * column that is part of a row's key, such as the country; a measure is a number that is summed,
+ * such as the valid clicks. Plain data, which may be copied. */
 #pragma once
 
 #include "storage/base/buffer.h"
@@ -8,16 +10,33 @@ enum { MEASURE_VALID, MEASURE_INVALID, BUILT_IN_MEASURES };
 
 #define LARGEST_TOTAL ((UINT64_C(1) << 48) - 1)
 
-struct names {
-    unsigned count;
-    char items[MOST_DIMENSIONS][LONGEST_NAME + 1];
+enum column_kind { COLUMN_DIMENSION, COLUMN_MEASURE };
+enum letter_case { CASE_KEPT, CASE_UPPER, CASE_LOWER };
+
+/* Only the name and the kind are stored. The letter case follows from them, and nothing sets
+ * `since`, `decimals` or `money` yet. */
+struct column_def {
+    char name[LONGEST_NAME + 1];
+    enum column_kind kind;
+    /* For a dimension: */
+    enum letter_case letter_case; /* values are stored as sent, and queries read them in this */
+    int64_t since;                /* rows from before this instant have no value for it */
+    /* For a measure: */
+    unsigned decimals; /* the stored integer is the value × 10^decimals */
+    bool money;        /* only valid clicks add to it */
 };
 
-_Static_assert(MOST_MEASURES <= MOST_DIMENSIONS, "struct names holds either");
+/* The columns of one kind, in the order in which rows hold them. */
+struct column_defs {
+    unsigned count;
+    struct column_def items[MOST_DIMENSIONS];
+};
+
+_Static_assert(MOST_MEASURES <= MOST_DIMENSIONS, "struct column_defs holds either kind");
 
 struct schema {
-    struct names dimensions;
-    struct names measures; /* the built-in ones first */
+    struct column_defs dimensions;
+    struct column_defs measures; /* the built-in ones first */
 };
 
 /* What a config asks for. Where it is silent, the stored names stand. */
@@ -32,9 +51,15 @@ struct schema_wish {
 /* country and device; valid and invalid. */
 struct schema schema_default(void);
 /* The index of `name`, or -1. */
-int names_find(const struct names *names, struct text name);
-/* Fails with ERR_INVALID if the list is full or the name isn't [a-z][a-z0-9_]*. */
-bool names_add(struct names *names, struct text name, struct error *err);
+int column_defs_find(const struct column_defs *defs, struct text name);
+/* Appends a column with the defaults for its name: the dimension `country` is read in upper case,
+ * and `device` in lower. Fails with ERR_INVALID if the list is full or the name isn't
+ * [a-z][a-z0-9_]*. */
+bool column_defs_add(struct column_defs *defs, enum column_kind kind, struct text name,
+                     struct error *err);
+
+/* `value` in that case. The result is `value` itself, or is written to `room`. */
+struct text apply_case(enum letter_case letter_case, struct text value, char room[LONGEST_VALUE]);
 
 /* Whether a dimension's value, with no spaces around it, is a way to write "unknown". */
 static inline bool means_unknown(struct text value) {

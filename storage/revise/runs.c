@@ -114,7 +114,7 @@ static bool check_totals(const struct run *run, const struct schema *schema, str
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (run->totals[m] >= SUM_OVERFLOWED)
             return error_set(err, ERR_OVERFLOW, "the run's total of %s would pass 2^63 - 1",
-                             schema->measures.items[m]);
+                             schema->measures.items[m].name);
     return true;
 }
 

@@ -30,7 +30,9 @@ struct store *world_open(struct fs *fs, const char *directory, struct error *err
     const struct store_options options = {
         .fs = fs,
         .directory = directory,
-        .schema = {.schema = {{1, {"country"}}, schema_default().measures}},
+        .schema = {.schema = {.dimensions = {.count = 1,
+                                             .items = {schema_default().dimensions.items[0]}},
+                              .measures = schema_default().measures}},
         .retention.tier_seconds = {MINUTES_KEPT, HOURS_KEPT}};
     struct store *store = NULL;
     store_open(&options, &store, err);

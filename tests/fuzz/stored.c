@@ -11,7 +11,13 @@
 #include "tests/fuzz/fuzz.h"
 
 static struct error err;
-static const struct schema schema = {{2, {"country", "ip"}}, {3, {"valid", "invalid", "cost"}}};
+static const struct schema schema = {
+    .dimensions = {.count = 2,
+                   .items = {{.name = "country", .letter_case = CASE_UPPER}, {.name = "ip"}}},
+    .measures = {.count = 3,
+                 .items = {{.name = "valid", .kind = COLUMN_MEASURE},
+                           {.name = "invalid", .kind = COLUMN_MEASURE},
+                           {.name = "cost", .kind = COLUMN_MEASURE}}}};
 
 struct seeding {
     const char *directory, *corpus;

@@ -15,7 +15,7 @@ struct diff {
     struct text page;
 
     struct breakdown breakdown;
-    const struct names *measures;
+    const struct column_defs *measures;
     struct warnings warnings;
     uint64_t listed; /* accounts so far */
     struct buffer *out;
@@ -52,7 +52,7 @@ static void write_sums(const struct diff *diff, const struct breakdown_line *lin
     struct buffer *out = diff->out;
     for (unsigned m = 0; m < diff->measures->count; m++) {
         const uint64_t ours = line->sums[SIDE_RUN][m], theirs = line->sums[SIDE_AGAINST][m];
-        json_key(out, diff->measures->items[m]);
+        json_key(out, diff->measures->items[m].name);
         buffer_add_char(out, '{');
         json_add_number(out, "run", ours);
         json_add_number(out, "against", theirs);

@@ -7,7 +7,7 @@
 
 struct export_page {
     struct breakdown breakdown; /* of two sides for credits */
-    const struct names *measures;
+    const struct column_defs *measures;
     struct page_token token;
     struct buffer *csv;
 };
@@ -59,7 +59,7 @@ static bool check_final(const struct breakdown *breakdown, const struct breakdow
 static void write_header(const struct export_page *page) {
     buffer_add_string(page->csv, page->breakdown.by_campaign ? "account,campaign" : "account");
     for (unsigned m = 0; m < page->measures->count; m++) {
-        const char *name = page->measures->items[m];
+        const char *name = page->measures->items[m].name;
         if (page->breakdown.side_count == 1)
             buffer_printf(page->csv, ",%s", name);
         else

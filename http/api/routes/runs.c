@@ -23,7 +23,7 @@ static void write_record(struct buffer *out, const struct schema *schema, const 
     json_key(out, "totals");
     buffer_add_char(out, '{');
     for (unsigned m = 0; m < schema->measures.count; m++)
-        json_add_number(out, schema->measures.items[m], run->totals[m]);
+        json_add_number(out, schema->measures.items[m].name, run->totals[m]);
     buffer_add_char(out, '}');
     json_add_moment(out, "committed", zone_utc(), run->committed_at);
     if (warnings) json_add_warnings(out, warnings);
@@ -110,7 +110,7 @@ static bool read_totals(json_t *totals, const struct schema *schema, struct guar
     const char *name;
     json_t *value;
     json_object_foreach(totals, name, value) {
-        const int measure = names_find(&schema->measures, text_of(name));
+        const int measure = column_defs_find(&schema->measures, text_of(name));
         if (measure < 0)
             return error_set(err, ERR_INVALID, "totals: \"%.100s\" is not a measure", name);
         if (!json_is_integer(value) || json_integer_value(value) < 0)

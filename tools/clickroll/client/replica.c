@@ -28,23 +28,25 @@ bool replica_open(struct replica *replica, const char *server, const char *run, 
     return true;
 }
 
-static bool read_names(json_t *list, struct names *names, struct error *err) {
+static bool read_names(json_t *list, struct column_defs *defs, enum column_kind kind,
+                       struct error *err) {
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!names_add(names, json_text(json_array_get(list, i)), err)) return false;
+        if (!column_defs_add(defs, kind, json_text(json_array_get(list, i)), err)) return false;
     return true;
 }
 
-static bool are_same(const struct names *a, const struct names *b) {
+static bool are_same(const struct column_defs *a, const struct column_defs *b) {
     for (unsigned i = 0; i < a->count; i++)
-        if (names_find(b, text_of(a->items[i])) < 0) return false;
+        if (column_defs_find(b, text_of(a->items[i].name)) < 0) return false;
     return a->count == b->count;
 }
 
 static bool settle_schema(const struct replica *replica, json_t *status, struct schema_wish *wish,
                           struct error *err) {
     struct schema theirs = {0};
-    if (!read_names(json_object_get(status, "dimensions"), &theirs.dimensions, err) ||
-        !read_names(json_object_get(status, "measures"), &theirs.measures, err))
+    if (!read_names(json_object_get(status, "dimensions"), &theirs.dimensions, COLUMN_DIMENSION,
+                    err) ||
+        !read_names(json_object_get(status, "measures"), &theirs.measures, COLUMN_MEASURE, err))
         return name_node(replica, err);
     if (!wish->names_dimensions) wish->schema.dimensions = theirs.dimensions;
     if (!wish->names_measures) wish->schema.measures = theirs.measures;
@@ -166,7 +168,8 @@ bool replica_commit(struct replica *replica, const struct schema *schema, const 
                     bool force, struct error *err) {
     json_t *sums = json_object();
     for (unsigned m = 0; m < schema->measures.count; m++)
-        json_object_set_new(sums, schema->measures.items[m], json_integer((json_int_t)totals[m]));
+        json_object_set_new(sums, schema->measures.items[m].name,
+                            json_integer((json_int_t)totals[m]));
     json_t *guards = json_pack("{s:o, s:i, s:b}", "totals", sums, "tolerance", 1, "force", force);
     if (!guards) return error_nomem(err);
     json_t *run = ask(replica, "POST", "/commit", guards, err);
