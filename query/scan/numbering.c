@@ -1,5 +1,7 @@
 #include "query/scan/numbering.h"
 
+#include "storage/model/recode.h"
+
 #include <stdlib.h>
 
 void numbering_init(struct numbering *numbering, const struct schema *schema, unsigned dimension,
@@ -60,12 +62,9 @@ static bool number_all(struct numbering *numbering, const struct open_segment *o
         const uint32_t step = min_u32(count - first, STEP);
         struct text values[STEP];
         char rooms[STEP][LONGEST_VALUE];
-        for (uint32_t i = 0; ok && i < step; i++) {
-            ok = read_value(numbering, opened, first + i, rooms[i], &values[i], err);
-            if (ok) interner_prefetch(&numbering->values, values[i]);
-        }
         for (uint32_t i = 0; ok && i < step; i++)
-            ok = interner_add(&numbering->values, values[i], *numbers + first + i, err);
+            ok = read_value(numbering, opened, first + i, rooms[i], &values[i], err);
+        ok = ok && recode_map_to_interner(values, step, &numbering->values, *numbers + first, err);
     }
     return ok && charge(numbering, before, count * sizeof **numbers, err);
 }

@@ -1,5 +1,7 @@
 #include "storage/model/batch.h"
 
+#include "storage/model/recode.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -111,12 +113,10 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
 
 static bool recode(struct interner *ours, const struct text_list *theirs, uint32_t *column,
                    size_t count, struct error *err) {
-    uint32_t *codes = allocate_raw(theirs->count, sizeof *codes, err);
-    bool ok = codes != NULL;
-    for (size_t i = 0; ok && i < theirs->count; i++)
-        ok = interner_add(ours, theirs->items[i], &codes[i], err);
-    for (size_t i = 0; ok && i < count; i++) column[i] = codes[column[i]];
-    free(codes);
+    uint32_t *map = allocate_raw(theirs->count, sizeof *map, err);
+    const bool ok = map && recode_map_to_interner(theirs->items, theirs->count, ours, map, err);
+    if (ok) recode_column(column, count, map);
+    free(map);
     return ok;
 }
 

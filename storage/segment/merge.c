@@ -6,6 +6,7 @@
  * segment. */
 #include "storage/segment/merge.h"
 
+#include "storage/model/recode.h"
 #include "storage/model/sort.h"
 #include "storage/segment/builder.h"
 #include "storage/segment/reader.h"
@@ -33,39 +34,23 @@ struct merge {
     struct builder *builder, *split;
 };
 
-/* Adds the values of `dictionary` to the sorted `values`. */
-static bool unite(struct text_list *values, const struct dictionary *dictionary,
-                  struct error *err) {
-    struct text_list united = {0};
-    bool ok = list_reserve(&united, values->count + dictionary->count, err);
-    size_t ours = 0;
-    for (uint32_t code = 0; ok && code < dictionary->count; code++) {
-        struct text value;
-        ok = dictionary_value(dictionary, code, &value, err);
-        while (ok && ours < values->count && text_compare(values->items[ours], value) < 0)
-            united.items[united.count++] = values->items[ours++];
-        if (ok && (ours == values->count || !text_equal(values->items[ours], value)))
-            united.items[united.count++] = value;
+/* Makes the output's list of one dimension's values, and each input's map to it. */
+static bool unite_dictionaries(struct merge *merge, unsigned d, struct error *err) {
+    struct input *const end = merge->inputs + merge->input_count;
+    struct text_list own = {0};
+    bool ok = true;
+    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0)
+        ok = dictionary_list(&input->reader.opened->dictionaries[d], &own, err) &&
+             recode_unite(&merge->values[d], &own, err);
+    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0) {
+        const struct dictionary *dictionary = &input->reader.opened->dictionaries[d];
+        input->codes[d] = allocate_raw(dictionary->count, sizeof *input->codes[d], err);
+        ok = input->codes[d] && dictionary_list(dictionary, &own, err) &&
+             (recode_map_to_union(&own, &merge->values[d], input->codes[d]) ||
+              checked_file_damaged(dictionary->file, "unsorted values", err));
     }
-    while (ok && ours < values->count) united.items[united.count++] = values->items[ours++];
-    free(values->items);
-    *values = united;
+    free(own.items);
     return ok;
-}
-
-static bool map_codes(const struct text_list *values, const struct dictionary *dictionary,
-                      uint32_t **codes, struct error *err) {
-    *codes = allocate_raw(dictionary->count, sizeof **codes, err);
-    if (!*codes) return false;
-    for (uint32_t code = 0, place = 0; code < dictionary->count; code++) {
-        struct text value;
-        if (!dictionary_value(dictionary, code, &value, err)) return false;
-        while (place < values->count && !text_equal(values->items[place], value)) place++;
-        if (place == values->count)
-            return checked_file_damaged(dictionary->file, "unsorted values", err);
-        (*codes)[code] = place;
-    }
-    return true;
 }
 
 static bool open_inputs(struct merge *merge, struct error *err) {
@@ -77,15 +62,8 @@ static bool open_inputs(struct merge *merge, struct error *err) {
                          merge->options->inputs[i < segments ? i : i - segments], err))
             return false;
     }
-    for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++) {
-        for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
-            if (!unite(&merge->values[d], &input->reader.opened->dictionaries[d], err))
-                return false;
-        for (struct input *input = merge->inputs; input < merge->inputs + count; input++)
-            if (!map_codes(&merge->values[d], &input->reader.opened->dictionaries[d],
-                           &input->codes[d], err))
-                return false;
-    }
+    for (unsigned d = 0; d < merge->gathered.keys - KEY_DIMENSIONS; d++)
+        if (!unite_dictionaries(merge, d, err)) return false;
     return true;
 }
 
@@ -122,10 +100,8 @@ static bool refill(const struct merge_options *options, struct input *input, str
         if (options->key_change || options->dropped_slots) drop_and_refile(options, input);
     }
     if (options->folds) fold_times(rows, &input->reader.segment->info);
-    for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++) {
-        uint32_t *column = rows->key[KEY_DIMENSIONS + d];
-        for (size_t i = 0; i < rows->count; i++) column[i] = input->codes[d][column[i]];
-    }
+    for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
+        recode_column(rows->key[KEY_DIMENSIONS + d], rows->count, input->codes[d]);
     return true;
 }
 

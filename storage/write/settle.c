@@ -2,59 +2,12 @@
 
 #include "storage/base/log.h"
 #include "storage/base/time/instant.h"
+#include "storage/model/recode.h"
 #include "storage/model/sort.h"
 #include "storage/segment/builder.h"
 #include "storage/segment/lookup.h"
 
-#define UNUSED_CODE UINT32_MAX
 enum { TASK_ROWS = 16 << 10 };
-
-/* Renumbers the codes of one column so that they are places in a sorted list of just the values
- * that it uses. */
-struct recoder {
-    uint32_t *codes; /* by old code; UNUSED_CODE between calls */
-    LIST(struct used_value) used;
-    bool from_sorted; /* the old codes are in order already */
-};
-
-struct used_value {
-    struct text text;
-    uint32_t old_code;
-};
-
-static int compare_used(const void *a, const void *b) {
-    return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
-}
-
-static int compare_old_codes(const void *a, const void *b) {
-    return compare_u64(((const struct used_value *)a)->old_code,
-                       ((const struct used_value *)b)->old_code);
-}
-
-static bool recode(struct recoder *recoder, uint32_t *column, size_t count,
-                   const struct text_list *from, struct text_list *to, struct error *err) {
-    uint32_t *codes = recoder->codes;
-    recoder->used.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (codes[column[i]] != UNUSED_CODE) continue;
-        codes[column[i]] = 0;
-        if (!list_push(&recoder->used, ((struct used_value){from->items[column[i]], column[i]}),
-                       err))
-            return false;
-    }
-    list_sort(&recoder->used, recoder->from_sorted ? compare_old_codes : compare_used);
-    to->count = 0;
-    if (!list_reserve(to, recoder->used.count, err)) return false;
-    for (const struct used_value *used = recoder->used.items; to->count < recoder->used.count;
-         used++) {
-        codes[used->old_code] = (uint32_t)to->count;
-        to->items[to->count++] = used->text;
-    }
-    for (size_t i = 0; i < count; i++) column[i] = codes[column[i]];
-    for (size_t i = 0; i < recoder->used.count; i++)
-        codes[recoder->used.items[i].old_code] = UNUSED_CODE;
-    return true;
-}
 
 /* The windows of one partition in which some stored totals can't be read. */
 struct unreadable {
@@ -74,10 +27,10 @@ struct settling {
 };
 
 static bool recode_rows(struct settling *settling, struct rows *rows, const struct text_list *from,
-                        struct text_list *to, struct error *err) {
+                        bool from_is_sorted, struct text_list *to, struct error *err) {
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
-        if (!recode(&settling->recoder, rows->key[KEY_DIMENSIONS + d], rows->count, &from[d],
-                    &to[d], err))
+        if (!recode_to_used(&settling->recoder, rows->key[KEY_DIMENSIONS + d], rows->count,
+                            &from[d], from_is_sorted, &to[d], err))
             return false;
     return true;
 }
@@ -93,19 +46,11 @@ static bool note_windows(struct settling *settling, struct error *err) {
 static bool sort_batch(struct settling *settling, struct error *err) {
     struct batch *batch = settling->batch;
     struct text_list as_sent[MOST_DIMENSIONS];
-    size_t most_values = 0;
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {
-        as_sent[d] = batch->values[d].texts;
-        most_values = max_u64(most_values, as_sent[d].count);
-    }
-    settling->recoder.codes = allocate_raw(most_values, sizeof(uint32_t), err);
-    if (!settling->recoder.codes) return false;
-    for (size_t i = 0; i < most_values; i++) settling->recoder.codes[i] = UNUSED_CODE;
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) as_sent[d] = batch->values[d].texts;
     struct sorter sorter = {0};
-    bool ok = recode_rows(settling, &batch->rows, as_sent, settling->all_values, err) &&
+    bool ok = recode_rows(settling, &batch->rows, as_sent, false, settling->all_values, err) &&
               sort_rows(&sorter, &batch->rows, COMBINE_LARGEST, err);
     sorter_free(&sorter);
-    settling->recoder.from_sorted = true;
     return ok;
 }
 
@@ -200,7 +145,7 @@ static bool settle_partition(struct settling *settling, struct rows *rows, struc
                                           settling->values,         .rolls_up = false};
     struct builder *builder = NULL;
     struct segment *segment;
-    bool ok = recode_rows(settling, rows, settling->all_values, settling->values, err) &&
+    bool ok = recode_rows(settling, rows, settling->all_values, true, settling->values, err) &&
               builder_start(&options, &builder, err) && builder_add(builder, rows, err) &&
               builder_finish(builder, &segment, err) && level_edit_add(rises, segment, false, err);
     builder_free(builder);
@@ -224,7 +169,6 @@ bool settle_batch(const struct settle_options *options, struct batch *batch,
         free(settling.all_values[d].items);
         free(settling.values[d].items);
     }
-    free(settling.recoder.codes);
-    free(settling.recoder.used.items);
+    recoder_free(&settling.recoder);
     return ok;
 }

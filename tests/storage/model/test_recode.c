@@ -1,0 +1,52 @@
+#include "storage/model/recode.h"
+#include "tests/unit.h"
+
+/* A list with each letter as a value. */
+static struct text_list list_of(const char *letters) {
+    struct text_list list = {0};
+    for (; *letters; letters++)
+        must(list_push(&list, ((struct text){.data = letters, .size = 1}), &err));
+    return list;
+}
+
+static void assert_letters(const struct text_list *list, const char *letters) {
+    assert_int_equal(list->count, strlen(letters));
+    for (size_t i = 0; i < list->count; i++) assert_int_equal(list->items[i].data[0], letters[i]);
+}
+
+TEST(a_union_has_each_value_once_and_in_order) {
+    struct text_list all = list_of("bdf"), more = list_of("adeg"), unsorted = list_of("da");
+    uint32_t map[4];
+    must(recode_unite(&all, &more, &err));
+    assert_letters(&all, "abdefg");
+    assert_true(recode_map_to_union(&more, &all, map));
+    assert_memory_equal(map, ((uint32_t[]){0, 2, 3, 5}), sizeof map);
+    assert_false(recode_map_to_union(&unsorted, &all, map));
+    free(all.items);
+    free(more.items);
+    free(unsorted.items);
+}
+
+TEST(a_column_keeps_only_the_values_that_it_uses) {
+    struct text_list as_sent = list_of("zcxa"), sorted = {0}, few = {0};
+    struct recoder recoder = {0};
+    uint32_t column[] = {0, 3, 0, 1};
+    must(recode_to_used(&recoder, column, 4, &as_sent, false, &sorted, &err));
+    assert_letters(&sorted, "acz");
+    assert_memory_equal(column, ((uint32_t[]){2, 0, 2, 1}), sizeof column);
+    must(recode_to_used(&recoder, column + 2, 2, &sorted, true, &few, &err));
+    assert_letters(&few, "cz");
+    assert_memory_equal(column, ((uint32_t[]){2, 0, 1, 0}), sizeof column);
+    recoder_free(&recoder);
+    free(as_sent.items);
+    free(sorted.items);
+    free(few.items);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_union_has_each_value_once_and_in_order),
+        cmocka_unit_test(a_column_keeps_only_the_values_that_it_uses),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
