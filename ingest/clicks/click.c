@@ -126,7 +126,8 @@ bool click_read(struct recorder *recorder, const struct record *record, struct r
     reading.recorder = recorder;
     reading.record = record;
     reading.source = source;
+    const struct click_sink *sink = recorder->context;
     struct click click;
     return record->present == 1U << INPUT_WATERMARK || !read_fields(&reading, &click) ||
-           recorder->take_click(recorder->context, &click, err);
+           sink->take(sink->context, &click, err);
 }

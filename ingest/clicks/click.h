@@ -11,6 +11,11 @@ struct click {
     uint64_t measures[MOST_MEASURES]; /* only the configured ones are set */
 };
 
-/* Passes the click to the recorder's `take_click`, or rejects it in the recorder's batch. */
-bool click_read(struct recorder *recorder, const struct record *record, struct row_source source,
-                struct error *err);
+struct click_sink {
+    bool (*take)(void *context, const struct click *click, struct error *err);
+    void *context;
+};
+
+/* The recorder's `context` must be a click_sink. Clicks go there, and the recorder's batch gets
+ * only the rejects. Fails as the sink does. */
+record_handler click_read;

@@ -49,9 +49,9 @@ static bool parse(const struct input_rules *rules, struct text body, struct work
                   struct batch *rejects, struct error *err) {
     struct recorder recorder;
     batch_init(rejects, rules->schema, TIER_MINUTE);
-    recorder_init(&recorder, rules, rejects, 0);
-    recorder.take_click = worker ? file_click : drop_click;
-    recorder.context = worker;
+    recorder_init(&recorder, rules, rejects, 0, click_read);
+    recorder.context =
+        &(struct click_sink){.take = worker ? file_click : drop_click, .context = worker};
     const bool ok = body_read(&recorder, body, NULL, err);
     for (size_t i = 0; worker && i < recorder.ignored.texts.count; i++) {
         const struct text name = recorder.ignored.texts.items[i];

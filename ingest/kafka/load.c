@@ -1,5 +1,6 @@
 #include "ingest/kafka/load.h"
 
+#include "ingest/totals/total.h"
 #include "storage/base/time/clock.h"
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@ bool load_init(struct load *load, const struct input_rules *rules, const char *t
     *load = (struct load){.consignment = {.topic = text_of(topic), .generation = generation}};
     batch_init(&load->batch, rules->schema, TIER_MINUTE);
     load->batch.consignment = &load->consignment;
-    recorder_init(&load->recorder, rules, &load->batch, clock_now());
+    recorder_init(&load->recorder, rules, &load->batch, clock_now(), total_read);
     message_reader_init(&load->reader, &load->recorder);
     load->consignment.deliveries = allocate_raw(most, sizeof(struct delivery), err);
     return load->consignment.deliveries && batch_reserve(&load->batch, most, err);

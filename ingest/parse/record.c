@@ -1,7 +1,5 @@
 #include "ingest/parse/record.h"
 
-#include "ingest/clicks/click.h"
-#include "ingest/totals/total.h"
 #include "storage/base/log.h"
 
 #include <pthread.h>
@@ -30,9 +28,9 @@ void record_complete(struct record *record, const struct record *other) {
 }
 
 void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
-                   int64_t now) {
-    *recorder =
-        (struct recorder){.rules = rules, .batch = batch, .now = now, .range = {0, INT64_MAX}};
+                   int64_t now, record_handler *handler) {
+    *recorder = (struct recorder){
+        .rules = rules, .batch = batch, .handler = handler, .now = now, .range = {0, INT64_MAX}};
     recorder->times = rules->times;
     recorder->times.zone = zone_latest(rules->times.zone);
 }
@@ -82,10 +80,4 @@ void recorder_reject_repeat(const struct recorder *recorder, struct row_source s
                  "%s is given twice, as %.*s and as %.*s; list the wrong one's name under ignore",
                  input_field_name(recorder->rules, repeat->field),
                  TEXT_SHOWN(record->cells[repeat->field].text), TEXT_SHOWN(repeat->cell.text));
-}
-
-bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
-                  struct error *err) {
-    return recorder->rules->reads_clicks ? click_read(recorder, record, source, err)
-                                         : total_read(recorder, record, source, err);
 }

@@ -56,20 +56,23 @@ static inline void record_set(struct record *record, unsigned field, const struc
 /* Takes from `other` the fields that `record` lacks. */
 void record_complete(struct record *record, const struct record *other);
 
-struct click;
+struct recorder;
 
-/* Turns records into the rows of one batch. */
+/* Validates a record, and either stores it or rejects it in the recorder's batch. A rejected row is
+ * not a failure. The two handlers are total_read and click_read. */
+typedef bool record_handler(struct recorder *recorder, const struct record *record,
+                            struct row_source source, struct error *err);
+
+/* Where a parser sends its records: the state of reading one batch. */
 struct recorder {
     const struct input_rules *rules;
     struct time_style times; /* the rules' own, with the zone as it was when the batch began */
     struct batch *batch;
+    record_handler *handler;
+    void *context; /* for the handler, if it needs one */
     int64_t now;
     struct span range;       /* that rows must lie in */
     struct interner ignored; /* the first few unknown names */
-
-    /* Under rules that read clicks, those go here, and the batch gets only the rejects. */
-    bool (*take_click)(void *context, const struct click *click, struct error *err);
-    void *context;
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -78,7 +81,7 @@ struct recorder {
 };
 
 void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
-                   int64_t now);
+                   int64_t now, record_handler *handler);
 void recorder_free(struct recorder *recorder);
 
 /* Notes that `record` has an unknown field: for the reply's `ignored`, or to reject it.
@@ -94,6 +97,7 @@ void recorder_reject(const struct recorder *recorder, struct row_source source, 
 void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
                             const struct record *record, const struct repeat *repeat);
 
-/* Adds the row to the batch, or rejects it there. Fails with ERR_NOMEM, or as `take_click` does. */
-bool recorder_add(struct recorder *recorder, const struct record *record, struct row_source source,
-                  struct error *err);
+static inline bool recorder_add(struct recorder *recorder, const struct record *record,
+                                struct row_source source, struct error *err) {
+    return recorder->handler(recorder, record, source, err);
+}

@@ -4,5 +4,4 @@
 #include "ingest/parse/record.h"
 
 /* Adds to the recorder's batch. Fails only with ERR_NOMEM. */
-bool total_read(struct recorder *recorder, const struct record *record, struct row_source source,
-                struct error *err);
+record_handler total_read;

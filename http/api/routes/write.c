@@ -2,6 +2,7 @@
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "ingest/read/body.h"
+#include "ingest/totals/total.h"
 #include "query/parameters.h"
 #include "storage/base/time/clock.h"
 #include "storage/revise/runs.h"
@@ -97,7 +98,7 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
              call->exchange->path.data);
     batch_init(&batch, options->rules.schema, options->run ? options->run->grain : TIER_MINUTE);
     batch.origin = origin;
-    recorder_init(&recorder, &options->rules, &batch, clock_now());
+    recorder_init(&recorder, &options->rules, &batch, clock_now(), total_read);
     if (options->run) recorder.range = options->run->range;
     const bool ok = body_unpack(&body, call->api->options.body_bytes, &unpacked, err) &&
                     body_read(&recorder, body, call->api->engine.helpers, err) &&
