@@ -1,6 +1,7 @@
 #include "ingest/clicks/reading.h"
 
 #include "ingest/clicks/packed.h"
+#include "ingest/parse/splitter.h"
 #include "ingest/read/input.h"
 #include "storage/base/checksum.h"
 

@@ -1,22 +1,8 @@
 #include "ingest/read/body.h"
 
-#include "ingest/parse/csv.h"
-#include "ingest/parse/csv_rows.h"
-#include "ingest/parse/json_rows.h"
-#include "ingest/parse/json_slices.h"
 #include "ingest/read/gunzip.h"
 #include "ingest/read/utf16.h"
-
-enum body_format body_sniff(struct text *body) {
-    text_skip(body, UTF8_BOM);
-    struct text rest = text_trim(*body);
-    if (!rest.size) return BODY_EMPTY;
-    if (rest.data[0] == '[') return BODY_JSON_ARRAY;
-    if (rest.data[0] == '{') return BODY_JSON_LINES;
-    /* The first of some JSON Lines may have lost its beginning, as when a log is cut with tail. */
-    csv_take_line(&rest);
-    return text_skip(&rest, "{\"") ? BODY_JSON_LINES : BODY_CSV;
-}
+#include "storage/base/numbers.h"
 
 bool body_check_kind(struct text start, struct error *err) {
     static const struct {
@@ -69,15 +55,4 @@ bool body_unpack(struct text *body, size_t limit, struct buffer *room, struct er
     *room = utf8;
     *body = buffer_text(room);
     return ok;
-}
-
-bool body_read(struct recorder *recorder, struct text body, struct pool *helpers,
-               struct error *err) {
-    switch (body_sniff(&body)) {
-    case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
-    case BODY_JSON_ARRAY:
-        return json_read_array(&(struct json_rows){.reader.recorder = recorder}, body, err);
-    case BODY_CSV: return csv_read_rows(recorder, body, err);
-    default: return true;
-    }
 }

@@ -1,5 +1,6 @@
 #include "ingest/read/input.h"
 
+#include "storage/base/numbers.h"
 #include "storage/base/time/clock.h"
 
 #include <errno.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ingest/read/decoder.h"
-#include "ingest/read/splitter.h"
 #include "storage/base/threads/progress.h"
 
 struct input {
@@ -21,6 +20,9 @@ uint64_t input_total_bytes(char **paths);
 bool input_open(struct input *input, const char *path, struct progress *progress,
                 struct error *err);
 void input_close(struct input *input);
+
+/* Why a read stopped. */
+enum cut { CUT_FULL, CUT_PAUSED /* nothing more is coming for now */, CUT_AT_END };
 
 /* Appends to `out` until it holds `enough`, the input ends, or a slow source has had a second to
  * say more. `why` tells which. */

@@ -1,7 +1,7 @@
 #include "tools/clickroll/bus_error.h"
 
 #include "storage/base/text/text.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "storage/base/numbers.h"
 #include "tools/clickroll/bus_error.h"
+#include "tools/clickroll/cli/command.h"
+#include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/command.h"
-#include "tools/clickroll/suggest.h"
 
 #include <errno.h>
 #include <stdio.h>

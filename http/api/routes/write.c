@@ -1,6 +1,7 @@
 /* The routes that take rows, for the stream or for a run. */
 #include "http/api/reply.h"
 #include "http/api/route.h"
+#include "ingest/parse/body_rows.h"
 #include "ingest/read/body.h"
 #include "ingest/totals/total.h"
 #include "query/parameters.h"

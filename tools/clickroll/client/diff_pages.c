@@ -1,7 +1,7 @@
 #include "tools/clickroll/client/diff_pages.h"
 
 #include "storage/base/text/escape.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/print/complain.h"
 
 enum { PAGE_ACCOUNTS = 10000 };
 

@@ -1,7 +1,7 @@
 /* Sends files of any size to a route that takes totals, in bounded parts. */
 #pragma once
 
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 
 /* In place of the config's; each may be NULL. */
 struct input_flags {

@@ -5,7 +5,7 @@
  * ingest). */
 #pragma once
 
-#include "ingest/read/splitter.h"
+#include "ingest/parse/splitter.h"
 #include "tools/clickroll/client/client.h"
 
 #include <pthread.h>

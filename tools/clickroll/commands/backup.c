@@ -1,7 +1,7 @@
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/command.h"
 
 #include <stdio.h>
 #include <time.h>

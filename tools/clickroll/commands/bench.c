@@ -1,8 +1,8 @@
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/clock.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/client/traffic.h"
-#include "tools/clickroll/command.h"
 #include "tools/clickroll/print/table.h"
 
 enum { WRITES_PER_SECOND = 10, ADS_PER_CAMPAIGN = 8, LARGEST_COUNT = 10000000 };

@@ -1,6 +1,6 @@
 #include "storage/base/threads/periodic_task.h"
 #include "storage/base/time/clock.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/node/demo_data.h"
 #include "tools/clickroll/node/node.h"
 

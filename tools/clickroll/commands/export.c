@@ -1,9 +1,9 @@
 #include "storage/base/text/escape.h"
 #include "storage/base/time/instant.h"
+#include "tools/clickroll/cli/command.h"
+#include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/client/period.h"
 #include "tools/clickroll/client/spool.h"
-#include "tools/clickroll/command.h"
 
 #define NEXT_PAGE_HEADER "Clickroll-Next-Page"
 

@@ -1,12 +1,12 @@
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/instant.h"
+#include "tools/clickroll/cli/command.h"
+#include "tools/clickroll/cli/period.h"
+#include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/client/period.h"
-#include "tools/clickroll/command.h"
 #include "tools/clickroll/print/sparkline.h"
 #include "tools/clickroll/print/table.h"
-#include "tools/clickroll/suggest.h"
 
 #include <stdio.h>
 

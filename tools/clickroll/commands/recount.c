@@ -1,10 +1,10 @@
 #include "storage/base/checksum.h"
 #include "storage/base/time/clock.h"
 #include "storage/snapshot/run.h"
+#include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/click_job.h"
-#include "tools/clickroll/client/period.h"
 #include "tools/clickroll/client/replica.h"
-#include "tools/clickroll/print/drift_report.h"
+#include "tools/clickroll/reports/drift_report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

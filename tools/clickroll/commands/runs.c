@@ -1,10 +1,10 @@
 #include "storage/base/fs/fs.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
+#include "tools/clickroll/cli/command.h"
+#include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/upload.h"
-#include "tools/clickroll/command.h"
-#include "tools/clickroll/print/runs_print.h"
-#include "tools/clickroll/suggest.h"
+#include "tools/clickroll/reports/runs_print.h"
 
 #include <stdio.h>
 

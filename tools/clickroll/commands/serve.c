@@ -1,5 +1,5 @@
 #include "storage/base/log.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/node/node.h"
 
 static enum exit_code serve(char **args) {

@@ -1,6 +1,6 @@
 #include "storage/base/text/escape.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/command.h"
 #include "tools/clickroll/print/table.h"
 
 #include <stdio.h>

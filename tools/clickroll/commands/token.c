@@ -2,7 +2,7 @@
 
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/node/config.h"
 
 #include <inttypes.h>

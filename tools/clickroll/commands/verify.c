@@ -2,7 +2,7 @@
 
 #include "storage/base/text/escape.h"
 #include "storage/kernels/kernels.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/node/node.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "tools/clickroll/node/setting.h"
 
-#include "tools/clickroll/suggest.h"
+#include "tools/clickroll/cli/suggest.h"
 
 static bool unknown_key(const char *key, const struct setting *settings, struct error *err) {
     struct buffer known = {0};

@@ -2,7 +2,7 @@
 
 #include "storage/base/buffer.h"
 #include "storage/base/interner.h"
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <jansson.h>
 #include <pthread.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/error.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <stddef.h>
 
@@ -47,7 +48,5 @@ bool flags_check_no_words(char **args, struct error *err);
 /* Checks --format, and sets it if it is NULL: a table on a terminal, and otherwise JSON. */
 bool format_choose(const char **format, bool has_csv, struct error *err);
 
-/* Prints a line on standard error, with control characters escaped. */
-void complain(const char *format, ...) PRINTF_LIKE(1);
 /* Prints the error, and gives the exit code that goes with it. */
 enum exit_code fail(const struct error *err);

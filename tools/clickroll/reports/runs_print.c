@@ -1,4 +1,4 @@
-#include "tools/clickroll/print/runs_print.h"
+#include "tools/clickroll/reports/runs_print.h"
 
 #include <stdio.h>
 

@@ -1,12 +1,8 @@
-#include "tools/clickroll/command.h"
+#include "tools/clickroll/cli/command.h"
 
 #include "storage/base/numbers.h"
-#include "storage/base/text/escape.h"
-#include "tools/clickroll/print/progress_bar.h"
-#include "tools/clickroll/suggest.h"
+#include "tools/clickroll/cli/suggest.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* Those that flags_take_each has looked for, which a mistyped flag may be too. */
@@ -87,18 +83,6 @@ bool format_choose(const char **format, bool has_csv, struct error *err) {
            (has_csv && strcmp(*format, "csv") == 0) ||
            error_set(err, ERR_INVALID, "--format: \"%s\" is not %s", *format,
                      has_csv ? "table, json or csv" : "table or json");
-}
-
-void complain(const char *format, ...) {
-    char message[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    struct buffer line = {0};
-    escape_for_terminal(&line, text_of(message));
-    progress_bar_print(buffer_string(&line));
-    buffer_free(&line);
 }
 
 enum exit_code fail(const struct error *err) {

@@ -1,4 +1,4 @@
-#include "tools/clickroll/print/drift_report.h"
+#include "tools/clickroll/reports/drift_report.h"
 
 #include "query/reconcile/reconcile.h"
 

@@ -1,4 +1,4 @@
-#include "tools/clickroll/client/period.h"
+#include "tools/clickroll/cli/period.h"
 
 #include "query/range.h"
 #include "storage/base/time/instant.h"

@@ -1,4 +1,4 @@
-#include "ingest/read/splitter.h"
+#include "ingest/parse/splitter.h"
 
 #include "ingest/parse/csv.h"
 #include "ingest/parse/csv_rows.h"

@@ -1,7 +1,8 @@
 /* Cuts a file of any size, as it arrives, into parts that can each be sent as a body. */
 #pragma once
 
-#include "ingest/read/body.h"
+#include "ingest/parse/body_rows.h"
+#include "ingest/read/input.h"
 
 struct file_place {
     uint64_t lines_before;
@@ -34,8 +35,6 @@ struct part {
     struct text opening, rows, closing; /* the body is these in a row */
     LIST(uint32_t) element_lines;
 };
-
-enum cut { CUT_FULL, CUT_PAUSED /* nothing more is coming for now */, CUT_AT_END };
 
 /* Takes the next part: the whole rows among the first `most_bytes`, or no bytes if there are none.
  * Fails with ERR_BAD_BODY. */

@@ -1,4 +1,4 @@
-#include "tools/clickroll/suggest.h"
+#include "tools/clickroll/cli/suggest.h"
 
 #include "storage/base/numbers.h"
 
