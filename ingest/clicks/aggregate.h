@@ -1,4 +1,5 @@
-/* A rollup's last step. Workers add up a bin each, and write them in order. */
+/* The last step of a rollup (rollup.h): a GROUP BY over the deduplicated clicks. Each worker sums
+ * one partition at a time, and the partitions are written in order of their numbers. */
 #pragma once
 
 #include "ingest/clicks/workers.h"

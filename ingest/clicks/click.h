@@ -1,4 +1,5 @@
-/* The rules that make a record a raw click, or a reject. */
+/* Validates a parsed record as a raw click: one event with an ad, a time and usually an id. It is
+ * the counterpart of ingest/totals/total.h, for input that hasn't been aggregated yet. */
 #pragma once
 
 #include "ingest/parse/record.h"

@@ -1,7 +1,10 @@
-/* A rollup's second step: one copy of each click, under its verdict, and only if it is in range. */
+/* The second step of a rollup (rollup.h): keeps one copy of each click id, marks it invalid if a
+ * verdict names it, and drops it if it lies outside the time range. Clicks with no id are never
+ * taken for duplicates. */
 #pragma once
 
 #include "ingest/clicks/workers.h"
 
-/* Files those clicks' bodies under their ads, in the workers' `by_ad`, and seals those. */
+/* Reads the workers' `by_id`, and writes the surviving clicks' bodies to their `by_ad`, which it
+ * then finishes. */
 bool dedup_clicks(struct rollup *rollup, struct error *err);

@@ -1,4 +1,5 @@
-/* Finds each ad's owner among its clicks: that of the earliest which names one. */
+/* Decides each ad's owner (its account and campaign) during a rollup. The store allows an ad only
+ * one, but its clicks may disagree; the earliest click that names an owner wins. */
 #pragma once
 
 #include "ingest/clicks/packed.h"
@@ -18,6 +19,6 @@ bool owners_note(struct owners *owners, struct text body, struct text *texts, ui
                  struct error *err);
 /* By enum id_kind; empty for null. */
 void owners_ids(const struct owners *owners, uint32_t ad, struct text ids[ID_KINDS]);
-/* Remarks on the clicks that name another owner than their ad's. */
+/* Reports the clicks that name another owner than their ad's. */
 void owners_report(const struct owners *owners, struct remarks *remarks);
 void owners_free(struct owners *owners);

@@ -10,7 +10,8 @@ char *pack_text(char *out, struct text text) {
     return mempcpy(out, text.data, text.size);
 }
 
-char *pack_click(char out[LONGEST_BINNED], const struct click *click, const struct schema *schema) {
+char *pack_click(char out[LONGEST_SPILLED], const struct click *click,
+                 const struct schema *schema) {
     out = pack_text(out, click->id);
     out = pack_number(out, (uint64_t)click->time.seconds, 5);
     out = pack_number(out, (uint64_t)click->time.nanoseconds, 4);

@@ -1,4 +1,5 @@
-/* A click as bytes. Each text is a size byte and then its bytes.
+/* The binary form in which a rollup holds and spills a click. Each text is a size byte and then its
+ * bytes. The body is all that follows the id.
  *
  *   text      the id, which is empty if there is none; a verdict has nothing after it
  *   body:
@@ -19,11 +20,11 @@
 enum { PACKED_TIME_BYTES = 9, PACKED_VALID_AT = PACKED_TIME_BYTES };
 
 /* A verdict must go where the copies of its click do. */
-static inline unsigned bin_of_id(struct text id) { return checksum(id, 0) % MOST_BINS; }
+static inline unsigned partition_of_id(struct text id) { return checksum(id, 0) % MOST_PARTITIONS; }
 
 /* Both return the end of what they wrote. */
 char *pack_text(char *out, struct text text);
-char *pack_click(char out[LONGEST_BINNED], const struct click *click, const struct schema *schema);
+char *pack_click(char out[LONGEST_SPILLED], const struct click *click, const struct schema *schema);
 
 static inline struct text unpack_text(struct text *in) {
     const struct text text = {in->data + 1, (uint8_t)in->data[0]};

@@ -30,14 +30,15 @@ struct parser {
     struct buffer body;
 };
 
-static bool file_click(void *context, const struct click *click, struct error *err) {
+static bool spill_click(void *context, const struct click *click, struct error *err) {
     struct worker *worker = context;
-    char packed[LONGEST_BINNED];
+    char packed[LONGEST_SPILLED];
     const char *end = pack_click(packed, click, worker->rollup->schema);
-    const unsigned bin = click->id.size ? bin_of_id(click->id) : worker->summary.read % MOST_BINS;
+    const unsigned partition =
+        click->id.size ? partition_of_id(click->id) : worker->summary.read % MOST_PARTITIONS;
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
-    return spill_add(&worker->by_id, bin, text_between(packed, end), err);
+    return spill_add(&worker->by_id, partition, text_between(packed, end), err);
 }
 
 static bool drop_click(void *context, const struct click *click, struct error *err) {
@@ -52,7 +53,7 @@ static bool parse(const struct input_rules *rules, struct text body, struct work
     batch_init(rejects, rules->schema, TIER_MINUTE);
     recorder_init(&recorder, rules, rejects, 0, click_read);
     recorder.context =
-        &(struct click_sink){.take = worker ? file_click : drop_click, .context = worker};
+        &(struct click_sink){.take = worker ? spill_click : drop_click, .context = worker};
     const bool ok = body_read(&recorder, body, NULL, err);
     for (size_t i = 0; worker && i < recorder.ignored.texts.count; i++) {
         const struct text name = recorder.ignored.texts.items[i];

@@ -1,7 +1,9 @@
-/* A rollup's first step. Workers take a file each, and then help with those that are left. */
+/* The first step of a rollup (rollup.h): parses the input files, and partitions the clicks by a
+ * hash of their id, so that duplicates meet. Each worker takes a file of its own, and when none is
+ * left, helps with those still being read. */
 #pragma once
 
 #include "ingest/clicks/workers.h"
 
-/* Files each click under its id, in its worker's `by_id`, and seals those. */
+/* Adds each click to its worker's `by_id`, which it then finishes. */
 bool read_clicks(struct rollup *rollup, struct error *err);

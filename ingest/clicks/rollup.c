@@ -7,11 +7,13 @@
 #include "storage/base/numbers.h"
 
 enum { SHARES = 5, SMALLEST_WORKER_BYTES = 32 << 20, LARGEST_SHARE_BYTES = 1 << 30 };
-enum { CLICKS_IN_A_BIN = 50000 }; /* whose tables then fit in a core's cache (bench: rollup) */
+enum {
+    CLICKS_IN_A_PARTITION = 50000
+}; /* whose tables then fit in a core's cache (bench: rollup) */
 
 enum { BYTES_FOR_AN_AD = 600 };
 
-static bool hire_workers(struct rollup *rollup, struct error *err) {
+static bool start_workers(struct rollup *rollup, struct error *err) {
     const struct rollup_options *options = &rollup->options;
     const unsigned count =
         (unsigned)min_u64(core_count(), max_u64(options->memory_bytes / SMALLEST_WORKER_BYTES, 1));
@@ -20,16 +22,16 @@ static bool hire_workers(struct rollup *rollup, struct error *err) {
     if (!rollup->workers) return false;
     rollup->worker_count = count;
     const struct spill spill = {.directory = options->temporary_directory,
-                                .sheaf_bytes = rollup->share_bytes};
+                                .block_bytes = rollup->share_bytes};
     for (unsigned i = 0; i < count; i++)
         rollup->workers[i] = (struct worker){.rollup = rollup, .by_id = spill, .by_ad = spill};
     return count == 1 || pool_start("rollup", count - 1, &rollup->pool, err);
 }
 
-/* A bin's ads must fit in memory even if each click has its own. */
-static unsigned count_ad_bins(const struct rollup *rollup) {
-    const uint64_t clicks = min_u64(CLICKS_IN_A_BIN, rollup->share_bytes / BYTES_FOR_AN_AD);
-    return (unsigned)min_u64(rollup->summary.read / clicks + 1, MOST_BINS);
+/* A partition's ads must fit in memory even if each click has its own. */
+static unsigned count_ad_partitions(const struct rollup *rollup) {
+    const uint64_t clicks = min_u64(CLICKS_IN_A_PARTITION, rollup->share_bytes / BYTES_FOR_AN_AD);
+    return (unsigned)min_u64(rollup->summary.read / clicks + 1, MOST_PARTITIONS);
 }
 
 bool rollup_open(const struct rollup_options *options, struct rollup **out, struct error *err) {
@@ -37,11 +39,11 @@ bool rollup_open(const struct rollup_options *options, struct rollup **out, stru
     if (!rollup) return false;
     rollup->options = *options;
     rollup->schema = options->rules->schema;
-    if (!hire_workers(rollup, err) ||
+    if (!start_workers(rollup, err) ||
         (options->verdicts && !verdicts_read(options->verdicts, &rollup->workers[0].by_id, err)) ||
         !read_clicks(rollup, err))
         return false;
-    rollup->ad_bins = count_ad_bins(rollup);
+    rollup->ad_partitions = count_ad_partitions(rollup);
     if (!dedup_clicks(rollup, err)) return false;
     for (unsigned i = 0; i < rollup->worker_count; i++) spill_free(&rollup->workers[i].by_id);
     return true;

@@ -1,9 +1,9 @@
-/* Turns files of raw clicks into totals, on every core and in bounded memory, in three steps:
+/* Aggregates files of raw clicks into totals, for `clickroll rollup` and `recount`. It is an
+ * external hash aggregation, on every core and in bounded memory, in three steps:
  *
- *   read    parses the clicks, and files them in bins by id (ingest/clicks/reading.h)
- *   sift    keeps one copy of each id, and files those by ad (ingest/clicks/dedup.h)
- *   write   adds up each bin's clicks by key, and finds its ads' owners (ingest/clicks/aggregate.h)
- */
+ *   read       parses the clicks, and partitions them by click id (reading.h)
+ *   dedup      keeps one copy of each id, and partitions those by ad (dedup.h)
+ *   aggregate  sums each partition by key, and finds its ads' owners (aggregate.h) */
 #pragma once
 
 #include "ingest/parse/spelling.h"
@@ -46,7 +46,7 @@ struct rollup_summary {
 
 struct rollup;
 
-/* Reads and sifts. The caller calls rollup_close even after a failure. */
+/* Runs the first two steps. The caller calls rollup_close even after a failure. */
 bool rollup_open(const struct rollup_options *options, struct rollup **out, struct error *err);
 const struct rollup_summary *rollup_summary(const struct rollup *rollup);
 

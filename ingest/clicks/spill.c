@@ -9,35 +9,35 @@
 
 enum { READ_BYTES = 64 << 10 };
 
-/* Many records in order of bin, each after its u16 size. */
-struct sheaf {
+/* Many records in order of partition, each after its u16 size. */
+struct block {
     uint64_t offset; /* in the file */
-    uint32_t starts[MOST_BINS + 1];
+    uint32_t starts[MOST_PARTITIONS + 1];
 };
 
-struct loose_header {
-    uint16_t bin, size;
+struct unsorted_header {
+    uint16_t partition, size;
 };
 
-static char *bind_sheaf(struct spill *spill, struct error *err) {
-    struct sheaf sheaf = {.offset = spill->file_bytes};
-    for (unsigned bin = 0; bin < MOST_BINS; bin++)
-        sheaf.starts[bin + 1] = sheaf.starts[bin] + spill->loose_bytes[bin];
-    if (!spill->last_sheaf)
-        spill->last_sheaf = allocate_raw(spill->sheaf_bytes + 2 * LONGEST_BINNED, 1, err);
-    if (!spill->last_sheaf || !list_push(&spill->sheaves, sheaf, err)) return NULL;
-    for (size_t at = 0; at < spill->loose.size;) {
-        struct loose_header header;
-        memcpy(&header, spill->loose.data + at, sizeof header);
+static char *sort_block(struct spill *spill, struct error *err) {
+    struct block block = {.offset = spill->file_bytes};
+    for (unsigned partition = 0; partition < MOST_PARTITIONS; partition++)
+        block.starts[partition + 1] = block.starts[partition] + spill->unsorted_bytes[partition];
+    if (!spill->last_block)
+        spill->last_block = allocate_raw(spill->block_bytes + 2 * LONGEST_SPILLED, 1, err);
+    if (!spill->last_block || !list_push(&spill->blocks, block, err)) return NULL;
+    for (size_t at = 0; at < spill->unsorted.size;) {
+        struct unsorted_header header;
+        memcpy(&header, spill->unsorted.data + at, sizeof header);
         const size_t size = sizeof header.size + header.size;
-        memcpy(spill->last_sheaf + sheaf.starts[header.bin],
-               spill->loose.data + at + sizeof header.bin, size);
-        sheaf.starts[header.bin] += (uint32_t)size;
-        at += sizeof header.bin + size;
+        memcpy(spill->last_block + block.starts[header.partition],
+               spill->unsorted.data + at + sizeof header.partition, size);
+        block.starts[header.partition] += (uint32_t)size;
+        at += sizeof header.partition + size;
     }
-    spill->loose.size = 0;
-    memset(spill->loose_bytes, 0, sizeof spill->loose_bytes);
-    return spill->last_sheaf;
+    spill->unsorted.size = 0;
+    memset(spill->unsorted_bytes, 0, sizeof spill->unsorted_bytes);
+    return spill->last_block;
 }
 
 /* It has no name, so nothing is left behind however the program ends. */
@@ -50,29 +50,30 @@ static bool open_file(struct spill *spill, struct error *err) {
     return true;
 }
 
-static bool write_sheaf(struct spill *spill, struct error *err) {
-    const char *bytes = bind_sheaf(spill, err);
+static bool write_block(struct spill *spill, struct error *err) {
+    const char *bytes = sort_block(spill, err);
     if (!bytes || (!spill->file_bytes && !open_file(spill, err))) return false;
-    const struct text sheaf = {bytes,
-                               spill->sheaves.items[spill->sheaves.count - 1].starts[MOST_BINS]};
-    const int failure = fs_system()->write(fs_system(), spill->file, spill->file_bytes, sheaf);
-    spill->file_bytes += sheaf.size;
+    const struct text block = {
+        bytes, spill->blocks.items[spill->blocks.count - 1].starts[MOST_PARTITIONS]};
+    const int failure = fs_system()->write(fs_system(), spill->file, spill->file_bytes, block);
+    spill->file_bytes += block.size;
     return !failure || error_errno(err, failure, "write a temporary file in %s", spill->directory);
 }
 
-bool spill_add(struct spill *spill, unsigned bin, struct text record, struct error *err) {
-    const struct loose_header header = {(uint16_t)bin, (uint16_t)record.size};
-    if (!spill->loose.data) buffer_reserve(&spill->loose, spill->sheaf_bytes + 2 * LONGEST_BINNED);
-    buffer_add(&spill->loose, &header, sizeof header);
-    buffer_add_text(&spill->loose, record);
-    spill->loose_bytes[bin] += (uint32_t)(sizeof header.size + record.size);
-    return buffer_check(&spill->loose, err) &&
-           (spill->loose.size < spill->sheaf_bytes || write_sheaf(spill, err));
+bool spill_add(struct spill *spill, unsigned partition, struct text record, struct error *err) {
+    const struct unsorted_header header = {(uint16_t)partition, (uint16_t)record.size};
+    if (!spill->unsorted.data)
+        buffer_reserve(&spill->unsorted, spill->block_bytes + 2 * LONGEST_SPILLED);
+    buffer_add(&spill->unsorted, &header, sizeof header);
+    buffer_add_text(&spill->unsorted, record);
+    spill->unsorted_bytes[partition] += (uint32_t)(sizeof header.size + record.size);
+    return buffer_check(&spill->unsorted, err) &&
+           (spill->unsorted.size < spill->block_bytes || write_block(spill, err));
 }
 
 bool spill_finish(struct spill *spill, struct error *err) {
-    const bool ok = bind_sheaf(spill, err);
-    buffer_free(&spill->loose);
+    const bool ok = sort_block(spill, err);
+    buffer_free(&spill->unsorted);
     return ok;
 }
 
@@ -104,22 +105,22 @@ static bool read_file(const struct spill *spill, uint64_t from, uint64_t to, rec
     return true;
 }
 
-bool spill_read(const struct spill *spill, unsigned bin, record_visit *visit, void *context,
+bool spill_read(const struct spill *spill, unsigned partition, record_visit *visit, void *context,
                 struct error *err) {
-    const struct sheaf *sheaf = spill->sheaves.items;
-    for (; sheaf < spill->sheaves.items + spill->sheaves.count - 1; sheaf++)
-        if (!read_file(spill, sheaf->offset + sheaf->starts[bin],
-                       sheaf->offset + sheaf->starts[bin + 1], visit, context, err))
+    const struct block *block = spill->blocks.items;
+    for (; block < spill->blocks.items + spill->blocks.count - 1; block++)
+        if (!read_file(spill, block->offset + block->starts[partition],
+                       block->offset + block->starts[partition + 1], visit, context, err))
             return false;
-    struct text held = text_between(spill->last_sheaf + sheaf->starts[bin],
-                                    spill->last_sheaf + sheaf->starts[bin + 1]);
+    struct text held = text_between(spill->last_block + block->starts[partition],
+                                    spill->last_block + block->starts[partition + 1]);
     return visit_records(&held, visit, context, err);
 }
 
 void spill_free(struct spill *spill) {
     if (spill->file_bytes) close(spill->file);
-    buffer_free(&spill->loose);
-    free(spill->sheaves.items);
-    free(spill->last_sheaf);
+    buffer_free(&spill->unsorted);
+    free(spill->blocks.items);
+    free(spill->last_block);
     *spill = (struct spill){0};
 }

@@ -31,7 +31,7 @@ static bool add_row(struct key_table *table, const uint32_t key[COLUMNS], bool i
     return true;
 }
 
-bool key_table_add(struct key_table *table, struct text body, struct portion portion,
+bool key_table_add(struct key_table *table, struct text body, struct hash_range range,
                    size_t most_bytes, struct error *err) {
     table->rows.keys = COLUMNS;
     table->rows.measures = table->schema->measures.count;
@@ -44,10 +44,10 @@ bool key_table_add(struct key_table *table, struct text body, struct portion por
     const char *const begin = rest.data;
     for (unsigned d = 0; d < table->schema->dimensions.count; d++) unpack_text(&rest);
     const struct text values = text_between(begin, rest.data);
-    if (portion.bits &&
-        !portion_holds(portion,
-                       checksum(values, checksum(table->owners.ads.texts.items[key[AD_COLUMN]],
-                                                 key[WINDOW_COLUMN]))))
+    if (range.bits &&
+        !hash_range_holds(range,
+                          checksum(values, checksum(table->owners.ads.texts.items[key[AD_COLUMN]],
+                                                    key[WINDOW_COLUMN]))))
         return true;
     const size_t known = table->values.texts.count;
     if (!interner_add(&table->values, values, &key[VALUES_COLUMN], err)) return false;

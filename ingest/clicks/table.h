@@ -1,4 +1,5 @@
-/* The totals of some clicks by key, in memory, and their text as JSON Lines. */
+/* The in-memory table of a rollup's aggregate step: it sums the clicks of one partition by ad, time
+ * window and dimensions, and writes the sums as JSON Lines that a server can load. */
 #pragma once
 
 #include "ingest/clicks/owners.h"
@@ -16,9 +17,9 @@ struct key_table {
     struct sorter sorter;
 };
 
-/* Counts the click if `portion` holds its key, and notes its owner in any case. Fails with
+/* Counts the click if `range` holds its key, and notes its owner in any case. Fails with
  * ERR_TOO_LARGE rather than hold much more than `most_bytes`. */
-bool key_table_add(struct key_table *table, struct text body, struct portion portion,
+bool key_table_add(struct key_table *table, struct text body, struct hash_range range,
                    size_t most_bytes, struct error *err);
 /* Writes the lines in order of ad, time and dimensions, a few at a time. */
 bool key_table_write(struct key_table *table, rollup_sink *sink, void *context, struct error *err);

@@ -26,8 +26,8 @@ static const char *read_id(struct csv *csv, struct text line, struct text *id, s
 }
 
 /* Takes the whole lines off `text`, or all of it if it `is_last`. */
-static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct spill *by_id,
-                       struct error *err) {
+static bool spill_lines(struct text *text, bool is_last, uint64_t *number, struct spill *by_id,
+                        struct error *err) {
     struct csv csv = {0};
     bool ok = true;
     for (struct text rest = *text; ok && rest.size; *text = rest) {
@@ -38,12 +38,13 @@ static bool file_lines(struct text *text, bool is_last, uint64_t *number, struct
         if (!line.size) continue;
         struct error cause;
         const char *fault = read_id(&csv, line, &id, &cause);
-        char packed[LONGEST_BINNED];
+        char packed[LONGEST_SPILLED];
         if (fault)
             ok = error_set(err, ERR_BAD_BODY, "line %" PRIu64 ": %.*s %s", *number,
                            TEXT_SHOWN(line), fault);
         else if (*number > 1 || !is_header(id))
-            ok = spill_add(by_id, bin_of_id(id), text_between(packed, pack_text(packed, id)), err);
+            ok = spill_add(by_id, partition_of_id(id), text_between(packed, pack_text(packed, id)),
+                           err);
     }
     csv_free(&csv);
     return ok;
@@ -57,7 +58,7 @@ bool verdicts_read(const char *path, struct spill *by_id, struct error *err) {
     for (enum cut cut = CUT_FULL; ok && cut != CUT_AT_END;) {
         ok = input_read(&input, &pending, READ_BYTES, &cut, err);
         struct text rest = buffer_text(&pending);
-        ok = ok && file_lines(&rest, cut == CUT_AT_END, &lines, by_id, err);
+        ok = ok && spill_lines(&rest, cut == CUT_AT_END, &lines, by_id, err);
         buffer_consume(&pending, pending.size - rest.size);
     }
     buffer_free(&pending);

@@ -1,7 +1,9 @@
-/* A fraud review's list of invalid clicks: one id on each line, under an optional header. */
+/* Reads a file of verdicts: the ids of the clicks that a fraud review found invalid, one on each
+ * line, under an optional header. */
 #pragma once
 
 #include "ingest/clicks/spill.h"
 
-/* Files each id where the clicks that have it will go. A line that isn't one id is an error. */
+/* Adds each id to the partition that its clicks will go to. A line that isn't one id is an error.
+ */
 bool verdicts_read(const char *path, struct spill *by_id, struct error *err);

@@ -50,23 +50,24 @@ static void add_summary(struct rollup_summary *all, const struct rollup_summary 
     add_remarks(&all->other_owners, &some->other_owners);
 }
 
-struct shift {
+struct step_call {
     struct rollup *rollup;
     worker_step *work;
     void *context;
 };
 
 static bool run_worker(void *context, size_t number, struct error *err) {
-    const struct shift *shift = context;
-    if (shift->work(&shift->rollup->workers[number], shift->context, err)) return true;
-    shift->rollup->has_failed = true;
+    const struct step_call *step_call = context;
+    if (step_call->work(&step_call->rollup->workers[number], step_call->context, err)) return true;
+    step_call->rollup->has_failed = true;
     return false;
 }
 
 bool workers_run(struct rollup *rollup, worker_step *work, void *context, struct error *err) {
     rollup->next_task = 0;
-    const bool ok = pool_for_each(rollup->pool, rollup->worker_count, run_worker,
-                                  &(struct shift){rollup, work, context}, err);
+    const bool ok =
+        pool_for_each(rollup->pool, rollup->worker_count, run_worker,
+                      &(struct step_call){.rollup = rollup, .work = work, .context = context}, err);
     for (unsigned i = 0; i < rollup->worker_count; i++) {
         add_summary(&rollup->summary, &rollup->workers[i].summary);
         rollup->workers[i].summary = (struct rollup_summary){0};
@@ -78,11 +79,13 @@ bool workers_take_task(struct rollup *rollup, unsigned count, unsigned *task) {
     return !rollup->has_failed && (*task = rollup->next_task++) < count;
 }
 
-bool portion_do(portion_work *work, void *context, struct portion portion, struct error *err) {
+bool hash_range_process(hash_range_work *work, void *context, struct hash_range range,
+                        struct error *err) {
     enum { MOST_HALVINGS = 16 };
-    if (work(context, portion, err)) return true;
-    if (err->code != ERR_TOO_LARGE || portion.bits == MOST_HALVINGS) return false;
-    return portion_do(work, context, (struct portion){portion.bits + 1, 2 * portion.prefix}, err) &&
-           portion_do(work, context, (struct portion){portion.bits + 1, 2 * portion.prefix + 1},
-                      err);
+    if (work(context, range, err)) return true;
+    if (err->code != ERR_TOO_LARGE || range.bits == MOST_HALVINGS) return false;
+    const struct hash_range lower = {.bits = range.bits + 1, .prefix = 2 * range.prefix};
+    const struct hash_range upper = {.bits = lower.bits, .prefix = lower.prefix + 1};
+    return hash_range_process(work, context, lower, err) &&
+           hash_range_process(work, context, upper, err);
 }

@@ -1,4 +1,5 @@
-/* The workers of a rollup, and what its steps share. */
+/* The state that the steps of a rollup (rollup.h) share, and the means to run a step on all of its
+ * worker threads. Private to ingest/clicks/. */
 #pragma once
 
 #include "ingest/clicks/rollup.h"
@@ -18,7 +19,7 @@ struct rollup {
     const struct schema *schema;
     struct rollup_summary summary;
     size_t share_bytes; /* for each of the five things that a worker holds at most */
-    unsigned ad_bins;
+    unsigned ad_partitions;
 
     struct pool *pool;
     struct worker *workers;
@@ -31,22 +32,25 @@ typedef bool worker_step(struct worker *worker, void *context, struct error *err
 
 /* Calls `work` once for each worker, side by side, and adds their summaries to the rollup's. */
 bool workers_run(struct rollup *rollup, worker_step *work, void *context, struct error *err);
-/* Hands out the numbers below `count`, each once in a crew_run, until some work fails. */
+/* Hands out the numbers below `count`, each once in a call of workers_run, until some work fails.
+ */
 bool workers_take_task(struct rollup *rollup, unsigned count, unsigned *task);
 
-/* A bin whose table would outgrow its share of memory is done in halves, by a hash of its keys. */
-struct portion {
+/* The keys whose hash starts with these bits. A partition whose table would outgrow its share of
+ * memory is processed one half of the range at a time. */
+struct hash_range {
     unsigned bits;
     uint64_t prefix;
 };
 
-static inline bool portion_holds(struct portion portion, uint64_t hash) {
-    return !portion.bits || hash >> (64 - portion.bits) == portion.prefix;
+static inline bool hash_range_holds(struct hash_range range, uint64_t hash) {
+    return !range.bits || hash >> (64 - range.bits) == range.prefix;
 }
 
 /* Fails with ERR_TOO_LARGE, having had no effect, to ask for the halves. */
-typedef bool portion_work(void *context, struct portion portion, struct error *err);
-bool portion_do(portion_work *work, void *context, struct portion portion, struct error *err);
+typedef bool hash_range_work(void *context, struct hash_range range, struct error *err);
+bool hash_range_process(hash_range_work *work, void *context, struct hash_range range,
+                        struct error *err);
 
 /* Counts `count` more, and keeps the words if `order` is new, and among the lowest. */
 void remarks_add(struct remarks *remarks, uint64_t count, uint64_t order, const char *format, ...)

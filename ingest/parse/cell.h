@@ -1,6 +1,8 @@
-/* One value as a parser finds it, and what it is as an id, a dimension's value or a count.
+/* A cell is one value of a row as the JSON or CSV parser found it, before its field gives it a
+ * type. These functions convert it to an id, a dimension's value, a boolean or a count.
  *
- * Each function returns NULL, or what is wrong in words that go on from the value. */
+ * Each returns NULL on success. Otherwise it returns the rest of a sentence that starts with the
+ * value, for the message that rejects the row. */
 #pragma once
 
 #include "ingest/parse/number.h"

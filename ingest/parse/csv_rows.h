@@ -1,4 +1,6 @@
-/* Rows in CSV, under the first row that names `ad` and `start`. */
+/* Reads a CSV body into records (record.h). The header is the first row that names the ad and the
+ * time. What spreadsheets put around the data (titles, a row of totals, a footer) is skipped;
+ * docs/files.md has the rules. */
 #pragma once
 
 #include "ingest/parse/record.h"

@@ -1,5 +1,5 @@
-/* Reads a JSON object into a record: its members, those of the objects in it that hold fields, and
- * those of a Kafka Connect envelope. */
+/* Reads one JSON object into a record (record.h). It also looks for fields in nested objects, such
+ * as `window.start`, and unwraps Kafka Connect's {"schema", "payload"} envelope. */
 #pragma once
 
 #include "ingest/parse/json.h"

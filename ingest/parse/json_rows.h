@@ -1,4 +1,5 @@
-/* Rows in JSON: an object on each line, or an array of them. */
+/* Reads JSON Lines, or a JSON array of objects, and passes each object to the recorder (record.h)
+ * as one row. */
 #pragma once
 
 #include "ingest/parse/json_object.h"

@@ -1,4 +1,5 @@
-/* Reads a large body of JSON Lines on several cores (bench: ingest). */
+/* Parses a large body of JSON Lines on several cores: cuts it between rows into slices of about 1
+ * MiB, reads each into a batch of its own, and joins the batches in order (bench: ingest). */
 #pragma once
 
 #include "ingest/parse/record.h"

@@ -1,6 +1,8 @@
-/* Counts and ids, as programs and spreadsheets write them. Nothing passes through a double.
+/* Parses counts and ids as programs and spreadsheets write them. Nothing passes through a double,
+ * so no digit is lost.
  *
- * Each function returns NULL, or what is wrong in words that go on from the value. */
+ * Each function returns NULL on success. Otherwise it returns the rest of a sentence that starts
+ * with the value, for the message that rejects the row. */
 #pragma once
 
 #include "storage/base/text/text.h"

@@ -1,4 +1,8 @@
-/* One row as a parser finds it. The JSON and CSV parsers share everything from here on. */
+/* The interface between the parsers and what consumes their rows.
+ *
+ * A record is one row, split into fields but not yet validated; it is the same for JSON and CSV. A
+ * parser passes each record to a recorder, whose handler validates it as a total (ingest/totals/)
+ * or as a raw click (ingest/clicks/). */
 #pragma once
 
 #include "ingest/parse/cell.h"

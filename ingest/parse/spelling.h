@@ -1,4 +1,6 @@
-/* Which field a name in a row stands for. */
+/* Maps the column names of the input to fields: `Ad ID` and `ad_id` both mean the ad. It knows the
+ * built-in aliases, the schema's columns and the names that the config adds; docs/files.md lists
+ * them. */
 #pragma once
 
 #include "storage/base/time/instant.h"

@@ -1,4 +1,6 @@
-/* Cuts a file of any size, as it arrives, into parts that can each be sent as a body. */
+/* Cuts a file of any size, as it arrives, into parts that end on a row boundary and can each be
+ * parsed alone: a part of a CSV file repeats the header, and a part of a JSON array gets its own
+ * brackets. It also maps a part's line numbers back to the file's. */
 #pragma once
 
 #include "ingest/parse/body_rows.h"

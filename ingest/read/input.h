@@ -1,4 +1,5 @@
-/* A file or standard input, read as it comes, as UTF-8. */
+/* Streams a file or standard input as UTF-8 text, whether it is stored plain, gzipped or as UTF-16.
+ * A read returns early from a slow pipe, so that its rows needn't wait for a full buffer. */
 #pragma once
 
 #include "ingest/read/decoder.h"

@@ -1,4 +1,6 @@
-/* The rules that make a record a total, a watermark or a reject. */
+/* Validates a parsed record as a total: the counts so far for one ad, time window and set of
+ * dimension values. A valid one is added to the batch, and an invalid one is listed there with the
+ * reason. A record with only a `watermark` field says how far the producer has counted. */
 #pragma once
 
 #include "ingest/parse/record.h"

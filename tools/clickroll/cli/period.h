@@ -1,4 +1,5 @@
-/* A stretch of time, named on the command line by a month, a day, an hour, or its two ends. */
+/* The flags that name a time range (--month, --day, --hour, or --from and --to), and their
+ * parser. */
 #pragma once
 
 #include "storage/base/time/calendar.h"

@@ -1,4 +1,4 @@
-/* Finds the word that was most likely meant. */
+/* "Did you mean ...?" for a mistyped command, flag or config key: picks the closest known word. */
 #pragma once
 
 #include "storage/base/text/text.h"

@@ -1,4 +1,5 @@
-/* What `rollup` and `recount` share: the flags that say how to read clicks, and the report. */
+/* The part that the `rollup` and `recount` commands share: their flags for reading raw clicks,
+ * finding the input files, running the rollup (ingest/clicks/rollup.h), and its summary. */
 #pragma once
 
 #include "ingest/clicks/rollup.h"

@@ -1,4 +1,5 @@
-/* Calls a server, over one kept-alive connection. */
+/* The HTTP client of the commands that call a server. On one kept-alive connection, it adds the
+ * access token, retries a 503, and turns an error reply into a `struct error`. */
 #pragma once
 
 #include "http/auth/json_text.h"

@@ -1,4 +1,5 @@
-/* Reads a run's diff page by page, so that memory doesn't grow with the number of accounts. */
+/* Fetches a run's diff: its sums for each account, beside those of the stream or of another run. It
+ * reads page by page, so that memory doesn't grow with the number of accounts. */
 #pragma once
 
 #include "tools/clickroll/client/client.h"

@@ -1,4 +1,6 @@
-/* One node's part in a recount: its copy of the run. Each error names the node. */
+/* The calls that `clickroll recount` makes to one server. A recount uploads the same run (a set of
+ * totals that is committed as a whole) to each server: it stages the run, adds the rows, checks the
+ * diff, and commits. Each error names the server. */
 #pragma once
 
 #include "storage/base/time/calendar.h"

@@ -1,5 +1,6 @@
-/* Sends requests on a fixed schedule, whether or not the earlier ones have been answered. Latency
- * counts from when a request was due, so a server that falls behind can't hide it. */
+/* The open-loop load generator of `clickroll bench`. It sends requests on a fixed schedule, whether
+ * or not the earlier ones have been answered. Latency counts from when a request was due, so a
+ * server that falls behind can't hide it. */
 #pragma once
 
 #include "tools/clickroll/client/client.h"

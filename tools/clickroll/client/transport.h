@@ -1,5 +1,5 @@
-/* How requests reach a server, through libcurl: the proxy, the certificates, and when to stop
- * waiting. */
+/* The libcurl connection under client.h: proxy settings, TLS certificates, and the timeout for a
+ * server that has gone silent. */
 #pragma once
 
 #include "storage/base/error.h"

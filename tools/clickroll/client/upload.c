@@ -88,8 +88,9 @@ static bool halve_parts(struct upload *upload, struct upload_slot *refused,
            splitter_put_back(&upload->splitter, &refused->part, err);
 }
 
-/* Sees the part ahead through, and then lets `next`, which has set out, take its place. */
-static bool move_up(struct upload *upload, struct upload_slot *next, struct error *err) {
+/* Waits for the reply to the part ahead. If that was stored, lets the request for `next` complete;
+ * otherwise cancels it. `next` may be NULL. */
+static bool advance(struct upload *upload, struct upload_slot *next, struct error *err) {
     struct upload_slot *ahead = upload->ahead;
     bool ok = !ahead || upload_slot_wait(ahead, err);
     const bool too_large = ok && ahead && ahead->client.status == 413;
@@ -123,9 +124,9 @@ static bool send_parts(struct upload *upload, struct input *input, struct error 
             !splitter_take(splitter, upload->part_bytes, cut, &next->part, err))
             return false;
         if (next->part.bytes.size) {
-            if (!upload_slot_send(next, err) || !move_up(upload, next, err)) return false;
+            if (!upload_slot_send(next, err) || !advance(upload, next, err)) return false;
         } else if (upload->ahead) {
-            if (!move_up(upload, NULL, err)) return false;
+            if (!advance(upload, NULL, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
             if (!reject_long_row(upload, err)) return false;
         } else if (cut == CUT_AT_END) {
@@ -139,7 +140,7 @@ static bool send_file(struct upload *upload, struct input *input, struct error *
     while (!send_parts(upload, input, err)) {
         const size_t part_bytes = upload->part_bytes;
         struct error earlier;
-        if (!move_up(upload, NULL, &earlier))
+        if (!advance(upload, NULL, &earlier))
             *err = earlier;
         else if (upload->part_bytes != part_bytes)
             continue;

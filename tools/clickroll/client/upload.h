@@ -1,4 +1,6 @@
-/* Sends files of any size to a route that takes totals, in bounded parts. */
+/* Uploads files of totals, for `clickroll load` and `runs add`. A file of any size goes in order,
+ * as requests of up to 16 MiB; a part that the server refuses as too large is split and sent
+ * again. */
 #pragma once
 
 #include "tools/clickroll/cli/command.h"

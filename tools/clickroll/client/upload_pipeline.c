@@ -1,16 +1,16 @@
 #include "tools/clickroll/client/upload_pipeline.h"
 
-static bool wait_for_word(void *context) {
+static bool wait_for_decision(void *context) {
     struct upload_slot *slot = context;
-    while (!slot->has_word) slot->has_word = sem_wait(&slot->word) == 0;
-    return !slot->recalled;
+    while (!slot->is_decided) slot->is_decided = sem_wait(&slot->decision) == 0;
+    return !slot->is_cancelled;
 }
 
 bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
                       struct error *err) {
     slot->route = route;
     if (!client_open(&slot->client, server, err)) return false;
-    slot->client.may_finish = wait_for_word;
+    slot->client.may_finish = wait_for_decision;
     slot->client.context = slot;
     return true;
 }
@@ -22,35 +22,35 @@ void upload_slot_close(struct upload_slot *slot) {
 
 /* The server may have closed the connection while the part ahead took long, so a failure gets one
  * more try, unless it was that the server hangs. */
-static void *travel(void *context) {
+static void *send_part(void *context) {
     struct upload_slot *slot = context;
     const struct part *part = &slot->part;
     const struct text body[] = {part->opening, part->rows, part->closing};
     for (int tries = 0; tries < 2; tries++) {
-        slot->arrived =
+        slot->has_reply =
             client_call(&slot->client, "POST", slot->route, body, COUNT_OF(body), &slot->err);
-        if (!wait_for_word(slot) || slot->arrived || slot->client.transport.gave_up) break;
+        if (!wait_for_decision(slot) || slot->has_reply || slot->client.transport.gave_up) break;
     }
     return NULL;
 }
 
 bool upload_slot_send(struct upload_slot *slot, struct error *err) {
-    slot->has_word = slot->recalled = false;
-    sem_init(&slot->word, 0, 0);
-    const int failure = pthread_create(&slot->thread, NULL, travel, slot);
+    slot->is_decided = slot->is_cancelled = false;
+    sem_init(&slot->decision, 0, 0);
+    const int failure = pthread_create(&slot->thread, NULL, send_part, slot);
     return !failure || error_errno(err, failure, "start a thread");
 }
 
 void upload_slot_cancel(struct upload_slot *slot) {
-    slot->recalled = true;
-    sem_post(&slot->word);
+    slot->is_cancelled = true;
+    sem_post(&slot->decision);
     pthread_join(slot->thread, NULL);
 }
 
-void upload_slot_deliver(struct upload_slot *slot) { sem_post(&slot->word); }
+void upload_slot_deliver(struct upload_slot *slot) { sem_post(&slot->decision); }
 
 bool upload_slot_wait(struct upload_slot *slot, struct error *err) {
     pthread_join(slot->thread, NULL);
-    if (!slot->arrived) *err = slot->err;
-    return slot->arrived;
+    if (!slot->has_reply) *err = slot->err;
+    return slot->has_reply;
 }

@@ -1,8 +1,8 @@
-/* Takes parts of a file to the server, on a thread and a connection of its own.
+/* Overlaps sending one part of a file with the server's work on the part before it (bench: ingest).
  *
- * Parts must be stored in order, since an ad's first row fixes its owner. So a courier sends all
- * but the last byte while the part ahead is being stored, and then waits for the word (bench:
- * ingest). */
+ * Parts must be stored in order, since an ad's first row fixes its account and campaign. So each
+ * slot, on a thread and a connection of its own, sends all of its request but the last byte, and
+ * holds that back until the caller knows that the previous part is stored. */
 #pragma once
 
 #include "ingest/parse/splitter.h"
@@ -12,17 +12,17 @@
 #include <semaphore.h>
 
 struct upload_slot {
-    struct part part;     /* the caller's to change, while the courier is in */
+    struct part part;     /* the caller's to change, while no request is under way */
     struct client client; /* holds the reply after upload_slot_wait */
 
     const char *route;
     pthread_t thread;
-    sem_t word;
-    bool has_word, recalled, arrived;
+    sem_t decision; /* posted by upload_slot_deliver or upload_slot_cancel */
+    bool is_decided, is_cancelled, has_reply;
     struct error err;
 };
 
-/* `courier` must be zeroed, and not move. The caller calls upload_slot_close even after a failure.
+/* `slot` must be zeroed, and not move. The caller calls upload_slot_close even after a failure.
  */
 bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
                       struct error *err);

@@ -1,4 +1,5 @@
-/* The server's config file. */
+/* Loads and validates the server's JSON config file, whose keys are in docs/server.md. Commands
+ * that parse rows themselves, such as `rollup`, read it too. */
 #pragma once
 
 #include "http/auth/access.h"

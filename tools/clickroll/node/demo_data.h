@@ -1,5 +1,5 @@
-/* Made-up totals: a few busy ads among many, rising and falling with the time of day. Some rows
- * come minutes late, and a recount follows some hours behind. */
+/* Generates the data of `clickroll demo`: a few busy ads among many, rising and falling with the
+ * time of day. Some rows come minutes late, and final figures follow some hours behind. */
 #pragma once
 
 #include "storage/store.h"

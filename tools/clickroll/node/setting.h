@@ -1,4 +1,5 @@
-/* The keys of the config, and what reads each. */
+/* Table-driven parsing of the config: each key of a JSON object has a function that reads its
+ * value. An unknown key is an error, with a suggestion. Private to config.c and setting_rows.c. */
 #pragma once
 
 #include "http/auth/json_text.h"

@@ -1,3 +1,4 @@
+/* Draws a time series as one line of block characters, for `clickroll query` on a terminal. */
 #pragma once
 
 #include <jansson.h>

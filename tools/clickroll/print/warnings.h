@@ -1,4 +1,4 @@
-/* Shows the warnings of replies on standard error. */
+/* Prints the `warnings` list of a server's reply on standard error, each message only once. */
 #pragma once
 
 #include "storage/base/text/text.h"

@@ -1,5 +1,6 @@
-/* What a recount prints of one node's diff. Its drift is in valid plus invalid clicks, which
- * verdicts don't move. */
+/* Prints how far a recount differs from one server's live figures, overall and for the worst
+ * accounts. That relative difference is the drift. It is measured in valid plus invalid clicks, so
+ * marking a click invalid doesn't change it. */
 #pragma once
 
 #include "tools/clickroll/client/diff_pages.h"
