@@ -7,9 +7,8 @@
 #include "storage/base/numbers.h"
 
 enum { SHARES = 5, SMALLEST_WORKER_BYTES = 32 << 20, LARGEST_SHARE_BYTES = 1 << 30 };
-enum {
-    CLICKS_IN_A_PARTITION = 50000
-}; /* whose tables then fit in a core's cache (bench: rollup) */
+/* A partition's tables then fit in a core's cache (bench: rollup). */
+enum { CLICKS_IN_A_PARTITION = 50000 };
 
 enum { BYTES_FOR_AN_AD = 600 };
 
