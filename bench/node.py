@@ -20,12 +20,17 @@ def gen_command(ads: int, minutes: int) -> list[str]:
 
 class Node:
     def __init__(
-        self, data: Path, isa: str = "", one_core: bool = False, flags: Sequence[str] = ()
+        self,
+        data: Path,
+        isa: str = "",
+        one_core: bool = False,
+        flags: Sequence[str] = (),
+        program: Path = BUILD / "clickroll",
     ) -> None:
         self.data = data
         began = time.perf_counter()
         pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if one_core else []
-        serve = [str(BUILD / "clickroll"), "serve", "--data", str(data), "--listen", "127.0.0.1:0"]
+        serve = [str(program), "serve", "--data", str(data), "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
             [*pinned, *serve, *flags],
             stderr=subprocess.PIPE,
@@ -40,6 +45,8 @@ class Node:
         self.start_seconds = time.perf_counter() - began
         self.url, self.port = found[0], int(found[1])
         self.peak_anonymous_bytes = 0
+        # A server whose log fills the pipe would stop.
+        threading.Thread(target=self.process.stderr.read, daemon=True).start()
         threading.Thread(target=self._watch_memory, daemon=True).start()
 
     def _watch_memory(self) -> None:
