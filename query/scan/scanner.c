@@ -64,7 +64,7 @@ static void leave_segment(struct scanner *scanner) {
         if (!scanner->scan->numberings[d].by_read) free(scanner->value_numbers[d]);
     memset(scanner->value_numbers, 0, sizeof scanner->value_numbers);
     row_filter_free(&scanner->filter);
-    segment_close(scanner->read->segment);
+    segment_close(scanner->opened);
     scanner->read = NULL;
 }
 

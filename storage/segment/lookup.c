@@ -201,7 +201,7 @@ bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct erro
     const bool ok = marks && mark_candidates(segment, opened, wanted, lookups, marks, err) &&
                     look_up_marked(opened, wanted, marks, err);
     free(marks);
-    segment_close(segment);
+    segment_close(opened);
     return ok;
 }
 
@@ -212,7 +212,7 @@ bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, stru
     lookup.page.number = NOT_READ;
     const bool ok = find_ad(&lookup, key, &range, err);
     *found = range.begin < range.end;
-    segment_close(segment);
+    segment_close(lookup.opened);
     return ok;
 }
 
@@ -228,6 +228,6 @@ bool lookup_each_ad(struct segment *segment,
         for (unsigned i = 0; ok && i < page.count; i++)
             ok = visit(context, page_key(&page, i), err);
     }
-    segment_close(segment);
+    segment_close(opened);
     return ok;
 }

@@ -21,7 +21,7 @@ bool reader_open(struct reader *reader, struct segment *segment, struct error *e
 }
 
 void reader_close(struct reader *reader) {
-    if (reader->segment) segment_close(reader->segment);
+    if (reader->segment) segment_close(reader->opened);
 }
 
 static bool fill_ad_keys(struct reader *reader, uint32_t first_row, struct rows *out,

@@ -1,15 +1,19 @@
 #include "storage/segment/segment.h"
 
+#include "storage/segment/cache.h"
+
 #include <inttypes.h>
-#include <pthread.h>
 
 /* Mappings hold no descriptor, but Linux allows a process about 65,000 of them. */
 enum { MOST_OPEN_SEGMENTS = 16384, MOST_CACHED_HEAP_BYTES = 128 << 20 };
 
+/* A segment's bytes, and what has been decoded from them. */
 struct mapping {
     struct open_segment opened;
+    struct cache_entry entry;
+    struct handle *handle; /* only while it is open: an evicted mapping may outlive its handle */
+    struct fs *fs;         /* NULL if the bytes are on the heap */
     struct text bytes;
-    size_t counted_bytes; /* of view.heap_bytes, in the cache's total */
     char name[];
 };
 
@@ -18,11 +22,8 @@ struct handle {
     struct segment_files *files;
     atomic_uint references;
     atomic_bool disposable;
-    /* For a file, the rest is under the cache's lock. It is in the idle list while it is open and
-     * has no reader. */
-    struct mapping *mapping;
-    unsigned readers;
-    struct handle *older, *newer;
+    struct mapping *in_memory; /* NULL for a file */
+    struct cache_slot cached;  /* the mapping of a file */
 };
 
 struct segment_files {
@@ -30,12 +31,32 @@ struct segment_files {
     const struct schema *schema;
     struct path directory;
     _Atomic uint64_t last_number;
-    pthread_mutex_t lock;
-    struct handle idle; /* the head of a ring: its `newer` is the oldest */
-    size_t idle_count, idle_heap_bytes;
+    struct cache cache;
 };
 
 static struct handle *handle_of(const struct segment *segment) { return (struct handle *)segment; }
+
+static struct mapping *mapping_of(struct open_segment *opened) { return (struct mapping *)opened; }
+
+static struct mapping *mapping_at(struct cache_entry *entry) {
+    return (struct mapping *)((char *)entry - offsetof(struct mapping, entry));
+}
+
+static void free_bytes(struct fs *fs, struct text bytes) {
+    if (fs)
+        fs->unmap(fs, bytes);
+    else
+        free((char *)bytes.data);
+}
+
+static void free_mapping(struct mapping *mapping) {
+    if (!mapping) return;
+    open_segment_free(&mapping->opened);
+    free_bytes(mapping->fs, mapping->bytes);
+    free(mapping);
+}
+
+static void free_cached(struct cache_entry *entry) { free_mapping(mapping_at(entry)); }
 
 struct path segment_files_path(const struct segment_files *files, uint64_t number) {
     return path_format("%s/%08" PRIu64 ".seg", files->directory.text, number);
@@ -50,8 +71,9 @@ bool segment_files_open(struct fs *fs, const char *data_directory, const struct 
     files->fs = fs;
     files->schema = schema;
     files->directory = directory;
-    files->idle.older = files->idle.newer = &files->idle;
-    pthread_mutex_init(&files->lock, NULL);
+    cache_init(&files->cache, &(struct cache_options){.most_bytes = MOST_CACHED_HEAP_BYTES,
+                                                      .most_entries = MOST_OPEN_SEGMENTS,
+                                                      .free_entry = free_cached});
     *out = files;
     return true;
 }
@@ -98,34 +120,23 @@ void segment_info_decode(struct segment_info *info, struct cursor *in) {
     info->file_checksum = cursor_u64(in);
 }
 
-static void free_bytes(const struct handle *handle, struct text bytes) {
-    if (handle->segment.info.number)
-        handle->files->fs->unmap(handle->files->fs, bytes);
-    else
-        free((char *)bytes.data);
-}
-
-static void free_mapping(const struct handle *handle, struct mapping *mapping) {
-    if (!mapping) return;
-    open_segment_free(&mapping->opened);
-    free_bytes(handle, mapping->bytes);
-    free(mapping);
-}
-
 /* Takes over `bytes`, even on failure. */
-static struct mapping *open_bytes(const struct handle *handle, const char *name, struct text bytes,
+static struct mapping *open_bytes(struct handle *handle, const char *name, struct text bytes,
                                   struct error *err) {
+    struct fs *fs = handle->segment.info.number ? handle->files->fs : NULL;
     struct mapping *mapping = allocate(1, sizeof *mapping + strlen(name) + 1, err);
     if (!mapping) {
-        free_bytes(handle, bytes);
+        free_bytes(fs, bytes);
         return NULL;
     }
+    mapping->handle = handle;
+    mapping->fs = fs;
     mapping->bytes = bytes;
     memcpy(mapping->name, name, strlen(name) + 1);
     if (open_segment_init(&mapping->opened, mapping->name, bytes,
                           handle->segment.info.file_checksum, handle->files->schema, err))
         return mapping;
-    free_mapping(handle, mapping);
+    free_mapping(mapping);
     return NULL;
 }
 
@@ -150,9 +161,9 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
     }
     struct handle *handle = handle_of(segment);
     segment->info.number = 0;
-    handle->mapping = open_bytes(handle, "a segment in memory", buffer_text(bytes), err);
+    handle->in_memory = open_bytes(handle, "a segment in memory", buffer_text(bytes), err);
     *bytes = (struct buffer){0};
-    if (!handle->mapping) {
+    if (!handle->in_memory) {
         segment_release(segment);
         return false;
     }
@@ -181,7 +192,7 @@ bool segment_verify(struct segment *segment, struct error *err) {
     struct open_segment *opened;
     if (!segment_open(segment, &opened, err)) return false;
     const bool ok = checked_file_verify(&opened->file, err);
-    segment_close(segment);
+    segment_close(opened);
     return ok;
 }
 
@@ -192,13 +203,13 @@ bool segment_copy(struct segment *segment, const char *directory, struct error *
     if (!segment_open(segment, &opened, err)) return false;
     const bool ok =
         checked_file_verify(&opened->file, err) &&
-        fs_write_file(handle_of(segment)->files->fs, to.text, segment_bytes(segment), err);
-    segment_close(segment);
+        fs_write_file(handle_of(segment)->files->fs, to.text, mapping_of(opened)->bytes, err);
+    segment_close(opened);
     return ok;
 }
 
 struct text segment_bytes(const struct segment *segment) {
-    return handle_of(segment)->mapping->bytes;
+    return handle_of(segment)->in_memory->bytes;
 }
 
 struct segment *segment_hold(struct segment *segment) {
@@ -206,35 +217,16 @@ struct segment *segment_hold(struct segment *segment) {
     return segment;
 }
 
-static void leave_idle_list(struct handle *handle) {
-    handle->older->newer = handle->newer;
-    handle->newer->older = handle->older;
-    handle->files->idle_count--;
-    handle->files->idle_heap_bytes -= handle->mapping->counted_bytes;
-}
-
-static void join_idle_list(struct handle *handle) {
-    struct segment_files *files = handle->files;
-    handle->older = files->idle.older;
-    handle->newer = &files->idle;
-    handle->older->newer = handle->newer->older = handle;
-    handle->mapping->counted_bytes = handle->mapping->opened.heap_bytes;
-    files->idle_count++;
-    files->idle_heap_bytes += handle->mapping->counted_bytes;
-}
-
 void segment_release(struct segment *segment) {
     struct handle *handle = handle_of(segment);
     if (!segment || --handle->references > 0) return;
     struct segment_files *files = handle->files;
     if (segment->info.number) {
-        pthread_mutex_lock(&files->lock);
-        if (handle->mapping) leave_idle_list(handle);
-        pthread_mutex_unlock(&files->lock);
+        cache_clear(&files->cache, &handle->cached);
         if (handle->disposable)
             files->fs->remove(files->fs, segment_files_path(files, segment->info.number).text);
     }
-    free_mapping(handle, handle->mapping);
+    free_mapping(handle->in_memory);
     free(handle);
 }
 
@@ -242,7 +234,7 @@ void segment_set_disposable(struct segment *segment, bool disposable) {
     handle_of(segment)->disposable = disposable;
 }
 
-static struct mapping *open_file(const struct handle *handle, struct error *err) {
+static struct mapping *open_file(struct handle *handle, struct error *err) {
     struct path path = segment_files_path(handle->files, handle->segment.info.number);
     struct text bytes;
     if (fs_map(handle->files->fs, path.text, &bytes, err))
@@ -251,61 +243,33 @@ static struct mapping *open_file(const struct handle *handle, struct error *err)
     return NULL;
 }
 
-/* Becomes a reader of what is open already or, failing that, of `*offered`, which it then takes. */
-static struct mapping *join_readers(struct handle *handle, struct mapping **offered) {
-    pthread_mutex_lock(&handle->files->lock);
-    if (!handle->mapping) {
-        handle->mapping = *offered;
-        *offered = NULL;
-    } else if (!handle->readers) {
-        leave_idle_list(handle);
-    }
-    struct mapping *mapping = handle->mapping;
-    handle->readers += mapping != NULL;
-    pthread_mutex_unlock(&handle->files->lock);
-    return mapping;
+/* The file's mapping, pinned in the cache. */
+static struct mapping *pin_file(struct handle *handle, struct error *err) {
+    struct cache *cache = &handle->files->cache;
+    struct cache_entry *entry = cache_pin(cache, &handle->cached);
+    if (entry) return mapping_at(entry);
+    struct mapping *ours = open_file(handle, err);
+    return ours ? mapping_at(cache_insert(cache, &handle->cached, &ours->entry)) : NULL;
 }
 
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err) {
     struct handle *handle = handle_of(segment);
-    struct mapping *ours = NULL;
-    struct mapping *mapping = segment->info.number ? join_readers(handle, &ours) : handle->mapping;
-    if (!mapping) {
-        ours = open_file(handle, err); /* with no lock held, since it may wait for the disk */
-        if (!ours) return false;
-        mapping = join_readers(handle, &ours);
-        free_mapping(handle, ours);
-    }
+    struct mapping *mapping = handle->in_memory ? handle->in_memory : pin_file(handle, err);
+    if (!mapping) return false;
     *opened = &mapping->opened;
     return true;
 }
 
-static bool is_overfull(const struct segment_files *files) {
-    return files->idle_count > MOST_OPEN_SEGMENTS ||
-           files->idle_heap_bytes > MOST_CACHED_HEAP_BYTES;
-}
-
-void segment_close(struct segment *segment) {
-    struct handle *handle = handle_of(segment);
-    struct segment_files *files = handle->files;
-    if (!segment->info.number) return;
-    pthread_mutex_lock(&files->lock);
-    if (--handle->readers == 0) join_idle_list(handle);
-    for (struct handle *oldest = files->idle.newer; oldest->mapping && is_overfull(files);
-         oldest = files->idle.newer) {
-        leave_idle_list(oldest);
-        free_mapping(oldest, oldest->mapping);
-        oldest->mapping = NULL;
-    }
-    pthread_mutex_unlock(&files->lock);
+void segment_close(struct open_segment *opened) {
+    struct mapping *mapping = mapping_of(opened);
+    if (mapping->fs)
+        cache_unpin(&mapping->handle->files->cache, &mapping->entry,
+                    sizeof *mapping + opened->heap_bytes);
 }
 
 bool segment_is_warm(struct segment *segment) {
     struct handle *handle = handle_of(segment);
-    pthread_mutex_lock(&handle->files->lock);
-    bool warm = handle->mapping != NULL;
-    pthread_mutex_unlock(&handle->files->lock);
-    return warm;
+    return handle->in_memory || cache_has(&handle->files->cache, &handle->cached);
 }
 
 bool segment_list_add(struct segment_list *list, struct segment *segment, struct error *err) {

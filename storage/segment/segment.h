@@ -75,7 +75,7 @@ void segment_set_disposable(struct segment *segment, bool disposable);
 
 /* The view is borrowed until the matching segment_close. */
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err);
-void segment_close(struct segment *segment);
+void segment_close(struct open_segment *opened);
 /* Whether segment_open would find it in the cache. */
 bool segment_is_warm(struct segment *segment);
 

@@ -25,6 +25,7 @@ bool dictionary_open(struct dictionary *dictionary, struct cursor *summary, stru
     dictionary->offsets = cursor_take(summary, sizeof(uint32_t) * offsets);
     if (summary->failed) return true;
     dictionary->decoded = allocate(dictionary->pages, sizeof *dictionary->decoded, err);
+    *dictionary->heap_bytes += dictionary->pages * sizeof *dictionary->decoded;
     return dictionary->decoded != NULL;
 }
 
