@@ -77,7 +77,7 @@ bool numbering_fill(struct numbering *numbering, const struct plan *plan, struct
         struct open_segment *opened;
         if (!segment_open(segment, &opened, err)) return false;
         ok = number_all(numbering, opened, &numbering->by_read[numbering->read_count++], err);
-        segment_close(opened);
+        ok = segment_close(opened, ok, err);
     }
     return ok;
 }

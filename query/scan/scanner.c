@@ -64,7 +64,7 @@ static void leave_segment(struct scanner *scanner) {
         if (!scanner->scan->numberings[d].by_read) free(scanner->value_numbers[d]);
     memset(scanner->value_numbers, 0, sizeof scanner->value_numbers);
     row_filter_free(&scanner->filter);
-    segment_close(scanner->opened);
+    segment_unpin(scanner->opened);
     scanner->read = NULL;
 }
 
@@ -326,7 +326,7 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     return true;
 }
 
-bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err) {
+static bool scan_task(struct scanner *scanner, const struct task *task, struct error *err) {
     if (task->read != scanner->read && !enter_segment(scanner, task->read, err)) return false;
     const struct table *table =
         task->in_rollup ? &scanner->opened->rollup : &scanner->opened->table;
@@ -336,4 +336,9 @@ bool scanner_run(struct scanner *scanner, const struct task *task, struct error 
          page++)
         if (!scan_page(scanner, page, err)) return false;
     return true;
+}
+
+bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err) {
+    const bool ok = scan_task(scanner, task, err);
+    return scanner->read ? segment_confirm(scanner->opened, ok, err) : ok;
 }

@@ -79,6 +79,5 @@ bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_fil
     struct open_segment *opened;
     if (!segment_open(read->segment, &opened, err)) return false;
     const bool ok = add_tasks_in(tasks, read, opened, ids, uses_rollups, err);
-    segment_close(opened);
-    return ok;
+    return segment_close(opened, ok, err);
 }

@@ -201,8 +201,7 @@ bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct erro
     const bool ok = marks && mark_candidates(segment, opened, wanted, lookups, marks, err) &&
                     look_up_marked(opened, wanted, marks, err);
     free(marks);
-    segment_close(opened);
-    return ok;
+    return segment_close(opened, ok, err);
 }
 
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err) {
@@ -212,8 +211,7 @@ bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, stru
     lookup.page.number = NOT_READ;
     const bool ok = find_ad(&lookup, key, &range, err);
     *found = range.begin < range.end;
-    segment_close(lookup.opened);
-    return ok;
+    return segment_close(lookup.opened, ok, err);
 }
 
 bool lookup_each_ad(struct segment *segment,
@@ -224,10 +222,9 @@ bool lookup_each_ad(struct segment *segment,
     if (!segment_open(segment, &opened, err)) return false;
     bool ok = true;
     for (uint32_t number = 0; ok && number < opened->table.pages; number++) {
-        ok = table_read_page(&opened->table, number, &page, err);
+        ok = segment_confirm(opened, table_read_page(&opened->table, number, &page, err), err);
         for (unsigned i = 0; ok && i < page.count; i++)
             ok = visit(context, page_key(&page, i), err);
     }
-    segment_close(opened);
-    return ok;
+    return segment_close(opened, ok, err);
 }

@@ -16,7 +16,8 @@ struct wanted {
 void wanted_free(struct wanted *wanted);
 
 /* Lowers each row's measures by what `segment` holds under the same key, but not below 0. Once that
- * is done for every segment of their partition, totals have become rises. */
+ * is done for every segment of their partition, totals have become rises. After a failure, the
+ * measures of the rows in the segment's slots mean nothing. */
 bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err);
 
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err);

@@ -39,9 +39,11 @@ static bool unite_dictionaries(struct merge *merge, unsigned d, struct error *er
     struct input *const end = merge->inputs + merge->input_count;
     struct text_list own = {0};
     bool ok = true;
-    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0)
-        ok = dictionary_list(&input->reader.opened->dictionaries[d], &own, err) &&
+    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0) {
+        struct open_segment *opened = input->reader.opened;
+        ok = segment_confirm(opened, dictionary_list(&opened->dictionaries[d], &own, err), err) &&
              recode_unite(&merge->values[d], &own, err);
+    }
     for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0) {
         const struct dictionary *dictionary = &input->reader.opened->dictionaries[d];
         input->codes[d] = allocate_raw(dictionary->count, sizeof *input->codes[d], err);

@@ -9,19 +9,22 @@ static bool open_and_verify(struct reader *reader, struct segment *segment, stru
     if (!segment_open(segment, &reader->opened, err)) return false;
     reader->segment = segment;
     /* These rows will get new checksums, so a check that was made long ago isn't enough. */
-    return checked_file_verify(&reader->opened->file, err) &&
-           table_read_page(&reader->opened->table, 0, &reader->page, err);
+    const bool ok = checked_file_verify(&reader->opened->file, err) &&
+                    table_read_page(&reader->opened->table, 0, &reader->page, err);
+    return segment_confirm(reader->opened, ok, err);
 }
 
 bool reader_open(struct reader *reader, struct segment *segment, struct error *err) {
     if (open_and_verify(reader, segment, err)) return true;
-    segment->is_damaged = err->code == ERR_CORRUPT;
-    if (segment->is_damaged) segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
+    if (err->code == ERR_CORRUPT) {
+        segment->is_damaged = true;
+        segment->shunned_until_ms = clock_steady_ms() + DAMAGE_SHUN_MS;
+    }
     return false;
 }
 
 void reader_close(struct reader *reader) {
-    if (reader->segment) segment_close(reader->opened);
+    if (reader->segment) segment_unpin(reader->opened);
 }
 
 static bool fill_ad_keys(struct reader *reader, uint32_t first_row, struct rows *out,
@@ -50,7 +53,7 @@ static bool decode_below(const struct column *column, uint32_t limit, uint32_t *
     return !too_large;
 }
 
-bool reader_next(struct reader *reader, struct rows *rows, struct error *err) {
+static bool decode_block(struct reader *reader, struct rows *rows, struct error *err) {
     const struct open_segment *opened = reader->opened;
     struct block block;
     if (!rows_reserve(rows, BLOCK_ROOM, err) ||
@@ -67,4 +70,8 @@ bool reader_next(struct reader *reader, struct rows *rows, struct error *err) {
         measure_column_decode(&block.measures[m], block.rows, out.measure[m]);
     rows->count += block.rows;
     return fill_ad_keys(reader, block.number * BLOCK_VALUES, &out, err);
+}
+
+bool reader_next(struct reader *reader, struct rows *rows, struct error *err) {
+    return segment_confirm(reader->opened, decode_block(reader, rows, err), err);
 }

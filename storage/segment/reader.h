@@ -19,5 +19,6 @@ static inline bool reader_done(const struct reader *reader) {
     return reader->next_block == reader->opened->table.blocks;
 }
 
-/* Appends the next block's rows, whose codes are places in the view's dictionaries. */
+/* Appends the next block's rows, whose codes are places in the dictionaries of `opened`. They
+ * are confirmed (segment.h), so the caller may use them at once. */
 bool reader_next(struct reader *reader, struct rows *rows, struct error *err);

@@ -1,5 +1,6 @@
 #include "storage/segment/segment.h"
 
+#include "storage/base/log.h"
 #include "storage/segment/cache.h"
 
 #include <inttypes.h>
@@ -120,6 +121,10 @@ void segment_info_decode(struct segment_info *info, struct cursor *in) {
     info->file_checksum = cursor_u64(in);
 }
 
+static void note_damage(struct segment *segment, const struct error *damage) {
+    if (!atomic_exchange(&segment->is_damaged, true)) log_event(LOG_ERROR, "%s", damage->message);
+}
+
 /* Takes over `bytes`, even on failure. */
 static struct mapping *open_bytes(struct handle *handle, const char *name, struct text bytes,
                                   struct error *err) {
@@ -133,9 +138,12 @@ static struct mapping *open_bytes(struct handle *handle, const char *name, struc
     mapping->fs = fs;
     mapping->bytes = bytes;
     memcpy(mapping->name, name, strlen(name) + 1);
-    if (open_segment_init(&mapping->opened, mapping->name, bytes,
-                          handle->segment.info.file_checksum, handle->files->schema, err))
-        return mapping;
+    const struct checked_file_options file = {.name = mapping->name,
+                                              .bytes = bytes,
+                                              .is_mapped = fs != NULL,
+                                              .file_checksum = handle->segment.info.file_checksum};
+    if (open_segment_init(&mapping->opened, &file, handle->files->schema, err)) return mapping;
+    if (checked_file_has_failed(&mapping->opened.file)) note_damage(&handle->segment, err);
     free_mapping(mapping);
     return NULL;
 }
@@ -191,9 +199,7 @@ struct path segment_path(const struct segment *segment) {
 bool segment_verify(struct segment *segment, struct error *err) {
     struct open_segment *opened;
     if (!segment_open(segment, &opened, err)) return false;
-    const bool ok = checked_file_verify(&opened->file, err);
-    segment_close(opened);
-    return ok;
+    return segment_close(opened, checked_file_verify(&opened->file, err), err);
 }
 
 bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
@@ -201,11 +207,14 @@ bool segment_copy(struct segment *segment, const char *directory, struct error *
                       to = path_format("%s%s", directory, strrchr(from.text, '/'));
     struct open_segment *opened;
     if (!segment_open(segment, &opened, err)) return false;
-    const bool ok =
-        checked_file_verify(&opened->file, err) &&
-        fs_write_file(handle_of(segment)->files->fs, to.text, mapping_of(opened)->bytes, err);
-    segment_close(opened);
-    return ok;
+    bool ok = checked_file_verify(&opened->file, err);
+    if (ok &&
+        !fs_write_file(handle_of(segment)->files->fs, to.text, mapping_of(opened)->bytes, err)) {
+        /* A write from an unreadable page fails with no signal. Reading it here raises one. */
+        checked_file_verify(&opened->file, err);
+        ok = false;
+    }
+    return segment_close(opened, ok, err);
 }
 
 struct text segment_bytes(const struct segment *segment) {
@@ -260,11 +269,27 @@ bool segment_open(struct segment *segment, struct open_segment **opened, struct 
     return true;
 }
 
-void segment_close(struct open_segment *opened) {
+bool segment_confirm(struct open_segment *opened, bool ok, struct error *err) {
+    if (checked_file_confirm(&opened->file, err)) return ok;
+    if (checked_file_has_failed(&opened->file)) {
+        struct mapping *mapping = mapping_of(opened);
+        cache_remove(&mapping->handle->files->cache, &mapping->entry);
+        note_damage(&mapping->handle->segment, err);
+    }
+    return false;
+}
+
+void segment_unpin(struct open_segment *opened) {
     struct mapping *mapping = mapping_of(opened);
     if (mapping->fs)
         cache_unpin(&mapping->handle->files->cache, &mapping->entry,
                     sizeof *mapping + opened->heap_bytes);
+}
+
+bool segment_close(struct open_segment *opened, bool ok, struct error *err) {
+    ok = segment_confirm(opened, ok, err);
+    segment_unpin(opened);
+    return ok;
 }
 
 bool segment_is_warm(struct segment *segment) {

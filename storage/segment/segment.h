@@ -60,7 +60,8 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
 
 /* Checks every page of its file. */
 bool segment_verify(struct segment *segment, struct error *err);
-/* Checks a file, and writes a synced copy of it in another directory of segments. */
+/* Checks a file, and writes a synced copy of it in another directory of segments. After a
+ * failure the caller must remove whatever is there. */
 bool segment_copy(struct segment *segment, const char *directory, struct error *err);
 struct path segment_path(const struct segment *segment);
 /* The bytes of a segment in memory. */
@@ -73,9 +74,24 @@ void segment_release(struct segment *segment);
  * it. */
 void segment_set_disposable(struct segment *segment, bool disposable);
 
-/* The view is borrowed until the matching segment_close. */
+/* Reading a segment:
+ *
+ *   if (!segment_open(segment, &opened, err)) return false;
+ *   const bool ok = compute_something(opened, &result, err);
+ *   return segment_close(opened, ok, err);
+ *
+ * A file that becomes unreadable while it is open reads as zeros, so `result` must be neither used
+ * nor kept unless segment_close returns true. The caller holds its reference until then. */
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err);
-void segment_close(struct open_segment *opened);
+/* Returns `ok`, the outcome of the caller's reading, unless the file has become unreadable. Then it
+ * fails with ERR_CORRUPT and sets `is_damaged`, and the next segment_open maps the file afresh. */
+bool segment_close(struct open_segment *opened, bool ok, struct error *err)
+    __attribute__((warn_unused_result));
+/* The two halves of segment_close, for a reader that keeps a segment open across several results.
+ * It confirms each result, and unpins at the end. */
+bool segment_confirm(struct open_segment *opened, bool ok, struct error *err)
+    __attribute__((warn_unused_result));
+void segment_unpin(struct open_segment *opened);
 /* Whether segment_open would find it in the cache. */
 bool segment_is_warm(struct segment *segment);
 

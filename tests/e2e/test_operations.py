@@ -180,15 +180,53 @@ def test_verify_makes_no_store_and_leaves_a_damaged_manifest_alone(server, tmp_p
     assert done.returncode == 6 and "only a backup" in done.stderr and "manifest" in done.stderr
 
 
-def test_a_file_cut_short_under_the_server_is_named(server):
-    server.send(*(row(valid=ad * 7919 % 65521, ad=ad) for ad in range(30_000)))
+@pytest.mark.parametrize("kept", [0, 5000])
+@pytest.mark.parametrize("first", ["query", "write", "compact", "backup"])
+def test_a_file_cut_short_under_the_server_is_named(new, tmp_path, first, kept):
+    server = new({"backup_dir": str(tmp_path / "backups")}).start()
+    rows = [row("10:00", 1 + ad * 7919 % 65521, ad=ad) for ad in range(30_000)]
+    minute = {"from": "2024-10-14T10:00:00Z", "to": "2024-10-14T10:01:00Z"}
+    other_day = {"from": "2024-10-15", "to": "2024-10-15"}
+    total = sum(r["valid"] for r in rows)
+    server.send(*rows)
     server.compact()
-    total = server.valid(country="US")
-    for path in (server.data / "segments").iterdir():
-        path.write_bytes(b"")
-    with pytest.raises(ConnectionError):
-        assert server.valid(country="US") == total
-    assert server.process.wait() == 1 and re.search(r"\.seg can't be read", server.log)
+    whole = {path: path.read_bytes() for path in (server.data / "segments").iterdir()}
+    server.send(row(FIRST + 86400, 5))
+    if first == "compact":
+        server.send(row("10:01", 3))
+    assert server.valid(minute, country="US") == total
+    for path in whole:
+        with open(path, "r+b") as file:
+            file.truncate(kept)
+
+    def query():
+        return server.ask("/v1/clicks", {**minute, "granularity": "total", "country": "US"})
+
+    if first == "write":
+        reply = server.post(lines(rows[-3:])).json
+        assert [reject["code"] for reject in reply["errors"]] == ["corrupt"] * 3
+    else:
+        reply = {
+            "query": query,
+            "compact": lambda: server.call("POST", "/v1/admin/compact"),
+            "backup": lambda: server.call("POST", "/v1/admin/backup", {"name": "cut"}),
+        }[first]()
+        assert reply.error == (500, "corrupt")
+        assert any(path.name in reply.message for path in whole)
+    assert re.search(r"\.seg can't be read", server.log)
+    assert server.metrics()["damaged_segments"] >= 1
+    assert not list(tmp_path.glob("backups/*"))
+    assert query().error == (500, "corrupt")
+    server.send(row(FIRST + 86400, 6))
+    assert server.valid(other_day) == 6
+
+    for path, content in whole.items():
+        path.write_bytes(content)
+    assert server.valid(minute, country="US") == total
+    server.send(*rows[-3:])
+    server.compact()
+    assert server.valid(country="US") == total + 3 * (first == "compact")
+    assert server.stop() and cli("verify", "--data", server.data).returncode == 0
 
 
 def test_on_a_full_disk_reads_go_on_and_retention_makes_room(new):

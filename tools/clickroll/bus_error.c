@@ -1,8 +1,10 @@
 #include "tools/clickroll/bus_error.h"
 
+#include "storage/base/fs/mapping_guard.h"
 #include "storage/base/text/text.h"
 #include "tools/clickroll/cli/command.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -33,6 +35,12 @@ static const char *file_at(uintptr_t address, char *line, size_t room) {
 
 static void on_bus_error(int number, siginfo_t *cause, void *context) {
     (void)number, (void)context;
+    const int interrupted_errno = errno;
+    const bool is_fault = cause->si_code > 0; /* and not sent by kill */
+    if (is_fault && mapping_guard_recover(cause->si_addr)) {
+        errno = interrupted_errno;
+        return;
+    }
     char line[4400];
     const char *path = file_at((uintptr_t)cause->si_addr, line, sizeof line);
     say("clickroll: ");

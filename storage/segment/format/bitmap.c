@@ -11,7 +11,12 @@ bool bitmap_read(const struct checked_file *file, uint64_t begin, uint64_t end,
     struct text bytes;
     if (!checked_file_read(file, begin, end, &bytes, err)) return false;
     *out = roaring_bitmap_portable_deserialize_safe(bytes.data, bytes.size);
-    return *out || checked_file_damaged(file, "bad bitmap", err);
+    /* CRoaring trusts a bitmap's contents, so one that is partly zeros must never be used. */
+    if (checked_file_confirm(file, err))
+        return *out || checked_file_damaged(file, "bad bitmap", err);
+    bitmap_free(*out);
+    *out = NULL;
+    return false;
 }
 
 void bitmap_free(const roaring_bitmap_t *bitmap) {

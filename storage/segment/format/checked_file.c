@@ -1,6 +1,7 @@
 #include "storage/segment/format/checked_file.h"
 
 #include "storage/base/checksum.h"
+#include "storage/base/fs/mapping_guard.h"
 #include "storage/base/numbers.h"
 
 enum { SPILL_BYTES = 1 << 20, TRAILER_BYTES = 16 };
@@ -56,22 +57,90 @@ void checked_writer_free(struct checked_writer *output) {
     file_discard(&output->file);
 }
 
-bool checked_file_open(struct checked_file *file, const char *name, struct text bytes,
-                       uint64_t file_checksum, struct text *summary, struct error *err) {
-    *file = (struct checked_file){.name = name};
-    if (bytes.size < TRAILER_BYTES) return checked_file_damaged(file, "it is cut short", err);
-    const char *trailer = bytes.data + bytes.size - TRAILER_BYTES;
-    const size_t size = load_u32(trailer), pages = divide_up(size, CHECKED_PAGE_BYTES);
-    if (size + 8 * pages + TRAILER_BYTES != bytes.size || load_u64(trailer + 8) != file_checksum ||
-        checksum(text_between(bytes.data + size, trailer + 8), 0) != file_checksum)
-        return checked_file_damaged(file, "its end fails its checksum", err);
-    file->content = (struct text){bytes.data, size};
-    file->checksums = bytes.data + size;
-    file->verified = allocate(pages, sizeof *file->verified, err);
-    return file->verified && checked_file_read(file, load_u32(trailer + 4), size, summary, err);
+struct mapped_file {
+    struct mapping_guard guard;
+};
+
+static bool unreadable(const struct checked_file *file, struct error *err) {
+    return error_set(err, ERR_CORRUPT,
+                     "%s can't be read: the disk has failed, or the file was cut short",
+                     file->name);
 }
 
-void checked_file_close(struct checked_file *file) { free(file->verified); }
+static bool guard_mapping(struct checked_file *file, struct text bytes, struct error *err) {
+    file->mapped = allocate(1, sizeof *file->mapped, err);
+    if (!file->mapped) return false;
+    mapping_guard_start(&file->mapped->guard, bytes);
+    file->heap_bytes += sizeof *file->mapped;
+    return true;
+}
+
+static const char *copy_to_heap(struct checked_file *file, struct text bytes, struct error *err) {
+    char *copy = allocate_raw(bytes.size, 1, err);
+    file->heap_bytes += bytes.size;
+    return copy ? memcpy(copy, bytes.data, bytes.size) : NULL;
+}
+
+static bool read_ending(struct checked_file *file, struct text bytes, struct error *err) {
+    const char *trailer = bytes.data + bytes.size - TRAILER_BYTES;
+    const size_t size = load_u32(trailer), pages = divide_up(size, CHECKED_PAGE_BYTES);
+    if (size + 8 * pages + TRAILER_BYTES != bytes.size ||
+        load_u64(trailer + 8) != file->file_checksum ||
+        checksum(text_between(bytes.data + size, trailer + 8), 0) != file->file_checksum)
+        return checked_file_damaged(file, "its end fails its checksum", err);
+    file->content = (struct text){.data = bytes.data, .size = size};
+    file->checksums = copy_to_heap(file, text_between(bytes.data + size, trailer), err);
+    file->verified = allocate(pages, sizeof *file->verified, err);
+    file->heap_bytes += pages * sizeof *file->verified;
+    struct text summary;
+    if (!file->checksums || !file->verified ||
+        !checked_file_read(file, load_u32(trailer + 4), size, &summary, err))
+        return false;
+    file->summary = (struct text){.data = copy_to_heap(file, summary, err), .size = summary.size};
+    return file->summary.data && checked_file_confirm(file, err);
+}
+
+bool checked_file_open(struct checked_file *file, const struct checked_file_options *options,
+                       struct error *err) {
+    *file = (struct checked_file){.name = options->name, .file_checksum = options->file_checksum};
+    if (options->bytes.size < TRAILER_BYTES)
+        return checked_file_damaged(file, "it is cut short", err);
+    if (options->is_mapped && !guard_mapping(file, options->bytes, err)) return false;
+    if (read_ending(file, options->bytes, err)) return true;
+    return checked_file_has_failed(file) ? unreadable(file, err) : false;
+}
+
+void checked_file_close(struct checked_file *file) {
+    if (file->mapped) mapping_guard_stop(&file->mapped->guard);
+    free(file->mapped);
+    free(file->verified);
+    free((char *)file->checksums);
+    free((char *)file->summary.data);
+}
+
+bool checked_file_has_failed(const struct checked_file *file) {
+    return file->mapped && file->mapped->guard.failed;
+}
+
+/* ThreadSanitizer refuses fences between threads, and has nothing to learn from this one. */
+static void keep_reads_in_order(void) {
+#ifdef __SANITIZE_THREAD__
+    atomic_signal_fence(memory_order_acquire);
+#else
+    atomic_thread_fence(memory_order_acquire);
+#endif
+}
+
+/* When a file is cut in the middle of a memory page, the rest of that page reads as zeros and
+ * raises no signal. Reading the file's last bytes shows any cut: they fault, or they are zeros. */
+bool checked_file_confirm(const struct checked_file *file, struct error *err) {
+    if (!file->mapped) return true;
+    struct mapping_guard *guard = &file->mapped->guard;
+    keep_reads_in_order();
+    const uint64_t last_word = load_u64(guard->bytes.data + guard->bytes.size - 8);
+    if (last_word != file->file_checksum) guard->failed = true;
+    return !guard->failed || unreadable(file, err);
+}
 
 static bool verify(const struct checked_file *file, size_t page, struct error *err) {
     const bool sound =

@@ -62,10 +62,10 @@ static struct text *decode_page(const struct dictionary *dictionary, uint32_t pa
     if (!checked_file_read(dictionary->file, offset_at(dictionary, page),
                            offset_at(dictionary, page + 1), &stored, err))
         return NULL;
-    if (decompress_into(&plain, stored, err))
+    const bool decompressed =
+        decompress_into(&plain, stored, err) || error_wrap(err, "read %s", dictionary->file->name);
+    if (checked_file_confirm(dictionary->file, err) && decompressed)
         values = split_page(dictionary, buffer_text(&plain), count, err);
-    else
-        error_wrap(err, "read %s", dictionary->file->name);
     buffer_free(&plain);
     if (!values || atomic_compare_exchange_strong(&dictionary->decoded[page], &theirs, values))
         return values;

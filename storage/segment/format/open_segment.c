@@ -3,20 +3,20 @@
 static bool check_version(const struct checked_file *file, struct error *err) {
     struct text header;
     if (!checked_file_read(file, 0, 8, &header, err)) return false;
-    if (memcmp(header.data, SEGMENT_MAGIC, 4) != 0)
-        return checked_file_damaged(file, "not a segment", err);
-    uint32_t version = load_u32(header.data + 4);
+    const bool has_magic = memcmp(header.data, SEGMENT_MAGIC, 4) == 0;
+    const uint32_t version = load_u32(header.data + 4);
+    if (!checked_file_confirm(file, err)) return false;
+    if (!has_magic) return checked_file_damaged(file, "not a segment", err);
     return version == SEGMENT_VERSION || error_version(err, file->name, version, SEGMENT_VERSION);
 }
 
-bool open_segment_init(struct open_segment *opened, const char *name, struct text bytes,
-                       uint64_t file_checksum, const struct schema *schema, struct error *err) {
-    struct text summary;
+bool open_segment_init(struct open_segment *opened, const struct checked_file_options *file,
+                       const struct schema *schema, struct error *err) {
     pthread_mutex_init(&opened->keys_lock, NULL);
-    if (!checked_file_open(&opened->file, name, bytes, file_checksum, &summary, err) ||
-        !check_version(&opened->file, err))
+    if (!checked_file_open(&opened->file, file, err) || !check_version(&opened->file, err))
         return false;
-    struct cursor in = cursor_over(summary);
+    opened->heap_bytes = opened->file.heap_bytes;
+    struct cursor in = cursor_over(opened->file.summary);
     struct table *table = &opened->table;
     table->file = &opened->file;
     table->dimensions = cursor_bounded(&in, MOST_DIMENSIONS);

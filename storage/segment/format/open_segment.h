@@ -36,10 +36,10 @@ struct open_segment {
     _Atomic(struct key_filter *) keys;
 };
 
-/* `view` must be zeroed, and not move; `name` and `bytes` must outlive it. The caller calls
- * open_segment_free even after a failure. */
-bool open_segment_init(struct open_segment *opened, const char *name, struct text bytes,
-                       uint64_t file_checksum, const struct schema *schema, struct error *err);
+/* `opened` must be zeroed, and not move; the file's name and bytes must outlive it. The caller
+ * calls open_segment_free even after a failure. */
+bool open_segment_init(struct open_segment *opened, const struct checked_file_options *file,
+                       const struct schema *schema, struct error *err);
 void open_segment_free(struct open_segment *opened);
 
 /* The ads that have rows here, or NULL for a small segment, which keeps no such set. */
