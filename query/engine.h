@@ -1,8 +1,11 @@
-/* Answers queries: buckets, then a plan over one snapshot, then a scan, then the result. Safe from
- * any thread. */
+/* The query engine: from a spec (spec.h) to sums by group (result/sums.h). It cuts the range into
+ * time buckets, plans which segments of one snapshot to read for them (plan/), and scans those
+ * (scan/). Safe from any thread. */
 #pragma once
 
-#include "query/result/result.h"
+#include "query/result/sums.h"
+#include "query/scan/budget.h"
+#include "storage/base/threads/pool.h"
 #include "storage/store.h"
 
 struct query_limits {
@@ -29,8 +32,10 @@ struct session {
     int64_t began_ms;
     bool quick; /* fail with ERR_WOULD_BLOCK unless the query is small and its segments are open */
     const struct interner *accounts; /* if not NULL, the rows of other accounts just aren't there */
+    /* If not NULL, it may add to the message of an ERR_EXPIRED what to ask instead. */
+    void (*advise)(const struct session *session, const struct query_spec *spec, struct error *err);
 };
 
-/* `result` must be zeroed, and the caller calls result_free whatever happens. */
-bool session_answer(const struct session *session, const struct query *query, struct result *result,
+/* `sums` must be zeroed, and the caller calls sums_free whatever happens. */
+bool session_answer(const struct session *session, const struct query_spec *spec, struct sums *sums,
                     struct error *err);

@@ -1,29 +1,27 @@
-/* Filters as a request states them: country=US,CA or country!=null. */
+/* A query's WHERE clause: conditions of the form `field IN (values)` or `field NOT IN (values)`,
+ * all of which must hold. */
 #pragma once
 
 #include "query/field.h"
-#include "query/parameters.h"
 #include "storage/base/interner.h"
 
 struct filter {
     unsigned field;
     bool negated;
-    struct interner values; /* in the case in which they are read; null is the empty text */
+    struct interner values; /* in the field's letter case; null is the empty text */
 };
 
-/* All must hold. Starts as {0}. */
+/* Starts as {0}. */
 struct filters {
     struct filter *items;
     size_t count, capacity;
 };
 
-/* Takes those parameters that are filters. */
-bool filters_take(struct filters *filters, const struct schema *schema,
-                  struct parameters *parameters, struct error *err);
-/* From a query string that holds filters and nothing else, as a named filter does. */
-bool filters_parse(struct filters *filters, const struct schema *schema, struct text query_string,
-                   struct error *err);
-/* Requires one id, exactly as it is written. */
+/* Appends a filter that has no values yet. It stays valid until the next is added. NULL with
+ * ERR_NOMEM. */
+struct filter *filters_add(struct filters *filters, unsigned field, bool negated,
+                           struct error *err);
+/* Requires one id, exactly as it is written. Fails with ERR_INVALID if it can't be an id. */
 bool filters_require_id(struct filters *filters, enum id_kind kind, struct text id,
                         struct error *err);
 void filters_free(struct filters *filters);

@@ -1,6 +1,6 @@
 #include "http/api/control.h"
 
-#include "query/range.h"
+#include "http/api/range.h"
 #include "storage/base/time/clock.h"
 
 enum { LARGEST_BODY_BYTES = 64 << 10 };

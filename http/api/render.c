@@ -38,8 +38,8 @@ struct sheet {
 };
 
 static const char *measure_name(const struct answer *answer, unsigned measure) {
-    const bool renamed = answer->query->kind == QUERY_COUNTS && measure == MEASURE_VALID;
-    return renamed ? "count" : answer->schema->measures.items[measure].name;
+    const bool renamed = answer->request->kind == READ_COUNTS && measure == MEASURE_VALID;
+    return renamed ? "count" : answer->sums->schema->measures.items[measure].name;
 }
 
 /* What has been added to the phrases since `start`. */
@@ -67,15 +67,15 @@ static struct phrase add_label(struct sheet *sheet, struct label label) {
     else if (label.value.size)
         escape_for_json(&sheet->phrases, label.value);
     else
-        json_write_id(&sheet->phrases, label.id, sheet->answer->query->ids_as_text);
+        json_write_id(&sheet->phrases, label.id, sheet->answer->request->ids_as_text);
     return phrase_from(sheet, start);
 }
 
 static struct phrase add_ending(struct sheet *sheet, bool final) {
-    const enum query_kind kind = sheet->answer->query->kind;
+    const enum read_kind kind = sheet->answer->request->kind;
     const size_t start = sheet->phrases.size;
-    if (kind == QUERY_COUNTS) buffer_add_string(&sheet->phrases, final ? "true" : "false");
-    if (kind == QUERY_CLICKS)
+    if (kind == READ_COUNTS) buffer_add_string(&sheet->phrases, final ? "true" : "false");
+    if (kind == READ_CLICKS)
         add_label(sheet, (struct label){.value = final ? TEXT("final") : TEXT("provisional")});
     buffer_add_string(&sheet->phrases, sheet->is_csv ? "\r\n" : "},");
     return phrase_from(sheet, start);
@@ -83,23 +83,23 @@ static struct phrase add_ending(struct sheet *sheet, bool final) {
 
 /* A failure shows in `phrases`. */
 static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is_csv) {
-    const struct query *query = answer->query;
+    const struct read_request *request = answer->request;
     *sheet =
         (struct sheet){.answer = answer, .is_csv = is_csv, .bucket = UINT32_MAX, .day = INT64_MIN};
-    if (query->kind != QUERY_TOP)
-        add_column(sheet, query->kind == QUERY_COUNTS ? "start" : "bucket");
-    for (unsigned g = 0; g < query->group_count; g++) {
-        const size_t count = answer->result->label_counts[g];
-        add_column(sheet, field_name(answer->schema, query->groups[g]));
+    if (request->kind != READ_TOP)
+        add_column(sheet, request->kind == READ_COUNTS ? "start" : "bucket");
+    for (unsigned g = 0; g < request->spec.group_count; g++) {
+        const size_t count = answer->sums->labels[g].count;
+        add_column(sheet, field_name(answer->sums->schema, request->spec.groups[g]));
         sheet->labels[g] = calloc(count + 1, sizeof *sheet->labels[g]);
         sheet->phrases.failed |= !sheet->labels[g];
         for (size_t i = 0; sheet->labels[g] && i < count; i++)
-            sheet->labels[g][i] = add_label(sheet, answer->result->labels[g][i]);
+            sheet->labels[g][i] = add_label(sheet, answer->sums->labels[g].items[i]);
     }
-    for (unsigned m = 0; m < answer->schema->measures.count; m++)
+    for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
         add_column(sheet, measure_name(answer, m));
-    if (query->kind != QUERY_TOP)
-        add_column(sheet, query->kind == QUERY_COUNTS ? "final" : "status");
+    if (request->kind != READ_TOP)
+        add_column(sheet, request->kind == READ_COUNTS ? "final" : "status");
     for (int final = 0; final <= 1; final++) sheet->endings[final] = add_ending(sheet, final);
     buffer_add(&sheet->phrases, (char[COPY_BYTES]){0}, COPY_BYTES);
 }
@@ -114,16 +114,16 @@ static char *put(const struct sheet *sheet, char *at, struct phrase phrase) {
 }
 
 static void name_bucket(struct sheet *sheet, uint32_t bucket) {
-    const struct query *query = sheet->answer->query;
-    const int64_t start = bucket_start(&sheet->answer->result->buckets, bucket);
+    const struct read_request *request = sheet->answer->request;
+    const int64_t start = bucket_start(&sheet->answer->sums->buckets, bucket);
     if (start < sheet->period.begin || start >= sheet->period.end)
-        sheet->period = zone_period_at(query->zone, start);
+        sheet->period = zone_period_at(request->spec.zone, start);
     const int64_t local = start + sheet->period.offset, day = divide_down(local, DAY_SECONDS);
     char *at = sheet->bucket_text;
     if (!sheet->is_csv) *at++ = '"';
     at = day == sheet->day ? at + DATE_BYTES : date_format(at, day);
-    if (query->kind == QUERY_COUNTS || query->granularity < BY_DAY ||
-        query->granularity == BY_TOTAL)
+    if (request->kind == READ_COUNTS || request->spec.granularity < BY_DAY ||
+        request->spec.granularity == BY_TOTAL)
         at = time_of_day_format(at, local, sheet->period.offset);
     if (!sheet->is_csv) *at++ = '"';
     sheet->bucket = bucket;
@@ -132,27 +132,27 @@ static void name_bucket(struct sheet *sheet, uint32_t bucket) {
 }
 
 static char *put_row(struct sheet *sheet, char *at, size_t row) {
-    const struct query *query = sheet->answer->query;
-    const struct rows *rows = &sheet->answer->result->rows;
+    const struct read_request *request = sheet->answer->request;
+    const struct rows *rows = &sheet->answer->sums->rows;
     const struct phrase *lead = sheet->leads;
     const uint32_t bucket = rows->key[0][row];
-    if (query->kind != QUERY_TOP) {
+    if (request->kind != READ_TOP) {
         if (bucket != sheet->bucket) name_bucket(sheet, bucket);
         at = (char *)memcpy(put(sheet, at, *lead++), sheet->bucket_text, COPY_BYTES) +
              sheet->bucket_size;
     }
-    for (unsigned g = 0; g < query->group_count; g++)
+    for (unsigned g = 0; g < request->spec.group_count; g++)
         at = put(sheet, put(sheet, at, *lead++), sheet->labels[g][rows->key[1 + g][row]]);
     for (unsigned m = 0; m < rows->measures; m++)
         at = u64_to_digits(put(sheet, at, *lead++), rows->measure[m][row]);
-    if (query->kind != QUERY_TOP) at = put(sheet, at, *lead);
-    return put(sheet, at, sheet->endings[sheet->answer->result->final[bucket]]);
+    if (request->kind != READ_TOP) at = put(sheet, at, *lead);
+    return put(sheet, at, sheet->endings[sheet->answer->sums->final[bucket]]);
 }
 
 /* Frees the sheet. */
 static void write_rows(struct sheet *sheet, struct buffer *out) {
     enum { USUAL_ROW_BYTES = 96 };
-    const size_t count = sheet->answer->result->rows.count;
+    const size_t count = sheet->answer->sums->rows.count;
     out->failed |=
         sheet->phrases.failed || !buffer_reserve(out, count * USUAL_ROW_BYTES + LONGEST_ROW);
     for (size_t row = 0; row < count && !out->failed; row++) {
@@ -173,57 +173,59 @@ void render_csv(const struct answer *answer, struct buffer *out) {
 }
 
 static void write_heading(const struct answer *answer, struct buffer *out) {
-    const struct query *query = answer->query;
-    const struct span range = buckets_range(&answer->result->buckets);
+    const struct read_request *request = answer->request;
+    const struct span range = buckets_range(&answer->sums->buckets);
     if (answer->subject_name) {
         json_key(out, answer->subject_name);
-        json_write_id(out, answer->subject, query->ids_as_text);
+        json_write_id(out, answer->subject, request->ids_as_text);
     }
-    if (query->kind == QUERY_TOP) {
-        json_add_text(out, "by", text_of(field_name(answer->schema, query->groups[0])));
-    } else if (query->kind == QUERY_CLICKS) {
-        json_add_text(out, "granularity", text_of(granularity_name(query->granularity)));
-    } else if (granularity_seconds(query->granularity)) {
-        json_add_number(out, "window_seconds", (uint64_t)granularity_seconds(query->granularity));
+    if (request->kind == READ_TOP) {
+        json_add_text(out, "by",
+                      text_of(field_name(answer->sums->schema, request->spec.groups[0])));
+    } else if (request->kind == READ_CLICKS) {
+        json_add_text(out, "granularity", text_of(granularity_name(request->spec.granularity)));
+    } else if (granularity_seconds(request->spec.granularity)) {
+        json_add_number(out, "window_seconds",
+                        (uint64_t)granularity_seconds(request->spec.granularity));
     } else {
         json_key(out, "window_seconds");
         buffer_add_string(out, "null");
     }
-    json_add_instant(out, "from", query->zone, range.from);
-    json_add_instant(out, "to", query->zone, range.to);
-    json_add_moment(out, "asOf", query->zone, answer->result->as_of);
+    json_add_instant(out, "from", request->spec.zone, range.from);
+    json_add_instant(out, "to", request->spec.zone, range.to);
+    json_add_moment(out, "asOf", request->spec.zone, answer->sums->as_of);
 }
 
 static void write_list(const struct answer *answer, struct buffer *out) {
     static const char *const names[] = {
-        [QUERY_COUNTS] = "counts", [QUERY_CLICKS] = "series", [QUERY_TOP] = "top"};
+        [READ_COUNTS] = "counts", [READ_CLICKS] = "series", [READ_TOP] = "top"};
     struct sheet sheet;
     sheet_init(&sheet, answer, false);
-    json_key(out, names[answer->query->kind]);
+    json_key(out, names[answer->request->kind]);
     buffer_add_char(out, '[');
     write_rows(&sheet, out);
-    if (answer->result->rows.count && !out->failed) out->size--; /* the last comma */
+    if (answer->sums->rows.count && !out->failed) out->size--; /* the last comma */
     buffer_add_char(out, ']');
 }
 
 static void write_totals(const struct answer *answer, struct buffer *out) {
     json_key(out, "totals");
     buffer_add_char(out, '{');
-    for (unsigned m = 0; m < answer->schema->measures.count; m++)
-        json_add_number(out, measure_name(answer, m), answer->result->totals[m]);
+    for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
+        json_add_number(out, measure_name(answer, m), answer->sums->totals[m]);
     buffer_add_char(out, '}');
 }
 
 void render_json(const struct answer *answer, struct buffer *out) {
-    const enum query_kind kind = answer->query->kind;
+    const enum read_kind kind = answer->request->kind;
     buffer_add_char(out, '{');
     write_heading(answer, out);
     write_list(answer, out);
-    if (kind != QUERY_TOP) write_totals(answer, out);
-    const bool final = !memchr(answer->result->final, false, answer->result->buckets.count);
-    if (kind != QUERY_COUNTS)
+    if (kind != READ_TOP) write_totals(answer, out);
+    const bool final = !memchr(answer->sums->final, false, answer->sums->buckets.count);
+    if (kind != READ_COUNTS)
         json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
-    json_add_texts(out, "runs", answer->result->runs.items, answer->result->runs.count);
-    json_add_warnings(out, &answer->result->warnings);
+    json_add_texts(out, "runs", answer->sums->runs.items, answer->sums->runs.count);
+    json_add_warnings(out, &answer->sums->warnings);
     buffer_add_string(out, "}\n");
 }

@@ -1,12 +1,12 @@
 /* Writes a query's result as JSON or CSV. */
 #pragma once
 
-#include "query/result/result.h"
+#include "http/api/read_request.h"
+#include "query/result/sums.h"
 
 struct answer {
-    const struct schema *schema;
-    const struct query *query;
-    const struct result *result;
+    const struct read_request *request;
+    const struct sums *sums;  /* in the order in which they are to be written */
     const char *subject_name; /* "ad", "account" or NULL */
     struct id subject;
 };

@@ -1,6 +1,7 @@
 /* What the routes have to work with. */
 #pragma once
 
+#include "http/api/advice.h"
 #include "http/api/meter.h"
 #include "http/api/service.h"
 #include "storage/base/threads/semaphore.h"
@@ -28,8 +29,12 @@ struct call {
 /* The only way from a route to a query, and so always within the caller's accounts. */
 static inline struct session call_session(const struct call *call,
                                           const struct snapshot *snapshot) {
-    return (struct session){&call->api->engine, snapshot, call->began_ns / 1000000, call->on_loop,
-                            call->grant.all_accounts ? NULL : &call->grant.accounts};
+    return (struct session){.engine = &call->api->engine,
+                            .snapshot = snapshot,
+                            .began_ms = call->began_ns / 1000000,
+                            .quick = call->on_loop,
+                            .accounts = call->grant.all_accounts ? NULL : &call->grant.accounts,
+                            .advise = advise_on_expired};
 }
 
 /* A route writes its reply to the exchange, or fails; the error is then the reply. */

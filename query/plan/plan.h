@@ -3,16 +3,9 @@
  * their slots. The scan knows nothing of tiers or finality. */
 #pragma once
 
-#include "query/plan/buckets.h"
+#include "query/spec.h"
 #include "storage/base/warning.h"
 #include "storage/snapshot/snapshot.h"
-
-enum source_kind { SOURCE_BEST, SOURCE_STREAM, SOURCE_FINAL, SOURCE_RUN };
-
-struct source {
-    enum source_kind kind;
-    char run[LONGEST_RUN_ID + 1];
-};
 
 struct read {
     struct segment *segment; /* borrowed from the snapshot */

@@ -14,21 +14,21 @@ struct breakdown breakdown_of_run(const struct session *session, const struct ru
 }
 
 static bool add_up(const struct breakdown *breakdown, enum side side, unsigned id_count,
-                   struct filters filters, struct result *result, struct error *err) {
-    const struct query query = {.kind = QUERY_CLICKS,
-                                .range = breakdown->range,
-                                .zone = zone_utc(),
-                                .granularity = BY_TOTAL,
-                                .filters = filters,
-                                .group_count = id_count,
-                                .groups = {ID_ACCOUNT, ID_CAMPAIGN},
-                                .source = breakdown->sources[side]};
-    return session_answer(&breakdown->session, &query, result, err);
+                   struct filters filters, struct sums *result, struct error *err) {
+    const struct query_spec spec = {.range = breakdown->range,
+                                    .zone = zone_utc(),
+                                    .granularity = BY_TOTAL,
+                                    .filters = filters,
+                                    .group_count = id_count,
+                                    .groups = {ID_ACCOUNT, ID_CAMPAIGN},
+                                    .source = breakdown->sources[side]};
+    return session_answer(&breakdown->session, &spec, result, err) && sums_sort(result, err) &&
+           sums_add_up(result, err);
 }
 
 /* A committed run never changes, and a staged one only rises. So the ids of the runs that were
  * read, and their totals, stand for all their rows. */
-static uint64_t fingerprint_result(const struct result *result, uint64_t seed) {
+static uint64_t fingerprint_result(const struct sums *result, uint64_t seed) {
     for (size_t i = 0; i < result->runs.count; i++) seed = checksum(result->runs.items[i], seed);
     return checksum((struct text){(const char *)result->totals, sizeof result->totals}, seed);
 }
@@ -36,7 +36,7 @@ static uint64_t fingerprint_result(const struct result *result, uint64_t seed) {
 static bool summarise_side(const struct breakdown *breakdown, enum side side,
                            struct breakdown_summary *summary, struct warnings *warnings,
                            struct error *err) {
-    struct result result = {0};
+    struct sums result = {0};
     bool ok = add_up(breakdown, side, 0, (struct filters){0}, &result, err);
     if (ok) {
         memcpy(summary->totals.sums[side], result.totals, sizeof result.totals);
@@ -46,7 +46,7 @@ static bool summarise_side(const struct breakdown *breakdown, enum side side,
         const char *lost = result.warnings.messages[WARN_LOST];
         ok = !lost || warnings_add(warnings, WARN_LOST, err, "%s", lost);
     }
-    result_free(&result);
+    sums_free(&result);
     return ok;
 }
 
@@ -99,23 +99,24 @@ static bool choose_ids(struct slice *slice, const struct catalog *catalog, size_
 
 static bool require_ids(struct filters *filters, enum id_kind kind, const struct id *ids,
                         size_t count, struct error *err) {
-    if (!list_push(filters, ((struct filter){.field = kind}), err)) return false;
-    struct interner *values = &filters->items[filters->count - 1].values;
+    struct filter *filter = filters_add(filters, kind, false, err);
+    if (!filter) return false;
     char digits[U64_DIGITS];
     for (size_t i = 0; i < count; i++)
-        if (!interner_add(values, id_text(ids[i], digits), &(uint32_t){0}, err)) return false;
+        if (!interner_add(&filter->values, id_text(ids[i], digits), &(uint32_t){0}, err))
+            return false;
     return true;
 }
 
-static void clear_results(struct result results[SIDES]) {
+static void clear_results(struct sums results[SIDES]) {
     for (enum side side = 0; side < SIDES; side++) {
-        result_free(&results[side]);
-        results[side] = (struct result){0};
+        sums_free(&results[side]);
+        results[side] = (struct sums){0};
     }
 }
 
 static bool query_slice(const struct breakdown *breakdown, const struct slice *slice,
-                        struct result results[SIDES], struct error *err) {
+                        struct sums results[SIDES], struct error *err) {
     const bool has_every_id = !slice->after && !slice->has_more;
     struct filters filters = {0};
     bool ok =
@@ -130,7 +131,7 @@ static bool query_slice(const struct breakdown *breakdown, const struct slice *s
 
 /* Halves the slice until its lines are within the limits of a query, or it has only one id. */
 static bool query_what_fits(const struct breakdown *breakdown, struct slice *slice,
-                            struct result results[SIDES], struct error *err) {
+                            struct sums results[SIDES], struct error *err) {
     while (!query_slice(breakdown, slice, results, err)) {
         if (err->code != ERR_TOO_LARGE || slice->ids.count <= 1) return false;
         clear_results(results);
@@ -149,12 +150,12 @@ struct page {
     struct breakdown_line last; /* of those visited */
 };
 
-static struct id id_at(const struct result *result, enum id_kind kind, size_t row) {
-    return result->labels[kind][result->rows.key[1 + kind][row]].id;
+static struct id id_at(const struct sums *result, enum id_kind kind, size_t row) {
+    return sums_label(result, kind, row).id;
 }
 
 /* Which side's next row comes first. A side that has none left comes last. */
-static int compare_sides(const struct result results[SIDES], const size_t next[SIDES],
+static int compare_sides(const struct sums results[SIDES], const size_t next[SIDES],
                          unsigned id_count) {
     int order = (next[SIDE_RUN] == results[SIDE_RUN].rows.count) -
                 (next[SIDE_AGAINST] == results[SIDE_AGAINST].rows.count);
@@ -164,7 +165,7 @@ static int compare_sides(const struct result results[SIDES], const size_t next[S
     return order;
 }
 
-static struct breakdown_line take_line(const struct result results[SIDES], size_t next[SIDES],
+static struct breakdown_line take_line(const struct sums results[SIDES], size_t next[SIDES],
                                        unsigned id_count) {
     const int order = compare_sides(results, next, id_count);
     struct breakdown_line line = {0};
@@ -202,7 +203,7 @@ static void move_past_slice(const struct page *page, const struct slice *slice) 
 
 /* Joins the results, which are both in order of id. */
 static bool visit_slice(struct page *page, const struct slice *slice,
-                        const struct result results[SIDES], struct error *err) {
+                        const struct sums results[SIDES], struct error *err) {
     struct breakdown *breakdown = page->breakdown;
     const unsigned id_count = breakdown_id_count(breakdown);
     size_t next[SIDES] = {0};
@@ -224,7 +225,7 @@ static bool visit_slice(struct page *page, const struct slice *slice,
 static bool read_slice(struct page *page, struct slice slice, struct error *err) {
     const struct breakdown *breakdown = page->breakdown;
     const struct catalog *catalog = store_catalog(breakdown->session.engine->store);
-    struct result results[SIDES] = {0};
+    struct sums results[SIDES] = {0};
     bool ok = choose_ids(&slice, catalog, page->slice_size, err) &&
               query_what_fits(breakdown, &slice, results, err);
     if (ok)

@@ -17,15 +17,14 @@ double drift_in_valid(const struct breakdown_line *line) {
 
 static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,
                           struct error *err) {
-    const struct query query = {.kind = QUERY_CLICKS,
-                                .range = range,
-                                .zone = zone_utc(),
-                                .granularity = BY_TOTAL,
-                                .source = {.kind = SOURCE_STREAM}};
-    struct result result = {0};
-    const bool ok = session_answer(session, &query, &result, err);
-    memcpy(totals, result.totals, sizeof result.totals);
-    result_free(&result);
+    const struct query_spec spec = {.range = range,
+                                    .zone = zone_utc(),
+                                    .granularity = BY_TOTAL,
+                                    .source = {.kind = SOURCE_STREAM}};
+    struct sums sums = {0};
+    const bool ok = session_answer(session, &spec, &sums, err) && sums_add_up(&sums, err);
+    memcpy(totals, sums.totals, sizeof sums.totals);
+    sums_free(&sums);
     return ok;
 }
 

@@ -1,6 +1,6 @@
 #include "query/scan/groups.h"
 
-#include <inttypes.h>
+#include "query/result/sums.h"
 
 enum {
     CHUNK_ROWS = 256,
@@ -66,14 +66,6 @@ static bool has_a_sum(const uint64_t *sums, unsigned measures) {
     uint64_t any = 0;
     for (unsigned m = 0; m < measures; m++) any |= sums[m];
     return any != 0;
-}
-
-bool too_many_rows(uint64_t limit, struct error *err) {
-    return error_set(err, ERR_TOO_LARGE,
-                     "the reply would have more than %" PRIu64
-                     " rows; ask for a shorter range, a coarser "
-                     "granularity or fewer groups, or add a filter",
-                     limit);
 }
 
 static bool make_room(struct groups *groups, struct error *err) {

@@ -35,6 +35,3 @@ bool groups_add(struct groups *groups, const struct rows *rows, struct error *er
 bool groups_merge(struct groups *into, struct groups *from, struct error *err);
 /* Puts the groups that have a measure above 0 in `listed`. */
 bool groups_list(struct groups *groups, struct error *err);
-
-/* Fails with ERR_TOO_LARGE. */
-bool too_many_rows(uint64_t limit, struct error *err);

@@ -1,5 +1,6 @@
 #include "query/scan/scan.h"
 
+#include "query/scan/labelling.h"
 #include "storage/base/time/clock.h"
 
 enum {
@@ -40,17 +41,17 @@ static bool check_time(const struct scan_options *options, struct error *err) {
 
 static bool too_slow(struct error *err) { return error_set(err, ERR_WOULD_BLOCK, "a long scan"); }
 
-static bool groups_by(const struct query *query, unsigned field) {
-    for (unsigned g = 0; g < query->group_count; g++)
-        if (query->groups[g] == field) return true;
+static bool groups_by(const struct query_spec *spec, unsigned field) {
+    for (unsigned g = 0; g < spec->group_count; g++)
+        if (spec->groups[g] == field) return true;
     return false;
 }
 
-static bool needs_more_than_accounts(const struct query *query) {
-    for (size_t i = 0; i < query->filters.count; i++)
-        if (query->filters.items[i].field == ID_CAMPAIGN || query->filters.items[i].field == ID_AD)
+static bool needs_more_than_accounts(const struct query_spec *spec) {
+    for (size_t i = 0; i < spec->filters.count; i++)
+        if (spec->filters.items[i].field == ID_CAMPAIGN || spec->filters.items[i].field == ID_AD)
             return true;
-    return groups_by(query, ID_CAMPAIGN) || groups_by(query, ID_AD);
+    return groups_by(spec, ID_CAMPAIGN) || groups_by(spec, ID_AD);
 }
 
 static bool make_tasks(struct work *work, struct error *err) {
@@ -71,8 +72,7 @@ static bool make_tasks(struct work *work, struct error *err) {
 static bool number_many_values(const struct work *work, struct error *err) {
     for (unsigned d = 0; d < work->options->schema->dimensions.count; d++) {
         const uint64_t codes = work->tasks.all_codes[d];
-        if (!groups_by(work->options->query, ID_KINDS + d) ||
-            work->tasks.most_codes[d] < MANY_CODES)
+        if (!groups_by(work->options->spec, ID_KINDS + d) || work->tasks.most_codes[d] < MANY_CODES)
             continue;
         if (work->options->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
             return too_slow(err);
@@ -92,15 +92,15 @@ static uint32_t expected_values(const struct work *work, unsigned dimension) {
 
 static struct group_shape shape_groups(const struct work *work) {
     const struct scan_options *options = work->options;
-    const struct query *query = options->query;
-    struct group_shape shape = {.keys = 1 + query->group_count,
+    const struct query_spec *spec = options->spec;
+    struct group_shape shape = {.keys = 1 + spec->group_count,
                                 .measures = options->schema->measures.count,
                                 .bounds = {(uint32_t)options->bucket_count},
                                 .expected_rows = work->tasks.sure_rows,
                                 .most_groups = options->most_groups,
                                 .allowance = options->allowance};
-    for (unsigned g = 0; g < query->group_count; g++) {
-        const unsigned field = query->groups[g];
+    for (unsigned g = 0; g < spec->group_count; g++) {
+        const unsigned field = spec->groups[g];
         shape.bounds[1 + g] = field_is_id(field) ? catalog_count(options->catalog, field)
                                                  : expected_values(work, field - ID_KINDS);
     }
@@ -136,21 +136,22 @@ static bool run_threads(struct work *work, struct error *err) {
     return !work->failed;
 }
 
-static bool sum_groups(struct work *work, struct groups *out, struct error *err) {
+static bool sum_groups(struct work *work, struct rows *out, struct error *err) {
     if (!number_many_values(work, err)) return false;
     work->scan->shape = shape_groups(work);
     if (!run_threads(work, err)) return false;
-    *out = *scanner_groups(work->scanners[0]);
-    *scanner_groups(work->scanners[0]) = (struct groups){0};
+    struct groups *groups = scanner_groups(work->scanners[0]);
     for (unsigned i = 1; i < work->thread_count; i++)
-        if (!groups_merge(out, scanner_groups(work->scanners[i]), err)) return false;
-    return groups_list(out, err) &&
-           (!work->options->quick || out->listed.count <= QUICK_GROUPS || too_slow(err));
+        if (!groups_merge(groups, scanner_groups(work->scanners[i]), err)) return false;
+    if (!groups_list(groups, err)) return false;
+    *out = groups->listed;
+    groups->listed = rows_like(out);
+    return !work->options->quick || out->count <= QUICK_GROUPS || too_slow(err);
 }
 
 static bool is_worth_a_shortlist(const struct work *work) {
-    const struct query *query = work->options->query;
-    return query->kind == QUERY_TOP && query->groups[0] == ID_AD && !work->scan->ids.ads &&
+    const struct query_spec *spec = work->options->spec;
+    return spec->top.size && spec->groups[0] == ID_AD && !work->scan->ids.ads &&
            min_u64(catalog_count(work->options->catalog, ID_AD), work->tasks.entries) >=
                FEWEST_ADS_TO_SHORTLIST;
 }
@@ -167,7 +168,7 @@ static bool run_round(const struct work *plain, struct shortlist *list, struct e
 
 /* Sets `ads` to those that could be in the top list, or leaves it NULL if that is too many. */
 static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, struct error *err) {
-    struct shortlist list = {.plan = work->options->plan, .size = work->options->query->top_size};
+    struct shortlist list = {.plan = work->options->plan, .size = work->options->spec->top.size};
     shortlist_first_round(&list, work->tasks.pages_by_width);
     work->scan->shortlist = &list;
     bool ok = true;
@@ -186,33 +187,28 @@ static bool narrow_to_shortlist(struct work *work, struct error *err) {
     free(work->tasks.list.items);
     work->tasks = (struct tasks){0};
     id_filter_free(&work->scan->ids);
-    return id_filter_make(&work->scan->ids, &work->options->query->filters, ads,
+    return id_filter_make(&work->scan->ids, &work->options->spec->filters, ads,
                           work->options->catalog, err) &&
            make_tasks(work, err);
 }
 
 bool scan_run(const struct scan_options *options, struct sums *sums, struct error *err) {
-    struct scan *scan = &sums->scan;
-    scan->query = options->query;
-    scan->schema = options->schema;
-    scan->uses_rollups = !needs_more_than_accounts(options->query);
-    scan->plan = options->plan;
+    const struct query_spec *spec = options->spec;
+    struct scan scan = {.spec = spec,
+                        .schema = options->schema,
+                        .plan = options->plan,
+                        .uses_rollups = !needs_more_than_accounts(spec)};
     for (unsigned d = 0; d < options->schema->dimensions.count; d++)
-        numbering_init(&scan->numberings[d], options->schema, d, options->allowance);
-    struct work work = {.options = options,
-                        .scan = scan,
-                        .tasks = {.ranked_measure = options->query->sort_measure}};
-    const bool ok =
-        id_filter_make(&scan->ids, &options->query->filters, NULL, options->catalog, err) &&
-        make_tasks(&work, err) &&
-        (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
-        sum_groups(&work, &sums->groups, err);
+        numbering_init(&scan.numberings[d], options->schema, d, options->allowance);
+    struct work work = {
+        .options = options, .scan = &scan, .tasks = {.ranked_measure = spec->top.measure}};
+    const bool ok = id_filter_make(&scan.ids, &spec->filters, NULL, options->catalog, err) &&
+                    make_tasks(&work, err) &&
+                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
+                    sum_groups(&work, &sums->rows, err) &&
+                    label_groups(sums, &scan, options->catalog, err);
     free_work(&work);
+    id_filter_free(&scan.ids);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&scan.numberings[d]);
     return ok;
-}
-
-void sums_free(struct sums *sums) {
-    groups_free(&sums->groups);
-    id_filter_free(&sums->scan.ids);
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&sums->scan.numberings[d]);
 }

@@ -1,11 +1,12 @@
 /* Runs a plan: cuts it into tasks, shares them among threads, and adds up their groups. */
 #pragma once
 
+#include "query/result/sums.h"
 #include "query/scan/scanner.h"
 #include "storage/base/threads/pool.h"
 
 struct scan_options {
-    const struct query *query;
+    const struct query_spec *spec;
     const struct schema *schema;
     const struct catalog *catalog;
     const struct plan *plan;
@@ -17,12 +18,5 @@ struct scan_options {
     bool quick; /* fail with ERR_WOULD_BLOCK rather than wait for the disk, or take long */
 };
 
-/* The groups with a measure above 0, in no order, keyed as `struct scan` says. */
-struct sums {
-    struct scan scan;
-    struct groups groups; /* in `listed` */
-};
-
-/* `sums` must be zeroed, and not move. The caller calls sums_free even after a failure. */
+/* Fills in the rows and labels of `sums`, which has its buckets. */
 bool scan_run(const struct scan_options *options, struct sums *sums, struct error *err);
-void sums_free(struct sums *sums);

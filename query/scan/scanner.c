@@ -36,13 +36,13 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     if (!scanner) return false;
     scanner->scan = scan;
     scanner->blocks_left = most_blocks;
-    for (unsigned g = 0; g < scan->query->group_count; g++)
-        scanner->groups_by_value |= !field_is_id(scan->query->groups[g]);
+    for (unsigned g = 0; g < scan->spec->group_count; g++)
+        scanner->groups_by_value |= !field_is_id(scan->spec->groups[g]);
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
     for (unsigned k = 0; k < MOST_KEYS; k++) scanner->out.key[k] = scanner->keys[k];
     for (unsigned m = 0; m < MOST_MEASURES; m++) scanner->out.measure[m] = scanner->sums[m];
     scanner->candidates = shortlist_no_candidates();
-    scanner->first_measure = scan->shortlist ? scan->query->sort_measure : 0;
+    scanner->first_measure = scan->shortlist ? scan->spec->top.measure : 0;
     scanner->end_measure = scan->shortlist ? scanner->first_measure + 1 : scan->shape.measures;
     if (!scan->shortlist && !groups_init(&scanner->groups, &scan->shape, err)) {
         scanner_free(scanner);
@@ -86,9 +86,9 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
     if (scan->shortlist)
         scanner->least_sum =
             max_u64(scan->shortlist->least, shortlist_threshold(scan->shortlist, read));
-    for (unsigned g = 0; g < scan->query->group_count; g++) {
-        if (field_is_id(scan->query->groups[g])) continue;
-        const unsigned d = scan->query->groups[g] - ID_KINDS;
+    for (unsigned g = 0; g < scan->spec->group_count; g++) {
+        if (field_is_id(scan->spec->groups[g])) continue;
+        const unsigned d = scan->spec->groups[g] - ID_KINDS;
         if (scan->numberings[d].by_read) {
             scanner->value_numbers[d] = scan->numberings[d].by_read[read - scan->plan->reads.items];
             continue;
@@ -98,7 +98,7 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
         if (!scanner->value_numbers[d]) return false;
         memset(scanner->value_numbers[d], 0xFF, codes * sizeof(uint32_t)); /* NOT_NUMBERED */
     }
-    return row_filter_make(&scanner->filter, &scan->query->filters, scan->schema, read,
+    return row_filter_make(&scanner->filter, &scan->spec->filters, scan->schema, read,
                            scanner->opened, err);
 }
 
@@ -159,16 +159,16 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
 }
 
 static bool add_entry_sums(struct scanner *scanner, struct entries entries, struct error *err) {
-    const struct query *query = scanner->scan->query;
+    const struct query_spec *spec = scanner->scan->spec;
     if (scanner->scan->shortlist)
         return shortlist_offer(scanner->scan->shortlist, scanner->read,
                                scanner->page.ids[ID_AD] + entries.first,
-                               scanner->sums[query->sort_measure] + entries.first,
+                               scanner->sums[spec->top.measure] + entries.first,
                                entries.end - entries.first, &scanner->candidates, err);
     struct rows out = rows_slice(&scanner->out, entries.first, entries.end);
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = scanner->read->buckets[0];
-    for (unsigned g = 0; g < query->group_count; g++)
-        out.key[1 + g] = scanner->page.ids[query->groups[g]] + entries.first;
+    for (unsigned g = 0; g < spec->group_count; g++)
+        out.key[1 + g] = scanner->page.ids[spec->groups[g]] + entries.first;
     return groups_add(&scanner->groups, &out, err);
 }
 
@@ -226,17 +226,17 @@ static void pick_measures(struct scanner *scanner, const struct picks *picks) {
 }
 
 static bool add_rows(struct scanner *scanner, struct entries entries, struct error *err) {
-    const struct query *query = scanner->scan->query;
+    const struct query_spec *spec = scanner->scan->spec;
     const struct bits inside =
         bits_between(start_in_block(scanner, entries.first), start_in_block(scanner, entries.end));
     struct picks picks;
     picks.count = bits_list(bits_and(inside, scanner->passing), picks.rows);
     if (!picks.count) return true;
     pick_buckets(scanner, &picks, scanner->keys[0]);
-    for (unsigned g = 0; g < query->group_count; g++) {
-        if (field_is_id(query->groups[g]))
-            pick_ids(scanner, query->groups[g], entries.first, &picks, scanner->keys[1 + g]);
-        else if (!pick_values(scanner, query->groups[g] - ID_KINDS, &picks, scanner->keys[1 + g],
+    for (unsigned g = 0; g < spec->group_count; g++) {
+        if (field_is_id(spec->groups[g]))
+            pick_ids(scanner, spec->groups[g], entries.first, &picks, scanner->keys[1 + g]);
+        else if (!pick_values(scanner, spec->groups[g] - ID_KINDS, &picks, scanner->keys[1 + g],
                               err))
             return false;
     }

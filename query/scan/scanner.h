@@ -1,19 +1,19 @@
 /* One thread's pass over parts of segments: filter the rows, and add them to its groups. */
 #pragma once
 
-#include "query/request.h"
 #include "query/scan/groups.h"
 #include "query/scan/numbering.h"
 #include "query/scan/row_filter.h"
 #include "query/scan/shortlist.h"
 #include "query/scan/tasks.h"
+#include "query/spec.h"
 
 #include <pthread.h>
 
 /* What the scanners of one query share. A group's key is its bucket and then, for each of the
  * query's groups, an ordinal or a value's number. */
 struct scan {
-    const struct query *query;
+    const struct query_spec *spec;
     const struct schema *schema;
     const struct plan *plan;
     struct id_filter ids;

@@ -236,29 +236,32 @@ static uint64_t expected_print(const struct question *question) {
 }
 
 static bool check_answer(const struct question *question, struct error *err) {
-    char words[200];
-    snprintf(words, sizeof words,
-             "from=%" PRId64 "&to=%" PRId64 "&granularity=%s&groupBy=account,ad,country&source=%s",
-             question->range.from, question->range.to, tier_name(question->tier), question->source);
-    const struct vocabulary vocabulary = {.schema = store_schema(question->session->engine->store)};
-    struct query query;
-    struct result result = {0};
-    bool ok = query_parse(&query, QUERY_CLICKS, text_of(words), &vocabulary, 0, err) &&
-              session_answer(question->session, &query, &result, err);
+    static const enum granularity granularities[] = {
+        [TIER_MINUTE] = BY_MINUTE, [TIER_HOUR] = BY_HOUR, [TIER_DAY] = BY_DAY};
+    struct query_spec spec = {.range = question->range,
+                              .zone = zone_utc(),
+                              .granularity = granularities[question->tier],
+                              .group_count = 3,
+                              .groups = {ID_ACCOUNT, ID_AD, ID_KINDS}};
+    struct text source = text_of(question->source);
+    spec.source.kind = text_skip(&source, "run:")  ? SOURCE_RUN
+                       : text_is(source, "stream") ? SOURCE_STREAM
+                       : text_is(source, "final")  ? SOURCE_FINAL
+                                                   : SOURCE_BEST;
+    if (spec.source.kind == SOURCE_RUN) memcpy(spec.source.run, source.data, source.size);
+    struct sums sums = {0};
+    bool ok = session_answer(question->session, &spec, &sums, err);
     uint64_t print = 0;
-    for (size_t i = 0; ok && i < result.rows.count; i++) {
-        uint32_t *const *keys = result.rows.key;
+    for (size_t i = 0; ok && i < sums.rows.count; i++)
         print +=
-            result.rows.measure[MEASURE_VALID][i] *
-            print_of(result.buckets.edges[keys[0][i]], id_number(result.labels[0][keys[1][i]].id),
-                     id_number(result.labels[1][keys[2][i]].id),
-                     result.labels[2][keys[3][i]].value.data[0]);
-    }
-    result_free(&result);
-    query_free(&query);
-    return (ok && print == expected_print(question)) ||
-           (ok ? error_set(err, ERR_MISMATCH, "a wrong answer to %s", words)
-               : error_wrap(err, "%s", words));
+            sums.rows.measure[MEASURE_VALID][i] *
+            print_of(sums.buckets.edges[sums.rows.key[0][i]], id_number(sums_label(&sums, 0, i).id),
+                     id_number(sums_label(&sums, 1, i).id), sums_label(&sums, 2, i).value.data[0]);
+    sums_free(&sums);
+    ok =
+        ok && (print == expected_print(question) || error_set(err, ERR_MISMATCH, "a wrong answer"));
+    return ok || error_wrap(err, "%s by %s from %" PRId64 " to %" PRId64, question->source,
+                            tier_name(question->tier), question->range.from, question->range.to);
 }
 
 static bool check_stream(const struct session *session, const struct model *model,

@@ -1,4 +1,5 @@
 /* The parsers of what clients send, and of zone files. */
+#include "http/api/read_request.h"
 #include "http/auth/token.h"
 #include "ingest/clicks/click.h"
 #include "ingest/kafka/message.h"
@@ -6,7 +7,6 @@
 #include "ingest/parse/number.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/body.h"
-#include "query/request.h"
 #include "storage/base/fs/fs.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -119,14 +119,16 @@ void fuzz_times(struct text input) {
 void fuzz_queries(struct text input) {
     static const struct named_filter filter = {"001", "country!=US"};
     const struct schema schema = schema_default();
-    const enum query_kind kind = take_choice(&input) % 3;
-    struct query query;
+    const enum read_kind kind = take_choice(&input) % 3;
+    struct read_request request;
     struct buckets buckets = {0};
-    if (query_parse(&query, kind, input, &(struct vocabulary){&schema, &filter, 1}, NOW, &err) &&
-        buckets_cut(&buckets, query.range, query.granularity, query.zone, 1500, &err))
+    if (read_request_parse(&request, kind, input, &(struct vocabulary){&schema, &filter, 1}, NOW,
+                           &err) &&
+        buckets_cut(&buckets, request.spec.range, request.spec.granularity, request.spec.zone, 1500,
+                    &err))
         for (size_t i = 0; i < buckets.count; i++) require(buckets.edges[i] < buckets.edges[i + 1]);
     free(buckets.edges);
-    query_free(&query);
+    read_request_free(&request);
 }
 
 /* As a token, the input is never signed. As claims, it is. */

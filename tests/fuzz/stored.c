@@ -1,6 +1,8 @@
 /* The stored formats. No fuzzer gets past a checksum, so each input is given right ones. */
+#include "http/api/read_request.h"
 #include "ingest/kafka/offsets.h"
 #include "query/engine.h"
+#include "query/result/top.h"
 #include "storage/base/time/clock.h"
 #include "storage/parts.h"
 #include "storage/segment/format/checked_file.h"
@@ -53,20 +55,23 @@ void seed_segments(const char *directory, const char *corpus) {
                     &(struct seeding){.directory = directory, .corpus = corpus}, &err));
 }
 
-static void ask(struct store *store, const struct snapshot *snapshot, enum query_kind kind,
+static void ask(struct store *store, const struct snapshot *snapshot, enum read_kind kind,
                 const char *words) {
     static struct engine engine;
     if (!engine.helpers)
         require(engine_start(&engine, store, (struct query_limits){1500, 100000, 10000}, &err));
     engine.store = store;
-    struct query query;
-    struct result result = {0};
-    require(query_parse(&query, kind, text_of(words), &(struct vocabulary){.schema = &schema}, 0,
-                        &err));
-    session_answer(&(struct session){&engine, snapshot, clock_steady_ms(), false, NULL}, &query,
-                   &result, &err);
-    result_free(&result);
-    query_free(&query);
+    struct read_request request;
+    struct sums sums = {0};
+    require(read_request_parse(&request, kind, text_of(words),
+                               &(struct vocabulary){.schema = &schema}, 0, &err));
+    const struct session session = {
+        .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
+    if (session_answer(&session, &request.spec, &sums, &err) &&
+        (kind == READ_TOP ? sums_keep_top(&sums, request.spec.top, &err) : sums_sort(&sums, &err)))
+        sums_add_up(&sums, &err);
+    sums_free(&sums);
+    read_request_free(&request);
 }
 
 static void query_segment(struct store *store, struct segment *segment) {
@@ -74,10 +79,10 @@ static void query_segment(struct store *store, struct segment *segment) {
     struct change change = {0};
     require(level_edit_add(&change.fresh, segment_hold(segment), false, &err) &&
             snapshot_apply(empty, &change, &snapshot, &err));
-    ask(store, snapshot, QUERY_CLICKS,
+    ask(store, snapshot, READ_CLICKS,
         "from=0&to=1970-01-01T00:30Z&granularity=minute&groupBy=account,country");
-    ask(store, snapshot, QUERY_TOP, "from=0&to=1970-01-01&by=campaign&ip=ip-77");
-    ask(store, snapshot, QUERY_TOP, "from=0&to=1970-01-01&by=ad&sort=cost");
+    ask(store, snapshot, READ_TOP, "from=0&to=1970-01-01&by=campaign&ip=ip-77");
+    ask(store, snapshot, READ_TOP, "from=0&to=1970-01-01&by=ad&sort=cost");
     change_free(&change);
     snapshot_release(snapshot);
     snapshot_release(empty);
@@ -192,7 +197,7 @@ static void open_with(unsigned choice, struct text input) {
         struct logged_rejects rejects = {0};
         if (store_schema(store)->measures.count == schema.measures.count &&
             store_schema(store)->dimensions.count == schema.dimensions.count)
-            ask(store, snapshot, QUERY_CLICKS, "from=2024-10-14&to=2024-10-15&groupBy=ad");
+            ask(store, snapshot, READ_CLICKS, "from=2024-10-14&to=2024-10-15&groupBy=ad");
         reject_log_read(store_rejects(store), 1, &rejects, &err);
         logged_rejects_free(&rejects);
         snapshot_release(snapshot);

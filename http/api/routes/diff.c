@@ -1,5 +1,6 @@
 /* GET /v1/runs/{id}/diff */
 #include "http/api/page_token.h"
+#include "http/api/read_request.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "query/reconcile/reconcile.h"
@@ -43,7 +44,7 @@ static bool read_request(struct diff *diff, struct text query_string, struct err
     if (threshold.data && !string_to_fraction(threshold.data, &diff->threshold))
         return error_set(err, ERR_INVALID, "threshold: \"%.*s\" is not a fraction from 0 to 1",
                          TEXT_SHOWN(threshold));
-    return query_take_ids(parameters, &diff->ids_as_text, err) && take_paging(diff, err) &&
+    return take_id_format(parameters, &diff->ids_as_text, err) && take_paging(diff, err) &&
            parameters_check_taken(parameters, "there are against, threshold, ids, limit and page",
                                   err);
 }

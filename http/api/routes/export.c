@@ -1,7 +1,8 @@
 /* GET /v1/export: final counts, or the credits between two final runs, in pages of CSV. */
 #include "http/api/page_token.h"
+#include "http/api/range.h"
+#include "http/api/read_request.h"
 #include "http/api/route.h"
-#include "query/range.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
 

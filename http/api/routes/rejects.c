@@ -1,7 +1,7 @@
 /* GET /v1/rejects */
+#include "http/api/parameters.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
-#include "query/parameters.h"
 #include "storage/durable/reject_log.h"
 
 static bool read_count(struct text query, uint64_t *count, struct error *err) {

@@ -1,10 +1,10 @@
 /* The routes that take rows, for the stream or for a run. */
+#include "http/api/parameters.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/read/body.h"
 #include "ingest/totals/total.h"
-#include "query/parameters.h"
 #include "storage/base/time/clock.h"
 #include "storage/revise/runs.h"
 

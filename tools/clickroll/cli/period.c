@@ -1,6 +1,6 @@
 #include "tools/clickroll/cli/period.h"
 
-#include "query/range.h"
+#include "http/api/range.h"
 #include "storage/base/time/instant.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "tools/clickroll/node/config.h"
 
+#include "http/api/filter_parse.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/node/setting.h"
 

@@ -2,6 +2,7 @@
  * that parse rows themselves, such as `rollup`, read it too. */
 #pragma once
 
+#include "http/api/read_request.h"
 #include "http/auth/access.h"
 #include "ingest/kafka/connection.h"
 #include "ingest/parse/spelling.h"

@@ -1,4 +1,4 @@
-#include "query/range.h"
+#include "http/api/range.h"
 
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"

@@ -1,4 +1,4 @@
-#include "query/parameters.h"
+#include "http/api/parameters.h"
 
 #include "storage/base/text/escape.h"
 

@@ -1,10 +1,11 @@
-#include "query/plan/advice.h"
+#include "http/api/advice.h"
 
+#include "query/plan/plan.h"
 #include "storage/base/time/instant.h"
 
 struct advisor {
     const struct snapshot *snapshot;
-    const struct query *query;
+    const struct query_spec *spec;
     size_t most_buckets;
 };
 
@@ -39,33 +40,33 @@ static bool works(const struct advisor *advisor, const struct offer *offer) {
  * that works, and otherwise reads the stream. */
 static bool find_offer(const struct advisor *advisor, enum tier tier, int64_t earliest,
                        struct offer *offer) {
-    const struct query *query = advisor->query;
+    const struct query_spec *spec = advisor->spec;
     const int64_t window = window_seconds(tier);
-    *offer = (struct offer){.range = {max_i64(round_down(query->range.from, window), earliest),
-                                      round_up(query->range.to, window)},
+    *offer = (struct offer){.range = {max_i64(round_down(spec->range.from, window), earliest),
+                                      round_up(spec->range.to, window)},
                             .zone = zone_utc(),
                             .granularity =
-                                max_u32(query->granularity, tier == TIER_HOUR ? BY_HOUR : BY_DAY),
-                            .source = query->source};
+                                max_u32(spec->granularity, tier == TIER_HOUR ? BY_HOUR : BY_DAY),
+                            .source = spec->source};
     if (works(advisor, offer)) return true;
     offer->source.kind = SOURCE_STREAM;
-    return query->source.kind != SOURCE_STREAM && works(advisor, offer);
+    return spec->source.kind != SOURCE_STREAM && works(advisor, offer);
 }
 
 static void write_offer(const struct advisor *advisor, const struct offer *offer,
                         struct buffer *out) {
     buffer_printf(out, ", with from=%s&to=%s&tz=UTC", instant_utc(offer->range.from).text,
                   instant_utc(offer->range.to).text);
-    if (offer->granularity != advisor->query->granularity)
+    if (offer->granularity != advisor->spec->granularity)
         buffer_printf(out, "&granularity=%s", granularity_name(offer->granularity));
-    if (offer->source.kind != advisor->query->source.kind) buffer_add_string(out, "&source=stream");
+    if (offer->source.kind != advisor->spec->source.kind) buffer_add_string(out, "&source=stream");
 }
 
 static void write_advice(const struct advisor *advisor, struct buffer *out) {
-    const struct query *query = advisor->query;
-    struct offer offer = {.range = query->range,
-                          .zone = query->zone,
-                          .granularity = query->granularity,
+    const struct query_spec *spec = advisor->spec;
+    struct offer offer = {.range = spec->range,
+                          .zone = spec->zone,
+                          .granularity = spec->granularity,
                           .source = {.kind = SOURCE_STREAM}};
     if (works(advisor, &offer)) {
         buffer_add_string(out, "the stream alone can still be read there, with source=stream");
@@ -84,10 +85,11 @@ static void write_advice(const struct advisor *advisor, struct buffer *out) {
     write_offer(advisor, &offer, out);
 }
 
-void advise_on_expired(const struct snapshot *snapshot, const struct query *query,
-                       size_t most_buckets, struct error *err) {
-    const struct advisor advisor = {
-        .snapshot = snapshot, .query = query, .most_buckets = most_buckets};
+void advise_on_expired(const struct session *session, const struct query_spec *spec,
+                       struct error *err) {
+    const struct advisor advisor = {.snapshot = session->snapshot,
+                                    .spec = spec,
+                                    .most_buckets = session->engine->limits.buckets};
     const struct error cause = *err;
     struct buffer advice = {0};
     write_advice(&advisor, &advice);

@@ -1,0 +1,77 @@
+#include "query/scan/labelling.h"
+
+#include "storage/model/sort.h"
+
+/* Deals the scores into `size` piles. Each pile has a score as large as the least of the piles'
+ * largest, so no score below that is among the top `size`. */
+static uint64_t floor_of_top(const uint64_t *scores, size_t count, size_t size) {
+    uint64_t floor = UINT64_MAX;
+    for (size_t pile = 0; pile < size; pile++) {
+        uint64_t largest = 1;
+        for (size_t i = pile; i < count; i += size) largest = max_u64(largest, scores[i]);
+        floor = min_u64(floor, largest);
+    }
+    return floor;
+}
+
+/* Dropping a group is much cheaper than labelling it. */
+static bool drop_below_top(struct rows *rows, struct top top, struct error *err) {
+    const uint64_t *scores = rows->measure[top.measure];
+    const size_t count = rows->count;
+    const uint64_t floor = floor_of_top(scores, count, top.size);
+    uint8_t *flags = allocate_raw(count, sizeof *flags, err);
+    if (!flags) return false;
+    for (size_t i = 0; i < count; i++) flags[i] = scores[i] >= floor;
+    rows_keep(rows, flags);
+    free(flags);
+    return true;
+}
+
+static uint32_t place_of(const uint32_t *sorted, size_t count, uint32_t key) {
+    size_t low = 0;
+    for (; count > 1; count -= count / 2) low += sorted[low + count / 2] <= key ? count / 2 : 0;
+    return (uint32_t)low;
+}
+
+/* Lists the distinct keys of a group, and replaces each key by its place in that list. */
+static bool list_keys(struct sums *sums, unsigned group, struct rows *distinct, struct error *err) {
+    uint32_t *keys = sums->rows.key[1 + group];
+    const struct rows column = {.keys = 1, .count = sums->rows.count, .key = {keys}};
+    const bool are_distinct = sums->rows.keys == 2 && sums->buckets.count == 1;
+    struct sorter sorter = {0};
+    const bool ok = rows_append(distinct, &column, err) &&
+                    (are_distinct || sort_rows(&sorter, distinct, COMBINE_SUM, err));
+    sorter_free(&sorter);
+    for (uint32_t i = 0; ok && i < column.count; i++)
+        keys[i] = are_distinct ? i : place_of(distinct->key[0], distinct->count, keys[i]);
+    return ok;
+}
+
+static bool label_group(struct sums *sums, struct scan *scan, const struct catalog *catalog,
+                        unsigned group, struct error *err) {
+    const unsigned field = scan->spec->groups[group];
+    struct interner *values =
+        field_is_id(field) ? NULL : &scan->numberings[field - ID_KINDS].values;
+    struct rows distinct = {.keys = 1};
+    const bool ok = list_keys(sums, group, &distinct, err) &&
+                    list_reserve(&sums->labels[group], distinct.count, err);
+    for (size_t i = 0; ok && i < distinct.count; i++) {
+        const uint32_t key = distinct.key[0][i];
+        sums->labels[group].items[sums->labels[group].count++] =
+            values ? (struct label){.value = values->texts.items[key]}
+                   : (struct label){.id = catalog_id(catalog, field, key)};
+    }
+    if (values) arena_take(&sums->texts, &values->arena);
+    rows_free(&distinct);
+    return ok;
+}
+
+bool label_groups(struct sums *sums, struct scan *scan, const struct catalog *catalog,
+                  struct error *err) {
+    const struct query_spec *spec = scan->spec;
+    if (!sums->rows.count) return true;
+    if (spec->top.size && !drop_below_top(&sums->rows, spec->top, err)) return false;
+    for (unsigned g = 0; g < spec->group_count; g++)
+        if (!label_group(sums, scan, catalog, g, err)) return false;
+    return true;
+}
