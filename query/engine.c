@@ -2,7 +2,7 @@
 
 #include "query/scan/scan.h"
 
-enum { QUERY_MEMORY_BYTES = 1 << 30, QUICK_SEGMENTS = 256 };
+enum { QUERY_MEMORY_BYTES = 1 << 30 };
 
 bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
                   struct error *err) {
@@ -12,6 +12,32 @@ bool engine_start(struct engine *engine, struct store *store, struct query_limit
 }
 
 void engine_stop(struct engine *engine) { pool_stop(engine->helpers); }
+
+static uint64_t left_for_reads_ns(const struct session *session, const struct buckets *buckets) {
+    return effort_budget_ns(session->effort) - buckets->count * BUCKET_NS;
+}
+
+/* Cuts no more buckets, and plans no more reads, than the session's effort pays for. */
+static bool make_plan(const struct session *session, const struct query_spec *spec,
+                      struct buckets *buckets, struct plan *plan, struct error *err) {
+    const uint64_t limit = session->engine->limits.buckets,
+                   affordable = effort_budget_ns(session->effort) / BUCKET_NS;
+    if (!buckets_cut(buckets, spec->range, spec->granularity, spec->zone,
+                     min_u64(limit, affordable), err))
+        return err->code == ERR_TOO_LARGE && affordable < limit ? effort_exceeded(err) : false;
+    const struct plan_options options = {.snapshot = session->snapshot,
+                                         .buckets = buckets,
+                                         .source = &spec->source,
+                                         .zone = spec->zone,
+                                         .most_reads =
+                                             left_for_reads_ns(session, buckets) / READ_NS};
+    if (plan_make(plan, &options, err)) return true;
+    if (err->code != ERR_EXPIRED || !session->advise) return false;
+    if (session->effort == EFFORT_LOOP)
+        return effort_exceeded(err); /* advice takes several plans */
+    session->advise(session, spec, err);
+    return false;
+}
 
 static bool run_plan(const struct session *session, const struct query_spec *spec,
                      const struct plan *plan, struct sums *sums, struct error *err) {
@@ -25,9 +51,11 @@ static bool run_plan(const struct session *session, const struct query_spec *spe
         .bucket_count = sums->buckets.count,
         .most_groups = spec->top.size ? UINT32_MAX - 1 : engine->limits.rows,
         .allowance = &allowance,
-        .deadline_ms = session->began_ms + engine->limits.milliseconds,
+        .deadline = {.at_ms = session->began_ms + engine->limits.milliseconds,
+                     .cancelled = &engine->cancelled},
         .helpers = engine->helpers,
-        .quick = session->quick,
+        .effort = session->effort,
+        .budget_ns = left_for_reads_ns(session, &sums->buckets) - plan->reads.count * READ_NS,
     };
     return scan_run(&options, sums, err);
 }
@@ -60,20 +88,12 @@ static bool run_within_accounts(const struct session *session, const struct quer
 
 bool session_answer(const struct session *session, const struct query_spec *spec, struct sums *sums,
                     struct error *err) {
-    const struct plan_options options = {session->snapshot, &sums->buckets, &spec->source,
-                                         spec->zone, session->quick ? QUICK_SEGMENTS : SIZE_MAX};
     struct plan plan = {0};
     sums->schema = store_schema(session->engine->store);
     sums->as_of = store_as_of(session->engine->store, session->snapshot);
-    const bool ok = buckets_cut(&sums->buckets, spec->range, spec->granularity, spec->zone,
-                                session->engine->limits.buckets, err) &&
-                    plan_make(&plan, &options, err) &&
+    const bool ok = make_plan(session, spec, &sums->buckets, &plan, err) &&
                     run_within_accounts(session, spec, &plan, sums, err) &&
                     note_sources(sums, &plan, err);
     plan_free(&plan);
-    if (!ok && err->code == ERR_EXPIRED && session->advise) {
-        if (session->quick) return error_set(err, ERR_WOULD_BLOCK, "advice takes several plans");
-        session->advise(session, spec, err);
-    }
     return ok;
 }

@@ -3,6 +3,7 @@
  * (scan/). Safe from any thread. */
 #pragma once
 
+#include "query/effort.h"
 #include "query/result/sums.h"
 #include "query/scan/budget.h"
 #include "storage/base/threads/pool.h"
@@ -17,7 +18,8 @@ struct engine {
     struct store *store;
     struct query_limits limits;
     struct budget memory;
-    struct pool *helpers; /* the other cores, for a large scan */
+    struct pool *helpers;  /* the other cores, for a large scan */
+    atomic_bool cancelled; /* once set, running and later queries fail with ERR_BUSY */
 };
 
 /* The caller calls engine_stop even after a failure. */
@@ -30,7 +32,7 @@ struct session {
     struct engine *engine;
     const struct snapshot *snapshot;
     int64_t began_ms;
-    bool quick; /* fail with ERR_WOULD_BLOCK unless the query is small and its segments are open */
+    enum effort effort;              /* each query that is more work fails with ERR_WOULD_BLOCK */
     const struct interner *accounts; /* if not NULL, the rows of other accounts just aren't there */
     /* If not NULL, it may add to the message of an ERR_EXPIRED what to ask instead. */
     void (*advise)(const struct session *session, const struct query_spec *spec, struct error *err);

@@ -23,7 +23,9 @@ struct call {
     struct text id; /* from the path, decoded */
     struct grant grant;
     int64_t began_ns;
-    bool on_loop; /* if so, the route may fail with ERR_WOULD_BLOCK, to be run again on a worker */
+    /* Unless it is unlimited, the route may fail with ERR_WOULD_BLOCK, to be run again with more.
+     */
+    enum effort effort;
 };
 
 /* The only way from a route to a query, and so always within the caller's accounts. */
@@ -32,7 +34,7 @@ static inline struct session call_session(const struct call *call,
     return (struct session){.engine = &call->api->engine,
                             .snapshot = snapshot,
                             .began_ms = call->began_ns / 1000000,
-                            .quick = call->on_loop,
+                            .effort = call->effort,
                             .accounts = call->grant.all_accounts ? NULL : &call->grant.accounts,
                             .advise = advise_on_expired};
 }

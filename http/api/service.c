@@ -188,7 +188,7 @@ static void finish(struct request *request, bool ok, const struct error *err) {
 static void run_on_worker(void *context) {
     struct request *request = context;
     struct error err;
-    request->call.on_loop = false;
+    request->call.effort = EFFORT_UNLIMITED;
     const bool ok = request->endpoint->run(&request->call, &err);
     request->lane->calls--;
     request->lane->body_bytes -= request->call.exchange->body_size;
@@ -220,7 +220,7 @@ static void on_request(void *context, struct exchange *exchange) {
                                   .store = service->api.options.store,
                                   .exchange = exchange,
                                   .began_ns = clock_steady_ns(),
-                                  .on_loop = true};
+                                  .effort = EFFORT_LOOP};
     bool answered = false;
     bool ok = access_screen(service->api.options.access, exchange, &answered, &err) &&
               (answered || prepare(request, &err));

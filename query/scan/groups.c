@@ -15,16 +15,21 @@ static bool charge(struct groups *groups, size_t bytes, struct error *err) {
     return true;
 }
 
+uint64_t groups_array_cells(const struct group_shape *shape) {
+    const uint64_t most_cells =
+        min_u64(max_u64(ALWAYS_DENSE_CELLS, CELLS_PER_ROW * shape->expected_rows),
+                LARGEST_ARRAY_BYTES / (shape->measures * sizeof(uint64_t)));
+    uint64_t cells = 1;
+    for (unsigned k = 0; k < shape->keys && cells <= most_cells; k++) cells *= shape->bounds[k];
+    return cells <= most_cells ? cells : 0;
+}
+
 bool groups_init(struct groups *groups, const struct group_shape *shape, struct error *err) {
     *groups = (struct groups){.shape = shape,
                               .listed = {.keys = shape->keys, .measures = shape->measures}};
     const size_t cell_bytes = shape->measures * sizeof *groups->cells;
-    const uint64_t most_cells =
-        min_u64(max_u64(ALWAYS_DENSE_CELLS, CELLS_PER_ROW * shape->expected_rows),
-                LARGEST_ARRAY_BYTES / cell_bytes);
-    uint64_t cells = 1;
-    for (unsigned k = 0; k < shape->keys && cells <= most_cells; k++) cells *= shape->bounds[k];
-    if (cells > most_cells) return true;
+    const uint64_t cells = groups_array_cells(shape);
+    if (!cells) return true;
     if (!charge(groups, cells * cell_bytes, err)) return false;
     groups->cells = allocate(cells, cell_bytes, err);
     groups->cell_count = cells;

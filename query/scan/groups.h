@@ -26,6 +26,8 @@ struct groups {
     size_t slot_count;
 };
 
+/* The size of the array that groups of this shape start with; 0 if they are hashed. */
+uint64_t groups_array_cells(const struct group_shape *shape);
 /* `shape` must outlive them. The caller calls groups_free even after a failure. */
 bool groups_init(struct groups *groups, const struct group_shape *shape, struct error *err);
 void groups_free(struct groups *groups);

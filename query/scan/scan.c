@@ -1,12 +1,10 @@
 #include "query/scan/scan.h"
 
+#include "query/scan/estimate.h"
 #include "query/scan/labelling.h"
-#include "storage/base/time/clock.h"
 
 enum {
     ROWS_PER_THREAD = 256 << 10, /* fewer aren't worth waking one */
-    QUICK_BLOCKS = 1024,
-    QUICK_GROUPS = 8192,
     MOST_THREADS = 64,
     /* A large dictionary is numbered ahead, if there are rows enough and its numbers fit. */
     MANY_CODES = 4096,
@@ -21,6 +19,8 @@ struct work {
     const struct scan_options *options;
     struct scan *scan;
     struct tasks tasks;
+    struct estimate estimate; /* of those tasks */
+    uint64_t left_ns;         /* of the effort's budget */
 
     atomic_size_t next_task;
     atomic_uint thread_count;
@@ -33,13 +33,6 @@ static void free_work(struct work *work) {
     for (unsigned i = 0; i < work->thread_count; i++) scanner_free(work->scanners[i]);
     free(work->tasks.list.items);
 }
-
-static bool check_time(const struct scan_options *options, struct error *err) {
-    return clock_steady_ms() <= options->deadline_ms ||
-           error_set(err, ERR_TIMEOUT, "the query ran past limits.query_seconds; ask for less");
-}
-
-static bool too_slow(struct error *err) { return error_set(err, ERR_WOULD_BLOCK, "a long scan"); }
 
 static bool groups_by(const struct query_spec *spec, unsigned field) {
     for (unsigned g = 0; g < spec->group_count; g++)
@@ -54,29 +47,54 @@ static bool needs_more_than_accounts(const struct query_spec *spec) {
     return groups_by(spec, ID_CAMPAIGN) || groups_by(spec, ID_AD);
 }
 
+static bool pay_for_filters(struct work *work, struct error *err) {
+    const struct filters *filters = &work->options->spec->filters;
+    uint64_t values = 0;
+    for (size_t i = 0; i < filters->count; i++) {
+        /* A dimension's values are looked up anew in each segment. */
+        const size_t times =
+            field_is_id(filters->items[i].field) ? 1 : work->options->plan->reads.count;
+        values += times * filters->items[i].values.texts.count;
+    }
+    return effort_spend(&work->left_ns, values * FILTER_VALUE_NS, err);
+}
+
+static bool pay_to_open(struct work *work, struct segment *segment, struct error *err) {
+    const enum effort effort = work->options->effort;
+    if (effort == EFFORT_UNLIMITED || segment_is_warm(segment)) return true;
+    return effort == EFFORT_LOOP ? effort_exceeded(err)
+                                 : effort_spend(&work->left_ns, COLD_READ_NS, err);
+}
+
+static bool can_afford(const struct work *work, uint64_t ns, struct error *err) {
+    return ns <= work->left_ns || effort_exceeded(err);
+}
+
 static bool make_tasks(struct work *work, struct error *err) {
     const struct scan_options *options = work->options;
     const struct id_filter *ids = &work->scan->ids;
+    if (!effort_spend(&work->left_ns, options->plan->reads.count * ids->ranges.count * KEY_RANGE_NS,
+                      err))
+        return false;
+    work->estimate = (struct estimate){0};
     for (size_t i = 0; ids->ranges.count && i < options->plan->reads.count; i++) {
         const struct read *read = &options->plan->reads.items[i];
-        if (options->quick && !segment_is_warm(read->segment)) return too_slow(err);
-        if (!check_time(options, err) ||
+        if (!deadline_check(options->deadline, err) || !pay_to_open(work, read->segment, err) ||
             !tasks_add(&work->tasks, read, ids, work->scan->uses_rollups, err))
             return false;
-        if (options->quick && work->tasks.entries > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
-            return too_slow(err);
+        estimate_add_read(&work->estimate, options->spec, read, work->tasks.latest);
+        if (!can_afford(work, work->estimate.scan_ns, err)) return false;
     }
     return true;
 }
 
-static bool number_many_values(const struct work *work, struct error *err) {
+static bool number_many_values(struct work *work, struct error *err) {
     for (unsigned d = 0; d < work->options->schema->dimensions.count; d++) {
         const uint64_t codes = work->tasks.all_codes[d];
         if (!groups_by(work->options->spec, ID_KINDS + d) || work->tasks.most_codes[d] < MANY_CODES)
             continue;
-        if (work->options->quick && codes > (uint64_t)QUICK_BLOCKS * BLOCK_VALUES)
-            return too_slow(err);
-        if (codes <= min_u64(CODES_PER_ROW * work->tasks.sure_rows, MOST_CODES_AHEAD) &&
+        if (codes > min_u64(CODES_PER_ROW * work->tasks.sure_rows, MOST_CODES_AHEAD)) continue;
+        if (!effort_spend(&work->left_ns, codes * CODE_NS, err) ||
             !numbering_fill(&work->scan->numberings[d], work->options->plan, err))
             return false;
     }
@@ -107,11 +125,19 @@ static struct group_shape shape_groups(const struct work *work) {
     return shape;
 }
 
+static bool check_estimate(const struct work *work, struct error *err) {
+    const struct scan_options *options = work->options;
+    const struct group_shape shape = shape_groups(work);
+    return can_afford(
+        work,
+        estimate_total_ns(&work->estimate, options->spec, options->schema, &work->tasks, &shape),
+        err);
+}
+
 static bool run_tasks(struct work *work, struct scanner **scanner, struct error *err) {
-    if (!scanner_create(work->scan, work->options->quick ? QUICK_BLOCKS : UINT64_MAX, scanner, err))
-        return false;
+    if (!scanner_create(work->scan, work->left_ns, scanner, err)) return false;
     for (size_t task; !work->failed && (task = work->next_task++) < work->tasks.list.count;)
-        if (!check_time(work->options, err) ||
+        if (!deadline_check(work->options->deadline, err) ||
             !scanner_run(*scanner, &work->tasks.list.items[task], err))
             return false;
     return true;
@@ -130,9 +156,13 @@ static bool run_threads(struct work *work, struct error *err) {
     const uint64_t threads =
         min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
                 min_u64(pool_size(options->helpers) + 1, MOST_THREADS));
-    pool_share(options->helpers, options->quick || !threads ? 0 : (unsigned)threads - 1, take_part,
+    pool_share(options->helpers,
+               options->effort == EFFORT_LOOP || !threads ? 0 : (unsigned)threads - 1, take_part,
                work);
-    if (work->failed) *err = work->error;
+    if (work->failed)
+        *err = work->error;
+    else
+        work->left_ns = scanner_left_ns(work->scanners[0]);
     return !work->failed;
 }
 
@@ -146,7 +176,7 @@ static bool sum_groups(struct work *work, struct rows *out, struct error *err) {
     if (!groups_list(groups, err)) return false;
     *out = groups->listed;
     groups->listed = rows_like(out);
-    return !work->options->quick || out->count <= QUICK_GROUPS || too_slow(err);
+    return can_afford(work, estimate_reply_ns(work->options->spec, out->count), err);
 }
 
 static bool is_worth_a_shortlist(const struct work *work) {
@@ -156,9 +186,13 @@ static bool is_worth_a_shortlist(const struct work *work) {
                FEWEST_ADS_TO_SHORTLIST;
 }
 
-static bool run_round(const struct work *plain, struct shortlist *list, struct error *err) {
-    struct work work = {.options = plain->options, .scan = plain->scan, .tasks = plain->tasks};
+static bool run_round(struct work *plain, struct shortlist *list, struct error *err) {
+    struct work work = {.options = plain->options,
+                        .scan = plain->scan,
+                        .tasks = plain->tasks,
+                        .left_ns = plain->left_ns};
     bool ok = run_threads(&work, err);
+    plain->left_ns = work.left_ns;
     for (unsigned i = 0; ok && i < work.thread_count; i++)
         ok = rows_append(&list->candidates, scanner_candidates(work.scanners[i]), err);
     work.tasks.list.items = NULL;
@@ -167,7 +201,7 @@ static bool run_round(const struct work *plain, struct shortlist *list, struct e
 }
 
 /* Sets `ads` to those that could be in the top list, or leaves it NULL if that is too many. */
-static bool make_shortlist(const struct work *work, roaring_bitmap_t **ads, struct error *err) {
+static bool make_shortlist(struct work *work, roaring_bitmap_t **ads, struct error *err) {
     struct shortlist list = {.plan = work->options->plan, .size = work->options->spec->top.size};
     shortlist_first_round(&list, work->tasks.pages_by_width);
     work->scan->shortlist = &list;
@@ -200,13 +234,17 @@ bool scan_run(const struct scan_options *options, struct sums *sums, struct erro
                         .uses_rollups = !needs_more_than_accounts(spec)};
     for (unsigned d = 0; d < options->schema->dimensions.count; d++)
         numbering_init(&scan.numberings[d], options->schema, d, options->allowance);
-    struct work work = {
-        .options = options, .scan = &scan, .tasks = {.ranked_measure = spec->top.measure}};
-    const bool ok = id_filter_make(&scan.ids, &spec->filters, NULL, options->catalog, err) &&
-                    make_tasks(&work, err) &&
-                    (!is_worth_a_shortlist(&work) || narrow_to_shortlist(&work, err)) &&
-                    sum_groups(&work, &sums->rows, err) &&
-                    label_groups(sums, &scan, options->catalog, err);
+    struct work work = {.options = options,
+                        .scan = &scan,
+                        .tasks = {.ranked_measure = spec->top.measure},
+                        .left_ns = options->budget_ns};
+    /* Up to the estimate, no row is read. */
+    bool ok = deadline_check(options->deadline, err) && pay_for_filters(&work, err) &&
+              id_filter_make(&scan.ids, &spec->filters, NULL, options->catalog, err) &&
+              make_tasks(&work, err) && check_estimate(&work, err);
+    if (ok && is_worth_a_shortlist(&work)) ok = narrow_to_shortlist(&work, err);
+    ok = ok && sum_groups(&work, &sums->rows, err) &&
+         label_groups(sums, &scan, options->catalog, err);
     free_work(&work);
     id_filter_free(&scan.ids);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&scan.numberings[d]);

@@ -1,6 +1,8 @@
 /* Runs a plan: cuts it into tasks, shares them among threads, and adds up their groups. */
 #pragma once
 
+#include "query/deadline.h"
+#include "query/effort.h"
 #include "query/result/sums.h"
 #include "query/scan/scanner.h"
 #include "storage/base/threads/pool.h"
@@ -13,9 +15,10 @@ struct scan_options {
     size_t bucket_count;
     uint64_t most_groups;
     struct allowance *allowance;
-    int64_t deadline_ms;
+    struct deadline deadline;
     struct pool *helpers;
-    bool quick; /* fail with ERR_WOULD_BLOCK rather than wait for the disk, or take long */
+    enum effort effort;
+    uint64_t budget_ns; /* what planning has left of the effort's */
 };
 
 /* Fills in the rows and labels of `sums`, which has its buckets. */

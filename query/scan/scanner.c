@@ -1,5 +1,7 @@
 #include "query/scan/scanner.h"
 
+#include "query/effort.h"
+
 #define NOT_READ UINT32_MAX
 
 struct scanner {
@@ -7,7 +9,7 @@ struct scanner {
     struct groups groups;
     struct rows candidates;
     unsigned first_measure, end_measure; /* those that it sums */
-    uint64_t blocks_left;
+    uint64_t left_ns;
     bool groups_by_value;
 
     /* The segment in hand. */
@@ -30,12 +32,12 @@ struct scanner {
     uint64_t sums[MOST_MEASURES][BLOCK_VALUES];
 };
 
-bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **out,
+bool scanner_create(struct scan *scan, uint64_t budget_ns, struct scanner **out,
                     struct error *err) {
     struct scanner *scanner = allocate(1, sizeof *scanner, err);
     if (!scanner) return false;
     scanner->scan = scan;
-    scanner->blocks_left = most_blocks;
+    scanner->left_ns = budget_ns;
     for (unsigned g = 0; g < scan->spec->group_count; g++)
         scanner->groups_by_value |= !field_is_id(scan->spec->groups[g]);
     scanner->out = (struct rows){.keys = scan->shape.keys, .measures = scan->shape.measures};
@@ -51,6 +53,8 @@ bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **ou
     *out = scanner;
     return true;
 }
+
+uint64_t scanner_left_ns(const struct scanner *scanner) { return scanner->left_ns; }
 
 struct groups *scanner_groups(struct scanner *scanner) { return &scanner->groups; }
 
@@ -102,10 +106,6 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
                            scanner->opened, err);
 }
 
-static bool spend_block(struct scanner *scanner, struct error *err) {
-    return scanner->blocks_left-- > 0 || error_set(err, ERR_WOULD_BLOCK, "a long scan");
-}
-
 static bool load_block(struct scanner *scanner, uint32_t number, struct error *err) {
     if (scanner->block.number == number) return true;
     scanner->block.number = number;
@@ -113,7 +113,7 @@ static bool load_block(struct scanner *scanner, uint32_t number, struct error *e
     if (scanner->filter.blocks && scanner->table == &scanner->opened->table &&
         !roaring_bitmap_contains(scanner->filter.blocks, number))
         return true;
-    if (!spend_block(scanner, err) ||
+    if (!effort_spend(&scanner->left_ns, BLOCK_NS, err) ||
         !table_read_block(scanner->table, number, &scanner->block, err))
         return false;
     scanner->passing = row_filter_rows(&scanner->filter, scanner->opened, &scanner->block);
@@ -158,6 +158,11 @@ static void sum_entries(struct scanner *scanner, struct entries entries) {
     }
 }
 
+static bool add_to_groups(struct scanner *scanner, const struct rows *rows, struct error *err) {
+    return effort_spend(&scanner->left_ns, rows->count * ROW_NS, err) &&
+           groups_add(&scanner->groups, rows, err);
+}
+
 static bool add_entry_sums(struct scanner *scanner, struct entries entries, struct error *err) {
     const struct query_spec *spec = scanner->scan->spec;
     if (scanner->scan->shortlist)
@@ -169,7 +174,7 @@ static bool add_entry_sums(struct scanner *scanner, struct entries entries, stru
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = scanner->read->buckets[0];
     for (unsigned g = 0; g < spec->group_count; g++)
         out.key[1 + g] = scanner->page.ids[spec->groups[g]] + entries.first;
-    return groups_add(&scanner->groups, &out, err);
+    return add_to_groups(scanner, &out, err);
 }
 
 /* The rows of the block that go to the groups. */
@@ -242,7 +247,7 @@ static bool add_rows(struct scanner *scanner, struct entries entries, struct err
     }
     pick_measures(scanner, &picks);
     scanner->out.count = picks.count;
-    return groups_add(&scanner->groups, &scanner->out, err);
+    return add_to_groups(scanner, &scanner->out, err);
 }
 
 /* Scans the rows of some adjacent entries, block by block. */
@@ -303,7 +308,8 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     struct directory_page *page = &scanner->page;
     const bool in_round = scanner->scan->shortlist != NULL;
     if (in_round && round_skips_page(scanner, number)) return true;
-    if (!spend_block(scanner, err) || !table_parse_page(scanner->table, number, page, err))
+    if (!effort_spend(&scanner->left_ns, PAGE_NS, err) ||
+        !table_parse_page(scanner->table, number, page, err))
         return false;
     struct bits wanted = bits_between(0, page->count);
     if (in_round && !choose_for_round(scanner, &wanted, err)) return false;

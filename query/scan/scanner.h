@@ -27,10 +27,10 @@ struct scan {
 
 struct scanner;
 
-/* After reading `most_blocks` blocks and pages, it fails with ERR_WOULD_BLOCK. */
-bool scanner_create(struct scan *scan, uint64_t most_blocks, struct scanner **out,
-                    struct error *err);
+/* It pays for what it reads from `budget_ns` (effort.h), and fails once that is spent. */
+bool scanner_create(struct scan *scan, uint64_t budget_ns, struct scanner **out, struct error *err);
 bool scanner_run(struct scanner *scanner, const struct task *task, struct error *err);
+uint64_t scanner_left_ns(const struct scanner *scanner);
 struct groups *scanner_groups(struct scanner *scanner);
 const struct rows *scanner_candidates(const struct scanner *scanner);
 /* Accepts NULL. */

@@ -15,11 +15,26 @@ static uint32_t rows_between(const struct table *table, uint32_t first_page, uin
     return table_first_row(table, end_page) - table_first_row(table, first_page);
 }
 
+/* A range that lies within a page or two may be any part of them. It is most often one ad, or a
+ * small account, so it counts as one ad of average size. */
+static void add_extent(const struct cutter *cutter, struct key_range range, uint32_t first_page,
+                       uint32_t end_page) {
+    const struct table *table = cutter->table;
+    struct extent *extent = &cutter->tasks->latest;
+    const bool is_narrow = end_page - first_page <= 2 && range.last.account != UINT32_MAX;
+    extent->pages += end_page - first_page;
+    extent->entries +=
+        is_narrow ? 1 : min_u64((uint64_t)BLOCK_VALUES * (end_page - first_page), table->entries);
+    extent->rows += is_narrow ? divide_up(table->rows, table->entries)
+                              : rows_between(table, first_page, end_page);
+}
+
 static bool add_range(struct cutter *cutter, struct key_range range, struct error *err) {
     const struct table *table = cutter->table;
     struct tasks *tasks = cutter->tasks;
     uint32_t first = max_u32(table_find_page(table, range.first), cutter->end_page);
     const uint32_t end = cutter->end_page = max_u32(table_find_page(table, range.last) + 1, first);
+    add_extent(cutter, range, first, end);
     tasks->rows += rows_between(table, first, end);
     tasks->entries += (uint64_t)BLOCK_VALUES * (end - first);
     if (end - first > 2) tasks->sure_rows += rows_between(table, first + 1, end - 1);
@@ -77,6 +92,7 @@ static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct op
 bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,
                bool uses_rollups, struct error *err) {
     struct open_segment *opened;
+    tasks->latest = (struct extent){0};
     if (!segment_open(read->segment, &opened, err)) return false;
     const bool ok = add_tasks_in(tasks, read, opened, ids, uses_rollups, err);
     return segment_close(opened, ok, err);

@@ -11,6 +11,11 @@ struct task {
     uint32_t first_page, end_page;
 };
 
+/* About how much of a segment a query reads. */
+struct extent {
+    uint64_t pages, entries, rows;
+};
+
 /* The rest starts zeroed; the caller frees `list.items`. */
 struct tasks {
     unsigned ranked_measure;
@@ -18,6 +23,7 @@ struct tasks {
     LIST(struct task) list;
     uint64_t rows;                        /* of their pages, wanted or not */
     uint64_t sure_rows;                   /* of the pages that lie wholly inside a key range */
+    struct extent latest;                 /* of the read that was added last */
     uint64_t entries;                     /* of their pages, at most */
     uint32_t most_codes[MOST_DIMENSIONS]; /* in any one segment */
     uint64_t all_codes[MOST_DIMENSIONS];
