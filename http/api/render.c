@@ -52,7 +52,7 @@ static void add_column(struct sheet *sheet, const char *name) {
     const size_t start = out->size;
     buffer_add_string(out, sheet->column_count ? "," : sheet->is_csv ? "" : "{");
     if (!sheet->is_csv) {
-        escape_for_json(out, text_of(name));
+        json_write_text(out, text_of(name));
         buffer_add_char(out, ':');
     }
     sheet->leads[sheet->column_count] = phrase_from(sheet, start);
@@ -65,7 +65,7 @@ static struct phrase add_label(struct sheet *sheet, struct label label) {
     if (sheet->is_csv)
         escape_for_csv(&sheet->phrases, label.value.size ? label.value : id_text(label.id, digits));
     else if (label.value.size)
-        escape_for_json(&sheet->phrases, label.value);
+        json_write_text(&sheet->phrases, label.value);
     else
         json_write_id(&sheet->phrases, label.id, sheet->answer->request->ids_as_text);
     return phrase_from(sheet, start);
@@ -188,8 +188,7 @@ static void write_heading(const struct answer *answer, struct buffer *out) {
         json_add_number(out, "window_seconds",
                         (uint64_t)granularity_seconds(request->spec.granularity));
     } else {
-        json_key(out, "window_seconds");
-        buffer_add_string(out, "null");
+        json_add_null(out, "window_seconds");
     }
     json_add_instant(out, "from", request->spec.zone, range.from);
     json_add_instant(out, "to", request->spec.zone, range.to);
@@ -201,24 +200,22 @@ static void write_list(const struct answer *answer, struct buffer *out) {
         [READ_COUNTS] = "counts", [READ_CLICKS] = "series", [READ_TOP] = "top"};
     struct sheet sheet;
     sheet_init(&sheet, answer, false);
-    json_key(out, names[answer->request->kind]);
-    buffer_add_char(out, '[');
+    json_open_array(out, names[answer->request->kind]);
     write_rows(&sheet, out);
     if (answer->sums->rows.count && !out->failed) out->size--; /* the last comma */
-    buffer_add_char(out, ']');
+    json_close_array(out);
 }
 
 static void write_totals(const struct answer *answer, struct buffer *out) {
-    json_key(out, "totals");
-    buffer_add_char(out, '{');
+    json_open_object(out, "totals");
     for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
         json_add_number(out, measure_name(answer, m), answer->sums->totals[m]);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 void render_json(const struct answer *answer, struct buffer *out) {
     const enum read_kind kind = answer->request->kind;
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     write_heading(answer, out);
     write_list(answer, out);
     if (kind != READ_TOP) write_totals(answer, out);
@@ -227,5 +224,5 @@ void render_json(const struct answer *answer, struct buffer *out) {
         json_add_text(out, "status", final ? TEXT("final") : TEXT("provisional"));
     json_add_texts(out, "runs", answer->sums->runs.items, answer->sums->runs.count);
     json_add_warnings(out, &answer->sums->warnings);
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
 }

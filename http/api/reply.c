@@ -1,10 +1,7 @@
 #include "http/api/reply.h"
 
 #include "storage/base/log.h"
-#include "storage/base/text/escape.h"
 #include "storage/base/time/instant.h"
-
-#include <stdio.h>
 
 struct public_error {
     int status;
@@ -54,9 +51,9 @@ void reply_error(struct exchange *exchange, const struct error *err) {
     exchange->status = shown.status;
     exchange->content_type = JSON_TYPE;
     buffer_free(&exchange->reply);
-    buffer_add_char(&exchange->reply, '{');
+    json_open_object(&exchange->reply, NULL);
     json_add_error(&exchange->reply, shown.code, err->message);
-    buffer_add_string(&exchange->reply, "}\n");
+    json_end_line(&exchange->reply);
 }
 
 bool reply_warnings_header(struct exchange *exchange, const struct warnings *warnings,
@@ -71,52 +68,6 @@ bool reply_warnings_header(struct exchange *exchange, const struct warnings *war
     return ok;
 }
 
-void json_next(struct buffer *out) {
-    if (out->size && out->data[out->size - 1] != '{' && out->data[out->size - 1] != '[')
-        buffer_add_char(out, ',');
-}
-
-void json_key(struct buffer *out, const char *name) {
-    json_next(out);
-    buffer_add_char(out, '"');
-    buffer_add_string(out, name);
-    buffer_add_string(out, "\":");
-}
-
-void json_add_number(struct buffer *out, const char *name, uint64_t value) {
-    json_key(out, name);
-    buffer_add_decimal(out, value);
-}
-
-void json_add_fraction(struct buffer *out, const char *name, double value) {
-    char digits[32];
-    for (int precision = 15; precision <= 17;
-         precision++) { /* the fewest that read back the same */
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if (strtod(digits, NULL) == value) break;
-    }
-    json_key(out, name);
-    buffer_add_string(out, digits);
-}
-
-void json_add_text(struct buffer *out, const char *name, struct text text) {
-    json_key(out, name);
-    if (text.data)
-        escape_for_json(out, text);
-    else
-        buffer_add_string(out, "null");
-}
-
-void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count) {
-    json_key(out, name);
-    buffer_add_char(out, '[');
-    for (size_t i = 0; i < count; i++) {
-        json_next(out);
-        escape_for_json(out, texts[i]);
-    }
-    buffer_add_char(out, ']');
-}
-
 void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
                       int64_t instant) {
     json_add_text(out, name, text_of(instant_in(zone, instant).text));
@@ -127,46 +78,44 @@ void json_add_moment(struct buffer *out, const char *name, const struct zone *zo
     if (instant)
         json_add_instant(out, name, zone, instant);
     else
-        json_add_text(out, name, (struct text){0});
+        json_add_null(out, name);
 }
 
-static void write_notice(struct buffer *out, const char *code, const char *message) {
-    buffer_add_char(out, '{');
+static void add_notice(struct buffer *out, const char *name, const char *code,
+                       const char *message) {
+    json_open_object(out, name);
     json_add_text(out, "code", text_of(code));
     json_add_text(out, "message", text_of(message));
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 void json_add_error(struct buffer *out, const char *code, const char *message) {
-    json_key(out, "error");
-    write_notice(out, code, message);
+    add_notice(out, "error", code, message);
 }
 
 void json_add_warnings(struct buffer *out, const struct warnings *warnings) {
     unsigned written = 0;
     for (enum warning_code code = 0; code < WARNING_CODES; code++) {
         if (!warnings->messages[code]) continue;
-        if (!written) json_key(out, "warnings");
-        buffer_add_char(out, written++ ? ',' : '[');
-        write_notice(out, warning_code_name(code), warnings->messages[code]);
+        if (!written++) json_open_array(out, "warnings");
+        add_notice(out, NULL, warning_code_name(code), warnings->messages[code]);
     }
-    if (written) buffer_add_char(out, ']');
+    if (written) json_close_array(out);
 }
 
 void json_write_id(struct buffer *out, struct id id, bool as_text) {
     char digits[U64_DIGITS];
-    if (id_is_null(id))
-        buffer_add_string(out, "null");
-    else if (id_is_number(id) && id_number(id) < UINT64_C(1) << 53 && !as_text)
-        buffer_add_decimal(out, id_number(id));
+    if (id_is_number(id) && !as_text)
+        json_write_exact(out, id_number(id));
     else
-        escape_for_json(out, id_text(id, digits));
+        json_write_text(out, id_is_null(id) ? (struct text){0} : id_text(id, digits));
 }
 
 static void add_names(struct buffer *out, const char *key, const struct column_defs *names) {
-    struct text texts[MOST_DIMENSIONS];
-    for (unsigned i = 0; i < names->count; i++) texts[i] = text_of(names->items[i].name);
-    json_add_texts(out, key, texts, names->count);
+    json_open_array(out, key);
+    for (unsigned i = 0; i < names->count; i++)
+        json_add_text(out, NULL, text_of(names->items[i].name));
+    json_close_array(out);
 }
 
 void json_add_schema(struct buffer *out, const struct schema *schema) {

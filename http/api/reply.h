@@ -1,8 +1,9 @@
-/* The pieces that replies are written from. They go straight into a buffer: a tree of jansson
- * values would take longer than most queries do. */
+/* What the replies of all routes have in common: the status and body of an error, and how instants,
+ * ids and warnings are spelled in JSON. The json_ functions add to those of json_writer.h. */
 #pragma once
 
 #include "http/server/server.h"
+#include "storage/base/text/json_writer.h"
 #include "storage/base/time/zone.h"
 #include "storage/base/warning.h"
 #include "storage/model/id.h"
@@ -18,15 +19,6 @@ uint64_t reply_damage_errors(void);
 bool reply_warnings_header(struct exchange *exchange, const struct warnings *warnings,
                            struct error *err);
 
-/* Writes `"name":`, after a comma unless it is its object's first. `name` needs no escaping. */
-void json_key(struct buffer *out, const char *name);
-/* Writes a comma, unless an array has just been opened. */
-void json_next(struct buffer *out);
-void json_add_number(struct buffer *out, const char *name, uint64_t value);
-void json_add_fraction(struct buffer *out, const char *name, double value);
-/* Null if `text.data` is NULL. */
-void json_add_text(struct buffer *out, const char *name, struct text text);
-void json_add_texts(struct buffer *out, const char *name, const struct text *texts, size_t count);
 void json_add_instant(struct buffer *out, const char *name, const struct zone *zone,
                       int64_t instant);
 /* The same, for something that may not have happened yet: null for 0. */

@@ -1,7 +1,7 @@
 #include "ingest/clicks/table.h"
 
 #include "storage/base/checksum.h"
-#include "storage/base/text/escape.h"
+#include "storage/base/text/json_writer.h"
 
 enum { AD_COLUMN, WINDOW_COLUMN, VALUES_COLUMN, COLUMNS };
 enum { BYTES_AROUND_A_VALUE = 200, BYTES_AROUND_A_ROW = 64, WRITE_BYTES = 256 << 10 };
@@ -68,47 +68,28 @@ struct glossary {
 typedef void entry_writer(const struct key_table *table, const struct entry *entry,
                           struct buffer *out);
 
-/* Only a number that any JSON reader holds exactly goes without quotes. */
-static void write_id(struct buffer *out, struct text id) {
+static struct text or_null(struct text text) { return text.size ? text : (struct text){0}; }
+
+static void add_id(struct buffer *out, const char *name, struct text id) {
     uint64_t number;
-    if (!id.size)
-        buffer_add_string(out, "null");
-    else if (text_to_u64(id, &number) && number < UINT64_C(1) << 53 &&
-             (id.data[0] != '0' || id.size == 1))
-        buffer_add_text(out, id);
+    json_key(out, name);
+    if (id.size && text_to_u64(id, &number) && (id.data[0] != '0' || id.size == 1))
+        json_write_exact(out, number);
     else
-        escape_for_json(out, id);
+        json_write_text(out, or_null(id));
 }
 
 static void write_ad(const struct key_table *table, const struct entry *entry, struct buffer *out) {
-    static const char *const leads[] = {"{\"account\":", ",\"campaign\":", ",\"ad\":"};
     struct text ids[ID_KINDS];
     owners_ids(&table->owners, entry->number, ids);
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        buffer_add_string(out, leads[kind]);
-        write_id(out, ids[kind]);
-    }
-    buffer_add_string(out, ",\"start\":\"");
-}
-
-static void write_name(struct buffer *out, const char *name) {
-    buffer_add_string(out, ",\"");
-    buffer_add_string(out, name);
-    buffer_add_string(out, "\":");
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) add_id(out, id_kind_name(kind), ids[kind]);
 }
 
 static void write_values(const struct key_table *table, const struct entry *entry,
                          struct buffer *out) {
     struct text rest = entry->text;
-    buffer_add_char(out, '"');
-    for (unsigned d = 0; d < table->schema->dimensions.count; d++) {
-        const struct text value = unpack_text(&rest);
-        write_name(out, table->schema->dimensions.items[d].name);
-        if (value.size)
-            escape_for_json(out, value);
-        else
-            buffer_add_string(out, "null");
-    }
+    for (unsigned d = 0; d < table->schema->dimensions.count; d++)
+        json_add_text(out, table->schema->dimensions.items[d].name, or_null(unpack_text(&rest)));
 }
 
 static int compare_entries(const void *left, const void *right) {
@@ -129,6 +110,7 @@ static bool compile(struct glossary *glossary, struct key_table *table,
     for (uint32_t i = 0; i < texts->count; i++) {
         struct entry *entry = &glossary->entries[i];
         places[entry->number] = i;
+        json_key(&glossary->json, NULL); /* so that the entry starts with no comma */
         entry->begin = glossary->json.size;
         write(table, entry, &glossary->json);
         entry->end = glossary->json.size;
@@ -141,6 +123,7 @@ static bool compile(struct glossary *glossary, struct key_table *table,
 
 static void write_entry(struct buffer *out, const struct glossary *glossary, uint32_t number) {
     const struct entry *entry = &glossary->entries[number];
+    json_key(out, NULL);
     buffer_add(out, glossary->json.data + entry->begin, entry->end - entry->begin);
 }
 
@@ -150,9 +133,13 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
     const struct rows *rows = &table->rows;
     const int64_t start = rows->key[WINDOW_COLUMN][row] * window_seconds(table->grain);
     char time[INSTANT_BYTES];
+    json_open_object(out, NULL);
     write_entry(out, ads, rows->key[AD_COLUMN][row]);
+    json_key(out, "start");
+    buffer_add_char(out, '"');
     buffer_add_text(out, text_between(time, time_of_day_format(
                                                 date_format(time, start / DAY_SECONDS), start, 0)));
+    buffer_add_char(out, '"');
     write_entry(out, values, rows->key[VALUES_COLUMN][row]);
     for (unsigned m = 0; m < rows->measures; m++) {
         const char *name = table->schema->measures.items[m].name;
@@ -160,10 +147,9 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
             return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1", name,
                              TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
                              instant_utc(start).text);
-        write_name(out, name);
-        buffer_add_decimal(out, rows->measure[m][row]);
+        json_add_number(out, name, rows->measure[m][row]);
     }
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
     return true;
 }
 

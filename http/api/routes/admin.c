@@ -13,29 +13,27 @@ bool route_health(struct call *call, struct error *err) {
 }
 
 static void write_usage(struct buffer *out, const char *name, struct usage usage) {
-    json_key(out, name);
-    buffer_add_char(out, '{');
+    json_open_object(out, name);
     json_add_number(out, "segments", usage.segments);
     json_add_number(out, "rows", usage.rows);
     json_add_number(out, "bytes", usage.bytes);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
-    json_key(out, "tiers");
-    buffer_add_char(out, '{');
+    json_open_object(out, "tiers");
     struct usage usages[USAGE_KINDS];
     usage_measure(snapshot, usages);
     for (unsigned kind = 0; kind < USAGE_KINDS; kind++)
         write_usage(out, usage_name(kind), usages[kind]);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 bool route_status(struct call *call, struct error *err) {
     struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(store);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
     json_add_text(out, "isa", text_of(kernels->isa));
     json_add_moment(out, "asOf", zone_utc(), store_as_of(store, snapshot));
@@ -44,16 +42,15 @@ bool route_status(struct call *call, struct error *err) {
     json_key(out, "input");
     buffer_add_string(out, call->api->options.input_settings);
     write_tiers(out, snapshot);
-    json_key(out, "floors");
-    buffer_add_char(out, '{');
+    json_open_object(out, "floors");
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
-    buffer_add_char(out, '}');
+    json_close_object(out);
     write_lost_ranges(out, snapshot);
     json_key(out, "kafka");
     snapshot_release(snapshot);
     const bool ok = write_kafka_status(out, call->api->options.feed, err);
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
     return ok && buffer_check(out, err);
 }
 
@@ -80,11 +77,11 @@ bool route_backup(struct call *call, struct error *err) {
     if (ok) {
         const struct path path = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
         log_event(LOG_INFO, "made the backup %s", path.text);
-        buffer_add_char(out, '{');
+        json_open_object(out, NULL);
         json_add_text(out, "name", name);
         json_add_text(out, "path", text_of(path.text));
         json_add_number(out, "bytes", bytes);
-        buffer_add_string(out, "}\n");
+        json_end_line(out);
     }
     json_decref(body);
     return ok && buffer_check(out, err);

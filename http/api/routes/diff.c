@@ -53,14 +53,13 @@ static void write_sums(const struct diff *diff, const struct breakdown_line *lin
     struct buffer *out = diff->out;
     for (unsigned m = 0; m < diff->measures->count; m++) {
         const uint64_t ours = line->sums[SIDE_RUN][m], theirs = line->sums[SIDE_AGAINST][m];
-        json_key(out, diff->measures->items[m].name);
-        buffer_add_char(out, '{');
+        json_open_object(out, diff->measures->items[m].name);
         json_add_number(out, "run", ours);
         json_add_number(out, "against", theirs);
         json_key(out, "difference");
         if (ours < theirs) buffer_add_char(out, '-');
         buffer_add_decimal(out, max_u64(ours, theirs) - min_u64(ours, theirs));
-        buffer_add_char(out, '}');
+        json_close_object(out);
     }
 }
 
@@ -71,10 +70,9 @@ static void write_heading(const struct diff *diff, const struct breakdown_line *
     buffer_printf(out, "\"%s%s\"", diff->against.kind == SOURCE_RUN ? "run:" : "stream",
                   diff->against.run);
     json_add_fraction(out, "drift", drift_in_valid(totals));
-    json_key(out, "totals");
-    buffer_add_char(out, '{');
+    json_open_object(out, "totals");
     write_sums(diff, totals);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 static bool write_account(void *context, const struct breakdown_line *line, struct error *err) {
@@ -86,12 +84,12 @@ static bool write_account(void *context, const struct breakdown_line *line, stru
                          "more than %" PRIu64 " accounts differ; give a limit to read them in "
                          "pages, or a threshold",
                          most);
-    json_next(diff->out);
-    buffer_add_string(diff->out, "{\"account\":");
+    json_open_object(diff->out, NULL);
+    json_key(diff->out, "account");
     json_write_id(diff->out, line->ids[ID_ACCOUNT], diff->ids_as_text);
     json_add_fraction(diff->out, "drift", drift_in_valid(line));
     write_sums(diff, line);
-    buffer_add_char(diff->out, '}');
+    json_close_object(diff->out);
     return true;
 }
 
@@ -99,21 +97,20 @@ static bool write_accounts(struct diff *diff, struct error *err) {
     struct breakdown *breakdown = &diff->breakdown;
     const uint64_t most_rows = breakdown->session.engine->limits.rows;
     breakdown->most_lines = diff->limit ? min_u64(diff->limit, most_rows) : most_rows;
-    json_key(diff->out, "accounts");
-    buffer_add_char(diff->out, '[');
+    json_open_array(diff->out, "accounts");
     do {
         if (!breakdown_next_page(breakdown, write_account, diff, err)) return false;
     } while (!diff->limit && !breakdown->is_finished);
-    buffer_add_char(diff->out, ']');
+    json_close_array(diff->out);
     return true;
 }
 
 static void write_next_page(const struct diff *diff, struct page_token token) {
-    json_key(diff->out, "next");
     if (diff->breakdown.is_finished) {
-        buffer_add_string(diff->out, "null");
+        json_add_null(diff->out, "next");
         return;
     }
+    json_key(diff->out, "next");
     token.position = diff->breakdown.position;
     buffer_add_char(diff->out, '"');
     page_token_write(&token, diff->out);
@@ -135,12 +132,12 @@ static bool write_diff(struct diff *diff, struct error *err) {
         !page_token_resume(&token, diff->page, summary.fingerprint, &diff->breakdown,
                            &diff->parameters.texts, err))
         return false;
-    buffer_add_char(diff->out, '{');
+    json_open_object(diff->out, NULL);
     write_heading(diff, &summary.totals);
     if (!write_accounts(diff, err)) return false;
     if (diff->limit) write_next_page(diff, token);
     json_add_warnings(diff->out, &diff->warnings);
-    buffer_add_string(diff->out, "}\n");
+    json_end_line(diff->out);
     return buffer_check(diff->out, err);
 }
 

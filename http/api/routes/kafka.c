@@ -20,8 +20,7 @@ static const char *message_of(const struct position *position) {
 }
 
 static void write_partition(struct buffer *out, size_t number, const struct position *position) {
-    json_next(out);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_number(out, "partition", number);
     json_add_text(out, "state", text_of(feed_state_name(state_of(position))));
     json_add_number(out, "offset", (uint64_t)position->next);
@@ -29,17 +28,17 @@ static void write_partition(struct buffer *out, size_t number, const struct posi
     json_add_number(out, "lag", (uint64_t)position_lag(position));
     json_add_text(out, "cause", text_or_null(stop_cause_name(position->stop)));
     json_add_text(out, "message", text_or_null(message_of(position)));
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err) {
     if (!feed) {
-        buffer_add_string(out, "null");
+        json_add_null(out, NULL);
         return true;
     }
     struct feed_status status;
     const bool ok = feed_status(feed, &status, err);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_text(out, "topic", text_of(status.settings->topic));
     json_add_text(out, "group", text_of(kafka_settings_group(status.settings)));
     json_add_text(out, "state", text_of(feed_state_name(status.state)));
@@ -48,11 +47,11 @@ bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err
     json_add_number(out, "messages", status.messages);
     json_add_number(out, "tombstones", status.tombstones);
     json_add_number(out, "superseded", status.superseded);
-    json_key(out, "partitions");
-    buffer_add_char(out, '[');
+    json_open_array(out, "partitions");
     for (size_t p = 0; p < status.offsets.partitions.count; p++)
         write_partition(out, p, &status.offsets.partitions.items[p]);
-    buffer_add_string(out, "]}");
+    json_close_array(out);
+    json_close_object(out);
     offsets_free(&status.offsets);
     return ok;
 }

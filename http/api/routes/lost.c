@@ -5,16 +5,14 @@
 #include "storage/base/time/instant.h"
 
 void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot) {
-    json_key(out, "lost");
-    buffer_add_char(out, '[');
+    json_open_array(out, "lost");
     for (size_t i = 0; i < snapshot->lost.count; i++) {
-        json_next(out);
-        buffer_add_char(out, '{');
+        json_open_object(out, NULL);
         json_add_instant(out, "from", zone_utc(), snapshot->lost.items[i].from);
         json_add_instant(out, "to", zone_utc(), snapshot->lost.items[i].to);
-        buffer_add_char(out, '}');
+        json_close_object(out);
     }
-    buffer_add_char(out, ']');
+    json_close_array(out);
 }
 
 bool route_clear_lost(struct call *call, struct error *err) {
@@ -29,9 +27,9 @@ bool route_clear_lost(struct call *call, struct error *err) {
               instant_utc(range.from).text, instant_utc(range.to).text);
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(call->store);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     write_lost_ranges(out, snapshot);
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
     snapshot_release(snapshot);
     return buffer_check(out, err);
 }

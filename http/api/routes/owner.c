@@ -33,12 +33,12 @@ bool route_move_ad(struct call *call, struct error *err) {
     struct owner_move move = {0};
     const bool ok = body && read_move(body, call->id, &texts, &move, err) &&
                     owner_move(call->store, &move, err);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     for (size_t i = 0; ok && i < COUNT_OF(shown); i++) {
         json_key(out, id_kind_name(shown[i]));
         json_write_id(out, move.ids[shown[i]], false);
     }
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
     arena_free(&texts);
     json_decref(body);
     return ok && buffer_check(out, err);

@@ -79,8 +79,8 @@ bool route_top(struct call *call, struct error *err) {
 
 bool route_schema(struct call *call, struct error *err) {
     struct buffer *out = &call->exchange->reply;
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_schema(out, store_schema(call->store));
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
     return buffer_check(out, err);
 }

@@ -18,14 +18,13 @@ static bool read_count(struct text query, uint64_t *count, struct error *err) {
 }
 
 static void write_reject(struct buffer *out, const struct logged_reject *reject) {
-    json_next(out);
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_instant(out, "time", zone_utc(), reject->time);
     json_add_text(out, "origin", reject->origin);
     json_add_text(out, "code", reject->code);
     json_add_text(out, "message", reject->message);
     json_add_text(out, "row", reject->row);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 bool route_rejects(struct call *call, struct error *err) {
@@ -34,10 +33,12 @@ bool route_rejects(struct call *call, struct error *err) {
     uint64_t count;
     const bool ok = read_count(call->exchange->query, &count, err) &&
                     reject_log_read(store_rejects(call->store), count, &rejects, err);
-    buffer_add_string(out, "{\"rejects\":[");
+    json_open_object(out, NULL);
+    json_open_array(out, "rejects");
     for (size_t age = 1; ok && age <= min_u64(count, rejects.list.count); age++)
         write_reject(out, &rejects.list.items[rejects.list.count - age]);
-    buffer_add_string(out, "]}\n");
+    json_close_array(out);
+    json_end_line(out);
     logged_rejects_free(&rejects);
     return ok && buffer_check(out, err);
 }

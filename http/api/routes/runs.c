@@ -12,7 +12,7 @@
 static void write_record(struct buffer *out, const struct schema *schema, const struct run *run,
                          const struct warnings *warnings) {
     const struct run_spec *spec = &run->spec;
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_text(out, "id", spec->id);
     json_add_text(out, "kind", text_of(run_kind_name(spec->kind)));
     json_add_text(out, "state", text_of(run_state_name(run->state)));
@@ -20,14 +20,13 @@ static void write_record(struct buffer *out, const struct schema *schema, const 
     json_add_instant(out, "to", zone_utc(), spec->range.to);
     json_add_text(out, "grain", text_of(tier_name(spec->grain)));
     json_add_text(out, "rules", spec->rules);
-    json_key(out, "totals");
-    buffer_add_char(out, '{');
+    json_open_object(out, "totals");
     for (unsigned m = 0; m < schema->measures.count; m++)
         json_add_number(out, schema->measures.items[m].name, run->totals[m]);
-    buffer_add_char(out, '}');
+    json_close_object(out);
     json_add_moment(out, "committed", zone_utc(), run->committed_at);
     if (warnings) json_add_warnings(out, warnings);
-    buffer_add_char(out, '}');
+    json_close_object(out);
 }
 
 /* Releases `run`. */
@@ -42,12 +41,12 @@ static bool reply_with(struct call *call, struct run *run, const struct warnings
 bool route_list_runs(struct call *call, struct error *err) {
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(call->store);
-    buffer_add_string(out, "{\"runs\":[");
-    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
-        json_next(out);
+    json_open_object(out, NULL);
+    json_open_array(out, "runs");
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++)
         write_record(out, store_schema(call->store), snapshot->runs->runs.items[i], NULL);
-    }
-    buffer_add_string(out, "]}\n");
+    json_close_array(out);
+    json_end_line(out);
     snapshot_release(snapshot);
     return buffer_check(out, err);
 }

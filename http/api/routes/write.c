@@ -22,25 +22,23 @@ struct write_options {
 
 static void write_rejects(struct batch *batch, struct buffer *out) {
     batch_sort_rejects(batch);
-    json_key(out, "errors");
-    buffer_add_char(out, '[');
+    json_open_array(out, "errors");
     for (size_t i = 0; i < min_u64(batch->rejects.count, MOST_LISTED_REJECTS); i++) {
         const struct reject *reject = &batch->rejects.items[i];
-        json_next(out);
-        buffer_add_char(out, '{');
+        json_open_object(out, NULL);
         json_add_number(out, "line", reject->source.line);
         json_add_text(out, "code", text_of(reject_code_name(reject->code)));
         json_add_text(out, "message", text_of(reject->message ? reject->message : ""));
-        buffer_add_char(out, '}');
+        json_close_object(out);
     }
-    buffer_add_char(out, ']');
+    json_close_array(out);
 }
 
 static void write_outcome(const struct recorder *recorder, bool only_checked,
                           struct exchange *exchange) {
     struct batch *batch = recorder->batch;
     struct buffer *out = &exchange->reply;
-    buffer_add_char(out, '{');
+    json_open_object(out, NULL);
     json_add_number(out, "accepted", batch->accepted);
     json_add_number(out, "raised", batch->raised);
     json_add_number(out, "rejected", batch->rejected);
@@ -54,7 +52,7 @@ static void write_outcome(const struct recorder *recorder, bool only_checked,
         json_add_error(out, "rows_rejected", message);
         exchange->status = 422;
     }
-    buffer_add_string(out, "}\n");
+    json_end_line(out);
 }
 
 static bool read_ignored(struct write_options *options, struct text names, struct error *err) {

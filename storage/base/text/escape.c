@@ -2,23 +2,6 @@
 
 static bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
 
-void escape_for_json(struct buffer *out, struct text text) {
-    buffer_add_char(out, '"');
-    while (text.size) {
-        size_t size = utf8_character_size(text);
-        char c = text.data[0];
-        if (c == '"' || c == '\\') buffer_add_char(out, '\\');
-        if (!size)
-            buffer_add_string(out, "\\ufffd");
-        else if ((uint8_t)c < 0x20)
-            buffer_printf(out, "\\u%04x", (unsigned)c);
-        else
-            buffer_add(out, text.data, size);
-        text = text_after(text, size ? size : 1);
-    }
-    buffer_add_char(out, '"');
-}
-
 void escape_for_csv(struct buffer *out, struct text text) {
     bool quoted = false;
     for (size_t i = 0; i < text.size; i++) quoted |= is_one_of(text.data[i], "\",;\t\r\n");

@@ -3,8 +3,6 @@
 
 #include "storage/base/buffer.h"
 
-/* A JSON string, quotes included. Broken UTF-8 becomes U+FFFD. */
-void escape_for_json(struct buffer *out, struct text text);
 /* A CSV cell, quoted if need be, with a leading ' where a spreadsheet would see a formula. */
 void escape_for_csv(struct buffer *out, struct text text);
 /* Control characters and broken UTF-8 become \xNN. */

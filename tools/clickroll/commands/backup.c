@@ -1,4 +1,5 @@
 #include "storage/base/text/escape.h"
+#include "storage/base/text/json_writer.h"
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/client/client.h"
@@ -27,9 +28,9 @@ static enum exit_code backup(char **args) {
     if (!name) name = *args ? *args++ : dated;
 
     struct buffer body = {0};
-    buffer_add_string(&body, "{\"name\":");
-    escape_for_json(&body, text_of(name));
-    buffer_add_char(&body, '}');
+    json_open_object(&body, NULL);
+    json_add_text(&body, "name", text_of(name));
+    json_close_object(&body);
     const struct text text = buffer_text(&body);
     struct client client = {0};
     const bool ok = flags_check_no_words(args, &err) && client_open(&client, server, &err) &&

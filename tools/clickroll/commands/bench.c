@@ -1,4 +1,5 @@
 #include "storage/base/numbers.h"
+#include "storage/base/text/json_writer.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/command.h"
@@ -20,6 +21,11 @@ static void make_query(const void *context, uint64_t number, struct buffer *path
     buffer_add_string(path, mix->paths[number % mix->path_count]);
 }
 
+static void add_id(struct buffer *body, const char *name, uint64_t number) {
+    char id[sizeof "bench-" + U64_DIGITS];
+    json_add_text(body, name, text_between(id, u64_to_digits(stpcpy(id, "bench-"), number)));
+}
+
 /* Low-numbered ads get more of the rows. A total grows through its minute, so a key that comes
  * again in a later second rises. */
 static void make_rows(const void *context, uint64_t number, struct buffer *path,
@@ -31,18 +37,15 @@ static void make_rows(const void *context, uint64_t number, struct buffer *path,
     for (uint64_t row = number * mix->rows_per_second / WRITES_PER_SECOND;
          row < (number + 1) * mix->rows_per_second / WRITES_PER_SECOND; row++) {
         const uint64_t random = mix_bits(row + 1), ad = random % (1 + mix_bits(random) % mix->ads);
-        buffer_add_string(body, "{\"account\":\"clickroll-bench\",\"campaign\":\"bench-");
-        buffer_add_decimal(body, ad / ADS_PER_CAMPAIGN);
-        buffer_add_string(body, "\",\"ad\":\"bench-");
-        buffer_add_decimal(body, ad);
-        buffer_add_string(body, "\",\"start\":");
-        buffer_add_decimal(body, (uint64_t)round_down(now, MINUTE_SECONDS));
-        buffer_add_string(body, ",\"country\":\"");
-        buffer_add_string(body, countries[random >> 61]);
-        buffer_add_string(body, random >> 60 & 1 ? "\",\"device\":\"mobile\",\"valid\":"
-                                                 : "\",\"device\":\"desktop\",\"valid\":");
-        buffer_add_decimal(body, (uint64_t)(1 + now % MINUTE_SECONDS));
-        buffer_add_string(body, "}\n");
+        json_open_object(body, NULL);
+        json_add_text(body, "account", TEXT("clickroll-bench"));
+        add_id(body, "campaign", ad / ADS_PER_CAMPAIGN);
+        add_id(body, "ad", ad);
+        json_add_number(body, "start", (uint64_t)round_down(now, MINUTE_SECONDS));
+        json_add_text(body, "country", text_of(countries[random >> 61]));
+        json_add_text(body, "device", random >> 60 & 1 ? TEXT("mobile") : TEXT("desktop"));
+        json_add_number(body, "valid", (uint64_t)(1 + now % MINUTE_SECONDS));
+        json_end_line(body);
     }
 }
 

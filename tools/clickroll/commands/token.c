@@ -1,11 +1,10 @@
 #include "http/auth/token.h"
 
-#include "storage/base/text/escape.h"
+#include "storage/base/text/json_writer.h"
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/node/config.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 struct wish {
@@ -13,7 +12,8 @@ struct wish {
 };
 
 static bool write_scope(struct text names, bool *needs_all, struct buffer *out, struct error *err) {
-    buffer_add_string(out, "\"scope\":\"");
+    json_key(out, "scope");
+    buffer_add_char(out, '"');
     for (const char *space = ""; names.data; space = " ") {
         const struct text name =
             text_split(&names, memchr(names.data, ',', names.size) ? ',' : ' ');
@@ -32,7 +32,7 @@ static bool write_scope(struct text names, bool *needs_all, struct buffer *out, 
 static bool write_accounts(const char *accounts, bool needs_all, struct buffer *out,
                            struct error *err) {
     if (accounts ? strcmp(accounts, "*") == 0 : needs_all) {
-        buffer_add_string(out, "\"accounts\":\"*\"");
+        json_add_text(out, "accounts", TEXT("*"));
         return true;
     }
     if (needs_all || !accounts)
@@ -42,14 +42,14 @@ static bool write_accounts(const char *accounts, bool needs_all, struct buffer *
                              : "say whose rows it may read: --accounts 42,43 or --accounts '*'");
     if (strstr(accounts, "\\,"))
         return error_set(err, ERR_INVALID, "--accounts can't name an id that has a comma");
-    buffer_add_string(out, "\"accounts\":[");
-    for (struct text rest = text_of(accounts); rest.data;
-         buffer_add_char(out, rest.data ? ',' : ']')) {
+    json_open_array(out, "accounts");
+    for (struct text rest = text_of(accounts); rest.data;) {
         const struct text id = text_trim(text_split(&rest, ','));
         if (text_is(id, "*")) return error_set(err, ERR_INVALID, "--accounts: * must stand alone");
         if (!id_check(ID_ACCOUNT, id, err)) return false;
-        escape_for_json(out, id);
+        json_add_text(out, NULL, id);
     }
+    json_close_array(out);
     return true;
 }
 
@@ -59,12 +59,12 @@ static bool write_claims(const struct wish *wish, struct buffer *out, struct err
         return error_set(err, ERR_INVALID,
                          "--expires: \"%s\" is not a time such as 15m, 12h or 90d", wish->lifetime);
     bool needs_all = false;
-    buffer_printf(out, "{\"exp\":%" PRId64 ",", clock_now() + seconds);
+    json_open_object(out, NULL);
+    json_add_number(out, "exp", (uint64_t)(clock_now() + seconds));
     if (!write_scope(text_of(wish->scope ? wish->scope : "read"), &needs_all, out, err))
         return false;
-    buffer_add_char(out, ',');
     if (!write_accounts(wish->accounts, needs_all, out, err)) return false;
-    buffer_add_char(out, '}');
+    json_close_object(out);
     return buffer_check(out, err);
 }
 
