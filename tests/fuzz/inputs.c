@@ -7,6 +7,7 @@
 #include "ingest/parse/number.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/body.h"
+#include "ingest/totals/total.h"
 #include "storage/base/fs/fs.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -38,10 +39,10 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     struct buffer room = {0};
     struct message_reader reader;
     batch_init(&batch, rules->schema, TIER_MINUTE);
-    recorder_init(&recorder, rules, &batch, NOW);
+    recorder_init(&recorder, rules, &batch, NOW, rules->reads_clicks ? click_read : total_read);
     size_t clicks = 0;
-    recorder.take_click = check_click;
-    recorder.context = &clicks;
+    struct click_sink sink = {.take = check_click, .context = &clicks};
+    recorder.context = &sink;
     message_reader_init(&reader, &recorder);
     const struct text key = as_message ? text_split(&body, '|') : TEXT("");
     const bool ok = as_message ? message_read(&reader, 1, key, body.data ? body : key, &err)
