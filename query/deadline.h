@@ -11,9 +11,9 @@ struct deadline {
     const atomic_bool *cancelled;
 };
 
-/* Fails with ERR_BUSY or ERR_TIMEOUT. */
+/* Fails with ERR_CANCELLED or ERR_TIMEOUT. */
 static inline bool deadline_check(struct deadline deadline, struct error *err) {
-    if (*deadline.cancelled) return error_set(err, ERR_BUSY, "the server is stopping");
+    if (*deadline.cancelled) return error_cancelled(err);
     return clock_steady_ms() <= deadline.at_ms ||
            error_set(err, ERR_TIMEOUT, "the query ran past limits.query_seconds; ask for less");
 }

@@ -4,14 +4,13 @@
 
 enum { QUERY_MEMORY_BYTES = 1 << 30 };
 
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
-                  struct error *err) {
-    *engine =
-        (struct engine){.store = store, .limits = limits, .memory = {.limit = QUERY_MEMORY_BYTES}};
-    return pool_start("scan", core_count() - 1, &engine->helpers, err);
+void engine_init(struct engine *engine, struct store *store, struct pool *helpers,
+                 struct query_limits limits) {
+    *engine = (struct engine){.store = store,
+                              .limits = limits,
+                              .memory = {.limit = QUERY_MEMORY_BYTES},
+                              .helpers = helpers};
 }
-
-void engine_stop(struct engine *engine) { pool_stop(engine->helpers); }
 
 static uint64_t left_for_reads_ns(const struct session *session, const struct buckets *buckets) {
     return effort_budget_ns(session->effort) - buckets->count * BUCKET_NS;

@@ -19,13 +19,12 @@ struct engine {
     struct query_limits limits;
     struct budget memory;
     struct pool *helpers;  /* the other cores, for a large scan */
-    atomic_bool cancelled; /* once set, running and later queries fail with ERR_BUSY */
+    atomic_bool cancelled; /* once set, running and later queries fail with ERR_CANCELLED */
 };
 
-/* The caller calls engine_stop even after a failure. */
-bool engine_start(struct engine *engine, struct store *store, struct query_limits limits,
-                  struct error *err);
-void engine_stop(struct engine *engine);
+/* `helpers` may be NULL. */
+void engine_init(struct engine *engine, struct store *store, struct pool *helpers,
+                 struct query_limits limits);
 
 /* One or more queries that see the same moment, and share a time limit. */
 struct session {

@@ -1,50 +1,57 @@
-#include "storage/store.h"
-
 #include "storage/base/time/clock.h"
-#include "storage/compact/compactor.h"
-#include "storage/compact/flush.h"
-#include "storage/compact/retention.h"
-#include "storage/write/admit.h"
+#include "storage/repair/backup.h"
+#include "storage/revise/owner.h"
+#include "storage/store_parts.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-enum { FLUSH_POLL_MS = 50, COMPACTOR_POLL_MS = 100, EXPIRY_POLL_MS = 60000 };
-enum { ROOM_POLL_MS = 10, LONGEST_WAIT_FOR_ROOM_MS = 5000 };
-
-/* Each write looks into every segment of its partition, so their number is kept below this. */
-enum { MOST_SEGMENTS_IN_PARTITION = 128 };
-
-/* A task of its own, since a commit holds the runs' lock while it waits for the compaction task. */
-static bool expiry_step(void *store, bool *worked, struct error *err) {
-    *worked = false;
-    return retention_expire_runs(store, err) && retention_save_clock(store, err);
+static void on_commit(void *context) {
+    struct store *store = context;
+    store->compactor.committed_ms = clock_steady_ms();
+    periodic_task_wake(&store->compaction_task, 0);
 }
 
-static void init_background(struct store *store) {
-    store->flushed_ms = clock_steady_ms();
-    pthread_mutex_init(&store->runs_lock, NULL);
-    periodic_task_init(&store->flush_task, "flush", FLUSH_POLL_MS, flush_step, store);
-    periodic_task_init(&store->compactor_task, "upkeep", COMPACTOR_POLL_MS, compactor_step, store);
-    periodic_task_init(&store->expiry_task, "expiry", EXPIRY_POLL_MS, expiry_step, store);
+static void connect_parts(struct store *store, const struct store_options *options) {
+    jobs_init(&store->jobs, options->hook);
+    reject_log_init(&store->rejects, store->fs, store->directory.text);
+    store->claims = (struct claims){.versions = &store->versions, .jobs = &store->jobs};
+    store->flusher = (struct flusher){.versions = &store->versions,
+                                      .writer = &store->writer,
+                                      .claims = &store->claims,
+                                      .flushed_ms = clock_steady_ms()};
+    store->retention = (struct retention){.policy = options->retention,
+                                          .versions = &store->versions,
+                                          .claims = &store->claims,
+                                          .writer = &store->writer,
+                                          .arrivals = &store->arrivals};
+    store->compactor = (struct compactor){.versions = &store->versions,
+                                          .claims = &store->claims,
+                                          .retention = &store->retention,
+                                          .writer = &store->writer};
+    store->runs = (struct runs){.versions = &store->versions,
+                                .claims = &store->claims,
+                                .writer = &store->writer,
+                                .flusher = &store->flusher,
+                                .rejects = &store->rejects};
+    store->versions = (struct versions){.on_commit = on_commit, .context = store};
+    periodic_task_init(&store->flush_task, "flush", PRIORITY_FLUSH, flusher_step, &store->flusher);
+    periodic_task_init(&store->compaction_task, "compaction", PRIORITY_COMPACTION, compactor_step,
+                       &store->compactor);
 }
 
-static bool lock_directory(struct fs *fs, const char *directory, int *lock, struct error *err) {
-    if (!fs_make_directories(fs, directory, err)) return false;
-    int failure = fs->lock(fs, directory, lock);
-    if (failure == EWOULDBLOCK)
-        return error_set(err, ERR_IO, "the data directory %s is in use by another clickroll",
-                         directory);
-    return !failure || error_errno(err, failure, "open the data directory %s", directory);
-}
+static bool recover(struct store *store, const struct store_options *options, struct error *err) {
+    struct versions *versions = &store->versions;
+    /* Everything is read and checked before anything is changed. */
+    if (!versions_open(versions, store->fs, store->directory.text, &options->schema, err) ||
+        !writer_open(&store->writer, versions, options->pool, err))
+        return false;
+    /* The retention clock is set first, so that an upgrade of the format saves it. */
+    retention_init(&store->retention);
+    if (!versions_start(versions, wal_position(&store->writer.wal), err)) return false;
 
-static bool start(struct store *store, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
-    retention_start_clock(store, snapshot);
-    const struct stream_time stored = {snapshot->newest_minute, snapshot->watermark};
-    snapshot_release(snapshot);
-    if (!versions_start(&store->versions, wal_position(&store->writer.wal), err)) return false;
-    arrivals_init(&store->arrivals, &store->versions.control, stored);
+    struct snapshot *snapshot = versions->snapshot;
+    snapshot->pool = options->pool;
+    arrivals_init(&store->arrivals, &versions->control,
+                  (struct stream_time){.newest_minute = snapshot->newest_minute,
+                                       .watermark = snapshot->watermark});
     return true;
 }
 
@@ -52,42 +59,37 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     struct store *store = allocate(1, sizeof *store, err);
     if (!store) return false;
     store->fs = options->fs;
-    store->retention = options->retention;
     store->goes_by_watermarks = options->goes_by_watermarks;
     store->directory = path_format("%s", options->directory);
-    const char *directory = store->directory.text;
-    if (!lock_directory(store->fs, directory, &store->lock, err)) {
+    if (!lock_data_directory(store->fs, store->directory.text, &store->lock, err)) {
         free(store);
         return false;
     }
-    store->reserve = (struct reserve){store->fs, directory, PTHREAD_MUTEX_INITIALIZER, false};
-    init_background(store);
-    if (!versions_open(&store->versions, store->fs, directory, &options->schema, err) ||
-        !writer_open(&store->writer, &store->versions, store->fs, directory, err)) {
-        if (options->damaged_log && err->code == ERR_CORRUPT)
-            *options->damaged_log = store->writer.wal.number;
+    connect_parts(store, options);
+    if (!recover(store, options, err)) {
         store_close(store);
         return false;
     }
-    if (!options->only_reads && !start(store, err)) {
-        store_close(store);
-        return false;
+    if (options->pool) {
+        periodic_task_start(&store->flush_task, options->pool);
+        periodic_task_start(&store->compaction_task, options->pool);
     }
     *out = store;
     return true;
 }
 
-bool store_start_background(struct store *store, struct error *err) {
-    return periodic_task_start(&store->flush_task, err) &&
-           periodic_task_start(&store->compactor_task, err) &&
-           periodic_task_start(&store->expiry_task, err);
+void store_cancel_jobs(struct store *store) { jobs_cancel(&store->jobs); }
+
+void store_stop(struct store *store) {
+    jobs_cancel(&store->jobs);
+    periodic_task_stop(&store->compaction_task);
+    periodic_task_stop(&store->flush_task);
 }
 
 void store_close(struct store *store) {
     if (!store) return;
-    periodic_task_stop(&store->expiry_task);
-    periodic_task_stop(&store->compactor_task);
-    periodic_task_stop(&store->flush_task);
+    store_stop(store);
+    reject_log_close(&store->rejects);
     writer_close(&store->writer);
     versions_close(&store->versions);
     store->fs->close(store->fs, store->lock);
@@ -98,77 +100,6 @@ const struct schema *store_schema(const struct store *store) { return &store->ve
 const struct catalog *store_catalog(const struct store *store) { return store->versions.catalog; }
 struct snapshot *store_snapshot(struct store *store) { return versions_snapshot(&store->versions); }
 
-static bool is_behind(struct store *store) {
-    struct snapshot *snapshot = store_snapshot(store);
-    bool behind = flush_is_behind(snapshot) ||
-                  snapshot->stream.tiers[TIER_MINUTE]->crowding > MOST_SEGMENTS_IN_PARTITION;
-    snapshot_release(snapshot);
-    return behind;
-}
-
-static bool write_when_there_is_room(struct store *store, struct batch *batch, struct error *err) {
-    if (!batch->rows.count && !batch->watermark &&
-        !(batch->consignment && batch->consignment->offsets.size))
-        return reject_log_add(&store->writer.rejects, batch, err);
-    for (int waited_ms = 0; batch->rows.count && is_behind(store); waited_ms += ROOM_POLL_MS) {
-        if (!periodic_task_check(&store->flush_task, err) ||
-            !periodic_task_check(&store->compactor_task, err))
-            return false;
-        if (waited_ms >= LONGEST_WAIT_FOR_ROOM_MS)
-            return error_set(err, ERR_BUSY,
-                             "merging has fallen behind; send the rows again shortly");
-        usleep(1000 * ROOM_POLL_MS);
-    }
-    return writer_write(&store->writer, batch, err);
-}
-
-/* The rows may never come again, so those minutes are too low even if the file is put back. */
-static bool record_unreadable(struct store *store, const struct batch *batch, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
-    bool is_known = true;
-    for (size_t i = 0; i < batch->unreadable.count; i++) {
-        const struct span span = batch->unreadable.items[i],
-                          *lost = span_set_overlap(&snapshot->lost, span);
-        is_known &= lost && lost->from <= span.from && lost->to >= span.to;
-    }
-    snapshot_release(snapshot);
-    return is_known || versions_commit(&store->versions,
-                                       &(struct change){.lost = batch->unreadable}, NULL, err);
-}
-
-bool store_write(struct store *store, struct batch *batch, struct error *err) {
-    const bool has_rows = batch->rows.count, ok = write_when_there_is_room(store, batch, err) &&
-                                                  record_unreadable(store, batch, err);
-    if (has_rows) store->last_write_failed = !ok && err->code != ERR_BUSY;
-    if (!ok) return false;
-    arrivals_note(&store->arrivals, (struct stream_time){batch->newest_minute, batch->watermark});
-    store->write_counts.accepted += batch->accepted;
-    store->write_counts.raised += batch->raised;
-    for (enum reject_code code = 0; code < REJECT_CODES; code++)
-        store->write_counts.rejected[code] += batch->rejected_by_code[code];
-    return true;
-}
-
-const struct write_counts *store_write_counts(const struct store *store) {
-    return &store->write_counts;
-}
-
-bool store_check_health(struct store *store, struct error *err) {
-    return versions_check(&store->versions, err) && periodic_task_check(&store->flush_task, err) &&
-           periodic_task_check(&store->compactor_task, err) &&
-           periodic_task_check(&store->expiry_task, err) &&
-           (!store->last_write_failed || error_set(err, ERR_IO, "the last write failed"));
-}
-
-bool store_check(struct store *store, struct batch *batch, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
-    const bool ok = admit_on_trial(store->versions.catalog, snapshot, batch, err);
-    snapshot_release(snapshot);
-    return ok;
-}
-
-struct reject_log *store_rejects(struct store *store) { return &store->writer.rejects; }
-
 int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) {
     const int64_t counted =
         store->goes_by_watermarks
@@ -178,19 +109,81 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) 
 }
 
 int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot) {
-    const struct stream_time arrived = arrivals_read(&store->arrivals);
-    const int64_t as_of = store_as_of(store, snapshot), on_arrival = store->goes_by_watermarks
-                                                                         ? arrived.watermark
-                                                                         : arrived.newest_minute;
-    return as_of ? clock_now() - (on_arrival ? min_i64(as_of, on_arrival) : as_of) : -1;
+    const int64_t as_of = store_as_of(store, snapshot);
+    if (!as_of) return -1;
+    const struct stream_time time = arrivals_read(&store->arrivals);
+    const int64_t arrived = store->goes_by_watermarks ? time.watermark : time.newest_minute;
+    return clock_now() - (arrived ? min_i64(as_of, arrived) : as_of);
 }
 
-int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot) {
-    return retention_lag(store, snapshot);
+bool store_read_checkpoint(struct store *store, struct text name, struct buffer *value,
+                           struct error *err) {
+    writer_take_turn(&store->writer);
+    const bool ok =
+        buffer_set(value, checkpoints_find(buffer_text(&store->writer.wal.checkpoints), name), err);
+    writer_end_turn(&store->writer);
+    return ok;
 }
 
-bool store_accept_clock(struct store *store, struct error *err) {
-    return retention_accept_clock(store, err);
+bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err) {
+    return versions_publish(&store->versions, &(struct change){.held_at = held_at}, err);
+}
+
+bool store_move_ad(struct store *store, struct owner_move *move, struct error *err) {
+    return owner_move(&store->flusher, move, err);
+}
+
+bool store_find_run(struct store *store, struct text id, struct run **out, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const bool found = run_list_find(snapshot->runs, id, out, err);
+    if (found) run_hold(*out);
+    snapshot_release(snapshot);
+    return found;
+}
+
+bool store_stage_run(struct store *store, const struct run_spec *spec, bool *created,
+                     struct run **out, struct error *err) {
+    return runs_stage(&store->runs, spec, created, out, err);
+}
+
+bool store_add_to_run(struct store *store, const struct run_spec *spec, struct batch *batch,
+                      struct error *err) {
+    return runs_add(&store->runs, spec, batch, err);
+}
+
+bool store_commit_run(struct store *store, struct text id, const struct run_guard *guard,
+                      struct run **out, struct error *err) {
+    return runs_commit(&store->runs, id, guard, out, err);
+}
+
+bool store_withdraw_run(struct store *store, struct text id, struct run **out, struct error *err) {
+    return runs_withdraw(&store->runs, id, out, err);
+}
+
+bool store_drop_run(struct store *store, struct text id, struct error *err) {
+    return runs_drop(&store->runs, id, err);
+}
+
+bool store_flush(struct store *store, struct error *err) {
+    struct job job;
+    job_begin(&job, &store->jobs, "flush");
+    const bool ok = flusher_flush(&store->flusher, &job, err);
+    job_end(&job);
+    return ok;
+}
+
+bool store_compact(struct store *store, struct error *err) {
+    struct job job;
+    job_begin(&job, &store->jobs, "compact");
+    const bool ok =
+        flusher_flush(&store->flusher, &job, err) && compactor_finish(&store->compactor, &job, err);
+    job_end(&job);
+    return ok;
+}
+
+bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
+                   struct error *err) {
+    return backup_make(&store->flusher, parent, name, bytes, err);
 }
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {
@@ -198,14 +191,35 @@ bool store_clear_lost(struct store *store, struct span range, struct error *err)
     return versions_commit(&store->versions, &(struct change){.mended = range}, NULL, err);
 }
 
-struct text store_offsets(const struct store *store) {
-    return buffer_text(&store->writer.wal.offsets);
+bool store_accept_clock(struct store *store, struct error *err) {
+    return retention_accept_clock(&store->retention, err);
 }
 
-bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err) {
-    return versions_publish(&store->versions, &(struct change){.held_at = held_at}, err);
+bool store_read_rejects(struct store *store, size_t count, struct logged_rejects *out,
+                        struct error *err) {
+    return reject_log_read(&store->rejects, count, out, err);
 }
 
-bool store_compact(struct store *store, struct error *err) {
-    return flush_all(store, err) && compactor_finish(store, err);
+void store_each_job(struct store *store, void (*visit)(void *context, const struct job *job),
+                    void *context) {
+    jobs_each(&store->jobs, visit, context);
+}
+
+int64_t store_retention_lag(struct store *store) { return retention_lag(&store->retention); }
+
+const struct write_counts *store_write_counts(const struct store *store) {
+    return &store->write_counts;
+}
+
+bool store_check_health(struct store *store, struct error *err) {
+    return versions_check(&store->versions, err) && periodic_task_check(&store->flush_task, err) &&
+           periodic_task_check(&store->compaction_task, err) &&
+           (!store->last_write_failed || error_set(err, ERR_IO, "the last write failed"));
+}
+
+bool store_is_halted(struct store *store) {
+    writer_take_turn(&store->writer);
+    const bool is_halted = store->versions.halted || store->writer.wal.journal.broken;
+    writer_end_turn(&store->writer);
+    return is_halted;
 }

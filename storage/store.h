@@ -1,62 +1,111 @@
-/* A data directory, open for reading and writing. Safe from any thread. */
+/* A data directory, open for reading and writing. This is the one door to storage for the layers
+ * above, which also use the plain types in model/ and snapshot/. Safe from any thread.
+ *
+ * A call that starts a long job, such as a commit, a move, a backup or a compact, returns when the
+ * job has ended. It fails with ERR_CANCELLED after store_cancel_jobs, and has then changed nothing.
+ */
 #pragma once
 
+#include "storage/base/threads/jobs.h"
 #include "storage/catalog/catalog.h"
 #include "storage/model/batch.h"
 #include "storage/snapshot/snapshot.h"
 
 struct store;
 
-/* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not
- * be kept longer than a coarser one. */
-struct retention {
-    int64_t tier_seconds[TIER_COUNT], final_seconds;
-};
-
 struct store_options {
     struct fs *fs;
     const char *directory; /* made if need be */
     struct schema_wish schema;
-    struct retention retention;
+    struct retention_policy retention;
     bool goes_by_watermarks; /* for asOf */
-    bool only_reads; /* nothing will be written, so nothing is cleared away or upgraded either */
-    /* If not NULL, and damage in a log fails the opening, it gets that log's number. */
-    uint64_t *damaged_log;
+    /* Flushes, compaction and retention run here. With NULL, they happen only when they are asked
+     * for. */
+    struct pool *pool;
+    struct step_hook hook; /* for tests */
 };
 
 /* Locks the directory, and recovers what a crash left. */
 bool store_open(const struct store_options *options, struct store **out, struct error *err);
-/* Starts flushing, merging, folding and retention in the background. */
-bool store_start_background(struct store *store, struct error *err);
-/* No call may be under way, and no snapshot held. Accepts NULL. */
+/* Ends the long jobs at their next step, for good. Never waits. */
+void store_cancel_jobs(struct store *store);
+/* Cancels the jobs, and waits for those in the background. The pool may then be stopped. */
+void store_stop(struct store *store);
+/* Stops it, if need be. No call may be under way, and no snapshot held. Accepts NULL. */
 void store_close(struct store *store);
+
+/* Reading */
 
 const struct schema *store_schema(const struct store *store);
 const struct catalog *store_catalog(const struct store *store);
 /* The caller releases it. */
 struct snapshot *store_snapshot(struct store *store);
-
-/* Keeps the largest total of each key, and returns once that is durable and visible. The batch says
- * what was accepted, raised and rejected. On failure all or none of it is stored; ERR_BUSY means
- * that the background is too far behind. */
-bool store_write(struct store *store, struct batch *batch, struct error *err);
-/* Rejects the rows that store_write would, but stores and logs nothing. */
-bool store_check(struct store *store, struct batch *batch, struct error *err);
-struct reject_log *store_rejects(struct store *store);
-
 /* How far the stream has counted in `snapshot`; 0 if not at all. */
 int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
-/* How many seconds ago that was, or -1 if it is 0. A row that was dated ahead of the clock counts
+
+/* The stream */
+
+/* Stores the rows, and returns once they are durable and visible. The batch then says what was
+ * accepted, raised and rejected. On failure all or none of it is stored; ERR_BUSY means that
+ * compaction is too far behind. */
+bool store_write(struct store *store, struct batch *batch, struct error *err);
+/* Fails with ERR_WOULD_BLOCK if the batch is a large one that store_write would keep waiting. */
+bool store_check_room(struct store *store, const struct batch *batch, struct error *err);
+/* Rejects the rows that store_write would, but stores and logs nothing. */
+bool store_check(struct store *store, struct batch *batch, struct error *err);
+/* Copies the value of the last checkpoint of that name that was stored, which may be empty. */
+bool store_read_checkpoint(struct store *store, struct text name, struct buffer *value,
+                           struct error *err);
+/* Sets how far asOf may go, as a batch's `held_at` does. It isn't stored. */
+bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
+/* Moves all of an ad's stream figures to another owner. ERR_NOT_FOUND if it has none. */
+bool store_move_ad(struct store *store, struct owner_move *move, struct error *err);
+
+/* Runs. An unknown id is ERR_NOT_FOUND, and a step that the run's state forbids is ERR_CONFLICT.
+ * Unless `out` is NULL, it is set to the run as it then is, which the caller releases. */
+
+bool store_find_run(struct store *store, struct text id, struct run **out, struct error *err);
+/* `created` is false if the same run was there already. */
+bool store_stage_run(struct store *store, const struct run_spec *spec, bool *created,
+                     struct run **out, struct error *err);
+/* Stores a batch that was read for a run with this spec, as store_write does for the stream. */
+bool store_add_to_run(struct store *store, const struct run_spec *spec, struct batch *batch,
+                      struct error *err);
+/* A run that is committed already stays as it is. ERR_EXPIRED for a correction of dropped minutes.
+ * `guard` may be NULL. */
+bool store_commit_run(struct store *store, struct text id, const struct run_guard *guard,
+                      struct run **out, struct error *err);
+bool store_withdraw_run(struct store *store, struct text id, struct run **out, struct error *err);
+bool store_drop_run(struct store *store, struct text id, struct error *err);
+
+/* For operators */
+
+/* Moves all that has been written so far from the log to files. */
+bool store_flush(struct store *store, struct error *err);
+/* Does now all that the background would. */
+bool store_compact(struct store *store, struct error *err);
+/* Makes the data directory `parent`/`name`, with all that was acknowledged before the call but the
+ * reject log, and says how many bytes it has. It appears whole or not at all. ERR_CONFLICT if it is
+ * there already; ERR_CORRUPT rather than copy damage. One call at a time. */
+bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
+                   struct error *err);
+/* Takes `range` out of the lost ranges, on the operator's word that its rows are whole again. */
+bool store_clear_lost(struct store *store, struct span range, struct error *err);
+/* Lets retention go by the wall clock at once, on the operator's word that it is right. */
+bool store_accept_clock(struct store *store, struct error *err);
+
+/* Reads at least the newest `count` rejects, if there are so many. The caller frees `out`, even
+ * after a failure. */
+bool store_read_rejects(struct store *store, size_t count, struct logged_rejects *out,
+                        struct error *err);
+/* Visits each long job that is under way. `visit` must not call the store. */
+void store_each_job(struct store *store, void (*visit)(void *context, const struct job *job),
+                    void *context);
+/* How many seconds ago asOf was, or -1 if it is 0. A row that was dated ahead of the clock counts
  * as of when it arrived, so that it can't hide a stream that has stopped since. */
 int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot);
 /* How many seconds the time that retention goes by is behind the wall clock. */
-int64_t store_retention_lag(struct store *store, const struct snapshot *snapshot);
-/* Lets retention go by the wall clock at once, on the operator's word that it is right. */
-bool store_accept_clock(struct store *store, struct error *err);
-/* For the start of a feed, before any write: the last offsets record that was stored, which may be
- * empty, and the hold that goes with it. */
-struct text store_offsets(const struct store *store);
-bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
+int64_t store_retention_lag(struct store *store);
 
 /* What has become of the stream's rows since the store was opened. */
 struct write_counts {
@@ -64,11 +113,8 @@ struct write_counts {
 };
 
 const struct write_counts *store_write_counts(const struct store *store);
-/* Fails if writes have stopped for good, or the last write or background step has failed. */
+/* Fails if writes have stopped, or the last write or background step has failed. */
 bool store_check_health(struct store *store, struct error *err);
-
-/* Takes `range` out of the lost ranges, on the operator's word that its rows are whole again. */
-bool store_clear_lost(struct store *store, struct span range, struct error *err);
-
-/* Does now all that the background would. */
-bool store_compact(struct store *store, struct error *err);
+/* Whether a failure has left it unknown what the disk holds, so that writes have stopped for good.
+ */
+bool store_is_halted(struct store *store);

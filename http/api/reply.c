@@ -29,6 +29,7 @@ static struct public_error public_error(enum error_code code) {
     case ERR_CORRUPT: return (struct public_error){500, "corrupt"};
     case ERR_OVERFLOW: return (struct public_error){500, "overflow"};
     case ERR_NOMEM:
+    case ERR_CANCELLED:
     case ERR_BUSY: return (struct public_error){503, "busy"};
     case ERR_TIMEOUT: return (struct public_error){504, "timeout"};
     case ERR_DISK_FULL: return (struct public_error){507, "disk_full"};
@@ -45,7 +46,7 @@ void reply_error(struct exchange *exchange, const struct error *err) {
     damage_errors += err->code == ERR_CORRUPT;
     if (shown.status == 401) exchange_add_header(exchange, "WWW-Authenticate", "Bearer");
     if (shown.status == 503) exchange_add_header(exchange, "Retry-After", "1");
-    if (shown.status >= 500 && err->code != ERR_BUSY)
+    if (shown.status >= 500 && err->code != ERR_BUSY && err->code != ERR_CANCELLED)
         log_event(LOG_ERROR, "%s %.*s: %s", exchange->method, TEXT_SHOWN(exchange->path),
                   err->message);
     exchange->status = shown.status;

@@ -12,8 +12,7 @@ struct api {
     struct engine engine;
     struct meter *meters; /* one for each endpoint */
     size_t meter_count;
-    struct semaphore
-        bodies; /* bounds the unpacked bytes that are being parsed and stored at once */
+    struct semaphore bodies; /* bounds the unpacked bytes of the loads that are under way */
 };
 
 struct call {
@@ -23,6 +22,7 @@ struct call {
     struct text id; /* from the path, decoded */
     struct grant grant;
     int64_t began_ns;
+    enum priority priority; /* of the worker that runs it */
     /* Unless it is unlimited, the route may fail with ERR_WOULD_BLOCK, to be run again with more.
      */
     enum effort effort;

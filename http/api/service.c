@@ -6,14 +6,10 @@
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
 
-/* Each kind of slow work has its own threads and queue, so that none can starve another. */
-enum lane_kind { LANE_READ, LANE_WRITE, LANE_RUNS, LANE_ADMIN, LANE_WATCH, LANE_COUNT };
-
 enum {
-    MOST_QUEUED_CALLS = 512,
+    MOST_QUEUED_CALLS = 512, /* for each priority, as are the bytes */
     MOST_QUEUED_BODY_BYTES = 256 << 20,
     MOST_OPEN_BODY_BYTES = 64 << 20,
-    WRITE_THREADS = 16, /* they mostly wait for a sync, and those that wait together share it */
 };
 
 enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2 };
@@ -22,61 +18,64 @@ struct endpoint {
     const char *method, *path; /* a * stands for an id */
     route *run;
     unsigned scope; /* 0 if it needs no token */
-    enum lane_kind lane;
+    enum priority priority;
     unsigned flags;
 };
 
 static const struct endpoint endpoints[] = {
-    {"GET", "/v1/ads/*/counts", route_ad_counts, SCOPE_READ, LANE_READ,
+    {"GET", "/v1/ads/*/counts", route_ad_counts, SCOPE_READ, PRIORITY_QUERY,
      STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/accounts/*/clicks", route_account_clicks, SCOPE_READ, LANE_READ,
+    {"GET", "/v1/accounts/*/clicks", route_account_clicks, SCOPE_READ, PRIORITY_QUERY,
      STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/clicks", route_clicks, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/top", route_top, SCOPE_READ, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/v1/export", route_export, SCOPE_READ, LANE_READ, TAKES_PARAMETERS},
-    {"GET", "/v1/schema", route_schema, SCOPE_READ, LANE_READ, STARTS_ON_LOOP},
-    {"POST", "/v1/totals", route_totals, SCOPE_INGEST, LANE_WRITE, TAKES_PARAMETERS},
-    {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, LANE_READ, TAKES_PARAMETERS},
-    {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, LANE_READ, 0},
-    {"GET", "/v1/runs/*", route_show_run, SCOPE_FINALIZE, LANE_READ, 0},
-    {"PUT", "/v1/runs/*", route_stage_run, SCOPE_FINALIZE, LANE_RUNS, 0},
-    {"DELETE", "/v1/runs/*", route_drop_run, SCOPE_FINALIZE, LANE_RUNS, 0},
-    {"POST", "/v1/runs/*/totals", route_run_totals, SCOPE_FINALIZE, LANE_RUNS, TAKES_PARAMETERS},
-    {"GET", "/v1/runs/*/diff", route_diff_run, SCOPE_FINALIZE, LANE_READ, TAKES_PARAMETERS},
-    {"POST", "/v1/runs/*/commit", route_commit_run, SCOPE_FINALIZE, LANE_RUNS, 0},
-    {"POST", "/v1/runs/*/withdraw", route_withdraw_run, SCOPE_FINALIZE, LANE_RUNS, 0},
-    {"PUT", "/v1/ads/*/owner", route_move_ad, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"GET", "/healthz", route_health, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/readyz", route_health, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/metrics", route_metrics, 0, LANE_WATCH, TAKES_PARAMETERS},
-    {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"GET", "/v1/status", route_status, SCOPE_ADMIN, LANE_WATCH, 0},
-    {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"POST", "/v1/admin/clock/accept", route_accept_clock, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"POST", "/v1/admin/lost/clear", route_clear_lost, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, LANE_ADMIN, 0},
-    {"GET", "/v1/openapi.json", route_openapi, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/", route_dashboard, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/web/*", route_web_file, 0, LANE_READ, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/clicks", route_clicks, SCOPE_READ, PRIORITY_QUERY,
+     STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/top", route_top, SCOPE_READ, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/export", route_export, SCOPE_READ, PRIORITY_REPORT, TAKES_PARAMETERS},
+    {"GET", "/v1/schema", route_schema, SCOPE_READ, PRIORITY_QUERY, STARTS_ON_LOOP},
+    {"POST", "/v1/totals", route_totals, SCOPE_INGEST, PRIORITY_WRITE, TAKES_PARAMETERS},
+    {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, PRIORITY_QUERY, TAKES_PARAMETERS},
+    {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, PRIORITY_QUERY, 0},
+    {"GET", "/v1/runs/*", route_show_run, SCOPE_FINALIZE, PRIORITY_QUERY, 0},
+    {"PUT", "/v1/runs/*", route_stage_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"DELETE", "/v1/runs/*", route_drop_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"POST", "/v1/runs/*/totals", route_run_totals, SCOPE_FINALIZE, PRIORITY_RUNS,
+     TAKES_PARAMETERS},
+    {"GET", "/v1/runs/*/diff", route_diff_run, SCOPE_FINALIZE, PRIORITY_REPORT, TAKES_PARAMETERS},
+    {"POST", "/v1/runs/*/commit", route_commit_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"POST", "/v1/runs/*/withdraw", route_withdraw_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"PUT", "/v1/ads/*/owner", route_move_ad, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"GET", "/healthz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/readyz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/metrics", route_metrics, 0, PRIORITY_QUERY, TAKES_PARAMETERS},
+    {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"GET", "/v1/status", route_status, SCOPE_ADMIN, PRIORITY_QUERY, 0},
+    {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"POST", "/v1/admin/clock/accept", route_accept_clock, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"POST", "/v1/admin/lost/clear", route_clear_lost, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"GET", "/v1/openapi.json", route_openapi, 0, PRIORITY_QUERY,
+     STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/", route_dashboard, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/web/*", route_web_file, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
 };
 
-struct lane {
-    struct pool *pool;
-    atomic_size_t calls, body_bytes; /* queued or running */
+/* The calls of one priority that are queued or running. */
+struct backlog {
+    atomic_size_t calls, body_bytes;
 };
 
 struct service {
     struct api api;
-    struct lane lanes[LANE_COUNT];
+    struct backlog backlogs[PRIORITIES];
     struct meter meters[COUNT_OF(endpoints)];
 };
 
 struct request {
     struct call call;
     const struct endpoint *endpoint;
-    struct lane *lane;
+    struct service *service;
     struct buffer id;
-    struct job job;
+    struct work_item item;
 };
 
 bool service_start(const struct service_options *options, struct service **out, struct error *err) {
@@ -89,25 +88,12 @@ bool service_start(const struct service_options *options, struct service **out, 
         service->meters[i] =
             (struct meter){.method = endpoints[i].method, .route = endpoints[i].path};
     semaphore_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
-    if (!engine_start(&service->api.engine, options->store, options->limits, err) ||
-        !pool_start("read", 2 * core_count() + 2, &service->lanes[LANE_READ].pool, err) ||
-        !pool_start("write", WRITE_THREADS, &service->lanes[LANE_WRITE].pool, err) ||
-        !pool_start("runs", 2, &service->lanes[LANE_RUNS].pool, err) ||
-        !pool_start("watch", 1, &service->lanes[LANE_WATCH].pool, err) ||
-        !pool_start("admin", 1, &service->lanes[LANE_ADMIN].pool, err)) {
-        service_stop(service);
-        return false;
-    }
+    engine_init(&service->api.engine, options->store, options->pool, options->limits);
     *out = service;
     return true;
 }
 
-void service_stop(struct service *service) {
-    if (!service) return;
-    for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++) pool_stop(service->lanes[kind].pool);
-    engine_stop(&service->api.engine);
-    free(service);
-}
+void service_free(struct service *service) { free(service); }
 
 /* The path is split before it is decoded, so an id may hold a %2F. */
 static bool path_matches(struct text pattern, struct text path, struct text *id) {
@@ -185,25 +171,35 @@ static void finish(struct request *request, bool ok, const struct error *err) {
     exchange_finish(exchange);
 }
 
-static void run_on_worker(void *context) {
-    struct request *request = context;
-    struct error err;
-    request->call.effort = EFFORT_UNLIMITED;
-    const bool ok = request->endpoint->run(&request->call, &err);
-    request->lane->calls--;
-    request->lane->body_bytes -= request->call.exchange->body_size;
-    finish(request, ok, &err);
+static void run_on_worker(void *context);
+
+static bool enqueue(struct request *request, enum priority priority, struct error *err) {
+    struct backlog *backlog = &request->service->backlogs[priority];
+    if (backlog->calls >= MOST_QUEUED_CALLS || backlog->body_bytes >= MOST_QUEUED_BODY_BYTES)
+        return error_set(err, ERR_BUSY, "too many requests are waiting; try again shortly");
+    backlog->calls++;
+    backlog->body_bytes += request->call.exchange->body_size;
+    request->call.effort = priority == PRIORITY_QUERY ? EFFORT_SMALL : EFFORT_UNLIMITED;
+    request->call.priority = priority;
+    request->item =
+        (struct work_item){.run = run_on_worker, .context = request, .priority = priority};
+    pool_submit(request->call.api->options.pool, &request->item);
+    return true;
 }
 
-static bool enqueue(struct service *service, struct request *request, struct error *err) {
-    struct lane *lane = request->lane = &service->lanes[request->endpoint->lane];
-    if (lane->calls >= MOST_QUEUED_CALLS || lane->body_bytes >= MOST_QUEUED_BODY_BYTES)
-        return error_set(err, ERR_BUSY, "too many requests are waiting; try again shortly");
-    lane->calls++;
-    lane->body_bytes += request->call.exchange->body_size;
-    request->job = (struct job){.run = run_on_worker, .context = request};
-    pool_submit(lane->pool, &request->job);
-    return true;
+static void run_on_worker(void *context) {
+    struct request *request = context;
+    const enum priority priority = request->call.priority;
+    struct backlog *backlog = &request->service->backlogs[priority];
+    struct error err;
+    const bool ok = request->call.api->engine.cancelled
+                        ? error_cancelled(&err)
+                        : request->endpoint->run(&request->call, &err);
+    backlog->calls--;
+    backlog->body_bytes -= request->call.exchange->body_size;
+    if (ok || err.code != ERR_WOULD_BLOCK ||
+        !enqueue(request, priority == PRIORITY_WRITE ? PRIORITY_LOAD : PRIORITY_REPORT, &err))
+        finish(request, ok, &err);
 }
 
 static void on_request(void *context, struct exchange *exchange) {
@@ -216,6 +212,7 @@ static void on_request(void *context, struct exchange *exchange) {
         exchange_finish(exchange);
         return;
     }
+    request->service = service;
     request->call = (struct call){.api = &service->api,
                                   .store = service->api.options.store,
                                   .exchange = exchange,
@@ -227,7 +224,8 @@ static void on_request(void *context, struct exchange *exchange) {
     if (ok && !answered) {
         const bool tried = request->endpoint->flags & STARTS_ON_LOOP;
         ok = tried && request->endpoint->run(&request->call, &err);
-        if (!ok && (!tried || err.code == ERR_WOULD_BLOCK) && enqueue(service, request, &err))
+        if (!ok && (!tried || err.code == ERR_WOULD_BLOCK) &&
+            enqueue(request, request->endpoint->priority, &err))
             return;
     }
     finish(request, ok, &err);
@@ -242,6 +240,15 @@ static void on_hangup(void *context) {
         log_event(LOG_INFO, "reread the secret file, which has %zu", access->keyring.secrets.count);
 }
 
+static void on_overdue(void *context) {
+    struct service *service = context;
+    service->api.engine.cancelled = true;
+    store_cancel_jobs(service->api.options.store);
+}
+
 struct server_handlers service_handlers(struct service *service) {
-    return (struct server_handlers){on_request, on_hangup, service};
+    return (struct server_handlers){.on_request = on_request,
+                                    .on_hangup = on_hangup,
+                                    .on_overdue = on_overdue,
+                                    .context = service};
 }

@@ -1,4 +1,9 @@
-/* The API: finds each request's route, and runs it on the loop or on a worker. */
+/* The API: finds each request's route, and runs it on the event loop or on the pool.
+ *
+ * A request starts where it is quickest to answer. If it proves too much work for that place, its
+ * route fails with ERR_WOULD_BLOCK, and it starts again at the next: a query goes from the loop to
+ * PRIORITY_QUERY to PRIORITY_REPORT, and a write from PRIORITY_WRITE to PRIORITY_LOAD. So large
+ * requests queue among themselves, and never in front of small ones. */
 #pragma once
 
 #include "http/auth/access.h"
@@ -8,6 +13,7 @@
 
 struct service_options {
     struct store *store;
+    struct pool *pool;
     struct feed *feed; /* may be NULL */
     const struct input_rules *rules;
     const struct named_filter *filters;
@@ -26,5 +32,5 @@ struct service;
 /* What `options` points at must outlive the service. */
 bool service_start(const struct service_options *options, struct service **out, struct error *err);
 struct server_handlers service_handlers(struct service *service);
-/* Accepts NULL. */
-void service_stop(struct service *service);
+/* The pool must have been stopped. Accepts NULL. */
+void service_free(struct service *service);

@@ -19,7 +19,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { ACCEPT_PAUSE_US = 100000, STOP_POLL_US = 10000, LONGEST_STOP_MS = 60000 };
+enum { ACCEPT_PAUSE_US = 100000, STOP_POLL_US = 10000, GRACE_MS = 3000, LONGEST_STOP_MS = 60000 };
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -34,6 +34,7 @@ struct server {
     struct reply_budget replies;
     pthread_t loop_thread;
     bool stopping;
+    int64_t overdue_ms;
     int64_t stop_deadline_ms; /* for the last replies to be read */
     size_t working;           /* exchanges with the handler */
 };
@@ -225,6 +226,8 @@ static void on_stop_timer(evutil_socket_t fd, short events, void *context) {
     (void)fd, (void)events;
     struct server *server = context;
     const int64_t now_ms = clock_steady_ms();
+    if (server->working && now_ms >= server->overdue_ms)
+        server->handlers.on_overdue(server->handlers.context);
     if (server->working)
         server->stop_deadline_ms = now_ms + LONGEST_STOP_MS;
     else if (now_ms >= server->stop_deadline_ms || !connections_is_sending(server->connections))
@@ -240,6 +243,7 @@ static void on_signal(evutil_socket_t number, short events, void *context) {
     server->stopping = true;
     evhttp_del_accept_socket(server->http, server->bound);
     server->bound = NULL;
+    server->overdue_ms = clock_steady_ms() + GRACE_MS;
     server->stop_deadline_ms = clock_steady_ms() + LONGEST_STOP_MS;
     evtimer_add(server->stop_timer, (&(struct timeval){0, STOP_POLL_US}));
 }

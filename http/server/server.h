@@ -43,6 +43,9 @@ struct server_options {
 struct server_handlers {
     void (*on_request)(void *context, struct exchange *exchange);
     void (*on_hangup)(void *context); /* SIGHUP */
+    /* Requests are still unanswered some seconds after a signal to stop, and should be cut short.
+     */
+    void (*on_overdue)(void *context);
     void *context;
 };
 

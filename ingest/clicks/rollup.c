@@ -24,7 +24,7 @@ static bool start_workers(struct rollup *rollup, struct error *err) {
                                 .block_bytes = rollup->share_bytes};
     for (unsigned i = 0; i < count; i++)
         rollup->workers[i] = (struct worker){.rollup = rollup, .by_id = spill, .by_ad = spill};
-    return count == 1 || pool_start("rollup", count - 1, &rollup->pool, err);
+    return count == 1 || pool_start(count, &rollup->pool, err);
 }
 
 /* A partition's ads must fit in memory even if each click has its own. */

@@ -2,32 +2,36 @@
 
 #include "ingest/kafka/group.h"
 #include "ingest/kafka/intake.h"
+#include "ingest/kafka/replay_cutoff.h"
 #include "ingest/kafka/reread.h"
 #include "ingest/kafka/topic_probe.h"
 #include "storage/base/checksum.h"
 #include "storage/base/log.h"
 #include "storage/base/threads/periodic_task.h"
+#include "storage/base/threads/semaphore.h"
 #include "storage/base/time/clock.h"
-#include "storage/write/replay_cutoff.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PROBE_PERIOD_MS = 2000, IDLE_POLL_MS = 50, REREAD_WAIT_MS = 10000, REREAD_POLL_MS = 10 };
+enum { PROBE_PERIOD_MS = 2000, IDLE_POLL_MS = 50, REREAD_WAIT_MS = 5000, REREAD_POLL_MS = 10 };
 
-/* Who waits for whom: the probe task, the intake task, `lock`. */
+/* Who waits for whom: the probe turn, the intake turn, `lock`. A task has its turn for each step,
+ * and a request takes it in between. */
 struct feed {
     struct periodic_task probe_task;
+    struct semaphore probe_turn;
     struct connection prober;
     struct group group;
     unsigned doubts; /* probes in a row that have missed a partition */
 
     struct periodic_task intake_task;
+    struct semaphore intake_turn;
     struct intake intake;
 
     pthread_mutex_t lock;
-    struct offsets offsets;  /* changing it takes the intake task too; reading it, either */
+    struct offsets offsets;  /* changing it takes the intake turn too; reading it, either */
     enum feed_state contact; /* connecting, running or unreachable */
     struct error trouble;
 };
@@ -51,7 +55,7 @@ static void log_stop(const struct feed *feed, size_t partition, const struct pos
               stop_cause_name(position->stop), stop_cause_advice(position->stop));
 }
 
-/* Swaps in a offsets record that the store has. The caller has the intake task. */
+/* Swaps in an offsets record that the store has. The caller has the intake turn. */
 static void adopt(struct feed *feed, struct offsets *next) {
     const struct offsets old = feed->offsets;
     bool restarts = next->partitions.count != old.partitions.count;
@@ -80,17 +84,20 @@ static bool has_readable_partition(const struct offsets *offsets) {
     return false;
 }
 
-static bool intake_step(void *context, bool *worked, struct error *err) {
+static bool intake_step(void *context, int *rest_ms, struct error *err) {
     struct feed *feed = context;
     struct offsets next = {0};
+    semaphore_enter(&feed->intake_turn, 1);
     bool ok = offsets_copy(&next, &feed->offsets, err);
-    *worked = has_readable_partition(&next);
     if (ok && reread_plan(feed->intake.store, &next)) {
         ok = save_and_adopt(feed, &next, err);
-    } else if (ok && *worked) {
+    } else if (ok && has_readable_partition(&next)) {
         ok = intake_take(&feed->intake, &next, err);
         if (ok) adopt(feed, &next);
+    } else {
+        *rest_ms = IDLE_POLL_MS;
     }
+    semaphore_leave(&feed->intake_turn, 1);
     offsets_free(&next);
     return ok;
 }
@@ -105,27 +112,27 @@ static bool apply_probe(struct feed *feed, const struct topic_probe *probe,
     if (feed->doubts && !replaced) return true;
 
     struct offsets next = {0};
-    periodic_task_pause(&feed->intake_task);
+    semaphore_enter(&feed->intake_turn, 1);
     bool ok = offsets_copy(&next, &feed->offsets, err);
     for (size_t p = 0; ok && p < before->partitions.count; p++)
         next.partitions.items[p].older_anchor = before->partitions.items[p].anchor;
     if (replaced) offsets_mark_replaced(&next);
     ok = ok && (replaced || topic_probe_update_offsets(probe, &next, err)) &&
          save_and_adopt(feed, &next, err);
-    periodic_task_resume(&feed->intake_task);
+    semaphore_leave(&feed->intake_turn, 1);
     offsets_free(&next);
     return ok;
 }
 
 /* A broker may come back with a shorter log, so nothing more is read until a probe has looked. */
 static void suspend_reading(struct feed *feed) {
-    periodic_task_pause(&feed->intake_task);
+    semaphore_enter(&feed->intake_turn, 1);
     pthread_mutex_lock(&feed->lock);
     for (size_t p = 0; p < feed->offsets.partitions.count; p++)
         feed->offsets.partitions.items[p].is_verified = false;
     pthread_mutex_unlock(&feed->lock);
     intake_restart(&feed->intake);
-    periodic_task_resume(&feed->intake_task);
+    semaphore_leave(&feed->intake_turn, 1);
 }
 
 static void note_contact(struct feed *feed, bool reached, const struct error *err) {
@@ -147,7 +154,7 @@ static bool check_reached(struct feed *feed, const struct topic_probe *probe, st
     return topic_probe_check_complete(&feed->prober, probe, err);
 }
 
-/* The caller has the probe task, and frees `probe`. */
+/* The caller has the probe turn, and frees `probe`. */
 static bool probe_again(struct feed *feed, struct topic_probe *probe, struct error *err) {
     struct offsets before = {0};
     struct error missing;
@@ -160,24 +167,25 @@ static bool probe_again(struct feed *feed, struct topic_probe *probe, struct err
     return ok;
 }
 
-static bool probe_step(void *context, bool *worked, struct error *err) {
+static bool probe_step(void *context, int *rest_ms, struct error *err) {
     struct feed *feed = context;
     struct topic_probe probe = {0};
     struct offsets offsets = {0};
-    *worked = false;
+    *rest_ms = PROBE_PERIOD_MS;
+    semaphore_enter(&feed->probe_turn, 1);
     bool ok = probe_again(feed, &probe, err) && copy_offsets(feed, &offsets, err);
     if (ok && probe.count) group_commit(&feed->group, &offsets);
     ok = ok && check_reached(feed, &probe, err);
+    semaphore_leave(&feed->probe_turn, 1);
     offsets_free(&offsets);
     topic_probe_free(&probe);
     return ok;
 }
 
-static bool restore_offsets(struct feed *feed, struct error *err) {
+static bool restore_offsets(struct feed *feed, struct text stored, struct error *err) {
     struct offsets *offsets = &feed->offsets;
     const char *topic = feed->intake.settings->topic;
     const uint64_t topic_hash = checksum(text_of(topic), 0);
-    const struct text stored = store_offsets(feed->intake.store);
     if (stored.size && !offsets_decode(offsets, stored, err)) return false;
     if (stored.size && offsets->topic_hash != topic_hash) {
         log_event(LOG_WARNING, "the stored offsets are another topic's; reading %s from its start",
@@ -186,8 +194,8 @@ static bool restore_offsets(struct feed *feed, struct error *err) {
         offsets->partitions.count = 0;
     }
     offsets->topic_hash = topic_hash;
-    /* A offsets record of format 1 must be stored anew before a correction can be committed. A full
-     * disk must not keep the server from starting, though; the first probe stores it then. */
+    /* An offsets record of format 1 must be stored anew before a correction can be committed. A
+     * full disk must not keep the server from starting, though; the first probe stores it then. */
     struct error failure;
     if (reread_plan(feed->intake.store, offsets) && stored.size &&
         !intake_save(&feed->intake, offsets, &failure))
@@ -197,22 +205,29 @@ static bool restore_offsets(struct feed *feed, struct error *err) {
     return store_hold_as_of(feed->intake.store, offsets_hold(offsets), err);
 }
 
-bool feed_start(struct store *store, const struct kafka_settings *settings,
+bool feed_start(struct store *store, struct pool *pool, const struct kafka_settings *settings,
                 const struct input_rules *rules, struct feed **out, struct error *err) {
     struct feed *feed = allocate(1, sizeof *feed, err);
     if (!feed) return false;
     feed->intake = (struct intake){.store = store, .settings = settings, .rules = rules};
     pthread_mutex_init(&feed->lock, NULL);
-    periodic_task_init(&feed->probe_task, "kafka check", PROBE_PERIOD_MS, probe_step, feed);
-    periodic_task_init(&feed->intake_task, "kafka intake", IDLE_POLL_MS, intake_step, feed);
+    periodic_task_init(&feed->probe_task, "kafka check", PRIORITY_FEED, probe_step, feed);
+    periodic_task_init(&feed->intake_task, "kafka intake", PRIORITY_FEED, intake_step, feed);
     kafka_settings_warn(settings);
-    if (!restore_offsets(feed, err) || !connection_open(&feed->prober, settings, FOR_PROBE, err) ||
-        !connection_open(&feed->group.connection, settings, FOR_GROUP, err) ||
-        !periodic_task_start(&feed->intake_task, err) ||
-        !periodic_task_start(&feed->probe_task, err)) {
+    semaphore_init(&feed->probe_turn, 1);
+    semaphore_init(&feed->intake_turn, 1);
+    struct buffer stored = {0};
+    const bool ok = store_read_checkpoint(store, TEXT(KAFKA_CHECKPOINT), &stored, err) &&
+                    restore_offsets(feed, buffer_text(&stored), err) &&
+                    connection_open(&feed->prober, settings, FOR_PROBE, err) &&
+                    connection_open(&feed->group.connection, settings, FOR_GROUP, err);
+    buffer_free(&stored);
+    if (!ok) {
         feed_stop(feed);
         return error_wrap(err, "kafka");
     }
+    periodic_task_start(&feed->intake_task, pool);
+    periodic_task_start(&feed->probe_task, pool);
     *out = feed;
     return true;
 }
@@ -262,11 +277,11 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
 static bool move_all(struct feed *feed, struct seek seek, const struct topic_probe *probe,
                      struct error *err) {
     struct offsets next = {0};
-    periodic_task_pause(&feed->intake_task);
+    semaphore_enter(&feed->intake_turn, 1);
     const bool ok = offsets_copy(&next, &feed->offsets, err) &&
                     seek_move_offsets(seek, probe, &next, err) && save_and_adopt(feed, &next, err);
     if (ok) feed->doubts = 0;
-    periodic_task_resume(&feed->intake_task);
+    semaphore_leave(&feed->intake_turn, 1);
     offsets_free(&next);
     return ok;
 }
@@ -281,12 +296,12 @@ static bool probe_for_sure(struct feed *feed, struct topic_probe *probe, struct 
 
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err) {
     struct topic_probe probe = {0};
-    periodic_task_pause(&feed->probe_task);
+    semaphore_enter(&feed->probe_turn, 1);
     const bool ok = probe_for_sure(feed, &probe, err) && check_reached(feed, &probe, err) &&
                     (seek.kind != SEEK_INSTANT ||
                      topic_probe_find_instant(&feed->prober, &probe, seek.instant, err)) &&
                     move_all(feed, seek, &probe, err);
-    periodic_task_resume(&feed->probe_task);
+    semaphore_leave(&feed->probe_turn, 1);
     topic_probe_free(&probe);
     return ok;
 }
@@ -294,11 +309,11 @@ bool feed_seek(struct feed *feed, struct seek seek, struct error *err) {
 bool feed_replay_cutoff(struct feed *feed, struct buffer *cutoff, struct error *err) {
     struct topic_probe probe = {0};
     struct offsets offsets = {0};
-    periodic_task_pause(&feed->probe_task);
+    semaphore_enter(&feed->probe_turn, 1);
     const bool ok = probe_for_sure(feed, &probe, err) &&
                     topic_probe_check_complete(&feed->prober, &probe, err) &&
                     copy_offsets(feed, &offsets, err);
-    periodic_task_resume(&feed->probe_task);
+    semaphore_leave(&feed->probe_turn, 1);
     if (ok) replay_cutoff_begin(offsets.generation, cutoff);
     for (size_t p = 0; ok && p < probe.count; p++)
         replay_cutoff_add_end(probe.partitions[p].end, cutoff);

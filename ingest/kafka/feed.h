@@ -12,7 +12,7 @@
 struct feed;
 
 /* Doesn't wait for a broker. The arguments must outlive the feed. */
-bool feed_start(struct store *store, const struct kafka_settings *settings,
+bool feed_start(struct store *store, struct pool *pool, const struct kafka_settings *settings,
                 const struct input_rules *rules, struct feed **out, struct error *err);
 /* Accepts NULL. */
 void feed_stop(struct feed *feed);
@@ -44,11 +44,11 @@ bool feed_status(struct feed *feed, struct feed_status *status, struct error *er
  * given; only a stopped one ever goes forward. Fails with ERR_BUSY if a leader can't be asked. */
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
 
-/* Where the topic ends now (storage/write/replay_cutoff.h). Fails with ERR_BUSY if a leader can't
+/* Where the topic ends now (ingest/kafka/replay_cutoff.h). Fails with ERR_BUSY if a leader can't
  * be asked. */
 bool feed_replay_cutoff(struct feed *feed, struct buffer *cutoff, struct error *err);
 
-/* Waits, for ten seconds at most, until the rows that committed corrections wiped have been read
+/* Waits, for five seconds at most, until the rows that committed corrections wiped have been read
  * again (reread.h). If they haven't, it returns false; the reread goes on, and
  * holds asOf until it ends. Accepts NULL. */
 bool feed_await_reread(struct feed *feed);

@@ -111,11 +111,11 @@ static void note_ends(const struct intake *intake, struct offsets *offsets) {
 
 /* A stopped partition goes back to where the stretch began, so that none of it is passed over. */
 static void count_streaks(const struct load *load, struct offsets *offsets) {
-    for (const struct delivery *delivery = load->consignment.deliveries;
-         delivery < load->consignment.deliveries + load->deliveries; delivery++) {
+    for (const struct delivery *delivery = load->deliveries;
+         delivery < load->deliveries + load->count; delivery++) {
         struct position *position = &offsets->partitions.items[delivery->partition];
         if (position->stop || delivery->offset < position->forgiven_to) continue;
-        if (delivery->rows > delivery->rejected + delivery->expired)
+        if (delivery->rows > delivery->rejected + delivery->excused)
             position->streak = 0;
         else if (delivery->rejected && position->streak++ == 0)
             position->streak_from = delivery->offset;
@@ -132,10 +132,12 @@ static bool write_batch(struct intake *intake, struct batch *batch, const struct
     struct buffer bytes = {0};
     offsets_encode(offsets, &bytes);
     const bool moved = !text_equal(buffer_text(&bytes), buffer_text(&intake->stored));
-    batch->consignment->offsets = moved ? buffer_text(&bytes) : TEXT("");
-    batch->consignment->held_at = offsets_hold(offsets);
+    if (moved)
+        batch->checkpoint =
+            (struct checkpoint){.name = TEXT(KAFKA_CHECKPOINT), .value = buffer_text(&bytes)};
+    batch->held_at = offsets_hold(offsets);
     const bool ok = buffer_check(&bytes, err) && store_write(intake->store, batch, err);
-    if (ok && !batch->rejected) buffer_swap(&intake->stored, &bytes);
+    if (ok && batch_stores_checkpoint(batch)) buffer_swap(&intake->stored, &bytes);
     buffer_free(&bytes);
     return ok;
 }
@@ -143,7 +145,6 @@ static bool write_batch(struct intake *intake, struct batch *batch, const struct
 bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err) {
     struct batch batch;
     batch_init(&batch, intake->rules->schema, TIER_MINUTE);
-    batch.consignment = &(struct consignment){0};
     const bool ok = write_batch(intake, &batch, offsets, err);
     batch_free(&batch);
     return ok;
@@ -184,9 +185,9 @@ static bool store_take(struct intake *intake, struct take *take, struct error *e
     if (!intake_save(intake, take->offsets, err)) return false;
 
     recorder_log_ignored(&load->recorder);
-    intake->messages += load->deliveries + take->tombstones;
+    intake->messages += load->count + take->tombstones;
     intake->tombstones += take->tombstones;
-    intake->superseded += load->consignment.superseded;
+    intake->superseded += load->batch.superseded;
     release_first(intake, take->count);
     return true;
 }

@@ -22,11 +22,11 @@ struct intake {
 
 void intake_close(struct intake *intake);
 
-/* Waits a little for messages of the readable partitions, stores them, and moves `offsets record`
- * past them. After a failure the caller drops `offsets record`, and the same messages are tried
+/* Waits a little for messages of the readable partitions, stores them, and moves `offsets`
+ * past them. After a failure the caller drops `offsets`, and the same messages are tried
  * again by the next call. */
 bool intake_take(struct intake *intake, struct offsets *offsets, struct error *err);
-/* Stores a offsets record with no rows. */
+/* Stores an offsets record with no rows. */
 bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err);
 /* Forgets all that was fetched. The next take starts where its offsets record says. */
 void intake_restart(struct intake *intake);

@@ -1,23 +1,71 @@
 #include "ingest/kafka/load.h"
 
+#include "ingest/kafka/replay_cutoff.h"
 #include "ingest/totals/total.h"
 #include "storage/base/time/clock.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+static void describe(const struct batch_source *source, uint32_t line, struct buffer *out) {
+    const struct load *load = (const struct load *)source;
+    const struct delivery *delivery = &load->deliveries[line - 1];
+    buffer_printf(out, "topic %s, partition %u, offset %" PRId64, load->topic, delivery->partition,
+                  delivery->offset);
+}
+
+static void note_reject(struct batch_source *source, uint32_t line, enum reject_code code) {
+    struct delivery *delivery = &((struct load *)source)->deliveries[line - 1];
+    ++*(code == REJECT_EXPIRED || code == REJECT_CORRUPT ? &delivery->excused
+                                                         : &delivery->rejected);
+}
+
+static bool precedes(const struct delivery *delivery, uint64_t generation, const struct run *run) {
+    int64_t end;
+    return replay_cutoff_offset(run, generation, delivery->partition, &end)
+               ? delivery->offset < end
+               : delivery->written_at <= run->staged_at;
+}
+
+static void flag_superseded(const struct batch_source *source, const struct run_list *runs,
+                            const struct batch *batch, uint8_t *flags) {
+    const struct load *load = (const struct load *)source;
+    struct span all = {INT64_MAX, 0};
+    for (size_t i = 0; i < batch->rows.count; i++)
+        all = (struct span){min_i64(all.from, batch_start(batch, i)),
+                            max_i64(all.to, batch_start(batch, i) + 1)};
+    for (size_t r = 0; r < runs->runs.count; r++) {
+        const struct run *run = runs->runs.items[r];
+        const struct span range = run->spec.range;
+        if (run->spec.kind != RUN_CORRECTION || run->state != RUN_COMMITTED ||
+            range.to <= all.from || range.from >= all.to)
+            continue;
+        for (size_t i = 0; i < batch->rows.count; i++) {
+            const int64_t start = batch_start(batch, i);
+            flags[i] |= start >= range.from && start < range.to &&
+                        precedes(&load->deliveries[batch->sources.items[i].line - 1],
+                                 load->generation, run);
+        }
+    }
+}
 
 bool load_init(struct load *load, const struct input_rules *rules, const char *topic,
                uint64_t generation, size_t most, struct error *err) {
-    *load = (struct load){.consignment = {.topic = text_of(topic), .generation = generation}};
+    *load = (struct load){.source = {.describe = describe,
+                                     .note_reject = note_reject,
+                                     .flag_superseded = flag_superseded},
+                          .topic = topic,
+                          .generation = generation};
     batch_init(&load->batch, rules->schema, TIER_MINUTE);
-    load->batch.consignment = &load->consignment;
+    load->batch.source = &load->source;
     recorder_init(&load->recorder, rules, &load->batch, clock_now(), total_read);
     message_reader_init(&load->reader, &load->recorder);
-    load->consignment.deliveries = allocate_raw(most, sizeof(struct delivery), err);
-    return load->consignment.deliveries && batch_reserve(&load->batch, most, err);
+    load->deliveries = allocate_raw(most, sizeof(struct delivery), err);
+    return load->deliveries && batch_reserve(&load->batch, most, err);
 }
 
 void load_free(struct load *load) {
-    free(load->consignment.deliveries);
+    free(load->deliveries);
     recorder_free(&load->recorder);
     batch_free(&load->batch);
 }
@@ -25,7 +73,7 @@ void load_free(struct load *load) {
 bool load_add(struct load *load, const rd_kafka_message_t *message, int64_t *newest_minute,
               struct error *err) {
     struct batch *batch = &load->batch;
-    struct delivery *delivery = &load->consignment.deliveries[load->deliveries++];
+    struct delivery *delivery = &load->deliveries[load->count++];
     *delivery = (struct delivery){.partition = (uint32_t)message->partition,
                                   .offset = message->offset,
                                   .written_at = rd_kafka_message_timestamp(message, NULL) / 1000};
@@ -33,7 +81,7 @@ bool load_add(struct load *load, const rd_kafka_message_t *message, int64_t *new
     const int64_t watermark = batch->watermark;
     batch->watermark = 0;
     const struct text key = message->key ? (struct text){message->key, message->key_len} : TEXT("");
-    if (!message_read(&load->reader, load->deliveries, key,
+    if (!message_read(&load->reader, load->count, key,
                       (struct text){message->payload, message->len}, err))
         return false;
     delivery->rows = (uint32_t)(batch->rows.count - first_row) + delivery->rejected;

@@ -1,17 +1,30 @@
-/* One write's worth of messages, parsed into a batch. */
+/* One write's worth of Kafka messages, parsed into a batch. */
 #pragma once
 
 #include "ingest/kafka/message.h"
 
 #include <librdkafka/rdkafka.h>
 
+/* What became of one message. Its rows have its index + 1 for their line. */
+struct delivery {
+    uint32_t partition;
+    int64_t offset, written_at;
+    uint32_t rows;
+    uint32_t rejected; /* through a fault of their own */
+    uint32_t excused;  /* or rejected because the total to compare them with is gone or damaged */
+};
+
 /* It points into itself and into its messages, so neither may move. */
 struct load {
+    struct batch_source source;
+    const char *topic;
+    uint64_t generation; /* of the topic; offsets compare only within one */
+    struct delivery *deliveries;
+    uint32_t count; /* of the messages that were added */
+
     struct batch batch;
-    struct consignment consignment;
     struct recorder recorder;
     struct message_reader reader;
-    uint32_t deliveries; /* the messages that were added */
 };
 
 /* Makes room for `most` messages. The caller calls load_free even after a failure. */

@@ -70,7 +70,7 @@ struct reread {
     int64_t earliest; /* the first instant in their ranges */
 };
 
-/* The `through` of a offsets record that format 1 stored, which knew nothing of corrections. */
+/* The `through` of an offsets record that format 1 stored, which knew nothing of corrections. */
 #define UNKNOWN_COMMIT_ORDER UINT64_MAX
 
 /* Starts as {0}. */

@@ -8,7 +8,7 @@ struct seek {
     int64_t instant;
 };
 
-/* Moves the partitions of `offsets record`, and clears their stops. The probe must be complete, and
+/* Moves the partitions of `offsets`, and clears their stops. The probe must be complete, and
  * for SEEK_INSTANT must have been through topic_probe_find_instant. */
 bool seek_move_offsets(struct seek seek, const struct topic_probe *probe, struct offsets *offsets,
                        struct error *err);

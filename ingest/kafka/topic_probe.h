@@ -21,7 +21,7 @@ struct topic_probe {
     bool contradicts; /* some partition has lost records that the offsets record knows of */
 };
 
-/* Finds where each partition starts and ends, and checks that against `offsets record` and its
+/* Finds where each partition starts and ends, and checks that against `offsets` and its
  * anchors. A partition whose leader doesn't answer fails alone. The caller calls topic_probe_free
  * even after a failure. */
 bool topic_probe_take(struct connection *connection, const struct offsets *offsets,
@@ -31,7 +31,7 @@ void topic_probe_free(struct topic_probe *probe);
 /* Fails with ERR_BUSY if some partition has failed. */
 bool topic_probe_check_complete(struct connection *connection, const struct topic_probe *probe,
                                 struct error *err);
-/* Adds the new partitions to `offsets record`, and notes each one's end and whether it can be read.
+/* Adds the new partitions to `offsets`, and notes each one's end and whether it can be read.
  */
 bool topic_probe_update_offsets(const struct topic_probe *probe, struct offsets *offsets,
                                 struct error *err);

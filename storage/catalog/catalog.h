@@ -28,11 +28,6 @@ bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *posi
 /* False unless all ads of `campaign` have always been under one account. */
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
 
-/* A row's ids before they have ordinals. A null owner was left out. */
-struct row_ids {
-    struct id ids[ID_KINDS];
-};
-
 enum { CATALOG_RECOGNISED_ROWS = 128 };
 /* The quick way to the stream's keys of up to that many rows. A key is {0} if the ad is new or has
  * another owner than the row names, and now and then for no such reason. Finding one is a chain of

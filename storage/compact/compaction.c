@@ -10,12 +10,12 @@ enum {
     QUIET_MS = 500,
     BATCH_MS = 200,
     SHUN_MS = 10000,
-    /* These bound the time and the memory of one job. A larger partition keeps several files. */
+    /* These bound the time and the memory of one merge. A larger partition keeps several files. */
     MOST_INPUT_ROWS = 256 << 20,
     MOST_INPUT_BYTES = 512 << 20,
 };
 
-struct compaction_job {
+struct selection {
     struct segment_list inputs;
     bool folds, inputs_folded;
 };
@@ -59,34 +59,36 @@ static size_t count_due(struct segment *const *sorted, size_t count, enum urgenc
                : 0;
 }
 
-static bool take(struct compaction_job *job, struct segment *const *segments, size_t count,
+static bool take(struct selection *selection, struct segment *const *segments, size_t count,
                  struct error *err) {
     for (size_t i = 0; i < count; i++)
-        if (!segment_list_add(&job->inputs, segment_hold(segments[i]), err)) return false;
+        if (!segment_list_add(&selection->inputs, segment_hold(segments[i]), err)) return false;
     return true;
 }
 
-/* Chooses among those of `items` whose flag is the job's. */
-static bool choose_among(const struct level_entry *items, size_t count,
-                         const struct compaction_search *search, struct compaction_job *job,
-                         struct error *err) {
+/* Chooses among those of `items` whose flag is the selection's. */
+static bool choose_among(struct compaction *compaction, const struct level_entry *items,
+                         size_t count, const struct compaction_search *search,
+                         struct selection *selection, struct error *err) {
     const enum urgency urgency = search->urgency;
     struct segment_list ready = {0}; /* borrows its segments */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct segment *segment = items[i].segment;
-        if (items[i].folded != job->inputs_folded ||
+        if (items[i].folded != selection->inputs_folded ||
             (search->largest_rows && segment->info.rows > search->largest_rows))
             continue;
-        if (urgency == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
-                                   (!job->folds || are_quiet(&segment, 1))))
+        if (compaction->claimed && segment->claimed_by)
+            compaction->is_blocked = true;
+        else if (urgency == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
+                                        (!selection->folds || are_quiet(&segment, 1))))
             ok = list_push(&ready, segment, err);
     }
     list_sort(&ready, compare_rows);
-    if (ok && job->folds)
-        ok = take(job, ready.items, count_fitting(ready.items, ready.count, UINT64_MAX), err);
-    for (size_t first = 0; ok && first + 1 < ready.count && !job->inputs.count; first++)
-        ok = take(job, ready.items + first,
+    if (ok && selection->folds)
+        ok = take(selection, ready.items, count_fitting(ready.items, ready.count, UINT64_MAX), err);
+    for (size_t first = 0; ok && first + 1 < ready.count && !selection->inputs.count; first++)
+        ok = take(selection, ready.items + first,
                   count_due(ready.items + first, ready.count - first, urgency), err);
     free(ready.items);
     return ok;
@@ -102,49 +104,69 @@ static size_t group_end(const struct level *level, const struct compaction_searc
     return level_find(level, window_at(search->tier, end).partition);
 }
 
-static bool run_job(const struct compaction_job *job,
-                    const struct compaction_options *compaction_options, struct levels_edit *edit,
-                    struct error *err) {
-    const struct merge_options options = {.files = compaction_options->files,
-                                          .inputs = job->inputs.items,
-                                          .count = job->inputs.count,
-                                          .in_memory = compaction_options->in_memory,
-                                          .cancelled = compaction_options->cancelled,
-                                          .folds = job->folds};
+/* Empties the selection if another job has got to one of its segments since they were chosen. */
+static bool claim_inputs(struct compaction *compaction, struct selection *selection,
+                         struct error *err) {
+    for (size_t i = 0; compaction->claimed && i < selection->inputs.count; i++) {
+        struct level_entry entry = {.segment = selection->inputs.items[i]};
+        enum claim_result result;
+        if (!claim_segment(compaction->claimed, &entry, &result, err)) return false;
+        if (result == SEGMENT_CLAIMED && entry.folded == selection->inputs_folded) continue;
+        compaction->is_blocked = true;
+        segment_list_free(&selection->inputs);
+    }
+    return true;
+}
+
+static struct merge_options options_for(const struct compaction *compaction,
+                                        struct segment *const *inputs, size_t count) {
+    return (struct merge_options){.files = compaction->files,
+                                  .inputs = inputs,
+                                  .count = count,
+                                  .in_memory = compaction->in_memory,
+                                  .cancelled =
+                                      compaction->jobs ? &compaction->jobs->cancelled : NULL};
+}
+
+static bool merge_selection(const struct compaction *compaction, const struct selection *selection,
+                            struct levels_edit *edit, struct error *err) {
+    struct merge_options options =
+        options_for(compaction, selection->inputs.items, selection->inputs.count);
+    options.folds = selection->folds;
     struct segment *output;
     bool ok = segments_merge(&options, &output, err) &&
-              levels_edit_add(edit, output, job->inputs_folded, err);
+              levels_edit_add(edit, output, selection->inputs_folded, err);
     for (size_t i = 0; i < options.count; i++) {
         struct segment *input = options.inputs[i];
         if (ok)
-            ok = job->folds ? levels_edit_set_folded(edit, input, true, err)
-                            : levels_edit_remove(edit, input, err);
+            ok = selection->folds ? levels_edit_set_folded(edit, input, true, err)
+                                  : levels_edit_remove(edit, input, err);
         else
             input->shunned_until_ms = max_i64(input->shunned_until_ms, clock_steady_ms() + SHUN_MS);
     }
     return ok;
 }
 
-static bool compact_group(const struct level_entry *items, size_t count,
-                          const struct compaction_search *search,
-                          const struct compaction_options *options, struct levels_edit *edit,
-                          struct error *err) {
+static bool compact_group(struct compaction *compaction, const struct level_entry *items,
+                          size_t count, const struct compaction_search *search,
+                          struct levels_edit *edit, struct error *err) {
     bool ok = true;
     for (int folded = 0; ok && folded <= !search->folds; folded++) {
-        struct compaction_job job = {.folds = search->folds, .inputs_folded = folded};
-        ok = choose_among(items, count, search, &job, err) &&
-             (!job.inputs.count || run_job(&job, options, edit, err));
-        segment_list_free(&job.inputs);
+        struct selection selection = {.folds = search->folds, .inputs_folded = folded};
+        ok = choose_among(compaction, items, count, search, &selection, err) &&
+             claim_inputs(compaction, &selection, err) &&
+             (!selection.inputs.count || merge_selection(compaction, &selection, edit, err));
+        segment_list_free(&selection.inputs);
     }
     return ok;
 }
 
-bool compact_some(const struct level *level, struct compaction_search *search,
-                  const struct compaction_options *options, struct levels_edit *edit,
-                  struct error *err) {
+bool compact_some(struct compaction *compaction, const struct level *level,
+                  struct compaction_search *search, struct levels_edit *edit, struct error *err) {
     const int64_t deadline_ms = clock_steady_ms() + BATCH_MS;
     for (size_t begin = level_find(level, search->from), end; begin < level->count; begin = end) {
         const uint32_t partition = level->items[begin].partition;
+        if (compaction->is_blocked && search->urgency == AT_ONCE) break;
         if (levels_edit_is_empty(edit))
             search->from = partition;
         else if (clock_steady_ms() >= deadline_ms)
@@ -152,19 +174,18 @@ bool compact_some(const struct level *level, struct compaction_search *search,
         if (window_start(search->tier, partition + 1, 0) > search->ended_by) break;
         end = group_end(level, search, begin);
         if ((search->folds || end - begin > 1) &&
-            !compact_group(level->items + begin, end - begin, search, options, edit, err))
+            !compact_group(compaction, level->items + begin, end - begin, search, edit, err))
             return false;
     }
     return true;
 }
 
-bool compact_levels(struct levels *levels, struct compaction_search search,
-                    struct segment_files *files, struct error *err) {
+bool compact_levels(struct compaction *compaction, struct levels *levels,
+                    struct compaction_search search, struct error *err) {
     bool ok = true;
     for (bool worked = true; ok && worked;) {
         struct levels_edit edit = {0};
-        ok = compact_some(levels->tiers[search.tier], &search,
-                          &(struct compaction_options){.files = files}, &edit, err) &&
+        ok = compact_some(compaction, levels->tiers[search.tier], &search, &edit, err) &&
              levels_apply(levels, &edit, err);
         worked = !levels_edit_is_empty(&edit);
         levels_edit_free(&edit);
@@ -172,25 +193,14 @@ bool compact_levels(struct levels *levels, struct compaction_search search,
     return ok;
 }
 
-static bool cut_segment(struct segment_files *files, struct segment *segment, struct span range,
-                        struct levels_edit *edit, struct error *err) {
+bool compaction_cut(const struct compaction *compaction, struct segment *segment, struct span range,
+                    struct segment **rest, struct error *err) {
     const struct segment_info *info = &segment->info;
-    struct merge_options options = {.files = files, .inputs = &segment, .count = 1};
+    struct merge_options options = options_for(compaction, &segment, 1);
     for (unsigned slot = 0; slot < partition_slots(info->tier); slot++) {
         const int64_t start = window_start(info->tier, info->partition, slot);
         if (start >= range.from && start < range.to) options.dropped_slots |= UINT64_C(1) << slot;
     }
-    if (!(info->slots & options.dropped_slots))
-        return levels_edit_set_folded(edit, segment, false, err);
-    struct segment *rest = NULL;
-    return (!(info->slots & ~options.dropped_slots) || segments_merge(&options, &rest, err)) &&
-           levels_edit_add(edit, rest, false, err) && levels_edit_remove(edit, segment, err);
-}
-
-bool cut_range(struct segment_files *files, const struct level *level, enum tier tier,
-               struct span range, struct levels_edit *edit, struct error *err) {
-    const size_t end = level_find(level, window_at(tier, range.to - 1).partition + 1);
-    for (size_t i = level_find(level, window_at(tier, range.from).partition); i < end; i++)
-        if (!cut_segment(files, level->items[i].segment, range, edit, err)) return false;
-    return true;
+    *rest = info->slots & options.dropped_slots ? NULL : segment_hold(segment);
+    return *rest || !(info->slots & ~options.dropped_slots) || segments_merge(&options, rest, err);
 }

@@ -1,11 +1,13 @@
-/* Merges and folds: choosing the next, and doing it.
+/* Chooses which segments to merge or fold next, and does it. A merge adds up segments of one
+ * partition. A fold adds minute segments into an hour segment, or hours into a day, and marks its
+ * inputs as folded.
  *
  * Only segments of like size are merged, so a row is rewritten a number of times that grows with
  * the logarithm of its partition's size. A folded segment is never merged with an unfolded one. */
 #pragma once
 
+#include "storage/durable/claims.h"
 #include "storage/segment/merge.h"
-#include "storage/snapshot/levels.h"
 
 enum urgency {
     WHEN_CROWDED, /* merge when there are many of a size; never fold */
@@ -34,24 +36,26 @@ static inline struct compaction_search search_for_folds(enum tier tier, enum urg
         .tier = tier, .folds = true, .urgency = urgency, .ended_by = ended_by};
 }
 
-struct compaction_options {
+/* Where and for whom the work is done. */
+struct compaction {
     struct segment_files *files;
+    const struct jobs *jobs; /* cancelling them ends a merge; may be NULL */
     bool in_memory;
-    const atomic_bool *cancelled; /* may be NULL */
+    struct claimed_segments *claimed; /* NULL if no other job can see the segments */
+    bool is_blocked;                  /* set if it has passed over a segment that another job has */
 };
 
-/* Does a job in each partition that has one, for a short while, and adds to `edit` what puts their
- * outputs in place. Rows that are scattered over a year make thousands of tiny jobs, and this way
- * they share a commit. Segments that a job fails on are left alone for a while, unless the urge is
- * AT_ONCE. */
-bool compact_some(const struct level *level, struct compaction_search *search,
-                  const struct compaction_options *options, struct levels_edit *edit,
-                  struct error *err);
-/* Adds to `edit` what takes a range of whole windows out of a level of files. What is left of the
- * partitions that it meets goes back unfolded. */
-bool cut_range(struct segment_files *files, const struct level *level, enum tier tier,
-               struct span range, struct levels_edit *edit, struct error *err);
+/* Merges or folds once in each partition that is due, for a short while, and adds to `edit` what
+ * puts the outputs in place. Rows that are scattered over a year make thousands of tiny merges, and
+ * this way they share a commit. Segments that a merge fails on are left alone for a while, unless
+ * the urgency is AT_ONCE; that urgency also stops where it is blocked. */
+bool compact_some(struct compaction *compaction, const struct level *level,
+                  struct compaction_search *search, struct levels_edit *edit, struct error *err);
+/* Does all that `search` finds, on files that no other job can see. */
+bool compact_levels(struct compaction *compaction, struct levels *levels,
+                    struct compaction_search search, struct error *err);
 
-/* Does all that `search` finds, on a stack of files that no other thread can see. */
-bool compact_levels(struct levels *levels, struct compaction_search search,
-                    struct segment_files *files, struct error *err);
+/* Sets `rest` to `segment` less its windows in `range`: NULL, or a segment that the caller holds.
+ */
+bool compaction_cut(const struct compaction *compaction, struct segment *segment, struct span range,
+                    struct segment **rest, struct error *err);

@@ -2,40 +2,60 @@
 
 #include "storage/base/time/clock.h"
 #include "storage/compact/compaction.h"
-#include "storage/compact/retention.h"
 
-enum { IDLE_MS = 250 };
+enum { WRITER_IDLE_MS = 250 };
+/* For a while after a commit, segments are becoming quiet enough to merge. Later, only the clock
+ * can make work: an hour ends, or data expires. */
+enum { SETTLING_MS = 1000, SETTLING_REST_MS = 100, IDLE_REST_MS = 5000 };
 
-static bool do_next(struct store *store, struct compaction_search *search, bool *worked,
-                    struct error *err) {
-    const struct compaction_options options = {store->versions.files, false,
-                                               &store->compactor_task.stopping};
-    struct snapshot *snapshot = versions_snapshot(&store->versions);
+enum outcome { FOUND_NOTHING, DID_WORK, MET_CLAIMS };
+
+/* Does some of what `search` finds, and commits it. `job` is NULL in the background. */
+static bool compact_and_commit(struct compactor *compactor, struct compaction_search *search,
+                               struct job *job, enum outcome *outcome, struct error *err) {
+    struct claimed_segments claimed = {.claims = compactor->claims};
+    struct compaction compaction = {
+        .files = compactor->versions->files, .jobs = compactor->claims->jobs, .claimed = &claimed};
+    struct snapshot *snapshot = versions_snapshot(compactor->versions);
     struct level *level = level_hold(snapshot->stream.tiers[search->tier]);
     snapshot_release(snapshot); /* so that a long merge doesn't keep fresh segments in memory */
+
     struct change change = {0};
-    bool ok = compact_some(level, search, &options, &change.stream, err);
-    *worked = !levels_edit_is_empty(&change.stream);
-    ok = ok && (!*worked || versions_commit(&store->versions, &change, NULL, err));
+    bool ok = compact_some(&compaction, level, search, &change.stream, err);
+    *outcome = !levels_edit_is_empty(&change.stream) ? DID_WORK
+               : compaction.is_blocked               ? MET_CLAIMS
+                                                     : FOUND_NOTHING;
+    if (ok && *outcome == DID_WORK)
+        ok = (!job || job_step(job, err)) &&
+             versions_commit(compactor->versions, &change, NULL, err);
+
     change_free(&change);
+    claimed_segments_release(&claimed);
     level_release(level);
     return ok;
 }
 
 /* While history is being loaded, a window has ended only once the rows have moved past it. Folding
  * it sooner would be as exact, but more work. */
-static int64_t ended_by(const struct store *store, const struct snapshot *snapshot) {
-    const bool idle = clock_steady_ms() - store->writer.written_ms >= IDLE_MS;
-    return idle ? clock_now() : min_i64(clock_now(), snapshot->newest_minute);
+static int64_t ended_by(const struct compactor *compactor) {
+    if (clock_steady_ms() - compactor->writer->written_ms >= WRITER_IDLE_MS) return clock_now();
+    struct snapshot *snapshot = versions_snapshot(compactor->versions);
+    const int64_t newest_minute = snapshot->newest_minute;
+    snapshot_release(snapshot);
+    return min_i64(clock_now(), newest_minute);
 }
 
-bool compactor_step(void *context, bool *worked, struct error *err) {
-    struct store *store = context;
-    if (!versions_check(&store->versions, err)) return false;
-    struct snapshot *snapshot = versions_snapshot(&store->versions);
-    const int64_t ended = ended_by(store, snapshot);
-    snapshot_release(snapshot);
+bool compactor_step(void *context, int *rest_ms, struct error *err) {
+    struct compactor *compactor = context;
+    /* Retention goes first, since it may be what frees the disk for the rest. */
+    bool dropped;
+    if (!versions_check(compactor->versions, err) ||
+        !retention_step(compactor->retention, &dropped, err))
+        return false;
+    if (dropped) return true;
+
     /* The most pressing first. A tier is merged before it is folded, so that it folds in one go. */
+    const int64_t ended = ended_by(compactor);
     struct compaction_search searches[] = {
         search_for_merges(TIER_MINUTE, WHEN_CROWDED, INT64_MAX),
         search_for_merges(TIER_HOUR, WHEN_CROWDED, INT64_MAX),
@@ -46,27 +66,39 @@ bool compactor_step(void *context, bool *worked, struct error *err) {
         search_for_folds(TIER_HOUR, WHEN_QUIET, ended),
         search_for_merges(TIER_DAY, WHEN_QUIET, ended),
     };
-    /* Retention goes first, since it may be what frees the disk for the rest. */
-    bool ok = retention_step(store, worked, err);
-    for (size_t i = 0; ok && !*worked && i < COUNT_OF(searches); i++)
-        ok = do_next(store, &searches[i], worked, err);
-    return ok;
+    for (size_t i = 0; i < COUNT_OF(searches); i++) {
+        enum outcome outcome;
+        if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
+        if (outcome == DID_WORK) return true;
+    }
+    const bool is_settling = clock_steady_ms() - compactor->committed_ms < SETTLING_MS;
+    *rest_ms = is_settling ? SETTLING_REST_MS : IDLE_REST_MS;
+    return retention_save_clock(compactor->retention, err);
 }
 
-static bool do_all(struct store *store, struct compaction_search search, struct error *err) {
-    for (bool worked = true; worked;)
-        if (!do_next(store, &search, &worked, err)) return false;
+static bool do_all(struct compactor *compactor, struct compaction_search search, struct job *job,
+                   struct error *err) {
+    for (enum outcome outcome = DID_WORK; outcome != FOUND_NOTHING;) {
+        const uint64_t changes = jobs_changes(job->jobs);
+        if (!compact_and_commit(compactor, &search, job, &outcome, err) ||
+            !(outcome == MET_CLAIMS ? jobs_wait(job->jobs, changes, SETTLING_REST_MS, err)
+                                    : job_step(job, err)))
+            return false;
+    }
+    progress_add(&job->progress, 1);
     return true;
 }
 
-bool compactor_finish(struct store *store, struct error *err) {
-    periodic_task_pause(&store->compactor_task);
-    bool ok = true;
-    for (enum tier tier = 0; ok && tier < TIER_COUNT; tier++)
-        ok = (tier == TIER_DAY ||
-              do_all(store, search_for_folds(tier, AT_ONCE, clock_now()), err)) &&
-             do_all(store, search_for_merges(tier, AT_ONCE, INT64_MAX), err);
-    for (bool worked = true; ok && worked;) ok = retention_step(store, &worked, err);
-    periodic_task_resume(&store->compactor_task);
-    return ok && retention_expire_runs(store, err);
+bool compactor_finish(struct compactor *compactor, struct job *job, struct error *err) {
+    const struct compaction_search passes[] = {
+        search_for_folds(TIER_MINUTE, AT_ONCE, clock_now()),
+        search_for_merges(TIER_MINUTE, AT_ONCE, INT64_MAX),
+        search_for_folds(TIER_HOUR, AT_ONCE, clock_now()),
+        search_for_merges(TIER_HOUR, AT_ONCE, INT64_MAX),
+        search_for_merges(TIER_DAY, AT_ONCE, INT64_MAX),
+    };
+    progress_begin(&job->progress, "merging", COUNT_OF(passes), false);
+    for (size_t i = 0; i < COUNT_OF(passes); i++)
+        if (!do_all(compactor, passes[i], job, err)) return false;
+    return retention_finish(compactor->retention, job, err);
 }

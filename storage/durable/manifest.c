@@ -1,17 +1,20 @@
 #include "storage/durable/manifest.h"
 
+#include "storage/model/checkpoint.h"
+
 enum operation {
     SET_SCHEMA = 1,
-    SET_CHECKPOINT,
+    SET_LOG_START,
     ADD_SEGMENT,
     REMOVE_SEGMENT,
     RAISE_FLOORS,
     SET_RUN,
     DROP_RUN,
-    SET_OFFSETS,
+    SET_KAFKA_CHECKPOINT,
     SET_STAMP,
     ADD_LOST,
     REMOVE_LOST,
+    SET_CHECKPOINTS,
 };
 
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
@@ -26,18 +29,18 @@ void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
     schema_encode(schema, out);
 }
 
-void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out) {
-    buffer_add_varint(out, SET_CHECKPOINT);
-    buffer_add_varint(out, checkpoint->first_log);
-    buffer_add_varint(out, checkpoint->catalog_bytes);
-    buffer_add_varint(out, (uint64_t)checkpoint->newest_minute);
-    buffer_add_varint(out, (uint64_t)checkpoint->watermark);
+void manifest_encode_log_start(const struct log_start *log_start, struct buffer *out) {
+    buffer_add_varint(out, SET_LOG_START);
+    buffer_add_varint(out, log_start->number);
+    buffer_add_varint(out, log_start->catalog_bytes);
+    buffer_add_varint(out, (uint64_t)log_start->newest_minute);
+    buffer_add_varint(out, (uint64_t)log_start->watermark);
 }
 
-void manifest_encode_offsets(struct text offsets, struct buffer *out) {
-    if (!offsets.size) return;
-    buffer_add_varint(out, SET_OFFSETS);
-    buffer_add_sized(out, offsets);
+void manifest_encode_checkpoints(struct text checkpoints, struct buffer *out) {
+    if (!checkpoints.size) return;
+    buffer_add_varint(out, SET_CHECKPOINTS);
+    buffer_add_sized(out, checkpoints);
 }
 
 static void encode_added(const struct level_entry *items, size_t count, uint64_t run,
@@ -132,11 +135,11 @@ struct run_step {
     struct run *run; /* NULL if it is dropped */
 };
 
-static void decode_checkpoint(struct checkpoint *checkpoint, struct cursor *in) {
-    checkpoint->first_log = cursor_varint(in);
-    checkpoint->catalog_bytes = cursor_varint(in);
-    checkpoint->newest_minute = (int64_t)cursor_varint(in);
-    checkpoint->watermark = (int64_t)cursor_varint(in);
+static void decode_log_start(struct log_start *log_start, struct cursor *in) {
+    log_start->number = cursor_varint(in);
+    log_start->catalog_bytes = cursor_varint(in);
+    log_start->newest_minute = (int64_t)cursor_varint(in);
+    log_start->watermark = (int64_t)cursor_varint(in);
 }
 
 static void decode_stamp(struct stamp *stamp, struct cursor *in) {
@@ -182,13 +185,20 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
     while (ok && cursor_left(record) && !record->failed) {
         switch (cursor_varint(record)) {
         case SET_SCHEMA: schema_decode(&manifest->schema, record); break;
-        case SET_CHECKPOINT: decode_checkpoint(&manifest->checkpoint, record); break;
+        case SET_LOG_START: decode_log_start(&manifest->log_start, record); break;
         case ADD_SEGMENT: ok = decode_segment(manifest, true, record, err); break;
         case REMOVE_SEGMENT: ok = decode_segment(manifest, false, record, err); break;
         case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
-        case SET_OFFSETS: ok = buffer_set(&manifest->offsets, cursor_sized(record), err); break;
+        case SET_KAFKA_CHECKPOINT:
+            ok = checkpoints_put(&manifest->checkpoints,
+                                 (struct checkpoint){TEXT(KAFKA_CHECKPOINT), cursor_sized(record)},
+                                 err);
+            break;
+        case SET_CHECKPOINTS:
+            ok = checkpoints_put_all(&manifest->checkpoints, cursor_sized(record), err);
+            break;
         case SET_STAMP: decode_stamp(&manifest->stamp, record); break;
         case ADD_LOST: ok = span_set_add(&manifest->lost, decode_span(record), err); break;
         case REMOVE_LOST: ok = span_set_remove(&manifest->lost, decode_span(record), err); break;
@@ -265,8 +275,8 @@ bool manifest_restore(struct manifest *manifest, struct segment_files *files, st
         !span_set_add_all(&(*out)->lost, &manifest->lost, err))
         return false;
     keep_live_segments(manifest);
-    (*out)->newest_minute = manifest->checkpoint.newest_minute;
-    (*out)->watermark = manifest->checkpoint.watermark;
+    (*out)->newest_minute = manifest->log_start.newest_minute;
+    (*out)->watermark = manifest->log_start.watermark;
     memcpy((*out)->floors, manifest->floors, sizeof manifest->floors);
     list_sort(&manifest->segments, compare_owners);
     for (size_t next = 0; next < manifest->segments.count;)
@@ -279,5 +289,5 @@ void manifest_free(struct manifest *manifest) {
     free(manifest->runs.items);
     free(manifest->segments.items);
     free(manifest->lost.items);
-    buffer_free(&manifest->offsets);
+    buffer_free(&manifest->checkpoints);
 }

@@ -1,18 +1,20 @@
-/* The records of the manifest, a journal that names all durable state but the log's. A record is
- * one atomic step, and a list of operations, each a varint and then its fields:
+/* The manifest is a journal that names every file and holds all durable state but the log's. This
+ * encodes and decodes its records. A record is one atomic commit: a list of operations, each a
+ * varint and then its fields.
  *
- *   1  the schema (schema.h)
- *   2  the checkpoint: varints for its fields, in order
- *   3  a segment is added: its info (segment/segment.h), then a varint: its run's number, or 0 for
- *      the stream, × 2, + 1 if it is folded
- *   4  a segment is removed: its varint number
- *   5  floors rise: a varint for each tier
- *   6  a run is added or replaced (run.h)
- *   7  a run is dropped: its varint number
- *   8  the offsets record (ingest/kafka/offsets.h), after its varint size
- *   9  the stamp, which ends every record: a u64 and two varints, for its fields in order
- *   10 a range is lost: varints for its start and its end
- *   11 a range is no longer lost: the same
+ *   1   the schema (schema.h)
+ *   2   where the log starts: varints for the fields of struct log_start
+ *   3   a segment is added: its info (segment.h), then a varint: its run's number, or 0 for the
+ *       stream, × 2, + 1 if it is folded
+ *   4   a segment is removed: its varint number
+ *   5   floors rise: a varint for each tier
+ *   6   a run is added or replaced (run.h)
+ *   7   a run is dropped: its varint number
+ *   8   the value of Kafka's checkpoint, after its varint size; only format 1 writes it
+ *   9   the stamp, which ends every record: a u64 and two varints, for its fields in order
+ *   10  a range is lost: varints for its start and its end
+ *   11  a range is no longer lost: the same
+ *   12  a set of checkpoints (checkpoint.h), after its varint size
  *
  * Format 1 has only the first eight. */
 #pragma once
@@ -20,8 +22,8 @@
 #include "storage/snapshot/snapshot.h"
 
 /* Where the files end, and the log takes over. */
-struct checkpoint {
-    uint64_t first_log;
+struct log_start {
+    uint64_t number; /* of the first log that is still needed */
     uint64_t catalog_bytes;
     int64_t newest_minute, watermark;
 };
@@ -34,8 +36,8 @@ struct stamp {
 
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out);
 void manifest_encode_schema(const struct schema *schema, struct buffer *out);
-void manifest_encode_checkpoint(const struct checkpoint *checkpoint, struct buffer *out);
-void manifest_encode_offsets(struct text offsets, struct buffer *out);
+void manifest_encode_log_start(const struct log_start *log_start, struct buffer *out);
+void manifest_encode_checkpoints(struct text checkpoints, struct buffer *out);
 /* All of it but what concerns fresh segments. */
 void manifest_encode_change(const struct change *change, struct buffer *out);
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
@@ -43,9 +45,9 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
 /* The sum of the records read so far. Starts as {0}. */
 struct manifest {
     struct schema schema;
-    struct checkpoint checkpoint;
+    struct log_start log_start;
     struct stamp stamp;
-    struct buffer offsets;
+    struct buffer checkpoints;
     struct span_set lost;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;

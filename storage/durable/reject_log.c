@@ -3,7 +3,6 @@
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define KIND "CRrj"
@@ -31,12 +30,8 @@ static struct logged_reject decode(struct cursor *in) {
 static void encode(const struct batch *batch, const struct reject *reject, struct buffer *out) {
     const struct row_source *source = &reject->source;
     struct buffer origin = {0};
-    if (batch->consignment) {
-        const struct delivery *delivery = &batch->consignment->deliveries[source->line - 1];
-        buffer_add_string(&origin, "topic ");
-        buffer_add_text(&origin, batch->consignment->topic);
-        buffer_printf(&origin, ", partition %u, offset %" PRId64, delivery->partition,
-                      delivery->offset);
+    if (batch->source) {
+        batch->source->describe(batch->source, source->line, &origin);
     } else {
         buffer_printf(&origin, "%s, line %u", batch->origin ? batch->origin : "a write",
                       source->line);
@@ -148,10 +143,4 @@ bool reject_log_read(struct reject_log *log, size_t count, struct logged_rejects
     }
     pthread_mutex_unlock(&log->lock);
     return ok;
-}
-
-void logged_rejects_free(struct logged_rejects *rejects) {
-    free(rejects->list.items);
-    arena_free(&rejects->texts);
-    *rejects = (struct logged_rejects){0};
 }

@@ -32,19 +32,7 @@ bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *e
 /* Reads one of its files through. */
 bool reject_log_check_file(struct fs *fs, const char *path, struct error *err);
 
-struct logged_reject {
-    int64_t time;
-    struct text origin, code, message, row;
-};
-
-/* Starts as {0}. */
-struct logged_rejects {
-    LIST(struct logged_reject) list; /* oldest first */
-    struct arena texts;
-};
-
 /* Reads at least the newest `count`, if there are so many. The caller frees `out`, even after a
  * failure. */
 bool reject_log_read(struct reject_log *log, size_t count, struct logged_rejects *out,
                      struct error *err);
-void logged_rejects_free(struct logged_rejects *rejects);

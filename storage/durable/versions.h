@@ -1,8 +1,8 @@
-/* The store's state, and the only two ways to change it: versions_publish for what the log has made
- * durable, and versions_commit for files. It owns the manifest, the catalog and the current
- * snapshot.
+/* The store's current state, and the only two ways to get to the next one: versions_publish for
+ * what the log has made durable, and versions_commit for everything else. It owns the manifest, the
+ * catalog and the current snapshot, as a version set does in LevelDB.
  *
- * Safe from any thread. A change may remove only segments that no other thread could remove. */
+ * Safe from any thread. A change may remove only what its job has claimed (claims.h). */
 #pragma once
 
 #include "storage/catalog/catalog.h"
@@ -21,6 +21,8 @@ struct versions {
     bool schema_has_grown; /* the manifest lacks measures that the config has added */
     struct catalog *catalog;
     struct segment_files *files;
+    void (*on_commit)(void *context); /* may be NULL; no lock of ours is held */
+    void *context;
 
     struct control_file control;
     _Atomic int64_t retention_time; /* the next commit saves it */
@@ -28,8 +30,8 @@ struct versions {
     pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
     struct journal manifest, catalog_file;
     struct stamp stamp;
-    struct checkpoint checkpoint;
-    struct buffer offsets; /* as of the checkpoint */
+    struct log_start log_start;
+    struct buffer checkpoints; /* as of the last flush */
     struct catalog_mark saved_catalog;
     uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
 
@@ -39,8 +41,10 @@ struct versions {
     atomic_bool halted; /* memory is behind the disk, so nothing more may be written */
 };
 
+/* Makes the directory if need be, and keeps other processes out until `*lock` is closed. */
+bool lock_data_directory(struct fs *fs, const char *directory, int *lock, struct error *err);
 /* Reads the manifest and the catalog, or makes a new store if `directory` holds none. ERR_CORRUPT
- * if the manifest isn't the newest. `ledger` must be zeroed, and `directory` must outlive it. The
+ * if the manifest isn't the newest. `versions` must be zeroed, and `directory` must outlive it. The
  * caller calls versions_close even after a failure. */
 bool versions_open(struct versions *versions, struct fs *fs, const char *directory,
                    const struct schema_wish *wish, struct error *err);
@@ -55,10 +59,10 @@ struct snapshot *versions_snapshot(struct versions *versions);
  * `snapshot`, which the caller releases even after a failure. */
 bool versions_copy(struct versions *versions, const char *directory, struct snapshot **snapshot,
                    struct error *err);
-/* Fails once the ledger has halted. */
+/* Fails once the store has halted. */
 bool versions_check(struct versions *versions, struct error *err);
 
-/* Makes a change of fresh segments visible. If the log has it, a failure must halt the ledger. */
+/* Makes a change of fresh segments visible. If the log has it, a failure must set `halted`. */
 bool versions_publish(struct versions *versions, struct change *change, struct error *err);
 
 /* What must become durable along with a change. */
@@ -67,7 +71,7 @@ struct commit_point {
     /* For a flush, and otherwise 0: */
     uint64_t next_log; /* the first that is still needed */
     int64_t newest_minute, watermark;
-    struct text offsets;
+    struct text checkpoints;
 };
 
 /* Makes a change durable, then visible. `point` may be NULL. */
@@ -76,3 +80,11 @@ bool versions_commit(struct versions *versions, struct change *change,
 /* The same, for a change of just one run; see change_set_run. */
 bool versions_commit_run(struct versions *versions, struct run *before, struct run *after,
                          const struct commit_point *point, struct error *err);
+
+/* For versions_open.c. The caller has the commit lock, or is alone. */
+
+/* All but the log's start and the stamp. */
+void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,
+                           struct buffer *out);
+/* Replaces the manifest with one that has the whole state in a single record. */
+bool versions_rewrite_manifest(struct versions *versions, struct error *err);

@@ -1,10 +1,13 @@
 #include "storage/durable/wal.h"
 
 #include "storage/durable/quarantine.h"
+#include "storage/model/checkpoint.h"
 
 #include <inttypes.h>
 
 #define KIND "CRlg"
+
+enum { RECORD_TAG = 1 };
 
 static struct path log_path(const char *directory, uint64_t number) {
     return path_format("%s/log-%" PRIu64, directory, number);
@@ -30,15 +33,24 @@ struct replay {
     bool continues; /* the last record said that another log follows */
 };
 
+static bool replay_checkpoints(struct wal *wal, struct text bytes, bool is_format_1,
+                               struct error *err) {
+    if (!is_format_1) return checkpoints_put_all(&wal->checkpoints, bytes, err);
+    const struct checkpoint kafka = {.name = TEXT(KAFKA_CHECKPOINT), .value = bytes};
+    return !bytes.size || checkpoints_put(&wal->checkpoints, kafka, err);
+}
+
 static bool replay_record(void *context, struct cursor *record, struct error *err) {
     struct replay *replay = context;
     struct change *change = replay->change;
     replay->continues = !cursor_left(record);
     if (replay->continues) return true;
-    change->newest_minute = max_i64(change->newest_minute, (int64_t)cursor_varint(record));
+    const uint64_t first = cursor_varint(record);
+    const bool is_format_1 = first != RECORD_TAG;
+    const int64_t newest_minute = (int64_t)(is_format_1 ? first : cursor_varint(record));
+    change->newest_minute = max_i64(change->newest_minute, newest_minute);
     change->watermark = max_i64(change->watermark, (int64_t)cursor_varint(record));
-    const struct text offsets = cursor_sized(record);
-    if ((offsets.size && !buffer_set(&replay->wal->offsets, offsets, err)) ||
+    if (!replay_checkpoints(replay->wal, cursor_sized(record), is_format_1, err) ||
         !catalog_decode(replay->wal->catalog, record, err))
         return false;
     while (cursor_left(record)) {
@@ -144,33 +156,41 @@ bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct 
 
 void wal_close(struct wal *wal) {
     journal_close(&wal->journal);
-    buffer_free(&wal->offsets);
+    buffer_free(&wal->checkpoints);
 }
 
-bool wal_append(struct wal *wal, const struct change *change, struct text offsets,
+static void encode_record(const struct wal *wal, const struct change *change,
+                          struct text checkpoints, struct catalog_mark mark, struct buffer *out) {
+    buffer_add_varint(out, RECORD_TAG);
+    buffer_add_varint(out, (uint64_t)change->newest_minute);
+    buffer_add_varint(out, (uint64_t)change->watermark);
+    buffer_add_sized(out, checkpoints);
+    catalog_encode(wal->catalog, wal->logged, mark, out);
+    for (size_t i = 0; i < change->fresh.added.count; i++) {
+        const struct segment *segment = change->fresh.added.items[i].segment;
+        segment_info_encode(&segment->info, out);
+        buffer_add_text(out, segment_bytes(segment));
+    }
+}
+
+bool wal_append(struct wal *wal, const struct change *change, struct text checkpoints,
                 struct error *err) {
     const struct catalog_mark mark = catalog_mark(wal->catalog);
     const uint64_t size_before = wal->journal.size;
-    struct buffer record = {0}, kept = {0};
-    buffer_add_text(&kept, offsets);
-    buffer_add_varint(&record, (uint64_t)change->newest_minute);
-    buffer_add_varint(&record, (uint64_t)change->watermark);
-    buffer_add_sized(&record, offsets);
-    catalog_encode(wal->catalog, wal->logged, mark, &record);
-    for (size_t i = 0; i < change->fresh.added.count; i++) {
-        const struct segment *segment = change->fresh.added.items[i].segment;
-        segment_info_encode(&segment->info, &record);
-        buffer_add_text(&record, segment_bytes(segment));
-    }
-    bool ok = buffer_check(&record, err) && buffer_check(&kept, err) &&
-              journal_append(&wal->journal, buffer_text(&record), err);
-    if (ok && kept.size) buffer_swap(&wal->offsets, &kept);
-    buffer_free(&kept);
+    struct buffer record = {0}, newest = {0};
+    encode_record(wal, change, checkpoints, mark, &record);
+    /* Whatever can fail comes before the append, after which the write has happened. */
+    const bool ok = buffer_check(&record, err) &&
+                    buffer_set(&newest, buffer_text(&wal->checkpoints), err) &&
+                    checkpoints_put_all(&newest, checkpoints, err) &&
+                    journal_append(&wal->journal, buffer_text(&record), err);
     if (ok) {
+        buffer_swap(&wal->checkpoints, &newest);
         wal->logged = mark;
+        wal->unflushed_bytes += wal->journal.size - size_before;
         control_file_note_log(wal->control, wal_position(wal));
     }
-    wal->unflushed_bytes += wal->journal.size - size_before;
+    buffer_free(&newest);
     buffer_free(&record);
     return ok;
 }

@@ -1,15 +1,17 @@
-/* The write-ahead log: journals named log-1, log-2, ... that hold each commit until it is flushed.
- * A commit is logged after it is settled, as the segments of its rises, so recovery looks nothing
- * up, and a replay logs nothing. A record:
+/* The write-ahead log: journals named log-1, log-2, ... that hold each write until it is flushed. A
+ * write is logged after it is settled, as the segments of its rises, so recovery looks nothing up,
+ * and a replayed total logs nothing. A record:
  *
+ *   varint       1; format 1 lacks it, and its next field is never 1
  *   varint × 2   the newest minute and the watermark, in seconds
- *   the offsets record (ingest/kafka/offsets.h) after its varint size, which is 0 if it hasn't
- * changed what the catalog gained (catalog.h) for each segment: its info (segment/segment.h), then
- * its bytes
+ *   the checkpoints that have moved (checkpoint.h), after their varint size; in format 1, just the
+ *     value of Kafka's
+ *   what the catalog gained (catalog.h)
+ *   for each segment: its info (segment.h), then its bytes
  *
  * An empty record ends a log that has a successor, so that a missing log is noticed.
  *
- * For one thread at a time, but wal_remove_before may run beside the others. */
+ * For the thread with the writer's turn, but wal_remove_before may run beside the others. */
 #pragma once
 
 #include "storage/catalog/catalog.h"
@@ -23,8 +25,8 @@ struct wal {
     struct catalog *catalog;
     struct control_file *control;
     struct catalog_mark logged;
-    struct buffer offsets; /* the last that was logged */
-    uint64_t number;       /* of the log that takes appends, or that wal_open found damaged */
+    struct buffer checkpoints; /* the newest of each */
+    uint64_t number;           /* of the log that takes appends, or that wal_open found damaged */
     struct journal journal;
     _Atomic uint64_t unflushed_bytes; /* of records, in all the logs; a flush lowers it */
 };
@@ -35,7 +37,7 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 bool wal_is_log_name(const char *name, uint64_t *number);
 
 /* Replays the logs from `first` on into the catalog and `change`. ERR_CORRUPT if they end before
- * `reached`. The first four fields of `wal` must be set, and the offsets record as of that log; the
+ * `reached`. The first four fields of `wal` must be set, and the checkpoints as of that log; the
  * rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
               struct segment_files *files, struct change *change, struct error *err);
@@ -49,9 +51,9 @@ bool wal_is_whole(struct fs *fs, const char *directory, uint64_t number);
 bool wal_salvage(struct fs *fs, const char *directory, uint64_t damaged, struct error *err);
 void wal_close(struct wal *wal);
 
-/* Durably logs the fresh segments of `change`, what the catalog has gained, and `offsets record`
- * unless it is empty. */
-bool wal_append(struct wal *wal, const struct change *change, struct text offsets,
+/* Durably logs the fresh segments of `change`, what the catalog has gained, and a set of
+ * checkpoints. */
+bool wal_append(struct wal *wal, const struct change *change, struct text checkpoints,
                 struct error *err);
 /* Starts a new log, unless the present one is empty. */
 bool wal_rotate(struct wal *wal, struct error *err);

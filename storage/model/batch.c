@@ -5,22 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const char *reject_code_name(enum reject_code code) {
-    static const char *const names[] = {
-        [REJECT_MALFORMED] = "malformed",
-        [REJECT_MISSING_FIELD] = "missing_field",
-        [REJECT_BAD_VALUE] = "bad_value",
-        [REJECT_UNALIGNED] = "unaligned",
-        [REJECT_FUTURE] = "future",
-        [REJECT_OWNER_CONFLICT] = "owner_conflict",
-        [REJECT_EXPIRED] = "expired",
-        [REJECT_OUT_OF_RANGE] = "out_of_range",
-        [REJECT_UNKNOWN_FIELD] = "unknown_field",
-        [REJECT_CORRUPT] = "corrupt",
-    };
-    return names[code];
-}
-
 void batch_init(struct batch *batch, const struct schema *schema, enum tier tier) {
     *batch = (struct batch){.tier = tier, .rows = rows_for(schema)};
 }
@@ -105,10 +89,27 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
     keep_reject(batch, reject);
     batch->rejected++;
     batch->rejected_by_code[code]++;
-    if (!batch->consignment) return;
-    struct delivery *delivery = &batch->consignment->deliveries[source.line - 1];
-    ++*(code == REJECT_EXPIRED || code == REJECT_CORRUPT ? &delivery->expired
-                                                         : &delivery->rejected);
+    if (batch->source) batch->source->note_reject(batch->source, source.line, code);
+}
+
+bool batch_count_partitions(const struct batch *batch, size_t *count, struct error *err) {
+    const uint32_t *partitions = batch->rows.key[KEY_PARTITION];
+    uint32_t first = UINT32_MAX, last = 0;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        first = min_u32(first, partitions[i]);
+        last = max_u32(last, partitions[i]);
+    }
+    *count = batch->rows.count ? last - first + 1 : 0;
+    if (*count <= 64) return true;
+    uint8_t *has_rows = allocate(*count, 1, err);
+    if (!has_rows) return false;
+    *count = 0;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        *count += !has_rows[partitions[i] - first];
+        has_rows[partitions[i] - first] = 1;
+    }
+    free(has_rows);
+    return true;
 }
 
 static bool recode(struct interner *ours, const struct text_list *theirs, uint32_t *column,

@@ -1,71 +1,43 @@
-/* The rows of one write, on their way from a parser to the store, and what became of them. */
+/* The rows of one write. A parser fills the batch; the store then uses the rows up, and leaves in
+ * it what was accepted and what was rejected. */
 #pragma once
 
 #include "storage/base/interner.h"
 #include "storage/base/time/span_set.h"
-#include "storage/catalog/catalog.h"
+#include "storage/model/checkpoint.h"
+#include "storage/model/id.h"
+#include "storage/model/reject.h"
 #include "storage/model/rows.h"
 #include "storage/model/tier.h"
 
-enum reject_code {
-    REJECT_MALFORMED,
-    REJECT_MISSING_FIELD,
-    REJECT_BAD_VALUE,
-    REJECT_UNALIGNED,
-    REJECT_FUTURE,
-    REJECT_EXPIRED,
-    REJECT_OWNER_CONFLICT,
-    REJECT_OUT_OF_RANGE,
-    REJECT_UNKNOWN_FIELD,
-    REJECT_CORRUPT,
-    REJECT_CODES,
+enum batch_kind {
+    BATCH_TOTALS, /* each row is its key's total so far; the largest counts, so repeats are safe */
+    BATCH_INCREMENTS, /* each row is added to its key; only a checkpoint can keep it from repeating
+                       */
 };
 
-const char *reject_code_name(enum reject_code code);
+struct batch;
+struct run_list;
 
-/* A row as it was sent. The text is borrowed, and must outlive the batch. */
-struct row_source {
-    const char *text;
-    uint32_t size, line;
-};
-
-static inline struct row_source row_source(struct text text, uint32_t line) {
-    return (struct row_source){text.data, (uint32_t)text.size, line};
-}
-
-struct reject {
-    struct row_source source;
-    enum reject_code code;
-    char *message; /* NULL if memory ran out */
-};
-
-/* A batch keeps its first rejects for the reply, and its last for the reject log. */
-enum { MOST_LISTED_REJECTS = 100, MOST_LOGGED_REJECTS = 20000 };
-
-/* A message of the topic. Its rows have its index + 1 for their line. */
-struct delivery {
-    uint32_t partition;
-    int64_t offset, written_at;
-    uint32_t rows;
-    uint32_t rejected; /* through a fault of their own */
-    uint32_t expired;  /* or rejected because the total to compare them with is gone or damaged */
-};
-
-/* What a batch from the topic has besides its rows. */
-struct consignment {
-    struct text topic;
-    uint64_t generation; /* of the topic; offsets compare only within one */
-    struct delivery *deliveries;
-    struct text
-        offsets;       /* stored in one step with the rows, unless one is rejected; may be empty */
-    int64_t held_at;   /* asOf may go no further from now on */
-    size_t superseded; /* rows that a correction has kept out */
+/* What the store asks of a source of rows that can be replayed, such as a Kafka topic. A source
+ * puts this first in a struct of its own. `line` is a row's row_source.line. */
+struct batch_source {
+    /* Says where a row came from, for the reject log. */
+    void (*describe)(const struct batch_source *source, uint32_t line, struct buffer *out);
+    void (*note_reject)(struct batch_source *source, uint32_t line, enum reject_code code);
+    /* Sets the flag of each row that is older than a correction of its minute, and so must have no
+     * effect. It is called in the writer's turn, when no correction can be committed. */
+    void (*flag_superseded)(const struct batch_source *source, const struct run_list *runs,
+                            const struct batch *batch, uint8_t *flags);
 };
 
 struct batch {
     enum tier tier;
-    const char *origin;              /* for the reject log: a route */
-    struct consignment *consignment; /* or this */
+    enum batch_kind kind;
+    const char *origin;           /* for the reject log, if there is no `source`: a route */
+    struct batch_source *source;  /* may be NULL */
+    struct checkpoint checkpoint; /* borrowed; see batch_stores_checkpoint */
+    int64_t held_at;              /* with the checkpoint: how far asOf may go from now on, or 0 */
 
     struct rows rows;
     LIST(struct row_ids) ids;
@@ -75,6 +47,7 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
+    size_t superseded;             /* rows that a correction has kept out */
     struct span_set unreadable;    /* the windows of the rows that were rejected as corrupt */
     int64_t newest_minute;         /* among the stream's accepted rows */
     uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
@@ -104,6 +77,16 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
                   const char *format, ...) PRINTF_LIKE(4);
 /* Puts the rejects in order of line. */
 void batch_sort_rejects(struct batch *batch);
+
+/* How many partitions its rows lie in. Up to 64, it may count those between them too. */
+bool batch_count_partitions(const struct batch *batch, size_t *count, struct error *err);
+
+/* Rejects are logged after the commit. So a batch of totals that has any leaves its checkpoint for
+ * the next write, and a crash in between only has the same rows read again. Increments can't be
+ * read again, so theirs is always stored. */
+static inline bool batch_stores_checkpoint(const struct batch *batch) {
+    return batch->checkpoint.name.size && (!batch->rejected || batch->kind == BATCH_INCREMENTS);
+}
 
 static inline int64_t batch_start(const struct batch *batch, size_t row) {
     return window_start(batch->tier, batch->rows.key[KEY_PARTITION][row],

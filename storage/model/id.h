@@ -14,6 +14,17 @@ struct id {
     };
 };
 
+/* A row's ids before they have ordinals. A null owner was left out. */
+struct row_ids {
+    struct id ids[ID_KINDS];
+};
+
+/* An ad, and the account and the campaign that it is to be moved to. */
+struct owner_move {
+    struct id ids[ID_KINDS];
+    bool keeps[ID_AD]; /* the present account or campaign, which is then put in `ids` */
+};
+
 const char *id_kind_name(enum id_kind kind);
 
 static inline bool id_is_null(struct id id) { return id.word == 0; }

@@ -26,6 +26,12 @@ static inline unsigned partition_slots(enum tier tier) {
     return (unsigned)(partition_seconds(tier) / window_seconds(tier));
 }
 
+/* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not
+ * be kept longer than a coarser one. */
+struct retention_policy {
+    int64_t tier_seconds[TIER_COUNT], final_seconds;
+};
+
 struct window {
     uint32_t partition, slot;
 };

@@ -1,8 +1,5 @@
 #include "storage/repair/backup.h"
 
-#include "storage/compact/flush.h"
-#include "storage/parts.h"
-
 #include <errno.h>
 
 /* No backup can have this name, since a name starts with a letter or a digit. */
@@ -33,34 +30,60 @@ static void remove_copy(struct fs *fs, const char *directory) {
     fs->remove(fs, directory);
 }
 
-static bool copy_levels(const struct levels *levels, const char *directory, uint64_t *bytes,
+static uint64_t bytes_of(const struct levels *levels) {
+    uint64_t bytes = 0;
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) bytes += levels->tiers[tier]->bytes;
+    return bytes;
+}
+
+static bool copy_levels(const struct levels *levels, const char *directory, struct job *job,
                         struct error *err) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         const struct level *level = levels->tiers[tier];
-        *bytes += level->bytes;
-        for (size_t i = 0; i < level->count; i++)
-            if (!segment_copy(level->items[i].segment, directory, err)) return false;
+        for (size_t i = 0; i < level->count; i++) {
+            if (!segment_copy(level->items[i].segment, directory, err) || !job_step(job, err))
+                return false;
+            progress_add(&job->progress, level->items[i].segment->info.bytes);
+        }
     }
     return true;
 }
 
 /* The snapshot keeps its files from being removed meanwhile. */
-static bool copy_store(struct store *store, const char *directory, uint64_t *bytes,
-                       struct error *err) {
-    const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
-    struct snapshot *snapshot = NULL;
-    bool ok = fs_make_directories(store->fs, segments.text, err) && flush_all(store, err) &&
-              versions_copy(&store->versions, directory, &snapshot, err) &&
-              copy_levels(&snapshot->stream, segments.text, bytes, err);
-    for (size_t i = 0; ok && i < snapshot->runs->runs.count; i++)
-        ok = copy_levels(&snapshot->runs->runs.items[i]->levels, segments.text, bytes, err);
-    snapshot_release(snapshot);
-    return ok && fs_sync_directory(store->fs, segments.text, err);
+static bool copy_segments(const struct snapshot *snapshot, const char *directory, struct job *job,
+                          struct error *err) {
+    const struct run_list *list = snapshot->runs;
+    uint64_t bytes = bytes_of(&snapshot->stream);
+    for (size_t i = 0; i < list->runs.count; i++) bytes += bytes_of(&list->runs.items[i]->levels);
+    progress_begin(&job->progress, "copying", bytes, true);
+    bool ok = copy_levels(&snapshot->stream, directory, job, err);
+    for (size_t i = 0; ok && i < list->runs.count; i++)
+        ok = copy_levels(&list->runs.items[i]->levels, directory, job, err);
+    return ok;
 }
 
-bool backup_make(struct store *store, const char *parent, struct text name, uint64_t *bytes,
+/* The flush comes first, since the log isn't copied. */
+static bool copy_store(struct flusher *flusher, const char *directory, uint64_t *bytes,
+                       struct error *err) {
+    struct fs *fs = flusher->versions->fs;
+    const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
+    struct snapshot *snapshot = NULL;
+    struct job job;
+    job_begin(&job, flusher->claims->jobs, "backup");
+    const bool ok = fs_make_directories(fs, segments.text, err) &&
+                    flusher_flush(flusher, &job, err) &&
+                    versions_copy(flusher->versions, directory, &snapshot, err) &&
+                    copy_segments(snapshot, segments.text, &job, err) &&
+                    fs_sync_directory(fs, segments.text, err);
+    *bytes = job.progress.done;
+    job_end(&job);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool backup_make(struct flusher *flusher, const char *parent, struct text name, uint64_t *bytes,
                  struct error *err) {
-    struct fs *fs = store->fs;
+    struct fs *fs = flusher->versions->fs;
     if (!is_run_id(name))
         return error_set(
             err, ERR_INVALID,
@@ -74,10 +97,9 @@ bool backup_make(struct store *store, const char *parent, struct text name, uint
     if (failure == EWOULDBLOCK)
         return error_set(err, ERR_BUSY, "another server is making a backup in %s", parent);
     if (failure) return error_errno(err, failure, "lock %s", parent);
-    *bytes = 0;
     remove_copy(fs, unfinished.text);
     const bool ok =
-        check_free(fs, parent, name, err) && copy_store(store, unfinished.text, bytes, err) &&
+        check_free(fs, parent, name, err) && copy_store(flusher, unfinished.text, bytes, err) &&
         fs_rename(fs, unfinished.text, finished.text, err) && fs_sync_directory(fs, parent, err);
     if (!ok) remove_copy(fs, unfinished.text);
     fs->close(fs, lock);

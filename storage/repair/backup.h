@@ -1,10 +1,9 @@
-/* A consistent copy of an open store, which is a data directory itself. */
+/* Copies an open store to a new data directory, from one snapshot, while everything else goes on.
+ */
 #pragma once
 
-#include "storage/store.h"
+#include "storage/compact/flush.h"
 
-/* Makes `parent`/`name`, with all that was acknowledged before the call, and says how many bytes it
- * has. It appears whole or not at all. ERR_CONFLICT if it is there already; ERR_CORRUPT rather than
- * copy damage. The reject log is left out. One call at a time. */
-bool backup_make(struct store *store, const char *parent, struct text name, uint64_t *bytes,
+/* See store_back_up. */
+bool backup_make(struct flusher *flusher, const char *parent, struct text name, uint64_t *bytes,
                  struct error *err);

@@ -3,7 +3,7 @@
 #include "storage/base/time/clock.h"
 #include "storage/compact/compaction.h"
 #include "storage/durable/quarantine.h"
-#include "storage/parts.h"
+#include "storage/durable/wal.h"
 #include "storage/segment/merge.h"
 
 #include <stdlib.h>
@@ -51,25 +51,38 @@ static bool apply(struct levels *levels, struct levels_edit *edit, bool ok, stru
     return ok;
 }
 
-static bool drop_damaged(struct store *store, struct levels *levels, const struct damage *damage,
-                         struct error *err) {
+static bool drop_damaged(struct versions *versions, struct levels *levels,
+                         const struct damage *damage, struct error *err) {
     struct levels_edit edit = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < damage->segments.count; i++) {
         struct segment *segment = damage->segments.items[i];
-        ok = quarantine_copy(store->fs, store->directory.text, segment_path(segment).text, err) &&
+        ok = quarantine_copy(versions->fs, versions->directory, segment_path(segment).text, err) &&
              levels_edit_remove(&edit, segment, err);
     }
     return apply(levels, &edit, ok, err);
 }
 
+/* What is left of the partitions that the range meets goes back unfolded. */
+static bool cut_range(struct segment_files *files, const struct level *level, enum tier tier,
+                      struct span range, struct levels_edit *edit, struct error *err) {
+    const size_t end = level_find(level, window_at(tier, range.to - 1).partition + 1);
+    for (size_t i = level_find(level, window_at(tier, range.from).partition); i < end; i++) {
+        struct segment *segment = level->items[i].segment, *rest;
+        if (!compaction_cut(&(struct compaction){.files = files}, segment, range, &rest, err) ||
+            !levels_edit_add(edit, rest, false, err) || !levels_edit_remove(edit, segment, err))
+            return false;
+    }
+    return true;
+}
+
 /* Takes `range` out of a tier, and marks the finer tier's segments there as unfolded. */
-static bool unfold(struct store *store, struct levels *levels, enum tier tier, struct span range,
-                   struct error *err) {
+static bool unfold(struct versions *versions, struct levels *levels, enum tier tier,
+                   struct span range, struct error *err) {
     if (range.from >= range.to) return true;
     const struct level *finer = levels->tiers[tier - 1];
     struct levels_edit edit = {0};
-    bool ok = cut_range(store->versions.files, levels->tiers[tier], tier, range, &edit, err);
+    bool ok = cut_range(versions->files, levels->tiers[tier], tier, range, &edit, err);
     for (size_t i = level_find(finer, window_at(tier - 1, range.from).partition);
          ok && i < finer->count && window_start(tier - 1, finer->items[i].partition, 0) < range.to;
          i++)
@@ -78,44 +91,53 @@ static bool unfold(struct store *store, struct levels *levels, enum tier tier, s
 }
 
 /* Hours whose minutes are gone can't be rebuilt, so their day's file has the last good figures. */
-static bool keep_day(struct store *store, const struct levels *levels, int64_t from,
+static bool keep_day(struct versions *versions, const struct levels *levels, int64_t from,
                      struct error *err) {
     const struct level *days = levels->tiers[TIER_DAY];
     const uint32_t partition = window_at(TIER_DAY, from).partition;
     for (size_t i = level_find(days, partition); i < level_find(days, partition + 1); i++)
-        if (!quarantine_copy(store->fs, store->directory.text,
+        if (!quarantine_copy(versions->fs, versions->directory,
                              segment_path(days->items[i].segment).text, err))
             return false;
     return true;
 }
 
 /* `floors` says where each tier begins. */
-static bool rebuild(struct store *store, struct levels *levels, const int64_t *floors,
+static bool rebuild(struct versions *versions, struct levels *levels, const int64_t *floors,
                     const struct damage *damage, struct error *err) {
-    bool ok = drop_damaged(store, levels, damage, err);
+    bool ok = drop_damaged(versions, levels, damage, err);
     for (size_t i = 0; ok && i < damage->days.count; i++) {
         const int64_t from = damage->days.items[i], to = from + DAY_SECONDS;
-        ok = from >= floors[TIER_MINUTE] || keep_day(store, levels, from, err);
+        ok = from >= floors[TIER_MINUTE] || keep_day(versions, levels, from, err);
         for (enum tier tier = TIER_HOUR; ok && tier < TIER_COUNT; tier++)
-            ok = unfold(store, levels, tier, (struct span){max_i64(from, floors[tier - 1]), to},
+            ok = unfold(versions, levels, tier, (struct span){max_i64(from, floors[tier - 1]), to},
                         err);
         for (enum tier tier = TIER_MINUTE; ok && tier < TIER_DAY; tier++) {
             struct compaction_search search = search_for_folds(tier, AT_ONCE, to);
             search.from = window_at(tier, from).partition;
-            ok = compact_levels(levels, search, store->versions.files, err);
+            ok =
+                compact_levels(&(struct compaction){.files = versions->files}, levels, search, err);
         }
     }
     return ok;
 }
 
-bool repair_stream(struct store *store, const struct damage *damage, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
+/* No other job runs during a repair. */
+static void claim_all(const struct levels *levels) {
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        for (size_t i = 0; i < levels->tiers[tier]->count; i++)
+            levels->tiers[tier]->items[i].segment->claimed_by = "a repair";
+}
+
+bool repair_stream(struct versions *versions, const struct damage *damage, struct error *err) {
+    struct snapshot *snapshot = versions_snapshot(versions);
     struct levels levels = levels_hold(&snapshot->stream);
     struct change change = {0};
-    const bool ok = rebuild(store, &levels, snapshot->floors, damage, err) &&
+    claim_all(&levels);
+    const bool ok = rebuild(versions, &levels, snapshot->floors, damage, err) &&
                     levels_edit_between(&change.stream, &snapshot->stream, &levels, err) &&
                     span_set_add_all(&change.lost, &damage->lost, err) &&
-                    versions_commit(&store->versions, &change, NULL, err);
+                    versions_commit(versions, &change, NULL, err);
     change_free(&change);
     levels_release(&levels);
     snapshot_release(snapshot);
@@ -133,18 +155,18 @@ bool repair_loses_run(const struct run *run, const struct damage *damage) {
     return false;
 }
 
-bool repair_run(struct store *store, struct run *run, const struct damage *damage,
+bool repair_run(struct versions *versions, struct run *run, const struct damage *damage,
                 struct error *err) {
     int64_t floors[TIER_COUNT];
     repair_floors_of(run, floors);
     const bool is_lost = repair_loses_run(run, damage);
     struct run *next = NULL;
-    bool ok =
-        run_copy(run, &next, err) && (is_lost ? drop_damaged(store, &next->levels, damage, err)
-                                              : rebuild(store, &next->levels, floors, damage, err));
+    bool ok = run_copy(run, &next, err) &&
+              (is_lost ? drop_damaged(versions, &next->levels, damage, err)
+                       : rebuild(versions, &next->levels, floors, damage, err));
     if (ok && is_lost) run_drop_rows(next);
-    ok = ok && versions_commit_run(&store->versions, run,
-                                   is_lost && run->state == RUN_STAGED ? NULL : next, NULL, err);
+    ok = ok && versions_commit_run(versions, run, is_lost && run->state == RUN_STAGED ? NULL : next,
+                                   NULL, err);
     run_release(next);
     return ok;
 }

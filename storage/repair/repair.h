@@ -2,7 +2,7 @@
  * is folded again. What is lost is lost from every tier, so that rows sent again count once. */
 #pragma once
 
-#include "storage/store.h"
+#include "storage/durable/versions.h"
 
 /* Of one stack. Starts as {0}. */
 struct damage {
@@ -19,12 +19,12 @@ void damage_free(struct damage *damage);
 /* Keeps the writes before the damage in log `number`, for a store that won't open because of it.
  * Nobody knows which minutes the later ones had, so all that a row could have had are lost. */
 bool repair_log(struct fs *fs, const char *directory, uint64_t number, struct error *err);
-bool repair_stream(struct store *store, const struct damage *damage, struct error *err);
+bool repair_stream(struct versions *versions, const struct damage *damage, struct error *err);
 
 /* Where each of a run's tiers begins: never, if it is finer than the grain. */
 void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]);
 /* A run that lacks some rows would cut wrong invoices, so it loses them all: a staged one is
  * dropped, and any other keeps only its record. */
 bool repair_loses_run(const struct run *run, const struct damage *damage);
-bool repair_run(struct store *store, struct run *run, const struct damage *damage,
+bool repair_run(struct versions *versions, struct run *run, const struct damage *damage,
                 struct error *err);

@@ -2,9 +2,10 @@
 
 #include "storage/base/fs/read_only.h"
 #include "storage/base/time/instant.h"
-#include "storage/parts.h"
+#include "storage/durable/reject_log.h"
 #include "storage/repair/audit.h"
 #include "storage/repair/repair.h"
+#include "storage/write/writer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,7 +22,8 @@ struct check {
     struct fs *fs; /* which changes nothing, but in a repair */
     struct verdict *verdict;
     struct buffer findings;
-    struct store *store;
+    struct versions versions;
+    bool is_open;
     struct snapshot *snapshot; /* from before any repair */
 
     /* Of the stack in hand. */
@@ -108,7 +110,7 @@ static bool check_stream(struct check *check, struct error *err) {
     memcpy(audit.floors, check->snapshot->floors, sizeof audit.floors);
     bool ok = check_levels(check, &audit, err);
     if (ok && check->options->repairs && check->damage.days.count) {
-        ok = repair_stream(check->store, &check->damage, err);
+        ok = repair_stream(&check->versions, &check->damage, err);
         for (size_t i = 0; ok && i < check->damage.days.count; i++)
             report(check, FOUND_REPAIRED, "the stream's hours and days of %.10s",
                    instant_utc(check->damage.days.items[i]).text);
@@ -128,7 +130,7 @@ static bool check_run(struct check *check, struct run *run, struct error *err) {
                instant_utc(run->spec.range.from).text, instant_utc(run->spec.range.to).text,
                TEXT_SHOWN(run->spec.id));
     if (ok && check->options->repairs && check->damage.days.count) {
-        ok = repair_run(check->store, run, &check->damage, err);
+        ok = repair_run(&check->versions, run, &check->damage, err);
         if (ok) report(check, FOUND_REPAIRED, "run %.*s", TEXT_SHOWN(run->spec.id));
     }
     damage_free(&check->damage);
@@ -150,13 +152,21 @@ static bool check_rejects(struct check *check, struct error *err) {
     return true;
 }
 
+/* Reads the manifest, the catalog and the log through. If the damage is in a log, `damaged_log`
+ * gets its number. */
 static bool open_store(struct check *check, uint64_t *damaged_log, struct error *err) {
-    const struct store_options options = {.fs = check->fs,
-                                          .directory = check->options->directory,
-                                          .schema.schema = schema_default(),
-                                          .only_reads = !check->options->repairs,
-                                          .damaged_log = damaged_log};
-    return store_open(&options, &check->store, err);
+    struct versions *versions = &check->versions;
+    struct writer writer = {0};
+    *versions = (struct versions){0};
+    check->is_open = versions_open(versions, check->fs, check->options->directory,
+                                   &(struct schema_wish){0}, err) &&
+                     writer_open(&writer, versions, NULL, err);
+    *damaged_log = !check->is_open && err->code == ERR_CORRUPT ? writer.wal.number : 0;
+    if (check->is_open && check->options->repairs)
+        check->is_open = versions_start(versions, wal_position(&writer.wal), err);
+    writer_close(&writer);
+    if (!check->is_open) versions_close(versions);
+    return check->is_open;
 }
 
 /* Without a repair, the store stays shut. */
@@ -187,7 +197,6 @@ static bool check_is_store(const struct check *check, struct error *err) {
                            directory);
 }
 
-/* Opening reads the manifest, the catalog and the log through. */
 static bool check_journals(struct check *check, struct error *err) {
     for (uint64_t mended = 0, damaged = 0; !open_store(check, &damaged, err); mended = damaged) {
         if (!damaged || damaged == mended)
@@ -201,7 +210,7 @@ static bool check_journals(struct check *check, struct error *err) {
 
 static bool check_the_rest(struct check *check, struct error *err) {
     check->verdict->is_complete = true;
-    check->snapshot = store_snapshot(check->store);
+    check->snapshot = versions_snapshot(&check->versions);
     bool ok = check_rejects(check, err) && check_stream(check, err);
     for (size_t i = 0; ok && i < check->snapshot->runs->runs.count; i++)
         ok = check_run(check, check->snapshot->runs->runs.items[i], err);
@@ -216,12 +225,17 @@ bool verify_directory(const struct verify_options *options, struct verdict *verd
                           .fs = options->repairs ? options->fs : &read_only.fs,
                           .verdict = verdict};
     *verdict = (struct verdict){0};
-    const bool ok = check_is_store(&check, err) && check_journals(&check, err) &&
-                    (!check.store || check_the_rest(&check, err)) &&
+    int lock;
+    if (!check_is_store(&check, err) ||
+        !lock_data_directory(check.fs, options->directory, &lock, err))
+        return false;
+    const bool ok = check_journals(&check, err) &&
+                    (!check.is_open || check_the_rest(&check, err)) &&
                     buffer_check(&check.findings, err) &&
                     (!verdict->faults || quarantine_write(check.fs, options->directory, "findings",
                                                           buffer_text(&check.findings), err));
-    store_close(check.store);
+    if (check.is_open) versions_close(&check.versions);
+    check.fs->close(check.fs, lock);
     buffer_free(&check.findings);
     return ok;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "storage/durable/quarantine.h"
-#include "storage/store.h"
 
 struct verify_options {
     struct fs *fs;

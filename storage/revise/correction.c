@@ -2,9 +2,20 @@
 
 #include "storage/base/time/instant.h"
 #include "storage/compact/compaction.h"
-#include "storage/compact/flush.h"
 #include "storage/segment/lookup.h"
-#include "storage/segment/merge.h"
+
+/* One of the correction's segments, on its way to the stream. */
+struct corrected {
+    struct segment *segment;
+    bool has_new_ads; /* which the stream has no owner for */
+};
+
+struct correction {
+    struct versions *versions;
+    struct compaction compaction;
+    struct run *staged, *committed;
+    LIST(struct corrected) segments;
+};
 
 bool correction_check(const struct snapshot *snapshot, const struct run_spec *spec,
                       struct error *err) {
@@ -15,89 +26,118 @@ bool correction_check(const struct snapshot *snapshot, const struct run_spec *sp
                      instant_utc(snapshot->floors[TIER_MINUTE]).text);
 }
 
-static bool cut_stream(struct store *store, enum tier tier, struct span range,
-                       struct levels_edit *edit, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
-    const bool ok =
-        cut_range(store->versions.files, snapshot->stream.tiers[tier], tier, range, edit, err);
-    snapshot_release(snapshot);
-    return ok;
+/* The correction's range, widened to whole windows of `tier`. */
+static struct span range_in(const struct correction *correction, enum tier tier) {
+    const struct span range = correction->staged->spec.range;
+    const int64_t window = window_seconds(tier);
+    return (struct span){round_down(range.from, window), round_up(range.to, window)};
 }
 
-/* The range's days are dropped whole, and are folded again later from the hours that remain. */
-static bool clear_hours_and_days(struct store *store, const struct run_spec *spec,
-                                 struct levels_edit *edit, struct error *err) {
-    const struct span days = {round_down(spec->range.from, DAY_SECONDS),
-                              round_up(spec->range.to, DAY_SECONDS)};
-    struct snapshot *snapshot = store_snapshot(store);
-    const bool is_kept = correction_check(snapshot, spec, err);
-    snapshot_release(snapshot);
-    return is_kept && cut_stream(store, TIER_DAY, days, edit, err) &&
-           cut_stream(store, TIER_HOUR, spec->range, edit, err);
+static bool overlaps(void *context, struct segment *segment, bool *is_needed, struct error *err) {
+    (void)err;
+    const enum tier tier = segment->info.tier;
+    const struct span range = range_in(context, tier);
+    const int64_t start = window_start(tier, segment->info.partition, 0);
+    *is_needed = start < range.to && start + partition_seconds(tier) > range.from;
+    return true;
 }
 
-/* A correction's ad may be new to the stream, or have been moved since its rows were staged. */
-struct adoption {
+/* What is left of a day's hours is unfolded, since the day is dropped. */
+static bool cut_out(void *context, struct level_entry *entry, struct error *err) {
+    const struct correction *correction = context;
+    entry->folded = false;
+    return compaction_cut(&correction->compaction, entry->segment,
+                          range_in(correction, entry->segment->info.tier), &entry->segment, err);
+}
+
+/* The ads of one segment whose owners aren't the stream's. */
+struct owner_check {
     struct catalog *catalog;
+    bool adopts; /* gives new ads their owners, which takes the writer's turn */
+    bool has_new_ads;
     LIST(struct key_change) moved;
 };
 
-static bool adopt(void *context, struct ad_key key, struct error *err) {
-    struct adoption *adoption = context;
+static bool check_owner(void *context, struct ad_key key, struct error *err) {
+    struct owner_check *check = context;
     struct ad_key owner;
-    if (!catalog_owner(adoption->catalog, key.ad, &owner))
-        return catalog_place(adoption->catalog, key, true, err);
-    return ad_key_compare(key, owner) == 0 ||
-           list_push(&adoption->moved, ((struct key_change){key, owner}), err);
+    if (catalog_owner(check->catalog, key.ad, &owner))
+        return ad_key_compare(key, owner) == 0 ||
+               list_push(&check->moved, ((struct key_change){.from = key, .to = owner}), err);
+    check->has_new_ads = true;
+    return !check->adopts || catalog_place(check->catalog, key, true, err);
 }
 
-static bool give_to_stream(struct store *store, struct segment *segment, struct levels_edit *edit,
-                           struct error *err) {
-    struct adoption adoption = {.catalog = store->versions.catalog};
-    bool ok = lookup_each_ad(segment_hold(segment), adopt, &adoption, err);
-    for (size_t i = 0; ok && i < adoption.moved.count; i++) {
-        struct segment *input = segment;
-        const struct merge_options options = {.files = store->versions.files,
+/* An ad may have been moved since its rows were staged; they then go under its new owner. */
+static bool follow_owners(const struct correction *correction, struct corrected *corrected,
+                          bool adopts, struct error *err) {
+    struct owner_check check = {.catalog = correction->versions->catalog, .adopts = adopts};
+    bool ok = lookup_each_ad(corrected->segment, check_owner, &check, err);
+    corrected->has_new_ads = check.has_new_ads;
+    for (size_t i = 0; ok && i < check.moved.count; i++) {
+        struct segment *input = corrected->segment, *output;
+        const struct merge_options options = {.files = correction->versions->files,
                                               .inputs = &input,
                                               .count = 1,
-                                              .key_change = &adoption.moved.items[i]};
-        ok = segments_merge(&options, &segment, err);
-        if (ok) segment_release(input);
+                                              .cancelled = &correction->compaction.jobs->cancelled,
+                                              .key_change = &check.moved.items[i]};
+        ok = segments_merge(&options, &output, err);
+        if (!ok) break;
+        corrected->segment = output;
+        segment_release(input);
     }
-    free(adoption.moved.items);
-    if (ok) return levels_edit_add(edit, segment, false, err);
-    segment_release(segment);
-    return false;
-}
-
-/* With the stream frozen. */
-static bool replace_minutes(struct store *store, struct run *staged, struct run *committed,
-                            struct change *change, struct error *err) {
-    struct catalog *catalog = store->versions.catalog;
-    const struct catalog_mark before = catalog_mark(catalog);
-    const struct level *corrected = committed->levels.tiers[TIER_MINUTE];
-    bool ok = cut_stream(store, TIER_MINUTE, staged->spec.range, &change->stream, err);
-    for (size_t i = 0; ok && i < corrected->count; i++)
-        ok = give_to_stream(store, corrected->items[i].segment, &change->stream, err);
-    run_drop_rows(committed);
-    ok = ok && change_set_run(change, staged, committed, err) &&
-         versions_commit(&store->versions, change,
-                         &(struct commit_point){.catalog = catalog_mark(catalog)}, err);
-    if (!ok) catalog_disown(catalog, before);
+    free(check.moved.items);
     return ok;
 }
 
-/* Only compaction changes hours and days, so writes go on while those are rewritten. */
-bool correction_commit(struct store *store, struct run *staged, struct run *committed,
-                       struct error *err) {
-    struct change change = {.mended = staged->spec.range};
-    periodic_task_pause(&store->compactor_task);
-    bool ok = clear_hours_and_days(store, &staged->spec, &change.stream, err);
-    if (ok) {
-        ok = flush_freeze(store, err) && replace_minutes(store, staged, committed, &change, err);
-        flush_thaw(store);
+/* With CLAIM_REVISION no ad can move, so only the new ads need another look in the writer's turn.
+ */
+static bool prepare_segments(struct correction *correction, struct job *job, struct error *err) {
+    const struct level *level = correction->committed->levels.tiers[TIER_MINUTE];
+    if (!list_reserve(&correction->segments, level->count, err)) return false;
+    progress_begin(&job->progress, "checking owners", level->count, false);
+    for (size_t i = 0; i < level->count; i++) {
+        struct corrected *corrected = &correction->segments.items[correction->segments.count++];
+        *corrected = (struct corrected){.segment = segment_hold(level->items[i].segment)};
+        if (!follow_owners(correction, corrected, false, err) || !job_step(job, err)) return false;
+        progress_add(&job->progress, 1);
     }
-    periodic_task_resume(&store->compactor_task);
-    change_free(&change);
+    return true;
+}
+
+static bool give_rows_to_stream(void *context, struct change *change, struct error *err) {
+    struct correction *correction = context;
+    /* Retention raises the floor in the writer's turn too, so this check holds until the commit. */
+    struct snapshot *snapshot = versions_snapshot(correction->versions);
+    bool ok = correction_check(snapshot, &correction->staged->spec, err);
+    snapshot_release(snapshot);
+    for (size_t i = 0; ok && i < correction->segments.count; i++) {
+        struct corrected *corrected = &correction->segments.items[i];
+        ok = (!corrected->has_new_ads || follow_owners(correction, corrected, true, err)) &&
+             levels_edit_add(&change->stream, segment_hold(corrected->segment), false, err);
+    }
+    run_drop_rows(correction->committed);
+    change->mended = correction->staged->spec.range;
+    return ok && change_set_run(change, correction->staged, correction->committed, err);
+}
+
+bool correction_commit(struct flusher *flusher, struct run *staged, struct run *committed,
+                       struct job *job, struct error *err) {
+    if (!claim_wait(flusher->claims, CLAIM_REVISION, err)) return false;
+    struct correction correction = {
+        .versions = flusher->versions,
+        .compaction = {.files = flusher->versions->files, .jobs = job->jobs},
+        .staged = staged,
+        .committed = committed};
+    const struct rewrite rewrite = {.needs = overlaps,
+                                    .replace = cut_out,
+                                    .finish = give_rows_to_stream,
+                                    .context = &correction};
+    const bool ok =
+        prepare_segments(&correction, job, err) && rewrite_stream(flusher, &rewrite, job, err);
+    for (size_t i = 0; i < correction.segments.count; i++)
+        segment_release(correction.segments.items[i].segment);
+    free(correction.segments.items);
+    claim_release(flusher->claims, CLAIM_REVISION);
     return ok;
 }

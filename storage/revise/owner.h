@@ -1,14 +1,9 @@
-/* Moves an ad's stream figures, all of them, to another owner, in one step. Runs stay as they
- * are. */
+/* Moves all of an ad's stream figures to another account or campaign, in one commit. Segments are
+ * sorted by owner, so this rewrites every file that holds the ad, which can take as long as a full
+ * compaction. Runs stay as they are. */
 #pragma once
 
-#include "storage/store.h"
+#include "storage/revise/rewrite.h"
 
-struct owner_move {
-    struct id ids[ID_KINDS];
-    bool keeps[ID_AD]; /* the present account or campaign, which is then put in `ids` */
-};
-
-/* Rewrites every segment that holds the ad; writes wait only at the end. ERR_NOT_FOUND if the
- * stream has sent no row of it. Safe from any thread. */
-bool owner_move(struct store *store, struct owner_move *move, struct error *err);
+/* ERR_NOT_FOUND if the stream has sent no row of the ad. Safe from any thread. */
+bool owner_move(struct flusher *flusher, struct owner_move *move, struct error *err);

@@ -9,15 +9,16 @@
 
 /* One step in a run's life. `next` is a copy of `run`, to be changed and committed. */
 struct step {
-    struct store *store;
-    struct snapshot *snapshot;
+    struct runs *runs;
+    struct snapshot *snapshot; /* NULL unless it has CLAIM_RUNS */
     struct run *run, *next;
 };
 
 /* The caller calls end_step even after a failure. */
-static bool begin_step(struct step *step, struct store *store, struct text id, struct error *err) {
-    pthread_mutex_lock(&store->runs_lock);
-    *step = (struct step){.store = store, .snapshot = store_snapshot(store)};
+static bool begin_step(struct step *step, struct runs *runs, struct text id, struct error *err) {
+    *step = (struct step){.runs = runs};
+    if (!claim_wait(runs->claims, CLAIM_RUNS, err)) return false;
+    step->snapshot = versions_snapshot(runs->versions);
     return run_list_find(step->snapshot->runs, id, &step->run, err) &&
            run_copy(step->run, &step->next, err);
 }
@@ -25,34 +26,21 @@ static bool begin_step(struct step *step, struct store *store, struct text id, s
 static bool end_step(struct step *step, bool ok, struct run **out) {
     if (ok && out) *out = run_hold(step->next);
     run_release(step->next);
+    if (step->snapshot) claim_release(step->runs->claims, CLAIM_RUNS);
     snapshot_release(step->snapshot);
-    pthread_mutex_unlock(&step->store->runs_lock);
     return ok;
 }
 
 static bool commit_step(const struct step *step, const struct commit_point *point,
                         struct error *err) {
-    return versions_commit_run(&step->store->versions, step->run, step->next, point, err);
+    return versions_commit_run(step->runs->versions, step->run, step->next, point, err);
 }
 
-static bool conflict(const struct run *run, const char *why, struct error *err) {
-    return error_set(err, ERR_CONFLICT, "run %.*s is %s, %s", TEXT_SHOWN(run->spec.id),
-                     run_state_name(run->state), why);
-}
-
-bool runs_find(struct store *store, struct text id, struct run **out, struct error *err) {
-    struct snapshot *snapshot = store_snapshot(store);
-    const bool found = run_list_find(snapshot->runs, id, out, err);
-    if (found) run_hold(*out);
-    snapshot_release(snapshot);
-    return found;
-}
-
-bool runs_stage(struct store *store, const struct run_spec *spec, bool *created, struct run **out,
+bool runs_stage(struct runs *runs, const struct run_spec *spec, bool *created, struct run **out,
                 struct error *err) {
     if (!run_spec_check(spec, err)) return false;
     struct step step;
-    bool ok = begin_step(&step, store, spec->id, err);
+    bool ok = begin_step(&step, runs, spec->id, err);
     *created = !ok && err->code == ERR_NOT_FOUND;
     if (*created) {
         const struct run_list *list = step.snapshot->runs;
@@ -62,24 +50,19 @@ bool runs_stage(struct store *store, const struct run_spec *spec, bool *created,
         if (ok) step.next->staged_at = clock_now();
         ok = ok && commit_step(&step, NULL, err);
     } else if (ok && !run_spec_equal(spec, &step.run->spec)) {
-        ok = conflict(step.run, "with another kind, range, grain or rules", err);
+        ok = run_conflict(step.run, "with another kind, range, grain or rules", err);
     }
     return end_step(&step, ok, out);
-}
-
-bool runs_check_staged(const struct run *run, struct error *err) {
-    return run->state == RUN_STAGED ||
-           conflict(run, "so it takes no more rows; stage another", err);
 }
 
 /* The catalog is the writer's, so this borrows its turn. `mark` is how far it must be saved. */
 static bool admit(const struct step *step, struct batch *batch, struct catalog_mark *mark,
                   struct error *err) {
-    struct store *store = step->store;
-    writer_pause(&store->writer);
-    const bool ok = admit_run_rows(store->versions.catalog, step->run, batch, err);
-    *mark = catalog_mark(store->versions.catalog);
-    writer_resume(&store->writer);
+    struct runs *runs = step->runs;
+    writer_take_turn(runs->writer);
+    const bool ok = admit_run_rows(runs->versions->catalog, step->run, batch, err);
+    *mark = catalog_mark(runs->versions->catalog);
+    writer_end_turn(runs->writer);
     return ok;
 }
 
@@ -92,18 +75,26 @@ static bool note_days(struct run *run, const struct batch *batch, struct error *
     return true;
 }
 
+static struct compaction compaction_for(const struct runs *runs) {
+    return (struct compaction){.files = runs->versions->files, .jobs = runs->claims->jobs};
+}
+
 /* A run has no log: its rises go straight to files. */
-static bool store_rises(struct store *store, struct run *run, struct batch *batch,
+static bool store_rises(struct runs *runs, struct run *run, struct batch *batch,
                         struct error *err) {
-    struct segment_files *files = store->versions.files;
     const enum tier grain = run->spec.grain;
-    const struct settle_options options = {files, store->writer.helpers, &run->levels.tiers[grain],
-                                           1, .to_files = true};
+    const struct settle_options options = {.files = runs->versions->files,
+                                           .helpers = runs->writer->pool,
+                                           .stored = &run->levels.tiers[grain],
+                                           .level_count = 1,
+                                           .jobs = runs->claims->jobs,
+                                           .to_files = true};
+    struct compaction compaction = compaction_for(runs);
     struct level_edit rises = {0};
-    const bool ok =
-        settle_batch(&options, batch, &rises, err) &&
-        level_apply(&run->levels.tiers[grain], &rises, err) &&
-        compact_levels(&run->levels, search_for_merges(grain, WHEN_CROWDED, INT64_MAX), files, err);
+    const bool ok = settle_batch(&options, batch, &rises, err) &&
+                    level_apply(&run->levels.tiers[grain], &rises, err) &&
+                    compact_levels(&compaction, &run->levels,
+                                   search_for_merges(grain, WHEN_CROWDED, INT64_MAX), err);
     level_edit_free(&rises);
     for (unsigned m = 0; m < MOST_MEASURES; m++)
         run->totals[m] = sum_add(run->totals[m], batch->risen[m]);
@@ -118,19 +109,26 @@ static bool check_totals(const struct run *run, const struct schema *schema, str
     return true;
 }
 
-bool runs_add(struct store *store, const struct run_spec *spec, struct batch *batch,
+static bool add_rows(const struct step *step, struct batch *batch, struct error *err) {
+    struct runs *runs = step->runs;
+    struct commit_point point = {0};
+    if (!admit(step, batch, &point.catalog, err) || !note_days(step->next, batch, err) ||
+        !store_rises(runs, step->next, batch, err) ||
+        !check_totals(step->next, &runs->versions->schema, err))
+        return false;
+    /* The rejects go first, so that a run which is marked as having some can show them. */
+    if (!reject_log_add(runs->rejects, batch, err)) return false;
+    step->next->had_rejects |= batch->rejected > 0;
+    return commit_step(step, &point, err);
+}
+
+bool runs_add(struct runs *runs, const struct run_spec *spec, struct batch *batch,
               struct error *err) {
     struct step step;
-    struct commit_point point = {0};
-    bool ok = begin_step(&step, store, spec->id, err) && runs_check_staged(step.run, err) &&
-              (run_spec_equal(spec, &step.run->spec) ||
-               conflict(step.run, "but was dropped and staged anew meanwhile", err)) &&
-              admit(&step, batch, &point.catalog, err) && note_days(step.next, batch, err) &&
-              store_rises(store, step.next, batch, err) &&
-              reject_log_add(&store->writer.rejects, batch, err) &&
-              check_totals(step.next, store_schema(store), err);
-    if (ok) step.next->had_rejects |= batch->rejected > 0;
-    return end_step(&step, ok && commit_step(&step, &point, err), NULL);
+    bool ok = begin_step(&step, runs, spec->id, err) && run_check_staged(step.run, err);
+    if (ok && !run_spec_equal(spec, &step.run->spec))
+        ok = run_conflict(step.run, "but was dropped and staged anew meanwhile", err);
+    return end_step(&step, ok && add_rows(&step, batch, err), NULL);
 }
 
 static bool check_cuts_no_window(const struct run_list *list, int64_t edge, struct error *err) {
@@ -148,56 +146,69 @@ static bool check_cuts_no_window(const struct run_list *list, int64_t edge, stru
 
 /* Leaves a run in as few files as can be, folded into each tier that has a whole window in its
  * range. */
-static bool finish_files(struct run *run, struct segment_files *files, struct error *err) {
+static bool finish_files(const struct runs *runs, struct run *run, struct job *job,
+                         struct error *err) {
     const struct span range = run->spec.range;
+    struct compaction compaction = compaction_for(runs);
+    progress_begin(&job->progress, "merging", TIER_COUNT - run->spec.grain, false);
     for (enum tier tier = run->spec.grain; tier < TIER_COUNT; tier++) {
         const int64_t coarser = tier == TIER_MINUTE ? HOUR_SECONDS : DAY_SECONDS;
         const bool folds = run->spec.kind == RUN_FINAL && tier != TIER_DAY &&
                            round_up(range.from, coarser) + coarser <= range.to;
-        if (!compact_levels(&run->levels, search_for_merges(tier, AT_ONCE, INT64_MAX), files,
+        if (!compact_levels(&compaction, &run->levels, search_for_merges(tier, AT_ONCE, INT64_MAX),
                             err) ||
-            (folds &&
-             !compact_levels(&run->levels, search_for_folds(tier, AT_ONCE, INT64_MAX), files, err)))
+            (folds && !compact_levels(&compaction, &run->levels,
+                                      search_for_folds(tier, AT_ONCE, INT64_MAX), err)) ||
+            !job_step(job, err))
             return false;
+        progress_add(&job->progress, 1);
     }
     return true;
 }
 
 /* A damaged run would turn its whole range into errors. */
-static bool check_files(const struct run *run, struct error *err) {
+static bool check_files(const struct run *run, const struct job *job, struct error *err) {
     const struct level *level = run->levels.tiers[run->spec.grain];
     for (size_t i = 0; i < level->count; i++)
-        if (!segment_verify(level->items[i].segment, err)) return false;
+        if (!jobs_check(job->jobs, err) || !segment_verify(level->items[i].segment, err))
+            return false;
     return true;
 }
 
-static bool put_in_force(const struct step *step, const struct run_guard *guard,
-                         struct error *err) {
-    const struct run_list *list = step->snapshot->runs;
-    const struct run_spec *spec = &step->run->spec;
-    const bool is_final = spec->kind == RUN_FINAL;
-    if (!(is_final ? check_cuts_no_window(list, spec->range.from, err) &&
-                         check_cuts_no_window(list, spec->range.to, err)
-                   : correction_check(step->snapshot, spec, err)) ||
-        !check_files(step->run, err) ||
-        (guard &&
-         !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err)) ||
-        !finish_files(step->next, step->store->versions.files, err))
-        return false;
-    step->next->state = RUN_COMMITTED;
-    step->next->commit_order = list->last_commit_order + 1;
-    step->next->committed_at = clock_now();
-    return is_final ? commit_step(step, NULL, err)
-                    : correction_commit(step->store, step->run, step->next, err);
+static bool check_range(const struct snapshot *snapshot, const struct run_spec *spec,
+                        struct error *err) {
+    if (spec->kind == RUN_CORRECTION) return correction_check(snapshot, spec, err);
+    return check_cuts_no_window(snapshot->runs, spec->range.from, err) &&
+           check_cuts_no_window(snapshot->runs, spec->range.to, err);
 }
 
-bool runs_commit(struct store *store, struct text id, const struct run_guard *guard,
-                 struct run **out, struct error *err) {
+static bool commit_staged(const struct step *step, const struct run_guard *guard, struct job *job,
+                          struct error *err) {
+    /* Every refusal comes before the merging, which may take long. */
+    progress_begin(&job->progress, "checking", 0, false);
+    if (!check_range(step->snapshot, &step->run->spec, err) || !check_files(step->run, job, err))
+        return false;
+    if (guard && !guard->check(guard->context, step->snapshot, step->run, &step->next->drift, err))
+        return false;
+    if (!finish_files(step->runs, step->next, job, err)) return false;
+
+    step->next->state = RUN_COMMITTED;
+    step->next->commit_order = step->snapshot->runs->last_commit_order + 1;
+    step->next->committed_at = clock_now();
+    if (step->run->spec.kind == RUN_FINAL) return commit_step(step, NULL, err);
+    return correction_commit(step->runs->flusher, step->run, step->next, job, err);
+}
+
+bool runs_commit(struct runs *runs, struct text id, const struct run_guard *guard, struct run **out,
+                 struct error *err) {
+    struct job job;
     struct step step;
-    bool ok = begin_step(&step, store, id, err);
+    job_begin(&job, runs->claims->jobs, "commit");
+    bool ok = begin_step(&step, runs, id, err);
     if (ok && step.run->state == RUN_WITHDRAWN)
-        ok = conflict(step.run, "for good; stage another", err);
-    if (ok && step.run->state == RUN_STAGED) ok = put_in_force(&step, guard, err);
+        ok = run_conflict(step.run, "for good; stage another", err);
+    if (ok && step.run->state == RUN_STAGED) ok = commit_staged(&step, guard, &job, err);
+    job_end(&job);
     return end_step(&step, ok, out);
 }
 
@@ -212,23 +223,23 @@ static bool check_on_top(const struct run_list *list, const struct run *run, str
     return true;
 }
 
-bool runs_withdraw(struct store *store, struct text id, struct run **out, struct error *err) {
+bool runs_withdraw(struct runs *runs, struct text id, struct run **out, struct error *err) {
     struct step step;
-    bool ok = begin_step(&step, store, id, err);
+    bool ok = begin_step(&step, runs, id, err);
     if (ok && step.run->state != RUN_WITHDRAWN) {
         step.next->state = RUN_WITHDRAWN;
         ok = (run_is_committed_final(step.run) ||
-              conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
+              run_conflict(step.run, "and only a committed final run can be withdrawn", err)) &&
              check_on_top(step.snapshot->runs, step.run, err) && commit_step(&step, NULL, err);
     }
     return end_step(&step, ok, out);
 }
 
-bool runs_drop(struct store *store, struct text id, struct error *err) {
+bool runs_drop(struct runs *runs, struct text id, struct error *err) {
     struct step step;
-    const bool ok = begin_step(&step, store, id, err) &&
+    const bool ok = begin_step(&step, runs, id, err) &&
                     (step.run->state == RUN_STAGED ||
-                     conflict(step.run, "and only a staged run can be dropped", err)) &&
-                    versions_commit_run(&store->versions, step.run, NULL, NULL, err);
+                     run_conflict(step.run, "and only a staged run can be dropped", err)) &&
+                    versions_commit_run(runs->versions, step.run, NULL, NULL, err);
     return end_step(&step, ok, NULL);
 }

@@ -166,8 +166,7 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
 static bool copy_rows(struct merge *merge, struct error *err) {
     for (size_t enough = GATHERED_ROWS;;) {
         const struct rows *limit;
-        if (merge->options->cancelled && *merge->options->cancelled)
-            return error_set(err, ERR_BUSY, "the server is stopping");
+        if (merge->options->cancelled && *merge->options->cancelled) return error_cancelled(err);
         if (!gather(merge, &limit, err)) return false;
         if (!limit) return write_gathered(merge, NULL, err);
         if (merge->gathered.count < enough) continue;

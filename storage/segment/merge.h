@@ -16,7 +16,7 @@ struct merge_options {
     struct segment *const *inputs; /* of one tier, and of one partition of the output */
     size_t count;
     bool in_memory;
-    const atomic_bool *cancelled; /* may be NULL; once set, the merge fails with ERR_BUSY */
+    const atomic_bool *cancelled; /* may be NULL; once set, the merge fails with ERR_CANCELLED */
     /* What happens to the rows on their way, if anything. */
     bool folds; /* they become rows of the next tier */
     uint64_t dropped_slots;

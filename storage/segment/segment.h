@@ -47,6 +47,7 @@ struct segment {
     int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
     _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
     atomic_bool is_damaged;
+    _Atomic(const void *) claimed_by; /* see storage/durable/claims.h */
 };
 
 /* Each of these gives one reference. */

@@ -79,9 +79,9 @@ bool level_apply(struct level **level, struct level_edit *edit, struct error *er
     return true;
 }
 
-bool level_has(const struct level *level, const struct segment *segment) {
+const struct level_entry *level_entry_of(const struct level *level, const struct segment *segment) {
     const struct level_entry wanted = {(struct segment *)segment, segment->info.partition, false};
-    return bsearch(&wanted, level->items, level->count, sizeof wanted, compare_entries) != NULL;
+    return bsearch(&wanted, level->items, level->count, sizeof wanted, compare_entries);
 }
 
 bool level_edit_add(struct level_edit *edit, struct segment *segment, bool folded,

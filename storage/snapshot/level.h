@@ -26,7 +26,8 @@ void level_release(struct level *level);
 size_t level_find(const struct level *level, uint32_t partition);
 /* One past the last item of the partition that item `index` is in. */
 size_t level_partition_end(const struct level *level, size_t index);
-bool level_has(const struct level *level, const struct segment *segment);
+/* NULL if the level doesn't have it. */
+const struct level_entry *level_entry_of(const struct level *level, const struct segment *segment);
 
 /* What to take off a level and put on it; to change a flag, do both. It holds its segments. Starts
  * as {0}. */

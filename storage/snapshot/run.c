@@ -113,6 +113,16 @@ void run_release(struct run *run) {
     free(run);
 }
 
+bool run_conflict(const struct run *run, const char *why, struct error *err) {
+    return error_set(err, ERR_CONFLICT, "run %.*s is %s, %s", TEXT_SHOWN(run->spec.id),
+                     run_state_name(run->state), why);
+}
+
+bool run_check_staged(const struct run *run, struct error *err) {
+    return run->state == RUN_STAGED ||
+           run_conflict(run, "so it takes no more rows; stage another", err);
+}
+
 void run_drop_rows(struct run *run) {
     levels_release(&run->levels);
     run->levels = levels_empty();

@@ -60,6 +60,11 @@ struct run *run_hold(struct run *run);
 /* Accepts NULL. */
 void run_release(struct run *run);
 
+/* Fails with ERR_CONFLICT, and a message that gives the run's state and then `why`. */
+bool run_conflict(const struct run *run, const char *why, struct error *err);
+/* Fails unless the run can still take rows. */
+bool run_check_staged(const struct run *run, struct error *err);
+
 /* Leaves just the record. */
 void run_drop_rows(struct run *run);
 

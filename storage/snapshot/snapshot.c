@@ -1,5 +1,7 @@
 #include "storage/snapshot/snapshot.h"
 
+#include "storage/base/threads/blocking.h"
+
 bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err) {
     *out = allocate(1, sizeof **out, err);
     if (*out)
@@ -18,13 +20,23 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot) {
     return snapshot;
 }
 
-void snapshot_release(struct snapshot *snapshot) {
-    if (!snapshot || --snapshot->references > 0) return;
+static void dispose(void *context) {
+    struct snapshot *snapshot = context;
     level_release(snapshot->fresh);
     levels_release(&snapshot->stream);
     run_list_release(snapshot->runs);
     free(snapshot->lost.items);
     free(snapshot);
+}
+
+void snapshot_release(struct snapshot *snapshot) {
+    if (!snapshot || --snapshot->references > 0) return;
+    snapshot->disposal =
+        (struct work_item){.run = dispose, .context = snapshot, .priority = PRIORITY_QUERY};
+    if (thread_must_not_block && snapshot->pool)
+        pool_submit(snapshot->pool, &snapshot->disposal);
+    else
+        dispose(snapshot);
 }
 
 bool change_set_run(struct change *change, struct run *before, struct run *after,
@@ -58,7 +70,8 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
                               .watermark = max_i64(base->watermark, change->watermark),
                               .held_at = change->held_at ? change->held_at : base->held_at,
-                              .runs = run_list_hold(base->runs)};
+                              .runs = run_list_hold(base->runs),
+                              .pool = base->pool};
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
     const bool changes_run = change->run_before || change->run_after;

@@ -1,6 +1,7 @@
 /* The whole store at one moment. It never changes, and keeps its segments alive. */
 #pragma once
 
+#include "storage/base/threads/pool.h"
 #include "storage/base/time/span_set.h"
 #include "storage/snapshot/run_list.h"
 
@@ -17,13 +18,25 @@ struct snapshot {
     int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
     struct run_list *runs;
     struct span_set lost; /* where a repair has left the stream's figures too low */
+
+    struct pool *pool; /* may be NULL; see snapshot_release */
+    struct work_item disposal;
 };
 
 /* With nothing but `runs`, whose reference it takes over, even on failure. */
 bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error *err);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
-/* Accepts NULL. */
+/* Accepts NULL. The last reference may remove files, so a thread that must not block leaves that to
+ * the pool. */
 void snapshot_release(struct snapshot *snapshot);
+
+/* Looks at a staged run just before its commit, and may refuse it, or note its drift. The run can't
+ * change meanwhile. */
+struct run_guard {
+    bool (*check)(void *context, const struct snapshot *snapshot, const struct run *run,
+                  struct drift *drift, struct error *err);
+    void *context;
+};
 
 /* What turns one snapshot into the next. Starts as {0}. */
 struct change {

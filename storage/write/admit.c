@@ -2,7 +2,6 @@
 
 #include "storage/base/time/instant.h"
 #include "storage/segment/lookup.h"
-#include "storage/write/replay_cutoff.h"
 
 enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32 };
 
@@ -148,7 +147,7 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
         if (ahead < batch->rows.count && !admission->admitted[ahead])
             catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
         if (admission->superseded && admission->superseded[i]) {
-            batch->consignment->superseded++;
+            batch->superseded++;
             admission->admitted[i] = 0;
             continue;
         }
@@ -177,9 +176,10 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
 
 bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
                        struct batch *batch, struct pool *helpers, struct error *err) {
-    uint8_t *superseded = batch->consignment ? allocate(batch->rows.count, 1, err) : NULL;
-    if (batch->consignment && !superseded) return false;
-    if (superseded) replay_cutoff_flag_rows(snapshot->runs, batch, superseded);
+    uint8_t *superseded = batch->source ? allocate(batch->rows.count, 1, err) : NULL;
+    if (batch->source && !superseded) return false;
+    if (superseded)
+        batch->source->flag_superseded(batch->source, snapshot->runs, batch, superseded);
     struct admission admission = {.catalog = catalog,
                                   .batch = batch,
                                   .floor = snapshot->floors[TIER_MINUTE],

@@ -48,8 +48,9 @@ static bool sort_batch(struct settling *settling, struct error *err) {
     struct text_list as_sent[MOST_DIMENSIONS];
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) as_sent[d] = batch->values[d].texts;
     struct sorter sorter = {0};
+    const enum combine combine = batch->kind == BATCH_TOTALS ? COMBINE_LARGEST : COMBINE_SUM;
     bool ok = recode_rows(settling, &batch->rows, as_sent, false, settling->all_values, err) &&
-              sort_rows(&sorter, &batch->rows, COMBINE_LARGEST, err);
+              sort_rows(&sorter, &batch->rows, combine, err);
     sorter_free(&sorter);
     return ok;
 }
@@ -137,7 +138,9 @@ static void count_rises(struct batch *batch, const struct rows *rows) {
 
 static bool settle_partition(struct settling *settling, struct rows *rows, struct level_edit *rises,
                              struct error *err) {
-    if (!subtract_stored(settling, rows, err) || !rows_drop_zeros(rows, err)) return false;
+    const bool are_rises = settling->batch->kind == BATCH_INCREMENTS;
+    if (!(are_rises || subtract_stored(settling, rows, err)) || !rows_drop_zeros(rows, err))
+        return false;
     if (!rows->count) return true;
     count_rises(settling->batch, rows);
     const struct build_options options = {settling->options->files, !settling->options->to_files,
@@ -160,7 +163,8 @@ bool settle_batch(const struct settle_options *options, struct batch *batch,
         struct rows rows = rows_slice(&batch->rows, begin, batch->rows.count);
         rows.count = rows_count_below(&rows, &rows, 0, KEY_PARTITION + 1, true);
         begin += rows.count;
-        ok = settle_partition(&settling, &rows, rises, err);
+        ok = (!options->jobs || jobs_check(options->jobs, err)) &&
+             settle_partition(&settling, &rows, rises, err);
     }
     ok = ok && reject_unreadable(&settling, err);
     free(settling.windows);

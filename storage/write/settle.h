@@ -2,6 +2,7 @@
  * reader can then simply add up. */
 #pragma once
 
+#include "storage/base/threads/jobs.h"
 #include "storage/base/threads/pool.h"
 #include "storage/model/batch.h"
 #include "storage/snapshot/level.h"
@@ -11,7 +12,8 @@ struct settle_options {
     struct pool *helpers;
     struct level *const *stored; /* all that is stored at the batch's tier */
     size_t level_count;
-    bool to_files; /* rather than to memory */
+    const struct jobs *jobs; /* if not NULL, cancelling them ends the work */
+    bool to_files;           /* rather than to memory */
 };
 
 /* Adds a segment to `rises` for each partition in which a key rose, and counts those keys in the

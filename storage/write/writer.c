@@ -4,6 +4,8 @@
 #include "storage/write/admit.h"
 #include "storage/write/settle.h"
 
+enum { BACKED_UP_BULK_BATCHES = 2 };
+
 struct pending_write {
     struct batch *batch;
     struct error *err;
@@ -11,32 +13,29 @@ struct pending_write {
     struct pending_write *next;
 };
 
-bool writer_open(struct writer *writer, struct versions *versions, struct fs *fs,
-                 const char *directory, struct error *err) {
+bool writer_open(struct writer *writer, struct versions *versions, struct pool *pool,
+                 struct error *err) {
     writer->versions = versions;
-    writer->wal = (struct wal){.fs = fs,
-                               .directory = directory,
+    writer->pool = pool;
+    writer->wal = (struct wal){.fs = versions->fs,
+                               .directory = versions->directory,
                                .catalog = versions->catalog,
                                .control = &versions->control};
-    reject_log_init(&writer->rejects, fs, directory);
-    writer->last = &writer->first;
+    writer->small.last = &writer->small.first;
+    writer->bulk.last = &writer->bulk.first;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
     struct change logged = {0};
-    bool ok = buffer_set(&writer->wal.offsets, buffer_text(&versions->offsets), err) &&
-              pool_start("settle", core_count() - 1, &writer->helpers, err) &&
-              wal_open(&writer->wal, versions->checkpoint.first_log, versions->found.log,
-                       versions->files, &logged, err) &&
-              versions_publish(versions, &logged, err);
+    const bool ok =
+        buffer_set(&writer->wal.checkpoints, buffer_text(&versions->checkpoints), err) &&
+        wal_open(&writer->wal, versions->log_start.number, versions->found.log, versions->files,
+                 &logged, err) &&
+        versions_publish(versions, &logged, err);
     change_free(&logged);
     return ok;
 }
 
-void writer_close(struct writer *writer) {
-    pool_stop(writer->helpers);
-    reject_log_close(&writer->rejects);
-    wal_close(&writer->wal);
-}
+void writer_close(struct writer *writer) { wal_close(&writer->wal); }
 
 /* The batches that share one sync. */
 struct group {
@@ -44,7 +43,7 @@ struct group {
     struct catalog_mark catalog_before;
     struct level *risen; /* by the batches settled so far */
     int64_t newest_minute, watermark, held_at;
-    struct text offsets;
+    struct buffer checkpoints;
 };
 
 static int64_t newest_minute(const struct batch *batch) {
@@ -53,54 +52,65 @@ static int64_t newest_minute(const struct batch *batch) {
     return newest;
 }
 
-/* A failure leaves the group as it was. Rejects are logged before the offsets record moves past
- * them. */
+/* A failure leaves the group as it was. */
 static bool join_group(struct writer *writer, struct group *group, struct batch *batch,
                        struct error *err) {
     struct versions *versions = writer->versions;
     struct level *const stored[] = {group->before->stream.tiers[TIER_MINUTE], group->before->fresh,
                                     group->risen};
-    const struct settle_options options = {versions->files, writer->helpers, stored,
-                                           COUNT_OF(stored), .to_files = false};
+    const struct settle_options options = {.files = versions->files,
+                                           .helpers = writer->pool,
+                                           .stored = stored,
+                                           .level_count = COUNT_OF(stored)};
     const struct catalog_mark mark = catalog_mark(versions->catalog);
     struct level_edit rises = {0};
-    bool ok = admit_stream_rows(versions->catalog, group->before, batch, writer->helpers, err);
+    struct buffer checkpoints = {0};
+
+    bool ok = admit_stream_rows(versions->catalog, group->before, batch, writer->pool, err);
     if (ok) batch->newest_minute = newest_minute(batch);
-    ok = ok && settle_batch(&options, batch, &rises, err) &&
-         reject_log_add(&writer->rejects, batch, err) && level_apply(&group->risen, &rises, err);
-    level_edit_free(&rises);
-    if (!ok) {
+    ok = ok && settle_batch(&options, batch, &rises, err);
+    const bool has_checkpoint = ok && batch_stores_checkpoint(batch);
+    if (has_checkpoint)
+        ok = buffer_set(&checkpoints, buffer_text(&group->checkpoints), err) &&
+             checkpoints_put(&checkpoints, batch->checkpoint, err);
+    /* The last step that can fail, and the first that changes the group. */
+    ok = ok && level_apply(&group->risen, &rises, err);
+
+    if (ok) {
+        group->newest_minute = max_i64(group->newest_minute, batch->newest_minute);
+        group->watermark = max_i64(group->watermark, batch->watermark);
+        if (has_checkpoint) buffer_swap(&group->checkpoints, &checkpoints);
+        if (has_checkpoint && batch->held_at) group->held_at = batch->held_at;
+    } else {
         catalog_disown(versions->catalog, mark);
-        return false;
     }
-    group->newest_minute = max_i64(group->newest_minute, batch->newest_minute);
-    group->watermark = max_i64(group->watermark, batch->watermark);
-    if (batch->consignment && !batch->rejected) {
-        group->offsets = batch->consignment->offsets;
-        group->held_at = batch->consignment->held_at;
-    }
-    return true;
+    buffer_free(&checkpoints);
+    level_edit_free(&rises);
+    return ok;
 }
 
-static bool commit_group(struct writer *writer, const struct group *group, struct error *err) {
+static bool changes_anything(const struct group *group, const struct catalog *catalog) {
+    return group->risen->count || group->checkpoints.size ||
+           group->newest_minute > group->before->newest_minute ||
+           group->watermark > group->before->watermark ||
+           catalog_mark_is_past(catalog_mark(catalog), group->catalog_before);
+}
+
+static bool commit_group(struct writer *writer, const struct group *group, struct change *change,
+                         struct error *err) {
     struct versions *versions = writer->versions;
-    if (!group->risen->count && !group->offsets.size &&
-        group->newest_minute <= group->before->newest_minute &&
-        group->watermark <= group->before->watermark &&
-        !catalog_mark_is_past(catalog_mark(versions->catalog), group->catalog_before))
-        return true;
-    struct change change = {.newest_minute = group->newest_minute,
-                            .watermark = group->watermark,
-                            .held_at = group->held_at};
-    const bool logged = versions_check(versions, err) &&
-                        level_edit_between(&change.fresh, &(struct level){0}, group->risen, err) &&
-                        wal_append(&writer->wal, &change, group->offsets, err);
-    const bool ok = logged && versions_publish(versions, &change, err);
-    if (!logged) catalog_disown(versions->catalog, group->catalog_before);
-    if (ok != logged) versions->halted = true;
+    /* The append is the commit point. Until it succeeds, the group's new ads have no owners. */
+    if (!versions_check(versions, err) ||
+        !level_edit_between(&change->fresh, &(struct level){0}, group->risen, err) ||
+        !wal_append(&writer->wal, change, buffer_text(&group->checkpoints), err)) {
+        catalog_disown(versions->catalog, group->catalog_before);
+        return false;
+    }
     if (group->risen->count) writer->written_ms = clock_steady_ms();
-    change_free(&change);
-    return ok;
+    /* If memory can't follow the log, the next write would be settled against too little. */
+    if (versions_publish(versions, change, err)) return true;
+    versions->halted = true;
+    return false;
 }
 
 static void write_group(struct writer *writer, struct pending_write *writes) {
@@ -109,55 +119,90 @@ static void write_group(struct writer *writer, struct pending_write *writes) {
                           .risen = level_empty()};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer, &group, write->batch, write->err);
+    struct change change = {.newest_minute = group.newest_minute,
+                            .watermark = group.watermark,
+                            .held_at = group.held_at};
     struct error err;
-    if (!commit_group(writer, &group, &err)) {
+    if (changes_anything(&group, writer->versions->catalog) &&
+        !commit_group(writer, &group, &change, &err)) {
         for (struct pending_write *write = writes; write; write = write->next) {
             write->ok = false;
             *write->err = err;
         }
     }
+    change_free(&change);
+    buffer_free(&group.checkpoints);
     level_release(group.risen);
     snapshot_release(group.before);
 }
 
-/* Called, and returns, with the lock held. */
-static void lead(struct writer *writer) {
-    struct pending_write *writes = writer->first;
-    writer->first = NULL;
-    writer->last = &writer->first;
-    writer->busy = true;
+/* The queue whose turn it is, or NULL if no batch may start. The caller holds the lock. */
+static struct write_queue *next_queue(struct writer *writer) {
+    if (writer->is_taken || writer->jobs_waiting) return NULL;
+    const bool bulk_is_ready = writer->bulk.first && !writer->bulk_is_held;
+    if (writer->small.first && (writer->bulk_was_last || !bulk_is_ready)) return &writer->small;
+    return bulk_is_ready ? &writer->bulk : NULL;
+}
+
+/* Writes all the small batches, or the first bulk one. Called, and returns, with the lock held. */
+static void lead(struct writer *writer, struct write_queue *queue) {
+    struct pending_write *writes = queue->first;
+    writer->bulk_was_last = queue == &writer->bulk;
+    queue->first = writer->bulk_was_last ? writes->next : NULL;
+    if (writer->bulk_was_last) writes->next = NULL;
+    if (!queue->first) queue->last = &queue->first;
+    writer->is_taken = true;
+
     pthread_mutex_unlock(&writer->lock);
     write_group(writer, writes);
     pthread_mutex_lock(&writer->lock);
-    for (; writes; writes = writes->next) writes->done = true;
-    writer->busy = false;
+
+    for (; writes; writes = writes->next, queue->count--) writes->done = true;
+    writer->is_taken = false;
     pthread_cond_broadcast(&writer->turn_ended);
 }
 
-bool writer_write(struct writer *writer, struct batch *batch, struct error *err) {
+/* The first caller in a queue leads its turn, so nobody waits on after their own batch is done. */
+bool writer_write(struct writer *writer, struct batch *batch, bool is_bulk, struct error *err) {
     struct pending_write write = {.batch = batch, .err = err};
+    struct write_queue *queue = is_bulk ? &writer->bulk : &writer->small;
     pthread_mutex_lock(&writer->lock);
-    *writer->last = &write;
-    writer->last = &write.next;
-    while (!write.done && (writer->busy || writer->pausing))
+    *queue->last = &write;
+    queue->last = &write.next;
+    queue->count++;
+    while (!write.done && (next_queue(writer) != queue || queue->first != &write))
         pthread_cond_wait(&writer->turn_ended, &writer->lock);
-    if (!write.done) lead(writer);
+    if (!write.done) lead(writer, queue);
     pthread_mutex_unlock(&writer->lock);
     return write.ok;
 }
 
-void writer_pause(struct writer *writer) {
+bool writer_bulk_is_backed_up(struct writer *writer) {
     pthread_mutex_lock(&writer->lock);
-    writer->pausing++;
-    while (writer->busy) pthread_cond_wait(&writer->turn_ended, &writer->lock);
-    writer->pausing--;
-    writer->busy = true;
+    const bool is_backed_up = writer->bulk_is_held || writer->bulk.count > BACKED_UP_BULK_BATCHES;
+    pthread_mutex_unlock(&writer->lock);
+    return is_backed_up;
+}
+
+void writer_take_turn(struct writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    writer->jobs_waiting++;
+    while (writer->is_taken) pthread_cond_wait(&writer->turn_ended, &writer->lock);
+    writer->jobs_waiting--;
+    writer->is_taken = true;
     pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_resume(struct writer *writer) {
+void writer_end_turn(struct writer *writer) {
     pthread_mutex_lock(&writer->lock);
-    writer->busy = false;
+    writer->is_taken = false;
+    pthread_cond_broadcast(&writer->turn_ended);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_hold_bulk(struct writer *writer, bool is_held) {
+    pthread_mutex_lock(&writer->lock);
+    writer->bulk_is_held = is_held;
     pthread_cond_broadcast(&writer->turn_ended);
     pthread_mutex_unlock(&writer->lock);
 }

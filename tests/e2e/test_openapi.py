@@ -13,7 +13,7 @@ def test_it_is_valid_needs_no_token_and_has_every_route(new, tmp_path):
     described = Description(new({"auth": {"secret_file": str(tmp_path / "secrets")}}).start())
     validate(described.document)
     assert described.document["info"]["version"] in cli("--version").stdout
-    table = (Path(__file__).parents[2] / "http" / "service.c").read_text()
+    table = (Path(__file__).parents[2] / "http" / "api" / "service.c").read_text()
     routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", route_\w+,\s+(?:SCOPE_(\w+)|0)', table)
     assert described.unchecked == {
         (method, path.replace("*", "{id}")) for method, path, _ in routes

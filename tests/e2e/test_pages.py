@@ -4,10 +4,9 @@ import json
 import re
 
 import pytest
+from clicks import FIRST, click
 from server import DAY, cli, lines, row
 from stand_in import relay, stand_in
-
-from clicks import FIRST, click
 
 FEW = {"limits": {"rows": 5}}
 EXPORT = ("export", "--day", "2024-10-14")

@@ -6,9 +6,8 @@ import time
 from collections import Counter
 
 import pytest
-from server import DAY, cli, iso, lines, row
-
 from clicks import FIRST, click, count, random_clicks
+from server import DAY, cli, iso, lines, row
 
 
 @pytest.fixture

@@ -4,9 +4,8 @@ import gzip
 import json
 
 import pytest
-from server import cli, lines
-
 from clicks import FIRST, click, count, random_clicks, totals_in
+from server import cli, lines
 
 
 @pytest.fixture

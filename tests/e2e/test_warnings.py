@@ -3,10 +3,9 @@
 import json
 
 import pytest
+from clicks import FIRST, click
 from server import DAY, at, cli, lines, row
 from stand_in import relay, stand_in
-
-from clicks import FIRST, click
 
 
 def warnings(reply):

@@ -5,7 +5,6 @@
  * It also puts back an older copy of each file in turn. The store must then have the right figures,
  * or refuse to give any, and delete nothing. */
 #include "storage/base/checksum.h"
-#include "storage/parts.h"
 #include "storage/repair/verify.h"
 #include "tests/faults/disk.h"
 #include "tests/faults/world.h"
@@ -76,7 +75,7 @@ static const struct model *open_and_match(struct life *life, struct disk *disk,
                                           const char *directory, const struct model *one,
                                           const struct model *other) {
     struct error fault;
-    struct store *store = world_open(disk_fs(disk), directory, &fault);
+    struct store *store = world_open(disk_fs(disk), directory, (struct step_hook){0}, &fault);
     if (!store) note_fault(life, &fault);
     const struct model *found = store ? match(life, store, one, other) : NULL;
     store_close(store);
@@ -149,7 +148,7 @@ static void put_back(void *context, const char *path, struct text old) {
     if (strstr(path, "rejects")) model.rejects = 0; /* they are no figures */
     must(fs_write_file(disk_fs(disk), path, old, &fault));
     const uint64_t before = segments_print(disk);
-    struct store *store = world_open(disk_fs(disk), DATA, &fault);
+    struct store *store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
     if (segments_print(disk) != before) {
         error_format(&fault, ERR_MISMATCH, "an old copy of %s deletes a segment", path);
         note_fault(restoration->life, &fault);
@@ -202,8 +201,9 @@ static struct store *begin(struct life *life, struct disk *disk) {
     life->openings++;
     const bool had_failed = life->has_failed;
     disk_watch(disk, watch_call, life);
-    struct store *store = world_open(disk_fs(disk), DATA, &fault);
-    if (!store && life->has_failed != had_failed) store = world_open(disk_fs(disk), DATA, &fault);
+    struct store *store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
+    if (!store && life->has_failed != had_failed)
+        store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
     if (!store) note_fault(life, &fault);
     disk_watch(disk, NULL, NULL);
     const struct model *found = store ? match(life, store, &life->before, &life->after) : NULL;
@@ -213,11 +213,6 @@ static struct store *begin(struct life *life, struct disk *disk) {
     life->before.floor = life->after.floor = snapshot->floors[TIER_MINUTE];
     snapshot_release(snapshot);
     return store;
-}
-
-static bool is_halted(const struct store *store) {
-    return store->versions.halted || store->versions.manifest.broken ||
-           store->writer.wal.journal.broken;
 }
 
 /* False if the store must be opened again: after a crash, or a failure that has halted it. */
@@ -239,10 +234,13 @@ static bool take_step(struct life *life, struct store *store, struct disk *disk,
     if (life->next_disk) return false;
 
     life->before.floor = life->after.floor = step.after.floor;
-    if (done) life->before = life->after;
+    /* Rejects are logged after the rows, so a write can fail and yet be stored. */
+    life->after.rejects += done && step.has_reject;
+    if (done || (step.has_reject && world_matches(store, &life->after, &fault)))
+        life->before = life->after;
     if (done && step.kind == BACK_UP) life->backed_up[step.subject] = true;
     match(life, store, &life->before, NULL);
-    if (life->has_failed != had_failed && is_halted(store)) return false;
+    if (life->has_failed != had_failed && store_is_halted(store)) return false;
     life->after = life->before;
     check_power_cut(life, disk, &life->before, NULL);
     return true;

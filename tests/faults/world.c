@@ -2,11 +2,6 @@
 
 #include "query/engine.h"
 #include "storage/base/time/clock.h"
-#include "storage/compact/flush.h"
-#include "storage/durable/reject_log.h"
-#include "storage/repair/backup.h"
-#include "storage/revise/owner.h"
-#include "storage/revise/runs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,14 +21,16 @@ static unsigned below(uint64_t *seed, unsigned bound) {
     return (unsigned)(mix_bits(mix_bits(++*seed)) % bound);
 }
 
-struct store *world_open(struct fs *fs, const char *directory, struct error *err) {
+struct store *world_open(struct fs *fs, const char *directory, struct step_hook hook,
+                         struct error *err) {
     const struct store_options options = {
         .fs = fs,
         .directory = directory,
         .schema = {.schema = {.dimensions = {.count = 1,
                                              .items = {schema_default().dimensions.items[0]}},
                               .measures = schema_default().measures}},
-        .retention.tier_seconds = {MINUTES_KEPT, HOURS_KEPT}};
+        .retention.tier_seconds = {MINUTES_KEPT, HOURS_KEPT},
+        .hook = hook};
     struct store *store = NULL;
     store_open(&options, &store, err);
     return store;
@@ -62,7 +59,6 @@ static void plan_write(struct step *step, uint64_t *seed) {
     raise_totals(&after->stream, &step->rows);
     step->has_reject = below(seed, 4) == 0;
     after->offsets += !step->has_reject;
-    after->rejects += step->has_reject;
 }
 
 static void plan_correction(struct model *after, struct run_model *run) {
@@ -72,6 +68,22 @@ static void plan_correction(struct model *after, struct run_model *run) {
                run->rows.valid[ad][run->day * TIMES_A_DAY],
                TIMES_A_DAY * sizeof run->rows.valid[0][0]);
     }
+}
+
+void world_apply_long_step(struct model *model, const struct step *step) {
+    if (step->kind == MOVE) {
+        model->accounts[step->subject] = (uint8_t)step->account;
+        return;
+    }
+    struct run_model *run = &model->runs[step->subject];
+    run->state = RUN_COMMITTED;
+    run->commit_order = ++model->commits;
+    if (run->is_correction) plan_correction(model, run);
+}
+
+bool world_is_expired(const struct model *model, const struct step *step) {
+    const struct run_model *run = &model->runs[step->subject];
+    return run->is_correction && FIRST_DAY + run->day * DAY_SECONDS < model->floor;
 }
 
 static bool can_withdraw(const struct model *model, const struct run_model *run) {
@@ -108,10 +120,8 @@ static bool plan_run_step(struct step *step, uint64_t *seed) {
             if (run->is_correction && streams && streams != run->accounts[ad]) return false;
         }
     } else {
-        if (run->is_correction && FIRST_DAY + run->day * DAY_SECONDS < after->floor) return false;
-        run->state = RUN_COMMITTED;
-        run->commit_order = ++after->commits;
-        if (run->is_correction) plan_correction(after, run);
+        if (world_is_expired(after, step)) return false;
+        world_apply_long_step(after, step);
     }
     return true;
 }
@@ -126,7 +136,8 @@ struct step world_plan(const struct model *model, unsigned backups, uint64_t *se
         if (step.kind == BACK_UP && (step.subject = backups) == BACKUPS) continue;
         if (step.kind == MOVE) {
             if (!model->accounts[step.subject = below(seed, ADS)]) continue;
-            step.account = step.after.accounts[step.subject] = (uint8_t)(1 + below(seed, 3));
+            step.account = 1 + below(seed, 3);
+            world_apply_long_step(&step.after, &step);
         }
         if (step.kind < STAGE || step.kind > DROP || plan_run_step(&step, seed)) return step;
     }
@@ -160,30 +171,29 @@ static struct run_spec spec_of(const struct step *step) {
 }
 
 static bool send_rows(struct store *store, const struct step *step, struct error *err) {
-    struct consignment consignment = {
-        .topic = TEXT("t"),
-        .deliveries = &(struct delivery){.written_at = INT64_MAX},
-        .offsets = {(const char *)&step->after.offsets, sizeof step->after.offsets}};
     struct batch batch;
     batch_init(&batch, store_schema(store), TIER_MINUTE);
-    if (step->kind == WRITE) batch.consignment = &consignment;
+    if (step->kind == WRITE)
+        batch.checkpoint = (struct checkpoint){
+            .name = TEXT("source"),
+            .value = {(const char *)&step->after.offsets, sizeof step->after.offsets}};
     if (step->has_reject) batch_reject(&batch, row_source(TEXT("?"), 1), REJECT_MALFORMED, "bad");
     const struct run_spec spec = spec_of(step);
     const bool ok =
         step->kind == WRITE
             ? fill_batch(&batch, step, step->after.accounts, err) && store_write(store, &batch, err)
             : fill_batch(&batch, step, step->after.runs[step->subject].accounts, err) &&
-                  runs_add(store, &spec, &batch, err);
+                  store_add_to_run(store, &spec, &batch, err);
     batch_free(&batch);
     return ok;
 }
 
 static bool take_run_step(struct store *store, const struct step *step, struct error *err) {
     const struct run_spec spec = spec_of(step);
-    if (step->kind == STAGE) return runs_stage(store, &spec, &(bool){0}, NULL, err);
-    if (step->kind == COMMIT) return runs_commit(store, spec.id, NULL, NULL, err);
-    return step->kind == WITHDRAW ? runs_withdraw(store, spec.id, NULL, err)
-                                  : runs_drop(store, spec.id, err);
+    if (step->kind == STAGE) return store_stage_run(store, &spec, &(bool){0}, NULL, err);
+    if (step->kind == COMMIT) return store_commit_run(store, spec.id, NULL, NULL, err);
+    return step->kind == WITHDRAW ? store_withdraw_run(store, spec.id, NULL, err)
+                                  : store_drop_run(store, spec.id, err);
 }
 
 static bool compact(struct store *store, struct step *step, struct error *err) {
@@ -200,11 +210,12 @@ bool world_take(struct store *store, struct step *step, struct error *err) {
     switch (step->kind) {
     case WRITE:
     case ADD: return send_rows(store, step, err);
-    case FLUSH: return flush_all(store, err);
+    case FLUSH: return store_flush(store, err);
     case COMPACT: return compact(store, step, err);
-    case MOVE: return owner_move(store, &move, err);
+    case MOVE: return store_move_ad(store, &move, err);
     case BACK_UP:
-        return backup_make(store, "/backups", text_of(run_ids[step->subject]), &(uint64_t){0}, err);
+        return store_back_up(store, "/backups", text_of(run_ids[step->subject]), &(uint64_t){0},
+                             err);
     default: return take_run_step(store, step, err);
     }
 }
@@ -319,8 +330,11 @@ static bool check_best(const struct session *session, const struct model *model,
 }
 
 static bool check_the_rest(struct store *store, const struct model *model, struct error *err) {
-    const struct text offsets = store_offsets(store);
-    if ((offsets.size ? load_u32(offsets.data) : 0) != model->offsets)
+    struct buffer stored = {0};
+    if (!store_read_checkpoint(store, TEXT("source"), &stored, err)) return false;
+    const uint32_t offsets = stored.size ? load_u32(stored.data) : 0;
+    buffer_free(&stored);
+    if (offsets != model->offsets)
         return error_set(err, ERR_MISMATCH, "the bookmark is not that of the rows");
     for (unsigned ad = 0; ad < ADS; ad++) {
         const struct catalog *catalog = store_catalog(store);
@@ -332,18 +346,15 @@ static bool check_the_rest(struct store *store, const struct model *model, struc
     }
     struct logged_rejects rejects = {0};
     const bool ok =
-        reject_log_read(store_rejects(store), 1000, &rejects, err) &&
+        store_read_rejects(store, 1000, &rejects, err) &&
         (rejects.list.count >= model->rejects || error_set(err, ERR_MISMATCH, "a reject is lost"));
     logged_rejects_free(&rejects);
     return ok;
 }
 
 bool world_matches(struct store *store, const struct model *model, struct error *err) {
-    static struct engine engine;
-    if (!engine.helpers &&
-        !engine_start(&engine, store, (struct query_limits){5000, 5000, 600000}, err))
-        return false;
-    engine.store = store;
+    struct engine engine;
+    engine_init(&engine, store, NULL, (struct query_limits){5000, 5000, 600000});
     struct snapshot *snapshot = store_snapshot(store);
     const struct session session = {
         .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};

@@ -48,10 +48,16 @@ struct step {
 };
 
 /* NULL if it fails. */
-struct store *world_open(struct fs *fs, const char *directory, struct error *err);
+struct store *world_open(struct fs *fs, const char *directory, struct step_hook hook,
+                         struct error *err);
 
 /* A step that can be taken now. `backups` is how many names are used up. */
 struct step world_plan(const struct model *model, unsigned backups, uint64_t *seed);
+/* Makes the change of a COMMIT or a MOVE, to a model that other steps have changed since it was
+ * planned. */
+void world_apply_long_step(struct model *model, const struct step *step);
+/* Whether a COMMIT is of a correction whose minutes are gone. */
+bool world_is_expired(const struct model *model, const struct step *step);
 bool world_take(struct store *store, struct step *step, struct error *err);
 
 /* Whether every tier and run of the store shows just what the model has. If not, `err` says why. */

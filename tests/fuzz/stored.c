@@ -4,11 +4,11 @@
 #include "query/engine.h"
 #include "query/result/top.h"
 #include "storage/base/time/clock.h"
-#include "storage/parts.h"
 #include "storage/segment/format/checked_file.h"
 #include "storage/segment/key_filter.h"
 #include "storage/segment/lookup.h"
 #include "storage/segment/reader.h"
+#include "storage/store_parts.h"
 #include "tests/faults/disk.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -57,10 +57,8 @@ void seed_segments(const char *directory, const char *corpus) {
 
 static void ask(struct store *store, const struct snapshot *snapshot, enum read_kind kind,
                 const char *words) {
-    static struct engine engine;
-    if (!engine.helpers)
-        require(engine_start(&engine, store, (struct query_limits){1500, 100000, 10000}, &err));
-    engine.store = store;
+    struct engine engine;
+    engine_init(&engine, store, NULL, (struct query_limits){1500, 100000, 10000});
     struct read_request request;
     struct sums sums = {0};
     require(read_request_parse(&request, kind, text_of(words),
@@ -198,7 +196,7 @@ static void open_with(unsigned choice, struct text input) {
         if (store_schema(store)->measures.count == schema.measures.count &&
             store_schema(store)->dimensions.count == schema.dimensions.count)
             ask(store, snapshot, READ_CLICKS, "from=2024-10-14&to=2024-10-15&groupBy=ad");
-        reject_log_read(store_rejects(store), 1, &rejects, &err);
+        store_read_rejects(store, 1, &rejects, &err);
         logged_rejects_free(&rejects);
         snapshot_release(snapshot);
         store_close(store);

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 
 import pytest
 from broker import Topic, free_ports
+from clicks import COLUMNS, FIRST, MEASURES, click, count, random_clicks, totals_in
 from confluent_kafka import Producer
 from pipeline import (
     FLINK,
@@ -25,8 +26,6 @@ from pipeline import (
     written,
 )
 from server import DAY, cli, iso, lines, wait_until
-
-from clicks import COLUMNS, FIRST, MEASURES, click, count, random_clicks, totals_in
 
 PATIENCE = 180
 

@@ -5,9 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from server import PROGRAM, lines
-
 from clicks import click
+from server import PROGRAM, lines
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,7 +3,6 @@
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "storage/base/log.h"
-#include "storage/repair/backup.h"
 #include "storage/snapshot/usage.h"
 
 /* The server answers only once the store is open, so alive and ready are the same. */
@@ -29,6 +28,36 @@ static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {
     json_close_object(out);
 }
 
+static void write_job(void *context, const struct job *job) {
+    struct buffer *out = context;
+    json_open_object(out, NULL);
+    json_add_text(out, "name", text_of(job->name));
+    json_add_instant(out, "started", zone_utc(), job->began);
+    json_add_text(out, "stage", text_of(job->progress.stage));
+    json_add_number(out, "done", job->progress.done);
+    json_add_number(out, "total", job->progress.total);
+    json_close_object(out);
+}
+
+static void write_jobs(struct buffer *out, struct store *store) {
+    json_open_array(out, "jobs");
+    store_each_job(store, write_job, out);
+    json_close_array(out);
+}
+
+static void write_staged_runs(struct buffer *out, const struct run_list *list) {
+    json_open_array(out, "staged_runs");
+    for (size_t i = 0; i < list->runs.count; i++) {
+        const struct run *run = list->runs.items[i];
+        if (run->state != RUN_STAGED) continue;
+        json_open_object(out, NULL);
+        json_add_text(out, "id", run->spec.id);
+        json_add_instant(out, "staged", zone_utc(), run->staged_at);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
 bool route_status(struct call *call, struct error *err) {
     struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
@@ -47,6 +76,8 @@ bool route_status(struct call *call, struct error *err) {
         json_add_moment(out, tier_name(tier), zone_utc(), snapshot->floors[tier]);
     json_close_object(out);
     write_lost_ranges(out, snapshot);
+    write_jobs(out, store);
+    write_staged_runs(out, snapshot->runs);
     json_key(out, "kafka");
     snapshot_release(snapshot);
     const bool ok = write_kafka_status(out, call->api->options.feed, err);
@@ -73,7 +104,7 @@ bool route_backup(struct call *call, struct error *err) {
         body && control_text(body, "name", &name, err) &&
         (name.data || error_set(err, ERR_INVALID, "a backup needs a name")) &&
         (parent || error_set(err, ERR_CONFLICT, "the server's config has no backup_dir")) &&
-        backup_make(call->store, parent, name, &bytes, err);
+        store_back_up(call->store, parent, name, &bytes, err);
     if (ok) {
         const struct path path = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
         log_event(LOG_INFO, "made the backup %s", path.text);

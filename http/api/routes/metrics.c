@@ -68,6 +68,14 @@ static void write_drift(struct buffer *out, const struct run_list *list) {
                           last->drift.billionths[scope][clicks] / 1e9);
 }
 
+static int64_t oldest_staged_age(const struct run_list *list, int64_t now) {
+    int64_t age = 0;
+    for (size_t i = 0; i < list->runs.count; i++)
+        if (list->runs.items[i]->state == RUN_STAGED)
+            age = max_i64(age, now - list->runs.items[i]->staged_at);
+    return age;
+}
+
 static void write_store(struct buffer *out, struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct run_list *runs = snapshot->runs;
@@ -78,10 +86,13 @@ static void write_store(struct buffer *out, struct store *store) {
         add_plain(out, "as_of_age_seconds", "How far the stream is behind the clock.", as_of_age);
     add_plain(out, "retention_lag_seconds",
               "How far the time that retention goes by is behind the clock.",
-              store_retention_lag(store, snapshot));
+              store_retention_lag(store));
     if (runs->timeline.count)
         add_plain(out, "newest_final_age_seconds", "How long ago the newest final range ended.",
                   now - runs->timeline.items[runs->timeline.count - 1].span.to);
+    add_plain(out, "oldest_staged_run_age_seconds",
+              "How long the oldest staged run has waited for its commit.",
+              oldest_staged_age(runs, now));
     write_drift(out, runs);
     struct error ignored;
     add_plain(out, "store_failing", "1 if writing or background work is failing.",

@@ -1,5 +1,4 @@
 /* PUT /v1/ads/{id}/owner */
-#include "storage/revise/owner.h"
 
 #include "http/api/control.h"
 #include "http/api/reply.h"
@@ -32,7 +31,7 @@ bool route_move_ad(struct call *call, struct error *err) {
     struct arena texts = {0};
     struct owner_move move = {0};
     const bool ok = body && read_move(body, call->id, &texts, &move, err) &&
-                    owner_move(call->store, &move, err);
+                    store_move_ad(call->store, &move, err);
     json_open_object(out, NULL);
     for (size_t i = 0; ok && i < COUNT_OF(shown); i++) {
         json_key(out, id_kind_name(shown[i]));

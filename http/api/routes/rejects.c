@@ -2,7 +2,6 @@
 #include "http/api/parameters.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
-#include "storage/durable/reject_log.h"
 
 static bool read_count(struct text query, uint64_t *count, struct error *err) {
     struct parameters parameters = {0};
@@ -32,7 +31,7 @@ bool route_rejects(struct call *call, struct error *err) {
     struct logged_rejects rejects = {0};
     uint64_t count;
     const bool ok = read_count(call->exchange->query, &count, err) &&
-                    reject_log_read(store_rejects(call->store), count, &rejects, err);
+                    store_read_rejects(call->store, count, &rejects, err);
     json_open_object(out, NULL);
     json_open_array(out, "rejects");
     for (size_t age = 1; ok && age <= min_u64(count, rejects.list.count); age++)

@@ -1,5 +1,4 @@
 /* /v1/runs: all but a run's rows and its diff. */
-#include "storage/revise/runs.h"
 
 #include "http/api/control.h"
 #include "http/api/reply.h"
@@ -53,7 +52,7 @@ bool route_list_runs(struct call *call, struct error *err) {
 
 bool route_show_run(struct call *call, struct error *err) {
     struct run *run;
-    return runs_find(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+    return store_find_run(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
 }
 
 static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct error *err) {
@@ -75,14 +74,14 @@ static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct erro
 static bool stage(struct call *call, struct run_spec spec, bool *created, struct run **run,
                   struct error *err) {
     struct feed *feed = spec.kind == RUN_CORRECTION ? call->api->options.feed : NULL;
-    if (feed && runs_find(call->store, spec.id, run, err)) {
+    if (feed && store_find_run(call->store, spec.id, run, err)) {
         run_release(*run);
         feed = NULL;
     }
     struct buffer cutoff = {0};
     bool ok = run_spec_check(&spec, err) && (!feed || feed_replay_cutoff(feed, &cutoff, err));
     spec.cutoff = buffer_text(&cutoff);
-    ok = ok && runs_stage(call->store, &spec, created, run, err);
+    ok = ok && store_stage_run(call->store, &spec, created, run, err);
     buffer_free(&cutoff);
     return ok;
 }
@@ -182,8 +181,8 @@ bool route_commit_run(struct call *call, struct error *err) {
     bool ok = body && read_guards(body, store_schema(call->store), &commit.guards, err);
     json_decref(body);
     apply_default_tolerance(&commit.guards, call->api->options.run_tolerance);
-    ok = ok &&
-         runs_commit(call->store, call->id, &(struct run_guard){check_guards, &commit}, &run, err);
+    ok = ok && store_commit_run(call->store, call->id, &(struct run_guard){check_guards, &commit},
+                                &run, err);
     if (ok && !await_reread(call->api->options.feed, run, &commit.warnings, err)) {
         run_release(run);
         ok = false;
@@ -196,10 +195,10 @@ bool route_commit_run(struct call *call, struct error *err) {
 
 bool route_withdraw_run(struct call *call, struct error *err) {
     struct run *run;
-    return runs_withdraw(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+    return store_withdraw_run(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
 }
 
 bool route_drop_run(struct call *call, struct error *err) {
     call->exchange->status = 204;
-    return runs_drop(call->store, call->id, err);
+    return store_drop_run(call->store, call->id, err);
 }

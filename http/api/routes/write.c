@@ -6,10 +6,11 @@
 #include "ingest/read/body.h"
 #include "ingest/totals/total.h"
 #include "storage/base/time/clock.h"
-#include "storage/revise/runs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { SMALL_BODY_BYTES = 8 << 20, MOST_HOURS_IN_BODY = 50000 };
 
 /* One request's rows, and how to take them. */
 struct write_options {
@@ -81,10 +82,37 @@ static bool read_parameters(struct write_options *options, struct text query, st
            parameters_check_taken(parameters, "a write takes input_tz, date_order and ignore", err);
 }
 
+/* Each hour becomes a file, so such a body would keep the flush busy for very long. */
+static bool check_not_scattered(const struct batch *batch, struct error *err) {
+    size_t hours;
+    return batch_count_partitions(batch, &hours, err) &&
+           (hours <= MOST_HOURS_IN_BODY ||
+            error_set(err, ERR_BODY_TOO_LARGE,
+                      "the body has rows in %zu different hours, and the limit is %d; send it in "
+                      "parts, as clickroll load does",
+                      hours, MOST_HOURS_IN_BODY));
+}
+
 static bool store_batch(struct call *call, const struct write_options *options, struct batch *batch,
                         struct error *err) {
-    if (options->run) return runs_add(call->store, options->run, batch, err);
-    return (options->only_checks ? store_check : store_write)(call->store, batch, err);
+    if (options->run) return store_add_to_run(call->store, options->run, batch, err);
+    if (!check_not_scattered(batch, err)) return false;
+    if (options->only_checks) return store_check(call->store, batch, err);
+    return (call->priority != PRIORITY_WRITE || store_check_room(call->store, batch, err)) &&
+           store_write(call->store, batch, err);
+}
+
+/* A body that proves too large for a small write is started again as a load. */
+static bool unpack(const struct call *call, struct text *body, struct buffer *unpacked,
+                   struct error *err) {
+    const size_t limit = call->api->options.body_bytes;
+    if (call->priority != PRIORITY_WRITE || limit <= SMALL_BODY_BYTES)
+        return body_unpack(body, limit, unpacked, err);
+    if (body->size <= SMALL_BODY_BYTES) {
+        if (body_unpack(body, SMALL_BODY_BYTES, unpacked, err)) return true;
+        if (err->code != ERR_BODY_TOO_LARGE) return false;
+    }
+    return error_set(err, ERR_WOULD_BLOCK, "a large body");
 }
 
 static bool take_rows(struct call *call, struct text body, const struct write_options *options,
@@ -99,8 +127,8 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
     batch.origin = origin;
     recorder_init(&recorder, &options->rules, &batch, clock_now(), total_read);
     if (options->run) recorder.range = options->run->range;
-    const bool ok = body_unpack(&body, call->api->options.body_bytes, &unpacked, err) &&
-                    body_read(&recorder, body, call->api->engine.helpers, err) &&
+    const bool ok = unpack(call, &body, &unpacked, err) &&
+                    body_read(&recorder, body, call->api->options.pool, err) &&
                     store_batch(call, options, &batch, err);
     if (ok && !options->only_checks) recorder_log_ignored(&recorder);
     if (ok) write_outcome(&recorder, options->only_checks, call->exchange);
@@ -110,8 +138,8 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
     return ok;
 }
 
-/* A run's rows don't pass the gate, where one that waits for a commit would hold up the stream.
- * Their lane has few threads instead. */
+/* Loads share a budget of memory. Small writes and a run's rows must not wait behind them, and are
+ * bounded by their few threads instead. */
 static bool take_body(struct call *call, const struct run_spec *run, struct error *err) {
     struct write_options options = {.run = run, .rules = *call->api->options.rules};
     options.rules.strict |= run != NULL;
@@ -120,9 +148,9 @@ static bool take_body(struct call *call, const struct run_spec *run, struct erro
               exchange_body(call->exchange, &body, err);
     if (ok) {
         const size_t weight = body_largest_size(body, call->api->options.body_bytes);
-        if (!run) semaphore_enter(&call->api->bodies, weight);
+        if (call->priority == PRIORITY_LOAD) semaphore_enter(&call->api->bodies, weight);
         ok = take_rows(call, body, &options, err);
-        if (!run) semaphore_leave(&call->api->bodies, weight);
+        if (call->priority == PRIORITY_LOAD) semaphore_leave(&call->api->bodies, weight);
     }
     parameters_free(&options.parameters);
     free(options.ignored.items);
@@ -133,8 +161,8 @@ bool route_totals(struct call *call, struct error *err) { return take_body(call,
 
 bool route_run_totals(struct call *call, struct error *err) {
     struct run *run;
-    if (!runs_find(call->store, call->id, &run, err)) return false;
-    const bool ok = runs_check_staged(run, err) && take_body(call, &run->spec, err);
+    if (!store_find_run(call->store, call->id, &run, err)) return false;
+    const bool ok = run_check_staged(run, err) && take_body(call, &run->spec, err);
     run_release(run);
     return ok;
 }

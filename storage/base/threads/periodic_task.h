@@ -1,38 +1,36 @@
-/* A thread that repeats a step while there is work, and then looks again every so often. */
+/* Background work that runs on the pool one step at a time. Each step says how long to rest before
+ * the next, and an event can cut that rest short. A task holds no thread while it rests. */
 #pragma once
 
-#include "storage/base/error.h"
+#include "storage/base/threads/pool.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
-/* Sets `worked` if it did something. A failure is logged, and the next try waits longer. */
-typedef bool periodic_task_step(void *context, bool *worked, struct error *err);
+/* `*rest_ms` starts at 0, which is no rest. After a failure the next step comes in two seconds, and
+ * only the first of a series of failures is logged. ERR_CANCELLED is no failure. */
+typedef bool periodic_step(void *context, int *rest_ms, struct error *err);
 
 struct periodic_task {
     const char *name;
-    int period_ms;
-    periodic_task_step *step;
+    periodic_step *step;
     void *context;
+    struct work_item item;
 
-    atomic_bool stopping; /* a long step should watch this */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool started, busy;
-    unsigned waiting;
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t step_ended;
+    struct pool *pool; /* NULL unless it is started */
+    bool is_in_pool;   /* scheduled, queued or running */
+    int64_t due_ms;
     struct error failure; /* of the last step, or ERR_NONE */
-    pthread_t thread;
 };
 
-void periodic_task_init(struct periodic_task *task, const char *name, int period_ms,
-                        periodic_task_step *step, void *context);
-bool periodic_task_start(struct periodic_task *task, struct error *err);
-/* Safe on one that was never started. */
+void periodic_task_init(struct periodic_task *task, const char *name, enum priority priority,
+                        periodic_step *step, void *context);
+void periodic_task_start(struct periodic_task *task, struct pool *pool);
+/* Waits for a step that is under way. Safe on a task that was never started. */
 void periodic_task_stop(struct periodic_task *task);
 
+/* Has a step begin within `delay_ms`, unless the last one failed. */
+void periodic_task_wake(struct periodic_task *task, int delay_ms);
 /* Fails as the last step did, if it did. */
 bool periodic_task_check(struct periodic_task *task, struct error *err);
-
-/* Between these, no step is under way, nor any other thread's pause. */
-void periodic_task_pause(struct periodic_task *task);
-void periodic_task_resume(struct periodic_task *task);

@@ -8,7 +8,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
-enum { HISTORY_DAYS = 3, FEED_MS = 1000 };
+enum { HISTORY_DAYS = 3 };
 
 static void print_welcome(const struct node *node, const char *directory) {
     const struct url url = server_url(node->server);
@@ -48,11 +48,12 @@ static enum exit_code demo(char **args) {
         round_down(clock_now(), DAY_SECONDS) - (int64_t)HISTORY_DAYS * DAY_SECONDS;
     struct demo_feed feed = {NULL, beginning, beginning};
     struct periodic_task task;
-    periodic_task_init(&task, "demo", FEED_MS, demo_feed_step, &feed);
+    periodic_task_init(&task, "demo", PRIORITY_FEED, demo_feed_step, &feed);
     bool ok = node_open(&node, &options, &err);
     feed.store = node.store;
-    ok = ok && demo_feed_step(&feed, &(bool){0}, &err) && periodic_task_start(&task, &err);
+    ok = ok && demo_feed_step(&feed, &(int){0}, &err);
     if (ok) {
+        periodic_task_start(&task, node.pool);
         print_welcome(&node, directory.text);
         node_run(&node);
     }

@@ -43,6 +43,13 @@ static bool print_kafka(json_t *kafka, struct error *err) {
     return table_print(json_object_get(kafka, "partitions"), err);
 }
 
+/* Prints nothing for an empty list, or one that an older server lacks. */
+static bool print_list(const char *heading, json_t *rows, struct error *err) {
+    if (!json_array_size(rows)) return true;
+    printf("\n%s\n\n", heading);
+    return table_print(rows, err);
+}
+
 static bool print_status(json_t *status, struct error *err) {
     json_t *kafka = json_object_get(status, "kafka");
     print_text("clickroll ", json_object_get(status, "version"), "");
@@ -52,7 +59,11 @@ static bool print_status(json_t *status, struct error *err) {
     print_names("\ndimensions  ", json_object_get(status, "dimensions"));
     print_names("\nmeasures    ", json_object_get(status, "measures"));
     puts("\n");
-    return print_tiers(status, err) && (!json_is_object(kafka) || print_kafka(kafka, err));
+    return print_tiers(status, err) &&
+           print_list("Jobs under way", json_object_get(status, "jobs"), err) &&
+           print_list("Staged runs", json_object_get(status, "staged_runs"), err) &&
+           print_list("Lost ranges", json_object_get(status, "lost"), err) &&
+           (!json_is_object(kafka) || print_kafka(kafka, err));
 }
 
 static enum exit_code status(char **args) {

@@ -11,7 +11,7 @@
 struct config {
     struct schema_wish schema;
     LIST(struct named_filter) filters;
-    struct retention retention;
+    struct retention_policy retention;
     struct query_limits limits;
     size_t body_bytes;
     struct input_rules rules; /* but for the schema */

@@ -2,11 +2,16 @@
 
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
-#include "storage/revise/runs.h"
 
 #include <stdio.h>
 
-enum { ADS = 300, ADS_PER_CAMPAIGN = 6, ACCOUNTS = 8, ROWS_PER_MINUTE = 120 };
+enum {
+    ADS = 300,
+    ADS_PER_CAMPAIGN = 6,
+    ACCOUNTS = 8,
+    ROWS_PER_MINUTE = 120,
+    FEED_PERIOD_MS = 1000
+};
 enum {
     LATE_SECONDS = 3 * MINUTE_SECONDS,
     RECOUNT_LAG = 6 * HOUR_SECONDS,
@@ -69,19 +74,20 @@ static bool recount(struct store *store, struct span range, struct error *err) {
     const struct run_spec spec = {.id = text_of(id), .kind = RUN_FINAL, .range = range};
     struct batch batch;
     batch_init(&batch, store_schema(store), TIER_MINUTE);
-    bool ok = runs_stage(store, &spec, &(bool){0}, NULL, err);
+    bool ok = store_stage_run(store, &spec, &(bool){0}, NULL, err);
     for (int64_t minute = range.from; minute < range.to; minute += MINUTE_SECONDS)
         for (unsigned row = 0; ok && row < ROWS_PER_MINUTE; row++)
             ok = add_total(&batch, minute, row, true, err);
-    ok = ok && runs_add(store, &spec, &batch, err) && runs_commit(store, spec.id, NULL, NULL, err);
+    ok = ok && store_add_to_run(store, &spec, &batch, err) &&
+         store_commit_run(store, spec.id, NULL, NULL, err);
     batch_free(&batch);
     return ok;
 }
 
-bool demo_feed_step(void *context, bool *worked, struct error *err) {
+bool demo_feed_step(void *context, int *rest_ms, struct error *err) {
     struct demo_feed *feed = context;
     const int64_t now = clock_now(), due = round_down(now - RECOUNT_LAG, RECOUNT_STEP);
-    *worked = false;
+    *rest_ms = FEED_PERIOD_MS;
     if (!stream(feed, now, err)) return false;
     while (feed->final_to < due) {
         const struct span range = {feed->final_to,

@@ -11,4 +11,4 @@ struct demo_feed {
 };
 
 /* Writes all that is due by now. It is a task's step. */
-bool demo_feed_step(void *feed, bool *worked, struct error *err);
+bool demo_feed_step(void *feed, int *rest_ms, struct error *err);

@@ -42,11 +42,11 @@ static bool open_store(struct node *node, const char *directory, struct error *e
                                           .directory = directory,
                                           .schema = node->config.schema,
                                           .retention = node->config.retention,
-                                          .goes_by_watermarks = node->config.rules.watermarks};
+                                          .goes_by_watermarks = node->config.rules.watermarks,
+                                          .pool = node->pool};
     if (!store_open(&options, &node->store, err)) return false;
     node->config.rules.schema = store_schema(node->store);
-    return check_backups_apart(node->config.backup_directory, directory, err) &&
-           store_start_background(node->store, err);
+    return check_backups_apart(node->config.backup_directory, directory, err);
 }
 
 /* Each node reads the whole topic, so each has a consumer group of its own. */
@@ -72,13 +72,14 @@ static bool settle_kafka(struct node *node, const struct node_options *options, 
 static bool open_feed(struct node *node, struct error *err) {
     const struct config *config = &node->config;
     return !config->has_kafka ||
-           feed_start(node->store, &config->kafka, &config->rules, &node->feed, err);
+           feed_start(node->store, node->pool, &config->kafka, &config->rules, &node->feed, err);
 }
 
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
     const struct service_options service = {
         .store = node->store,
+        .pool = node->pool,
         .feed = node->feed,
         .rules = &config->rules,
         .filters = config->filters.items,
@@ -109,16 +110,20 @@ bool node_open(struct node *node, const struct node_options *options, struct err
     return (kernels_choose(getenv("CLICKROLL_ISA"), err) || error_wrap(err, "CLICKROLL_ISA")) &&
            config_load(&node->config, options->config_path, err) &&
            settle_kafka(node, options, err) && open_server(node, options, err) &&
+           pool_start(core_count(), &node->pool, err) &&
            open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
 }
 
 void node_run(struct node *node) { server_run(node->server, service_handlers(node->service)); }
 
 void node_close(struct node *node) {
-    /* The workers go first, since one may still be handing a reply to the server. */
-    service_stop(node->service);
-    server_close(node->server);
+    /* First the background tasks, which would keep the pool busy for ever. */
+    if (node->store) store_stop(node->store);
     feed_stop(node->feed);
+    /* Then the workers, since one may still be handing a reply to the server. */
+    pool_stop(node->pool);
+    service_free(node->service);
+    server_close(node->server);
     store_close(node->store);
     access_free(&node->access);
     config_free(&node->config);

@@ -18,6 +18,7 @@ struct node {
     struct config config;
     struct access access;
     char group[128];
+    struct pool *pool;
     struct store *store;
     struct feed *feed;
     struct service *service;

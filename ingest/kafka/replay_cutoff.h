@@ -6,7 +6,6 @@
  * decide. */
 #pragma once
 
-#include "storage/model/batch.h"
 #include "storage/snapshot/run_list.h"
 
 /* A replay cutoff is begun, and then given each partition's end in order. */
@@ -17,7 +16,3 @@ void replay_cutoff_add_end(int64_t end, struct buffer *out);
  * if the run has no replay cutoff for the generation. */
 bool replay_cutoff_offset(const struct run *run, uint64_t generation, uint32_t partition,
                           int64_t *offset);
-
-/* Sets the flag of each row of a batch from the topic that a committed correction has replaced. */
-void replay_cutoff_flag_rows(const struct run_list *runs, const struct batch *batch,
-                             uint8_t *flags);
