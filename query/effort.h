@@ -29,7 +29,7 @@ enum {
     ROW_NS = 10,          /* a row, or an ad's sum, added to its group */
     CELL_NS = 3,          /* of an array of groups, cleared and listed */
     CANDIDATE_NS = 15,    /* a group that competes for a top list */
-    GROUP_NS = 200,       /* labelled, sorted and rendered */
+    GROUP_NS = 300,       /* labelled, sorted and rendered */
 };
 
 static inline uint64_t effort_budget_ns(enum effort effort) {

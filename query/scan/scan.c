@@ -207,7 +207,10 @@ static bool make_shortlist(struct work *work, roaring_bitmap_t **ads, struct err
     work->scan->shortlist = &list;
     bool ok = true;
     for (bool another = true; ok && another;)
-        ok = run_round(work, &list, err) && shortlist_next_round(&list, &another, err);
+        ok = run_round(work, &list, err) &&
+             effort_spend(&work->left_ns, list.candidates.count * GROUP_NS,
+                          err) && /* to rank them */
+             shortlist_next_round(&list, &another, err);
     work->scan->shortlist = NULL;
     ok = ok && shortlist_ads(&list, ads, err);
     rows_free(&list.candidates);
