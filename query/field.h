@@ -1,5 +1,5 @@
-/* What can be filtered and grouped by: the three kinds of id, numbered as in enum id_kind, and then
- * the dimensions. */
+/* A field is a column that a query can filter or group by. Fields are numbered: the account, the
+ * campaign and the ad as in enum id_kind, and then dimension d of the schema as ID_KINDS + d. */
 #pragma once
 
 #include "storage/model/id.h"

@@ -1,4 +1,5 @@
-/* The small JSON bodies that steer runs and owners. */
+/* Reads the small JSON bodies of the routes that change runs, move ads or administer the store.
+ * They are parsed strictly, unlike rows of data: an unknown key is an error. */
 #pragma once
 
 #include "http/api/route.h"

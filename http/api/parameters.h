@@ -1,4 +1,5 @@
-/* A URL's query string, split and decoded. libevent's parser drops or misreads too much. */
+/* Splits and decodes a URL's query string, since libevent's parser drops or misreads too much. A
+ * route takes the parameters that it knows off the list, and refuses the request if any is left. */
 #pragma once
 
 #include "storage/base/text/text.h"

@@ -1,4 +1,5 @@
-/* The time range of a request, from its `from`, `to` and `last`. */
+/* Reads a time range from the parameters `from`, `to` and `last`, as in
+ * from=2026-10-01&to=2026-10-31 or last=15m. A date as `to` includes that whole day. */
 #pragma once
 
 #include "query/plan/buckets.h"

@@ -1,4 +1,5 @@
-/* Writes a query's result as JSON or CSV. */
+/* Writes the reply of a read route, as JSON or CSV, from sums that are already in order. The
+ * names of a reply's fields are decided here. */
 #pragma once
 
 #include "http/api/read_request.h"

@@ -1,4 +1,5 @@
-/* What the routes have to work with. */
+/* The interface between the service (service.h) and the routes (routes/). A route is a function
+ * that gets one authenticated call, and writes its reply or fails. */
 #pragma once
 
 #include "http/api/advice.h"

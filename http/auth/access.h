@@ -1,4 +1,6 @@
-/* Who may call: tokens, CORS, and the guards of an open server. For the loop's thread. */
+/* Decides whether a request may go ahead: it checks the bearer token's scopes and accounts, and
+ * the Origin for CORS. A server with no secrets needs no token, so there it checks that the
+ * request doesn't come from another site's page. For the event loop's thread. */
 #pragma once
 
 #include "http/auth/token.h"

@@ -1,3 +1,4 @@
+/* Views a string that jansson has parsed as a `struct text`. */
 #pragma once
 
 #include "storage/base/text/text.h"

@@ -1,4 +1,4 @@
-/* The listening socket. */
+/* Parses the address to listen on, and opens the listening socket. */
 #pragma once
 
 #include "storage/base/error.h"

@@ -1,4 +1,6 @@
-/* libevent's HTTP server, with its traps mended. The routes never touch libevent. */
+/* The HTTP server: one libevent loop that accepts connections, hands each whole request to a
+ * handler, and sends its reply. It enforces limits that libevent lacks, on request framing,
+ * connections and unread replies. Nothing outside this folder uses libevent. */
 #pragma once
 
 #include "http/server/connections.h"

@@ -1,4 +1,6 @@
-/* Cuts a time range into the buckets of a reply. */
+/* Cuts a query's time range into buckets: the minutes, hours, days, weeks or months of its time
+ * zone, or one bucket for the whole range. Buckets may differ in length, as on a day when the
+ * clocks change. */
 #pragma once
 
 #include "storage/base/time/calendar.h"

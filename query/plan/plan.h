@@ -1,6 +1,11 @@
-/* Decides what a query reads. Each bucket is cut into pieces, each with a source (the stream or a
- * run) and the coarsest tier that fits; the pieces then choose segments, and a bucket for each of
- * their slots. The scan knows nothing of tiers or finality. */
+/* The planner: decides which segments a query reads.
+ *
+ * Each bucket is cut into pieces. A piece has one source, the stream or a run, and uses the
+ * coarsest tier that fits it. For example, one bucket from 22:30 on Monday to the end of Tuesday
+ * (UTC) is 30 minutes, one hour and one day. The pieces then choose segments.
+ *
+ * The plan is a list of reads: a segment, which of its time slots to take, and the bucket that
+ * each falls in. So the scan knows nothing of tiers, time zones or sources. */
 #pragma once
 
 #include "query/spec.h"

@@ -1,4 +1,6 @@
-/* Holds a run against the stream: its drift, and the guards that may refuse a commit. */
+/* Compares a run (a batch recount) with the stream (the live counts) before the run is
+ * committed. Drift is how far apart they are, and guards are the checks that may refuse the
+ * commit. */
 #pragma once
 
 #include "query/reconcile/breakdown.h"

@@ -1,4 +1,6 @@
-/* Looks over a run that is about to be committed, for what is doubtful but no reason to refuse. */
+/* Warnings on a run that is about to be committed, for what looks wrong but is no reason to
+ * refuse it: for example, a measure that the run would turn to 0. reconcile.h has the checks
+ * that do refuse. */
 #pragma once
 
 #include "query/engine.h"

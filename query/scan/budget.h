@@ -1,4 +1,5 @@
-/* The memory that all queries share. Safe from any thread. */
+/* Limits the memory that all running queries together may use for their groups. A query that
+ * would pass the limit fails rather than waits. Safe from any thread. */
 #pragma once
 
 #include "storage/base/error.h"

@@ -1,6 +1,6 @@
-/* Sums by group, for one thread. A group's key is a few small numbers: a bucket, ordinals, and the
- * numbers of dimension values. While every possible key fits in an array, the key is the index;
- * otherwise the groups are hashed. */
+/* One thread's GROUP BY. A group's key is a few small integers: its bucket, the catalog ordinals
+ * of ids, and the numbers of dimension values (numbering.h). While every possible key fits in an
+ * array, the key is the index; otherwise the groups are kept in a hash table. */
 #pragma once
 
 #include "query/scan/budget.h"

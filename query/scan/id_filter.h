@@ -1,5 +1,6 @@
-/* A query's filters on accounts, campaigns and ads, as catalog ordinals. They never look at a row:
- * they choose entries of a segment's directory. */
+/* A query's filters on accounts, campaigns and ads, translated to catalog ordinals. A segment is
+ * sorted by those ids, and has a directory with an entry for each ad. So these filters become
+ * key ranges in the directory, and never look at a row. */
 #pragma once
 
 #include "query/filter.h"

@@ -1,4 +1,6 @@
-/* A query's time range and filters on dimensions, in the codes of one segment. */
+/* The part of a query's WHERE clause that is checked row by row: its time slots, and its filters
+ * on dimensions. It is made anew for each segment, as bit sets over that segment's dictionary
+ * codes. */
 #pragma once
 
 #include "query/filter.h"

@@ -1,4 +1,6 @@
-/* Runs a plan: cuts it into tasks, shares them among threads, and adds up their groups. */
+/* The executor: cuts a plan into tasks (tasks.h), checks that they are within the query's effort
+ * (estimate.h), runs a scanner on each of a few threads (scanner.h), and merges and labels their
+ * groups. */
 #pragma once
 
 #include "query/deadline.h"

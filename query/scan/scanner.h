@@ -1,4 +1,6 @@
-/* One thread's pass over parts of segments: filter the rows, and add them to its groups. */
+/* The inner loop of a scan, on one thread: decodes the blocks of its tasks, filters the rows,
+ * and adds them to its own groups. Where all the rows of an ad fall in one group, it sums them
+ * at once, or takes their sum from the segment's directory. */
 #pragma once
 
 #include "query/scan/groups.h"

@@ -1,4 +1,6 @@
-/* Cuts a plan into tasks: the directory pages that hold the ids that a query asks for. */
+/* Cuts a plan into tasks, the units of work that threads share. A segment has a directory of its
+ * ads, in pages of 256; a task is a few pages that may hold ids that the query asks for, and
+ * their rows. This reads only each segment's summary, and counts what the scan will meet. */
 #pragma once
 
 #include "query/plan/plan.h"

@@ -1,5 +1,8 @@
-/* Every id that the store has seen, and where each ad's rows are filed. It only grows. The writer
- * changes it; any thread may read it, without a lock. */
+/* The dictionary of ids. It gives each account, campaign and ad a small dense number, its
+ * ordinal, which is what segments store. It also records each ad's owner (its account and
+ * campaign), and any earlier ones, so that a query can find an ad's rows without a search.
+ *
+ * It only grows. One thread, the writer, changes it; any thread may read it, without a lock. */
 #pragma once
 
 #include "storage/model/ad_key.h"

@@ -1,5 +1,5 @@
-/* Gives ids dense ordinals, in the order first seen; 0 is the null id. One thread adds, while any
- * number read without a lock. */
+/* A hash table from ids of one kind to ordinals, and an array back. Ordinals are given in the
+ * order first seen, and 0 is the null id. One thread adds, while any number read without a lock. */
 #pragma once
 
 #include "storage/base/stable_array.h"

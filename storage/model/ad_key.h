@@ -1,3 +1,5 @@
+/* The leading part of every row's sort key. With it, the rows of an account, a campaign or an ad
+ * lie together in a segment. */
 #pragma once
 
 #include "storage/base/numbers.h"

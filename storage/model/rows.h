@@ -1,4 +1,5 @@
-/* Rows in memory, as plain columns: 32-bit keys and 64-bit measures. */
+/* Rows in memory, stored by column: an array of 32-bit integers for each key, and of 64-bit
+ * integers for each measure. Writes, merges and queries all pass rows in this form. */
 #pragma once
 
 #include "storage/model/ad_key.h"

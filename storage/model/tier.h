@@ -1,5 +1,11 @@
-/* How time is cut up. A row covers one window of its tier. Windows are grouped in partitions,
- * numbered from 1970, and a window's place in its partition is its slot. */
+/* How time is cut up. Rows are kept at three resolutions, called tiers: by minute, by hour and
+ * by day. A row covers one window of its tier. Windows are grouped in partitions, which are
+ * numbered from 1970, and a window's place in its partition is its slot. All of it is in UTC.
+ *
+ *   tier     partition   slots
+ *   minute   an hour     60
+ *   hour     a day       24
+ *   day      a day       1 */
 #pragma once
 
 #include "storage/base/time/calendar.h"
