@@ -39,6 +39,10 @@ groups:
         expr: clickroll_newest_final_age_seconds > 36 * 3600
         labels: {severity: warning}
         annotations: {summary: "The newest final counts ended more than 36 hours ago."}
+      - alert: ClickrollRunLeftStaged
+        expr: clickroll_oldest_staged_run_age_seconds > 24 * 3600
+        labels: {severity: warning}
+        annotations: {summary: "A run was staged more than a day ago, and never committed."}
       - alert: ClickrollStoreFailing
         expr: >-
           clickroll_store_failing == 1 or clickroll_damaged_segments > 0

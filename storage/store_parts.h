@@ -1,4 +1,4 @@
-/* The parts of an open store. Only store.c and store_write.c see them all; each part is handed just
+/* The parts of an open store. Only store.c and store_write.c use them all; each part is handed just
  * the others that it uses. */
 #pragma once
 

@@ -20,6 +20,7 @@ enum {
     LONGEST_WRITE_BYTES = 1 << 20,
     LIBEVENT_READ_BYTES = 4096,
     STALLED_MS = 10000, /* a client that takes none of its reply for this long isn't reading */
+    STALLED_AT_STOP_MS = 8000, /* so that such a client holds a stop up for less than 10 s */
 };
 
 /* Closing a socket that has unread input resets the connection, and the client then loses the end
@@ -311,7 +312,7 @@ bool connections_is_sending(struct connections *connections) {
     struct client *client;
     bool sending = false;
     TAILQ_FOREACH(client, &connections->enrolled, link) {
-        sending |= measure_stall_ms(client, now_ms) < STALLED_MS && client->unsent_bytes;
+        sending |= measure_stall_ms(client, now_ms) < STALLED_AT_STOP_MS && client->unsent_bytes;
     }
     return sending;
 }

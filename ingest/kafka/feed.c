@@ -55,7 +55,7 @@ static void log_stop(const struct feed *feed, size_t partition, const struct pos
               stop_cause_name(position->stop), stop_cause_advice(position->stop));
 }
 
-/* Swaps in an offsets record that the store has. The caller has the intake turn. */
+/* Swaps in a checkpoint that the store has. The caller has the intake turn. */
 static void adopt(struct feed *feed, struct offsets *next) {
     const struct offsets old = feed->offsets;
     bool restarts = next->partitions.count != old.partitions.count;
@@ -102,7 +102,7 @@ static bool intake_step(void *context, int *rest_ms, struct error *err) {
     return ok;
 }
 
-/* `before` is the offsets record that the probe was checked against. A broker's view may be a
+/* `before` is the checkpoint that the probe was checked against. A broker's view may be a
  * moment old, so a partition must be missed twice. */
 static bool apply_probe(struct feed *feed, const struct topic_probe *probe,
                         const struct offsets *before, struct error *err) {
@@ -194,7 +194,7 @@ static bool restore_offsets(struct feed *feed, struct text stored, struct error 
         offsets->partitions.count = 0;
     }
     offsets->topic_hash = topic_hash;
-    /* An offsets record of format 1 must be stored anew before a correction can be committed. A
+    /* A checkpoint of format 1 must be stored anew before a correction can be committed. A
      * full disk must not keep the server from starting, though; the first probe stores it then. */
     struct error failure;
     if (reread_plan(feed->intake.store, offsets) && stored.size &&

@@ -37,7 +37,7 @@ struct feed_status {
     uint64_t messages, tombstones, superseded; /* since the start */
 };
 
-/* The caller frees `status->offsets record`, even after a failure. */
+/* The caller frees `status->offsets`, even after a failure. */
 bool feed_status(struct feed *feed, struct feed_status *status, struct error *err);
 
 /* Sets stopped partitions going again. Unless it only resumes, all partitions go back to the place

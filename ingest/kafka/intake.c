@@ -173,13 +173,13 @@ static bool read_held(struct intake *intake, struct take *take, struct error *er
 
 static bool store_take(struct intake *intake, struct take *take, struct error *err) {
     struct load *load = &take->load;
-    /* These rows go first, since the next write moves the offsets record past them. */
+    /* These rows go first, since the next write moves the checkpoint past them. */
     if (!reread_store(intake->store, intake->rules, intake->settings->topic, take->offsets,
                       take->reread.items, take->reread.count, err))
         return false;
     if (!write_batch(intake, &load->batch, take->offsets, err)) return false;
     /* Streaks are known only once the writer has had its say. So after a reject it leaves the
-     * offsets record out, to be saved here with them; a crash in between only has the same messages
+     * checkpoint out, to be saved here with them; a crash in between only has the same messages
      * read again. */
     count_streaks(load, take->offsets);
     if (!intake_save(intake, take->offsets, err)) return false;

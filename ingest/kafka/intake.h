@@ -1,4 +1,4 @@
-/* Fetches messages, and stores their rows together with the offsets record that follows them. For
+/* Fetches messages, and stores their rows together with the checkpoint that follows them. For
  * one thread at a time. */
 #pragma once
 
@@ -15,7 +15,7 @@ struct intake {
 
     struct connection connection;
     LIST(rd_kafka_message_t *) held; /* fetched, and not stored yet */
-    struct buffer stored;            /* the offsets record that the store has */
+    struct buffer stored;            /* the checkpoint that the store has */
     _Atomic uint64_t messages, tombstones, superseded;
     _Atomic rd_kafka_resp_err_t refusal; /* what fetching has met since it last worked */
 };
@@ -26,7 +26,7 @@ void intake_close(struct intake *intake);
  * past them. After a failure the caller drops `offsets`, and the same messages are tried
  * again by the next call. */
 bool intake_take(struct intake *intake, struct offsets *offsets, struct error *err);
-/* Stores an offsets record with no rows. */
+/* Stores a checkpoint with no rows. */
 bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err);
-/* Forgets all that was fetched. The next take starts where its offsets record says. */
+/* Forgets all that was fetched. The next take starts where its checkpoint says. */
 void intake_restart(struct intake *intake);

@@ -1,4 +1,4 @@
-/* Rows in the messages of a topic. */
+/* Reads the rows in one Kafka message, whose key may hold some of their fields. */
 #pragma once
 
 #include "ingest/parse/json_rows.h"

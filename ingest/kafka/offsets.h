@@ -1,4 +1,5 @@
-/* How far the topic has been read. The store keeps it in the same step as the rows. */
+/* How far each partition of the topic has been read. It is the value of the topic's checkpoint
+ * (storage/model/checkpoint.h), and so is stored in the same commit as the rows. */
 #pragma once
 
 #include "storage/base/buffer.h"
@@ -70,7 +71,7 @@ struct reread {
     int64_t earliest; /* the first instant in their ranges */
 };
 
-/* The `through` of an offsets record that format 1 stored, which knew nothing of corrections. */
+/* The `through` of a checkpoint that format 1 stored, which knew nothing of corrections. */
 #define UNKNOWN_COMMIT_ORDER UINT64_MAX
 
 /* Starts as {0}. */

@@ -40,7 +40,7 @@ bool reread_plan(struct store *store, struct offsets *offsets) {
     const struct run_list *list = snapshot->runs;
     struct reread *reread = &offsets->reread;
     const bool changes = reread->through != list->last_commit_order;
-    /* An offsets record of format 1 starts from here: the topic may have dropped the records of the
+    /* A checkpoint of format 1 starts from here: the topic may have dropped the records of the
      * older corrections long ago. */
     const uint64_t planned = min_u64(reread->through, list->last_commit_order);
     if (changes && !offsets_is_rereading(offsets))

@@ -2,7 +2,7 @@
  * staged. They are newer than the correction, so they are read again from its replay cutoff
  * (ingest/kafka/replay_cutoff.h).
  *
- * The offsets record names the last correction that a reread was planned for, and the store lists
+ * The checkpoint names the last correction that a reread was planned for, and the store lists
  * the committed ones. A crash therefore can't lose a reread: the next start plans it again. */
 #pragma once
 
@@ -20,7 +20,7 @@ bool reread_plan(struct store *store, struct offsets *offsets);
 bool reread_advance(struct position *position, const rd_kafka_message_t *message);
 
 /* Stores the rows of `messages` that the corrections of `offsets` wiped. Everything else in
- * them had its effect at the first reading, and has none now. The offsets record is not stored. */
+ * them had its effect at the first reading, and has none now. The checkpoint is not stored. */
 bool reread_store(struct store *store, const struct input_rules *rules, const char *topic,
                   const struct offsets *offsets, const rd_kafka_message_t *const *messages,
                   size_t count, struct error *err);

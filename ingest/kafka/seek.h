@@ -1,4 +1,5 @@
-/* Where an operator's seek puts each partition. */
+/* Works out where each partition goes on from, when an operator asks to reread the topic or to
+ * resume it. */
 #pragma once
 
 #include "ingest/kafka/topic_probe.h"

@@ -158,7 +158,7 @@ static void check_anchors(struct connection *connection, const struct offsets *o
             probe->partitions[p].failure = RD_KAFKA_RESP_ERR__TIMED_OUT;
 }
 
-/* The offsets record is from before the probe, so every record that it knows of must be there. */
+/* The checkpoint is from before the probe, so every record that it knows of must be there. */
 static void check_ends(const struct offsets *offsets, struct topic_probe *probe) {
     for (size_t p = 0; p < min_u64(probe->count, offsets->partitions.count); p++) {
         const struct position *position = &offsets->partitions.items[p];

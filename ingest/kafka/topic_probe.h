@@ -1,5 +1,5 @@
 /* Questions to the brokers about the topic. Each waits a few seconds at most, and then fails with
- * ERR_BUSY. The connection is one FOR_SURVEY. */
+ * ERR_BUSY. The connection is one FOR_PROBE. */
 #pragma once
 
 #include "ingest/kafka/connection.h"
@@ -18,7 +18,7 @@ struct finding {
 struct topic_probe {
     size_t count; /* of partitions; 0 if there is no such topic */
     struct finding *partitions;
-    bool contradicts; /* some partition has lost records that the offsets record knows of */
+    bool contradicts; /* some partition has lost records that the checkpoint knows of */
 };
 
 /* Finds where each partition starts and ends, and checks that against `offsets` and its

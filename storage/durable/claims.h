@@ -1,15 +1,9 @@
 /* How jobs keep out of each other's way. A job claims what it will replace, works without any lock,
  * commits, and then releases its claims. Everything that it hasn't claimed goes on meanwhile.
  *
- * The rules, which docs/architecture.md explains:
- *
- *   1. A commit may remove one of the stream's files, or change its `folded` flag, only if the job
- * has claimed that segment. versions_commit asserts it.
- *   2. Fresh segments belong to whoever has CLAIM_FLUSH, and runs to whoever has CLAIM_RUNS.
- *   3. Named claims are taken in the order of `enum claim`, and the writer's turn comes last.
- *      claim_wait asserts it.
- *   4. Only a job that has CLAIM_REVISION may wait for a segment while it holds others, and it must
- *      not have CLAIM_FLUSH then. Background compaction never waits; it picks other segments.
+ * A commit may remove one of the stream's files, or change its `folded` flag, only if the job has
+ * claimed that segment; versions_commit asserts it. Named claims are taken in the order of
+ * `enum claim`; claim_wait asserts it. docs/architecture.md says who may wait for whom.
  *
  * Safe from any thread. A named claim is released by the thread that took it. */
 #pragma once

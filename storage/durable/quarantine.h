@@ -1,4 +1,5 @@
-/* Keeps files in the data directory's `damaged`, each under a name that isn't taken. */
+/* Sets files aside instead of deleting them. They go to the folder `damaged` of the data directory,
+ * each under a name that isn't taken, and the store never reads them again. */
 #pragma once
 
 #include "storage/base/fs/fs.h"

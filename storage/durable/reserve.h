@@ -1,5 +1,5 @@
-/* A file that only takes up room. Dropping old data means adding to the manifest first, so on a
- * full disk retention gives this up. */
+/* A file of filler that keeps a little disk space in reserve. Dropping old data means appending to
+ * the manifest first, so on a full disk retention deletes this file to make room for that. */
 #pragma once
 
 #include "storage/base/fs/fs.h"

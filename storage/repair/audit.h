@@ -1,4 +1,5 @@
-/* Reads every row of a stack, and checks that its tiers agree. */
+/* For `verify`: reads every row of the stream or of a run, and checks that its minutes, hours and
+ * days add up to the same. */
 #pragma once
 
 #include "storage/snapshot/levels.h"

@@ -1,5 +1,4 @@
-/* Copies an open store to a new data directory, from one snapshot, while everything else goes on.
- */
+/* Copies one snapshot of an open store to a new data directory, while all else goes on. */
 #pragma once
 
 #include "storage/compact/flush.h"

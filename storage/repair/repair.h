@@ -4,7 +4,7 @@
 
 #include "storage/durable/versions.h"
 
-/* Of one stack. Starts as {0}. */
+/* Of the stream, or of one run. Starts as {0}. */
 struct damage {
     struct segment_list segments;
     LIST(int64_t) days;   /* the starts of those that it touches, in order */

@@ -26,7 +26,7 @@ struct check {
     bool is_open;
     struct snapshot *snapshot; /* from before any repair */
 
-    /* Of the stack in hand. */
+    /* Of the run in hand; NULL for the stream. */
     struct run *run;
     struct damage damage;
 };

@@ -1,4 +1,5 @@
-/* An immutable, counted list of segments of one tier, sorted by partition. */
+/* A level is the segments of one tier, sorted by partition. It is immutable and reference-counted,
+ * so snapshots share the levels that a commit doesn't change. */
 #pragma once
 
 #include "storage/segment/segment.h"

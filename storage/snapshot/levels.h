@@ -1,5 +1,8 @@
-/* A level for each tier: the files of the stream, or those of one run. Each rise is counted once by
- * the segments of any one tier together with the unfolded segments of the finer tiers. */
+/* One level for each tier: all the files of the stream, or of one run.
+ *
+ * Folding copies a segment's rises into the next tier, and marks the segment as folded. So to count
+ * each rise once, read one tier's segments together with the unfolded segments of the finer tiers.
+ */
 #pragma once
 
 #include "storage/snapshot/level.h"

@@ -1,5 +1,8 @@
-/* A run: a small store of its own, at one grain, that replaces a range of the stream's figures.
- * Once it is in a snapshot it never changes; a change makes a copy. */
+/* A run is a set of totals for a range of time, loaded in parts and then committed at once. A final
+ * run stays beside the stream and overrides it in queries; a correction replaces the stream's own
+ * rows. A run has its own segments, and no log.
+ *
+ * It is reference-counted, and never changes once it is in a snapshot; a change makes a copy. */
 #pragma once
 
 #include "storage/snapshot/levels.h"
@@ -80,5 +83,5 @@ static inline bool run_is_committed_final(const struct run *run) {
  * and the 4 drifts. Then the id, the rules, the replay cutoff and the days, each after its varint
  * size. The days start at the range's, or at 2000-01-01 if that is later. */
 void run_encode(const struct run *run, struct buffer *out);
-/* Its stack is empty. */
+/* It has no segments yet. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

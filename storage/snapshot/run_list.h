@@ -1,4 +1,5 @@
-/* All the runs, and which is in force when. Immutable and counted. */
+/* All the runs of a snapshot, and a timeline of which final run is in force when, so that a query
+ * visits only those in its range. Immutable and reference-counted. */
 #pragma once
 
 #include "storage/snapshot/run.h"

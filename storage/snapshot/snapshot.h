@@ -1,4 +1,5 @@
-/* The whole store at one moment. It never changes, and keeps its segments alive. */
+/* The whole store at one moment. A query holds one snapshot from start to end, and so never waits
+ * for a writer. A snapshot never changes, and keeps its segments' files from being removed. */
 #pragma once
 
 #include "storage/base/threads/pool.h"

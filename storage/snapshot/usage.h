@@ -1,4 +1,4 @@
-/* What a snapshot holds, for operators. */
+/* Counts the segments, rows and bytes of a snapshot, for /v1/status and /metrics. */
 #pragma once
 
 #include "storage/snapshot/snapshot.h"

@@ -1,5 +1,6 @@
-/* Settles the max, once, at the write: totals become rises, max(0, new − stored), which every
- * reader can then simply add up. */
+/* The second step of a write: it turns totals into rises. Each row's key is looked up in the stored
+ * segments of its partition, and the row becomes max(0, new total − stored total). If 10 is stored
+ * and 12 arrives, 2 is written; if 12 arrives again, nothing is. Readers then only ever add up. */
 #pragma once
 
 #include "storage/base/threads/jobs.h"

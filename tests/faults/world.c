@@ -335,7 +335,7 @@ static bool check_the_rest(struct store *store, const struct model *model, struc
     const uint32_t offsets = stored.size ? load_u32(stored.data) : 0;
     buffer_free(&stored);
     if (offsets != model->offsets)
-        return error_set(err, ERR_MISMATCH, "the bookmark is not that of the rows");
+        return error_set(err, ERR_MISMATCH, "the checkpoint is not that of the rows");
     for (unsigned ad = 0; ad < ADS; ad++) {
         const struct catalog *catalog = store_catalog(store);
         struct ad_key key = {0};

@@ -129,7 +129,7 @@ void fuzz_segments(struct text input) {
 }
 
 /* An input is the number of one of these, and then a record to append to it. With the next number
- * it is a whole log; and with the one after, a offsets record. */
+ * it is a whole log; and with the one after, a checkpoint. */
 static const struct {
     const char *name, *kind;
 } journals[] = {{"manifest", "CRmf"}, {"catalog", "CRct"}, {"log-", "CRlg"}, {"rejects", "CRrj"}};

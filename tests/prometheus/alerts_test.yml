@@ -11,7 +11,14 @@ tests:
       - {series: 'clickroll_run_drift_ratio{scope="worst_account",clicks="all"}', values: "0.004x9 0.006x10"}
       - {series: clickroll_lost_ranges, values: "0x9 2x10"}
       - {series: clickroll_retention_lag_seconds, values: "0x9 31449600x10"}
+      - {series: clickroll_oldest_staged_run_age_seconds, values: "86000+60x20"}
     alert_rule_test:
+      - {eval_time: 5m, alertname: ClickrollRunLeftStaged}
+      - eval_time: 15m
+        alertname: ClickrollRunLeftStaged
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A run was staged more than a day ago, and never committed."}
       - {eval_time: 5m, alertname: ClickrollDataLost}
       - {eval_time: 5m, alertname: ClickrollClockLeap}
       - eval_time: 15m

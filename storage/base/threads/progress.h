@@ -1,5 +1,5 @@
-/* How far some long work has got. Any thread may move it or read it, and NULL is no progress meter.
- */
+/* How far some long work has got. Any thread may update or read it. The functions accept NULL, for
+ * work that nobody is watching. */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,5 +1,6 @@
-/* Lets threads through, in turn, while their weights add up to no more than a limit. One that is
- * heavier than the limit goes alone. */
+/* A weighted semaphore. Threads enter one after another, while their weights add up to no more than
+ * the limit; one that is heavier than the limit goes alone. With a limit of 1, it is a mutex that a
+ * thread can't take again ahead of one that is waiting. */
 #pragma once
 
 #include <pthread.h>
