@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void *allocate(size_t count, size_t size, struct error *err) {
     void *memory = calloc(max_u64(count, 1), max_u64(size, 1));
@@ -32,6 +33,20 @@ void *huge_allocate(size_t bytes, struct error *err) {
 }
 
 void huge_free(void *table, size_t bytes) { munmap(table, bytes); }
+
+bool memory_is_resident(const void *data, size_t size) {
+    const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    const char *const end = (const char *)data + size;
+    unsigned char states[16];
+    for (const char *at = (const char *)data - (uintptr_t)data % page_bytes; at < end;
+         at += sizeof states * page_bytes) {
+        const size_t length = min_u64((size_t)(end - at), sizeof states * page_bytes);
+        if (mincore((void *)at, length, states) != 0) return false;
+        for (size_t i = 0; i * page_bytes < length; i++)
+            if (!(states[i] & 1)) return false;
+    }
+    return true;
+}
 
 bool reallocate(void *pointer, size_t count, size_t size, struct error *err) {
     void *memory;

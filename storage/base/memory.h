@@ -17,6 +17,10 @@ void *allocate_raw(size_t count, size_t size, struct error *err) __attribute__((
 void *huge_allocate(size_t bytes, struct error *err);
 void huge_free(void *table, size_t bytes);
 
+/* Whether all these bytes are in RAM, so that reading them won't wait for a disk. It is a system
+ * call. */
+bool memory_is_resident(const void *data, size_t size);
+
 /* Resizes the array whose pointer is at `pointer`. A failure leaves it as it was. */
 bool reallocate(void *pointer, size_t count, size_t size, struct error *err);
 bool array_grow(void *pointer, size_t *capacity, size_t needed, size_t size, struct error *err);

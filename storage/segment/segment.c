@@ -1,6 +1,7 @@
 #include "storage/segment/segment.h"
 
 #include "storage/base/log.h"
+#include "storage/base/threads/blocking.h"
 #include "storage/segment/cache.h"
 
 #include <inttypes.h>
@@ -245,6 +246,10 @@ void segment_set_disposable(struct segment *segment, bool disposable) {
 
 static struct mapping *open_file(struct handle *handle, struct error *err) {
     struct path path = segment_files_path(handle->files, handle->segment.info.number);
+    if (thread_must_not_block) {
+        error_format(err, ERR_WOULD_BLOCK, "%s is not open", path.text);
+        return NULL;
+    }
     struct text bytes;
     if (fs_map(handle->files->fs, path.text, &bytes, err))
         return open_bytes(handle, path.text, bytes, err);

@@ -82,7 +82,10 @@ void segment_set_disposable(struct segment *segment, bool disposable);
  *   return segment_close(opened, ok, err);
  *
  * A file that becomes unreadable while it is open reads as zeros, so `result` must be neither used
- * nor kept unless segment_close returns true. The caller holds its reference until then. */
+ * nor kept unless segment_close returns true. The caller holds its reference until then.
+ *
+ * On a thread that must not block (blocking.h), any of the three steps fails with ERR_WOULD_BLOCK
+ * rather than open the file or wait for one of its pages. */
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err);
 /* Returns `ok`, the outcome of the caller's reading, unless the file has become unreadable. Then it
  * fails with ERR_CORRUPT and sets `is_damaged`, and the next segment_open maps the file afresh. */

@@ -8,6 +8,12 @@ int64_t clock_steady_ns(void) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+uint32_t clock_coarse_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint32_t)now.tv_sec;
+}
+
 bool clock_wait_until(pthread_cond_t *signal, pthread_mutex_t *lock, int64_t deadline_ms) {
     const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
     return pthread_cond_clockwait(signal, lock, CLOCK_MONOTONIC, &deadline) == 0;

@@ -14,9 +14,11 @@ struct zone_period {
 
 const struct zone *zone_utc(void);
 /* A zone that was found never changes, and lives for ever. Within a second of an update to its
- * file, the same name finds a new zone. Safe from any thread. ERR_INVALID if there is none. */
+ * file, the same name finds a new zone. Safe from any thread. ERR_INVALID if there is none.
+ * ERR_WOULD_BLOCK if its file is due to be read, on a thread that must not block (blocking.h). */
 bool zone_find(struct text name, const struct zone **out, struct error *err);
-/* What zone_find would now give for the name that `zone` was found by. */
+/* What zone_find would now give for the name that `zone` was found by. A thread that must not
+ * block gets the zone as it was last read. */
 const struct zone *zone_latest(const struct zone *zone);
 
 /* The bytes of a TZif file, as a zone that the caller frees. */

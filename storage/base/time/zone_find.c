@@ -1,6 +1,8 @@
 /* Finds zones by name in the system's database, and follows its updates. */
 #include "storage/base/buffer.h"
 #include "storage/base/fs/fs.h"
+#include "storage/base/numbers.h"
+#include "storage/base/threads/blocking.h"
 #include "storage/base/time/clock.h"
 #include "storage/base/time/zone.h"
 
@@ -25,6 +27,7 @@ struct named_zone {
     struct named_zone *next;
 };
 
+/* Never held while a file is read, since the event loop takes it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct named_zone *named_zones;
 
@@ -103,49 +106,67 @@ static bool use_file(struct named_zone *named, struct text file, struct error *e
     return true;
 }
 
-static bool load(struct named_zone *named, struct error *err) {
-    struct buffer file = {0};
-    named->checked_ms = clock_steady_ms();
-    const bool ok = read_zone_file(text_of(named->name), &file, err) &&
-                    use_file(named, buffer_text(&file), err);
-    buffer_free(&file);
-    return ok;
+static struct named_zone *find_name(struct text name) {
+    struct named_zone *named = named_zones;
+    while (named && !text_is(name, named->name)) named = named->next;
+    return named;
 }
 
-/* A file that is missing or broken, as it may be during an update, leaves the zone as it was. */
-static const struct zone *current_zone(struct named_zone *named) {
-    struct error ignored;
-    if (clock_steady_ms() - named->checked_ms >= RECHECK_MS) load(named, &ignored);
-    return named->current;
-}
-
-static struct named_zone *add_name(struct text name, struct error *err) {
-    struct named_zone *named = is_zone_name(name) ? allocate(1, sizeof *named, err) : NULL;
-    if (!named) return NULL;
-    memcpy(named->name, name.data, name.size);
-    if (!load(named, err)) {
+static struct named_zone *add_name(struct text name, struct text file, struct error *err) {
+    struct named_zone *named = allocate(1, sizeof *named, err);
+    if (!named || !use_file(named, file, err)) {
         free(named);
         return NULL;
     }
+    memcpy(named->name, name.data, name.size);
     named->next = named_zones;
     named_zones = named;
     return named;
 }
 
-bool zone_find(struct text name, const struct zone **out, struct error *err) {
-    *out = zone_utc();
-    if (text_is_any_case(name, "utc")) return true;
-
-    err->code = ERR_NONE;
+/* NULL unless the zone's file has been read lately. */
+static const struct zone *recent_zone(struct text name) {
     pthread_mutex_lock(&lock);
-    struct named_zone *named = named_zones;
-    while (named && !text_is(name, named->name)) named = named->next;
-    if (!named) named = add_name(name, err);
-    *out = named ? current_zone(named) : NULL;
+    const struct named_zone *named = find_name(name);
+    const struct zone *zone =
+        named && clock_steady_ms() - named->checked_ms < RECHECK_MS ? named->current : NULL;
     pthread_mutex_unlock(&lock);
-    if (named || err->code == ERR_NOMEM) return named != NULL;
+    return zone;
+}
+
+/* A file that is missing or broken, as it may be during an update, leaves a known zone as it was.
+ */
+static const struct zone *load_zone(struct text name, struct error *err) {
+    struct buffer file = {0};
+    const int64_t began_ms = clock_steady_ms();
+    const bool was_read = read_zone_file(name, &file, err);
+    pthread_mutex_lock(&lock);
+    struct named_zone *named = find_name(name);
+    if (was_read && !named)
+        named = add_name(name, buffer_text(&file), err);
+    else if (was_read && began_ms >= named->checked_ms) /* or another thread has read it since */
+        use_file(named, buffer_text(&file), err);
+    if (named) named->checked_ms = max_i64(named->checked_ms, began_ms);
+    const struct zone *zone = named ? named->current : NULL;
+    pthread_mutex_unlock(&lock);
+    buffer_free(&file);
+    return zone;
+}
+
+static bool no_such_zone(struct text name, struct error *err) {
     return error_set(err, ERR_INVALID, "\"%.*s\" is not an IANA time zone, such as Europe/Berlin",
                      TEXT_SHOWN(name));
+}
+
+bool zone_find(struct text name, const struct zone **out, struct error *err) {
+    *out = text_is_any_case(name, "utc") ? zone_utc() : recent_zone(name);
+    if (*out) return true;
+    if (!is_zone_name(name)) return no_such_zone(name, err);
+    if (thread_must_not_block)
+        return error_set(err, ERR_WOULD_BLOCK, "the file of %.*s must be read", TEXT_SHOWN(name));
+    *out = load_zone(name, err);
+    if (*out) return true;
+    return err->code == ERR_NOMEM ? false : no_such_zone(name, err);
 }
 
 static struct named_zone *name_of(const struct zone *zone) {
@@ -158,8 +179,10 @@ static struct named_zone *name_of(const struct zone *zone) {
 const struct zone *zone_latest(const struct zone *zone) {
     if (zone == zone_utc()) return zone;
     pthread_mutex_lock(&lock);
-    struct named_zone *named = name_of(zone);
-    if (named) zone = current_zone(named);
+    const struct named_zone *named = name_of(zone);
+    if (named) zone = named->current;
     pthread_mutex_unlock(&lock);
-    return zone;
+    const struct zone *latest;
+    struct error ignored;
+    return named && zone_find(text_of(named->name), &latest, &ignored) ? latest : zone;
 }

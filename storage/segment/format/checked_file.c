@@ -3,8 +3,14 @@
 #include "storage/base/checksum.h"
 #include "storage/base/fs/mapping_guard.h"
 #include "storage/base/numbers.h"
+#include "storage/base/threads/blocking.h"
+#include "storage/base/time/clock.h"
+#include "storage/kernels/kernels.h"
 
 enum { SPILL_BYTES = 1 << 20, TRAILER_BYTES = 16 };
+/* A page that was in RAM is taken to stay there this long, which spares most reads a system call.
+ */
+enum { RESIDENT_SECONDS = 3 };
 
 static struct text page_of(struct text content, size_t page) {
     struct text rest = text_after(content, page * CHECKED_PAGE_BYTES);
@@ -59,6 +65,8 @@ void checked_writer_free(struct checked_writer *output) {
 
 struct mapped_file {
     struct mapping_guard guard;
+    /* By clock_coarse_seconds: for the file's last word, and for each page. */
+    _Atomic uint32_t end_resident_until, resident_until[];
 };
 
 static bool unreadable(const struct checked_file *file, struct error *err) {
@@ -68,10 +76,12 @@ static bool unreadable(const struct checked_file *file, struct error *err) {
 }
 
 static bool guard_mapping(struct checked_file *file, struct text bytes, struct error *err) {
-    file->mapped = allocate(1, sizeof *file->mapped, err);
+    const size_t size =
+        sizeof *file->mapped + divide_up(bytes.size, CHECKED_PAGE_BYTES) * sizeof(uint32_t);
+    file->mapped = allocate(1, size, err);
     if (!file->mapped) return false;
     mapping_guard_start(&file->mapped->guard, bytes);
-    file->heap_bytes += sizeof *file->mapped;
+    file->heap_bytes += size;
     return true;
 }
 
@@ -122,6 +132,28 @@ bool checked_file_has_failed(const struct checked_file *file) {
     return file->mapped && file->mapped->guard.failed;
 }
 
+static bool may_not_fault(const struct checked_file *file) {
+    return thread_must_not_block && file->mapped;
+}
+
+static bool require_resident(const struct checked_file *file, size_t begin, size_t size,
+                             _Atomic uint32_t *resident_until, struct error *err) {
+    const uint32_t now = clock_coarse_seconds();
+    if (now < atomic_load_explicit(resident_until, memory_order_relaxed)) return true;
+    const struct text rest = text_after(file->mapped->guard.bytes, begin);
+    if (!memory_is_resident(rest.data, min_u64(size, rest.size)))
+        return error_set(err, ERR_WOULD_BLOCK, "%s is not in memory", file->name);
+    atomic_store_explicit(resident_until, now + RESIDENT_SECONDS, memory_order_relaxed);
+    return true;
+}
+
+/* With the first bytes of the next page, which a kernel may read too. */
+static bool require_page_resident(const struct checked_file *file, size_t page, struct error *err) {
+    return !may_not_fault(file) ||
+           require_resident(file, page * CHECKED_PAGE_BYTES, CHECKED_PAGE_BYTES + PACKED_OVERREAD,
+                            &file->mapped->resident_until[page], err);
+}
+
 /* ThreadSanitizer refuses fences between threads, and has nothing to learn from this one. */
 static void keep_reads_in_order(void) {
 #ifdef __SANITIZE_THREAD__
@@ -136,9 +168,12 @@ static void keep_reads_in_order(void) {
 bool checked_file_confirm(const struct checked_file *file, struct error *err) {
     if (!file->mapped) return true;
     struct mapping_guard *guard = &file->mapped->guard;
+    const size_t last_word = guard->bytes.size - 8;
+    if (may_not_fault(file) &&
+        !require_resident(file, last_word, 8, &file->mapped->end_resident_until, err))
+        return guard->failed ? unreadable(file, err) : false;
     keep_reads_in_order();
-    const uint64_t last_word = load_u64(guard->bytes.data + guard->bytes.size - 8);
-    if (last_word != file->file_checksum) guard->failed = true;
+    if (load_u64(guard->bytes.data + last_word) != file->file_checksum) guard->failed = true;
     return !guard->failed || unreadable(file, err);
 }
 
@@ -153,7 +188,7 @@ static bool verify(const struct checked_file *file, size_t page, struct error *e
 
 bool checked_file_verify(const struct checked_file *file, struct error *err) {
     for (size_t page = 0; page * CHECKED_PAGE_BYTES < file->content.size; page++)
-        if (!verify(file, page, err)) return false;
+        if (!require_page_resident(file, page, err) || !verify(file, page, err)) return false;
     return true;
 }
 
@@ -161,10 +196,12 @@ bool checked_file_read(const struct checked_file *file, uint64_t begin, uint64_t
                        struct text *out, struct error *err) {
     if (begin > end || end > file->content.size)
         return checked_file_damaged(file, "bad offset", err);
-    for (size_t page = begin / CHECKED_PAGE_BYTES; page * CHECKED_PAGE_BYTES < end; page++)
+    for (size_t page = begin / CHECKED_PAGE_BYTES; page * CHECKED_PAGE_BYTES < end; page++) {
+        if (!require_page_resident(file, page, err)) return false;
         if (!atomic_load_explicit(&file->verified[page], memory_order_relaxed) &&
             !verify(file, page, err))
             return false;
+    }
     *out = (struct text){file->content.data + begin, end - begin};
     return true;
 }

@@ -11,7 +11,11 @@
  *
  * If the disk fails or the file is cut short, mapped pages turn to zeros, even verified ones and
  * even in the middle of a read. So whatever is computed from the content counts only once
- * checked_file_confirm has passed afterwards. */
+ * checked_file_confirm has passed afterwards.
+ *
+ * On a thread that must not block (blocking.h), reading, verifying and confirming fail with
+ * ERR_WOULD_BLOCK unless the pages that they need are in RAM. Such a thread must not open a file.
+ */
 #pragma once
 
 #include "storage/base/buffer.h"
@@ -76,7 +80,7 @@ bool checked_file_read(const struct checked_file *file, uint64_t begin, uint64_t
 bool checked_file_verify(const struct checked_file *file, struct error *err);
 
 /* Whether all that has been read so far was really the file's. If not, it fails with ERR_CORRUPT,
- * now and ever after. Costs two loads. */
+ * now and ever after. */
 bool checked_file_confirm(const struct checked_file *file, struct error *err);
 /* Whether the mapping is known to have failed. Doesn't touch it. */
 bool checked_file_has_failed(const struct checked_file *file);

@@ -1,10 +1,15 @@
-/* A segment's file when it fails under a reader. */
+/* A segment's file when it fails under a reader, and when it isn't in memory. */
 #include "storage/base/fs/mapping_guard.h"
+#include "storage/base/threads/blocking.h"
 #include "storage/segment/builder.h"
+#include "storage/segment/lookup.h"
 #include "storage/segment/reader.h"
+#include "tests/steady_clock.h"
 #include "tests/unit.h"
 
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { ROWS = 20000 };
@@ -13,6 +18,18 @@ static struct path directory;
 static struct schema schema;
 static struct segment_files *files;
 static struct segment *segment;
+
+static const char *paged_out; /* a byte whose page is said not to be in memory */
+static int mincore_calls;
+
+/* Replaces the C library's, since a test can't make the kernel evict a page. */
+int mincore(void *start, size_t length, unsigned char *states) {
+    mincore_calls++;
+    const int result = (int)syscall(SYS_mincore, start, length, states);
+    const size_t offset = (uintptr_t)paged_out - (uintptr_t)start;
+    if (offset < length) states[offset / (size_t)sysconf(_SC_PAGESIZE)] = 0;
+    return result;
+}
 
 static void on_bus_error(int number, siginfo_t *cause, void *context) {
     (void)number, (void)context;
@@ -88,6 +105,44 @@ TEST(a_failed_mapping_is_replaced_while_a_reader_still_has_it) {
     assert_true(segment_is_warm(segment));
 }
 
+static enum error_code look_up(bool must_not_block) {
+    bool found;
+    thread_must_not_block = must_not_block;
+    const bool ok = lookup_has_ad(segment, (struct ad_key){.ad = 1}, &found, &err);
+    thread_must_not_block = false;
+    if (ok) assert_true(found);
+    return ok ? ERR_NONE : err.code;
+}
+
+TEST(a_thread_that_must_not_block_opens_no_file) {
+    assert_int_equal(look_up(true), ERR_WOULD_BLOCK);
+    assert_false(segment_is_warm(segment));
+    assert_int_equal(look_up(false), ERR_NONE);
+    assert_int_equal(look_up(true), ERR_NONE);
+    const int calls = mincore_calls;
+    assert_int_equal(look_up(true), ERR_NONE);
+    assert_int_equal(mincore_calls, calls);
+}
+
+TEST(a_thread_that_must_not_block_reads_only_pages_in_memory) {
+    struct open_segment *opened;
+    must(segment_open(segment, &opened, &err));
+    const char *const bytes = opened->file.content.data;
+    const char *const needed[] = {bytes + opened->table.pages_offset,
+                                  bytes + segment->info.bytes - 1};
+    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+        paged_out = bytes; /* a page that a lookup doesn't need */
+        assert_int_equal(look_up(true), ERR_NONE);
+        paged_out = needed[i];
+        steady_seconds += 10;
+        assert_int_equal(look_up(true), ERR_WOULD_BLOCK);
+        assert_int_equal(look_up(false), ERR_NONE);
+    }
+    paged_out = NULL;
+    assert_false(segment->is_damaged);
+    segment_unpin(opened);
+}
+
 #define WITH_SEGMENT(test) cmocka_unit_test_setup_teardown(test, make_segment, remove_segment)
 
 int main(void) {
@@ -95,6 +150,8 @@ int main(void) {
         WITH_SEGMENT(verified_pages_that_fault_give_no_rows),
         WITH_SEGMENT(verified_pages_that_turn_to_zeros_without_a_fault_give_no_rows),
         WITH_SEGMENT(a_failed_mapping_is_replaced_while_a_reader_still_has_it),
+        WITH_SEGMENT(a_thread_that_must_not_block_opens_no_file),
+        WITH_SEGMENT(a_thread_that_must_not_block_reads_only_pages_in_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
