@@ -1,6 +1,7 @@
-/* Writing bytes, and reading them back. Fixed-size numbers are little-endian; a varint is LEB128.
+/* Serialisation: `struct buffer` is a growing array of bytes to append to, and `struct cursor`
+ * reads bytes back with bounds checks. Fixed-size numbers are little-endian; a varint is LEB128.
  *
- * Both sides remember a failure and do nothing after it, so a caller checks once, at the end. */
+ * Both remember a failure and do nothing after it, so a caller checks once, at the end. */
 #pragma once
 
 #include "storage/base/text/text.h"

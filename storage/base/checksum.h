@@ -1,3 +1,4 @@
+/* The one hash function, for stored checksums and for hash tables. It is not cryptographic. */
 #pragma once
 
 #include "storage/base/text/text.h"

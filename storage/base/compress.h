@@ -1,4 +1,4 @@
-/* lz4 with its size in front:
+/* Compresses a string of bytes with lz4. The stored form carries its own size:
  *
  *   varint  plain size × 2, + 1 if compressed
  *   bytes   one lz4 block, or the plain bytes where that is no larger */

@@ -1,5 +1,7 @@
-/* Errors live on the caller's stack. The failing call sets the code, callers add context, and the
- * edge reports it once. */
+/* How failures are reported. A function that can fail returns false and fills in a `struct
+ * error`, which lives on the caller's stack. The failing call sets the code, its callers add
+ * context to the message, and the outermost layer (HTTP, ingest or the command line) reports it
+ * once. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Numbers distinct texts 0, 1, 2, ... in the order first seen. For one thread at a time. */
+/* String interning: a hash table that numbers distinct texts 0, 1, 2, ... in the order in which
+ * they are first added. For one thread at a time. */
 #pragma once
 
 #include "storage/base/text/text.h"

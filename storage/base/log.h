@@ -1,5 +1,5 @@
-/* One line an event, on standard error. Control characters and broken UTF-8 are escaped, so a
- * user's text can't forge a line. Safe from any thread. */
+/* The program's log of events, one line each, on standard error. Control characters and broken
+ * UTF-8 are escaped, so a user's text can't forge a line. Safe from any thread. */
 #pragma once
 
 #include "storage/base/error.h"

@@ -1,4 +1,5 @@
-/* Allocation that reports through `struct error`. Unless it says otherwise, free() releases it. */
+/* Allocation that reports failure through `struct error`, with growing arrays and arenas. Unless
+ * a function says otherwise, free() releases what it returns. */
 #pragma once
 
 #include "storage/base/error.h"

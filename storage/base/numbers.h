@@ -1,4 +1,5 @@
-/* Small arithmetic that every folder needs. */
+/* Integer helpers: minimum and maximum, rounding, comparison, and sums that saturate rather than
+ * wrap. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* Doubts about figures that are given all the same. A reply carries at most one of each code. */
+/* Warnings that go with a successful reply when its figures may be incomplete or wrong, for
+ * example because rows in its range were lost. A reply carries at most one of each code. */
 #pragma once
 
 #include "storage/base/error.h"

@@ -1,5 +1,7 @@
-/* The inner loops of a scan. Each works on one block of 32-bit values and cannot fail. One source
- * is built for each instruction set, and the best is chosen at start-up. */
+/* The inner loops of a scan: unpacking, filtering and summing. Each works on one block of up to
+ * 256 32-bit values, and cannot fail. They are called through a table of functions. There is a
+ * scalar table, and a SIMD one for each instruction set; the fastest that the CPU can run is
+ * chosen at start-up. */
 #pragma once
 
 #include "storage/base/error.h"

@@ -1,5 +1,6 @@
-/* A vector of 32-bit lanes, as wide as the ISA that this object is built for. SIMDe maps each call
- * to an instruction. Everything here is static, so no vector type crosses between objects. */
+/* The SIMD operations that vector.c is written in. A vector has 32-bit lanes, and is as wide as
+ * the instruction set that the file is being compiled for; SIMDe maps each call to an
+ * instruction. Everything here is static, so no vector type crosses between object files. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* Makes one segment from sorted rows. */
+/* Writes a new segment, in memory or to a file, from rows that come in sorted order. For one
+ * thread at a time. format/open_segment.h has the layout. */
 #pragma once
 
 #include "storage/model/rows.h"

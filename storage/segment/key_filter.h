@@ -1,5 +1,7 @@
-/* A Bloom filter of a segment's keys, in memory. Nearly every key that a write looks up is new, and
- * this says so from one word, without decoding anything (bench: ingest). */
+/* A Bloom filter of the row keys in one segment. A write looks up each of its rows in the stored
+ * segments, and nearly always finds nothing; the filter says so from one word, without decoding
+ * anything (bench: ingest). It isn't stored: it is built on demand, and lives as long as the
+ * open segment. */
 #pragma once
 
 #include "storage/model/rows.h"

@@ -1,4 +1,6 @@
-/* Finds keys in a segment: how a write learns what is stored already. */
+/* Point lookups in a segment. Clients send running totals, but segments hold rises: the amounts
+ * by which a total grew. So a write must find what is stored under each of its keys, and
+ * subtract it. If 7 is stored and a total of 10 arrives, the rise is 3. */
 #pragma once
 
 #include "storage/model/rows.h"

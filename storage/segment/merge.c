@@ -2,7 +2,7 @@
  * last decoded rows, so all rows up to that one are gathered, sorted, summed and written.
  *
  * Folding keeps the order of ads but not that of an ad's rows, so it writes only whole ads. An ad
- * that is refiled leaves its place in the order, so it is read by a second input over the same
+ * whose key changes leaves its place in the order, so it is read by a second input over the same
  * segment. */
 #include "storage/segment/merge.h"
 
@@ -20,7 +20,7 @@ struct input {
     uint32_t *codes[MOST_DIMENSIONS]; /* the output's code for each of its own */
     struct rows decoded;
     size_t taken;
-    bool reads_refiled_ad;
+    bool reads_moved_ad;
 };
 
 struct merge {
@@ -59,7 +59,7 @@ static bool open_inputs(struct merge *merge, struct error *err) {
     const size_t count = merge->input_count, segments = merge->options->count;
     for (size_t i = 0; i < count; i++) {
         merge->inputs[i].decoded = rows_like(&merge->gathered);
-        merge->inputs[i].reads_refiled_ad = i >= segments;
+        merge->inputs[i].reads_moved_ad = i >= segments;
         if (!reader_open(&merge->inputs[i].reader,
                          merge->options->inputs[i < segments ? i : i - segments], err))
             return false;
@@ -78,15 +78,15 @@ static void fold_times(struct rows *rows, const struct segment_info *info) {
     }
 }
 
-static void drop_and_refile(const struct merge_options *options, struct input *input) {
+static void drop_and_move(const struct merge_options *options, struct input *input) {
     struct rows *rows = &input->decoded;
     uint8_t kept[DECODED_ROWS];
     for (size_t i = 0; i < rows->count; i++) {
-        const bool refiled = options->key_change &&
-                             ad_key_compare(rows_ad_key(rows, i), options->key_change->from) == 0;
-        kept[i] = refiled == input->reads_refiled_ad &&
+        const bool moved = options->key_change &&
+                           ad_key_compare(rows_ad_key(rows, i), options->key_change->from) == 0;
+        kept[i] = moved == input->reads_moved_ad &&
                   !(options->dropped_slots >> rows->key[KEY_SLOT][i] & 1);
-        if (!refiled) continue;
+        if (!moved) continue;
         rows->key[KEY_ACCOUNT][i] = options->key_change->to.account;
         rows->key[KEY_CAMPAIGN][i] = options->key_change->to.campaign;
     }
@@ -99,7 +99,7 @@ static bool refill(const struct merge_options *options, struct input *input, str
     for (rows->count = input->taken = 0; !rows->count && !reader_done(&input->reader);) {
         while (rows->count < DECODED_ROWS && !reader_done(&input->reader))
             if (!reader_next(&input->reader, rows, err)) return false;
-        if (options->key_change || options->dropped_slots) drop_and_refile(options, input);
+        if (options->key_change || options->dropped_slots) drop_and_move(options, input);
     }
     if (options->folds) fold_times(rows, &input->reader.segment->info);
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)

@@ -1,4 +1,7 @@
-/* Adds segments up into one, in bounded memory. */
+/* Merges sorted segments into one, adding up the rows that have the same key. It streams the
+ * rows, so its memory doesn't grow with their number. Every job that rewrites segments uses it:
+ * on the way, it can fold rows into the next tier (minutes into hours, hours into days), drop
+ * time slots, or move an ad to another campaign or account. */
 #pragma once
 
 #include "storage/segment/segment.h"

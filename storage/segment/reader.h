@@ -1,4 +1,5 @@
-/* Reads a segment's rows back, in order. */
+/* Decodes all of a segment's rows, in key order, a block at a time. It is for jobs that need
+ * every row, such as merges; queries scan the packed columns instead. For one thread at a time. */
 #pragma once
 
 #include "storage/model/rows.h"

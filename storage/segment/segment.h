@@ -1,5 +1,9 @@
-/* A segment: the immutable rises of one partition of one tier, in memory or in a file. This is its
- * counted handle; the bytes are opened when they are read, through a bounded cache.
+/* A segment is an immutable, sorted, columnar set of rows, like an SSTable. Its rows are rises
+ * (amounts by which totals grew), so those with the same key in several segments add up. They
+ * all belong to one time partition of one tier (tier.h), such as the minutes of one hour.
+ *
+ * `struct segment` is a reference-counted handle to one, in memory or in a file. A file is
+ * mapped when it is first read, and stays open in a bounded cache (cache.h).
  *
  * Everything here is safe from any thread. */
 #pragma once
@@ -38,7 +42,7 @@ struct segment_info {
     uint64_t file_checksum;
 };
 
-/* The fields in order, as varints, but for the seal, which is a u64. */
+/* The fields in order, as varints, but for the checksum, which is a u64. */
 void segment_info_encode(const struct segment_info *info, struct buffer *out);
 void segment_info_decode(struct segment_info *info, struct cursor *in);
 

@@ -1,5 +1,5 @@
-/* The seam through which all files are reached, so that a test can fail any call or forget what
- * wasn't synced. */
+/* The file system as a table of functions. Storage reaches all its files through it, so that a
+ * test can substitute one that fails any call, or loses what wasn't synced. */
 #pragma once
 
 #include "storage/base/text/text.h"

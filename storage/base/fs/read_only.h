@@ -1,4 +1,5 @@
-/* A view of another fs in which every change succeeds, and changes nothing. */
+/* Wraps a file system so that reads pass through, while writes report success and do nothing.
+ * Code that normally writes, such as opening a store, can then run without changing any file. */
 #pragma once
 
 #include "storage/base/fs/fs.h"

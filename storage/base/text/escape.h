@@ -1,4 +1,5 @@
-/* Writes a user's text so that it stays text wherever it is read. */
+/* Escapes a user's text for JSON, CSV, a terminal or a URL, so that it can't be taken for syntax
+ * there. */
 #pragma once
 
 #include "storage/base/buffer.h"

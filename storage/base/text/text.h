@@ -1,4 +1,5 @@
-/* A borrowed stretch of bytes, with no terminator. */
+/* `struct text` is a string slice: a pointer and a size, with no terminator. It borrows its
+ * bytes. */
 #pragma once
 
 #include "storage/base/memory.h"

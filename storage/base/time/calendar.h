@@ -1,4 +1,4 @@
-/* The Gregorian calendar. A day is counted from 1970-01-01. */
+/* Converts between Gregorian dates and day numbers, which count from 1970-01-01. */
 #pragma once
 
 #include <stdint.h>

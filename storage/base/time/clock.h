@@ -1,3 +1,4 @@
+/* The clocks: the wall clock for dates, and steady ones for durations. Safe from any thread. */
 #pragma once
 
 #include <pthread.h>

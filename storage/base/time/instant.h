@@ -1,4 +1,4 @@
-/* Instants as text. */
+/* Parses and formats timestamps. An instant is a point in time, in seconds since 1970 UTC. */
 #pragma once
 
 #include "storage/base/time/zone.h"

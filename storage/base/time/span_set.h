@@ -1,4 +1,4 @@
-/* A set of instants, kept as sorted spans that neither overlap nor touch. */
+/* A set of time ranges (spans), kept sorted. Spans that overlap or touch are merged. */
 #pragma once
 
 #include "storage/base/memory.h"

@@ -1,7 +1,8 @@
-/* Sums a segment's rows by account, slot and dimensions, as they are written, for the accounts that
- * this shrinks many times (bench: big_account_*). The result is a second table in the same segment,
- * with campaign 0 and the account in place of the ad, so it can't disagree with the rows that it
- * sums. */
+/* Pre-aggregation for large accounts, so that a query about a whole account needn't read each of
+ * its ads (bench: big_account_*). As a segment is written, its rows are summed by account, slot
+ * and dimensions, for the accounts that this shrinks many times. The result is a second table,
+ * with campaign 0 and the account in place of the ad. It is in the same segment, so it can't
+ * disagree with the rows that it sums. */
 #pragma once
 
 #include "storage/segment/format/table_writer.h"
@@ -26,7 +27,7 @@ struct account_rollup {
 void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
                          const struct text_list *values);
 bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err);
-/* Appends the table to `sealer`, and to `summary` its part and then each account as a u32. */
+/* Appends the table to `output`, and to `summary` its part and then each account as a u32. */
 bool account_rollup_finish(struct account_rollup *rollup, struct checked_writer *output,
                            struct buffer *summary, struct error *err);
 void account_rollup_free(struct account_rollup *rollup);

@@ -1,4 +1,4 @@
-/* CRoaring bitmaps in their portable stored form. */
+/* Writes and reads the compressed bitmaps in a segment, in CRoaring's portable format. */
 #pragma once
 
 #include "storage/segment/format/checked_file.h"

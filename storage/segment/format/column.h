@@ -1,4 +1,6 @@
-/* Up to 256 values of one column, bit-packed. The reader knows how many there are.
+/* The encoding of up to 256 values of one column: bit-packing, with an optional frame of
+ * reference (BASED), run-length encoding (REPEATS) and a list of outliers (PATCHED). The number
+ * of values isn't stored; the reader knows it.
  *
  *   u8       bits 0-4: the width (31 stands for 32); bit 5: BASED; 6: REPEATS; 7: PATCHED
  *   varint   if BASED: the base, which is added to each packed value

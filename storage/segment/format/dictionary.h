@@ -1,5 +1,7 @@
-/* The values that one dimension takes in one segment, sorted by their bytes. A value's place is its
- * code, so rows sort alike in every segment. The unknown value is the empty text.
+/* The dictionary of one dimension, such as `country`, in one segment: its distinct values,
+ * sorted by their bytes. Rows hold a value's index, called its code. Since the values are
+ * sorted, rows sort alike in every segment. The unknown value is the empty text. A large
+ * dictionary also has an inverted index, from a code to the blocks of rows that hold it.
  *
  *   a page, for each 256 values: compressed (compress.h), each value after its varint size
  *   if indexed, a bitmap for each page: block × 256 + code % 256, where a block holds that code

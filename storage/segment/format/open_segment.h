@@ -1,4 +1,6 @@
-/* A segment's bytes, open for reading. They are the content of a sealed file (checked_file.h):
+/* The layout of a segment, and the parsed form that readers use. The summary at the end is the
+ * segment's index: it says where everything else is, and is all that opening parses. These bytes
+ * are the content of a checked file (checked_file.h):
  *
  *   "CRsg", u32 format version
  *   the table's blocks and directory (table.h)

@@ -1,5 +1,7 @@
-/* The rows of a segment, sorted by ad key, slot and dimensions. Ids are not in the rows: a
- * directory has one entry for each ad, which says how many rows are its own.
+/* The rows of a segment, sorted by ad key (account, campaign, ad), slot (the row's minute, hour
+ * or day within the partition) and dimensions. Ids are not in the rows: a directory has one
+ * entry for each ad, with its ids, its number of rows and its sums. Many queries need only the
+ * directory.
  *
  *   a block, for each 256 rows:    columns (column.h) of slots, each dimension, each measure
  *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts, then of each

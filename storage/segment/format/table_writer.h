@@ -1,4 +1,5 @@
-/* Writes a table (table.h) from sorted rows. A failure shows in table_writer_finish. */
+/* Encodes sorted rows as a table's blocks and directory; table.h has the layout. Adding rows
+ * reports no error: a failure is remembered, and table_writer_finish returns it. */
 #pragma once
 
 #include "storage/model/rows.h"
@@ -30,9 +31,10 @@ void table_writer_init(struct table_writer *writer, const struct rows *shape,
                        struct buffer *blocks);
 /* The rows must follow those added before, with no key twice. */
 void table_writer_add(struct table_writer *writer, const struct rows *rows);
-/* Ends the last block. The blocks must then be the last thing in `sealer`: the directory is put
- * after them, and the table's part of the summary in `summary`. */
+/* Ends the last block. */
 void table_writer_end_blocks(struct table_writer *writer);
+/* The blocks must be the last thing in `output`: the directory is put after them, and the table's
+ * part of the summary in `summary`. */
 bool table_writer_finish(struct table_writer *writer, struct checked_writer *output,
                          struct buffer *summary, struct error *err);
 void table_writer_free(struct table_writer *writer);
