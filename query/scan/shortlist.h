@@ -4,9 +4,9 @@
  *
  * - The Nth largest of any partial totals is a floor under the Nth largest total: the bar.
  * - Each read (a segment in the plan) has a share, and the shares add up to 1 at most. An ad that
- * stays below its share of the bar in every read stays below the bar.
+ *   stays below its share of the bar in every read stays below the bar.
  * - An ad's sum and busiest slot, in a segment's directory, bound what any range and filter can
- * leave of it there.
+ *   leave of it there.
  *
  * Rounds go through the ads by that bound, largest first, so the bar is high before the crowd is
  * reached. The ads that are left are then summed in full, by one more scan. */

@@ -22,6 +22,7 @@ struct plain_rows {
 struct node {
     struct path directory;
     struct store *store;
+    struct pool *helpers;
     struct engine engine;
 };
 
@@ -61,11 +62,12 @@ static void node_open(struct node *node) {
         .fs = fs_system(), .directory = node->directory.text, .schema.schema = schema_default()};
     const struct query_limits limits = {.buckets = 10000, .rows = 1000000, .milliseconds = 600000};
     must(store_open(&options, &node->store, &err));
-    must(engine_start(&node->engine, node->store, limits, &err));
+    must(pool_start(2, &node->helpers, &err));
+    engine_init(&node->engine, node->store, node->helpers, limits);
 }
 
 static void node_close(struct node *node) {
-    engine_stop(&node->engine);
+    pool_stop(node->helpers);
     store_close(node->store);
 }
 
@@ -423,7 +425,7 @@ TEST(one_ad_is_read_on_the_loop_once_its_segments_are_open) {
 TEST(a_cancelled_engine_answers_nothing) {
     const struct query_spec spec = everything();
     few.engine.cancelled = true;
-    assert_int_equal(outcome(&few, EFFORT_UNLIMITED, &spec), ERR_BUSY);
+    assert_int_equal(outcome(&few, EFFORT_UNLIMITED, &spec), ERR_CANCELLED);
     assert_string_equal(err.message, "the server is stopping");
     few.engine.cancelled = false;
 }
