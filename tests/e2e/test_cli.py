@@ -10,6 +10,7 @@ import urllib.request
 
 import pytest
 from server import PROGRAM, at, cli, iso, lines, row, wait_until
+from stand_in import relay, stand_in
 
 BAD = {1, 150, 151, 152, 299}
 ROWS = [row(at("2024-10-14") + 60 * i, -1 if i in BAD else 1, device="a\nb") for i in range(300)]
@@ -46,6 +47,48 @@ def test_load_reads_ahead_without_losing_a_byte(new, body_bytes):
     assert (
         done.stdout == "accepted 299999, raised 299999, rejected 1\n" and ":300000:" in done.stderr
     )
+
+
+def scattered_csv(bad=(), long=()):
+    """A row in each of 200,000 hours: more than one body may have. Row i is on line i + 2."""
+    first = at("2001-01-01")
+    return ["ad,start,valid,note\n"] + [
+        f"9,{first + 3600 * i},{-1 if i in bad else 1},{'x' * (2 << 20) if i in long else ''}\n"
+        for i in range(200_000)
+    ]
+
+
+def test_load_checks_rows_in_too_many_hours_for_one_body(server, tmp_path):
+    bad = [0, 49_999, 50_000, 123_456, 199_999]
+    text = "".join(scattered_csv(bad))
+    assert server.call("POST", "/v1/totals?check=true", text.encode()).error == (413, "too_large")
+    (tmp_path / "f").write_text(text)
+    done = server.cli("load", "--check", "--ignore", "note", "f", cwd=tmp_path)
+    assert done.stdout == "would accept 199995, would reject 5; nothing was stored\n"
+    assert re.findall(r"^f:(\d+): bad_value", done.stderr, re.M) == [str(i + 2) for i in bad]
+
+
+@pytest.mark.parametrize("long", [(), (150_000,)], ids=["short rows", "a row longer than a part"])
+def test_load_sends_rows_in_too_many_hours_whole_and_in_order(server, tmp_path, long):
+    header, *rows = scattered_csv(long=long)
+    taken, statuses = [], set()
+
+    def check_instead_of_storing(request):
+        """Storing them would make a file for each hour."""
+        if len(request.body) < int(request.headers["Content-Length"]):
+            return 400, {}, b""  # the client has cancelled it
+        request.path += "&check=true"
+        status, headers, body = relay(server, request)
+        statuses.add(status)
+        if status == 200:
+            taken.extend(request.body.decode().splitlines(keepends=True)[1:])
+        return status, headers, body
+
+    (tmp_path / "f").write_text(header + "".join(rows))
+    with stand_in(check_instead_of_storing) as url:
+        done = cli("load", "--server", url, "--ignore", "note", tmp_path / "f")
+    assert (done.returncode, done.stderr, statuses) == (0, "", {200, 413})
+    assert taken == rows
 
 
 def test_load_gets_past_a_long_stretch_of_rubbish(new):

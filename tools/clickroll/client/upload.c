@@ -15,7 +15,8 @@ struct upload {
     struct buffer route;
     const char *name;
     uint64_t accepted, raised, rejected;
-    size_t part_bytes; /* lowered if the server's limit is */
+    size_t part_bytes;         /* halved whenever the server refuses a part as too large */
+    size_t largest_part_bytes; /* lowered too if that was for its bytes, rather than its hours */
     struct interner reported_fields;
     struct splitter splitter;
     struct upload_slot slots[2], *ahead; /* whose part the server is working on, if any */
@@ -77,10 +78,17 @@ static bool judge_header(void *context, struct text lines, struct error *err) {
     return upload->client.status == 422 || client_check(&upload->client, err);
 }
 
+/* The server has one error code for too many bytes and for rows in too many different hours. */
+static bool refused_for_hours(const struct upload_slot *refused) {
+    const struct text reply = buffer_text(&refused->client.reply), word = TEXT("hours");
+    return memmem(reply.data, reply.size, word.data, word.size) != NULL;
+}
+
 /* Takes back a part that was too large for the server, and the one behind it. */
 static bool halve_parts(struct upload *upload, struct upload_slot *refused,
                         struct upload_slot *behind, struct error *err) {
     upload->part_bytes = refused->part.bytes.size / 2;
+    if (!refused_for_hours(refused)) upload->largest_part_bytes = upload->part_bytes;
     if (upload->part_bytes < SMALLEST_PART_BYTES)
         return error_set(err, ERR_IO,
                          "the server's limits.body_bytes is too small for the header and a row");
@@ -103,7 +111,14 @@ static bool advance(struct upload *upload, struct upload_slot *next, struct erro
     return too_large ? halve_parts(upload, ahead, next, err) : ok;
 }
 
-static bool reject_long_row(struct upload *upload, struct error *err) {
+/* The next row doesn't fit in a part. Parts grow if they may, and otherwise the row is rejected. */
+static bool handle_long_row(struct upload *upload, struct error *err) {
+    /* Too little for the rows that then follow it in its part to be refused for their hours. */
+    enum { GROWTH_BYTES = 256 << 10 };
+    if (upload->part_bytes < upload->largest_part_bytes) {
+        upload->part_bytes = min_u64(upload->part_bytes + GROWTH_BYTES, upload->largest_part_bytes);
+        return true;
+    }
     const uint64_t line = upload->splitter.place.lines_before + 1;
     const char *limit =
         upload->part_bytes < PART_BYTES ? "the server's limits.body_bytes allows" : "16 MiB";
@@ -128,7 +143,7 @@ static bool send_parts(struct upload *upload, struct input *input, struct error 
         } else if (upload->ahead) {
             if (!advance(upload, NULL, err)) return false;
         } else if (splitter->pending.size >= upload->part_bytes) {
-            if (!reject_long_row(upload, err)) return false;
+            if (!handle_long_row(upload, err)) return false;
         } else if (cut == CUT_AT_END) {
             return splitter_check_end(splitter, err);
         }
@@ -181,7 +196,7 @@ static void print_outcome(const struct upload *upload, bool only_checked) {
 bool upload_files(const struct upload_options *options, const char *route, char **files,
                   enum exit_code *code, struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
-    struct upload upload = {.part_bytes = PART_BYTES};
+    struct upload upload = {.part_bytes = PART_BYTES, .largest_part_bytes = PART_BYTES};
     /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
     const uint64_t total_bytes = input_total_bytes(files);
     struct progress *progress = total_bytes ? progress_bar_start() : NULL;
