@@ -241,8 +241,8 @@ static struct query_spec everything(void) {
 static void add_random_filter(struct query_spec *spec, const struct plain_rows *rows) {
     struct filter *filter =
         filters_add(&spec->filters, random_below(FIELDS), random_below(3) == 0, &err);
-    must(filter != NULL);
-    for (unsigned left = 1 + random_below(4); left > 0; left--) {
+    assert_non_null(filter);
+    for (unsigned left = 1 + random_below(4); filter && left > 0; left--) {
         const struct plain_row row = as_read(rows->items[random_below(rows->count)]);
         must(interner_add(&filter->values,
                           text_of(random_below(8) ? row.fields[filter->field] : "404"),
@@ -302,11 +302,12 @@ static int destroy_nodes(void **state) {
 
 /* Asks as a server does, with more effort until there is enough. Frees the spec. */
 static void check_spec(struct node *node, const struct plain_rows *rows, struct query_spec spec) {
-    static const enum effort efforts[] = {EFFORT_LOOP, EFFORT_SMALL, EFFORT_UNLIMITED};
+    enum effort effort = EFFORT_LOOP;
     struct sums sums;
-    for (size_t i = 0; !ask(node, (struct session){.effort = efforts[i]}, &spec, &sums); i++) {
-        must(err.code == ERR_WOULD_BLOCK && efforts[i] != EFFORT_UNLIMITED);
+    while (!ask(node, (struct session){.effort = effort}, &spec, &sums)) {
+        must(err.code == ERR_WOULD_BLOCK && effort != EFFORT_UNLIMITED);
         sums_free(&sums);
+        effort = effort == EFFORT_LOOP ? EFFORT_SMALL : EFFORT_UNLIMITED;
     }
     check_against_model(&sums, rows, &spec);
     filters_free(&spec.filters);
