@@ -8,9 +8,9 @@
 
 static time_t steady_seconds = 1000;
 
-int clock_gettime(clockid_t clock, struct timespec *now) {
-    if (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_COARSE)
-        return (int)syscall(SYS_clock_gettime, clock, now);
-    *now = (struct timespec){.tv_sec = steady_seconds};
+int clock_gettime(clockid_t clock_id, struct timespec *tp) {
+    if (clock_id != CLOCK_MONOTONIC && clock_id != CLOCK_MONOTONIC_COARSE)
+        return (int)syscall(SYS_clock_gettime, clock_id, tp);
+    *tp = (struct timespec){.tv_sec = steady_seconds};
     return 0;
 }

@@ -23,11 +23,11 @@ static const char *paged_out; /* a byte whose page is said not to be in memory *
 static int mincore_calls;
 
 /* Replaces the C library's, since a test can't make the kernel evict a page. */
-int mincore(void *start, size_t length, unsigned char *states) {
+int mincore(void *start, size_t len, unsigned char *vec) {
     mincore_calls++;
-    const int result = (int)syscall(SYS_mincore, start, length, states);
+    const int result = (int)syscall(SYS_mincore, start, len, vec);
     const size_t offset = (uintptr_t)paged_out - (uintptr_t)start;
-    if (offset < length) states[offset / (size_t)sysconf(_SC_PAGESIZE)] = 0;
+    if (offset < len) vec[offset / (size_t)sysconf(_SC_PAGESIZE)] = 0;
     return result;
 }
 
@@ -96,7 +96,8 @@ TEST(a_failed_mapping_is_replaced_while_a_reader_still_has_it) {
     struct open_segment *old;
     recover_from_bus_errors();
     must(fs_make_directories(fs_system(), copies.text, &err) &&
-         segment_copy(segment, copies.text, &err) && segment_open(segment, &old, &err));
+         segment_copy(segment, copies.text, &err));
+    must(segment_open(segment, &old, &err));
     must(truncate(path.text, 0) == 0);
     assert_false(segment_verify(segment, &err));
     must(fs_rename(fs_system(), copy.text, path.text, &err));
