@@ -38,8 +38,10 @@ static const char *remedy(const struct run *run) {
                                        : "commit another correction";
 }
 
+/* A check that can't be made doesn't stop the commit, unless a retry is sure to make it. */
 static bool warn_unchecked(const struct review *review, enum warning_code code, const char *what,
                            const struct error *cause, struct error *err) {
+    if (cause->code == ERR_CANCELLED) return error_cancelled(err);
     return warnings_add(review->warnings, code, err,
                         "run %.*s could not be checked for %s, so check its figures yourself: %s",
                         TEXT_SHOWN(review->run->spec.id), what, cause->message);

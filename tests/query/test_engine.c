@@ -1,5 +1,6 @@
 /* The engine, asked through specs, against a model that looks at one row at a time. */
 #include "query/engine.h"
+#include "query/reconcile/review.h"
 #include "query/result/top.h"
 #include "storage/base/time/clock.h"
 #include "tests/unit.h"
@@ -431,6 +432,27 @@ TEST(a_cancelled_engine_answers_nothing) {
     few.engine.cancelled = false;
 }
 
+TEST(a_cancelled_review_lets_no_run_through) {
+    const struct run_spec spec = {.id = TEXT("day"),
+                                  .kind = RUN_FINAL,
+                                  .grain = TIER_DAY,
+                                  .range = {FIRST_DAY, FIRST_DAY + DAY_SECONDS}};
+    struct run *run;
+    must(store_stage_run(few.store, &spec, &(bool){false}, &run, &err));
+    struct snapshot *snapshot = store_snapshot(few.store);
+    const struct session session = {
+        .engine = &few.engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
+    struct drift drift;
+    struct warnings warnings = {0};
+    few.engine.cancelled = true;
+    assert_false(review_run(&session, run, false, &drift, &warnings, &err));
+    assert_int_equal(err.code, ERR_CANCELLED);
+    few.engine.cancelled = false;
+    warnings_free(&warnings);
+    run_release(run);
+    snapshot_release(snapshot);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_agree_with_the_model),
@@ -443,6 +465,7 @@ int main(void) {
         cmocka_unit_test(a_long_reply_is_not_for_the_loop),
         cmocka_unit_test(one_ad_is_read_on_the_loop_once_its_segments_are_open),
         cmocka_unit_test(a_cancelled_engine_answers_nothing),
+        cmocka_unit_test(a_cancelled_review_lets_no_run_through),
     };
     return cmocka_run_group_tests(tests, create_nodes, destroy_nodes);
 }
