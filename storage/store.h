@@ -45,6 +45,10 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
 
 /* The stream */
 
+/* A batch past either of these is bulk: it takes the writer long enough for others to notice, so it
+ * gives way to small ones. */
+enum { SMALL_WRITE_ROWS = 64 << 10, SMALL_WRITE_PARTITIONS = 256 };
+
 /* Stores the rows, and returns once they are durable and visible. The batch then says what was
  * accepted, raised and rejected. On failure all or none of it is stored; ERR_BUSY means that
  * compaction is too far behind. */

@@ -25,6 +25,7 @@ struct store {
     struct runs runs;
     struct periodic_task flush_task, compaction_task;
 
+    atomic_size_t queued_segments; /* that the bulk batches which have been given room will make */
     struct write_counts write_counts;
     atomic_bool last_write_failed;
 };

@@ -4,9 +4,6 @@
 #include "storage/store_parts.h"
 #include "storage/write/admit.h"
 
-/* A batch past either of these is bulk: it takes the writer long enough for others to notice. */
-enum { BULK_ROWS = 64 << 10, BULK_PARTITIONS = 256 };
-
 /* Bulk writes wait when this much is unflushed or unmerged. Small ones wait only at several times
  * as much, so a backfill is what slows down, and not the live feed beside it. */
 enum {
@@ -17,27 +14,43 @@ enum {
 
 enum { LONGEST_WAIT_FOR_ROOM_MS = 5000, FAILURE_CHECK_MS = 250, FLUSHER_DELAY_MS = 50 };
 
-static bool measure(const struct batch *batch, bool *is_bulk, struct error *err) {
+struct batch_size {
     size_t partitions;
-    if (!batch_count_partitions(batch, &partitions, err)) return false;
-    *is_bulk = batch->rows.count > BULK_ROWS || partitions > BULK_PARTITIONS;
+    bool is_bulk;
+};
+
+static bool measure(const struct batch *batch, struct batch_size *size, struct error *err) {
+    if (!batch_count_partitions(batch, &size->partitions, err)) return false;
+    size->is_bulk =
+        batch->rows.count > SMALL_WRITE_ROWS || size->partitions > SMALL_WRITE_PARTITIONS;
     return true;
 }
 
-static bool has_room(struct store *store, bool is_bulk) {
+static bool has_room(struct store *store, bool is_bulk, size_t queued_segments) {
     const unsigned factor = is_bulk ? 1 : SMALL_WRITE_FACTOR;
     struct snapshot *snapshot = store_snapshot(store);
     const bool is_behind =
-        flush_backlog_reaches(snapshot, factor * BULK_FLUSH_BACKLOG) ||
+        flush_backlog_reaches(snapshot, queued_segments, factor * BULK_FLUSH_BACKLOG) ||
         snapshot->stream.tiers[TIER_MINUTE]->crowding > (size_t)factor * BULK_SEGMENTS_IN_PARTITION;
     snapshot_release(snapshot);
     return !is_behind;
 }
 
-static bool wait_for_room(struct store *store, bool is_bulk, struct error *err) {
+/* Bulk batches that came at once would otherwise all see the same room, and together use up what is
+ * kept for small ones. */
+static bool reserve_room(struct store *store, struct batch_size size) {
+    if (!size.is_bulk) return has_room(store, false, 0);
+    for (size_t queued = store->queued_segments; has_room(store, true, queued);)
+        if (atomic_compare_exchange_weak(&store->queued_segments, &queued,
+                                         queued + size.partitions))
+            return true;
+    return false;
+}
+
+static bool wait_for_room(struct store *store, struct batch_size size, struct error *err) {
     for (const int64_t deadline_ms = clock_steady_ms() + LONGEST_WAIT_FOR_ROOM_MS;;) {
         const uint64_t changes = jobs_changes(&store->jobs);
-        if (has_room(store, is_bulk)) return true;
+        if (reserve_room(store, size)) return true;
         if (!periodic_task_check(&store->flush_task, err) ||
             !periodic_task_check(&store->compaction_task, err))
             return false;
@@ -49,20 +62,23 @@ static bool wait_for_room(struct store *store, bool is_bulk, struct error *err) 
 }
 
 bool store_check_room(struct store *store, const struct batch *batch, struct error *err) {
-    bool is_bulk;
-    if (!measure(batch, &is_bulk, err)) return false;
-    return !is_bulk || (has_room(store, true) && !writer_bulk_is_backed_up(&store->writer)) ||
+    struct batch_size size;
+    if (!measure(batch, &size, err)) return false;
+    return !size.is_bulk ||
+           (has_room(store, true, store->queued_segments) &&
+            !writer_bulk_is_backed_up(&store->writer)) ||
            error_set(err, ERR_WOULD_BLOCK, "a large write would have to wait");
 }
 
 static bool store_rows(struct store *store, struct batch *batch, struct error *err) {
     if (!batch->rows.count && !batch->watermark && !batch->checkpoint.name.size) return true;
-    bool is_bulk;
-    if (!measure(batch, &is_bulk, err) ||
-        (batch->rows.count && !wait_for_room(store, is_bulk, err)) ||
-        !writer_write(&store->writer, batch, is_bulk, err))
+    struct batch_size size;
+    if (!measure(batch, &size, err) || (batch->rows.count && !wait_for_room(store, size, err)))
         return false;
-    periodic_task_wake(&store->flush_task, is_bulk ? 0 : FLUSHER_DELAY_MS);
+    const bool ok = writer_write(&store->writer, batch, size.is_bulk, err);
+    if (size.is_bulk) store->queued_segments -= size.partitions;
+    if (!ok) return false;
+    periodic_task_wake(&store->flush_task, size.is_bulk ? 0 : FLUSHER_DELAY_MS);
     arrivals_note(&store->arrivals, (struct stream_time){.newest_minute = batch->newest_minute,
                                                          .watermark = batch->watermark});
     return true;

@@ -50,9 +50,9 @@ static const struct endpoint endpoints[] = {
     {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
     {"GET", "/v1/status", route_status, SCOPE_ADMIN, PRIORITY_QUERY, 0},
     {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
-    {"POST", "/v1/admin/clock/accept", route_accept_clock, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
-    {"POST", "/v1/admin/lost/clear", route_clear_lost, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
-    {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"POST", "/v1/admin/clock/accept", route_accept_clock, SCOPE_ADMIN, PRIORITY_WRITE, 0},
+    {"POST", "/v1/admin/lost/clear", route_clear_lost, SCOPE_ADMIN, PRIORITY_WRITE, 0},
+    {"POST", "/v1/admin/kafka/seek", route_seek, SCOPE_ADMIN, PRIORITY_FEED, 0},
     {"GET", "/v1/openapi.json", route_openapi, 0, PRIORITY_QUERY,
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/", route_dashboard, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
@@ -187,14 +187,23 @@ static bool enqueue(struct request *request, enum priority priority, struct erro
     return true;
 }
 
+/* A query that spent most of its time limit in the queue need not ask for less. */
+static bool run_queued(struct request *request, struct error *err) {
+    struct call *call = &request->call;
+    if (call->api->engine.cancelled) return error_cancelled(err);
+    const int64_t waited_ms = (clock_steady_ns() - call->began_ns) / 1000000;
+    if (request->endpoint->run(call, err)) return true;
+    if (err->code == ERR_TIMEOUT && waited_ms > call->api->options.limits.milliseconds / 2)
+        error_set(err, ERR_BUSY, "the query waited too long behind others; try again shortly");
+    return false;
+}
+
 static void run_on_worker(void *context) {
     struct request *request = context;
     const enum priority priority = request->call.priority;
     struct backlog *backlog = &request->service->backlogs[priority];
     struct error err;
-    const bool ok = request->call.api->engine.cancelled
-                        ? error_cancelled(&err)
-                        : request->endpoint->run(&request->call, &err);
+    const bool ok = run_queued(request, &err);
     backlog->calls--;
     backlog->body_bytes -= request->call.exchange->body_size;
     if (ok || err.code != ERR_WOULD_BLOCK ||
@@ -242,8 +251,9 @@ static void on_hangup(void *context) {
 
 static void on_overdue(void *context) {
     struct service *service = context;
-    service->api.engine.cancelled = true;
     store_cancel_jobs(service->api.options.store);
+    feed_cancel(service->api.options.feed);
+    service->api.engine.cancelled = true;
 }
 
 struct server_handlers service_handlers(struct service *service) {

@@ -6,6 +6,7 @@
 #include "storage/base/text/text.h"
 
 #include <librdkafka/rdkafka.h>
+#include <stdatomic.h>
 
 struct kafka_property {
     const char *name, *value;
@@ -34,7 +35,8 @@ enum connection_role {
 /* For one thread at a time. Secrets are taken out of all that it logs or reports. */
 struct connection {
     const struct kafka_settings *settings;
-    rd_kafka_t *kafka; /* NULL while it is closed */
+    rd_kafka_t *kafka;        /* NULL while it is closed */
+    atomic_bool is_cancelled; /* any thread may set it, so that no more questions are asked */
 };
 
 /* Doesn't wait for a broker. */

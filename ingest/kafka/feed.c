@@ -160,7 +160,7 @@ static bool probe_again(struct feed *feed, struct topic_probe *probe, struct err
     struct error missing;
     const bool asked =
         copy_offsets(feed, &before, err) && topic_probe_take(&feed->prober, &before, probe, err);
-    if (!asked) suspend_reading(feed);
+    if (!asked && err->code != ERR_CANCELLED) suspend_reading(feed);
     const bool ok = asked && apply_probe(feed, probe, &before, err);
     note_contact(feed, asked && check_reached(feed, probe, &missing), asked ? &missing : err);
     offsets_free(&before);
@@ -232,8 +232,13 @@ bool feed_start(struct store *store, struct pool *pool, const struct kafka_setti
     return true;
 }
 
+void feed_cancel(struct feed *feed) {
+    if (feed) feed->prober.is_cancelled = true;
+}
+
 void feed_stop(struct feed *feed) {
     if (!feed) return;
+    feed_cancel(feed);
     periodic_task_stop(&feed->probe_task);
     periodic_task_stop(&feed->intake_task);
     connection_close(&feed->prober);
@@ -286,7 +291,7 @@ static bool move_all(struct feed *feed, struct seek seek, const struct topic_pro
     return ok;
 }
 
-/* As resurvey, but a doubt is settled at once. */
+/* As probe_again, but a doubt is settled at once. */
 static bool probe_for_sure(struct feed *feed, struct topic_probe *probe, struct error *err) {
     if (!probe_again(feed, probe, err)) return false;
     if (feed->doubts != 1) return true;
@@ -346,7 +351,7 @@ bool feed_await_reread(struct feed *feed) {
     const int64_t deadline_ms = clock_steady_ms() + REREAD_WAIT_MS;
     enum reread_state state;
     while ((state = reread_state(feed, commit_order)) == REREAD_UNDER_WAY &&
-           clock_steady_ms() < deadline_ms)
+           !feed->prober.is_cancelled && clock_steady_ms() < deadline_ms)
         usleep(1000 * REREAD_POLL_MS);
     return state == REREAD_DONE;
 }

@@ -14,6 +14,8 @@ struct feed;
 /* Doesn't wait for a broker. The arguments must outlive the feed. */
 bool feed_start(struct store *store, struct pool *pool, const struct kafka_settings *settings,
                 const struct input_rules *rules, struct feed **out, struct error *err);
+/* Ends every wait for the brokers, since the server is stopping. Accepts NULL. */
+void feed_cancel(struct feed *feed);
 /* Accepts NULL. */
 void feed_stop(struct feed *feed);
 

@@ -9,8 +9,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Each write costs a sync and a segment, so messages are gathered for a moment. */
-enum { GATHER_MS = 100, MOST_HELD_MESSAGES = 128 << 10, MOST_HELD_BYTES = 16 << 20 };
+/* Each write costs a sync and a segment, so messages are gathered for a moment. With one row in
+ * each, they stay a small write, so a feed that is catching up doesn't wait behind a backfill. */
+enum { GATHER_MS = 100, MOST_HELD_MESSAGES = SMALL_WRITE_ROWS, MOST_HELD_BYTES = 16 << 20 };
 enum { LONGEST_STREAK = 1000 };
 
 static void release_first(struct intake *intake, size_t count) {

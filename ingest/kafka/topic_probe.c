@@ -81,7 +81,7 @@ static void ask_leader(struct connection *connection, int32_t leader, int64_t wh
 /* `when` is in milliseconds, or stands for the start or the end. Each leader is asked by itself,
  * since librdkafka gives no offset at all if one of them fails. */
 static void list_offsets(struct connection *connection, int64_t when, struct topic_probe *probe) {
-    for (size_t p = 0; p < probe->count; p++) {
+    for (size_t p = 0; p < probe->count && !connection->is_cancelled; p++) {
         const int32_t leader = probe->partitions[p].leader;
         size_t first = 0;
         while (probe->partitions[first].leader != leader) first++;
@@ -142,7 +142,7 @@ static void check_anchors(struct connection *connection, const struct offsets *o
                           struct topic_probe *probe) {
     size_t awaited = request_anchors(connection, offsets, probe);
     for (int64_t answered_ms = clock_steady_ms();
-         awaited && clock_steady_ms() < answered_ms + PATIENCE_MS;) {
+         awaited && !connection->is_cancelled && clock_steady_ms() < answered_ms + PATIENCE_MS;) {
         rd_kafka_message_t *message = connection_poll(connection, POLL_MS);
         if (!message) continue;
         if (judge_anchor(message, probe)) {
@@ -170,6 +170,7 @@ static void check_ends(const struct offsets *offsets, struct topic_probe *probe)
 
 bool topic_probe_take(struct connection *connection, const struct offsets *offsets,
                       struct topic_probe *probe, struct error *err) {
+    if (connection->is_cancelled) return error_cancelled(err);
     const bool ok = list_partitions(connection, probe, err);
     if (probe->count) {
         list_offsets(connection, RD_KAFKA_OFFSET_BEGINNING, probe);
@@ -177,6 +178,7 @@ bool topic_probe_take(struct connection *connection, const struct offsets *offse
         check_ends(offsets, probe);
         check_anchors(connection, offsets, probe);
     }
+    if (connection->is_cancelled) return error_cancelled(err);
     connection_drain(connection);
     char *complaint = connection_complaint(connection);
     if (ok) complaint[0] = '\0';
@@ -223,5 +225,6 @@ bool topic_probe_update_offsets(const struct topic_probe *probe, struct offsets 
 bool topic_probe_find_instant(struct connection *connection, struct topic_probe *probe,
                               int64_t instant, struct error *err) {
     list_offsets(connection, 1000 * instant, probe);
+    if (connection->is_cancelled) return error_cancelled(err);
     return topic_probe_check_complete(connection, probe, err);
 }

@@ -1,5 +1,5 @@
 /* Questions to the brokers about the topic. Each waits a few seconds at most, and then fails with
- * ERR_BUSY. The connection is one FOR_PROBE. */
+ * ERR_BUSY. The connection is one FOR_PROBE; once it is cancelled, they fail with ERR_CANCELLED. */
 #pragma once
 
 #include "ingest/kafka/connection.h"

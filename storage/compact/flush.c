@@ -19,10 +19,10 @@ enum { LARGEST_MERGED_ROWS = FLUSH_ROWS / MOST_MERGE_INPUTS };
 enum { BULK_ROWS = 64 << 10, PAUSE_MS = 200 };
 enum { FEWEST_ROWS_TO_SPLIT = 256 << 10, CLAIM_RETRY_MS = 100 };
 
-bool flush_backlog_reaches(const struct snapshot *snapshot, unsigned factor) {
+bool flush_backlog_reaches(const struct snapshot *snapshot, size_t more_segments, unsigned factor) {
     const struct level *fresh = snapshot->fresh;
     return fresh->rows >= (uint64_t)factor * FLUSH_ROWS ||
-           fresh->count >= (size_t)factor * FLUSH_SEGMENTS ||
+           fresh->count + more_segments >= (size_t)factor * FLUSH_SEGMENTS ||
            fresh->bytes >= (uint64_t)factor * FLUSH_LOG_BYTES;
 }
 

@@ -20,8 +20,8 @@ bool flusher_step(void *context, int *rest_ms, struct error *err);
 bool flusher_flush_claimed(struct flusher *flusher, struct job *job, struct error *err);
 /* The same, for a caller that doesn't. */
 bool flusher_flush(struct flusher *flusher, struct job *job, struct error *err);
-/* Whether `factor` times as much is waiting as would start a flush. */
-bool flush_backlog_reaches(const struct snapshot *snapshot, unsigned factor);
+/* Whether, with `more_segments`, `factor` times as much is waiting as would start a flush. */
+bool flush_backlog_reaches(const struct snapshot *snapshot, size_t more_segments, unsigned factor);
 
 /* One flush in three steps, for a job that adds a change of its own to the same commit. The caller
  * has CLAIM_FLUSH throughout, and calls flush_free whatever happens. Starts as {0}. */

@@ -4,6 +4,8 @@
 #include "storage/compact/compaction.h"
 #include "storage/segment/lookup.h"
 
+#include <roaring/roaring.h>
+
 /* One of the correction's segments, on its way to the stream. */
 struct corrected {
     struct segment *segment;
@@ -15,6 +17,8 @@ struct correction {
     struct compaction compaction;
     struct run *staged, *committed;
     LIST(struct corrected) segments;
+    LIST(struct ad_key) new_ads; /* each once */
+    roaring_bitmap_t *is_new;    /* of the same ads */
 };
 
 bool correction_check(const struct snapshot *snapshot, const struct run_spec *spec,
@@ -52,26 +56,27 @@ static bool cut_out(void *context, struct level_entry *entry, struct error *err)
 
 /* The ads of one segment whose owners aren't the stream's. */
 struct owner_check {
-    struct catalog *catalog;
-    bool adopts; /* gives new ads their owners, which takes the writer's turn */
+    struct correction *correction;
     bool has_new_ads;
     LIST(struct key_change) moved;
 };
 
 static bool check_owner(void *context, struct ad_key key, struct error *err) {
     struct owner_check *check = context;
+    struct correction *correction = check->correction;
     struct ad_key owner;
-    if (catalog_owner(check->catalog, key.ad, &owner))
+    if (catalog_owner(correction->versions->catalog, key.ad, &owner))
         return ad_key_compare(key, owner) == 0 ||
                list_push(&check->moved, ((struct key_change){.from = key, .to = owner}), err);
     check->has_new_ads = true;
-    return !check->adopts || catalog_place(check->catalog, key, true, err);
+    return !roaring_bitmap_add_checked(correction->is_new, key.ad) ||
+           list_push(&correction->new_ads, key, err);
 }
 
 /* An ad may have been moved since its rows were staged; they then go under its new owner. */
-static bool follow_owners(const struct correction *correction, struct corrected *corrected,
-                          bool adopts, struct error *err) {
-    struct owner_check check = {.catalog = correction->versions->catalog, .adopts = adopts};
+static bool follow_owners(struct correction *correction, struct corrected *corrected,
+                          struct error *err) {
+    struct owner_check check = {.correction = correction};
     bool ok = lookup_each_ad(corrected->segment, check_owner, &check, err);
     corrected->has_new_ads = check.has_new_ads;
     for (size_t i = 0; ok && i < check.moved.count; i++) {
@@ -99,8 +104,24 @@ static bool prepare_segments(struct correction *correction, struct job *job, str
     for (size_t i = 0; i < level->count; i++) {
         struct corrected *corrected = &correction->segments.items[correction->segments.count++];
         *corrected = (struct corrected){.segment = segment_hold(level->items[i].segment)};
-        if (!follow_owners(correction, corrected, false, err) || !job_step(job, err)) return false;
+        if (!follow_owners(correction, corrected, err) || !job_step(job, err)) return false;
         progress_add(&job->progress, 1);
+    }
+    return true;
+}
+
+/* Gives the new ads their owners. `is_contested` is set if a write has given one of them another
+ * owner since we looked. */
+static bool place_new_ads(const struct correction *correction, bool *is_contested,
+                          struct error *err) {
+    struct catalog *catalog = correction->versions->catalog;
+    for (size_t i = 0; i < correction->new_ads.count; i++) {
+        const struct ad_key key = correction->new_ads.items[i];
+        struct ad_key owner;
+        if (catalog_owner(catalog, key.ad, &owner))
+            *is_contested |= ad_key_compare(key, owner) != 0;
+        else if (!catalog_place(catalog, key, true, err))
+            return false;
     }
     return true;
 }
@@ -111,9 +132,12 @@ static bool give_rows_to_stream(void *context, struct change *change, struct err
     struct snapshot *snapshot = versions_snapshot(correction->versions);
     bool ok = correction_check(snapshot, &correction->staged->spec, err);
     snapshot_release(snapshot);
+    bool is_contested = false;
+    ok = ok && place_new_ads(correction, &is_contested, err);
     for (size_t i = 0; ok && i < correction->segments.count; i++) {
         struct corrected *corrected = &correction->segments.items[i];
-        ok = (!corrected->has_new_ads || follow_owners(correction, corrected, true, err)) &&
+        const bool may_be_misplaced = is_contested && corrected->has_new_ads;
+        ok = (!may_be_misplaced || follow_owners(correction, corrected, err)) &&
              levels_edit_add(&change->stream, segment_hold(corrected->segment), false, err);
     }
     run_drop_rows(correction->committed);
@@ -128,16 +152,20 @@ bool correction_commit(struct flusher *flusher, struct run *staged, struct run *
         .versions = flusher->versions,
         .compaction = {.files = flusher->versions->files, .jobs = job->jobs},
         .staged = staged,
-        .committed = committed};
+        .committed = committed,
+        .is_new = roaring_bitmap_create()};
     const struct rewrite rewrite = {.needs = overlaps,
                                     .replace = cut_out,
                                     .finish = give_rows_to_stream,
                                     .context = &correction};
-    const bool ok =
-        prepare_segments(&correction, job, err) && rewrite_stream(flusher, &rewrite, job, err);
+    const bool ok = (correction.is_new || error_nomem(err)) &&
+                    prepare_segments(&correction, job, err) &&
+                    rewrite_stream(flusher, &rewrite, job, err);
     for (size_t i = 0; i < correction.segments.count; i++)
         segment_release(correction.segments.items[i].segment);
     free(correction.segments.items);
+    free(correction.new_ads.items);
+    if (correction.is_new) roaring_bitmap_free(correction.is_new);
     claim_release(flusher->claims, CLAIM_REVISION);
     return ok;
 }

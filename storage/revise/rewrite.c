@@ -3,6 +3,10 @@
 /* Each round has less to do than the one before, unless a backfill outruns it. */
 enum { ROUNDS_BESIDE_BULK_WRITES = 2, LONGEST_WAIT_MS = 1000 };
 
+/* The last flush syncs a file for each partition while all writes wait. If small writes have left
+ * more than this, the commit is put off, though not for ever. */
+enum { QUICK_FLUSH_PARTITIONS = 16, QUICK_FLUSH_ROWS = 256 << 10, MOST_DEFERRALS = 8 };
+
 struct rewriter {
     const struct rewrite *rewrite;
     struct flusher *flusher;
@@ -10,6 +14,7 @@ struct rewriter {
     struct claimed_segments claimed;
     struct levels seen; /* segments that are either claimed or not needed */
     struct change change;
+    unsigned deferrals;
 };
 
 /* Adds what replaces `entry` to the change. */
@@ -52,7 +57,8 @@ static bool visit(struct rewriter *rewriter, struct level_entry entry, bool may_
 }
 
 /* Goes once over the stream's files. If it `is_complete`, we hold every needed file of the
- * snapshot, so compaction can't make another from them: only a flush can. */
+ * snapshot, so compaction can't copy the rows that are being replaced into another file. Only a
+ * flush can bring more of them. */
 static bool take_round(struct rewriter *rewriter, bool may_wait, bool *is_complete,
                        struct error *err) {
     struct snapshot *snapshot = versions_snapshot(rewriter->flusher->versions);
@@ -102,13 +108,25 @@ static bool commit_in_turn(struct rewriter *rewriter, struct flush *flush, struc
     return ok;
 }
 
-/* With CLAIM_FLUSH no new file can appear, so one complete round finds all that are left. */
+static bool flush_would_be_quick(struct versions *versions) {
+    struct snapshot *snapshot = versions_snapshot(versions);
+    const struct level *fresh = snapshot->fresh;
+    size_t partitions = 0;
+    for (size_t i = 0; i < fresh->count; i = level_partition_end(fresh, i)) partitions++;
+    const bool is_quick = partitions <= QUICK_FLUSH_PARTITIONS && fresh->rows <= QUICK_FLUSH_ROWS;
+    snapshot_release(snapshot);
+    return is_quick;
+}
+
+/* With CLAIM_FLUSH no new row can reach a file, so one complete round finds all that are left. */
 static bool try_to_commit(struct rewriter *rewriter, bool *is_committed, struct error *err) {
     struct flusher *flusher = rewriter->flusher;
     if (!claim_wait(flusher->claims, CLAIM_FLUSH, err)) return false;
     struct flush flush = {0};
     bool ok = flusher_flush_claimed(flusher, rewriter->job, err) &&
               take_round(rewriter, false, is_committed, err) && job_step(rewriter->job, err);
+    if (ok && *is_committed && !flush_would_be_quick(flusher->versions))
+        *is_committed = rewriter->deferrals++ >= MOST_DEFERRALS;
     if (ok && *is_committed) {
         writer_take_turn(flusher->writer);
         ok = commit_in_turn(rewriter, &flush, err);

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from server import DAY, at, cli, iso, lines, row, wait_until
@@ -37,6 +38,34 @@ def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(server):
     assert cli("verify", "--data", server.data).returncode == 0
     span = {"from": iso(FIRST), "to": DAY["to"]}
     assert server.start().valid(span) == 50_005 and not (server.data / "damaged").exists()
+
+
+def test_scattered_bodies_that_come_at_once_leave_room_for_a_small_write(server):
+    bodies = [hours(50_000, ad) for ad in range(10, 14)]
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        statuses = [reply.status for reply in pool.map(server.post, bodies)]
+    assert 200 in statuses and set(statuses) <= {200, 503}
+    server.send(row(valid=5))
+    assert server.valid() == 5
+
+
+def test_a_query_whose_time_ran_out_in_the_queue_is_told_to_try_again(new):
+    """The reports ahead of it wait to open a segment that is a pipe."""
+    server = new({"limits": {"query_seconds": 1}}).start()
+    server.send(row(valid=5))
+    server.commit("day", DAY, [row(valid=5)])
+    path, pipe = max((server.stop().data / "segments").iterdir()), server.folder / "pipe"
+    server.start()
+    path.rename(server.folder / "away")
+    os.mkfifo(pipe)
+    os.link(pipe, path)
+    count = len(os.sched_getaffinity(0)) + 1
+    with ThreadPoolExecutor(count) as pool:
+        calls = [pool.submit(server.call, "GET", "/v1/runs/day/diff") for _ in range(count)]
+        time.sleep(2)
+        (server.folder / "away").replace(path)
+        os.close(os.open(pipe, os.O_WRONLY))
+        assert [call.result().status for call in calls].count(503) == 1
 
 
 def test_a_move_that_is_stuck_holds_up_no_write_and_no_merge(server):
