@@ -78,10 +78,16 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     return true;
 }
 
-void store_cancel_jobs(struct store *store) { jobs_cancel(&store->jobs); }
+/* A job may have made so many files that removing them all would hold up the exit. */
+void store_cancel_jobs(struct store *store) {
+    enum { TIDYING_MS = 4000 };
+    if (store->versions.files)
+        segment_files_stop_removing_at(store->versions.files, clock_steady_ms() + TIDYING_MS);
+    jobs_cancel(&store->jobs);
+}
 
 void store_stop(struct store *store) {
-    jobs_cancel(&store->jobs);
+    store_cancel_jobs(store);
     periodic_task_stop(&store->compaction_task);
     periodic_task_stop(&store->flush_task);
 }

@@ -157,10 +157,14 @@ static bool prepare(struct request *request, struct error *err) {
 static void finish(struct request *request, bool ok, const struct error *err) {
     struct exchange *exchange = request->call.exchange;
     struct error no_room;
+    const bool is_read = strcmp(exchange->method, "GET") == 0;
+    if (!ok && err->code == ERR_CANCELLED && !is_read)
+        log_event(LOG_WARNING, "cancelled %s %s", request->endpoint->method,
+                  request->endpoint->path);
     /* Only a GET is refused for the size of its reply. Any other request has had its effect. */
     if (!ok)
         reply_error(exchange, err);
-    else if (strcmp(exchange->method, "GET") == 0 && !exchange_reserve_reply(exchange, &no_room))
+    else if (is_read && !exchange_reserve_reply(exchange, &no_room))
         reply_error(exchange, &no_room);
     if (request->endpoint)
         meter_count(&request->call.api->meters[request->endpoint - endpoints], exchange->status,

@@ -56,7 +56,8 @@ static inline bool error_raised(void) { return false; }
 /* Keeps the code, and puts "context: " before the message. */
 #define error_wrap(...) (error_prefix(__VA_ARGS__), error_raised())
 #define error_nomem(err) error_set(err, ERR_NOMEM, "out of memory")
-#define error_cancelled(err) error_set(err, ERR_CANCELLED, "the server is stopping")
+#define error_cancelled(err)                                                                       \
+    error_set(err, ERR_CANCELLED, "the server is stopping, so this was not carried out")
 #define error_version(err, path, found, known)                                                     \
     error_set(err, ERR_NEWER,                                                                      \
               "%s has format version %u, but this program reads %d; use a newer clickroll", path,  \

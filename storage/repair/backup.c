@@ -6,7 +6,7 @@
 #define UNFINISHED "_unfinished"
 
 struct listing {
-    struct fs *fs;
+    const struct versions *versions;
     const char *directory;
 };
 
@@ -19,14 +19,19 @@ static bool check_free(struct fs *fs, const char *parent, struct text name, stru
 
 static void remove_entry(void *context, const char *name) {
     const struct listing *listing = context;
-    listing->fs->remove(listing->fs, path_format("%s/%s", listing->directory, name).text);
+    struct fs *fs = listing->versions->fs;
+    if (segment_files_may_remove(listing->versions->files))
+        fs->remove(fs, path_format("%s/%s", listing->directory, name).text);
 }
 
-static void remove_copy(struct fs *fs, const char *directory) {
+/* What a server that is stopping has no time for is removed before the next backup. */
+static void remove_copy(const struct versions *versions, const char *directory) {
+    struct fs *fs = versions->fs;
     const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
     fs->list(fs, segments.text, remove_entry,
-             &(struct listing){.fs = fs, .directory = segments.text});
-    fs->list(fs, directory, remove_entry, &(struct listing){.fs = fs, .directory = directory});
+             &(struct listing){.versions = versions, .directory = segments.text});
+    fs->list(fs, directory, remove_entry,
+             &(struct listing){.versions = versions, .directory = directory});
     fs->remove(fs, directory);
 }
 
@@ -97,11 +102,12 @@ bool backup_make(struct flusher *flusher, const char *parent, struct text name, 
     if (failure == EWOULDBLOCK)
         return error_set(err, ERR_BUSY, "another server is making a backup in %s", parent);
     if (failure) return error_errno(err, failure, "lock %s", parent);
-    remove_copy(fs, unfinished.text);
-    const bool ok =
-        check_free(fs, parent, name, err) && copy_store(flusher, unfinished.text, bytes, err) &&
-        fs_rename(fs, unfinished.text, finished.text, err) && fs_sync_directory(fs, parent, err);
-    if (!ok) remove_copy(fs, unfinished.text);
+    remove_copy(flusher->versions, unfinished.text);
+    const bool ok = jobs_check(flusher->claims->jobs, err) && check_free(fs, parent, name, err) &&
+                    copy_store(flusher, unfinished.text, bytes, err) &&
+                    fs_rename(fs, unfinished.text, finished.text, err) &&
+                    fs_sync_directory(fs, parent, err);
+    if (!ok) remove_copy(flusher->versions, unfinished.text);
     fs->close(fs, lock);
     return ok;
 }

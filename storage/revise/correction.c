@@ -147,6 +147,7 @@ static bool give_rows_to_stream(void *context, struct change *change, struct err
 
 bool correction_commit(struct flusher *flusher, struct run *staged, struct run *committed,
                        struct job *job, struct error *err) {
+    progress_begin(&job->progress, "waiting", 0, false);
     if (!claim_wait(flusher->claims, CLAIM_REVISION, err)) return false;
     struct correction correction = {
         .versions = flusher->versions,

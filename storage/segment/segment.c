@@ -2,6 +2,7 @@
 
 #include "storage/base/log.h"
 #include "storage/base/threads/blocking.h"
+#include "storage/base/time/clock.h"
 #include "storage/segment/cache.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ struct segment_files {
     const struct schema *schema;
     struct path directory;
     _Atomic uint64_t last_number;
+    _Atomic int64_t removes_until_ms; /* 0 for ever */
     struct cache cache;
 };
 
@@ -227,13 +229,22 @@ struct segment *segment_hold(struct segment *segment) {
     return segment;
 }
 
+void segment_files_stop_removing_at(struct segment_files *files, int64_t deadline_ms) {
+    atomic_compare_exchange_strong(&files->removes_until_ms, &(int64_t){0}, deadline_ms);
+}
+
+bool segment_files_may_remove(const struct segment_files *files) {
+    const int64_t deadline_ms = files->removes_until_ms;
+    return !deadline_ms || clock_steady_ms() < deadline_ms;
+}
+
 void segment_release(struct segment *segment) {
     struct handle *handle = handle_of(segment);
     if (!segment || --handle->references > 0) return;
     struct segment_files *files = handle->files;
     if (segment->info.number) {
         cache_clear(&files->cache, &handle->cached);
-        if (handle->disposable)
+        if (handle->disposable && segment_files_may_remove(files))
             files->fs->remove(files->fs, segment_files_path(files, segment->info.number).text);
     }
     free_mapping(handle->in_memory);

@@ -31,6 +31,10 @@ struct path segment_files_path(const struct segment_files *files, uint64_t numbe
 bool segment_is_file_name(const char *name, uint64_t *number);
 /* New files get higher numbers than this one. For start-up. */
 void segment_files_skip_number(struct segment_files *files, uint64_t number);
+/* After this clock_steady_ms time, files that aren't needed are left behind, as a crash leaves
+ * them. For a process that must exit soon. Only the first call counts. */
+void segment_files_stop_removing_at(struct segment_files *files, int64_t deadline_ms);
+bool segment_files_may_remove(const struct segment_files *files);
 
 /* What is known of a segment without opening it. */
 struct segment_info {

@@ -24,20 +24,24 @@ def test_a_body_that_is_too_scattered_is_refused_whole(server):
     assert server.ok("GET", "/v1/status")["ads"] == 0
 
 
-def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(server):
+def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(new):
+    server = new({"backup_dir": "backups"}).start()
     assert server.post(hours(50_000)).json["accepted"] == 50_000
     with ThreadPoolExecutor() as pool:
-        compact = pool.submit(server.call, "POST", "/v1/admin/compact")
-        wait_until(lambda: "compact" in jobs(server))
+        backup = pool.submit(server.cli, "backup", "nightly")
+        wait_until(lambda: "backup" in jobs(server))
         wait_until(lambda: any(job["done"] for job in jobs(server).values()))
         assert max(job["total"] for job in jobs(server).values()) == 50_000
         server.send(row(valid=5))
-        assert server.valid() == 5 and not compact.done()
+        assert server.valid() == 5 and not backup.done()
         server.stop()
-        assert compact.result().error == (503, "busy")
+        assert backup.result().returncode == 4
+        assert "not carried out (busy); on trying again: no answer" in backup.result().stderr
+        assert "cancelled POST /v1/admin/backup" in server.log
+    assert not any((server.folder / "backups").glob("nightly*"))
     assert cli("verify", "--data", server.data).returncode == 0
     span = {"from": iso(FIRST), "to": DAY["to"]}
-    assert server.start().valid(span) == 50_005 and not (server.data / "damaged").exists()
+    assert server.start().valid(span) == 50_005
 
 
 def test_scattered_bodies_that_come_at_once_leave_room_for_a_small_write(server):

@@ -14,6 +14,10 @@ def commit(server, name="mend"):
     return server.ok("POST", f"/v1/runs/{name}/commit", {"force": True})
 
 
+def warnings(reply):
+    return [warning["code"] for warning in reply["warnings"]]
+
+
 def test_only_the_rows_in_the_range_have_any_effect(new, topic):
     server = new(topic.config).start()
     topic.send(row(valid=1000))
@@ -27,7 +31,7 @@ def test_only_the_rows_in_the_range_have_any_effect(new, topic):
     reaches(server, 1324)
     before, metrics = kafka(server), server.metrics()
 
-    assert "warnings" not in commit(server) and server.valid() == 336
+    assert warnings(commit(server)) == ["drift"] and server.valid() == 336
     assert kafka(server) == before and as_of(server) == iso(TEN + 91 * 60)
     assert len(server.ok("GET", "/v1/rejects")["rejects"]) == 2
     counters = {n: v - metrics[n] for n, v in server.metrics().items() if n.startswith("rows_")}
@@ -63,7 +67,7 @@ def test_deleted_records_stop_the_partition(new, topic):
     topic.send(row(valid=100, ad=8), row("10:30", 1, ad=9))
     reaches(server, 101)
     topic.delete_records(0, 1)
-    assert [warning["code"] for warning in commit(server)["warnings"]] == ["reread"]
+    assert warnings(commit(server)) == ["drift", "reread"]
     stops(server, "reread_failed", None)
     stops(server.kill().start(), "reread_failed", None)
     assert (server.valid(), as_of(server)) == (10, iso(TEN))

@@ -428,7 +428,7 @@ TEST(a_cancelled_engine_answers_nothing) {
     const struct query_spec spec = everything();
     few.engine.cancelled = true;
     assert_int_equal(outcome(&few, EFFORT_UNLIMITED, &spec), ERR_CANCELLED);
-    assert_string_equal(err.message, "the server is stopping");
+    assert_string_equal(err.message, "the server is stopping, so this was not carried out");
     few.engine.cancelled = false;
 }
 

@@ -1,6 +1,7 @@
-/* A segment's file when it fails under a reader, and when it isn't in memory. */
+/* A segment's file when it fails under a reader, when it isn't in memory, and when it is to go. */
 #include "storage/base/fs/mapping_guard.h"
 #include "storage/base/threads/blocking.h"
+#include "storage/base/time/clock.h"
 #include "storage/segment/builder.h"
 #include "storage/segment/lookup.h"
 #include "storage/segment/reader.h"
@@ -144,6 +145,23 @@ TEST(a_thread_that_must_not_block_reads_only_pages_in_memory) {
     segment_unpin(opened);
 }
 
+static bool is_removed_on_release(void) {
+    const struct path path = segment_path(segment);
+    segment_set_disposable(segment, true);
+    segment_files_stop_removing_at(files, clock_steady_ms() + 4000);
+    segment_release(segment);
+    segment = NULL;
+    return access(path.text, F_OK) != 0;
+}
+
+TEST(a_stopping_process_removes_files_while_it_has_time) { assert_true(is_removed_on_release()); }
+
+TEST(a_stopping_process_leaves_files_once_its_time_is_up) {
+    segment_files_stop_removing_at(files, clock_steady_ms() + 4000);
+    steady_seconds += 5;
+    assert_false(is_removed_on_release());
+}
+
 #define WITH_SEGMENT(test) cmocka_unit_test_setup_teardown(test, make_segment, remove_segment)
 
 int main(void) {
@@ -153,6 +171,8 @@ int main(void) {
         WITH_SEGMENT(a_failed_mapping_is_replaced_while_a_reader_still_has_it),
         WITH_SEGMENT(a_thread_that_must_not_block_opens_no_file),
         WITH_SEGMENT(a_thread_that_must_not_block_reads_only_pages_in_memory),
+        WITH_SEGMENT(a_stopping_process_removes_files_while_it_has_time),
+        WITH_SEGMENT(a_stopping_process_leaves_files_once_its_time_is_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,8 +35,8 @@ static uint64_t sum_of(const struct level *level, const struct schema *schema) {
     for (size_t i = 0; i < level->count; i++) {
         struct reader reader = {0};
         struct rows rows = rows_for(schema);
-        must(reader_open(&reader, level->items[i].segment, &err) &&
-             reader_next(&reader, &rows, &err));
+        must(reader_open(&reader, level->items[i].segment, &err));
+        must(reader_next(&reader, &rows, &err));
         sum += rows.measure[MEASURE_VALID][0];
         rows_free(&rows);
         reader_close(&reader);

@@ -120,14 +120,18 @@ bool client_call(struct client *client, const char *method, const char *path,
     CURL *curl = client->transport.curl;
     struct upload upload = {client, pieces, piece_count, 0, 0};
     set_request(curl, method, &upload);
+    struct error refusal = {0};
     for (int64_t waited_seconds = 0;;) {
         client->reply.size = client->reply_headers.size = upload.offset = 0;
-        if (!transport_perform(&client->transport, path, err)) return false;
+        if (!transport_perform(&client->transport, path, err))
+            return refusal.code != ERR_NONE &&
+                   error_wrap(err, "%.200s; on trying again", refusal.message);
         curl_off_t pause_seconds = 0;
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
         curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &pause_seconds);
         waited_seconds += pause_seconds;
         if (client->status != 503 || pause_seconds <= 0 || waited_seconds > PATIENCE_SECONDS) break;
+        client_check(client, &refusal);
         sleep((unsigned)pause_seconds);
     }
     client->warning_count =
