@@ -26,6 +26,7 @@ static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 struct server {
     struct server_options options;
     struct server_handlers handlers;
+    struct pool *pool; /* NULL unless it is running */
     struct event_base *base;
     struct evhttp *http;
     struct connections *connections;
@@ -98,10 +99,24 @@ bool exchange_reserve_reply(struct exchange *exchange, struct error *err) {
     return whole->has_reserved_reply;
 }
 
-/* `budget` is NULL if the reply has no share in one. */
-static void free_reply(const void *data, size_t size, void *budget) {
-    if (budget) reply_budget_return(budget, (struct text){data, size});
-    free((void *)data);
+/* Unmapping a large reply would hold up the loop, so a worker does it (bench: fair). The reply's
+ * own memory serves as the work item. */
+static void free_reply(const void *data, size_t size, void *context) {
+    enum { SLOW_FREE_BYTES = 4 << 20 };
+    const struct server *server = context;
+    struct work_item *item = (void *)data;
+    if (size < SLOW_FREE_BYTES || !server->pool) {
+        free(item);
+        return;
+    }
+    *item = (struct work_item){.run = free, .context = item, .priority = PRIORITY_QUERY};
+    pool_submit(server->pool, item);
+}
+
+static void free_reserved_reply(const void *data, size_t size, void *context) {
+    struct server *server = context;
+    reply_budget_return(&server->replies, (struct text){data, size});
+    free_reply(data, size, server);
 }
 
 /* libevent would send a body after HEAD. It would also leave out the length there and for HTTP/1.0,
@@ -109,12 +124,13 @@ static void free_reply(const void *data, size_t size, void *budget) {
 static void attach_body(struct full_exchange *whole) {
     struct exchange *exchange = &whole->exchange;
     const struct buffer reply = exchange->reply;
-    struct reply_budget *budget = whole->has_reserved_reply ? &whole->server->replies : NULL;
+    const evbuffer_ref_cleanup_cb release =
+        whole->has_reserved_reply ? free_reserved_reply : free_reply;
     const bool is_attached =
         !reply.failed && reply.size && !is_head(whole) &&
         evbuffer_add_reference(evhttp_request_get_output_buffer(whole->request), reply.data,
-                               reply.size, free_reply, budget) == 0;
-    if (!is_attached) free_reply(reply.data, reply.size, budget);
+                               reply.size, release, whole->server) == 0;
+    if (!is_attached) release(reply.data, reply.size, whole->server);
     if (reply.failed || (reply.size && !is_attached && !is_head(whole))) {
         exchange->status = HTTP_INTERNAL;
     } else if (reply.size) {
@@ -320,13 +336,15 @@ struct connections_counts server_counts(const struct server *server) {
     return connections_counts(server->connections);
 }
 
-void server_run(struct server *server, struct server_handlers handlers) {
+void server_run(struct server *server, struct pool *pool, struct server_handlers handlers) {
     server->handlers = handlers;
+    server->pool = pool;
     serving = server;
     server->loop_thread = pthread_self();
     thread_must_not_block = true;
     event_base_dispatch(server->base);
     thread_must_not_block = false;
+    server->pool = NULL;
 }
 
 void server_close(struct server *server) {

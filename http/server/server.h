@@ -6,6 +6,7 @@
 #include "http/server/connections.h"
 #include "http/server/listener.h"
 #include "storage/base/buffer.h"
+#include "storage/base/threads/pool.h"
 
 /* One request and its reply. It belongs to one thread at a time, until exchange_finish. */
 struct exchange {
@@ -55,7 +56,7 @@ struct server_handlers {
 bool server_open(const struct server_options *options, struct server **out, struct error *err);
 struct url server_url(const struct server *server);
 /* Serves until a signal, and then until every request that has arrived is answered. */
-void server_run(struct server *server, struct server_handlers handlers);
+void server_run(struct server *server, struct pool *pool, struct server_handlers handlers);
 /* Safe from any thread. */
 struct connections_counts server_counts(const struct server *server);
 /* Accepts NULL. */

@@ -2,6 +2,7 @@
 
 #include "storage/base/numbers.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -48,10 +49,26 @@ bool memory_is_resident(const void *data, size_t size) {
     return true;
 }
 
+/* realloc copies with a heap's lock held, and the event loop may be waiting to use that heap
+ * (bench: fair). Small blocks are quick to copy, and the largest are remapped instead. */
+static void *resize(void *old, size_t bytes) {
+    enum { SLOW_COPY_BYTES = 1 << 20, REMAPPED_BYTES = 64 << 20 };
+    const size_t old_bytes = malloc_usable_size(old);
+    if (old_bytes < SLOW_COPY_BYTES || old_bytes >= REMAPPED_BYTES || bytes <= old_bytes)
+        return realloc(old, bytes);
+    void *larger = malloc(bytes);
+    if (!larger) return NULL;
+    memcpy(larger, old, old_bytes);
+    free(old);
+    return larger;
+}
+
 bool reallocate(void *pointer, size_t count, size_t size, struct error *err) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) return error_nomem(err);
     void *memory;
     memcpy(&memory, pointer, sizeof memory);
-    memory = reallocarray(memory, max_u64(count, 1), max_u64(size, 1));
+    memory = resize(memory, max_u64(bytes, 1));
     if (!memory) return error_nomem(err);
     memcpy(pointer, &memory, sizeof memory);
     return true;

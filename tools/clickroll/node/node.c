@@ -114,7 +114,9 @@ bool node_open(struct node *node, const struct node_options *options, struct err
            open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
 }
 
-void node_run(struct node *node) { server_run(node->server, service_handlers(node->service)); }
+void node_run(struct node *node) {
+    server_run(node->server, node->pool, service_handlers(node->service));
+}
 
 void node_close(struct node *node) {
     /* First the background tasks, which would keep the pool busy for ever. */
