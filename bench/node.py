@@ -38,10 +38,11 @@ class Node:
             env={**os.environ, "CLICKROLL_ISA": isa},
         )
         assert self.process.stderr
-        line = self.process.stderr.readline()
-        found = re.search(r"http://127.0.0.1:(\d+)", line)
-        if not found:
-            raise SystemExit(f"the server did not start: {line}")
+        log = ""
+        while not (found := re.search(r"http://127.0.0.1:(\d+)", log)):
+            if not (line := self.process.stderr.readline()):
+                raise SystemExit(f"the server did not start: {log}")
+            log += line
         self.start_seconds = time.perf_counter() - began
         self.url, self.port = found[0], int(found[1])
         self.peak_anonymous_bytes = 0
