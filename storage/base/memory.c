@@ -50,12 +50,13 @@ bool memory_is_resident(const void *data, size_t size) {
 }
 
 /* realloc copies with a heap's lock held, and the event loop may be waiting to use that heap
- * (bench: fair). Small blocks are quick to copy, and the largest are remapped instead. */
+ * (bench: fair). Small blocks are quick to copy. One that ends with a page has a mapping of its
+ * own, which is moved without a copy. */
 static void *resize(void *old, size_t bytes) {
-    enum { SLOW_COPY_BYTES = 1 << 20, REMAPPED_BYTES = 64 << 20 };
+    enum { SLOW_COPY_BYTES = 1 << 20, SMALLEST_PAGE_BYTES = 4096 };
     const size_t old_bytes = malloc_usable_size(old);
-    if (old_bytes < SLOW_COPY_BYTES || old_bytes >= REMAPPED_BYTES || bytes <= old_bytes)
-        return realloc(old, bytes);
+    const bool is_mapped = ((uintptr_t)old + old_bytes) % SMALLEST_PAGE_BYTES == 0;
+    if (old_bytes < SLOW_COPY_BYTES || is_mapped || bytes <= old_bytes) return realloc(old, bytes);
     void *larger = malloc(bytes);
     if (!larger) return NULL;
     memcpy(larger, old, old_bytes);
