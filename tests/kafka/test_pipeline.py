@@ -188,12 +188,13 @@ def test_totals_outlive_a_transaction_that_is_aborted_and_forgotten(new, tmp_pat
     broker = OwnBroker(tmp_path / "kafka")
     cleanup.callback(broker.stop)
     clicks, totals, node, job = small_pipeline(broker.start(), new, tmp_path, partitions=1)
-    clicks.send(*(sent := [click(ad=ad) for ad in range(8)]))
+    # Too few clicks to start the watermark. Its row could follow the abort, and fail the job early.
+    clicks.send(*(sent := [click(ad=ad) for ad in range(4)]))
     by_hand = [f"-Dexecution.checkpointing.{key}=1h" for key in ("interval", "min-pause")]
     cleanup.callback(job.start(*by_hand, "-Drestart-strategy.type=none").kill)
 
     def uncommitted():
-        return sum(message.key() != b"watermark" for message in written(broker, totals.name))
+        return len(written(broker, totals.name))
 
     # Taking over an id aborts its transaction, as the broker does when one times out.
     wait_until(lambda: uncommitted() == len(sent), PATIENCE, 0.5)
