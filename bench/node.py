@@ -27,7 +27,7 @@ class Node:
         flags: Sequence[str] = (),
         program: Path = BUILD / "clickroll",
     ) -> None:
-        self.data = data
+        self.data, self.program = data, program
         began = time.perf_counter()
         pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] if one_core else []
         serve = [str(program), "serve", "--data", str(data), "--listen", "127.0.0.1:0"]
@@ -81,7 +81,7 @@ class Node:
     def load(self, file: Path) -> float:
         """Returns the seconds that it took."""
         began = time.perf_counter()
-        command: list[str | Path] = [BUILD / "clickroll", "load", "--server", self.url, file]
+        command: list[str | Path] = [self.program, "load", "--server", self.url, file]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - began
 
@@ -90,7 +90,7 @@ class Node:
         with subprocess.Popen(
             gen_command(ads, minutes), stdout=subprocess.PIPE, stderr=subprocess.PIPE
         ) as gen:
-            command = [str(BUILD / "clickroll"), "load", "--server", self.url, "-"]
+            command = [str(self.program), "load", "--server", self.url, "-"]
             subprocess.run(command, stdin=gen.stdout, stdout=subprocess.DEVNULL, check=True)
             return dict(json.loads(gen.communicate()[1]))
 

@@ -10,11 +10,13 @@ from zoneinfo import ZoneInfo
 from node import Node
 from workloads import START, Question, Row, Subject
 
+HEAD = re.compile(rb"HTTP/1.1 200 .*?Content-Length: (\d+).*?\r\n\r\n", re.S)
+
 
 def path_of(question: Question, subject: Subject) -> str:
     span = f"from={START + question.begin}&to={START + question.end}&tz={question.tz}"
     if question.about == "top":
-        return f"/v1/top?{span}&{question.where}"
+        return f"/v1/top?{span}&by={question.by}&{question.where}"
     if question.about == "ad":
         return f"/v1/ads/{subject.ad}/counts?{span}&granularity={question.unit}"
     campaign = f"&campaign={subject.campaign}" if subject.campaign else ""
@@ -34,7 +36,7 @@ def rows_of(question: Question, body: bytes) -> list[Row]:
 
     reply = json.loads(body)
     if question.about == "top":
-        return [(r["ad"], r["valid"], r["invalid"]) for r in reply["top"]]
+        return [(r[question.by], r["valid"], r["invalid"]) for r in reply["top"]]
     if question.about == "ad":
         return [
             (epoch(r["start"]), r["count"], r["invalid"])
@@ -44,26 +46,35 @@ def rows_of(question: Question, body: bytes) -> list[Row]:
     return [(epoch(r["bucket"]), r["country"], r["valid"], r["invalid"]) for r in reply["series"]]
 
 
-class Clickroll:
+class Connection:
     """A bare socket, since http.client takes longer than most of these queries do."""
 
-    def __init__(self, node: Node) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", node.port))
+    def __init__(self, port: int) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port))
         self.room = memoryview(bytearray(16 << 20))
 
-    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
-        request = f"GET {path_of(question, subject)} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+    def get(self, path: str) -> tuple[float, bytes]:
+        """Returns the seconds until the reply's last byte, and its body."""
+        request = f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
         began = time.perf_counter()
         self.socket.sendall(request)
         size = self.socket.recv_into(self.room)
-        head = re.match(
-            rb"HTTP/1.1 200 .*?Content-Length: (\d+).*?\r\n\r\n", self.room[:size], re.S
-        )
-        if not head:
-            raise SystemExit(f"{question.name}: {bytes(self.room[:size])!r}")
+        if not (head := HEAD.match(self.room[:size])):
+            raise SystemExit(f"{path}: {bytes(self.room[:size])!r}")
         while size < head.end() + int(head[1]):
             if not (more := self.socket.recv_into(self.room[size:])):
-                raise SystemExit(f"{question.name}: the reply is cut short")
+                raise SystemExit(f"{path}: the reply is cut short")
             size += more
-        seconds = time.perf_counter() - began
-        return seconds, rows_of(question, bytes(self.room[head.end() : size]))
+        return time.perf_counter() - began, bytes(self.room[head.end() : size])
+
+
+class Clickroll:
+    def __init__(self, node: Node) -> None:
+        self.connection = Connection(node.port)
+        self.exchanges: list[tuple[str, int]] = []  # each request's path, and its reply's size
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
+        path = path_of(question, subject)
+        seconds, body = self.connection.get(path)
+        self.exchanges.append((path, len(body)))
+        return seconds, rows_of(question, body)

@@ -1,5 +1,6 @@
 """ClickHouse and DuckDB, in process and at their best: keys settled, parts merged, hour and day
-tables built beforehand, a second copy sorted by time, and the owner supplied with each ad."""
+tables built beforehand, copies sorted by time or summed by account, and the owner supplied with
+each ad."""
 
 import csv
 import time
@@ -11,7 +12,16 @@ from workloads import START, Question, Row, Subject
 
 KEY = "account, campaign, ad, start, country, device"
 BY_TIME = "start, ad, account, campaign, country, device"
+BY_ACCOUNT = "account, start, country, device"
 SUMS = "sum(valid) AS v, sum(invalid) AS i"
+GRAINS = ("minute", "hour", "day")
+
+
+def order_of(table: str) -> str:
+    """A table is named for its grain: `hour`, or its copies `hour_by_time` and `account_hour`."""
+    if table.startswith("account_"):
+        return BY_ACCOUNT
+    return BY_TIME if table.endswith("_by_time") else KEY
 
 
 def sql(question: Question, subject: Subject, table: str, local_day: str) -> str:
@@ -22,7 +32,8 @@ def sql(question: Question, subject: Subject, table: str, local_day: str) -> str
         terms.append(question.where.replace("=", "='") + "'")
     rows = f"FROM {table} WHERE {' AND '.join(terms)}"
     if question.about == "top":
-        return f"SELECT ad, {SUMS} {rows} GROUP BY ad HAVING v > 0 ORDER BY v DESC, ad LIMIT 100"
+        grouped = f"SELECT {question.by}, {SUMS} {rows} GROUP BY {question.by}"
+        return f"{grouped} HAVING v > 0 ORDER BY v DESC, {question.by} LIMIT 100"
     keys = "start" if question.about == "ad" else "start, country"
     grouped = f"SELECT {keys}, {SUMS} {rows} GROUP BY {keys}"
     if question.tz == "UTC":
@@ -46,32 +57,36 @@ class ClickHouse:
         rows = csv.reader(text.decode().splitlines())
         return [tuple(int(cell) if cell.isdigit() else cell for cell in row) for row in rows]
 
-    def create(self, name: str, order: str, small: bool) -> None:
+    def create(self, name: str, small: bool = False) -> None:
         """`small` chooses the codecs that are best for size, rather than for speed."""
 
         def codec(*steps: str) -> str:
             return f"CODEC({', '.join([*steps, 'ZSTD'])})" if small else ""
 
-        count = f"SimpleAggregateFunction(max, UInt32) {codec('T64')}"
+        order, count = order_of(name), f"SimpleAggregateFunction(max, UInt32) {codec('T64')}"
+        ad = f"campaign UInt32 {codec('Delta')}, ad UInt64 {codec('Delta')},"
         partition = "PARTITION BY intDiv(start, 86400)" if "minute" in name else ""
         self.rows(
             f"""CREATE TABLE {name} (
-                account UInt32 {codec("Delta")}, campaign UInt32 {codec("Delta")},
-                ad UInt64 {codec("Delta")}, start UInt32 {codec("GCD", "Delta(4)")},
+                account UInt32 {codec("Delta")}, {"" if order == BY_ACCOUNT else ad}
+                start UInt32 {codec("GCD", "Delta(4)")},
                 country LowCardinality(String) {codec()}, device LowCardinality(String) {codec()},
                 valid {count}, invalid {count})
             ENGINE = AggregatingMergeTree {partition} ORDER BY ({order})
             SETTINGS index_granularity = {8192 if small else 1024}"""
         )
 
-    def fill(self, name: str, source: str, order: str = KEY, small: bool = False) -> None:
-        self.create(name, order, small)
+    def fill(self, name: str, source: str, small: bool = False) -> None:
+        self.create(name, small)
         self.rows(f"INSERT INTO {name} SELECT * FROM {source}")
         self.rows(f"OPTIMIZE TABLE {name} FINAL")
 
+    def fill_with_sums(self, name: str, source: str, keys: str) -> None:
+        self.fill(name, f"(SELECT {keys}, {SUMS} FROM {source} GROUP BY {keys})")
+
     def load(self, file: Path) -> float:
         """Returns the seconds that the insert took, which doesn't sync."""
-        self.create("minute", KEY, small=False)
+        self.create("minute")
         columns = (
             "account UInt32, campaign UInt32, ad UInt64, start DateTime(\\'UTC\\'), "
             "country String, device String, valid UInt32, invalid UInt32"
@@ -83,16 +98,20 @@ class ClickHouse:
         )
         return time.perf_counter() - began
 
-    def prepare(self) -> None:
+    def prepare(self, tables: set[str]) -> None:
+        """Builds the three grains, and those of their copies that are in `tables`."""
         self.rows("OPTIMIZE TABLE minute FINAL")
         for name, source, size in (("hour", "minute", 3600), ("day", "hour", 86400)):
             keys = KEY.replace("start", f"intDiv(start, {size}) * {size}")
-            self.fill(name, f"(SELECT {keys}, {SUMS} FROM {source} GROUP BY {keys})")
-        for name in ("minute", "day"):
-            self.fill(f"{name}_by_time", name, BY_TIME)
+            self.fill_with_sums(name, source, keys)
+        for grain in GRAINS:
+            if f"{grain}_by_time" in tables:
+                self.fill(f"{grain}_by_time", grain)
+            if f"account_{grain}" in tables:
+                self.fill_with_sums(f"account_{grain}", grain, BY_ACCOUNT)
 
     def smallest_bytes(self) -> int:
-        for name in ("minute", "hour", "day"):
+        for name in GRAINS:
             self.fill(f"small_{name}", name, small=True)
         query = "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table LIKE 'small%'"
         return int(self.rows(query)[0][0])
@@ -128,14 +147,13 @@ class DuckDB:
         "epoch(timezone('{tz}', date_trunc('day', timezone('{tz}', to_timestamp(start)))))::BIGINT"
     )
 
-    def __init__(self, folder: Path, source: ClickHouse) -> None:
+    def __init__(self, folder: Path, source: ClickHouse, tables: set[str]) -> None:
         self.database = duckdb.connect(str(folder / "duckdb"))
         self.version = duckdb.__version__
         file = folder / "table.parquet"
-        for name in ("minute", "hour", "day", "minute_by_time", "day_by_time"):
-            order = BY_TIME if "time" in name else KEY
+        for name in sorted(tables):
             source.rows(
-                f"SELECT * FROM {name} ORDER BY {order} "
+                f"SELECT * FROM {name} ORDER BY {order_of(name)} "
                 f"INTO OUTFILE '{file}' TRUNCATE FORMAT Parquet"
             )
             self.database.execute(f"CREATE TABLE {name} AS FROM '{file}'")

@@ -2,15 +2,17 @@
 
 import math
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-COLUMNS = ("clickroll", "just loaded", "ClickHouse", "with FINAL", "DuckDB")
+COLUMNS = ("clickroll", "floor", "just loaded", "ClickHouse", "DuckDB")
 
 
 class Figures:
     def __init__(self) -> None:
-        self.times: dict[str, dict[str, float]] = defaultdict(dict)  # by question and engine, in ms
+        self.times: dict[str, dict[str, float]] = {}  # by question and engine, in ms
         self.facts: dict[str, dict[str, float]] = defaultdict(dict)  # by workload
         self.peers, self.copy_rate = "", 0.0
 
@@ -21,13 +23,46 @@ class Figures:
         }
 
 
+@dataclass(frozen=True)
+class Target:
+    """A figure, and the least that the project requires of it; or the most, if `is_ceiling`."""
+
+    name: str
+    measured: float
+    required: float
+    is_ceiling: bool = False
+    unit: str = "×"
+
+    def cells(self) -> list[str]:
+        is_met = (
+            self.measured <= self.required if self.is_ceiling else self.measured >= self.required
+        )
+        digits = 2 if self.unit else 0
+        return [
+            self.name,
+            f"{self.measured:,.{digits}f}{self.unit}",
+            f"{'at most' if self.is_ceiling else 'at least'} {self.required:,g}{self.unit}",
+            "yes" if is_met else "no",
+        ]
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
 def table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     names = list(heading)
     rule = ["---"] + ["--:"] * (len(names) - 1)
     return "".join(f"| {' | '.join(row)} |\n" for row in (names, rule, *rows))
 
 
+def target_table(targets: Iterable[Target]) -> str:
+    return table(["Figure", "Measured", "Required", "Met"], (t.cells() for t in targets))
+
+
 def short(number: float) -> str:
+    if number < 0.1:
+        return f"{number:.3f}"
     return f"{number:.2f}" if number < 1 else f"{number:.1f}" if number < 100 else f"{number:,.0f}"
 
 
@@ -48,26 +83,45 @@ def workload_rows(facts: dict[str, float]) -> dict[str, str]:
     }
 
 
+def targets(figures: Figures) -> list[Target]:
+    ratios, facts = figures.ratios().values(), figures.facts.values()
+    mean = statistics.geometric_mean(ratios)
+    slowdown = max(t["just loaded"] / t["clickroll"] for t in figures.times.values())
+    ingest = min(f["their seconds"] / f["our seconds"] for f in facts)
+    size = max(f["our bytes"] / f["their bytes"] for f in facts)
+    return [
+        Target("Twelve queries against the faster peer, geometric mean", mean, 25),
+        Target("The worst of them", min(ratios), 8),
+        Target("Straight after the load against compacted, at worst", slowdown, 2, is_ceiling=True),
+        Target("Ingest against ClickHouse, on the worse workload", ingest, 5),
+        Target("Disk against ClickHouse, on the worse workload", size, 1, is_ceiling=True),
+    ]
+
+
+def scan_rows(figures: Figures) -> list[list[str]]:
+    return [
+        [name, *(f"{t[slower] / t['clickroll']:.2f}×" for slower in ("scalar", "one core"))]
+        for name, t in figures.times.items()
+        if "scalar" in t
+    ]
+
+
+def describe_full_scan(figures: Figures) -> str:
+    wide, ms = figures.facts["wide"], figures.times["full_scan"]["clickroll"]
+    return (
+        f"A full scan takes {short(ms)} ms: {wide['keys'] / ms / 1e3:,.0f} million "
+        f"rows and {wide['minute bytes'] / ms / 1e6:.1f} GB of segments a second. "
+        f"One core copies memory at {figures.copy_rate / 1e9:.1f} GB a second."
+    )
+
+
 def tables(figures: Figures) -> str:
-    ratios, scan = figures.ratios(), figures.times["top_scan"]
+    ratios = figures.ratios()
     queries = [
         [name, *(short(t[c]) for c in COLUMNS), f"{short(ratios[name])}×"]
         for name, t in figures.times.items()
     ]
     workloads = [workload_rows(facts) for facts in figures.facts.values()]
-    wide = figures.facts["wide"]
-    slowdown = max(t["just loaded"] / t["clickroll"] for t in figures.times.values())
-    summary = {
-        "Queries against the faster peer, geometric mean": statistics.geometric_mean(
-            ratios.values()
-        ),
-        "The worst query": min(ratios.values()),
-        "Straight after the load against compacted, at worst": slowdown,
-        "top_scan, best ISA against scalar": scan["scalar"] / scan["clickroll"],
-        "top_scan, all cores against one": scan["one core"] / scan["clickroll"],
-        "A full scan, best ISA against scalar": wide["scan scalar"] / wide["scan"],
-        "A full scan, all cores against one": wide["scan one core"] / wide["scan"],
-    }
     parts = [
         f"Every answer is equal. {figures.peers}.\n",
         table(["Warm median, ms", *COLUMNS, "Ratio"], queries),
@@ -75,11 +129,9 @@ def tables(figures: Figures) -> str:
             ["Workload", *figures.facts],
             ([key, *(w[key] for w in workloads)] for key in workloads[0]),
         ),
-        table(["Figure", "Ratio"], ([key, f"{value:.2f}×"] for key, value in summary.items())),
-        f"A full scan takes {1000 * wide['scan']:.0f} ms: "
-        f"{wide['keys'] / wide['scan'] / 1e6:,.0f} million "
-        f"rows and {wide['minute bytes'] / wide['scan'] / 1e9:.1f} GB of segments a second. "
-        f"One core copies memory at {figures.copy_rate / 1e9:.1f} GB a second.",
+        target_table(targets(figures)),
+        table(["Scan", "Best ISA against scalar", "All cores against one"], scan_rows(figures)),
+        describe_full_scan(figures),
     ]
     return "\n".join(parts)
 

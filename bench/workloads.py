@@ -1,6 +1,7 @@
-"""The generated data, and the eleven questions asked of it."""
+"""The generated data, and the twelve questions asked of it."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,14 @@ def generate(file: Path, ads: int, minutes: int) -> dict[str, int]:
     return dict(json.loads(done.stderr))
 
 
+def warm(file: Path) -> None:
+    """So that a timed load waits neither for its input nor for others' output."""
+    os.sync()
+    with open(file, "rb", buffering=0) as rows:
+        while rows.read(1 << 22):
+            pass
+
+
 @dataclass(frozen=True)
 class Subject:
     """An account, or one of its campaigns, or one of that campaign's ads."""
@@ -46,15 +55,16 @@ class Question:
     tables: tuple[str, ...]  # those from which a peer can answer; its fastest counts
     where: str = ""
     tz: str = "UTC"
+    by: str = "ad"  # what a top list ranks
 
 
 NEW_YORK = "America/New_York"
-MINUTES = ("minute", "minute_by_time")
+MINUTES = ("minute_by_time", "minute")
 QUESTIONS = [
     Question("ad_day_by_minute", "month", "ad", 14 * DAY, 15 * DAY, "minute", ("minute",)),
     Question("ad_month_by_hour", "month", "ad", 0, 30 * DAY, "hour", ("hour",)),
     Question("campaign_month", "month", "campaign", 0, 30 * DAY, "day", ("day",)),
-    Question("big_account_month", "month", "account", 0, 30 * DAY, "day", ("day",)),
+    Question("big_account_month", "month", "account", 0, 30 * DAY, "day", ("account_day", "day")),
     Question(
         "big_account_month_tz",
         "month",
@@ -62,7 +72,7 @@ QUESTIONS = [
         4 * HOUR,
         30 * DAY + 4 * HOUR,
         "day",
-        ("hour",),
+        ("account_hour", "hour"),
         tz=NEW_YORK,
     ),
     Question("top_month", "month", "top", 0, 30 * DAY, "total", ("day", "day_by_time")),
@@ -72,5 +82,25 @@ QUESTIONS = [
         "top_5min_not_us", "wide", "top", 58 * MINUTE, 63 * MINUTE, "total", MINUTES, "country!=US"
     ),
     Question("top_scan", "wide", "top", 7 * MINUTE, 83 * MINUTE, "total", MINUTES, "device=mobile"),
-    Question("big_account_by_minute", "wide", "account", 0, 90 * MINUTE, "minute", ("minute",)),
+    Question(
+        "big_account_by_minute",
+        "wide",
+        "account",
+        0,
+        90 * MINUTE,
+        "minute",
+        ("account_minute", "minute"),
+    ),
+    # top_scan by campaign. No shortcut answers it, so every row is filtered and summed.
+    Question(
+        "full_scan",
+        "wide",
+        "top",
+        7 * MINUTE,
+        83 * MINUTE,
+        "total",
+        MINUTES,
+        "device=mobile",
+        by="campaign",
+    ),
 ]
