@@ -14,8 +14,8 @@ from typing import Any
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
-def gen_command(ads: int, minutes: int) -> list[str]:
-    return [str(BUILD / "gen"), str(ads), str(minutes), "1", "ndjson"]
+def gen_command(ads: int, minutes: int, form: str = "ndjson") -> list[str]:
+    return [str(BUILD / "gen"), str(ads), str(minutes), "1", form]
 
 
 class Node:
@@ -93,6 +93,11 @@ class Node:
             command = [str(self.program), "load", "--server", self.url, "-"]
             subprocess.run(command, stdin=gen.stdout, stdout=subprocess.DEVNULL, check=True)
             return dict(json.loads(gen.communicate()[1]))
+
+    def cpu_seconds(self) -> float:
+        """What the server has used so far, in user and in system time."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def disk_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())

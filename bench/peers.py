@@ -46,6 +46,7 @@ class ClickHouse:
     LOCAL_DAY = "toUInt32(toStartOfDay(toDateTime(start), '{tz}'))"
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.session = chdb.session.Session(str(folder / "clickhouse"))
         self.version = self.rows("SELECT version()")[0][0]
 
@@ -91,9 +92,10 @@ class ClickHouse:
             "account UInt32, campaign UInt32, ad UInt64, start DateTime(\\'UTC\\'), "
             "country String, device String, valid UInt32, invalid UInt32"
         )
+        form = "CSVWithNames" if file.suffix == ".csv" else "JSONEachRow"
         began = time.perf_counter()
         self.rows(
-            f"INSERT INTO minute SELECT * FROM file('{file}', JSONEachRow, '{columns}') "
+            f"INSERT INTO minute SELECT * FROM file('{file}', {form}, '{columns}') "
             "SETTINGS date_time_input_format = 'best_effort'"
         )
         return time.perf_counter() - began

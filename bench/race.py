@@ -19,11 +19,14 @@ class Engine(Protocol):
 class Race:
     """Every engine gets the same subjects, and must give the first one's answers."""
 
-    def __init__(self, questions: list[Question], subjects: dict[str, list[Subject]]) -> None:
+    def __init__(
+        self, questions: list[Question], subjects: dict[str, list[Subject]], repeats: int = 8
+    ) -> None:
+        """`repeats` is how often to ask a question that has only one subject."""
         self.questions = questions
         rng = random.Random(1)
         self.subjects = {
-            about: rng.choices(s, k=8 if len(s) == 1 else 41) for about, s in subjects.items()
+            about: rng.choices(s, k=repeats if len(s) == 1 else 41) for about, s in subjects.items()
         }
         self.answers: dict[tuple[str, Subject], list[Row]] = {}
         self.times: dict[str, dict[str, float]] = defaultdict(dict)  # by question and engine, in ms

@@ -37,7 +37,7 @@ class Target:
         is_met = (
             self.measured <= self.required if self.is_ceiling else self.measured >= self.required
         )
-        digits = 2 if self.unit else 0
+        digits = 0 if isinstance(self.measured, int) else 2
         return [
             self.name,
             f"{self.measured:,.{digits}f}{self.unit}",

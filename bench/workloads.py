@@ -18,11 +18,11 @@ SIZES = {
 Row = tuple[int | str, ...]
 
 
-def generate(file: Path, ads: int, minutes: int) -> dict[str, int]:
+def generate(file: Path, ads: int, minutes: int, form: str = "ndjson") -> dict[str, int]:
     """Returns the true totals."""
     with open(file, "wb") as rows:
         done = subprocess.run(
-            gen_command(ads, minutes), stdout=rows, stderr=subprocess.PIPE, check=True
+            gen_command(ads, minutes, form), stdout=rows, stderr=subprocess.PIPE, check=True
         )
     return dict(json.loads(done.stderr))
 
