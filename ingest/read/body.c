@@ -25,12 +25,17 @@ bool body_check_kind(struct text start, struct error *err) {
     return true;
 }
 
-size_t body_largest_size(struct text body, size_t limit) {
+/* A gzip member ends with its size, in four bytes. */
+size_t body_likely_size(struct text body) {
     enum { LARGEST_GZIP_RATIO = 1032 };
-    return is_gzip(body) ? min_u64(body.size * LARGEST_GZIP_RATIO, limit) : body.size;
+    if (!is_gzip(body) || body.size < 4) return body.size;
+    const size_t stated = load_u32(body.data + body.size - 4);
+    return max_u64(body.size, min_u64(stated, body.size * LARGEST_GZIP_RATIO));
 }
 
 static bool gunzip_all(struct text body, size_t limit, struct buffer *out, struct error *err) {
+    if (!buffer_reserve(out, min_u64(body_likely_size(body), limit) + GUNZIP_STEP_BYTES))
+        return error_nomem(err);
     struct gunzip gunzip = {0};
     const bool ok =
         gunzip_some(&gunzip, &body, out, limit + 1, err) &&

@@ -7,8 +7,9 @@
 /* Fails with ERR_BAD_BODY if these are the first bytes of a known format that isn't read. */
 bool body_check_kind(struct text start, struct error *err);
 
-/* The most that `body` could unpack to, up to `limit`. */
-size_t body_largest_size(struct text body, size_t limit);
+/* The size that `body` should have once it is gunzipped. For gzip that is only a guess, since the
+ * size is the sender's word, and covers only the last member. */
+size_t body_likely_size(struct text body);
 /* Gunzips `body` and makes it UTF-8. If that changes it, it then lies in `room`, which the caller
  * frees. Fails with ERR_BAD_BODY, or with ERR_BODY_TOO_LARGE if it unpacks to more than `limit`. */
 bool body_unpack(struct text *body, size_t limit, struct buffer *room, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "storage/base/numbers.h"
 
-enum { STEP_BYTES = 256 << 10, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
 bool is_gzip(struct text bytes) { return text_skip(&bytes, "\x1f\x8b"); }
 
@@ -16,11 +16,11 @@ bool gunzip_some(struct gunzip *gunzip, struct text *in, struct buffer *out, siz
             *in = text_after(*in, 1);
             continue;
         }
-        stream->next_out = (Bytef *)buffer_reserve(out, STEP_BYTES);
+        stream->next_out = (Bytef *)buffer_reserve(out, GUNZIP_STEP_BYTES);
         if (!stream->next_out) return error_nomem(err);
-        stream->avail_out = STEP_BYTES;
+        stream->avail_out = GUNZIP_STEP_BYTES;
         stream->next_in = (const Bytef *)in->data;
-        stream->avail_in = (uInt)min_u64(in->size, STEP_BYTES);
+        stream->avail_in = (uInt)min_u64(in->size, GUNZIP_STEP_BYTES);
         const int status = inflate(stream, Z_NO_FLUSH);
         if (status == Z_MEM_ERROR) return error_nomem(err);
         if (status != Z_OK && status != Z_STREAM_END)

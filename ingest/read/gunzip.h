@@ -7,6 +7,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+enum { GUNZIP_STEP_BYTES = 256 << 10 }; /* the room that each step needs in the output */
+
 bool is_gzip(struct text bytes);
 
 /* Starts as {0}. */

@@ -3,10 +3,11 @@
 import gzip
 import resource
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
-from server import DAY, PROGRAM, row, wait_until
+from server import DAY, PROGRAM, lines, row, wait_until
 
 SANITIZED = b"__asan_init" in open(PROGRAM, "rb").read()  # noqa: SIM115
 CHUNKED = b"POST /v1/totals HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -74,6 +75,18 @@ def test_endless_chunk_sizes_dont_fill_the_memory(new):
         clients = [connect(stack, server, CHUNKED + b"1" * 50_000_000) for _ in range(8)]
         still_works(server)
         assert {client.recv(12) for client in clients} == {b"HTTP/1.1 400"}
+
+
+def test_gzipped_bodies_that_understate_their_size_are_stored_or_refused_under_a_cap(new):
+    """Only the last member's size is at the end of a body."""
+    server, last = start_capped(new()), gzip.compress(b"\n")
+    large = gzip.compress(lines(row(ad=ad, padding="x" * 2000) for ad in range(100, 10_100)))
+    bomb = gzip.compress(bytes(100 << 20)) * 20
+    with ThreadPoolExecutor(12) as pool:
+        replies = list(pool.map(server.post, [large, large + last, bomb + last] * 4))
+    assert [reply.status for reply in replies] == [200, 200, 413] * 4
+    assert "67108864 bytes" in replies[2].message and server.valid() == 10_005
+    still_works(server)
 
 
 def test_each_limit_refuses_clearly_under_a_cap(new):

@@ -102,14 +102,45 @@ static bool store_batch(struct call *call, const struct write_options *options, 
            store_write(call->store, batch, err);
 }
 
-/* A body that proves too large for a small write is started again as a load. */
-static bool unpack(const struct call *call, struct text *body, struct buffer *unpacked,
-                   struct error *err) {
+/* A body as plain UTF-8. */
+struct open_body {
+    struct text text;
+    struct buffer room;
+    size_t weight; /* its share of the loads' budget */
+};
+
+static void close_body(const struct call *call, struct open_body *body) {
+    buffer_free(&body->room);
+    if (body->weight) semaphore_leave(&call->api->bodies, body->weight);
+}
+
+/* Loads share a budget of memory, and each unpacks to no more than its share. That starts as the
+ * size that the body states, so that several gzipped loads fit at once (bench: throughput). A body
+ * that outgrows its share gives it back, and waits for a larger one. */
+static bool open_load(const struct call *call, struct text sent, struct open_body *body,
+                      struct error *err) {
     const size_t limit = call->api->options.body_bytes;
+    for (size_t weight = max_u64(body_likely_size(sent), 1);; weight *= 4) {
+        *body = (struct open_body){.text = sent, .weight = min_u64(weight, limit)};
+        semaphore_enter(&call->api->bodies, body->weight);
+        if (body_unpack(&body->text, body->weight, &body->room, err)) return true;
+        if (err->code != ERR_BODY_TOO_LARGE || weight >= limit) return false;
+        close_body(call, body);
+    }
+}
+
+/* Small writes and a run's rows must not wait behind loads, and are bounded by their few threads
+ * instead. A body that proves too large for a small write is started again as a load. The caller
+ * calls close_body even after a failure. */
+static bool open_body(const struct call *call, struct text sent, struct open_body *body,
+                      struct error *err) {
+    if (call->priority == PRIORITY_LOAD) return open_load(call, sent, body, err);
+    const size_t limit = call->api->options.body_bytes;
+    *body = (struct open_body){.text = sent};
     if (call->priority != PRIORITY_WRITE || limit <= SMALL_BODY_BYTES)
-        return body_unpack(body, limit, unpacked, err);
-    if (body->size <= SMALL_BODY_BYTES) {
-        if (body_unpack(body, SMALL_BODY_BYTES, unpacked, err)) return true;
+        return body_unpack(&body->text, limit, &body->room, err);
+    if (body_likely_size(sent) <= SMALL_BODY_BYTES) {
+        if (body_unpack(&body->text, SMALL_BODY_BYTES, &body->room, err)) return true;
         if (err->code != ERR_BODY_TOO_LARGE) return false;
     }
     return error_set(err, ERR_WOULD_BLOCK, "a large body");
@@ -119,7 +150,6 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
                       struct error *err) {
     struct batch batch;
     struct recorder recorder;
-    struct buffer unpacked = {0};
     char origin[128];
     snprintf(origin, sizeof origin, "POST %.*s", (int)min_u64(call->exchange->path.size, 100),
              call->exchange->path.data);
@@ -127,31 +157,24 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
     batch.origin = origin;
     recorder_init(&recorder, &options->rules, &batch, clock_now(), total_read);
     if (options->run) recorder.range = options->run->range;
-    const bool ok = unpack(call, &body, &unpacked, err) &&
-                    body_read(&recorder, body, call->api->options.pool, err) &&
+    const bool ok = body_read(&recorder, body, call->api->options.pool, err) &&
                     store_batch(call, options, &batch, err);
     if (ok && !options->only_checks) recorder_log_ignored(&recorder);
     if (ok) write_outcome(&recorder, options->only_checks, call->exchange);
     recorder_free(&recorder);
     batch_free(&batch);
-    buffer_free(&unpacked);
     return ok;
 }
 
-/* Loads share a budget of memory. Small writes and a run's rows must not wait behind them, and are
- * bounded by their few threads instead. */
 static bool take_body(struct call *call, const struct run_spec *run, struct error *err) {
     struct write_options options = {.run = run, .rules = *call->api->options.rules};
     options.rules.strict |= run != NULL;
-    struct text body;
-    bool ok = read_parameters(&options, call->exchange->query, err) &&
-              exchange_body(call->exchange, &body, err);
-    if (ok) {
-        const size_t weight = body_largest_size(body, call->api->options.body_bytes);
-        if (call->priority == PRIORITY_LOAD) semaphore_enter(&call->api->bodies, weight);
-        ok = take_rows(call, body, &options, err);
-        if (call->priority == PRIORITY_LOAD) semaphore_leave(&call->api->bodies, weight);
-    }
+    struct text sent;
+    struct open_body body = {0};
+    const bool ok = read_parameters(&options, call->exchange->query, err) &&
+                    exchange_body(call->exchange, &sent, err) &&
+                    open_body(call, sent, &body, err) && take_rows(call, body.text, &options, err);
+    close_body(call, &body);
     parameters_free(&options.parameters);
     free(options.ignored.items);
     return ok;
