@@ -1,6 +1,7 @@
 #include "query/engine.h"
 
 #include "query/scan/scan.h"
+#include "storage/segment/format/bitmap.h"
 
 enum { QUERY_MEMORY_BYTES = 1 << 30 };
 
@@ -74,14 +75,19 @@ static bool note_sources(struct sums *sums, struct plan *plan, struct error *err
 static bool run_within_accounts(const struct session *session, const struct query_spec *spec,
                                 const struct plan *plan, struct sums *sums, struct error *err) {
     if (!session->accounts) return run_plan(session, spec, plan, sums, err);
+    roaring_bitmap_t *ordinals;
+    if (!account_set_ordinals(session->accounts, store_catalog(session->engine->store), &ordinals,
+                              err))
+        return false;
     struct query_spec limited = *spec;
     limited.filters = (struct filters){0};
     bool ok = list_push(&limited.filters,
-                        ((struct filter){.field = ID_ACCOUNT, .values = *session->accounts}), err);
+                        ((struct filter){.field = ID_ACCOUNT, .ordinals = ordinals}), err);
     for (size_t i = 0; ok && i < spec->filters.count; i++)
         ok = list_push(&limited.filters, spec->filters.items[i], err);
     ok = ok && run_plan(session, &limited, plan, sums, err);
     free(limited.filters.items);
+    bitmap_free(ordinals);
     return ok;
 }
 

@@ -3,6 +3,7 @@
  * (scan/). Safe from any thread. */
 #pragma once
 
+#include "query/account_set.h"
 #include "query/effort.h"
 #include "query/result/sums.h"
 #include "query/scan/budget.h"
@@ -31,8 +32,8 @@ struct session {
     struct engine *engine;
     const struct snapshot *snapshot;
     int64_t began_ms;
-    enum effort effort;              /* each query that is more work fails with ERR_WOULD_BLOCK */
-    const struct interner *accounts; /* if not NULL, the rows of other accounts just aren't there */
+    enum effort effort;           /* each query that is more work fails with ERR_WOULD_BLOCK */
+    struct account_set *accounts; /* if not NULL, the rows of other accounts just aren't there */
     /* If not NULL, it may add to the message of an ERR_EXPIRED what to ask instead. */
     void (*advise)(const struct session *session, const struct query_spec *spec, struct error *err);
 };

@@ -5,10 +5,13 @@
 #include "query/field.h"
 #include "storage/base/interner.h"
 
+#include <roaring/roaring.h>
+
 struct filter {
     unsigned field;
     bool negated;
-    struct interner values; /* in the field's letter case; null is the empty text */
+    struct interner values;           /* in the field's letter case; null is the empty text */
+    const roaring_bitmap_t *ordinals; /* if not NULL, ids from the catalog in place of `values` */
 };
 
 /* Starts as {0}. */

@@ -20,8 +20,8 @@ struct call {
     struct api *api;
     struct store *store;
     struct exchange *exchange;
-    struct text id; /* from the path, decoded */
-    struct grant grant;
+    struct text id;      /* from the path, decoded */
+    struct grant *grant; /* NULL for a route that needs no token */
     int64_t began_ns;
     enum priority priority; /* of the worker that runs it */
     /* Unless it is unlimited, the route may fail with ERR_WOULD_BLOCK, to be run again with more.
@@ -36,7 +36,7 @@ static inline struct session call_session(const struct call *call,
                             .snapshot = snapshot,
                             .began_ms = call->began_ns / 1000000,
                             .effort = call->effort,
-                            .accounts = call->grant.all_accounts ? NULL : &call->grant.accounts,
+                            .accounts = call->grant->all_accounts ? NULL : &call->grant->accounts,
                             .advise = advise_on_expired};
 }
 

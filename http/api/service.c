@@ -139,7 +139,7 @@ static bool admit_caller(struct request *request, struct text *id, struct error 
                               "/v1"))
         return is_found;
     return access_identify(call->api->options.access, call->exchange, &call->grant, err) &&
-           is_found && grant_check_scope(&call->grant, request->endpoint->scope, err);
+           is_found && grant_check_scope(call->grant, request->endpoint->scope, err);
 }
 
 static bool prepare(struct request *request, struct error *err) {
@@ -169,7 +169,7 @@ static void finish(struct request *request, bool ok, const struct error *err) {
     if (request->endpoint)
         meter_count(&request->call.api->meters[request->endpoint - endpoints], exchange->status,
                     clock_steady_ns() - request->call.began_ns);
-    interner_free(&request->call.grant.accounts);
+    grant_release(request->call.grant);
     buffer_free(&request->id);
     free(request);
     exchange_finish(exchange);

@@ -5,12 +5,31 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-bool access_load(struct access *access, struct error *err) {
-    return !access->options.secret_file ||
-           keyring_load(&access->keyring, access->options.secret_file, err);
+/* The lock prefers its writer, so that a stream of new tokens can't put off a change of secrets. */
+void access_init(struct access *access, struct access_options options) {
+    *access = (struct access){
+        .options = options,
+        .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+        .everything = {.references = 1, .scopes = ALL_SCOPES, .all_accounts = true}};
+    grant_cache_init(&access->grants);
 }
 
-void access_free(struct access *access) { keyring_free(&access->keyring); }
+bool access_load(struct access *access, struct error *err) {
+    if (!access->options.secret_file) return true;
+    struct keyring next = {0};
+    if (!keyring_load(&next, access->options.secret_file, err)) return false;
+    pthread_rwlock_wrlock(&access->lock);
+    keyring_free(&access->keyring);
+    access->keyring = next;
+    grant_cache_clear(&access->grants);
+    pthread_rwlock_unlock(&access->lock);
+    return true;
+}
+
+void access_free(struct access *access) {
+    grant_cache_clear(&access->grants);
+    keyring_free(&access->keyring);
+}
 
 /* A page elsewhere can point its own name at 127.0.0.1, but its requests then bear that name. */
 static bool is_loopback_host(const char *host) {
@@ -80,10 +99,33 @@ bool access_screen(const struct access *access, struct exchange *exchange, bool 
                      "a page at %.200s may not write here; list it in cors.origins", origin);
 }
 
-bool access_identify(const struct access *access, struct exchange *exchange, struct grant *grant,
+/* The grant is cached under the keyring's lock, so that it can't outlast the secret that signed it.
+ */
+static bool verify_and_cache(struct access *access, struct text token, struct grant **out,
+                             struct error *err) {
+    pthread_rwlock_rdlock(&access->lock);
+    const bool ok = token_verify(&access->keyring, token, clock_now(), out, err);
+    if (ok) grant_cache_add(&access->grants, *out);
+    pthread_rwlock_unlock(&access->lock);
+    return ok;
+}
+
+static bool find_grant(struct access *access, struct text token, struct grant **out,
+                       struct error *err) {
+    struct grant *grant = grant_cache_find(&access->grants, token);
+    if (!grant) return verify_and_cache(access, token, out, err);
+    if (!grant_check_time(grant, clock_now(), err)) {
+        grant_release(grant);
+        return false;
+    }
+    *out = grant;
+    return true;
+}
+
+bool access_identify(struct access *access, struct exchange *exchange, struct grant **out,
                      struct error *err) {
     if (!access->options.secret_file) {
-        *grant = (struct grant){.scopes = ALL_SCOPES, .all_accounts = true};
+        *out = grant_retain(&access->everything);
         return true;
     }
     static const char scheme[] = "Bearer ";
@@ -91,8 +133,7 @@ bool access_identify(const struct access *access, struct exchange *exchange, str
     if (!value || strncasecmp(value, scheme, strlen(scheme)) != 0)
         return error_set(err, ERR_UNAUTHORIZED,
                          "this needs a token, as Authorization: Bearer TOKEN");
-    return token_verify(&access->keyring, text_trim(text_of(value + strlen(scheme))), clock_now(),
-                        grant, err);
+    return find_grant(access, text_trim(text_of(value + strlen(scheme))), out, err);
 }
 
 bool grant_check_scope(const struct grant *grant, enum scope needed, struct error *err) {
@@ -104,6 +145,6 @@ bool grant_check_scope(const struct grant *grant, enum scope needed, struct erro
 }
 
 bool grant_check_account(const struct grant *grant, struct text account, struct error *err) {
-    return grant->all_accounts || interner_find(&grant->accounts, account, &(uint32_t){0}) ||
+    return grant->all_accounts || interner_find(&grant->accounts.ids, account, &(uint32_t){0}) ||
            error_set(err, ERR_FORBIDDEN, "the token is not for account %.*s", TEXT_SHOWN(account));
 }

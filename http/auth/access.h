@@ -1,9 +1,9 @@
 /* Decides whether a request may go ahead: it checks the bearer token's scopes and accounts, and
  * the Origin for CORS. A server with no secrets needs no token, so there it checks that the
- * request doesn't come from another site's page. For the event loop's thread. */
+ * request doesn't come from another site's page. Safe from any thread. */
 #pragma once
 
-#include "http/auth/token.h"
+#include "http/auth/grant_cache.h"
 #include "http/server/server.h"
 
 /* All of it is borrowed. */
@@ -15,19 +15,27 @@ struct access_options {
 
 struct access {
     struct access_options options;
+    pthread_rwlock_t lock; /* for the keyring */
     struct keyring keyring;
+    struct grant_cache grants; /* only of tokens that the keyring has verified */
+    struct grant everything;   /* what an open server allows */
 };
 
-/* Reads the secret file, if there is one. A failure leaves the secrets as they were. */
+void access_init(struct access *access, struct access_options options);
+
+/* Reads the secret file, if there is one. A failure leaves the secrets as they were. For one thread
+ * at a time. */
 bool access_load(struct access *access, struct error *err);
+/* Accepts one that is still zeroed. */
 void access_free(struct access *access);
 
 /* What holds for every path: checks the Host and the Origin, and adds the CORS headers. Sets
  * `answered` if the request was a preflight. Fails with ERR_FORBIDDEN. */
 bool access_screen(const struct access *access, struct exchange *exchange, bool *answered,
                    struct error *err);
-/* What the caller may do. Fails with ERR_UNAUTHORIZED. */
-bool access_identify(const struct access *access, struct exchange *exchange, struct grant *grant,
+/* What the caller may do. The caller releases *out. Fails with ERR_UNAUTHORIZED, leaving *out
+ * untouched. */
+bool access_identify(struct access *access, struct exchange *exchange, struct grant **out,
                      struct error *err);
 
 /* Both fail with ERR_FORBIDDEN. */

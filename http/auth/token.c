@@ -4,6 +4,7 @@
 #include "storage/base/numbers.h"
 #include "storage/model/id.h"
 
+#include <math.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
@@ -30,11 +31,13 @@ static void encode(struct text bytes, struct buffer *out) {
 }
 
 static bool decode(struct text text, struct buffer *out) {
+    uint8_t values[256] = {0}; /* each digit's value + 1 */
+    for (uint8_t i = 0; i < 64; i++) values[(uint8_t)base64url[i]] = i + 1;
     unsigned pending = 0, bits = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = strchr(base64url, text.data[i]);
-        if (!digit || !*digit) return false;
-        pending = (pending & 0xFF) << 6 | (unsigned)(digit - base64url);
+        const unsigned value = values[(uint8_t)text.data[i]];
+        if (!value) return false;
+        pending = (pending & 0xFF) << 6 | (value - 1);
         if ((bits += 6) >= 8) buffer_add_u8(out, (uint8_t)(pending >> (bits -= 8)));
     }
     return !out->failed;
@@ -141,12 +144,18 @@ static bool check_header(struct text encoded, struct error *err) {
 }
 
 /* A number in a whole object is followed by a comma, a brace or a space, where strtod stops. */
-static bool check_times(struct cell expiry, struct cell start, int64_t now, struct error *err) {
+static bool read_times(struct cell expiry, struct cell start, struct grant *grant,
+                       struct error *err) {
     if (!is_number(expiry) || (start.text.data && !is_number(start)))
         return refuse("needs an exp; that and nbf are seconds since 1970", err);
-    if (strtod(expiry.text.data, NULL) <= (double)now) return refuse("has expired", err);
-    return !start.text.data || strtod(start.text.data, NULL) < (double)now + 1 ||
-           refuse("is not valid yet", err);
+    grant->expiry = strtod(expiry.text.data, NULL);
+    grant->start = start.text.data ? strtod(start.text.data, NULL) : -INFINITY;
+    return true;
+}
+
+bool grant_check_time(const struct grant *grant, int64_t now, struct error *err) {
+    if (grant->expiry <= (double)now) return refuse("has expired", err);
+    return grant->start < (double)now + 1 || refuse("is not valid yet", err);
 }
 
 static bool read_scopes(struct cell scope, struct grant *grant, struct error *err) {
@@ -174,7 +183,7 @@ static bool read_accounts(struct cell accounts, struct grant *grant, struct erro
     while (ok && !json_take(&list, ']')) {
         struct cell account;
         ok = ((json_any_value(&list, &account) && is_account_id(account)) || refuse(shape, err)) &&
-             interner_add(&grant->accounts, account.text, &(uint32_t){0}, err);
+             interner_add(&grant->accounts.ids, account.text, &(uint32_t){0}, err);
         json_take(&list, ',');
     }
     arena_free(&list.strings);
@@ -188,20 +197,41 @@ static bool read_claims(struct text encoded, int64_t now, struct grant *grant, s
         {"exp", &expiry}, {"nbf", &start}, {"scope", &scope}, {"accounts", &accounts}};
     const bool ok = (read_part(&part, encoded, members, COUNT_OF(members)) ||
                      refuse("has claims that can't be read", err)) &&
-                    check_times(expiry, start, now, err) && read_scopes(scope, grant, err) &&
-                    read_accounts(accounts, grant, err);
+                    read_times(expiry, start, grant, err) && grant_check_time(grant, now, err) &&
+                    read_scopes(scope, grant, err) && read_accounts(accounts, grant, err);
     part_free(&part);
     return ok;
 }
 
+struct grant *grant_retain(struct grant *grant) {
+    grant->references++;
+    return grant;
+}
+
+void grant_release(struct grant *grant) {
+    if (!grant || --grant->references) return;
+    buffer_free(&grant->token);
+    account_set_free(&grant->accounts);
+    free(grant);
+}
+
 /* Nothing is parsed before the signature has been checked. */
-bool token_verify(const struct keyring *keyring, struct text token, int64_t now,
-                  struct grant *grant, struct error *err) {
+bool token_verify(const struct keyring *keyring, struct text token, int64_t now, struct grant **out,
+                  struct error *err) {
     struct text signature = token;
     const struct text first = text_split(&signature, '.'),
                       second = signature.data ? text_split(&signature, '.') : TEXT("");
     if (!signature.data) return refuse("is not a JWT", err);
     if (!is_signed(keyring, text_between(token.data, signature.data - 1), signature))
         return refuse("is not signed with HS256 and one of this server's secrets", err);
-    return check_header(first, err) && read_claims(second, now, grant, err);
+    struct grant *grant = allocate(1, sizeof *grant, err);
+    if (!grant) return false;
+    *grant = (struct grant){.references = 1, .accounts = ACCOUNT_SET_EMPTY};
+    if (!check_header(first, err) || !read_claims(second, now, grant, err) ||
+        !buffer_set(&grant->token, token, err)) {
+        grant_release(grant);
+        return false;
+    }
+    *out = grant;
+    return true;
 }

@@ -2,7 +2,8 @@
 
 static roaring_bitmap_t *find_ordinals(const struct filter *filter, const struct catalog *catalog,
                                        struct error *err) {
-    roaring_bitmap_t *ordinals = roaring_bitmap_create();
+    roaring_bitmap_t *ordinals =
+        filter->ordinals ? roaring_bitmap_copy(filter->ordinals) : roaring_bitmap_create();
     struct arena texts = {0};
     bool ok = ordinals || error_nomem(err);
     for (size_t i = 0; ok && i < filter->values.texts.count; i++) {
@@ -75,6 +76,16 @@ static int compare_ranges(const void *a, const void *b) {
                           ((const struct key_range *)b)->first);
 }
 
+/* Where many accounts lie close together, it is quicker to read the directory from the first to the
+ * last, and check each entry, than to search it for each account (bench: throughput). */
+static bool is_crowded(const roaring_bitmap_t *accounts) {
+    enum { FEWEST_ACCOUNTS = 256, LONGEST_MEAN_GAP = 16 };
+    const uint64_t count = roaring_bitmap_get_cardinality(accounts);
+    return count >= FEWEST_ACCOUNTS &&
+           roaring_bitmap_maximum(accounts) - roaring_bitmap_minimum(accounts) <
+               count * LONGEST_MEAN_GAP;
+}
+
 /* The narrowest kind of id that is required gives the ranges, and then needs no other check. */
 static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
                         struct error *err) {
@@ -82,6 +93,10 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
     err->code = ERR_NONE;
     while (ranging.kind-- > 0) {
         roaring_bitmap_t **required = &filter->required[ranging.kind];
+        if (*required && ranging.kind == ID_ACCOUNT && is_crowded(*required))
+            return add_range(
+                &ranging, (struct ad_key){.account = roaring_bitmap_minimum(*required)},
+                (struct ad_key){roaring_bitmap_maximum(*required), UINT32_MAX, UINT32_MAX});
         if (*required && roaring_iterate(*required, add_ranges_of, &ranging)) {
             if (ranging.kind == ID_AD)
                 filter->ads = *required;

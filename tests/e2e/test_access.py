@@ -3,6 +3,7 @@
 import itertools
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import jwt
 import pytest
@@ -163,6 +164,64 @@ def test_sighup_rotates_the_secrets_and_a_bad_file_changes_nothing(guarded):
     assert reread("hunter2\n", "stay as they were") == [200, 200] and "hunter2" not in guarded.log
     assert reread(f"# a comment long enough to be a secret\n{NEXT}", "a comment") == [200, 200]
     assert reread(NEXT, "reread") == [401, 200]
+
+
+def test_a_token_that_was_used_before_still_keeps_to_its_times(new):
+    now = int(time.time())
+    server = guard(lambda config: new(config).set_clock(now))
+    server.token = token(nbf=now + 10, exp=now + 20)
+    for seconds, words in [(9, "not valid yet"), (10, ""), (19, ""), (20, "expired"), (19, "")]:
+        reply = server.set_clock(now + seconds, leaps=True).call("GET", "/v1/schema")
+        assert words in reply.message if words else reply.status == 200
+    assert server.set_clock(now + 9, leaps=True).call("GET", "/v1/schema").status == 401
+
+
+def test_a_token_that_was_used_before_ends_with_its_secret(guarded):
+    def statuses():
+        return {guarded.call("GET", "/v1/top").status for _ in range(20)}
+
+    assert statuses() == {200}
+    with ThreadPoolExecutor(4) as pool:
+        meanwhile = [pool.submit(statuses) for _ in range(8)]
+        (guarded.folder / "secrets").write_text(NEXT)
+        guarded.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "reread" in guarded.log)
+        assert statuses() == {401}
+    assert all(seen.result() <= {200, 401} for seen in meanwhile)
+
+
+def test_a_known_signature_doesnt_vouch_for_other_claims(guarded):
+    guarded.token = token(accounts=[1, *range(100, 200)], exp=4e9)
+    assert guarded.valid() == 0
+    other = token(accounts=[2, *range(100, 200)], exp=4e9)
+    guarded.token = other.rpartition(".")[0] + "." + guarded.token.rpartition(".")[2]
+    assert "not signed" in guarded.call("GET", "/v1/top").message
+
+
+@pytest.mark.parametrize("count, padding", [(300, 0), (30, 150_000)])
+def test_more_tokens_than_the_server_keeps_each_see_their_own_account(guarded, count, padding):
+    guarded.send(*(row(ad=i, account=i, valid=i) for i in range(count)))
+    bearers = [token(accounts=[i], note="x" * padding) for i in range(count)]
+    for i in [*range(count), *reversed(range(count))]:
+        guarded.token = bearers[i]
+        assert guarded.valid() == i
+
+
+@pytest.mark.parametrize("step", [2, 1000], ids=["many accounts", "few accounts"])
+def test_a_token_sees_its_accounts_that_appear_later(guarded, step):
+    def name(number):
+        return number if number % 3 else f"a{number}"
+
+    mine, admin, sent = range(0, 20_000, step), guarded.token, 0
+    reader = token(accounts=[name(number) for number in mine])
+    for end in (1, 2, 3, 1000, 1001, 15_000, 15_001):
+        guarded.token = admin
+        guarded.send(*(row(ad=i, campaign=i, account=name(i), valid=i) for i in range(sent, end)))
+        guarded.compact()
+        guarded.token, sent = reader, end
+        assert guarded.valid() == sum(number for number in mine if number < end)
+        for field in ("ad", "campaign"):
+            assert guarded.valid(**{field: end - 1}) == (end - 1 if end - 1 in mine else 0)
 
 
 def test_minted_tokens_suit_pyjwt_and_every_client_command(guarded, tmp_path, monkeypatch):

@@ -136,12 +136,12 @@ void fuzz_queries(struct text input) {
 void fuzz_tokens(struct text input) {
     const struct keyring keyring = {
         .secrets = {&TEXT("a secret of thirty-two bytes or more"), 1, 1}};
-    struct grant grant = {0};
+    struct grant *grant = NULL;
     struct buffer token = {0};
-    require(!token_verify(&keyring, input, NOW, &grant, &err) && !grant.scopes);
+    require(!token_verify(&keyring, input, NOW, &grant, &err) && !grant);
     token_sign(&keyring, input, &token);
     token_verify(&keyring, buffer_text(&token), NOW, &grant, &err);
-    interner_free(&grant.accounts);
+    grant_release(grant);
     buffer_free(&token);
 }
 

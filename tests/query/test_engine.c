@@ -357,8 +357,8 @@ TEST(merged_sums_are_those_of_all_the_rows) {
 }
 
 TEST(a_session_sees_only_its_accounts) {
-    struct interner accounts = {0};
-    must(interner_add(&accounts, TEXT("a3"), &(uint32_t){0}, &err));
+    struct account_set accounts = ACCOUNT_SET_EMPTY;
+    must(interner_add(&accounts.ids, TEXT("a3"), &(uint32_t){0}, &err));
     for (int i = 0; i < 30; i++) {
         struct query_spec spec = random_spec(&few_rows);
         struct sums sums;
@@ -367,7 +367,7 @@ TEST(a_session_sees_only_its_accounts) {
         check_against_model(&sums, &few_rows, &spec);
         filters_free(&spec.filters);
     }
-    interner_free(&accounts);
+    account_set_free(&accounts);
 }
 
 TEST(filling_gives_empty_buckets_zeros) {

@@ -67,7 +67,7 @@ bool route_ad_counts(struct call *call, struct error *err) {
     return answer_query(call, READ_COUNTS, ID_AD, err);
 }
 bool route_account_clicks(struct call *call, struct error *err) {
-    return grant_check_account(&call->grant, call->id, err) &&
+    return grant_check_account(call->grant, call->id, err) &&
            answer_query(call, READ_CLICKS, ID_ACCOUNT, err);
 }
 bool route_clicks(struct call *call, struct error *err) {

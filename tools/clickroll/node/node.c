@@ -12,7 +12,7 @@ static bool open_server(struct node *node, const struct node_options *options, s
     struct server_options server = {.body_bytes = node->config.body_bytes};
     if (!address_parse(options->address ? options->address : DEFAULT_ADDRESS, &server.address, err))
         return error_wrap(err, "--listen");
-    node->access.options = node->config.access;
+    access_init(&node->access, node->config.access);
     node->access.options.only_loopback_hosts =
         !options->without_auth && !node->config.access.secret_file;
     if (node->access.options.only_loopback_hosts && !address_is_loopback(&server.address))
