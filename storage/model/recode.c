@@ -57,6 +57,40 @@ static int compare_texts(const void *a, const void *b) {
     return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
 }
 
+enum { FEW_VALUES = 16, DEEPEST_BYTE = 48, BYTE_BUCKETS = 257 };
+
+/* A text that has ended comes first. */
+static unsigned bucket_of(struct text text, size_t depth) {
+    return depth < text.size ? 1U + (uint8_t)text.data[depth] : 0;
+}
+
+/* A radix sort, from the first byte on, of distinct texts that agree in their first `depth` bytes.
+ * It is several times as fast as qsort on a large dictionary (bench: ingest). */
+static void sort_from_byte(struct used_value *values, struct used_value *spare, size_t count,
+                           size_t depth) {
+    if (count <= FEW_VALUES || depth >= DEEPEST_BYTE) {
+        if (count > 1) qsort(values, count, sizeof *values, compare_texts);
+        return;
+    }
+    uint32_t ends[BYTE_BUCKETS + 1] = {0};
+    for (size_t i = 0; i < count; i++) ends[bucket_of(values[i].text, depth) + 1]++;
+    for (unsigned bucket = 1; bucket < BYTE_BUCKETS; bucket++) ends[bucket] += ends[bucket - 1];
+    for (size_t i = 0; i < count; i++) spare[ends[bucket_of(values[i].text, depth)]++] = values[i];
+    memcpy(values, spare, count * sizeof *values);
+    for (unsigned bucket = 1; bucket < BYTE_BUCKETS; bucket++)
+        if (ends[bucket] - ends[bucket - 1] > 1)
+            sort_from_byte(values + ends[bucket - 1], spare, ends[bucket] - ends[bucket - 1],
+                           depth + 1);
+}
+
+static bool sort_by_text(struct recoder *recoder, struct error *err) {
+    struct used_value *spare = allocate_raw(recoder->used.count, sizeof *spare, err);
+    if (!spare) return false;
+    sort_from_byte(recoder->used.items, spare, recoder->used.count, 0);
+    free(spare);
+    return true;
+}
+
 static int compare_old_codes(const void *a, const void *b) {
     return compare_u64(((const struct used_value *)a)->old_code,
                        ((const struct used_value *)b)->old_code);
@@ -69,34 +103,54 @@ static bool grow_map(struct recoder *recoder, size_t codes, struct error *err) {
     return true;
 }
 
-static bool list_used(struct recoder *recoder, const uint32_t *column, size_t count,
-                      const struct text_list *from, struct error *err) {
+static bool note_used(struct recoder *recoder, const struct text_list *from, uint32_t code,
+                      struct error *err) {
+    const struct used_value value = {.text = from->items[code], .old_code = code};
+    return list_push(&recoder->used, value, err);
+}
+
+/* Lists the values in the order of their codes. It costs by the length of the list too. */
+static bool list_used_by_code(struct recoder *recoder, const uint32_t *column, size_t count,
+                              const struct text_list *from, struct error *err) {
+    uint32_t *restrict map = recoder->map.items;
+    for (size_t i = 0; i < count; i++) map[column[i]] = 0;
+    for (uint32_t code = 0; code < from->count; code++)
+        if (map[code] != UNUSED_CODE && !note_used(recoder, from, code, err)) return false;
+    return true;
+}
+
+static bool list_used_by_row(struct recoder *recoder, const uint32_t *column, size_t count,
+                             const struct text_list *from, struct error *err) {
     uint32_t *map = recoder->map.items;
-    recoder->used.count = 0;
     for (size_t i = 0; i < count; i++) {
         if (map[column[i]] != UNUSED_CODE) continue;
         map[column[i]] = 0;
-        const struct used_value value = {.text = from->items[column[i]], .old_code = column[i]};
-        if (!list_push(&recoder->used, value, err)) return false;
+        if (!note_used(recoder, from, column[i], err)) return false;
     }
+    list_sort(&recoder->used, compare_old_codes);
     return true;
 }
 
 bool recode_to_used(struct recoder *recoder, uint32_t *column, size_t count,
                     const struct text_list *from, bool from_is_sorted, struct text_list *to,
                     struct error *err) {
-    to->count = 0;
-    if (!grow_map(recoder, from->count, err) || !list_used(recoder, column, count, from, err) ||
-        !list_reserve(to, recoder->used.count, err))
+    enum { CODES_PER_ROW = 32 }; /* a row's share of a sort costs about as much as so many codes */
+    const bool is_dense = from->count <= CODES_PER_ROW * count;
+    to->count = recoder->used.count = 0;
+    if (!grow_map(recoder, from->count, err) ||
+        !(is_dense ? list_used_by_code : list_used_by_row)(recoder, column, count, from, err) ||
+        !list_reserve(to, recoder->used.count, err) ||
+        (!from_is_sorted && !sort_by_text(recoder, err)))
         return false;
-    list_sort(&recoder->used, from_is_sorted ? compare_old_codes : compare_texts);
     uint32_t *map = recoder->map.items;
     const struct used_value *used = recoder->used.items;
+    bool changes = false;
     for (uint32_t code = 0; code < recoder->used.count; code++) {
+        changes |= used[code].old_code != code;
         map[used[code].old_code] = code;
         to->items[to->count++] = used[code].text;
     }
-    recode_column(column, count, map);
+    if (changes) recode_column(column, count, map);
     for (size_t i = 0; i < recoder->used.count; i++) map[used[i].old_code] = UNUSED_CODE;
     return true;
 }

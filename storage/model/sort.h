@@ -8,9 +8,7 @@ enum combine { COMBINE_LARGEST, COMBINE_SUM };
 /* Working memory, kept between sorts. Starts as {0}. */
 struct sorter {
     size_t capacity;
-    uint64_t *items, *spare;
-    uint32_t *order;
-    uint8_t *distinct;
+    uint64_t *memory;
 };
 
 /* A failure leaves the rows as they were. */

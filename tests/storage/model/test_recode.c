@@ -43,10 +43,35 @@ TEST(a_column_keeps_only_the_values_that_it_uses) {
     free(few.items);
 }
 
+TEST(many_values_come_out_sorted) {
+    enum { VALUES = 5000 };
+    struct interner values = {0};
+    struct text_list sorted = {0};
+    struct recoder recoder = {0};
+    static uint32_t before[VALUES], column[VALUES];
+    for (size_t i = 0; i < VALUES; i++) {
+        char bytes[80] = {0};
+        const size_t shared = random_below(2) ? 60 : 0, size = shared + random_below(9);
+        for (size_t at = shared; at < size; at++) bytes[at] = (char)(85 * random_below(4));
+        must(interner_add(&values, (struct text){bytes, size}, &before[i], &err));
+        column[i] = before[i];
+    }
+    must(recode_to_used(&recoder, column, VALUES, &values.texts, false, &sorted, &err));
+    assert_int_equal(sorted.count, values.texts.count);
+    for (size_t i = 1; i < sorted.count; i++)
+        assert_true(text_compare(sorted.items[i - 1], sorted.items[i]) < 0);
+    for (size_t i = 0; i < VALUES; i++)
+        assert_true(text_equal(sorted.items[column[i]], values.texts.items[before[i]]));
+    recoder_free(&recoder);
+    free(sorted.items);
+    interner_free(&values);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_union_has_each_value_once_and_in_order),
         cmocka_unit_test(a_column_keeps_only_the_values_that_it_uses),
+        cmocka_unit_test(many_values_come_out_sorted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
