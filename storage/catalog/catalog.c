@@ -16,9 +16,17 @@ struct campaign {
     atomic_bool placed, shared;
 };
 
+/* All that a write needs to know of an ad, in one place, since each place is a cache miss
+ * (bench: ingest). It is the writer's alone. The id is null if the owner must be looked for. */
+struct known_ad {
+    struct id id;
+    uint32_t account, campaign;
+};
+
 struct catalog {
     struct id_table ids[ID_KINDS];
     struct stable_array newest_placements; /* by ad */
+    struct stable_array known_ads;
     struct stable_array campaigns;
     struct stable_array placements;
     uint32_t placement_count;
@@ -32,6 +40,10 @@ static _Atomic uint32_t *newest_placement(const struct catalog *catalog, uint32_
     return stable_item(&catalog->newest_placements, ad, sizeof(uint32_t));
 }
 
+static struct known_ad *known_ad(const struct catalog *catalog, uint32_t ad) {
+    return stable_item(&catalog->known_ads, ad, sizeof(struct known_ad));
+}
+
 static struct campaign *campaign_at(const struct catalog *catalog, uint32_t ordinal) {
     return stable_item(&catalog->campaigns, ordinal, sizeof(struct campaign));
 }
@@ -39,7 +51,9 @@ static struct campaign *campaign_at(const struct catalog *catalog, uint32_t ordi
 /* What goes with the next id must exist before a reader can find that id. */
 static bool reserve_next(struct catalog *catalog, enum id_kind kind, struct error *err) {
     uint32_t next = catalog_count(catalog, kind);
-    if (kind == ID_AD) return stable_reserve(&catalog->newest_placements, next, sizeof next, err);
+    if (kind == ID_AD)
+        return stable_reserve(&catalog->newest_placements, next, sizeof next, err) &&
+               stable_reserve(&catalog->known_ads, next, sizeof(struct known_ad), err);
     return kind == ID_ACCOUNT ||
            stable_reserve(&catalog->campaigns, next, sizeof(struct campaign), err);
 }
@@ -62,6 +76,7 @@ void catalog_free(struct catalog *catalog) {
     if (!catalog) return;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) id_table_free(&catalog->ids[kind]);
     stable_free(&catalog->newest_placements);
+    stable_free(&catalog->known_ads);
     stable_free(&catalog->campaigns);
     stable_free(&catalog->placements);
     free(catalog);
@@ -106,34 +121,25 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
     return !entry->shared;
 }
 
-static bool is_or_omits(const struct catalog *catalog, enum id_kind kind, struct id named,
-                        uint32_t ordinal) {
+static inline bool is_or_omits(const struct catalog *catalog, enum id_kind kind, struct id named,
+                               uint32_t ordinal) {
     return id_is_null(named) || id_equal(named, id_table_id(&catalog->ids[kind], ordinal));
 }
 
 void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
                        struct ad_key *keys) {
-    const struct id_table *ads = &catalog->ids[ID_AD];
-    uint32_t numbers[CATALOG_RECOGNISED_ROWS];
-    for (size_t i = 0; i < count; i++) id_table_prefetch(ads, rows[i].ids[ID_AD]);
+    uint32_t ads[CATALOG_RECOGNISED_ROWS];
+    id_table_guess(&catalog->ids[ID_AD], rows, ID_AD, count, ads);
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(known_ad(catalog, ads[i]));
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = id_table_guess(ads, rows[i].ids[ID_AD]);
-        __builtin_prefetch((const void *)newest_placement(catalog, numbers[i]));
-    }
-    for (size_t i = 0; i < count; i++) {
-        numbers[i] = *newest_placement(catalog, numbers[i]);
-        if (numbers[i]) __builtin_prefetch(placement_at(catalog, numbers[i]));
-        if (numbers[i]) __builtin_prefetch(&placement_at(catalog, numbers[i])->owns);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct placement *newest = numbers[i] ? placement_at(catalog, numbers[i]) : NULL;
-        keys[i] = newest && newest->owns ? newest->key : (struct ad_key){0};
-        id_table_prefetch_id(&catalog->ids[ID_ACCOUNT], keys[i].account);
+        const struct known_ad *known = known_ad(catalog, ads[i]);
+        keys[i] = id_equal(known->id, rows[i].ids[ID_AD])
+                      ? (struct ad_key){known->account, known->campaign, ads[i]}
+                      : (struct ad_key){0};
         id_table_prefetch_id(&catalog->ids[ID_CAMPAIGN], keys[i].campaign);
     }
     for (size_t i = 0; i < count; i++)
-        if (!is_or_omits(catalog, ID_AD, rows[i].ids[ID_AD], keys[i].ad) ||
-            !is_or_omits(catalog, ID_ACCOUNT, rows[i].ids[ID_ACCOUNT], keys[i].account) ||
+        if (!is_or_omits(catalog, ID_ACCOUNT, rows[i].ids[ID_ACCOUNT], keys[i].account) ||
             !is_or_omits(catalog, ID_CAMPAIGN, rows[i].ids[ID_CAMPAIGN], keys[i].campaign))
             keys[i] = (struct ad_key){0};
 }
@@ -155,13 +161,18 @@ bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct
     struct campaign *campaign = campaign_at(catalog, key.campaign);
     const bool same_account = campaign->placed && campaign->account == key.account;
     if (!same_account) {
-        campaign->shared = campaign->placed; /* before the account, which a reader loads first */
-        campaign->account = key.account;
-        campaign->placed = true;
+        /* This comes before the account, which a reader loads first. */
+        atomic_store_explicit(&campaign->shared, campaign->placed, memory_order_release);
+        atomic_store_explicit(&campaign->account, key.account, memory_order_release);
+        atomic_store_explicit(&campaign->placed, true, memory_order_release);
     }
     _Atomic uint32_t *newest = newest_placement(catalog, key.ad);
     *placement_at(catalog, number) = (struct placement){key, *newest, same_account, owns};
     atomic_store_explicit(newest, number, memory_order_release);
+    if (owns)
+        *known_ad(catalog, key.ad) = (struct known_ad){.id = catalog_id(catalog, ID_AD, key.ad),
+                                                       .account = key.account,
+                                                       .campaign = key.campaign};
     catalog->placement_count++;
     return true;
 }
@@ -180,8 +191,11 @@ bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other) {
 }
 
 void catalog_disown(struct catalog *catalog, struct catalog_mark mark) {
-    for (uint32_t number = mark.placements; number < catalog->placement_count; number++)
-        placement_at(catalog, number)->owns = false;
+    for (uint32_t number = mark.placements; number < catalog->placement_count; number++) {
+        struct placement *placement = placement_at(catalog, number);
+        placement->owns = false;
+        *known_ad(catalog, placement->key.ad) = (struct known_ad){0};
+    }
 }
 
 enum { SAME_ACCOUNT = 1, OWNS = 2, NEXT_AD = 4, FLAG_BITS = 3 };

@@ -31,14 +31,14 @@ bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *posi
 /* False unless all ads of `campaign` have always been under one account. */
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
 
+/* The rest is for the writer, and the threads that it waits for. */
+
 enum { CATALOG_RECOGNISED_ROWS = 128 };
 /* The quick way to the stream's keys of up to that many rows. A key is {0} if the ad is new or has
  * another owner than the row names, and now and then for no such reason. Finding one is a chain of
  * cache misses, and here they overlap (bench: ingest). */
 void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows, size_t count,
                        struct ad_key *keys);
-
-/* The rest is for the writer. */
 
 /* A hint that these ids will soon be interned. */
 void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row);

@@ -1,5 +1,7 @@
 #include "storage/catalog/id_table.h"
 
+#include "storage/base/numbers.h"
+
 /* Open addressing. A slot holds 32 bits of the hash above the ordinal; 0 marks a free one. An
  * outgrown table is kept to the end, since a reader may still be in it; together they are no larger
  * than the newest. */
@@ -15,7 +17,9 @@ static size_t slots_bytes(size_t count) {
     return sizeof(struct id_slots) + count * sizeof(uint64_t);
 }
 
-static uint32_t tag_of(struct id id) { return (uint32_t)(id_hash(id) >> 32); }
+static inline uint32_t tag_of(struct id id) {
+    return (uint32_t)((id_is_number(id) ? mix_bits(id.word) : id_hash(id)) >> 32);
+}
 
 static void insert(struct id_slots *table, uint64_t slot) {
     uint32_t i = (uint32_t)(slot >> 32);
@@ -72,13 +76,19 @@ void id_table_prefetch(const struct id_table *table, struct id id) {
     __builtin_prefetch((const void *)&slots->slots[tag_of(id) & slots->mask]);
 }
 
-uint32_t id_table_guess(const struct id_table *table, struct id id) {
+void id_table_guess(const struct id_table *table, const struct row_ids *rows, enum id_kind kind,
+                    size_t count, uint32_t *ordinals) {
     const struct id_slots *slots = table->slots;
-    for (uint32_t tag = tag_of(id), i = tag;; i++) {
-        const uint64_t slot = slots->slots[i & slots->mask];
-        if (slot && slot >> 32 != tag) continue;
-        id_table_prefetch_id(table, (uint32_t)slot);
-        return (uint32_t)slot;
+    const uint32_t mask = slots->mask;
+    for (size_t row = 0; row < count; row++) {
+        ordinals[row] = tag_of(rows[row].ids[kind]);
+        __builtin_prefetch((const void *)&slots->slots[ordinals[row] & mask]);
+    }
+    for (size_t row = 0; row < count; row++) {
+        const uint32_t tag = ordinals[row];
+        uint64_t slot;
+        for (uint32_t i = tag; (slot = slots->slots[i & mask]) && slot >> 32 != tag;) i++;
+        ordinals[row] = (uint32_t)slot;
     }
 }
 

@@ -19,10 +19,11 @@ bool id_table_init(struct id_table *table, struct error *err);
 void id_table_free(struct id_table *table);
 
 bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal);
-/* Two hints, for a caller with many ids: the second gives the likely ordinal, or 0, from the memory
- * that the first has asked for. */
+/* A hint that `id` will soon be looked for. */
 void id_table_prefetch(const struct id_table *table, struct id id);
-uint32_t id_table_guess(const struct id_table *table, struct id id);
+/* Gives the likely ordinal of each row's id of that kind, or 0, without comparing the ids. */
+void id_table_guess(const struct id_table *table, const struct row_ids *rows, enum id_kind kind,
+                    size_t count, uint32_t *ordinals);
 /* Finds `id`, or adds a copy of it. */
 bool id_table_intern(struct id_table *table, struct id id, uint32_t *ordinal, struct error *err);
 
