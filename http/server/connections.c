@@ -33,7 +33,8 @@ struct client {
     struct bufferevent *socket;           /* NULL while it lingers */
     struct evhttp_connection *connection; /* NULL until it is enrolled, and while it lingers */
     int descriptor;
-    struct event *closing; /* sends a refusal, or discards input */
+    struct evbuffer_cb_entry *watcher; /* of the socket's input */
+    struct event *closing;             /* sends a refusal, or discards input */
     enum phase phase;
     int64_t since_ms; /* when the phase began, or the request's first byte came */
     struct framing framing;
@@ -102,11 +103,20 @@ static void check_input(struct client *client, struct evbuffer *input, size_t un
     event_active(client->closing, 0, 0);
 }
 
+/* A length that is only claimed gets no memory, until a good share of the body has come. */
+static bool has_just_proved_large(const struct framing *framing, size_t added) {
+    enum { PROOF_BYTES = 512 << 10, MOST_ROOM_BYTES = 16 << 20 };
+    return framing->state == FRAMING_BODY && framing->body_bytes >= PROOF_BYTES &&
+           framing->body_bytes < PROOF_BYTES + added && framing->data_left <= MOST_ROOM_BYTES;
+}
+
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context) {
     struct client *client = context;
     if (!change->n_added || client->phase != RECEIVING) return;
     if (!client->held_bytes) client->since_ms = clock_steady_ms();
     check_input(client, input, change->n_added);
+    if (has_just_proved_large(&client->framing, change->n_added))
+        tcp_make_room(input, client->watcher, client->framing.data_left);
     /* libevent 2.1 reads 4 KiB at a time, with three system calls for each (bench: ingest). */
     if (change->n_added == LIBEVENT_READ_BYTES && client->framing.body_bytes &&
         framing_wants_more(&client->framing) && !is_overfull(client->connections))
@@ -170,7 +180,9 @@ static void enrol(struct client *client) {
         make_place(connections, (size_t)client->descriptor))
         client->closing = event_new(bufferevent_get_base(socket), client->descriptor,
                                     EV_READ | EV_PERSIST, on_closing, client);
-    if (client->closing && evbuffer_add_cb(bufferevent_get_input(socket), on_input, client)) {
+    if (client->closing)
+        client->watcher = evbuffer_add_cb(bufferevent_get_input(socket), on_input, client);
+    if (client->watcher) {
         client->connection = connection;
         connections->by_descriptor.items[client->descriptor] = client;
         TAILQ_INSERT_TAIL(&connections->enrolled, client, link);

@@ -21,6 +21,20 @@ void tcp_read_ahead(int socket, struct evbuffer *input, int fewest_bytes) {
     evbuffer_commit_space(input, &room, 1);
 }
 
+void tcp_make_room(struct evbuffer *input, struct evbuffer_cb_entry *watcher, size_t more) {
+    const size_t length = evbuffer_get_length(input);
+    struct evbuffer *whole = evbuffer_new();
+    const void *bytes = whole ? evbuffer_pullup(input, -1) : NULL;
+    if (bytes && evbuffer_expand(whole, length + more) == 0 &&
+        evbuffer_add(whole, bytes, length) == 0) {
+        evbuffer_cb_clear_flags(input, watcher, EVBUFFER_CB_ENABLED);
+        evbuffer_drain(input, length);
+        evbuffer_add_buffer(input, whole);
+        evbuffer_cb_set_flags(input, watcher, EVBUFFER_CB_ENABLED);
+    }
+    if (whole) evbuffer_free(whole);
+}
+
 bool tcp_discard_input(int socket) {
     char discarded[64 << 10];
     const ssize_t size = recv(socket, discarded, sizeof discarded, MSG_DONTWAIT);
