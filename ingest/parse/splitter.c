@@ -21,7 +21,7 @@ static uint64_t count_line_feeds(struct text text) {
     return lines;
 }
 
-static uint64_t count_lines(struct text text) {
+uint64_t count_lines(struct text text) {
     uint64_t lines = count_line_feeds(text);
     const char *const end = text.data + text.size;
     for (const char *at = text.data; (at = memchr(at, '\r', (size_t)(end - at))); at++)
@@ -191,8 +191,7 @@ static bool find_part(struct splitter *splitter, struct text text, enum cut cut,
 
 bool splitter_take(struct splitter *splitter, size_t most_bytes, enum cut cut, struct part *part,
                    struct error *err) {
-    part->opening = part->rows = part->closing = TEXT("");
-    part->bytes.size = part->element_lines.count = 0;
+    part_clear(part, splitter->place);
     if (splitter->in_skipped_line) splitter_skip_line(splitter);
     if (splitter->format == BODY_EMPTY) learn_format(splitter, cut);
     const bool goes_whole = cut == CUT_AT_END && splitter->pending.size <= most_bytes;
@@ -232,6 +231,12 @@ bool splitter_check_end(const struct splitter *splitter, struct error *err) {
 void splitter_free(struct splitter *splitter) {
     buffer_free(&splitter->pending);
     buffer_free(&splitter->header);
+}
+
+void part_clear(struct part *part, struct file_place place) {
+    part->opening = part->rows = part->closing = TEXT("");
+    part->bytes.size = part->element_lines.count = 0;
+    part->place = place;
 }
 
 uint64_t part_file_line(const struct part *part, uint64_t line) {

@@ -50,6 +50,11 @@ bool splitter_skip_line(struct splitter *splitter);
 bool splitter_check_end(const struct splitter *splitter, struct error *err);
 void splitter_free(struct splitter *splitter);
 
+/* How many line ends the text has, whether LF, CRLF or CR. */
+uint64_t count_lines(struct text text);
+
+/* Makes it a part of no bytes, at that place. */
+void part_clear(struct part *part, struct file_place place);
 /* The file's line for one that the server gave for `part`. */
 uint64_t part_file_line(const struct part *part, uint64_t line);
 void part_free(struct part *part);

@@ -39,6 +39,20 @@ def test_load_reports_the_lines_of_the_file(new, tmp_path, kind, body_bytes):
     assert server.valid() == 295
 
 
+@pytest.mark.parametrize(("body_bytes", "line_end"), [(3 << 20, "\r\n"), (64 << 20, "\n")])
+def test_load_reports_the_lines_of_a_file_of_many_parts(new, tmp_path, body_bytes, line_end):
+    """Most of its parts go straight from the file, but none that would end in the long rows."""
+    server = new({"limits": {"body_bytes": body_bytes}}).start()
+    count, bad = 70_000, [2, 33_000, 33_001, 69_990]
+    with open(tmp_path / "f", "w", newline="") as file:
+        for i in range(count):
+            note = "n" * (100_000 if 40_000 <= i < 40_200 else 700)
+            file.write(json.dumps(row(ad=i, valid=-1 if i in bad else 1, note=note)) + line_end)
+    done = server.cli("load", "--ignore", "note", "f", cwd=tmp_path)
+    assert done.stdout == f"accepted {count - 4}, raised {count - 4}, rejected 4\n"
+    assert re.findall(r"^f:(\d+): bad_value", done.stderr, re.M) == [str(i + 1) for i in bad]
+
+
 @pytest.mark.parametrize("body_bytes", [5 << 20, 64 << 20])
 def test_load_reads_ahead_without_losing_a_byte(new, body_bytes):
     server = new({"limits": {"body_bytes": body_bytes}}).start()

@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 1 << 20 };
+enum { PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 256 << 10 };
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context) {
     struct buffer *reply = context;
@@ -35,7 +35,10 @@ static size_t supply(char *room, size_t size, size_t count, void *context) {
          piece++) {
         if (skipped < piece->size) {
             const size_t given = min_u64(piece->size - skipped, most);
-            memcpy(room, piece->data + skipped, given);
+            if (piece->data)
+                memcpy(room, piece->data + skipped, given);
+            else if (!client->read_piece(client->context, skipped, room, given))
+                return CURL_READFUNC_ABORT;
             upload->offset += given;
             return given;
         }

@@ -19,6 +19,8 @@ struct client {
     bool names_server; /* in the warnings that it prints */
     /* If set, it is asked before the last byte of a body goes. False gives the call up. */
     bool (*may_finish)(void *context);
+    /* Supplies `size` bytes, from `skipped` on, of a piece of the body whose `data` is NULL. */
+    bool (*read_piece)(void *context, size_t skipped, char *room, size_t size);
     void *context;
     /* The last reply. */
     long status;

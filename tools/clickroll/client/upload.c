@@ -18,7 +18,9 @@ struct upload {
     size_t part_bytes;         /* halved whenever the server refuses a part as too large */
     size_t largest_part_bytes; /* lowered too if that was for its bytes, rather than its hours */
     struct interner reported_fields;
+    struct input input;
     struct splitter splitter;
+    struct unseen_lines unseen;
     struct upload_slot slots[2], *ahead; /* whose part the server is working on, if any */
 };
 
@@ -30,7 +32,7 @@ static void report_rejects(const struct upload *upload, const struct part *part,
         const char *code = "", *message = "";
         json_unpack(json_array_get(errors, i), "{s:I, s:s, s:s}", "line", &line, "code", &code,
                     "message", &message);
-        file_line = part_file_line(part, (uint64_t)line);
+        file_line = upload->unseen.counted + part_file_line(part, (uint64_t)line);
         complain("%s:%" PRIu64 ": %s: %s", upload->name, file_line, code, message);
     }
     if (rejected > json_array_size(errors))
@@ -62,8 +64,10 @@ static bool read_outcome(struct upload *upload, const struct upload_slot *slot, 
         upload->accepted += (uint64_t)accepted;
         upload->raised += (uint64_t)raised;
         upload->rejected += (uint64_t)rejected;
-        report_rejects(upload, &slot->part, errors, (uint64_t)rejected);
-        ok = report_ignored(upload, ignored, err);
+        ok = !rejected || unseen_lines_count(&upload->unseen, err);
+        if (ok) report_rejects(upload, &slot->part, errors, (uint64_t)rejected);
+        ok = ok && report_ignored(upload, ignored, err) &&
+             unseen_lines_add(&upload->unseen, slot->stretch, err);
     } else if (client_check(client, err)) {
         client_not_clickroll(client, err);
     }
@@ -84,16 +88,24 @@ static bool refused_for_hours(const struct upload_slot *refused) {
     return memmem(reply.data, reply.size, word.data, word.size) != NULL;
 }
 
+static size_t part_size(const struct upload_slot *slot) {
+    return slot->stretch.size ? slot->stretch.size : slot->part.bytes.size;
+}
+
+static bool put_back(struct upload *upload, struct upload_slot *slot, struct error *err) {
+    if (slot->stretch.size) file_stretch_put_back(slot->stretch, &upload->input, &upload->splitter);
+    return splitter_put_back(&upload->splitter, &slot->part, err);
+}
+
 /* Takes back a part that was too large for the server, and the one behind it. */
 static bool halve_parts(struct upload *upload, struct upload_slot *refused,
                         struct upload_slot *behind, struct error *err) {
-    upload->part_bytes = refused->part.bytes.size / 2;
+    upload->part_bytes = part_size(refused) / 2;
     if (!refused_for_hours(refused)) upload->largest_part_bytes = upload->part_bytes;
     if (upload->part_bytes < SMALLEST_PART_BYTES)
         return error_set(err, ERR_IO,
                          "the server's limits.body_bytes is too small for the header and a row");
-    return (!behind || splitter_put_back(&upload->splitter, &behind->part, err)) &&
-           splitter_put_back(&upload->splitter, &refused->part, err);
+    return (!behind || put_back(upload, behind, err)) && put_back(upload, refused, err);
 }
 
 /* Waits for the reply to the part ahead. If that was stored, lets the request for `next` complete;
@@ -119,7 +131,8 @@ static bool handle_long_row(struct upload *upload, struct error *err) {
         upload->part_bytes = min_u64(upload->part_bytes + GROWTH_BYTES, upload->largest_part_bytes);
         return true;
     }
-    const uint64_t line = upload->splitter.place.lines_before + 1;
+    if (!unseen_lines_count(&upload->unseen, err)) return false;
+    const uint64_t line = upload->unseen.counted + upload->splitter.place.lines_before + 1;
     const char *limit =
         upload->part_bytes < PART_BYTES ? "the server's limits.body_bytes allows" : "16 MiB";
     if (!splitter_skip_line(&upload->splitter))
@@ -130,15 +143,26 @@ static bool handle_long_row(struct upload *upload, struct error *err) {
     return true;
 }
 
-static bool send_parts(struct upload *upload, struct input *input, struct error *err) {
+static bool take_part(struct upload *upload, struct upload_slot *slot, enum cut *cut,
+                      struct error *err) {
+    struct splitter *splitter = &upload->splitter;
+    slot->stretch = file_stretch_take(&upload->input, splitter, upload->part_bytes);
+    *cut = CUT_FULL;
+    if (slot->stretch.size) {
+        part_clear(&slot->part, splitter->place);
+        return true;
+    }
+    return input_read(&upload->input, &splitter->pending, upload->part_bytes, cut, err) &&
+           splitter_take(splitter, upload->part_bytes, *cut, &slot->part, err);
+}
+
+static bool send_parts(struct upload *upload, struct error *err) {
     struct splitter *splitter = &upload->splitter;
     for (;;) {
         struct upload_slot *next = &upload->slots[upload->ahead == upload->slots];
         enum cut cut;
-        if (!input_read(input, &splitter->pending, upload->part_bytes, &cut, err) ||
-            !splitter_take(splitter, upload->part_bytes, cut, &next->part, err))
-            return false;
-        if (next->part.bytes.size) {
+        if (!take_part(upload, next, &cut, err)) return false;
+        if (part_size(next)) {
             if (!upload_slot_send(next, err) || !advance(upload, next, err)) return false;
         } else if (upload->ahead) {
             if (!advance(upload, NULL, err)) return false;
@@ -151,8 +175,8 @@ static bool send_parts(struct upload *upload, struct input *input, struct error 
 }
 
 /* A fault in the file is met again, and reported, once all that precedes it is stored. */
-static bool send_file(struct upload *upload, struct input *input, struct error *err) {
-    while (!send_parts(upload, input, err)) {
+static bool send_file(struct upload *upload, struct error *err) {
+    while (!send_parts(upload, err)) {
         const size_t part_bytes = upload->part_bytes;
         struct error earlier;
         if (!advance(upload, NULL, &earlier))
@@ -203,13 +227,13 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     progress_begin(progress, "loading", total_bytes, true);
     bool ok = open_upload(&upload, options, route, err);
     for (; ok && *files; files++) {
-        struct input input;
+        upload.unseen = (struct unseen_lines){0};
         upload.name = input_name(*files);
         upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
-        ok = (input_open(&input, *files, progress, err) && send_file(&upload, &input, err)) ||
+        ok = (input_open(&upload.input, *files, progress, err) && send_file(&upload, err)) ||
              error_wrap(err, "%s", upload.name);
         splitter_free(&upload.splitter);
-        input_close(&input);
+        input_close(&upload.input);
     }
     progress_bar_stop();
     if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);

@@ -6,11 +6,18 @@ static bool wait_for_decision(void *context) {
     return !slot->is_cancelled;
 }
 
+static bool read_stretch(void *context, size_t skipped, char *room, size_t size) {
+    struct upload_slot *slot = context;
+    slot->is_unreadable = !file_stretch_read(slot->stretch, skipped, room, size, &slot->read_error);
+    return !slot->is_unreadable;
+}
+
 bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
                       struct error *err) {
     slot->route = route;
     if (!client_open(&slot->client, server, err)) return false;
     slot->client.may_finish = wait_for_decision;
+    slot->client.read_piece = read_stretch;
     slot->client.context = slot;
     return true;
 }
@@ -25,7 +32,9 @@ void upload_slot_close(struct upload_slot *slot) {
 static void *send_part(void *context) {
     struct upload_slot *slot = context;
     const struct part *part = &slot->part;
-    const struct text body[] = {part->opening, part->rows, part->closing};
+    const struct text rows =
+        slot->stretch.size ? (struct text){NULL, slot->stretch.size} : part->rows;
+    const struct text body[] = {part->opening, rows, part->closing};
     for (int tries = 0; tries < 2; tries++) {
         slot->has_reply =
             client_call(&slot->client, "POST", slot->route, body, COUNT_OF(body), &slot->err);
@@ -35,7 +44,7 @@ static void *send_part(void *context) {
 }
 
 bool upload_slot_send(struct upload_slot *slot, struct error *err) {
-    slot->is_decided = slot->is_cancelled = false;
+    slot->is_decided = slot->is_cancelled = slot->is_unreadable = false;
     sem_init(&slot->decision, 0, 0);
     const int failure = pthread_create(&slot->thread, NULL, send_part, slot);
     return !failure || error_errno(err, failure, "start a thread");
@@ -51,6 +60,6 @@ void upload_slot_deliver(struct upload_slot *slot) { sem_post(&slot->decision); 
 
 bool upload_slot_wait(struct upload_slot *slot, struct error *err) {
     pthread_join(slot->thread, NULL);
-    if (!slot->has_reply) *err = slot->err;
+    if (!slot->has_reply) *err = slot->is_unreadable ? slot->read_error : slot->err;
     return slot->has_reply;
 }

@@ -7,19 +7,21 @@
 
 #include "ingest/parse/splitter.h"
 #include "tools/clickroll/client/client.h"
+#include "tools/clickroll/client/file_stretch.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 
 struct upload_slot {
-    struct part part;     /* the caller's to change, while no request is under way */
-    struct client client; /* holds the reply after upload_slot_wait */
+    struct part part;            /* the caller's to change, while no request is under way */
+    struct file_stretch stretch; /* likewise; if there is one, it stands for the part's rows */
+    struct client client;        /* holds the reply after upload_slot_wait */
 
     const char *route;
     pthread_t thread;
     sem_t decision; /* posted by upload_slot_deliver or upload_slot_cancel */
-    bool is_decided, is_cancelled, has_reply;
-    struct error err;
+    bool is_decided, is_cancelled, has_reply, is_unreadable;
+    struct error err, read_error;
 };
 
 /* `slot` must be zeroed, and not move. The caller calls upload_slot_close even after a failure.
