@@ -3,7 +3,6 @@
 #include "ingest/parse/csv.h"
 #include "ingest/parse/csv_rows.h"
 #include "ingest/parse/json_rows.h"
-#include "ingest/parse/json_slices.h"
 
 enum body_format body_sniff(struct text *body) {
     text_skip(body, UTF8_BOM);
@@ -22,7 +21,7 @@ bool body_read(struct recorder *recorder, struct text body, struct pool *helpers
     case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
     case BODY_JSON_ARRAY:
         return json_read_array(&(struct json_rows){.reader.recorder = recorder}, body, err);
-    case BODY_CSV: return csv_read_rows(recorder, body, err);
+    case BODY_CSV: return csv_read_rows(recorder, body, helpers, err);
     default: return true;
     }
 }

@@ -1,6 +1,8 @@
 #include "ingest/parse/csv_rows.h"
 
 #include "ingest/parse/csv.h"
+#include "ingest/parse/shape.h"
+#include "ingest/parse/slices.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +19,7 @@ struct table_reader {
     size_t start_column;
     struct record every_row; /* the unknown name, if the header has one */
 
+    struct shape shape;
     bool after_empty_row;
     const char *footer_denied_to; /* the one-cell rows before this have data after them */
 };
@@ -200,6 +203,16 @@ static struct cell cell_of(struct text text) {
     return cell;
 }
 
+/* A row of the same shape is sure to be data if its time is in the column that is_total_row looks
+ * at. An odd delimiter could be part of a number, and check_for_header may strip a byte order mark.
+ */
+static bool may_give_shape(const struct table_reader *reader, const struct record *record,
+                           struct text row) {
+    const struct cell *start = record_cell(record, INPUT_START);
+    return start && start->text.data == reader->csv.cells.items[reader->start_column].data &&
+           strchr(CSV_DELIMITERS "|", reader->csv.delimiter) && !text_skip(&row, UTF8_BOM);
+}
+
 static bool add_row(struct table_reader *reader, struct row_source source, struct error *err) {
     const struct text_list *cells = &reader->csv.cells;
     if (cells->count < reader->named_columns || cells->count > reader->fields.count) {
@@ -217,7 +230,10 @@ static bool add_row(struct table_reader *reader, struct row_source source, struc
         if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
             return false;
     }
-    return recorder_add(reader->recorder, &record, source, err);
+    if (!may_give_shape(reader, &record, (struct text){source.text, source.size}))
+        return recorder_add(reader->recorder, &record, source, err);
+    return shape_add_record(&reader->shape, reader->recorder, &record, source, reader->csv.end,
+                            err);
 }
 
 static bool read_row(struct table_reader *reader, struct error *err) {
@@ -241,11 +257,56 @@ static bool read_row(struct table_reader *reader, struct error *err) {
            (is_header || add_row(reader, row_source(row, line), err));
 }
 
-bool csv_read_rows(struct recorder *recorder, struct text body, struct error *err) {
+/* Reads the rows that start before `stop`. */
+static bool read_rows(struct table_reader *reader, const char *stop, struct error *err) {
+    struct csv *csv = &reader->csv;
+    reader->shape.delimiter = csv->delimiter;
+    while (csv->at < stop) {
+        if (!read_row(reader, err)) return false;
+        if (reader->after_empty_row) continue;
+        struct shaped_lines lines = {
+            .at = csv->at, .stop = stop, .end = csv->end, .line = csv->line};
+        if (!shape_read_rows(&reader->shape, reader->recorder, &lines, err)) return false;
+        csv->at = lines.at;
+        csv->line = lines.line;
+    }
+    return true;
+}
+
+static const char *find_cut(const char *from, const char *end) {
+    const char *line_end = memchr(from, '\n', (size_t)(end - from));
+    return line_end ? line_end + 1 : end;
+}
+
+/* The slice sees the rest of the body, so a quoted line break or a footer takes it past its end. */
+static bool read_slice(const void *context, struct recorder *recorder, struct text slice,
+                       uint32_t *line_ends) {
+    struct table_reader reader = *(const struct table_reader *)context;
+    const char *const stop = slice.data + slice.size;
+    reader.recorder = recorder;
+    reader.csv = csv_over(text_between(slice.data, reader.csv.end), reader.csv.delimiter);
+    struct error ignored;
+    const bool ok = read_rows(&reader, stop, &ignored);
+    *line_ends = reader.csv.line - 1;
+    csv_free(&reader.csv);
+    return ok && reader.csv.at == stop && (!reader.after_empty_row || stop == reader.csv.end);
+}
+
+static bool read_sliced(struct table_reader *reader, struct pool *helpers, struct error *err) {
+    const struct slicing slicing = {.find_cut = find_cut, .read = read_slice, .context = reader};
+    struct csv *csv = &reader->csv;
+    struct text rest = text_between(csv->at, csv->end);
+    if (!slices_read(&slicing, reader->recorder, helpers, &rest, &csv->line, err)) return false;
+    csv->at = rest.data;
+    return read_rows(reader, csv->end, err);
+}
+
+bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *helpers,
+                   struct error *err) {
     struct table_reader reader = {
         .recorder = recorder, .csv = csv_over(body, 0), .footer_denied_to = body.data};
-    bool ok = find_header(&reader, body, err) && read_header(&reader, err);
-    while (ok && reader.csv.at < reader.csv.end) ok = read_row(&reader, err);
+    const bool ok = find_header(&reader, body, err) && read_header(&reader, err) &&
+                    read_sliced(&reader, helpers, err);
     free(reader.fields.items);
     csv_free(&reader.csv);
     return ok;

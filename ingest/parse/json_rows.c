@@ -1,5 +1,8 @@
 #include "ingest/parse/json_rows.h"
 
+#include "ingest/parse/shape.h"
+#include "ingest/parse/slices.h"
+
 static struct row_source source_of(const struct json_rows *rows, struct text text, uint32_t line) {
     return row_source(text, rows->number ? rows->number : line);
 }
@@ -54,6 +57,67 @@ bool json_read_lines(struct json_rows *rows, struct text body, struct error *err
             reject_line(rows, begin, line);
     }
     return object_reader_finish(&rows->reader, err) && ok;
+}
+
+/* Reads a line with the parser, and then those after it that have the shape. */
+static bool read_alike(struct json_rows *rows, struct shape *shape, struct error *err) {
+    struct object_reader *reader = &rows->reader;
+    struct json *json = &reader->json;
+    const char *const begin = json->at;
+    const uint32_t line = json->line;
+    if (!read_object_line(reader))
+        reject_line(rows, begin, line);
+    else if (!shape_add_record(shape, reader->recorder, &reader->record,
+                               row_source(text_between(begin, json->at), line), json->end, err))
+        return false;
+    skip_to_row(json);
+    struct shaped_lines lines = {
+        .at = json->at, .stop = json->end, .end = json->end, .line = json->line};
+    const bool ok = shape_read_rows(shape, reader->recorder, &lines, err);
+    json->at = lines.at;
+    json->line = lines.line;
+    return ok;
+}
+
+/* Moves `line` from that of the text's start to that of its end. */
+static bool read_body_lines(struct recorder *recorder, struct text text, uint32_t *line,
+                            struct error *err) {
+    struct json_rows rows = {.reader.recorder = recorder};
+    struct json *json = &rows.reader.json;
+    struct shape shape = {0};
+    object_reader_start(&rows.reader, text);
+    json->line = *line;
+    bool ok = true;
+    for (skip_to_row(json); ok && json->at < json->end; skip_to_row(json))
+        ok = read_alike(&rows, &shape, err);
+    *line = json->line;
+    return object_reader_finish(&rows.reader, err) && ok;
+}
+
+/* No JSON value has a { right after a }, so a cut there changes the reading of no row. */
+static const char *find_cut(const char *at, const char *end) {
+    while ((at = memmem(at, (size_t)(end - at), "\n{", 2)) && at[-1] != '}' &&
+           (at[-1] != '\r' || at[-2] != '}'))
+        at++;
+    return at ? at + 1 : end;
+}
+
+static bool read_slice(const void *context, struct recorder *recorder, struct text slice,
+                       uint32_t *line_ends) {
+    (void)context;
+    struct error ignored;
+    uint32_t line = 1;
+    const bool ok = read_body_lines(recorder, slice, &line, &ignored);
+    *line_ends = line - 1;
+    return ok;
+}
+
+bool json_read_sliced(struct recorder *recorder, struct text body, struct pool *helpers,
+                      struct error *err) {
+    const struct slicing slicing = {.find_cut = find_cut, .read = read_slice};
+    uint32_t line = 1;
+    return slices_read(&slicing, recorder, helpers, &body, &line, err) &&
+           read_body_lines(recorder, body, &line, err);
 }
 
 static bool read_element(struct json_rows *rows, uint32_t position, struct error *err) {

@@ -7,6 +7,7 @@
 enum { MOST_LOGGED_NAMES = 1000 };
 
 void record_repeat(struct record *record, unsigned field, const struct cell *cell) {
+    record->has_repeat = true;
     if (text_equal(record->cells[field].text, cell->text)) return;
     if (record->repeat_count < MOST_REPEATS)
         record->repeats[record->repeat_count] = (struct repeat){field, *cell};

@@ -16,6 +16,7 @@ enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
 struct record {
     uint32_t present; /* a bit for each field */
     struct cell cells[INPUT_FIELDS + 1];
+    bool has_repeat; /* some field came again */
     /* Fields that came again, written otherwise. */
     unsigned repeat_count;
     struct repeat {
@@ -30,7 +31,7 @@ struct record {
 
 static inline void record_clear(struct record *record) {
     record->present = record->repeat_count = 0;
-    record->has_unknown = false;
+    record->has_unknown = record->has_repeat = false;
 }
 
 /* NULL if the field is absent. */
@@ -67,13 +68,26 @@ struct recorder;
 typedef bool record_handler(struct recorder *recorder, const struct record *record,
                             struct row_source source, struct error *err);
 
+struct shape;
+
+/* The lines from `at` on. Those that start before `stop` are to be read. */
+struct shaped_lines {
+    const char *at, *stop, *end;
+    uint32_t line; /* of `at` */
+};
+
+/* Stores rows for as long as they have the shape (shape.h) and are valid, and steps past them. */
+typedef bool shaped_handler(struct recorder *recorder, const struct shape *shape,
+                            struct shaped_lines *lines, struct error *err);
+
 /* Where a parser sends its records: the state of reading one batch. */
 struct recorder {
     const struct input_rules *rules;
     struct time_style times; /* the rules' own, with the zone as it was when the batch began */
     struct batch *batch;
     record_handler *handler;
-    void *context; /* for the handler, if it needs one */
+    shaped_handler *shaped_handler; /* a quicker way for some rows; may be NULL */
+    void *context;                  /* for the handler, if it needs one */
     int64_t now;
     struct span range;       /* that rows must lie in */
     struct interner ignored; /* the first few unknown names */

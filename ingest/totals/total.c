@@ -49,30 +49,48 @@ static bool read_instant(const struct row *row, unsigned field, const struct cel
            reject(row, field, cell, REJECT_BAD_VALUE, cause.message);
 }
 
-static bool check_not_future(const struct row *row, unsigned field, const struct cell *cell,
-                             int64_t instant) {
-    return instant <= row->recorder->now + LONGEST_LEAD_SECONDS ||
-           reject(row, field, cell, REJECT_FUTURE,
-                  "is more than an hour ahead of the server's clock");
+#define TOO_FAR_AHEAD "is more than an hour ahead of the server's clock"
+
+static bool is_too_far_ahead(const struct recorder *recorder, int64_t instant) {
+    return instant > recorder->now + LONGEST_LEAD_SECONDS;
 }
 
-static bool parse_start(struct row *row, const struct cell *cell) {
-    const struct recorder *recorder = row->recorder;
+/* `why` is NULL if there is none. */
+struct fault {
+    enum reject_code code;
+    const char *why;
+};
+
+static struct fault start_fault(const struct recorder *recorder, struct instant start) {
     static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour",
                                             "is not a midnight in UTC"};
     const enum tier tier = recorder->batch->tier;
+    if (start.seconds < EARLIEST_START)
+        return (struct fault){REJECT_BAD_VALUE, "is before 2000-01-01"};
+    if (start.is_date && tier != TIER_DAY)
+        return (struct fault){REJECT_BAD_VALUE, "has no time of day"};
+    if (start.nanoseconds || start.seconds % window_seconds(tier))
+        return (struct fault){REJECT_UNALIGNED, unaligned[tier]};
+    if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
+        return (struct fault){REJECT_OUT_OF_RANGE, "is outside the run's range"};
+    return (struct fault){REJECT_FUTURE,
+                          is_too_far_ahead(recorder, start.seconds) ? TOO_FAR_AHEAD : NULL};
+}
+
+bool total_start_is_sound(const struct recorder *recorder, struct text text, int64_t *start) {
+    struct instant instant;
+    struct error ignored;
+    if (!instant_parse(text_trim(text), recorder->times, &instant, &ignored)) return false;
+    *start = instant.seconds;
+    return !start_fault(recorder, instant).why;
+}
+
+static bool parse_start(struct row *row, const struct cell *cell) {
     struct instant start;
     if (!read_instant(row, INPUT_START, cell, &start)) return false;
-    if (start.seconds < EARLIEST_START)
-        return reject(row, INPUT_START, cell, REJECT_BAD_VALUE, "is before 2000-01-01");
-    if (start.is_date && tier != TIER_DAY)
-        return reject(row, INPUT_START, cell, REJECT_BAD_VALUE, "has no time of day");
-    if (start.nanoseconds || start.seconds % window_seconds(tier))
-        return reject(row, INPUT_START, cell, REJECT_UNALIGNED, unaligned[tier]);
-    if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
-        return reject(row, INPUT_START, cell, REJECT_OUT_OF_RANGE, "is outside the run's range");
     row->total.start = start.seconds;
-    return check_not_future(row, INPUT_START, cell, start.seconds);
+    const struct fault fault = start_fault(row->recorder, start);
+    return !fault.why || reject(row, INPUT_START, cell, fault.code, fault.why);
 }
 
 static inline bool read_start(struct row *row, const struct cell *cell) {
@@ -186,9 +204,10 @@ static void read_watermark(struct row *row) {
     const struct cell *cell = cell_of(row, INPUT_WATERMARK);
     struct batch *batch = row->recorder->batch;
     struct instant instant;
-    if (read_instant(row, INPUT_WATERMARK, cell, &instant) &&
-        check_not_future(row, INPUT_WATERMARK, cell, instant.seconds) && check_repeats(row) &&
-        row->recorder->rules->watermarks)
+    if (!read_instant(row, INPUT_WATERMARK, cell, &instant)) return;
+    if (is_too_far_ahead(row->recorder, instant.seconds))
+        reject(row, INPUT_WATERMARK, cell, REJECT_FUTURE, TOO_FAR_AHEAD);
+    else if (check_repeats(row) && row->recorder->rules->watermarks)
         batch->watermark = max_i64(batch->watermark, instant.seconds);
 }
 

@@ -7,3 +7,6 @@
 
 /* Adds to the recorder's batch. Fails only with ERR_NOMEM. */
 record_handler total_read;
+
+/* Whether total_read would accept `text` as a row's start, and the instant that it stands for. */
+bool total_start_is_sound(const struct recorder *recorder, struct text text, int64_t *start);

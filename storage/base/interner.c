@@ -4,15 +4,8 @@
 #include "storage/base/checksum.h"
 #include "storage/base/numbers.h"
 
-struct interner_slot {
-    uint64_t print;
-    uint32_t number; /* + 1; 0 marks a free slot */
-};
-
 #define HASHED (UINT64_C(1) << 63)
 
-/* Up to 7 bytes are their own fingerprint, so a country or a device needs neither a hash of its
- * bytes nor a comparison (bench: ingest). */
 static inline uint64_t fingerprint(struct text text) {
     const uint8_t *bytes = (const uint8_t *)text.data;
     const size_t size = text.size;
@@ -20,14 +13,15 @@ static inline uint64_t fingerprint(struct text text) {
     if (size >= 4)
         return size << 56 | load_u32(bytes) |
                (uint64_t)load_u32(bytes + size - 4) << 8 * (size - 4);
-    return size ? size << 56 | (uint64_t)(bytes[0] | bytes[size / 2] << 8 | bytes[size - 1] << 16)
-                : 0;
+    if (!size) return 0;
+    return size << 56 | (uint64_t)(bytes[0] | bytes[size / 2] << 8 * (size / 2) |
+                                   bytes[size - 1] << 8 * (size - 1));
 }
 
 /* The slot that holds `text`, or the free one where it belongs. */
 static inline struct interner_slot *probe(const struct interner *set, struct text text,
                                           uint64_t print) {
-    for (size_t i = mix_bits(print);; i++) {
+    for (size_t i = interner_home(print);; i++) {
         struct interner_slot *slot = &set->slots[i & (set->slot_count - 1)];
         if (!slot->number) return slot;
         if (slot->print == print &&
@@ -72,7 +66,7 @@ bool interner_find(const struct interner *set, struct text text, uint32_t *numbe
 
 void interner_prefetch(const struct interner *set, struct text text) {
     if (set->slot_count)
-        __builtin_prefetch(&set->slots[mix_bits(fingerprint(text)) & (set->slot_count - 1)]);
+        __builtin_prefetch(&set->slots[interner_home(fingerprint(text)) & (set->slot_count - 1)]);
 }
 
 void interner_free(struct interner *set) {

@@ -7,6 +7,7 @@
 #include "ingest/parse/number.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/body.h"
+#include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
 #include "storage/base/fs/fs.h"
 #include "tests/fuzz/fuzz.h"
@@ -40,6 +41,7 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     struct message_reader reader;
     batch_init(&batch, rules->schema, TIER_MINUTE);
     recorder_init(&recorder, rules, &batch, NOW, rules->reads_clicks ? click_read : total_read);
+    if (!rules->reads_clicks) recorder.shaped_handler = totals_read_shaped;
     size_t clicks = 0;
     struct click_sink sink = {.take = check_click, .context = &clicks};
     recorder.context = &sink;

@@ -4,6 +4,7 @@
 #include "http/api/route.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/read/body.h"
+#include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
 #include "storage/base/time/clock.h"
 
@@ -156,6 +157,7 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
     batch_init(&batch, options->rules.schema, options->run ? options->run->grain : TIER_MINUTE);
     batch.origin = origin;
     recorder_init(&recorder, &options->rules, &batch, clock_now(), total_read);
+    recorder.shaped_handler = totals_read_shaped;
     if (options->run) recorder.range = options->run->range;
     const bool ok = body_read(&recorder, body, call->api->options.pool, err) &&
                     store_batch(call, options, &batch, err);
