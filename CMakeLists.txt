@@ -100,6 +100,7 @@ include(tools/package/install.cmake)
 
 add_executable(gen EXCLUDE_FROM_ALL bench/gen.c)
 target_link_libraries(gen PRIVATE m)
+add_executable(driver EXCLUDE_FROM_ALL bench/driver.c)
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 target_link_libraries(floor PRIVATE http)
 

@@ -1,4 +1,4 @@
-/* Splits and decodes a URL's query string, since libevent's parser drops or misreads too much. A
+/* Splits and decodes a URL's query string. A
  * route takes the parameters that it knows off the list, and refuses the request if any is left. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The API: finds each request's route, and runs it on the event loop or on the pool.
+/* The API: finds each request's route, and runs it on an event loop or on the pool.
  *
  * A request starts where it is quickest to answer. If it proves too much work for that place, its
  * route fails with ERR_WOULD_BLOCK, and it starts again at the next: a query goes from the loop to

@@ -1,25 +1,31 @@
 #include "http/server/framing.h"
 
 #include "storage/base/numbers.h"
-#include "storage/base/text/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { CHUNK_LINE_BYTES = 4096, BYTES_PER_PARSED_HEADER = 128 };
+enum { CHUNK_LINE_BYTES = 4096 };
+
+const struct refusal busy_refusal = {
+    .status = "503 Service Unavailable",
+    .code = "busy",
+    .message = "too many requests are unfinished; try again shortly",
+};
 
 static void refuse(struct framing *framing, const char *status, const char *code,
                    const char *message) {
     framing->state = FRAMING_REFUSED;
     framing->refusal = (struct refusal){.status = status, .code = code};
-    snprintf(framing->refusal.message, sizeof framing->refusal.message, "%s", message);
+    snprintf(framing->refusal.message, sizeof framing->refusal.message, "%.*s",
+             (int)sizeof framing->refusal.message - 1, message);
 }
 
 static void refuse_body(struct framing *framing, const char *message) {
     refuse(framing, "400 Bad Request", "bad_body", message);
 }
 
-static void refuse_header(struct framing *framing, const char *message) {
+void framing_refuse_head(struct framing *framing, const char *message) {
     refuse(framing, "400 Bad Request", "bad_parameter", message);
 }
 
@@ -29,7 +35,7 @@ static void refuse_long_headers(struct framing *framing) {
              "the request line and headers may have %d bytes in all; split a long filter over "
              "several requests",
              HEADER_BYTES);
-    refuse_header(framing, message);
+    framing_refuse_head(framing, message);
 }
 
 /* `data_left` more bytes of the body have been announced. */
@@ -62,7 +68,8 @@ static void read_transfer_encoding(struct framing *framing, struct text codings)
 static void read_header(struct framing *framing, struct text line) {
     if (line.data[0] == ' ' || line.data[0] == '\t') {
         if (framing->forbids_folding)
-            refuse_header(framing, "Content-Length and Transfer-Encoding must each be on one line");
+            framing_refuse_head(framing,
+                                "Content-Length and Transfer-Encoding must each be on one line");
         return;
     }
     struct text value = line;
@@ -72,7 +79,7 @@ static void read_header(struct framing *framing, struct text line) {
                is_encoding = text_is_any_case(name, "transfer-encoding");
     framing->forbids_folding = is_length || is_encoding;
     if (framing->forbids_folding && framing->line_size > sizeof framing->line)
-        refuse_header(framing, "Content-Length or Transfer-Encoding is too long");
+        framing_refuse_head(framing, "Content-Length or Transfer-Encoding is too long");
     else if (is_length)
         read_content_length(framing, value);
     else if (is_encoding)
@@ -82,7 +89,7 @@ static void read_header(struct framing *framing, struct text line) {
 }
 
 /* An oversized body is refused before it is sent, since a client that has said "Expect:
- * 100-continue" is waiting for an answer. libevent would wait for the body. */
+ * 100-continue" is waiting for an answer. */
 static void end_headers(struct framing *framing) {
     if (framing->has_length && framing->is_chunked)
         refuse_body(framing, "a request may not have both Content-Length and Transfer-Encoding");
@@ -152,40 +159,22 @@ static void add_to_line(struct framing *framing, struct text piece) {
             refuse_body(framing, "a chunk-size line may have 4096 bytes, with its extensions");
     } else if (framing->header_bytes + size > HEADER_BYTES) {
         refuse_long_headers(framing);
-    } else if (memchr(piece.data, '\0', piece.size)) { /* libevent would end the line there */
-        refuse_header(framing, "the request line or a header holds a zero byte");
+    } else if (memchr(piece.data, '\0', piece.size)) {
+        framing_refuse_head(framing, "the request line or a header holds a zero byte");
     }
 }
 
-/* Takes bytes up to the end of the line, and returns how many. */
-static size_t scan_line(struct framing *framing, char *bytes, size_t size) {
-    const char *line_feed = memchr(bytes, '\n', size);
-    const size_t length = line_feed ? (size_t)(line_feed - bytes) : size;
-    add_to_line(framing, (struct text){bytes, length});
-    for (size_t i = 0; framing->state == FRAMING_CHUNK_SIZE && i < length; i++)
-        if (bytes[i] == ';' || bytes[i] == '\t') bytes[i] = ' ';
+size_t framing_scan_line(struct framing *framing, struct text bytes) {
+    const char *line_feed = memchr(bytes.data, '\n', bytes.size);
+    const struct text piece = line_feed ? text_between(bytes.data, line_feed) : bytes;
+    add_to_line(framing, piece);
     if (line_feed && framing_wants_more(framing)) end_line(framing);
-    return length + (line_feed != NULL);
+    return piece.size + (line_feed != NULL);
 }
 
-size_t framing_skip_data(struct framing *framing, size_t size) {
-    if (framing->state != FRAMING_BODY && framing->state != FRAMING_CHUNK_DATA) return 0;
-    const size_t taken = min_u64(size, framing->data_left);
-    framing->body_bytes += taken;
-    framing->data_left -= taken;
+void framing_count_data(struct framing *framing, size_t size) {
+    framing->body_bytes += size;
+    framing->data_left -= size;
     if (!framing->data_left)
         framing->state = framing->is_chunked ? FRAMING_CHUNK_END : FRAMING_COMPLETE;
-    return taken;
-}
-
-void framing_scan(struct framing *framing, char *bytes, size_t size) {
-    for (size_t at = 0; at < size && framing_wants_more(framing);) {
-        const size_t skipped = framing_skip_data(framing, size - at);
-        at += skipped ? skipped : scan_line(framing, bytes + at, size - at);
-    }
-}
-
-size_t framing_held_bytes(const struct framing *framing) {
-    return framing->header_bytes + BYTES_PER_PARSED_HEADER * framing->header_lines +
-           framing->line_size + framing->body_bytes;
 }

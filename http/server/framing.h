@@ -1,14 +1,8 @@
-/* Follows one HTTP request through its headers and its body (RFC 9112), just ahead of libevent.
- *
- * libevent 2.1 reports a bad request with an HTML page that can't be changed, puts no limit on a
- * chunk-size line, and takes some malformed chunks for the end of the body. So every byte is
- * checked here first, and libevent gets only requests whose length is beyond doubt and within the
- * limits. */
+/* Follows one HTTP request through its headers and its body (RFC 9112), to find where it ends. It
+ * refuses any request whose length is in doubt, or past a limit. It keeps none of the bytes. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "storage/base/text/text.h"
 
 enum { HEADER_BYTES = 256 << 10 };
 
@@ -18,6 +12,9 @@ struct refusal {
     const char *code;
     char message[200];
 };
+
+/* For a request that the server has no room for. */
+extern const struct refusal busy_refusal;
 
 enum framing_state {
     FRAMING_HEADERS,
@@ -51,11 +48,14 @@ static inline bool framing_wants_more(const struct framing *framing) {
     return framing->state < FRAMING_COMPLETE;
 }
 
-/* Takes the next bytes of the connection, and ignores any that follow the request. It overwrites
- * the semicolon of a chunk extension with a space, the only form that libevent accepts. */
-void framing_scan(struct framing *framing, char *bytes, size_t size);
-/* Takes as many of the next `size` bytes as are the body's content, which needn't be looked at.
- * Returns how many that was. */
-size_t framing_skip_data(struct framing *framing, size_t size);
-/* Roughly the memory that libevent needs for the request so far. */
-size_t framing_held_bytes(const struct framing *framing);
+/* Whether the next bytes are the body's content, of which `data_left` are to come. */
+static inline bool framing_wants_data(const struct framing *framing) {
+    return framing->state == FRAMING_BODY || framing->state == FRAMING_CHUNK_DATA;
+}
+
+/* Counts that many bytes of content as arrived. */
+void framing_count_data(struct framing *framing, size_t size);
+/* For any other bytes: takes them up to the end of a line, and returns how many that was. */
+size_t framing_scan_line(struct framing *framing, struct text bytes);
+/* Refuses the request for a fault in its request line or its headers. */
+void framing_refuse_head(struct framing *framing, const char *message);

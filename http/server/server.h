@@ -1,5 +1,5 @@
-/* The HTTP server: one libevent loop that accepts connections, hands each whole request to a
- * handler, and sends its reply. It enforces limits that libevent lacks, on request framing,
+/* The HTTP/1.1 server. It accepts connections, spreads them over an event loop for each core, hands
+ * each whole request to a handler, and sends its reply. It enforces limits on request framing,
  * connections and unread replies. Nothing outside this folder uses libevent. */
 #pragma once
 
@@ -42,10 +42,10 @@ struct server_options {
     size_t body_bytes;
 };
 
-/* Called on the loop's thread, which they must not hold up. */
+/* Called on a loop's thread, which they must not hold up. Several loops may call them at once. */
 struct server_handlers {
     void (*on_request)(void *context, struct exchange *exchange);
-    void (*on_hangup)(void *context); /* SIGHUP */
+    void (*on_hangup)(void *context); /* SIGHUP; always on the same loop */
     /* Requests are still unanswered some seconds after a signal to stop, and should be cut short.
      */
     void (*on_overdue)(void *context);

@@ -1,19 +1,20 @@
-/* What the server does with a client's socket directly, without libevent. Nothing here blocks. */
+/* Small operations on a client's socket. Nothing here blocks. */
 #pragma once
 
 #include "http/server/framing.h"
 
-#include <event2/buffer.h>
+#include <sys/types.h>
 
-/* Adds what has arrived to `input` in one large read, if that is more than `fewest_bytes`. */
-void tcp_read_ahead(int socket, struct evbuffer *input, int fewest_bytes);
-/* Moves the input, unseen by `watcher`, to one block with room for `more` bytes. A body that
- * arrives there needn't be copied to make it contiguous (bench: ingest). Without memory, it does
- * nothing. */
-void tcp_make_room(struct evbuffer *input, struct evbuffer_cb_entry *watcher, size_t more);
-/* Throws away some of what has arrived. False once the client has closed its side. */
-bool tcp_discard_input(int socket);
+enum { TCP_ENDED = -1 };
+
+/* How many bytes were read, which is 0 if none has arrived. TCP_ENDED once the client has closed
+ * its side, or the connection has failed. */
+ssize_t tcp_receive(int socket, char *room, size_t size);
+/* Throws away some of what has arrived, and returns the same as tcp_receive. */
+ssize_t tcp_discard_input(int socket);
 /* The bytes that the kernel has taken from us, and that the client hasn't yet acknowledged. */
 size_t tcp_unsent_bytes(int socket);
+/* Sends "100 Continue". False unless the socket had room for all of it. */
+bool tcp_send_continue(int socket);
 /* Sends a whole error reply, if the socket has room for it. */
 void tcp_send_refusal(int socket, const struct refusal *refusal);

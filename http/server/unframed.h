@@ -5,18 +5,9 @@
  * to tell the two apart is to see what the client sends next. */
 #pragma once
 
-#include <event2/bufferevent.h>
-#include <stdbool.h>
+#include "storage/base/text/text.h"
 
-enum sequel { SEQUEL_UNKNOWN, SEQUEL_NO_BODY, SEQUEL_BODY };
-
-struct unframed {
-    int descriptor;
-    enum sequel sequel; /* judged by what libevent had already read */
-};
-
-/* For the loop's thread, when the request arrives. */
-void unframed_note(struct unframed *unframed, struct bufferevent *socket);
-/* Waits for the client's next bytes: a second, or five if the headers make a body likely. For any
- * thread, before the request is answered. */
-bool unframed_body_follows(const struct unframed *unframed, bool is_likely);
+/* `following` is what has already been read past the request. If that doesn't tell, it waits for
+ * the client's next bytes: a second, or five if the headers make a body likely. For any thread,
+ * before the request is answered. */
+bool unframed_body_follows(int socket, struct text following, bool is_likely);

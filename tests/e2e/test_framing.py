@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from server import DAY, Reply, lines, row
@@ -99,12 +100,11 @@ def test_chunks_of_any_size_arrive_whole(server, rng):
     assert server.valid(ad="a;29999") == 1
 
 
-def test_rows_in_two_transfer_codings_are_stored_or_refused(server):
-    """Debian's libevent reads such chunks. Upstream's 2.1.12 takes the request to have no body."""
+def test_rows_in_two_transfer_codings_are_stored(server):
     body = gzip.compress(ROW)
     head = POST + b"Transfer-Encoding: gzip, chunked\r\n\r\n"
     reply = exchange(server, head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body))
-    assert (reply.status, server.valid()) in ((200, 5), (400, 0))
+    assert (reply.status, server.valid()) == (200, 5)
 
 
 @pytest.mark.parametrize(
@@ -170,3 +170,61 @@ def test_pipelined_requests_are_answered_in_order_up_to_a_bad_one(server):
         replies = b"".join(iter(lambda: connection.recv(1 << 16), b"")).split(b"HTTP/1.1 ")[1:]
     assert [reply[:3] for reply in replies] == [b"200", b"200", b"400"]
     assert b"bad_body" in replies[2]
+
+
+def test_a_long_pipeline_is_answered_in_order_though_the_client_reads_late(server):
+    """The replies don't fit in the socket's buffers, nor the requests in one read."""
+    requests = b"".join(
+        b"GET /v1/ads/%d/counts?last=12h HTTP/1.1\r\nX: %s\r\n\r\n" % (ad, b"x" * 150)
+        for ad in range(500)
+    )
+    with connect(server) as connection, ThreadPoolExecutor() as pool:
+        sent = pool.submit(connection.sendall, requests + b"GET /healthz HTTP/1.0\r\n\r\n")
+        time.sleep(0.5)
+        replies = b"".join(iter(lambda: connection.recv(1 << 20), b"")).split(b"HTTP/1.1 200 ")[1:]
+        sent.result()
+    bodies = [json.loads(reply.partition(b"\r\n\r\n")[2]) for reply in replies]
+    assert [body.get("ad") for body in bodies] == [*range(500), None]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"nonsense\r\n",
+        b"GET /healthz\r\n",
+        b"GET /healthz HTTP/2.0\r\n",
+        b" /healthz HTTP/1.1\r\n",
+        b"GET /healthz HTTP/1.1\r\nno colon\r\n",
+        b"GET /healthz HTTP/1.1\r\n: no name\r\n",
+        b"GET /healthz HTTP/1.1\r\n Folded: onto nothing\r\n",
+        b"GET /healthz HTTP/1.1\r\nOrigin: a\rb\r\n",
+        b"GET /healthz HTTP/1.1\r\nOrigin: a\0b\r\n",
+    ],
+)
+def test_a_head_that_isnt_http_is_refused(server, head):
+    reply = exchange(server, head + b"\r\n")
+    assert reply.error == (400, "bad_parameter") and reply.headers["Connection"] == "close"
+
+
+@pytest.mark.parametrize(
+    "head, status",
+    [
+        (b"\r\nGET /v1/schema HTTP/1.1\nhOST:localhost \n", 200),
+        (b"GET http://localhost:1/v1/top?n=1#part HTTP/1.1\r\n", 200),
+        (b"GET /v1/schema HTTP/1.1\r\nX: a\r\n b\r\nHost:\r\n\tlocalhost\r\n", 200),
+        (b"GET /v1/schema HTTP/1.1\r\nX: a\r\n b\r\nHost:\r\n\tother.example\r\n", 403),
+    ],
+)
+def test_unusual_heads_are_understood_however_they_arrive(server, head, status):
+    request = head + b"\r\n"
+    assert exchange(server, request).status == status
+    assert exchange(server, *(bytes([byte]) for byte in request), pause=0.001).status == status
+
+
+def test_http_1_0_is_kept_alive_if_it_asks(server):
+    with connect(server) as connection:
+        for asked, told in ((b"Connection: Keep-Alive\r\n", "keep-alive"), (b"", "close")):
+            connection.sendall(b"GET /healthz HTTP/1.0\r\n%s\r\n" % asked)
+            headers = reply_on(connection).headers
+            assert headers["Connection"] == told and headers["Date"].endswith(" GMT")
+        assert connection.recv(1) == b""

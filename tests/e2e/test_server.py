@@ -3,8 +3,11 @@
 import contextlib
 import gzip
 import http.client
+import os
 import resource
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from server import at, lines, row, wait_until
@@ -133,8 +136,39 @@ def test_a_connection_is_kept_alive_across_loop_and_workers(server):
     connection.close()
 
 
+def test_two_clients_are_served_by_two_loops_which_both_finish_before_a_stop(server):
+    def threads():
+        tasks = Path(f"/proc/{server.process.pid}/task")
+        return [name.read_text().strip() for name in tasks.glob("*/comm")]
+
+    with large_reply_under_way(server) as first, large_reply_under_way(server) as second:
+        begun = [connection.recv(1) for connection in (first, second)]
+        assert ("loop" in threads()) == (len(os.sched_getaffinity(0)) > 1)
+        wait_until(lambda: server.metrics()["connections"] == 3)
+        server.process.terminate()
+        wait_until(lambda: "stopping" in server.log)
+        for start, connection in zip(begun, (first, second), strict=True):
+            assert (start + read_all(connection)).count(b'"bucket"') == 100_000
+    assert server.process.wait(60) == 0
+
+
+def test_clients_on_every_loop_get_their_own_answers(server):
+    def converse(ad):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+            for valid in range(100 * ad, 100 * ad + 20):
+                connection.request("POST", "/v1/totals", lines([row(ad=ad, valid=valid)]))
+                assert b'"raised":1' in connection.getresponse().read()
+                for _ in range(10):
+                    connection.request("GET", f"/v1/top?from=2024-10-14&ad={ad}")
+                    assert b'"valid":%d,' % valid in connection.getresponse().read()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(converse, range(1, 9)))
+
+
 def test_it_outlives_running_out_of_descriptors(server):
-    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (40, 40))
+    most = len(os.listdir(f"/proc/{server.process.pid}/fd")) + 25
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as stack:
         for _ in range(60):
             last = stack.enter_context(connect(server))

@@ -12,9 +12,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     static const struct {
         const char *name;
         fuzz_target *run;
-    } targets[] = {{"rows", fuzz_rows},         {"csv", fuzz_csv},          {"times", fuzz_times},
-                   {"queries", fuzz_queries},   {"tokens", fuzz_tokens},    {"zones", fuzz_zones},
-                   {"segments", fuzz_segments}, {"journals", fuzz_journals}};
+    } targets[] = {
+        {"rows", fuzz_rows},         {"csv", fuzz_csv},           {"times", fuzz_times},
+        {"queries", fuzz_queries},   {"tokens", fuzz_tokens},     {"zones", fuzz_zones},
+        {"segments", fuzz_segments}, {"journals", fuzz_journals}, {"requests", fuzz_requests}};
     const char *name = getenv("TARGET"), *corpus = getenv("CORPUS"), *fixture = getenv("FIXTURE");
     for (size_t i = 0; name && i < COUNT_OF(targets); i++)
         if (strcmp(name, targets[i].name) == 0) target = targets[i].run;

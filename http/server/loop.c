@@ -1,0 +1,71 @@
+#include "http/server/loop.h"
+
+#include "storage/base/threads/blocking.h"
+#include "storage/base/time/clock.h"
+
+enum { STOP_POLL_US = 10000, GRACE_MS = 3000, LONGEST_STOP_MS = 60000 };
+
+static void on_sweep_timer(evutil_socket_t fd, short events, void *clients) {
+    (void)fd, (void)events;
+    clients_sweep(clients);
+}
+
+static void on_stop_timer(evutil_socket_t fd, short events, void *context) {
+    (void)fd, (void)events;
+    struct loop *loop = context;
+    const struct server_handlers *handlers = &loop->clients.serving->handlers;
+    const int64_t now_ms = clock_steady_ms();
+    if (clients_await_handler(&loop->clients)) {
+        if (now_ms >= loop->overdue_ms) handlers->on_overdue(handlers->context);
+        loop->stop_deadline_ms = now_ms + LONGEST_STOP_MS;
+    } else if (now_ms >= loop->stop_deadline_ms || !clients_are_reading(&loop->clients)) {
+        event_base_loopbreak(loop->clients.base);
+    }
+}
+
+bool loop_init(struct loop *loop, struct serving *serving, struct error *err) {
+    struct event_base *base = loop->clients.base = event_base_new();
+    if (!base) return error_set(err, ERR_IO, "libevent could not start");
+    loop->clients.serving = serving;
+    loop->sweep_timer = event_new(base, -1, EV_PERSIST, on_sweep_timer, &loop->clients);
+    loop->stop_timer = event_new(base, -1, EV_PERSIST, on_stop_timer, loop);
+    return (loop->sweep_timer && loop->stop_timer &&
+            event_add(loop->sweep_timer, &(struct timeval){1, 0}) == 0) ||
+           error_nomem(err);
+}
+
+void loop_run(struct loop *loop) {
+    loop->clients.thread = pthread_self();
+    thread_must_not_block = true;
+    event_base_dispatch(loop->clients.base);
+    thread_must_not_block = false;
+    clients_close_all(&loop->clients);
+}
+
+static void *run_thread(void *loop) {
+    pthread_setname_np(pthread_self(), "loop");
+    loop_run(loop);
+    return NULL;
+}
+
+bool loop_start(struct loop *loop) {
+    if (!loop->has_own_thread)
+        loop->has_own_thread = pthread_create(&loop->own_thread, NULL, run_thread, loop) == 0;
+    return loop->has_own_thread;
+}
+
+void loop_stop(struct loop *loop) {
+    loop->overdue_ms = clock_steady_ms() + GRACE_MS;
+    loop->stop_deadline_ms = clock_steady_ms() + LONGEST_STOP_MS;
+    event_add(loop->stop_timer, &(struct timeval){0, STOP_POLL_US});
+}
+
+void loop_join(struct loop *loop) {
+    if (loop->has_own_thread) pthread_join(loop->own_thread, NULL);
+}
+
+void loop_free(struct loop *loop) {
+    if (loop->sweep_timer) event_free(loop->sweep_timer);
+    if (loop->stop_timer) event_free(loop->stop_timer);
+    if (loop->clients.base) event_base_free(loop->clients.base);
+}
