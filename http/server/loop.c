@@ -42,16 +42,26 @@ void loop_run(struct loop *loop) {
     clients_close_all(&loop->clients);
 }
 
-static void *run_thread(void *loop) {
+/* glibc gives a thread a heap at its first allocation: a new one until there is one for each core,
+ * and after that any. Two loops that shared a heap would answer a fifth fewer queries, so each
+ * takes its own before the workers start (bench: throughput). */
+static void *run_thread(void *context) {
+    struct loop *loop = context;
     pthread_setname_np(pthread_self(), "loop");
+    void *volatile first_allocation = malloc(1);
+    free(first_allocation);
+    sem_post(&loop->has_heap);
     loop_run(loop);
     return NULL;
 }
 
-bool loop_start(struct loop *loop) {
-    if (!loop->has_own_thread)
-        loop->has_own_thread = pthread_create(&loop->own_thread, NULL, run_thread, loop) == 0;
-    return loop->has_own_thread;
+bool loop_start(struct loop *loop, struct error *err) {
+    sem_init(&loop->has_heap, 0, 0);
+    const int failure = pthread_create(&loop->own_thread, NULL, run_thread, loop);
+    if (failure) return error_errno(err, failure, "start an event loop");
+    loop->has_own_thread = true;
+    while (sem_wait(&loop->has_heap) != 0) continue;
+    return true;
 }
 
 void loop_stop(struct loop *loop) {
@@ -62,9 +72,12 @@ void loop_stop(struct loop *loop) {
 
 void loop_join(struct loop *loop) {
     if (loop->has_own_thread) pthread_join(loop->own_thread, NULL);
+    loop->has_own_thread = false;
 }
 
 void loop_free(struct loop *loop) {
+    if (loop->has_own_thread) loop_stop(loop);
+    loop_join(loop);
     if (loop->sweep_timer) event_free(loop->sweep_timer);
     if (loop->stop_timer) event_free(loop->stop_timer);
     if (loop->clients.base) event_base_free(loop->clients.base);

@@ -26,10 +26,10 @@ struct server {
 /* The loop with the fewest clients. SO_REUSEPORT would let the kernel choose, but that often gives
  * two clients to one loop, and lets a second server share the port (bench: throughput). */
 static struct loop *choose_loop(struct server *server) {
-    struct loop *first = server->loops, *best = first;
-    for (struct loop *loop = first + 1; loop < first + server->loop_count; loop++)
-        if (loop->clients.count < best->clients.count) best = loop;
-    return best == first || loop_start(best) ? best : first;
+    struct loop *best = server->loops;
+    for (unsigned i = 1; i < server->loop_count; i++)
+        if (server->loops[i].clients.count < best->clients.count) best = &server->loops[i];
+    return best;
 }
 
 static void on_acceptable(evutil_socket_t listener, short events, void *context) {
@@ -87,7 +87,9 @@ static bool make_loops(struct server *server, struct error *err) {
     if (evthread_use_pthreads() != 0) return error_set(err, ERR_IO, "libevent could not start");
     server->loop_count = min_u32(core_count(), MOST_LOOPS);
     for (unsigned i = 0; i < server->loop_count; i++)
-        if (!loop_init(&server->loops[i], &server->serving, err)) return false;
+        if (!loop_init(&server->loops[i], &server->serving, err) ||
+            (i && !loop_start(&server->loops[i], err)))
+            return false;
     return true;
 }
 

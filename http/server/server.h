@@ -52,7 +52,8 @@ struct server_handlers {
     void *context;
 };
 
-/* Starts to listen. From here on, SIGTERM and SIGINT end server_run rather than the process. */
+/* Starts to listen. From here on, SIGTERM and SIGINT end server_run rather than the process. Call
+ * it before other threads are started, so that each loop gets a heap of its own. */
 bool server_open(const struct server_options *options, struct server **out, struct error *err);
 struct url server_url(const struct server *server);
 /* Serves until a signal, and then until every request that has arrived is answered. */

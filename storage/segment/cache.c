@@ -8,8 +8,10 @@ void cache_init(struct cache *cache, const struct cache_options *options) {
         .options = *options,
         .small = {.head = {.older = &cache->small.head, .newer = &cache->small.head}},
         .large = {.head = {.older = &cache->large.head, .newer = &cache->large.head}},
+        /* Every loop takes it for each segment, and so briefly that sleeping would cost more than
+         * spinning (bench: throughput). */
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
     };
-    pthread_mutex_init(&cache->lock, NULL);
 }
 
 static struct cache_list *list_for(struct cache *cache, const struct cache_entry *entry) {

@@ -108,7 +108,8 @@ def test_a_small_body_that_unpacks_to_a_large_one_is_stored_once(server):
 def test_an_idle_server_has_few_threads(server):
     server.send(row())
     server.compact()
-    assert len(os.listdir(f"/proc/{server.process.pid}/task")) <= 8
+    loops = min(len(os.sched_getaffinity(0)), 8)
+    assert len(os.listdir(f"/proc/{server.process.pid}/task")) <= 6 + max(loops, 2)
 
 
 def test_a_run_that_was_left_staged_shows(new):

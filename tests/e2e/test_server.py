@@ -136,15 +136,31 @@ def test_a_connection_is_kept_alive_across_loop_and_workers(server):
     connection.close()
 
 
-def test_two_clients_are_served_by_two_loops_which_both_finish_before_a_stop(server):
-    def threads():
-        tasks = Path(f"/proc/{server.process.pid}/task")
-        return [name.read_text().strip() for name in tasks.glob("*/comm")]
+def test_clients_are_spread_evenly_over_a_loop_for_each_core(server):
+    def watched():
+        """The number of descriptors in each epoll set."""
+        folder = Path(f"/proc/{server.process.pid}")
+        counts = []
+        for fd in sorted(folder.glob("fdinfo/*")):
+            with contextlib.suppress(FileNotFoundError):
+                counts.append(fd.read_text().count("tfd:"))
+        return [count for count in counts if count]
 
+    loops, before = min(len(os.sched_getaffinity(0)), 8), watched()
+    with contextlib.ExitStack() as stack:
+        for each in (1, 2):
+            for _ in range(loops):
+                connection = stack.enter_context(connect(server))
+                connection.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+                assert connection.recv(1000).startswith(b"HTTP/1.1 200")
+            assert [now - then for now, then in zip(watched(), before, strict=True)] == [
+                each
+            ] * loops
+
+
+def test_sigterm_lets_every_loop_finish_its_replies(server):
     with large_reply_under_way(server) as first, large_reply_under_way(server) as second:
         begun = [connection.recv(1) for connection in (first, second)]
-        assert ("loop" in threads()) == (len(os.sched_getaffinity(0)) > 1)
-        wait_until(lambda: server.metrics()["connections"] == 3)
         server.process.terminate()
         wait_until(lambda: "stopping" in server.log)
         for start, connection in zip(begun, (first, second), strict=True):
