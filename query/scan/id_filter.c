@@ -115,11 +115,12 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
 
 bool id_filter_make(struct id_filter *filter, const struct filters *filters,
                     roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err) {
-    *filter = (struct id_filter){.required = {[ID_AD] = only_ads}};
-    for (size_t i = 0; i < filters->count; i++)
-        if (field_is_id(filters->items[i].field) &&
-            !add_filter(filter, &filters->items[i], catalog, err))
-            return false;
+    *filter = (struct id_filter){.passes_all = !only_ads, .required = {[ID_AD] = only_ads}};
+    for (size_t i = 0; i < filters->count; i++) {
+        if (!field_is_id(filters->items[i].field)) continue;
+        filter->passes_all = false;
+        if (!add_filter(filter, &filters->items[i], catalog, err)) return false;
+    }
     return make_ranges(filter, catalog, err);
 }
 

@@ -14,6 +14,7 @@ struct key_range {
 
 /* Read-only once it is made, and then safe from any thread. */
 struct id_filter {
+    bool passes_all;
     /* Sorted, and disjoint or equal; every entry that passes is in one. This is what makes an
      * account, a campaign or an ad a narrow slice of a segment. */
     LIST(struct key_range) ranges;

@@ -100,23 +100,21 @@ void row_filter_free(struct row_filter *filter) {
 struct bits row_filter_rows(const struct row_filter *filter, const struct open_segment *opened,
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
-    uint32_t values[BLOCK_ROOM];
-    /* A busy ad fills whole blocks, whose packing shows that they hold only a few slots
-     * (bench: top_minute). */
-    const uint64_t possible = column_possible_values(&block->slots);
-    if (filter->checks_slots && !(possible & filter->slots.words[0])) return (struct bits){0};
-    if (filter->checks_slots && possible & ~filter->slots.words[0]) {
-        column_decode(&block->slots, values);
-        kernels->keep_members(values, block->rows, &filter->slots, &rows);
+    uint8_t bytes[BYTES_ROOM];
+    if (filter->checks_slots) {
+        column_decode_bytes(&block->slots, bytes);
+        kernels->keep_members(bytes, block->rows, &filter->slots, &rows);
     }
     for (unsigned d = 0; d < opened->table.dimensions && bits_any(&rows); d++) {
         if (!filter->codes[d]) continue;
         const uint32_t code_count = opened->dictionaries[d].count;
-        column_decode(&block->dimensions[d], values);
         if (code_count <= BLOCK_VALUES) {
-            kernels->keep_members(values, block->rows, filter->codes[d], &rows);
+            column_decode_bytes(&block->dimensions[d], bytes);
+            kernels->keep_members(bytes, block->rows, filter->codes[d], &rows);
             continue;
         }
+        uint32_t values[BLOCK_ROOM];
+        column_decode(&block->dimensions[d], values);
         for (unsigned i = 0; i < block->rows; i++)
             if (values[i] >= code_count || !is_marked(filter->codes[d], values[i]))
                 bits_clear(&rows, i);

@@ -51,13 +51,16 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
     return true;
 }
 
-/* `range` is of whole accounts. Sets `any` if one of them is rolled up. */
-static bool add_around_rollup(struct cutter *cutter, const struct open_segment *opened,
-                              struct key_range range, bool *any, struct error *err) {
-    for (uint32_t i = 0; i < opened->rollup.entries; i++) {
+/* `range` is of whole accounts. Those of them that are rolled up are read from the rollup. */
+static bool add_around_rollup(struct cutter *cutter, struct cutter *rollup,
+                              const struct open_segment *opened, struct key_range range,
+                              struct error *err) {
+    for (uint32_t i = open_segment_rolled_up_below(opened, range.first.account);
+         i < opened->rollup.entries; i++) {
         const uint32_t account = open_segment_rolled_up_account(opened, i);
-        if (account < range.first.account || account > range.last.account) continue;
-        *any = true;
+        if (account > range.last.account) break;
+        const struct ad_key key = {.account = account, .ad = account};
+        if (!add_range(rollup, (struct key_range){key, key}, err)) return false;
         if (account > range.first.account &&
             !add_range(cutter,
                        (struct key_range){range.first, {account - 1, UINT32_MAX, UINT32_MAX}}, err))
@@ -78,15 +81,13 @@ static bool add_tasks_in(struct tasks *tasks, const struct read *read, struct op
         tasks->all_codes[d] += opened->dictionaries[d].count;
     }
     struct cutter cutter = {tasks, read, &opened->table, false, 0};
-    bool any_rolled_up = false;
+    struct cutter rollup = {tasks, read, &opened->rollup, true, 0};
     for (const struct key_range *range = ids->ranges.items;
          range < ids->ranges.items + ids->ranges.count; range++)
-        if (uses_rollups ? !add_around_rollup(&cutter, opened, *range, &any_rolled_up, err)
+        if (uses_rollups ? !add_around_rollup(&cutter, &rollup, opened, *range, err)
                          : !add_range(&cutter, *range, err))
             return false;
-    cutter = (struct cutter){tasks, read, &opened->rollup, true, 0};
-    return !any_rolled_up ||
-           add_range(&cutter, (struct key_range){{0}, {0}}, err); /* it has one page */
+    return true;
 }
 
 bool tasks_add(struct tasks *tasks, const struct read *read, const struct id_filter *ids,

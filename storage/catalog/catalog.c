@@ -198,67 +198,8 @@ void catalog_disown(struct catalog *catalog, struct catalog_mark mark) {
     }
 }
 
-enum { SAME_ACCOUNT = 1, OWNS = 2, NEXT_AD = 4, FLAG_BITS = 3 };
-
-void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
-                    struct buffer *out) {
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        buffer_add_varint(out, from.ids[kind]);
-        buffer_add_varint(out, to.ids[kind] - from.ids[kind]);
-        for (uint32_t ordinal = from.ids[kind]; ordinal < to.ids[kind]; ordinal++)
-            id_encode(catalog_id(catalog, kind, ordinal), out);
-    }
-    buffer_add_varint(out, from.placements);
-    buffer_add_varint(out, to.placements - from.placements);
-    for (uint32_t number = from.placements, previous_ad = 0; number < to.placements; number++) {
-        const struct placement *p = placement_at(catalog, number);
-        unsigned flags = (p->key.ad == previous_ad + 1 ? NEXT_AD : 0) | (p->owns ? OWNS : 0) |
-                         (p->same_account ? SAME_ACCOUNT : 0);
-        buffer_add_varint(out, (uint64_t)p->key.campaign << FLAG_BITS | flags);
-        if (!p->same_account) buffer_add_varint(out, p->key.account);
-        if (!(flags & NEXT_AD)) buffer_add_varint(out, p->key.ad);
-        previous_ad = p->key.ad;
-    }
-}
-
-static bool broken(struct error *err) { return error_set(err, ERR_CORRUPT, "bad catalog entry"); }
-
-static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor *in,
-                       struct error *err) {
-    uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
-    struct arena texts = {0};
-    bool ok = first <= catalog_count(catalog, kind) || broken(err);
-    for (uint64_t expected = first; ok && expected < end; expected++) {
-        struct id id;
-        uint32_t ordinal;
-        ok = id_decode(in, &texts, &id, err) && catalog_intern(catalog, kind, id, &ordinal, err) &&
-             (ordinal == expected || broken(err));
-    }
-    arena_free(&texts);
-    return ok;
-}
-
-static bool decode_placement(struct catalog *catalog, struct cursor *in, bool is_new,
-                             struct ad_key *key, struct error *err) {
-    uint64_t first = cursor_varint(in);
-    if (first >> FLAG_BITS >= catalog_count(catalog, ID_CAMPAIGN)) return broken(err);
-    key->campaign = (uint32_t)(first >> FLAG_BITS);
-    key->account = first & SAME_ACCOUNT
-                       ? campaign_at(catalog, key->campaign)->account
-                       : cursor_bounded(in, catalog_count(catalog, ID_ACCOUNT) - 1);
-    key->ad = first & NEXT_AD ? key->ad + 1 : cursor_bounded(in, UINT32_MAX);
-    if (in->failed || key->ad >= catalog_count(catalog, ID_AD)) return broken(err);
-    return !is_new || catalog_place(catalog, *key, first & OWNS, err);
-}
-
-bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err) {
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
-        if (!decode_ids(catalog, kind, in, err)) return false;
-    const uint64_t first = cursor_varint(in), end = first + cursor_varint(in);
-    if (first > catalog->placement_count) return broken(err);
-    struct ad_key key = {0};
-    for (uint64_t number = first; number < end; number++)
-        if (!decode_placement(catalog, in, number == catalog->placement_count, &key, err))
-            return false;
-    return !in->failed || broken(err);
+struct placing catalog_placing(const struct catalog *catalog, uint32_t number) {
+    const struct placement *placement = placement_at(catalog, number);
+    return (struct placing){
+        .key = placement->key, .same_account = placement->same_account, .owns = placement->owns};
 }

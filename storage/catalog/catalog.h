@@ -59,16 +59,12 @@ bool catalog_mark_is_past(struct catalog_mark mark, struct catalog_mark other);
 /* Takes back the ownerships given since `mark`, after the write that gave them has failed. */
 void catalog_disown(struct catalog *catalog, struct catalog_mark mark);
 
-/* What was added between two marks; safe beside the writer. All numbers are varints:
- *
- *   for accounts, campaigns and ads: the first ordinal, a count, and the ids (storage/model/id.h)
- *   the first placement's number, a count, and for each:
- *     campaign × 8, + 4 if the ad is the previous placement's + 1, + 2 if it owns, + 1 if the
- *       account is that of the campaign's placement before
- *     the account, unless it is that one
- *     the ad, unless it is that one */
-void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
-                    struct buffer *out);
-/* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed
- * over. */
-bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err);
+/* One call of catalog_place. */
+struct placing {
+    struct ad_key key;
+    bool same_account; /* as in the call before it for this campaign */
+    bool owns;
+};
+
+/* They are numbered from 1, up to a mark's `placements`. Safe beside the writer. */
+struct placing catalog_placing(const struct catalog *catalog, uint32_t number);

@@ -1,6 +1,7 @@
 #include "storage/durable/versions.h"
 
 #include "storage/base/log.h"
+#include "storage/durable/catalog_record.h"
 
 #include <assert.h>
 

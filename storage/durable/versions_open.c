@@ -1,5 +1,6 @@
 /* Creates, opens, upgrades and copies the journals of a data directory. */
 #include "storage/base/time/clock.h"
+#include "storage/durable/catalog_record.h"
 #include "storage/durable/inventory.h"
 #include "storage/durable/quarantine.h"
 #include "storage/durable/versions.h"

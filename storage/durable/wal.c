@@ -1,5 +1,6 @@
 #include "storage/durable/wal.h"
 
+#include "storage/durable/catalog_record.h"
 #include "storage/durable/quarantine.h"
 #include "storage/model/checkpoint.h"
 

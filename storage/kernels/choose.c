@@ -16,7 +16,8 @@ const struct kernels *kernels_supported(unsigned index) {
         return NULL;
     if (index == 1) return &kernels_avx2;
     if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2"))
         return &kernels_avx512;
 #elif defined(__aarch64__)
     if (index == 1) return &kernels_neon;

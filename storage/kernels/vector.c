@@ -1,10 +1,134 @@
 /* The kernels in SIMDe. Built once for each ISA, with -DISA=avx2, neon, or avx512 -DISA_AVX512. */
-#include "storage/kernels/vector.h"
-
+#include "storage/base/numbers.h"
 #include "storage/kernels/kernels.h"
+#include "storage/kernels/vector_bytes.h"
+
+/* The lanes of the vector that starts at value `first` that are below `count`. */
+static inline byte_bits lanes_below(unsigned count, unsigned first) {
+    return (byte_bits)low_bits((int)(count - first));
+}
+
+static unsigned unpack_bytes(const uint8_t *packed, unsigned width, uint8_t base, unsigned count,
+                             uint8_t *out, struct bits *full) {
+    const struct unpacker unpacker = unpacker_for(width);
+    const vector mask = bytes_of((uint8_t)((1U << width) - 1)), bases = bytes_of(base);
+    unsigned found = 0;
+    *full = (struct bits){0};
+    for (unsigned i = 0; i < count; i += BYTE_LANES, packed += width * BYTE_LANES / 8) {
+        const vector values = vector_and(bytes_unpack(&unpacker, packed), mask);
+        const byte_bits are_full = bytes_are_equal(values, mask) & lanes_below(count, i);
+        vector_store(out + i, bytes_add(values, bases));
+        byte_bits_store(full, i, are_full);
+        found += byte_bits_count(are_full);
+    }
+    return found;
+}
+
+static void expand_bytes(const uint8_t *values, const struct bits *rows, unsigned count,
+                         uint8_t *out) {
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const byte_bits chosen = byte_bits_load(rows, i);
+        vector_store(out + i, bytes_expand(vector_load(out + i), chosen, values));
+        values += byte_bits_count(chosen);
+    }
+}
+
+static void compress_bytes(const uint8_t *values, const struct bits *rows, unsigned count,
+                           uint8_t *out) {
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const byte_bits chosen = byte_bits_load(rows, i);
+        bytes_compress(values + i, chosen, out);
+        out += byte_bits_count(chosen);
+    }
+}
+
+static unsigned mark_outside(const uint8_t *values, unsigned count, uint8_t base, uint8_t limit,
+                             struct bits *rows) {
+    const vector minus_base = bytes_of((uint8_t)-base), limits = bytes_of(limit);
+    unsigned found = 0;
+    *rows = (struct bits){0};
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const vector offsets = bytes_add(vector_load(values + i), minus_base);
+        const byte_bits outside =
+            bytes_are_equal(bytes_min(offsets, limits), limits) & lanes_below(count, i);
+        byte_bits_store(rows, i, outside);
+        found += byte_bits_count(outside);
+    }
+    return found;
+}
+
+static void add_up_bytes(uint8_t *values, unsigned count, uint8_t mask) {
+    vector before = bytes_of(0);
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const vector sums = bytes_prefix_sums(vector_load(values + i));
+        vector_store(values + i, vector_and(bytes_add(before, sums), bytes_of(mask)));
+        before = bytes_add(before, bytes_last(sums));
+    }
+}
+
+/* The set sits in two registers. Each lane fetches its byte of the set from both, and the value's
+ * top bit turns one of the two to 0. */
+static void keep_members(const uint8_t *values, unsigned count, const struct bits *set,
+                         struct bits *rows) {
+    static const uint8_t single_bits[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+    const vector low = bytes_table(&set->words[0]), high = bytes_table(&set->words[2]),
+                 powers = bytes_table(single_bits), top = bytes_of(0x80);
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const vector codes = vector_load(values + i);
+        const vector place =
+            vector_or(vector_and(vector_shift_down(codes, vector_of(3)), bytes_of(15)),
+                      vector_and(codes, top));
+        const vector eight = vector_or(vector_shuffle_bytes(low, place),
+                                       vector_shuffle_bytes(high, bytes_add(place, top)));
+        const vector own = vector_shuffle_bytes(powers, vector_and(codes, bytes_of(7)));
+        byte_bits_store(rows, i,
+                        byte_bits_load(rows, i) & bytes_are_equal(vector_and(eight, own), own));
+    }
+}
+
+static inline uint32_t sum_of_bytes(uint64_t word) {
+    const uint64_t even = UINT64_C(0x00ff00ff00ff00ff);
+    return (uint32_t)(((word & even) + (word >> 8 & even)) * UINT64_C(0x0001000100010001) >> 48);
+}
+
+/* One instruction sums each eight bytes. The sum up to an edge is then that of the eights before
+ * it, and of a few bytes of its own. */
+static void sum_ranges(const uint8_t *values, unsigned count, const struct bits *rows,
+                       const uint32_t *edges, unsigned ranges, uint32_t *out) {
+    uint64_t kept[BLOCK_VALUES / 8 + 1];
+    uint32_t before[2 * COUNT_OF(kept)]; /* every other one is used */
+    vector total = vector_of(0);
+    unsigned i = 0;
+    for (; i < count; i += BYTE_LANES) {
+        const vector chosen = bytes_keep(vector_load(values + i), byte_bits_load(rows, i));
+        const vector eights = bytes_sum_eights(chosen), sums = eights_prefix_sums(eights);
+        vector_store(kept + i / 8, chosen);
+        vector_store(before + i / 4, vector_add(total, vector_subtract(sums, eights)));
+        total = vector_add(total, vector_permute(sums, vector_of(LANES - 2)));
+    }
+    kept[i / 8] = 0;
+    memcpy(before + i / 4, &total, sizeof *before);
+    for (uint32_t r = 0, previous = 0; r <= ranges; r++) {
+        const size_t eight = edges[r] / 8;
+        const uint64_t own = kept[eight] & ((UINT64_C(1) << edges[r] % 8 * 8) - 1);
+        const uint32_t sum = before[2 * eight] + sum_of_bytes(own);
+        if (r) out[r - 1] = sum - previous;
+        previous = sum;
+    }
+}
+
+static void running_sums(const uint32_t *values, unsigned count, uint32_t *out) {
+    vector before = vector_of(0);
+    out[0] = 0;
+    for (unsigned i = 0; i < count; i += LANES) {
+        const vector sums = vector_prefix_sums(vector_load(values + i));
+        vector_store(out + i + 1, vector_add(before, sums));
+        before = vector_add(before, vector_permute(sums, vector_of(LANES - 1)));
+    }
+}
 
 /* Up to 16 bits wide, eight values fit in 16 bytes. A byte shuffle then fetches each, at a third of
- * the cost of permuting words (bench: top_minute). */
+ * the cost of permuting words. */
 static void unpack_narrow(const uint8_t *packed, unsigned width, uint32_t base, unsigned count,
                           uint32_t *out) {
     const vector first_bits = vector_multiply(vector_lanes(), vector_of(width));
@@ -70,47 +194,8 @@ static void repeat(const uint32_t *values, const uint8_t *changes, unsigned coun
     }
 }
 
-/* The whole set sits in a register: each lane fetches its word, and shifts its bit to the sign. */
-static void keep_members(const uint32_t *values, unsigned count, const struct bits *set,
-                         struct bits *rows) {
-    const struct bits twice[] = {*set, *set};
-    const vector words = vector_load(twice);
-    struct bits members = {0};
-    for (unsigned i = 0; i < count; i += LANES) {
-        vector codes = vector_load(values + i);
-        vector word = vector_permute(words, vector_shift_down(codes, vector_of(5)));
-        vector signs = vector_shift_up(word, vector_and_not(vector_of(31), codes));
-        lane_bits_store(&members, i, vector_signs(signs));
-    }
-    *rows = bits_and(*rows, members);
-}
-
-static uint32_t sum_chosen(const uint32_t *values, unsigned count, const struct bits *rows) {
-    vector sums = vector_of(0);
-    for (unsigned first = 0; first < count; first += 64)
-        for (unsigned i = first; rows->words[first / 64] && i < first + 64 && i < count; i += LANES)
-            sums = vector_add(sums, vector_keep(vector_load(values + i), lane_bits_load(rows, i)));
-    uint32_t totals[LANES];
-    vector_store(totals, vector_prefix_sums(sums));
-    return totals[LANES - 1];
-}
-
-static void running_sums(const uint32_t *values, unsigned count, const struct bits *rows,
-                         uint32_t *out) {
-    vector before = vector_of(0);
-    out[0] = 0;
-    for (unsigned i = 0; i < count; i += LANES) {
-        vector sums =
-            vector_prefix_sums(vector_keep(vector_load(values + i), lane_bits_load(rows, i)));
-        vector_store(out + i + 1, vector_add(before, sums));
-        before = vector_add(before, vector_permute(sums, vector_of(LANES - 1)));
-    }
-}
-
 #define QUOTE(word) #word
-#define DEFINE_KERNELS_AS(isa)                                                                     \
-    const struct kernels kernels_##isa = {QUOTE(isa),   unpack,     repeat,                        \
-                                          keep_members, sum_chosen, running_sums}
+#define DEFINE_KERNELS_AS(isa) const struct kernels kernels_##isa = KERNEL_TABLE(QUOTE(isa))
 #define DEFINE_KERNELS(isa) DEFINE_KERNELS_AS(isa)
 
 DEFINE_KERNELS(ISA);

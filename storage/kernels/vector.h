@@ -12,7 +12,6 @@
 
 enum { LANES = 16 };
 typedef simde__m512i vector;
-typedef uint16_t lane_bits;
 #define VECTOR(operation) simde_mm512_##operation
 #define VECTOR_BITWISE(operation) simde_mm512_##operation##_si512
 
@@ -28,23 +27,18 @@ static inline vector vector_load_halves(const void *low, const void *high) {
     return simde_mm512_inserti64x4(simde_mm512_castsi256_si512(first), second, 1);
 }
 
-/* Zero in each lane whose bit is clear. */
-static inline vector vector_keep(vector values, lane_bits bits) {
-    return simde_mm512_maskz_mov_epi32(bits, values);
-}
-
-static inline lane_bits vector_signs(vector values) {
-    return simde_mm512_cmpgt_epi32_mask(simde_mm512_setzero_si512(), values);
+/* Lane i of the result is lane i − `by` of `from`, or 0. */
+static inline vector vector_move_up(vector from, unsigned by) {
+    const vector lanes =
+        simde_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    return simde_mm512_maskz_permutexvar_epi32(
+        (uint16_t)(0xFFFF << by), VECTOR(sub_epi32)(lanes, VECTOR(set1_epi32)((int)by)), from);
 }
 
 /* Lane i of the result is the sum of lanes 0 to i. */
 static inline vector vector_prefix_sums(vector sums) {
-    const vector lanes =
-        simde_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    for (int step = 1; step < LANES; step *= 2) {
-        vector earlier = vector_permute(sums, VECTOR(sub_epi32)(lanes, VECTOR(set1_epi32)(step)));
-        sums = VECTOR(add_epi32)(sums, vector_keep(earlier, (lane_bits)(0xFFFF << step)));
-    }
+    for (unsigned by = 1; by < LANES; by *= 2)
+        sums = VECTOR(add_epi32)(sums, vector_move_up(sums, by));
     return sums;
 }
 
@@ -54,7 +48,6 @@ static inline vector vector_prefix_sums(vector sums) {
 
 enum { LANES = 8 };
 typedef simde__m256i vector;
-typedef uint8_t lane_bits;
 #define VECTOR(operation) simde_mm256_##operation
 #define VECTOR_BITWISE(operation) simde_mm256_##operation##_si256
 
@@ -65,16 +58,6 @@ static inline vector vector_permute(vector from, vector lanes) {
 static inline vector vector_load_halves(const void *low, const void *high) {
     (void)high;
     return simde_mm256_broadcastsi128_si256(simde_mm_loadu_si128(low));
-}
-
-static inline vector vector_keep(vector values, lane_bits bits) {
-    const vector own_bit = simde_mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
-    vector chosen = simde_mm256_and_si256(simde_mm256_set1_epi8((int8_t)bits), own_bit);
-    return simde_mm256_and_si256(values, simde_mm256_cmpeq_epi32(chosen, own_bit));
-}
-
-static inline lane_bits vector_signs(vector values) {
-    return (lane_bits)simde_mm256_movemask_ps(simde_mm256_castsi256_ps(values));
 }
 
 static inline vector vector_prefix_sums(vector sums) {
@@ -99,7 +82,6 @@ static inline vector vector_add(vector a, vector b) { return VECTOR(add_epi32)(a
 static inline vector vector_subtract(vector a, vector b) { return VECTOR(sub_epi32)(a, b); }
 static inline vector vector_multiply(vector a, vector b) { return VECTOR(mullo_epi32)(a, b); }
 static inline vector vector_and(vector a, vector b) { return VECTOR_BITWISE(and)(a, b); }
-static inline vector vector_and_not(vector a, vector b) { return VECTOR_BITWISE(andnot)(b, a); }
 static inline vector vector_or(vector a, vector b) { return VECTOR_BITWISE(or)(a, b); }
 /* Within each 16 bytes. */
 static inline vector vector_shuffle_bytes(vector a, vector from) {
@@ -113,15 +95,4 @@ static inline vector vector_shift_down(vector a, vector by) { return VECTOR(srlv
 static inline vector vector_lanes(void) {
     static const uint32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return vector_load(lanes);
-}
-
-/* The bits of a bitmap that belong to the vector starting at value `first`. */
-static inline lane_bits lane_bits_load(const void *bitmap, unsigned first) {
-    lane_bits bits;
-    memcpy(&bits, (const uint8_t *)bitmap + first / 8, sizeof bits);
-    return bits;
-}
-
-static inline void lane_bits_store(void *bitmap, unsigned first, lane_bits bits) {
-    memcpy((uint8_t *)bitmap + first / 8, &bits, sizeof bits);
 }

@@ -74,13 +74,6 @@ struct id_string id_string(struct id id) {
     return out;
 }
 
-void id_encode(struct id id, struct buffer *out) {
-    char digits[U64_DIGITS];
-    struct text text = id_is_number(id) ? TEXT("") : id_text(id, digits);
-    buffer_add_varint(out, id_is_number(id) ? id.word : 2 * text.size);
-    buffer_add_text(out, text);
-}
-
 bool id_decode(struct cursor *in, struct arena *arena, struct id *out, struct error *err) {
     out->word = cursor_varint(in);
     if (id_is_number(*out)) return true;

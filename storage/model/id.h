@@ -59,6 +59,6 @@ struct id_string {
 
 struct id_string id_string(struct id id);
 
-/* One varint: the number × 2 + 1, or the text's size × 2 followed by the text. */
-void id_encode(struct id id, struct buffer *out);
+/* As format 1 has it. One varint: the number × 2 + 1, or the text's size × 2 followed by the text.
+ */
 bool id_decode(struct cursor *in, struct arena *arena, struct id *out, struct error *err);

@@ -23,7 +23,7 @@ struct lookup {
     struct block block;
     uint32_t keys[1 + MOST_DIMENSIONS][BLOCK_ROOM]; /* the block's slots and codes */
     bool has_measures;
-    uint64_t measures[MOST_MEASURES][BLOCK_VALUES];
+    struct limbs measures[MOST_MEASURES];
 };
 
 /* Sets `range` to the rows of `key`, which may be none. */
@@ -96,14 +96,13 @@ static bool find_row(struct lookup *lookup, struct row_range *range, const uint3
 }
 
 static void subtract_row(struct lookup *lookup, uint32_t row, struct rows *rows, size_t i) {
-    for (unsigned m = 0; m < rows->measures; m++) {
-        if (!lookup->has_measures)
-            measure_column_decode(&lookup->block.measures[m], lookup->block.rows,
-                                  lookup->measures[m]);
-        rows->measure[m][i] -=
-            min_u64(rows->measure[m][i], lookup->measures[m][row % BLOCK_VALUES]);
-    }
+    if (!lookup->has_measures)
+        measures_decode(lookup->block.measures, (struct measure_range){0, rows->measures}, NULL,
+                        lookup->measures);
     lookup->has_measures = true;
+    for (unsigned m = 0; m < rows->measures; m++)
+        rows->measure[m][i] -=
+            min_u64(rows->measure[m][i], limbs_value(&lookup->measures[m], row % BLOCK_VALUES));
 }
 
 static bool look_up_row(struct lookup *lookup, struct rows *rows, size_t i, struct error *err) {

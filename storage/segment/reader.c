@@ -66,8 +66,10 @@ static bool decode_block(struct reader *reader, struct rows *rows, struct error 
         sound &= decode_below(&block.dimensions[d], opened->dictionaries[d].count,
                               out.key[KEY_DIMENSIONS + d]);
     if (!sound) return checked_file_damaged(&opened->file, "bad code", err);
-    for (unsigned m = 0; m < rows->measures; m++)
-        measure_column_decode(&block.measures[m], block.rows, out.measure[m]);
+    struct limbs limbs[MOST_MEASURES];
+    if (rows->measures)
+        measures_decode(block.measures, (struct measure_range){0, rows->measures}, NULL, limbs);
+    for (unsigned m = 0; m < rows->measures; m++) limbs_join(&limbs[m], block.rows, out.measure[m]);
     rows->count += block.rows;
     return fill_ad_keys(reader, block.number * BLOCK_VALUES, &out, err);
 }

@@ -4,6 +4,7 @@
 #include "query/engine.h"
 #include "query/result/top.h"
 #include "storage/base/time/clock.h"
+#include "storage/durable/catalog_record.h"
 #include "storage/segment/format/checked_file.h"
 #include "storage/segment/key_filter.h"
 #include "storage/segment/lookup.h"

@@ -1,80 +1,132 @@
 #include "storage/segment/format/account_rollup.h"
 
-enum { MOST_CELLS = 128 << 10, FEWEST_ROWS = 2 * BLOCK_VALUES, LEAST_SHRINKING = 6 };
+#include "storage/model/sort.h"
+
+enum { FEWEST_ROWS = 2 * BLOCK_VALUES, LEAST_SHRINKING = 6, CHUNK_ROWS = 256 };
+/* This bounds the memory. An account has to have millions of rows for so many cells to pay. */
+enum { MOST_CELLS = 1 << 20 };
 
 void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
                          const struct text_list *values) {
     table_writer_init(&rollup->table, shape, &rollup->blocks);
-    rollup->out = rows_like(shape);
-    uint64_t cells = rollup->bounds[0] = slots;
-    for (unsigned d = 0; d < rollup->table.dimensions && cells <= MOST_CELLS; d++) {
+    rollup->waiting = rows_like(shape);
+    rollup->cells = (struct rows){.keys = shape->keys - KEY_SLOT, .measures = shape->measures};
+    uint64_t possible = rollup->bounds[0] = slots;
+    for (unsigned d = 0; d < rollup->table.dimensions; d++) {
         rollup->bounds[1 + d] = (uint32_t)values[d].count;
-        cells *= values[d].count;
+        if (__builtin_mul_overflow(possible, values[d].count, &possible)) possible = 0;
     }
-    rollup->cell_count = cells <= MOST_CELLS ? (uint32_t)cells : 0;
+    rollup->is_on = possible != 0;
+}
+
+/* The place of the cell with this number, or the free one where it belongs. */
+static struct cell_place *find_place(const struct account_rollup *rollup, uint64_t number) {
+    const size_t mask = ((size_t)1 << rollup->place_bits) - 1;
+    size_t i = number * UINT64_C(0x9e3779b97f4a7c15) >> (64 - rollup->place_bits);
+    while (rollup->places[i].row && rollup->places[i].number != number) i = (i + 1) & mask;
+    return &rollup->places[i];
+}
+
+static bool make_room(struct account_rollup *rollup, size_t more, struct error *err) {
+    const unsigned bits = 2 + bit_width(rollup->cells.count + more), old_bits = rollup->place_bits;
+    if (!rows_reserve(&rollup->cells, more, err)) return false;
+    if (bits <= old_bits + 1) return true;
+    struct cell_place *old = rollup->places,
+                      *places = allocate((size_t)1 << bits, sizeof *old, err);
+    if (!places) return false;
+    rollup->places = places;
+    rollup->place_bits = bits;
+    for (size_t i = 0; old && i < (size_t)1 << old_bits; i++)
+        if (old[i].row) *find_place(rollup, old[i].number) = old[i];
+    free(old);
+    return true;
+}
+
+/* Finds or makes the cell of each row. */
+static void find_cells(struct account_rollup *rollup, const struct rows *rows, uint32_t *out) {
+    struct rows *cells = &rollup->cells;
+    uint64_t numbers[CHUNK_ROWS] = {0};
+    for (unsigned k = 0; k < cells->keys; k++)
+        for (size_t i = 0; i < rows->count; i++)
+            numbers[i] = numbers[i] * rollup->bounds[k] + rows->key[KEY_SLOT + k][i];
+    for (size_t i = 0; i < rows->count; i++) {
+        struct cell_place *place = find_place(rollup, numbers[i]);
+        if (!place->row) {
+            for (unsigned k = 0; k < cells->keys; k++)
+                cells->key[k][cells->count] = rows->key[KEY_SLOT + k][i];
+            for (unsigned m = 0; m < cells->measures; m++) cells->measure[m][cells->count] = 0;
+            *place = (struct cell_place){.number = numbers[i], .row = (uint32_t)++cells->count};
+        }
+        out[i] = place->row - 1;
+    }
+}
+
+static bool add_to_cells(struct account_rollup *rollup, const struct rows *rows,
+                         struct error *err) {
+    for (size_t begin = 0; begin < rows->count && rollup->cells.count <= MOST_CELLS;
+         begin += CHUNK_ROWS) {
+        const struct rows chunk = rows_slice(rows, begin, min_u64(begin + CHUNK_ROWS, rows->count));
+        uint32_t cells[CHUNK_ROWS];
+        if (!make_room(rollup, chunk.count, err)) return false;
+        find_cells(rollup, &chunk, cells);
+        for (unsigned m = 0; m < chunk.measures; m++) {
+            uint64_t *sums = rollup->cells.measure[m];
+            for (size_t i = 0; i < chunk.count; i++)
+                sums[cells[i]] = sum_add(sums[cells[i]], chunk.measure[m][i]);
+        }
+    }
+    return true;
 }
 
 static bool write_account(struct account_rollup *rollup, struct error *err) {
-    struct rows *out = &rollup->out;
-    out->count = 0;
-    if (!rows_reserve(out, rollup->used.count, err)) return false;
-    for (uint32_t cell = 0; cell < rollup->cell_count; cell++) {
-        if (!rollup->is_used[cell]) continue;
-        const size_t i = out->count++;
-        out->key[KEY_ACCOUNT][i] = rollup->account;
-        out->key[KEY_CAMPAIGN][i] = 0;
-        out->key[KEY_AD][i] = rollup->account;
-        for (unsigned k = out->keys - KEY_SLOT, rest = cell; k-- > 0; rest /= rollup->bounds[k])
-            out->key[KEY_SLOT + k][i] = rest % rollup->bounds[k];
-        for (unsigned m = 0; m < out->measures; m++)
-            out->measure[m][i] = rollup->cells[cell * out->measures + m];
+    struct sorter sorter = {0};
+    uint32_t accounts[CHUNK_ROWS], zeros[CHUNK_ROWS] = {0};
+    for (size_t i = 0; i < CHUNK_ROWS; i++) accounts[i] = rollup->account;
+    const bool ok = sort_rows(&sorter, &rollup->cells, COMBINE_SUM, err);
+    sorter_free(&sorter);
+    for (size_t begin = 0; ok && begin < rollup->cells.count; begin += CHUNK_ROWS) {
+        struct rows out =
+            rows_slice(&rollup->cells, begin, min_u64(begin + CHUNK_ROWS, rollup->cells.count));
+        memmove(out.key + KEY_SLOT, out.key, out.keys * sizeof *out.key);
+        out.keys += KEY_SLOT;
+        out.key[KEY_PARTITION] = out.key[KEY_CAMPAIGN] = zeros;
+        out.key[KEY_ACCOUNT] = out.key[KEY_AD] = accounts;
+        table_writer_add(&rollup->table, &out);
     }
-    table_writer_add(&rollup->table, out);
     buffer_add_u32(&rollup->accounts, rollup->account);
-    return true;
+    return ok;
 }
 
 static bool end_account(struct account_rollup *rollup, struct error *err) {
-    const size_t measures = rollup->out.measures;
+    const size_t cells = rollup->cells.count;
     const bool pays =
-        rollup->account_rows >= max_u64(FEWEST_ROWS, LEAST_SHRINKING * rollup->used.count) &&
-        rollup->accounts.size < MOST_ROLLED_UP_ACCOUNTS * sizeof(uint32_t);
-    if (pays && !write_account(rollup, err)) return false;
-    for (size_t i = 0; i < rollup->used.count; i++) {
-        const uint32_t cell = rollup->used.items[i];
-        rollup->is_used[cell] = 0;
-        for (size_t m = 0; m < measures; m++) rollup->cells[cell * measures + m] = 0;
-    }
-    rollup->used.count = rollup->account_rows = 0;
-    return true;
+        cells && cells <= MOST_CELLS && rollup->account_rows >= LEAST_SHRINKING * cells;
+    const bool ok = !pays || write_account(rollup, err);
+    free(rollup->places);
+    rollup->places = NULL;
+    rollup->cells.count = rollup->waiting.count = rollup->account_rows = rollup->place_bits = 0;
+    return ok;
 }
 
-static void add_row(struct account_rollup *rollup, const struct rows *rows, size_t i) {
-    uint32_t cell = 0;
-    for (unsigned k = KEY_SLOT; k < rows->keys; k++)
-        cell = cell * rollup->bounds[k - KEY_SLOT] + rows->key[k][i];
-    rollup->used.items[rollup->used.count] = cell;
-    rollup->used.count += !rollup->is_used[cell];
-    rollup->is_used[cell] = 1;
-    uint64_t *sums = rollup->cells + cell * rows->measures;
-    for (unsigned m = 0; m < rows->measures; m++) sums[m] = sum_add(sums[m], rows->measure[m][i]);
+/* Most accounts are small, so rows aren't summed until theirs proves large. */
+static bool add_to_account(struct account_rollup *rollup, const struct rows *rows, bool may_go_on,
+                           struct error *err) {
+    rollup->account_rows += (uint32_t)rows->count;
+    if (rollup->account_rows < FEWEST_ROWS)
+        return !may_go_on || rows_append(&rollup->waiting, rows, err);
+    const bool ok = add_to_cells(rollup, &rollup->waiting, err) && add_to_cells(rollup, rows, err);
+    rollup->waiting.count = 0;
+    return ok;
 }
 
 bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err) {
-    if (!rollup->cell_count) return true;
-    if (!rollup->cells) {
-        rollup->cells =
-            allocate((size_t)rollup->cell_count * rows->measures, sizeof *rollup->cells, err);
-        rollup->is_used = allocate(rollup->cell_count, 1, err);
-        if (!rollup->cells || !rollup->is_used ||
-            !list_reserve(&rollup->used, rollup->cell_count + 1, err))
-            return false;
-    }
-    for (size_t i = 0; i < rows->count; i++) {
-        if (rows->key[KEY_ACCOUNT][i] != rollup->account && !end_account(rollup, err)) return false;
-        rollup->account = rows->key[KEY_ACCOUNT][i];
-        rollup->account_rows++;
-        add_row(rollup, rows, i);
+    const uint32_t *accounts = rows->key[KEY_ACCOUNT];
+    for (size_t begin = 0, end = 0; rollup->is_on && begin < rows->count; begin = end) {
+        if (accounts[begin] != rollup->account && !end_account(rollup, err)) return false;
+        rollup->account = accounts[begin];
+        while (end < rows->count && accounts[end] == rollup->account) end++;
+        const struct rows own = rows_slice(rows, begin, end);
+        if (!add_to_account(rollup, &own, end == rows->count, err)) return false;
     }
     return true;
 }
@@ -93,8 +145,7 @@ void account_rollup_free(struct account_rollup *rollup) {
     table_writer_free(&rollup->table);
     buffer_free(&rollup->blocks);
     buffer_free(&rollup->accounts);
-    rows_free(&rollup->out);
-    free(rollup->cells);
-    free(rollup->is_used);
-    free(rollup->used.items);
+    rows_free(&rollup->waiting);
+    rows_free(&rollup->cells);
+    free(rollup->places);
 }

@@ -7,20 +7,22 @@
 
 #include "storage/segment/format/table_writer.h"
 
-/* They fill one directory page. */
-enum { MOST_ROLLED_UP_ACCOUNTS = BLOCK_VALUES };
-
 struct account_rollup {
     struct table_writer table;
     struct buffer blocks, accounts;
+    bool is_on;
+    uint32_t bounds[1 + MOST_DIMENSIONS]; /* of the slots, and of each dimension's codes */
 
     /* The account in hand. A cell is a slot and a code of each dimension. */
     uint32_t account, account_rows;
-    uint32_t bounds[1 + MOST_DIMENSIONS], cell_count; /* 0 if there would be too many */
-    uint64_t *cells;
-    uint8_t *is_used;
-    LIST(uint32_t) used;
-    struct rows out;
+    struct rows waiting; /* its first rows, which are in no cell yet */
+    struct rows cells;
+    /* A hash table of the cells, by a number that is made of their keys. */
+    struct cell_place {
+        uint64_t number;
+        uint32_t row; /* + 1; 0 if the place is free */
+    } *places;
+    unsigned place_bits;
 };
 
 /* `rollup` must be zeroed, and not move. If `slots` is 0, it stays empty. */

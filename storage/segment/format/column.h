@@ -1,70 +1,82 @@
-/* The encoding of up to 256 values of one column: bit-packing, with an optional frame of
- * reference (BASED), run-length encoding (REPEATS) and a list of outliers (PATCHED). The number
- * of values isn't stored; the reader knows it.
+/* A column: up to 256 integers, compressed. The number of values isn't stored; the reader knows it.
  *
- *   u8       bits 0-4: the width (31 stands for 32); bit 5: BASED; 6: REPEATS; 7: PATCHED
- *   varint   if BASED: the base, which is added to each packed value
- *   u8, bits if REPEATS: the number of bits set; then a bit a row, set where its value differs
- *            from the row's before. Only the first value of each stretch is stored below.
- *   bits     the values, `width` bits each, lowest first, padded to a byte
- *   if PATCHED, for the values that don't fit:
- *     u8     how many
- *     u8     their width
- *     u8...  their places among the stored values
- *     bits   the values, whole
+ * Values are cut into bytes, called limbs, and each limb of the column is coded on its own
+ * (layers.h). Most columns have one. A column of keys may hold steps instead of values: the
+ * difference from each value to the next, starting at 0, modulo a power of two. Steps are small
+ * where keys are sorted, and 0 where they repeat.
  *
- * A measure is cut into limbs of 24 bits, so that a block's sum fits a 32-bit lane. Each limb is
- * such a column, lowest first; the byte 0xFF before a limb says that another follows it.
+ *   u8     the size of the rest; if 255, that follows as a u16
+ *   and then one of these:
+ *     nothing, if all the values are 0
+ *     the layers of values below 256
+ *     a byte with 15 in bits 0-3 and n in bits 4-7; the layers of such values' steps modulo 2^n
+ *     for wider values:
+ *       u8     14 in bits 0-3; bit 4: SPARSE
+ *       u8     0 for values, or n for steps modulo 2^n
+ *       bits   if SPARSE: a bit for each that isn't 0. Only those are stored below.
+ *       the layers of each limb, lowest first, up to the column's end
  *
- * Slots are below 64, and climb through an ad's rows. The byte 0xFF before their column says that
- * it holds the step from each to the next, modulo 64, starting at 0. */
+ * Segments of format 1 have other bytes (column_format_1.h), behind the same functions. */
 #pragma once
 
 #include "storage/base/buffer.h"
 #include "storage/base/numbers.h"
 #include "storage/kernels/kernels.h"
 
-enum { LIMB_BITS = 24, MOST_LIMBS = 3 };
+enum { SIZE_FOLLOWS = 255, MARKER_FIELD = 15, MARKS_STEPS = 15, MARKS_WIDE = 14, SPARSE = 1 << 4 };
+
+enum column_format { FORMAT_2, FORMAT_1_KEYS, FORMAT_1_MEASURE };
+
+/* Points into the stored bytes, of which PACKED_OVERREAD after it must be readable. With no size,
+ * its values are all 0. */
+struct column {
+    const uint8_t *bytes;
+    uint16_t size, rows;
+    enum column_format format;
+};
+
+enum { MOST_LIMBS = 8 };
+
+/* A decoded column of a measure. Value i is the sum of each bytes[limb][i] × 256^limb. */
+struct limbs {
+    _Alignas(16) uint8_t bytes[MOST_LIMBS][BYTES_ROOM];
+    unsigned count; /* at least 1 */
+};
+
+static inline uint64_t limbs_value(const struct limbs *limbs, unsigned i) {
+    uint64_t value = 0;
+    for (unsigned l = limbs->count; l-- > 0;) value = value << 8 | limbs->bytes[l][i];
+    return value;
+}
 
 /* What a sum of values from limb `limb` is worth; SUM_OVERFLOWED at most. */
 static inline uint64_t limb_weigh(uint32_t sum, unsigned limb) {
-    const unsigned shift = limb % MOST_LIMBS * LIMB_BITS;
+    const unsigned shift = limb % MOST_LIMBS * 8;
     return min_u64(sum, SUM_OVERFLOWED >> shift) << shift;
 }
 
-/* Points into the stored bytes. */
-struct column {
-    const uint8_t *changes; /* NULL without REPEATS */
-    const uint8_t *packed, *patch_places, *patch_values;
-    uint32_t base;
-    uint16_t rows, stored;
-    uint8_t width, patches, patch_width;
-    bool holds_steps;
-};
+/* These choose the smallest form. `count` is from 1 to BLOCK_VALUES. Only keys may become steps. */
+void column_encode_keys(struct buffer *out, const uint32_t *values, unsigned count);
+void column_encode_measure(struct buffer *out, const uint64_t *values, unsigned count);
 
-struct measure_column {
-    unsigned limb_count;
-    struct column limbs[MOST_LIMBS];
-};
-
-/* These choose the smallest form. `count` is from 1 to BLOCK_VALUES. */
-void column_encode(struct buffer *out, const uint32_t *values, unsigned count);
-void slot_column_encode(struct buffer *out, const uint32_t *slots, unsigned count);
-void measure_column_encode(struct buffer *out, const uint64_t *values, unsigned count);
-
-/* Bad bytes set `in->failed`, and the column must then not be decoded. */
-void column_parse(struct column *column, struct cursor *cursor, unsigned count);
-void slot_column_parse(struct column *column, struct cursor *in, unsigned count);
-void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count);
-
-/* For a column of values below 64: a bit for each that it may hold. */
-static inline uint64_t column_possible_values(const struct column *column) {
-    if (column->holds_steps || column->patches || column->width > 5 || column->base >= 64)
-        return UINT64_MAX;
-    return low_bits(1 << column->width) << column->base;
+/* Finds the column without reading its values. Bad bytes set `in->failed`, and the column must then
+ * not be decoded. Bad bytes within it decode to arbitrary values; checksums keep those out. */
+static inline void column_parse(struct column *column, struct cursor *in, unsigned count) {
+    unsigned size = cursor_u8(in);
+    if (size == SIZE_FOLLOWS) {
+        size = cursor_u8(in);
+        size |= (unsigned)cursor_u8(in) << 8;
+    }
+    *column = (struct column){
+        .bytes = cursor_take(in, size), .size = (uint16_t)size, .rows = (uint16_t)count};
 }
 
-/* PACKED_OVERREAD bytes after the column must be readable. */
+/* For a column of keys. */
 void column_decode(const struct column *column, uint32_t out[BLOCK_ROOM]);
-/* Writes `count` values and no more. A column with no limbs is all zeros. */
-void measure_column_decode(const struct measure_column *column, unsigned count, uint64_t *out);
+/* The same, for keys that are known to be below 256. */
+void column_decode_bytes(const struct column *column, uint8_t out[BYTES_ROOM]);
+
+/* For a column of a measure. */
+void column_decode_limbs(const struct column *column, struct limbs *out);
+/* Writes `count` values and no more. */
+void limbs_join(const struct limbs *limbs, unsigned count, uint64_t *out);

@@ -1,73 +1,105 @@
-#include "storage/segment/format/column_format.h"
+#include "storage/segment/format/column_format_1.h"
+#include "storage/segment/format/layers.h"
 
-void column_parse(struct column *column, struct cursor *cursor, unsigned count) {
-    struct cursor copy = *cursor, *const in = &copy; /* which can stay in registers */
-    const uint8_t header = cursor_u8(in), width = header & WIDTH_FIELD;
-    *column = (struct column){.rows = (uint16_t)count,
-                              .stored = (uint16_t)count,
-                              .width = width == WIDTH_FIELD ? 32 : width};
-    if (header & BASED) column->base = (uint32_t)cursor_varint(in);
-    if (header & REPEATS) {
-        column->stored = (uint16_t)(1 + cursor_u8(in));
-        column->changes = cursor_take(in, packed_size(count, 1));
+static struct cursor cursor_at(const struct column *column) {
+    return (struct cursor){.at = column->bytes, .end = column->bytes + column->size};
+}
+
+static bool is_narrow(const struct column *column) {
+    return column->format == FORMAT_2 &&
+           (!column->size || (column->bytes[0] & MARKER_FIELD) != MARKS_WIDE);
+}
+
+static void decode_narrow(const struct column *column, uint8_t *out) {
+    if (!column->size) {
+        memset(out, 0, BLOCK_VALUES);
+        return;
     }
-    column->packed = cursor_take(in, packed_size(column->stored, column->width));
-    if (header & PATCHED) {
-        column->patches = cursor_u8(in);
-        column->patch_width = cursor_u8(in);
-        column->patch_places = cursor_take(in, column->patches);
-        column->patch_values = cursor_take(in, packed_size(column->patches, column->patch_width));
-        in->failed |= column->patch_width > 32;
+    struct cursor in = cursor_at(column);
+    const unsigned first = *in.at, holds_steps = (first & MARKER_FIELD) == MARKS_STEPS;
+    in.at += holds_steps;
+    layers_decode(&in, column->rows, out);
+    if (holds_steps) kernels->add_up_bytes(out, column->rows, (uint8_t)((1U << (first >> 4)) - 1));
+}
+
+/* Returns the bits in the modulus of its steps, or 0 if it holds values. */
+static unsigned decode_wide(const struct column *column, struct limbs *out) {
+    struct cursor in = cursor_at(column);
+    const unsigned header = cursor_u8(&in), step_bits = cursor_u8(&in), rows = column->rows;
+    const uint8_t *bitmap = header & SPARSE ? cursor_take(&in, packed_size(rows, 1)) : NULL;
+    struct bits stored = bits_between(0, rows);
+    if (bitmap) {
+        memcpy(&stored, bitmap, sizeof stored);
+        stored = bits_and(stored, bits_between(0, rows));
     }
-    *cursor = copy;
+    out->count = 0;
+    do {
+        uint8_t *limb = out->bytes[out->count++], values[BYTES_ROOM];
+        layers_decode(&in, bitmap ? bits_count(&stored) : rows, bitmap ? values : limb);
+        if (!bitmap) continue;
+        memset(limb, 0, BLOCK_VALUES);
+        kernels->expand_bytes(values, &stored, rows, limb);
+    } while (cursor_left(&in) && out->count < MOST_LIMBS);
+    return step_bits;
 }
 
-void slot_column_parse(struct column *column, struct cursor *in, unsigned count) {
-    const bool holds_steps = cursor_left(in) && *in->at == STEPS;
-    in->at += holds_steps;
-    column_parse(column, in, count);
-    column->holds_steps = holds_steps;
+/* It goes on to a whole number of vectors, which spares the loops their slow ends. */
+VECTORISED static void widen(const struct limbs *limbs, unsigned rows, uint32_t *restrict out) {
+    const size_t count = divide_up(rows, 32) * 32;
+    for (size_t i = 0; i < count; i++) out[i] = limbs->bytes[0][i];
+    for (unsigned l = 1; l < min_u32(limbs->count, sizeof *out); l++)
+        for (size_t i = 0; i < count; i++) out[i] |= (uint32_t)limbs->bytes[l][i] << 8 * l;
 }
 
-void measure_column_parse(struct measure_column *column, struct cursor *in, unsigned count) {
-    column->limb_count = 0;
-    for (bool another = true; another;) {
-        another = column->limb_count + 1 < MOST_LIMBS && cursor_left(in) && *in->at == ANOTHER_LIMB;
-        in->at += another;
-        column_parse(&column->limbs[column->limb_count++], in, count);
-    }
-}
-
-static void decode_stored(const struct column *column, uint32_t *out) {
-    kernels->unpack(column->packed, column->width, column->base, column->stored, out);
-    if (!column->patches) return;
-    const uint8_t *places = column->patch_places;
-    const unsigned patches = column->patches;
-    uint32_t misfits[BLOCK_ROOM];
-    kernels->unpack(column->patch_values, column->patch_width, 0, patches, misfits);
-    for (unsigned i = 0; i < patches; i++) out[places[i]] = misfits[i];
-}
-
-static void climb_steps(uint32_t *values, unsigned count) {
-    const struct bits all = bits_between(0, count);
+VECTORISED static void add_up_steps(uint32_t *values, unsigned count, unsigned bits) {
     uint32_t sums[BLOCK_ROOM];
-    kernels->running_sums(values, count, &all, sums);
-    for (size_t i = 0; i < count; i++) values[i] = sums[i + 1] % STEP_MODULUS;
+    const uint32_t mask = (uint32_t)low_bits((int)bits);
+    kernels->running_sums(values, count, sums);
+    for (size_t i = 0; i < count; i++) values[i] = sums[i + 1] & mask;
 }
 
 void column_decode(const struct column *column, uint32_t out[BLOCK_ROOM]) {
-    uint32_t stretches[BLOCK_ROOM];
-    decode_stored(column, column->changes ? stretches : out);
-    if (column->changes) kernels->repeat(stretches, column->changes, column->rows, out);
-    if (column->holds_steps) climb_steps(out, column->rows);
+    if (column->format == FORMAT_1_KEYS) {
+        format_1_decode_keys(column, out);
+        return;
+    }
+    struct limbs limbs;
+    unsigned step_bits = 0;
+    limbs.count = 1;
+    if (is_narrow(column))
+        decode_narrow(column, limbs.bytes[0]);
+    else
+        step_bits = decode_wide(column, &limbs);
+    widen(&limbs, column->rows, out);
+    if (step_bits) add_up_steps(out, column->rows, step_bits);
 }
 
-VECTORISED void measure_column_decode(const struct measure_column *column, unsigned count,
-                                      uint64_t *out) {
-    memset(out, 0, count * sizeof *out);
-    for (unsigned l = 0; l < column->limb_count; l++) {
-        uint32_t limb[BLOCK_ROOM];
-        column_decode(&column->limbs[l], limb);
-        for (unsigned i = 0; i < count; i++) out[i] |= (uint64_t)limb[i] << l * LIMB_BITS;
+VECTORISED static void narrow(const uint32_t *values, unsigned count, uint8_t *restrict out) {
+    for (size_t i = 0; i < count; i++) out[i] = (uint8_t)values[i];
+}
+
+void column_decode_bytes(const struct column *column, uint8_t out[BYTES_ROOM]) {
+    if (is_narrow(column)) {
+        decode_narrow(column, out);
+        return;
     }
+    uint32_t values[BLOCK_ROOM];
+    column_decode(column, values);
+    narrow(values, column->rows, out);
+}
+
+void column_decode_limbs(const struct column *column, struct limbs *out) {
+    out->count = 1;
+    if (is_narrow(column))
+        decode_narrow(column, out->bytes[0]);
+    else if (column->format == FORMAT_1_MEASURE)
+        format_1_decode_limbs(column, out);
+    else
+        decode_wide(column, out);
+}
+
+VECTORISED void limbs_join(const struct limbs *limbs, unsigned count, uint64_t *restrict out) {
+    for (size_t i = 0; i < count; i++) out[i] = limbs->bytes[0][i];
+    for (unsigned l = 1; l < limbs->count; l++)
+        for (size_t i = 0; i < count; i++) out[i] |= (uint64_t)limbs->bytes[l][i] << 8 * l;
 }

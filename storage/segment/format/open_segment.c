@@ -1,19 +1,22 @@
 #include "storage/segment/format/open_segment.h"
 
-static bool check_version(const struct checked_file *file, struct error *err) {
+static bool read_version(const struct checked_file *file, bool *is_format_1, struct error *err) {
     struct text header;
     if (!checked_file_read(file, 0, 8, &header, err)) return false;
     const bool has_magic = memcmp(header.data, SEGMENT_MAGIC, 4) == 0;
     const uint32_t version = load_u32(header.data + 4);
     if (!checked_file_confirm(file, err)) return false;
     if (!has_magic) return checked_file_damaged(file, "not a segment", err);
-    return version == SEGMENT_VERSION || error_version(err, file->name, version, SEGMENT_VERSION);
+    *is_format_1 = version == 1;
+    return *is_format_1 || version == SEGMENT_VERSION ||
+           error_version(err, file->name, version, SEGMENT_VERSION);
 }
 
 bool open_segment_init(struct open_segment *opened, const struct checked_file_options *file,
                        const struct schema *schema, struct error *err) {
     pthread_mutex_init(&opened->keys_lock, NULL);
-    if (!checked_file_open(&opened->file, file, err) || !check_version(&opened->file, err))
+    if (!checked_file_open(&opened->file, file, err) ||
+        !read_version(&opened->file, &opened->table.is_format_1, err))
         return false;
     opened->heap_bytes = opened->file.heap_bytes;
     struct cursor in = cursor_over(opened->file.summary);
@@ -43,6 +46,18 @@ void open_segment_free(struct open_segment *opened) {
     bitmap_free(opened->ads);
     free(opened->keys);
     checked_file_close(&opened->file);
+}
+
+uint32_t open_segment_rolled_up_below(const struct open_segment *opened, uint32_t account) {
+    uint32_t low = 0, high = opened->rollup.entries;
+    while (low < high) {
+        const uint32_t middle = (low + high) / 2;
+        if (open_segment_rolled_up_account(opened, middle) < account)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 bool open_segment_ads(struct open_segment *opened, const roaring_bitmap_t **ads,

@@ -22,7 +22,7 @@
 #include <pthread.h>
 
 #define SEGMENT_MAGIC "CRsg"
-enum { SEGMENT_VERSION = 1 };
+enum { SEGMENT_VERSION = 2 };
 
 struct open_segment {
     struct checked_file file;
@@ -46,6 +46,9 @@ void open_segment_free(struct open_segment *opened);
 
 /* The ads that have rows here, or NULL for a small segment, which keeps no such set. */
 bool open_segment_ads(struct open_segment *opened, const roaring_bitmap_t **ads, struct error *err);
+
+/* How many of the accounts in the rollup are below `account`. */
+uint32_t open_segment_rolled_up_below(const struct open_segment *opened, uint32_t account);
 
 /* In order, for i below `rollup.entries`. */
 static inline uint32_t open_segment_rolled_up_account(const struct open_segment *opened,

@@ -3,9 +3,11 @@
  * entry for each ad, with its ids, its number of rows and its sums. Many queries need only the
  * directory.
  *
- *   a block, for each 256 rows:    columns (column.h) of slots, each dimension, each measure
- *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts, then of each
- *                                  measure's sum, then of each measure's peak
+ *   a block, for each 256 rows:    columns (column.h) of slots and of each dimension, then the
+ *                                  measures (measures.h)
+ *   a page, for each 256 entries:  columns of accounts, campaigns, ads and row counts; a byte, 1 if
+ *                                  the sums are stored less the row counts (format 1 lacks it); the
+ *                                  sums (measures.h); then a column of each measure's peak
  *
  * An entry's peak is its largest sum in any one slot, or 0 where that isn't worth storing.
  *
@@ -14,8 +16,8 @@
  *   varint × 4   rows, entries, the offset of the first block, and that of the first page
  *   u32...       each block's offset from the first, then that of their end
  *   records      for each page: u32 × 5, its offset from the first, its first row and its first
- *                key; u8 × 8, the bits in each measure's largest sum; and u8 × 8, those in its
- *                largest peak. Then one more, for their end.
+ *                key; a u8 for each measure, the bits in its largest sum; and another for each,
+ *                those in its largest peak. Format 1 has 8 of both. Then one more, for their end.
  *
  * A table that is being read is safe from any thread. */
 #pragma once
@@ -23,28 +25,28 @@
 #include "storage/model/ad_key.h"
 #include "storage/model/id.h"
 #include "storage/segment/format/checked_file.h"
-#include "storage/segment/format/column.h"
-
-enum { PAGE_RECORD_BYTES = 20 + 2 * MOST_MEASURES };
+#include "storage/segment/format/measures.h"
 
 struct table {
     const struct checked_file *file;
+    bool is_format_1;
     unsigned dimensions, measures;
     uint32_t rows, entries, blocks, pages;
     uint32_t blocks_offset, pages_offset;
     const uint8_t *block_offsets, *page_records;
 };
 
-/* `file`, `dimensions` and `measures` must be set. Bad bytes set `summary->failed`. */
+/* The fields up to `measures` must be set. Bad bytes set `summary->failed`. */
 void table_parse(struct table *table, struct cursor *summary);
 
 /* Entry i has the rows [starts[i], starts[i + 1]). */
 struct directory_page {
     uint32_t number, count;
-    struct column columns[ID_KINDS + 1];
-    struct measure_column sums[MOST_MEASURES]; /* of each entry's rows (bench: top_month) */
+    struct column columns[ID_KINDS], row_counts;
+    struct column sums[MOST_MEASURES]; /* of each entry's rows (bench: top_month) */
+    bool sums_lack_counts;
     struct cursor peaks;
-    /* Decoded from `columns`. */
+    /* Decoded from `columns` and `row_counts`. */
     uint32_t ids[ID_KINDS][BLOCK_ROOM];
     uint32_t starts[BLOCK_ROOM];
 };
@@ -66,19 +68,25 @@ bool table_entry_bounds(const struct table *table, const struct directory_page *
                         unsigned measure, unsigned slots, uint64_t *bounds, struct error *err);
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,
                      struct error *err);
-/* The two halves of that, for a reader that may find from `sums` that it needs no more. */
+/* The two halves of that, for a reader that may find from `sums` that it needs no more. `kinds` has
+ * a bit for each kind of id to decode. */
 bool table_parse_page(const struct table *table, uint32_t number, struct directory_page *page,
                       struct error *err);
-bool table_decode_page(const struct table *table, struct directory_page *page, struct error *err);
+enum { ALL_ID_KINDS = (1 << ID_KINDS) - 1 };
+bool table_decode_page(const struct table *table, struct directory_page *page, unsigned kinds,
+                       struct error *err);
+/* As measures_decode, for a parsed page. */
+void page_decode_sums(const struct directory_page *page, struct measure_range wanted,
+                      struct limbs out[MOST_MEASURES]);
 /* How many of the page's entries sort below `key`. */
 unsigned page_count_below(const struct directory_page *page, struct ad_key key);
 
-/* A block's columns, found but not yet decoded. Measures that are younger than the segment have no
- * limbs. */
+/* A block's columns, found but not yet decoded. Measures that are younger than the segment are all
+ * zeros. */
 struct block {
     uint32_t number, rows;
     struct column slots, dimensions[MOST_DIMENSIONS];
-    struct measure_column measures[MOST_MEASURES];
+    struct column measures[MOST_MEASURES];
 };
 
 bool table_read_block(const struct table *table, uint32_t number, struct block *block,

@@ -9,10 +9,9 @@ void table_writer_init(struct table_writer *writer, const struct rows *shape,
 }
 
 static void add_widths(struct table_writer *writer, uint64_t columns[MOST_MEASURES][BLOCK_VALUES]) {
-    for (unsigned m = 0; m < MOST_MEASURES; m++) {
+    for (unsigned m = 0; m < writer->measures; m++) {
         uint64_t all_bits = 0;
-        for (unsigned i = 0; m < writer->measures && i < writer->page.count; i++)
-            all_bits |= columns[m][i];
+        for (unsigned i = 0; i < writer->page.count; i++) all_bits |= columns[m][i];
         buffer_add_u8(&writer->page_records, (uint8_t)bit_width(all_bits));
     }
 }
@@ -20,8 +19,6 @@ static void add_widths(struct table_writer *writer, uint64_t columns[MOST_MEASUR
 static void add_page_record(struct table_writer *writer, uint32_t first_row, struct ad_key key) {
     const uint32_t record[] = {(uint32_t)writer->pages.size, first_row, key.account, key.campaign,
                                key.ad};
-    _Static_assert(sizeof record + 2 * MOST_MEASURES == PAGE_RECORD_BYTES,
-                   "as table.h lays it out");
     buffer_add(&writer->page_records, record, sizeof record);
     add_widths(writer, writer->sums);
     add_widths(writer, writer->peaks);
@@ -34,7 +31,24 @@ static void add_peaks(struct table_writer *writer, unsigned measure) {
     const uint64_t *sums = writer->sums[measure];
     for (unsigned i = 0; i < writer->page.count; i++)
         peaks[i] = sums[i] >= SMALLEST_SUM && peaks[i] <= sums[i] / 2 ? peaks[i] : 0;
-    measure_column_encode(&writer->pages, peaks, writer->page.count);
+    column_encode_measure(&writer->pages, peaks, writer->page.count);
+}
+
+/* Rows with no click, as of impressions alone, make the row count a poor guess at the clicks. */
+static void add_counts_and_sums(struct table_writer *writer) {
+    const struct directory_page *page = &writer->page;
+    uint32_t counts[BLOCK_VALUES];
+    uint64_t wide_counts[BLOCK_VALUES];
+    bool lack_counts = true;
+    for (unsigned i = 0; i < page->count; i++) {
+        wide_counts[i] = counts[i] = page->starts[i + 1] - page->starts[i];
+        lack_counts &=
+            writer->sums[MEASURE_VALID][i] + writer->sums[MEASURE_INVALID][i] >= counts[i];
+    }
+    column_encode_measure(&writer->pages, wide_counts, page->count);
+    buffer_add_u8(&writer->pages, lack_counts);
+    measures_encode(&writer->pages, writer->sums, writer->measures, page->count,
+                    lack_counts ? counts : NULL);
 }
 
 static void end_page(struct table_writer *writer, uint32_t end_row) {
@@ -42,14 +56,9 @@ static void end_page(struct table_writer *writer, uint32_t end_row) {
     if (!page->count) return;
     add_page_record(writer, page->starts[0], page_key(page, 0));
     page->starts[page->count] = end_row;
-    uint32_t counts[BLOCK_VALUES];
-    for (unsigned i = 0; i < page->count; i++) counts[i] = page->starts[i + 1] - page->starts[i];
-    const uint32_t *const columns[] = {page->ids[ID_ACCOUNT], page->ids[ID_CAMPAIGN],
-                                       page->ids[ID_AD], counts};
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        column_encode(&writer->pages, columns[i], page->count);
-    for (unsigned m = 0; m < writer->measures; m++)
-        measure_column_encode(&writer->pages, writer->sums[m], page->count);
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        column_encode_keys(&writer->pages, page->ids[kind], page->count);
+    add_counts_and_sums(writer);
     for (unsigned m = 0; m < writer->measures; m++) add_peaks(writer, m);
     writer->entries += page->count;
     page->count = 0;
@@ -111,11 +120,9 @@ static void add_entries(struct table_writer *writer, const struct rows *rows) {
 
 static void end_block(struct table_writer *writer, unsigned rows) {
     const size_t before = writer->blocks->size;
-    slot_column_encode(writer->blocks, writer->keys[0], rows);
-    for (unsigned k = 1; k <= writer->dimensions; k++)
-        column_encode(writer->blocks, writer->keys[k], rows);
-    for (unsigned m = 0; m < writer->measures; m++)
-        measure_column_encode(writer->blocks, writer->values[m], rows);
+    for (unsigned k = 0; k <= writer->dimensions; k++)
+        column_encode_keys(writer->blocks, writer->keys[k], rows);
+    measures_encode(writer->blocks, writer->values, writer->measures, rows, NULL);
     buffer_add_u32(&writer->block_offsets, writer->block_bytes);
     writer->block_bytes += (uint32_t)(writer->blocks->size - before);
 }

@@ -138,8 +138,10 @@ static void make_body(struct buffer *body, size_t size) {
 static void describe_row(const struct batch *batch, size_t i, struct buffer *out) {
     const struct row_source source = batch->sources.items[i];
     buffer_printf(out, "%u %.*s:", source.line, (int)source.size, source.text);
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
-        id_encode(batch->ids.items[i].ids[kind], out);
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        const struct id id = batch->ids.items[i].ids[kind];
+        buffer_printf(out, "%d %d %s,", id_is_number(id), id_is_null(id), id_string(id).text);
+    }
     buffer_add_u64(out, (uint64_t)batch_start(batch, i));
     for (unsigned k = KEY_DIMENSIONS; k < batch->rows.keys; k++)
         buffer_add_text(out, batch->values[k - KEY_DIMENSIONS].texts.items[batch->rows.key[k][i]]);

@@ -1,0 +1,33 @@
+/* A stretch of the catalog as bytes, for the log and for the catalog's own file. Millions of ads
+ * make it a tenth of a young store, so it is kept in columns (column.h) of up to 256 values
+ * (bench: bytes on disk).
+ *
+ *   varint   0; format 1 never starts with that
+ *   varint   the size of the rest
+ *   for accounts, campaigns and ads: the first ordinal and a count, as varints. For each 256 ids:
+ *     a column of the sizes of their texts, with 0 for a number
+ *     the smallest number, as a varint, and a column of how far each is above that
+ *     the texts
+ *   the first placement's number and a count, as varints. For each 256 placements:
+ *     columns of ads and of campaigns
+ *     a column of the account + 1, or 0 if it is that of the campaign's placement before
+ *     a column with 1 for each that owns
+ *
+ * Format 1 has only varints:
+ *
+ *   for accounts, campaigns and ads: the first ordinal, a count, and the ids (storage/model/id.h)
+ *   the first placement's number, a count, and for each:
+ *     campaign × 8, + 4 if the ad is the previous placement's + 1, + 2 if it owns, + 1 if the
+ *       account is that of the campaign's placement before
+ *     the account, unless it is that one
+ *     the ad, unless it is that one */
+#pragma once
+
+#include "storage/catalog/catalog.h"
+
+/* What was added between two marks. Safe beside the writer. */
+void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
+                    struct buffer *out);
+/* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed
+ * over. */
+bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err);
