@@ -103,6 +103,11 @@ static bool read_year_last(struct text *in, enum date_order order, struct date *
     return true;
 }
 
+static bool is_in_calendar(struct date date) {
+    return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
+           date.day <= days_in_month(date.year, date.month);
+}
+
 static bool read_date(struct text *in, enum date_order order, struct date *date,
                       struct error *err) {
     const struct text whole = *in;
@@ -114,8 +119,7 @@ static bool read_date(struct text *in, enum date_order order, struct date *date,
         return error_set(err, ERR_INVALID,
                          "is ambiguous: the day or the month may come first; set date_order to dmy "
                          "or mdy, or put the year first");
-    return (date->month >= 1 && date->month <= 12 && date->day >= 1 &&
-            date->day <= days_in_month(date->year, date->month)) ||
+    return is_in_calendar(*date) ||
            error_set(err, ERR_INVALID, "is not a date in the calendar%s",
                      order == DATES_UNORDERED ? "" : ", or not in the order that date_order gives");
 }
@@ -175,9 +179,37 @@ static bool place_in_zone(const struct zone *zone, struct instant *out, struct e
     return true;
 }
 
+static int two_digits(const char *at) { return 10 * (at[0] - '0') + (at[1] - '0'); }
+
+/* Programs nearly always write 2026-10-14T10:00:00, or that with a space. Reading it in one go is
+ * several times as fast, which tells when each row has another time (bench: sorted). */
+static bool read_usual(struct text *in, struct instant *out) {
+    static const char form[] = "0000-00-00T00:00:00";
+    enum { SIZE = sizeof form - 1 };
+    const char *const at = in->data;
+    if (in->size != SIZE && (in->size != SIZE + 1 || at[SIZE] != 'Z')) return false;
+    bool fits = true;
+#pragma GCC unroll 19
+    for (size_t i = 0; i < SIZE; i++)
+        fits &=
+            form[i] == '0' ? is_digit(at[i]) : at[i] == form[i] || (form[i] == 'T' && at[i] == ' ');
+    if (!fits) return false;
+    const struct date date = {100 * two_digits(at) + two_digits(at + 2), two_digits(at + 5),
+                              two_digits(at + 8)};
+    const int hour = two_digits(at + 11), minute = two_digits(at + 14),
+              second = two_digits(at + 17);
+    if (!is_in_calendar(date) || hour >= 24 || minute >= 60 || second >= 60) return false;
+    out->day = day_of_date(date);
+    out->seconds =
+        out->day * DAY_SECONDS + (hour * HOUR_SECONDS + minute * MINUTE_SECONDS + second);
+    *in = text_after(*in, SIZE);
+    return true;
+}
+
 bool instant_parse(struct text text, struct time_style style, struct instant *out,
                    struct error *err) {
     *out = (struct instant){0};
+    if (read_usual(&text, out)) return text.size || place_in_zone(style.zone, out, err);
     if (read_epoch(text, out))
         return !out->seconds || out->seconds >= SMALLEST_EPOCH ||
                error_set(err, ERR_INVALID,
