@@ -164,6 +164,13 @@ static void fill_absent(const struct shape *shape, struct rows *rows, size_t fir
             memset(rows->measure[m] + first, 0, (rows->count - first) * sizeof(uint64_t));
 }
 
+/* The body has long left the cache, and the CPU's own prefetching stops at the end of each page. */
+static inline void prefetch_ahead(const struct shaped_lines *lines) {
+    enum { AHEAD_BYTES = 2048, LINE_BYTES = 64, LINES = 3 };
+    if (lines->end - lines->at <= AHEAD_BYTES + LINES * LINE_BYTES) return;
+    for (size_t i = 0; i < LINES; i++) __builtin_prefetch(lines->at + AHEAD_BYTES + i * LINE_BYTES);
+}
+
 /* Takes rows while they fit the shape and the batch has room. */
 VECTORISED static void take_rows(struct reading *reading, struct shaped_lines *lines) {
     const struct shape *shape = reading->shape;
@@ -173,9 +180,11 @@ VECTORISED static void take_rows(struct reading *reading, struct shaped_lines *l
     for (const char *next; row < batch->rows.capacity && lines->at < lines->stop &&
                            (size_t)(lines->end - lines->at) >= shape->reach &&
                            (next = take_row(reading, lines->at, row));
-         lines->at = next)
+         lines->at = next) {
+        prefetch_ahead(lines);
         batch->sources.items[row++] =
             row_source(text_between(lines->at, next - shape->line_end_size), lines->line++);
+    }
     batch->rows.count = batch->ids.count = batch->sources.count = row;
     fill_absent(shape, &batch->rows, first);
 }

@@ -39,22 +39,27 @@ static size_t count_fitting(struct segment *const *segments, size_t count, uint6
     return count;
 }
 
-static bool are_quiet(struct segment *const *segments, size_t count) {
-    const int64_t now_ms = clock_steady_ms();
-    for (size_t i = 0; i < count; i++)
+static bool are_quiet(struct segment *const *segments, size_t count,
+                      const struct compaction_search *search) {
+    const int64_t start = window_start(search->tier, segments[0]->info.partition, 0),
+                  end = start + partition_seconds(search->tier), now_ms = clock_steady_ms();
+    if (start < search->loading.to && end > search->loading.from) return false;
+    for (size_t i = 0; end > search->complete_by && i < count; i++)
         if (segments[i]->written_ms && now_ms - segments[i]->written_ms < QUIET_MS) return false;
     return true;
 }
 
 /* How many of `sorted` to merge, from the first: 0, or 2 and more. */
-static size_t count_due(struct segment *const *sorted, size_t count, enum urgency urgency) {
+static size_t count_due(struct segment *const *sorted, size_t count,
+                        const struct compaction_search *search) {
+    const enum urgency urgency = search->urgency;
     const uint64_t like_size = (uint64_t)LIKE_SIZE_RATIO * max_u32(sorted[0]->info.rows, TINY_ROWS);
     const uint64_t largest = urgency == AT_ONCE      ? UINT64_MAX
                              : urgency == WHEN_QUIET ? max_u64(like_size, CHEAP_ROWS)
                                                      : like_size;
     const size_t alike = count_fitting(sorted, count, largest);
     return alike >= (urgency == WHEN_CROWDED ? CROWD : 2) &&
-                   (urgency != WHEN_QUIET || are_quiet(sorted, alike))
+                   (urgency != WHEN_QUIET || are_quiet(sorted, alike, search))
                ? alike
                : 0;
 }
@@ -81,7 +86,7 @@ static bool choose_among(struct compaction *compaction, const struct level_entry
         if (compaction->claimed && segment->claimed_by)
             compaction->is_blocked = true;
         else if (urgency == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
-                                        (!selection->folds || are_quiet(&segment, 1))))
+                                        (!selection->folds || are_quiet(&segment, 1, search))))
             ok = list_push(&ready, segment, err);
     }
     list_sort(&ready, compare_rows);
@@ -89,7 +94,7 @@ static bool choose_among(struct compaction *compaction, const struct level_entry
         ok = take(selection, ready.items, count_fitting(ready.items, ready.count, UINT64_MAX), err);
     for (size_t first = 0; ok && first + 1 < ready.count && !selection->inputs.count; first++)
         ok = take(selection, ready.items + first,
-                  count_due(ready.items + first, ready.count - first, urgency), err);
+                  count_due(ready.items + first, ready.count - first, search), err);
     free(ready.items);
     return ok;
 }

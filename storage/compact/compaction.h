@@ -20,7 +20,11 @@ struct compaction_search {
     enum tier tier;
     bool folds;
     enum urgency urgency;
-    int64_t ended_by;      /* partitions that end after this are left alone */
+    int64_t ended_by; /* partitions that end after this are left alone */
+    /* For WHEN_QUIET: */
+    int64_t complete_by; /* partitions that end by this are quiet, however new their rows are */
+    struct span loading; /* partitions that overlap this are not */
+
     uint32_t largest_rows; /* if not 0, larger segments are left alone */
     uint32_t from;         /* the first partition to look at; moves to the first that has work */
 };

@@ -45,6 +45,17 @@ static int64_t ended_by(const struct compactor *compactor) {
     return min_i64(clock_now(), newest_minute);
 }
 
+/* While a load goes on, the start of the first partition that it is writing to or has left rows in
+ * that aren't in files yet. */
+static int64_t complete_by(const struct compactor *compactor, struct span loading) {
+    struct snapshot *snapshot = versions_snapshot(compactor->versions);
+    const struct level *fresh = snapshot->fresh;
+    const int64_t first_fresh =
+        fresh->count ? window_start(TIER_MINUTE, fresh->items[0].partition, 0) : INT64_MAX;
+    snapshot_release(snapshot);
+    return min_i64(first_fresh, loading.from);
+}
+
 bool compactor_step(void *context, int *rest_ms, struct error *err) {
     struct compactor *compactor = context;
     /* Retention goes first, since it may be what frees the disk for the rest. */
@@ -66,8 +77,12 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
         search_for_folds(TIER_HOUR, WHEN_QUIET, ended),
         search_for_merges(TIER_DAY, WHEN_QUIET, ended),
     };
+    const struct span loading = load_front_span(&compactor->writer->load);
+    const int64_t complete = complete_by(compactor, loading);
     for (size_t i = 0; i < COUNT_OF(searches); i++) {
         enum outcome outcome;
+        searches[i].complete_by = complete;
+        searches[i].loading = loading;
         if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
         if (outcome == DID_WORK) return true;
     }

@@ -14,9 +14,12 @@ enum {
 /* One flush can take all that there are of larger segments, which spares their rows a merge
  * (bench: ingest). */
 enum { LARGEST_MERGED_ROWS = FLUSH_ROWS / MOST_MERGE_INPUTS };
+/* Smaller ones have no key filter, so every write is slower for each of them. */
+enum { ALWAYS_MERGED_ROWS = 2048 };
 
-/* A bulk load is flushed as soon as it pauses, so that merging can finish behind it. */
-enum { BULK_ROWS = 64 << 10, PAUSE_MS = 200 };
+/* A bulk load is flushed as soon as it pauses, or has moved past many rows, so that merging and
+ * folding keep close behind it (bench: just loaded). */
+enum { BULK_ROWS = 64 << 10, PAUSE_MS = 200, LEFT_BEHIND_ROWS = 768 << 10 };
 enum { FEWEST_ROWS_TO_SPLIT = 256 << 10, CLAIM_RETRY_MS = 100 };
 
 bool flush_backlog_reaches(const struct snapshot *snapshot, size_t more_segments, unsigned factor) {
@@ -134,14 +137,31 @@ bool flusher_flush(struct flusher *flusher, struct job *job, struct error *err) 
     return ok;
 }
 
+static uint64_t rows_behind_load(const struct flusher *flusher, const struct level *fresh) {
+    const struct span front = load_front_span(&flusher->writer->load);
+    const size_t end = level_find(fresh, window_at(TIER_MINUTE, front.from).partition);
+    uint64_t rows = 0;
+    for (size_t i = 0; i < end; i++) rows += fresh->items[i].segment->info.rows;
+    return rows;
+}
+
 /* How long until a flush is due, if nothing more is written; 0 if it is due now. */
 static int time_to_flush_ms(const struct flusher *flusher, const struct level *fresh) {
     const uint64_t log_bytes = flusher->writer->wal.unflushed_bytes;
     if (!log_bytes) return FLUSH_PERIOD_MS;
-    if (fresh->rows >= FLUSH_ROWS || log_bytes >= FLUSH_LOG_BYTES) return 0;
+    if (fresh->rows >= FLUSH_ROWS || log_bytes >= FLUSH_LOG_BYTES ||
+        rows_behind_load(flusher, fresh) >= LEFT_BEHIND_ROWS)
+        return 0;
     int64_t due_ms = flusher->flushed_ms + FLUSH_PERIOD_MS;
     if (fresh->rows >= BULK_ROWS) due_ms = min_i64(due_ms, flusher->writer->written_ms + PAUSE_MS);
     return (int)max_i64(due_ms - clock_steady_ms(), 0);
+}
+
+/* A load that is spread over many hours gives each only its share of a flush (bench: dimension). */
+static uint32_t largest_merged_rows(const struct flusher *flusher) {
+    const struct span front = load_front_span(&flusher->writer->load);
+    const int64_t hours = max_i64((front.to - front.from) / HOUR_SECONDS, 1);
+    return (uint32_t)max_i64(LARGEST_MERGED_ROWS / hours, ALWAYS_MERGED_ROWS);
 }
 
 static bool merge_fresh(struct flusher *flusher, const struct level *fresh, bool *merged,
@@ -150,7 +170,7 @@ static bool merge_fresh(struct flusher *flusher, const struct level *fresh, bool
         .files = flusher->versions->files, .jobs = flusher->claims->jobs, .in_memory = true};
     struct compaction_search search = search_for_merges(
         TIER_MINUTE, fresh->count >= FLUSH_SEGMENTS ? AT_ONCE : WHEN_CROWDED, INT64_MAX);
-    search.largest_rows = LARGEST_MERGED_ROWS;
+    search.largest_rows = largest_merged_rows(flusher);
     struct levels_edit edit = {0};
     bool ok = compact_some(&compaction, fresh, &search, &edit, err);
     *merged = !levels_edit_is_empty(&edit);

@@ -92,7 +92,8 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
     if (batch->source) batch->source->note_reject(batch->source, source.line, code);
 }
 
-bool batch_count_partitions(const struct batch *batch, size_t *count, struct error *err) {
+VECTORISED bool batch_count_partitions(const struct batch *batch, size_t *count,
+                                       struct error *err) {
     const uint32_t *partitions = batch->rows.key[KEY_PARTITION];
     uint32_t first = UINT32_MAX, last = 0;
     for (size_t i = 0; i < batch->rows.count; i++) {

@@ -1,11 +1,10 @@
 #include "storage/model/recode.h"
 
 #include "storage/base/numbers.h"
+#include "storage/model/text_order.h"
 
-/* Every entry of a recoder's map has this value between calls. */
-#define UNUSED_CODE UINT32_MAX
-
-void recode_column(uint32_t *column, size_t count, const uint32_t *map) {
+void recode_column(uint32_t *restrict column, size_t count, const uint32_t *restrict map) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) column[i] = map[column[i]];
 }
 
@@ -22,140 +21,66 @@ bool recode_map_to_interner(const struct text *values, size_t count, struct inte
     return true;
 }
 
-bool recode_unite(struct text_list *all, const struct text_list *more, struct error *err) {
-    struct text_list united = {0};
-    if (!list_reserve(&united, all->count + more->count, err)) return false;
-    size_t next = 0;
-    for (size_t i = 0; i < more->count; i++) {
-        const struct text value = more->items[i];
-        while (next < all->count && text_compare(all->items[next], value) < 0)
-            united.items[united.count++] = all->items[next++];
-        if (next == all->count || !text_equal(all->items[next], value))
-            united.items[united.count++] = value;
+bool recode_unite(const struct text_list *from, struct text_list *all, uint32_t *map,
+                  struct error *err) {
+    struct ordered_text *order = allocate_raw(from->count, sizeof *order, err);
+    for (uint32_t i = 0; order && i < from->count; i++) order[i].number = i;
+    bool ok = order && text_order(from, order, from->count, err);
+    for (size_t i = 0; ok && i < from->count; i++) {
+        ok = order[i].is_repeat || list_push(all, from->items[order[i].number], err);
+        map[order[i].number] = (uint32_t)all->count - 1;
     }
-    while (next < all->count) united.items[united.count++] = all->items[next++];
-    free(all->items);
-    *all = united;
-    return true;
+    free(order);
+    return ok;
 }
 
-bool recode_map_to_union(const struct text_list *from, const struct text_list *all, uint32_t *map) {
-    for (uint32_t code = 0, place = 0; code < from->count; code++) {
-        while (place < all->count && !text_equal(all->items[place], from->items[code])) place++;
-        if (place == all->count) return false;
-        map[code] = place;
+static bool reserve(struct recoder *recoder, size_t codes, size_t rows, struct error *err) {
+    while (64 * recoder->marks.count < codes)
+        if (!list_push(&recoder->marks, 0, err)) return false;
+    recoder->used.count = 0;
+    return list_reserve(&recoder->map, codes, err) &&
+           list_reserve(&recoder->used, min_u64(codes, rows), err);
+}
+
+/* Lists the codes that the column has, in order. */
+VECTORISED static void list_used(struct recoder *recoder, const uint32_t *column, size_t count,
+                                 size_t codes) {
+    uint64_t *marks = recoder->marks.items;
+    if (codes <= 64) { /* in a register, where one row needn't wait for another (bench: ingest) */
+        uint64_t word = 0;
+        for (size_t i = 0; i < count; i++) word |= UINT64_C(1) << column[i];
+        if (word) marks[0] = word;
+    } else {
+        for (size_t i = 0; i < count; i++) marks[column[i] / 64] |= UINT64_C(1) << column[i] % 64;
     }
-    return true;
-}
-
-struct used_value {
-    struct text text;
-    uint32_t old_code;
-};
-
-static int compare_texts(const void *a, const void *b) {
-    return text_compare(((const struct used_value *)a)->text, ((const struct used_value *)b)->text);
-}
-
-enum { FEW_VALUES = 16, DEEPEST_BYTE = 48, BYTE_BUCKETS = 257 };
-
-/* A text that has ended comes first. */
-static unsigned bucket_of(struct text text, size_t depth) {
-    return depth < text.size ? 1U + (uint8_t)text.data[depth] : 0;
-}
-
-/* A radix sort, from the first byte on, of distinct texts that agree in their first `depth` bytes.
- * It is several times as fast as qsort on a large dictionary (bench: ingest). */
-static void sort_from_byte(struct used_value *values, struct used_value *spare, size_t count,
-                           size_t depth) {
-    if (count <= FEW_VALUES || depth >= DEEPEST_BYTE) {
-        if (count > 1) qsort(values, count, sizeof *values, compare_texts);
-        return;
-    }
-    uint32_t ends[BYTE_BUCKETS + 1] = {0};
-    for (size_t i = 0; i < count; i++) ends[bucket_of(values[i].text, depth) + 1]++;
-    for (unsigned bucket = 1; bucket < BYTE_BUCKETS; bucket++) ends[bucket] += ends[bucket - 1];
-    for (size_t i = 0; i < count; i++) spare[ends[bucket_of(values[i].text, depth)]++] = values[i];
-    memcpy(values, spare, count * sizeof *values);
-    for (unsigned bucket = 1; bucket < BYTE_BUCKETS; bucket++)
-        if (ends[bucket] - ends[bucket - 1] > 1)
-            sort_from_byte(values + ends[bucket - 1], spare, ends[bucket] - ends[bucket - 1],
-                           depth + 1);
-}
-
-static bool sort_by_text(struct recoder *recoder, struct error *err) {
-    struct used_value *spare = allocate_raw(recoder->used.count, sizeof *spare, err);
-    if (!spare) return false;
-    sort_from_byte(recoder->used.items, spare, recoder->used.count, 0);
-    free(spare);
-    return true;
-}
-
-static int compare_old_codes(const void *a, const void *b) {
-    return compare_u64(((const struct used_value *)a)->old_code,
-                       ((const struct used_value *)b)->old_code);
-}
-
-static bool grow_map(struct recoder *recoder, size_t codes, struct error *err) {
-    if (codes <= recoder->map.count) return true;
-    if (!list_reserve(&recoder->map, codes - recoder->map.count, err)) return false;
-    while (recoder->map.count < codes) recoder->map.items[recoder->map.count++] = UNUSED_CODE;
-    return true;
-}
-
-static bool note_used(struct recoder *recoder, const struct text_list *from, uint32_t code,
-                      struct error *err) {
-    const struct used_value value = {.text = from->items[code], .old_code = code};
-    return list_push(&recoder->used, value, err);
-}
-
-/* Lists the values in the order of their codes. It costs by the length of the list too. */
-static bool list_used_by_code(struct recoder *recoder, const uint32_t *column, size_t count,
-                              const struct text_list *from, struct error *err) {
-    uint32_t *restrict map = recoder->map.items;
-    for (size_t i = 0; i < count; i++) map[column[i]] = 0;
-    for (uint32_t code = 0; code < from->count; code++)
-        if (map[code] != UNUSED_CODE && !note_used(recoder, from, code, err)) return false;
-    return true;
-}
-
-static bool list_used_by_row(struct recoder *recoder, const uint32_t *column, size_t count,
-                             const struct text_list *from, struct error *err) {
-    uint32_t *map = recoder->map.items;
-    for (size_t i = 0; i < count; i++) {
-        if (map[column[i]] != UNUSED_CODE) continue;
-        map[column[i]] = 0;
-        if (!note_used(recoder, from, column[i], err)) return false;
-    }
-    list_sort(&recoder->used, compare_old_codes);
-    return true;
+    for (size_t w = 0; 64 * w < codes; w++)
+        for (; marks[w]; marks[w] &= marks[w] - 1)
+            recoder->used.items[recoder->used.count++].number =
+                (uint32_t)(64 * w) + (uint32_t)__builtin_ctzll(marks[w]);
 }
 
 bool recode_to_used(struct recoder *recoder, uint32_t *column, size_t count,
                     const struct text_list *from, bool from_is_sorted, struct text_list *to,
                     struct error *err) {
-    enum { CODES_PER_ROW = 32 }; /* a row's share of a sort costs about as much as so many codes */
-    const bool is_dense = from->count <= CODES_PER_ROW * count;
-    to->count = recoder->used.count = 0;
-    if (!grow_map(recoder, from->count, err) ||
-        !(is_dense ? list_used_by_code : list_used_by_row)(recoder, column, count, from, err) ||
-        !list_reserve(to, recoder->used.count, err) ||
-        (!from_is_sorted && !sort_by_text(recoder, err)))
+    to->count = 0;
+    if (!reserve(recoder, from->count, count, err)) return false;
+    list_used(recoder, column, count, from->count);
+    struct ordered_text *used = recoder->used.items;
+    if (!list_reserve(to, recoder->used.count, err) ||
+        (!from_is_sorted && !text_order(from, used, recoder->used.count, err)))
         return false;
-    uint32_t *map = recoder->map.items;
-    const struct used_value *used = recoder->used.items;
     bool changes = false;
     for (uint32_t code = 0; code < recoder->used.count; code++) {
-        changes |= used[code].old_code != code;
-        map[used[code].old_code] = code;
-        to->items[to->count++] = used[code].text;
+        changes |= used[code].number != code;
+        recoder->map.items[used[code].number] = code;
+        to->items[to->count++] = from->items[used[code].number];
     }
-    if (changes) recode_column(column, count, map);
-    for (size_t i = 0; i < recoder->used.count; i++) map[used[i].old_code] = UNUSED_CODE;
+    if (changes) recode_column(column, count, recoder->map.items);
     return true;
 }
 
 void recoder_free(struct recoder *recoder) {
     free(recoder->map.items);
+    free(recoder->marks.items);
     free(recoder->used.items);
 }

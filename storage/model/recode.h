@@ -16,17 +16,17 @@ void recode_column(uint32_t *column, size_t count, const uint32_t *map);
 bool recode_map_to_interner(const struct text *values, size_t count, struct interner *to,
                             uint32_t *map, struct error *err);
 
-/* Adds to the sorted list `all` those of the sorted `more` that it lacks. */
-bool recode_unite(struct text_list *all, const struct text_list *more, struct error *err);
-/* Sets map[i] to the index in `all` of from->items[i]. False unless `all` has every value of
- * `from`, in the same order. */
-bool recode_map_to_union(const struct text_list *from, const struct text_list *all, uint32_t *map);
+/* Sets the empty list `all` to the values of `from`, sorted and each once, and map[i] to the index
+ * there of from->items[i]. */
+bool recode_unite(const struct text_list *from, struct text_list *all, uint32_t *map,
+                  struct error *err);
 
-/* Working memory for recode_to_used, kept so that a call costs by its rows, and not by the length
- * of the list. Starts as {0}. */
+/* Working memory for recode_to_used, kept so that a call costs little by the length of the list.
+ * Starts as {0}. */
 struct recoder {
     LIST(uint32_t) map;
-    LIST(struct used_value) used;
+    LIST(uint64_t) marks; /* a bit for each code; all are clear between calls */
+    LIST(struct ordered_text) used;
 };
 
 /* Sets `to` to the values of `from` that the column uses, sorted, and recodes the column to it.

@@ -92,9 +92,26 @@ void rows_keep(struct rows *rows, const uint8_t *flags) {
     rows->count = kept;
 }
 
-bool rows_drop_zeros(struct rows *rows, struct error *err) {
+bool rows_take_slots(struct rows *rows, uint64_t slots, struct rows *taken, struct error *err) {
+    uint8_t *flags = allocate_raw(rows->count, 1, err);
+    if (!flags) return false;
+    const uint32_t *column = rows->key[KEY_SLOT];
     const size_t count = rows->count;
-    uint8_t *flags = allocate(count, 1, err);
+    for (size_t i = 0; i < count; i++) flags[i] = !(slots >> column[i] & 1);
+    bool ok = true;
+    for (const uint8_t *at = flags; ok && (at = memchr(at, 0, (size_t)(flags + count - at)));
+         at++) {
+        const struct rows one = rows_slice(rows, (size_t)(at - flags), (size_t)(at - flags) + 1);
+        ok = rows_append(taken, &one, err);
+    }
+    if (ok) rows_keep(rows, flags);
+    free(flags);
+    return ok;
+}
+
+VECTORISED bool rows_drop_zeros(struct rows *rows, struct error *err) {
+    const size_t count = rows->count;
+    uint8_t *restrict flags = allocate(count, 1, err);
     if (!flags) return false;
     for (unsigned m = 0; m < rows->measures; m++) {
         const uint64_t *column = rows->measure[m];

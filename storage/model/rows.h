@@ -44,6 +44,8 @@ bool rows_reserve(struct rows *rows, size_t more, struct error *err);
 bool rows_append(struct rows *rows, const struct rows *more, struct error *err);
 /* Keeps the rows whose flag is 1, in order. */
 void rows_keep(struct rows *rows, const uint8_t *flags);
+/* Moves the rows of the slots whose bits are set to the end of `taken`. Both stay in order. */
+bool rows_take_slots(struct rows *rows, uint64_t slots, struct rows *taken, struct error *err);
 void rows_drop_first(struct rows *rows, size_t count);
 /* Drops the rows whose measures are all 0. */
 bool rows_drop_zeros(struct rows *rows, struct error *err);

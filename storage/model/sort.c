@@ -4,7 +4,7 @@
  * unpacked from the words, so only the measures are fetched at random (bench: ingest). */
 #include "storage/model/sort.h"
 
-enum { LARGEST_DIGIT_BITS = 11, FEW_ROWS = 40 };
+enum { LARGEST_DIGIT_BITS = 11, FEW_ROWS = 40, GROUP = 4 };
 
 /* A column's place in a word. */
 struct field {
@@ -81,7 +81,8 @@ static void insertion_sort(uint64_t *items, size_t count, unsigned shift) {
     }
 }
 
-/* Sorts by the digit at `shift`, whose values have been counted, and counts those of the next. */
+/* Sorts by the digit at `shift`, whose values have been counted, and counts those of the next. A
+ * few items go through each step together, so that one's store doesn't hold up the next's load. */
 static inline void sort_by_digit(const uint64_t *restrict items, uint64_t *restrict sorted,
                                  size_t count, unsigned shift, unsigned bits,
                                  uint32_t *restrict counts, uint32_t *restrict next_counts) {
@@ -92,10 +93,19 @@ static inline void sort_by_digit(const uint64_t *restrict items, uint64_t *restr
         place += size;
     }
     if (next_counts) memset(next_counts, 0, sizeof *next_counts << bits);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t item = items[i];
-        if (next_counts) next_counts[item >> shift >> bits & mask]++;
-        sorted[counts[item >> shift & mask]++] = item;
+    size_t i = 0;
+    for (; count - i >= GROUP; i += GROUP) {
+        uint64_t group[GROUP];
+        uint32_t places[GROUP];
+        for (unsigned j = 0; j < GROUP; j++) group[j] = items[i + j];
+        for (unsigned j = 0; j < GROUP; j++) places[j] = counts[group[j] >> shift & mask]++;
+        for (unsigned j = 0; next_counts && j < GROUP; j++)
+            next_counts[group[j] >> shift >> bits & mask]++;
+        for (unsigned j = 0; j < GROUP; j++) sorted[places[j]] = group[j];
+    }
+    for (; i < count; i++) {
+        if (next_counts) next_counts[items[i] >> shift >> bits & mask]++;
+        sorted[counts[items[i] >> shift & mask]++] = items[i];
     }
 }
 

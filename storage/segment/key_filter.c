@@ -35,44 +35,83 @@ void key_hashes(const struct rows *rows, const struct text_list *values, uint64_
         hash_in_values(rows->key[k], rows->count, &values[k - KEY_DIMENSIONS], hashes);
 }
 
+static size_t filter_bytes(uint32_t word_count) {
+    return sizeof(struct key_filter) + word_count * sizeof(uint64_t);
+}
+
+static struct key_filter *create(size_t rows, struct error *err) {
+    const uint32_t word_count = (uint32_t)(rows / KEYS_PER_WORD + 1);
+    struct key_filter *filter = allocate(1, filter_bytes(word_count), err);
+    if (filter) filter->word_count = word_count;
+    return filter;
+}
+
+static void attach(struct open_segment *opened, struct key_filter *filter) {
+    opened->heap_bytes += filter_bytes(filter->word_count);
+    opened->keys = filter;
+}
+
+static void add_rows(struct key_filter *filter, const struct rows *rows,
+                     const struct text_list *values) {
+    uint64_t hashes[ROWS_AT_ONCE + PREFETCH_KEYS] = {0};
+    for (size_t first = 0; first < rows->count; first += ROWS_AT_ONCE) {
+        const struct rows some =
+            rows_slice(rows, first, min_u64(first + ROWS_AT_ONCE, rows->count));
+        key_hashes(&some, values, hashes);
+        for (size_t i = 0; i < some.count; i++) {
+            __builtin_prefetch(key_filter_word(filter, hashes[i + PREFETCH_KEYS]));
+            *key_filter_word(filter, hashes[i]) |= key_filter_bits(hashes[i]);
+        }
+    }
+}
+
 static bool add_keys(struct key_filter *filter, struct reader *reader,
                      const struct text_list *values, struct error *err) {
     struct rows rows = {.keys = KEY_DIMENSIONS + reader->opened->table.dimensions};
-    uint64_t hashes[ROWS_AT_ONCE + PREFETCH_KEYS] = {0};
     bool ok = true;
     for (; ok && !reader_done(reader); rows.count = 0) {
         while (ok && rows.count < ROWS_AT_ONCE && !reader_done(reader))
             ok = reader_next(reader, &rows, err);
-        if (ok) key_hashes(&rows, values, hashes);
-        for (size_t i = 0; ok && i < rows.count; i++) {
-            __builtin_prefetch(key_filter_word(filter, hashes[i + PREFETCH_KEYS]));
-            *key_filter_word(filter, hashes[i]) |= key_filter_bits(hashes[i]);
-        }
+        if (ok) add_rows(filter, &rows, values);
     }
     rows_free(&rows);
     return ok;
 }
 
 static bool build(struct segment *segment, struct open_segment *opened, struct error *err) {
-    const uint32_t word_count = opened->table.rows / KEYS_PER_WORD + 1;
-    const size_t bytes = sizeof(struct key_filter) + word_count * sizeof(uint64_t);
-    struct key_filter *filter = allocate(1, bytes, err);
+    struct key_filter *filter = create(opened->table.rows, err);
     struct text_list values[MOST_DIMENSIONS] = {0};
     struct reader reader = {0};
     if (!filter) return false;
-    filter->word_count = word_count;
     bool ok = reader_open(&reader, segment, err);
     for (unsigned d = 0; ok && d < opened->table.dimensions; d++)
         ok = dictionary_list(&opened->dictionaries[d], &values[d], err);
     ok = ok && add_keys(filter, &reader, values, err);
     reader_close(&reader);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(values[d].items);
-    if (ok) opened->heap_bytes += bytes;
     if (ok)
-        opened->keys = filter;
+        attach(opened, filter);
     else
         free(filter);
     return ok;
+}
+
+bool key_filter_of_rows(const struct rows *rows, const struct text_list *values,
+                        struct key_filter **out, struct error *err) {
+    *out = create(rows->count, err);
+    if (*out) add_rows(*out, rows, values);
+    return *out != NULL;
+}
+
+void key_filter_give(struct segment *segment, struct key_filter *filter) {
+    struct open_segment *opened;
+    struct error ignored;
+    if (!segment_open(segment, &opened, &ignored)) {
+        free(filter);
+        return;
+    }
+    attach(opened, filter);
+    segment_unpin(opened);
 }
 
 /* The filter is built once lookups have cost a quarter of what it will. */

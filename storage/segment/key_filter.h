@@ -21,6 +21,13 @@ void key_hashes(const struct rows *rows, const struct text_list *values, uint64_
 bool key_filter_for(struct segment *segment, struct open_segment *opened, size_t lookups,
                     const struct key_filter **out, struct error *err);
 
+/* The filter of a segment that is being built of these rows, which spares decoding them later
+ * (bench: ingest). The caller frees it, or gives it away. */
+bool key_filter_of_rows(const struct rows *rows, const struct text_list *values,
+                        struct key_filter **out, struct error *err);
+/* The segment takes the filter over. It must be in memory, and no other thread may have it yet. */
+void key_filter_give(struct segment *segment, struct key_filter *filter);
+
 static inline uint64_t *key_filter_word(const struct key_filter *filter, uint64_t hash) {
     return (uint64_t *)&filter->words[(hash >> 32) * filter->word_count >> 32];
 }

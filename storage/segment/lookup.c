@@ -153,6 +153,18 @@ static size_t count_in_slots(const struct wanted *wanted, uint64_t slots) {
     return count;
 }
 
+/* In an export that is sorted by ad, nearly every row's ad is newer than all that a segment has
+ * (bench: sorted). */
+static uint32_t largest_ad(const struct segment *segment) {
+    return segment->ads_below ? segment->ads_below - 1 : UINT32_MAX;
+}
+
+VECTORISED static uint32_t smallest_ad(const struct rows *rows) {
+    uint32_t smallest = UINT32_MAX;
+    for (size_t i = 0; i < rows->count; i++) smallest = min_u32(smallest, rows->key[KEY_AD][i]);
+    return smallest;
+}
+
 /* Sets a bit for each row that the segment may have. */
 static bool mark_candidates(struct segment *segment, struct open_segment *opened,
                             const struct wanted *wanted, size_t lookups, uint64_t *marks,
@@ -162,6 +174,7 @@ static bool mark_candidates(struct segment *segment, struct open_segment *opened
     if (!key_filter_for(segment, opened, lookups, &filter, err) ||
         (!filter && !open_segment_ads(opened, &ads, err)))
         return false;
+    const uint32_t *row_ads = wanted->rows.key[KEY_AD], largest = largest_ad(segment);
     for (uint64_t slots = segment->info.slots; slots; slots &= slots - 1) {
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
         for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
@@ -169,7 +182,8 @@ static bool mark_candidates(struct segment *segment, struct open_segment *opened
             if (filter)
                 __builtin_prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
             if (filter ? key_filter_may_have(filter, wanted->hashes[*row])
-                       : !ads || roaring_bitmap_contains(ads, wanted->rows.key[KEY_AD][*row]))
+                       : row_ads[*row] <= largest &&
+                             (!ads || roaring_bitmap_contains(ads, row_ads[*row])))
                 marks[*row / 64] |= UINT64_C(1) << *row % 64;
         }
     }
@@ -191,6 +205,8 @@ static bool look_up_marked(struct open_segment *opened, struct wanted *wanted,
 }
 
 bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err) {
+    if (!wanted->smallest_ad) wanted->smallest_ad = smallest_ad(&wanted->rows);
+    if (wanted->smallest_ad > largest_ad(segment)) return true;
     if (!wanted->hashes && !index_rows(wanted, err)) return false;
     const size_t lookups = count_in_slots(wanted, segment->info.slots);
     struct open_segment *opened;

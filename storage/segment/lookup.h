@@ -11,6 +11,7 @@ struct wanted {
     struct rows rows;               /* sorted and distinct, of one partition */
     const struct text_list *values; /* their codes are places in these */
 
+    uint32_t smallest_ad;
     uint64_t *hashes;
     uint32_t *by_slot, slot_starts[MOST_SLOTS + 1];
 };

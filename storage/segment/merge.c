@@ -17,7 +17,7 @@ enum { FEWEST_ROLLED_UP_ROWS = 2048 };
 
 struct input {
     struct reader reader;
-    uint32_t *codes[MOST_DIMENSIONS]; /* the output's code for each of its own */
+    const uint32_t *codes[MOST_DIMENSIONS]; /* the output's code for each of its own */
     struct rows decoded;
     size_t taken;
     bool reads_moved_ad;
@@ -29,29 +29,37 @@ struct merge {
     size_t input_count;
     unsigned ordered_keys; /* how many of the key columns the inputs' rows are still sorted by */
     struct text_list values[MOST_DIMENSIONS]; /* borrowed from the inputs' dictionaries */
+    uint32_t *codes[MOST_DIMENSIONS];         /* the inputs' maps, one after another */
     struct rows gathered;
     struct sorter sorter;
     struct builder *builder, *split;
 };
 
+static bool is_rising(const uint32_t *codes, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (codes[i] <= codes[i - 1]) return false;
+    return true;
+}
+
 /* Makes the output's list of one dimension's values, and each input's map to it. */
 static bool unite_dictionaries(struct merge *merge, unsigned d, struct error *err) {
     struct input *const end = merge->inputs + merge->input_count;
-    struct text_list own = {0};
+    struct text_list listed = {0};
     bool ok = true;
-    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0) {
+    for (struct input *input = merge->inputs; ok && input < end; input++) {
         struct open_segment *opened = input->reader.opened;
-        ok = segment_confirm(opened, dictionary_list(&opened->dictionaries[d], &own, err), err) &&
-             recode_unite(&merge->values[d], &own, err);
+        ok = segment_confirm(opened, dictionary_list(&opened->dictionaries[d], &listed, err), err);
     }
-    for (struct input *input = merge->inputs; ok && input < end; input++, own.count = 0) {
+    uint32_t *codes = merge->codes[d] = ok ? allocate_raw(listed.count, sizeof *codes, err) : NULL;
+    ok = codes && recode_unite(&listed, &merge->values[d], codes, err);
+    for (struct input *input = merge->inputs; ok && input < end; input++) {
         const struct dictionary *dictionary = &input->reader.opened->dictionaries[d];
-        input->codes[d] = allocate_raw(dictionary->count, sizeof *input->codes[d], err);
-        ok = input->codes[d] && dictionary_list(dictionary, &own, err) &&
-             (recode_map_to_union(&own, &merge->values[d], input->codes[d]) ||
-              checked_file_damaged(dictionary->file, "unsorted values", err));
+        ok = is_rising(codes, dictionary->count) ||
+             checked_file_damaged(dictionary->file, "unsorted values", err);
+        input->codes[d] = codes;
+        codes += dictionary->count;
     }
-    free(own.items);
+    free(listed.items);
     return ok;
 }
 
@@ -132,19 +140,10 @@ static bool gather(struct merge *merge, const struct rows **limit, struct error 
 }
 
 static bool split_off(struct merge *merge, struct rows *rows, struct error *err) {
-    uint8_t *flags = allocate_raw(rows->count, 1, err);
     struct rows taken = rows_like(rows);
-    bool ok = flags != NULL;
-    for (size_t i = 0; ok && i < rows->count; i++) {
-        flags[i] = !(merge->options->split_slots >> rows->key[KEY_SLOT][i] & 1);
-        if (flags[i]) continue;
-        const struct rows one = rows_slice(rows, i, i + 1);
-        ok = rows_append(&taken, &one, err);
-    }
-    ok = ok && builder_add(merge->split, &taken, err);
-    if (ok) rows_keep(rows, flags);
+    const bool ok = rows_take_slots(rows, merge->options->split_slots, &taken, err) &&
+                    builder_add(merge->split, &taken, err);
     rows_free(&taken);
-    free(flags);
     return ok;
 }
 
@@ -181,9 +180,11 @@ static void free_merge(struct merge *merge) {
     for (size_t i = 0; merge->inputs && i < merge->input_count; i++) {
         reader_close(&merge->inputs[i].reader);
         rows_free(&merge->inputs[i].decoded);
-        for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(merge->inputs[i].codes[d]);
     }
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) free(merge->values[d].items);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) {
+        free(merge->values[d].items);
+        free(merge->codes[d]);
+    }
     free(merge->inputs);
     rows_free(&merge->gathered);
     sorter_free(&merge->sorter);
@@ -192,10 +193,15 @@ static void free_merge(struct merge *merge) {
 static bool finish(const struct merge_options *options, struct builder *builder,
                    struct segment **out, struct error *err) {
     if (!builder_finish(builder, out, err)) return false;
+    if (!*out) return true;
     int64_t written_ms = 0;
-    for (size_t i = 0; i < options->count; i++)
+    uint32_t largest_ad = 0; /* an unknown bound wraps round to the largest, and back */
+    for (size_t i = 0; i < options->count; i++) {
         written_ms = max_i64(written_ms, options->inputs[i]->written_ms);
-    if (*out) (*out)->written_ms = written_ms;
+        largest_ad = max_u32(largest_ad, options->inputs[i]->ads_below - 1);
+    }
+    (*out)->written_ms = written_ms;
+    (*out)->ads_below = largest_ad + 1;
     return true;
 }
 

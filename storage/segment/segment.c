@@ -192,6 +192,7 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
         return false;
     segment_set_disposable(*out, true);
     (*out)->written_ms = segment->written_ms;
+    (*out)->ads_below = segment->ads_below;
     return true;
 }
 

@@ -53,6 +53,7 @@ void segment_info_decode(struct segment_info *info, struct cursor *in);
 struct segment {
     struct segment_info info;
     int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
+    uint32_t ads_below; /* every ad of its rows has a lower ordinal; 0 if that isn't known */
     _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
     atomic_bool is_damaged;
     _Atomic(const void *) claimed_by; /* see storage/durable/claims.h */

@@ -17,8 +17,8 @@ struct settle_options {
     bool to_files;           /* rather than to memory */
 };
 
-/* Adds a segment to `rises` for each partition in which a key rose, and counts those keys in the
- * batch. A row for a window that a damaged segment has rows of is rejected, since its stored total
- * is unknown. The rows must have been admitted, and are used up. */
+/* Adds a segment or two to `rises` for each partition in which a key rose, and counts those keys in
+ * the batch. A row for a window that a damaged segment has rows of is rejected, since its stored
+ * total is unknown. The rows must have been admitted, and are used up. */
 bool settle_batch(const struct settle_options *options, struct batch *batch,
                   struct level_edit *rises, struct error *err);

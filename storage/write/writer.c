@@ -46,10 +46,12 @@ struct group {
     struct buffer checkpoints;
 };
 
-static int64_t newest_minute(const struct batch *batch) {
-    int64_t newest = 0;
-    for (size_t i = 0; i < batch->rows.count; i++) newest = max_i64(newest, batch_start(batch, i));
-    return newest;
+VECTORISED static int64_t newest_minute(const struct rows *rows) {
+    const uint32_t *partitions = rows->key[KEY_PARTITION], *slots = rows->key[KEY_SLOT];
+    uint32_t newest = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        newest = max_u32(newest, partitions[i] * partition_slots(TIER_MINUTE) + slots[i]);
+    return (int64_t)newest * MINUTE_SECONDS;
 }
 
 /* A failure leaves the group as it was. */
@@ -67,7 +69,7 @@ static bool join_group(struct writer *writer, struct group *group, struct batch 
     struct buffer checkpoints = {0};
 
     bool ok = admit_stream_rows(versions->catalog, group->before, batch, writer->pool, err);
-    if (ok) batch->newest_minute = newest_minute(batch);
+    if (ok) batch->newest_minute = newest_minute(&batch->rows);
     ok = ok && settle_batch(&options, batch, &rises, err);
     const bool has_checkpoint = ok && batch_stores_checkpoint(batch);
     if (has_checkpoint)
@@ -113,7 +115,7 @@ static bool commit_group(struct writer *writer, const struct group *group, struc
     return false;
 }
 
-static void write_group(struct writer *writer, struct pending_write *writes) {
+static void write_group(struct writer *writer, struct pending_write *writes, bool is_bulk) {
     struct group group = {.before = versions_snapshot(writer->versions),
                           .catalog_before = catalog_mark(writer->versions->catalog),
                           .risen = level_empty()};
@@ -130,6 +132,7 @@ static void write_group(struct writer *writer, struct pending_write *writes) {
             *write->err = err;
         }
     }
+    if (is_bulk) load_front_note(&writer->load, group.risen);
     change_free(&change);
     buffer_free(&group.checkpoints);
     level_release(group.risen);
@@ -154,7 +157,7 @@ static void lead(struct writer *writer, struct write_queue *queue) {
     writer->is_taken = true;
 
     pthread_mutex_unlock(&writer->lock);
-    write_group(writer, writes);
+    write_group(writer, writes, queue == &writer->bulk);
     pthread_mutex_lock(&writer->lock);
 
     for (; writes; writes = writes->next, queue->count--) writes->done = true;

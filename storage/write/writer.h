@@ -10,6 +10,7 @@
 #include "storage/durable/versions.h"
 #include "storage/durable/wal.h"
 #include "storage/model/batch.h"
+#include "storage/write/load_front.h"
 
 struct write_queue {
     struct pending_write *first, **last;
@@ -21,6 +22,7 @@ struct writer {
     struct wal wal;
     struct pool *pool;          /* shares the work on a large batch; may be NULL */
     _Atomic int64_t written_ms; /* when it last logged rows, by clock_steady_ms */
+    struct load_front load;
 
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t turn_ended;

@@ -15,16 +15,13 @@ static void assert_letters(const struct text_list *list, const char *letters) {
 }
 
 TEST(a_union_has_each_value_once_and_in_order) {
-    struct text_list all = list_of("bdf"), more = list_of("adeg"), unsorted = list_of("da");
-    uint32_t map[4];
-    must(recode_unite(&all, &more, &err));
+    struct text_list all = {0}, lists = list_of("bdfadeg");
+    uint32_t map[7];
+    must(recode_unite(&lists, &all, map, &err));
     assert_letters(&all, "abdefg");
-    assert_true(recode_map_to_union(&more, &all, map));
-    assert_memory_equal(map, ((uint32_t[]){0, 2, 3, 5}), sizeof map);
-    assert_false(recode_map_to_union(&unsorted, &all, map));
+    assert_memory_equal(map, ((uint32_t[]){1, 2, 4, 0, 2, 3, 5}), sizeof map);
     free(all.items);
-    free(more.items);
-    free(unsorted.items);
+    free(lists.items);
 }
 
 TEST(a_column_keeps_only_the_values_that_it_uses) {
@@ -46,7 +43,7 @@ TEST(a_column_keeps_only_the_values_that_it_uses) {
 TEST(many_values_come_out_sorted) {
     enum { VALUES = 5000 };
     struct interner values = {0};
-    struct text_list sorted = {0};
+    struct text_list sorted = {0}, repeated = {0}, united = {0};
     struct recoder recoder = {0};
     static uint32_t before[VALUES], column[VALUES];
     for (size_t i = 0; i < VALUES; i++) {
@@ -62,6 +59,13 @@ TEST(many_values_come_out_sorted) {
         assert_true(text_compare(sorted.items[i - 1], sorted.items[i]) < 0);
     for (size_t i = 0; i < VALUES; i++)
         assert_true(text_equal(sorted.items[column[i]], values.texts.items[before[i]]));
+
+    for (size_t i = 0; i < VALUES; i++) must(list_push(&repeated, sorted.items[column[i]], &err));
+    must(recode_unite(&repeated, &united, before, &err));
+    assert_int_equal(united.count, sorted.count);
+    assert_memory_equal(before, column, sizeof column);
+    free(repeated.items);
+    free(united.items);
     recoder_free(&recoder);
     free(sorted.items);
     interner_free(&values);
