@@ -13,8 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MOST_CONNECTIONS = 256, MOST_REQUESTS = 4096, MOST_TIMED = 1 << 20, HEAD_BYTES = 1024 };
+
+/* With this many connections the server always has requests waiting. So the driver naps, and takes
+ * several replies each time that it wakes, which costs it less. */
+enum { MANY_CONNECTIONS = 64, NAP_US = 500 };
 
 struct connection {
     int socket;
@@ -103,6 +108,7 @@ static void drive(long port, size_t count, double until) {
         ask(&connections[i]);
     }
     while (answered < asked) {
+        if (count >= MANY_CONNECTIONS) usleep(NAP_US);
         require(poll(watched, count, 60000) > 0, "the server doesn't answer");
         for (size_t i = 0; i < count; i++) {
             if (!watched[i].revents || !read_reply(&connections[i])) continue;

@@ -18,7 +18,8 @@ from workloads import DAY, MINUTE, START
 
 MONTH = f"from={START}&to={START + 30 * DAY}"
 ONE_DAY = f"from={START + 14 * DAY}&to={START + 15 * DAY}"
-CLIENTS = (2, 16)
+# Only the many keep every loop busy. With two, a loop waits while its one client takes a reply.
+FEW, MANY = 2, 64
 # These accounts have rows only on a later day, so a token's answers are the same with them.
 OTHER_ACCOUNTS = range(5_000_000, 5_020_000)
 Figures = dict[str, float]
@@ -68,12 +69,13 @@ def fill(node: Node, ads: int) -> tuple[int, Paths]:
 def cores(driver: Driver, one: Node, every: Node, queries: Paths) -> Target:
     lines, gains = [], []
     for name, paths in queries.items():
-        for clients in CLIENTS:
+        for clients in (FEW, MANY):
             slow, fast = driver.compare(paths, clients, (one, ""), (every, ""))
-            gains.append(fast["per_second"] / slow["per_second"])
+            gain = fast["per_second"] / slow["per_second"]
+            gains += [gain] if clients == MANY else []
             rates = [f"{figures['per_second']:,.0f}" for figures in (slow, fast)]
             lines.append(
-                [name, str(clients), *rates, f"{gains[-1]:.2f}×", f"{fast['driver_cores']:.2f}"]
+                [name, str(clients), *rates, f"{gain:.2f}×", f"{fast['driver_cores']:.2f}"]
             )
     every_core = f"{len(os.sched_getaffinity(0))} cores"
     print(
@@ -82,7 +84,7 @@ def cores(driver: Driver, one: Node, every: Node, queries: Paths) -> Target:
             lines,
         )
     )
-    return Target(f"Small queries a second, {every_core} against one, at worst", min(gains), 1.5)
+    return Target(f"{MANY} clients, {every_core} against one, at worst", min(gains), 1.5)
 
 
 def mint(config: Path, accounts: list[int]) -> str:

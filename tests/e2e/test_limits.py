@@ -1,20 +1,22 @@
 """Crowds of slow, idle and oversized clients, under caps on descriptors and memory."""
 
 import gzip
+import re
 import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import pytest
 from server import DAY, PROGRAM, lines, row, wait_until
 
-SANITIZED = b"__asan_init" in open(PROGRAM, "rb").read()  # noqa: SIM115
+SANITIZED = re.search(rb"__[at]san_init", Path(PROGRAM).read_bytes())
 CHUNKED = b"POST /v1/totals HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
 def start_capped(server, descriptors=1024):
-    """AddressSanitizer can't start under a cap on memory."""
+    """The sanitizers can't start under a cap on memory."""
 
     def cap():
         resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
