@@ -18,18 +18,18 @@ enum effort {
 
 /* Rough nanoseconds for each. They need only be right to within a factor of two or so. */
 enum {
-    BUCKET_NS = 150,      /* cut, planned and rendered */
+    BUCKET_NS = 100,      /* cut, planned and rendered */
     FILTER_VALUE_NS = 80, /* an id looked up in the catalog */
     READ_NS = 1000,       /* a segment planned and pinned */
     COLD_READ_NS = 50000, /* and if it must be opened */
     KEY_RANGE_NS = 40,    /* looked up in one segment's directory */
     CODE_NS = 50,         /* a value of a segment's dictionary, matched or numbered */
-    PAGE_NS = 1500,       /* of a directory, decoded */
-    BLOCK_NS = 600,       /* of rows, filtered */
-    ROW_NS = 10,          /* a row, or an ad's sum, added to its group */
+    PAGE_NS = 700,        /* of a directory, decoded */
+    BLOCK_NS = 400,       /* of rows, filtered */
+    ROW_NS = 4,           /* a row, or an ad's sum, added to its group */
     CELL_NS = 3,          /* of an array of groups, cleared and listed */
     CANDIDATE_NS = 15,    /* a group that competes for a top list */
-    GROUP_NS = 300,       /* labelled, sorted and rendered */
+    GROUP_NS = 100,       /* labelled, sorted and rendered */
 };
 
 static inline uint64_t effort_budget_ns(enum effort effort) {

@@ -7,7 +7,8 @@
 enum {
     MOST_COLUMNS = 1 + MOST_FIELDS + MOST_MEASURES + 1,
     LONGEST_CELL = 6 * LONGEST_VALUE + 2,
-    COPY_BYTES = 32
+    COPY_BYTES = 64,
+    LONGEST_OPENING = 2 * COPY_BYTES + LONGEST_NAME,
 };
 enum { LONGEST_ROW = MOST_COLUMNS * (LONGEST_NAME + 4 + LONGEST_CELL) + COPY_BYTES };
 
@@ -17,24 +18,23 @@ struct phrase {
 };
 
 /* Both formats write the same columns: the bucket, the groups, the measures, and finality. All that
- * repeats from row to row is written once, as a phrase, and then copied
- * (bench: ad_day_by_minute). */
+ * repeats from row to row is written once, as a phrase, and then copied (bench: ad_day_by_minute).
+ * A label's phrase ends with the lead of the next column, and so does a row's opening. */
 struct sheet {
     const struct answer *answer;
-    bool is_csv;
+    bool is_csv, shows_time_of_day;
     unsigned column_count;
     const char *names[MOST_COLUMNS];
     struct buffer phrases;
-    struct phrase leads[MOST_COLUMNS]; /* what goes before each cell */
     struct phrase *labels[MOST_FIELDS];
-    struct phrase endings[2]; /* by finality */
+    struct phrase measure_leads[MOST_MEASURES]; /* what goes before the cell */
+    struct phrase endings[2];                   /* by finality */
 
-    /* Buckets come in order, so each is mostly the last one again, or on the same day. */
-    uint32_t bucket;
-    struct zone_period period;
-    int64_t day;
-    char bucket_text[COPY_BYTES];
-    size_t bucket_size;
+    /* A row's text up to its first label or sum. Buckets come in order, so one opening serves for
+     * many, with the time of day written over it. */
+    struct phrase opening, before_bucket, after_bucket;
+    struct span alike; /* the instants with that date and offset */
+    int64_t midnight;
 };
 
 static const char *measure_name(const struct answer *answer, unsigned measure) {
@@ -47,20 +47,19 @@ static struct phrase phrase_from(const struct sheet *sheet, size_t start) {
     return (struct phrase){(uint32_t)start, (uint32_t)(sheet->phrases.size - start)};
 }
 
-static void add_column(struct sheet *sheet, const char *name) {
+/* Adds what goes before a column's cell. */
+static struct phrase add_lead(struct sheet *sheet, unsigned column) {
     struct buffer *out = &sheet->phrases;
     const size_t start = out->size;
-    buffer_add_string(out, sheet->column_count ? "," : sheet->is_csv ? "" : "{");
+    buffer_add_string(out, column ? "," : sheet->is_csv ? "" : "{");
     if (!sheet->is_csv) {
-        json_write_text(out, text_of(name));
+        json_write_text(out, text_of(sheet->names[column]));
         buffer_add_char(out, ':');
     }
-    sheet->leads[sheet->column_count] = phrase_from(sheet, start);
-    sheet->names[sheet->column_count++] = name;
+    return phrase_from(sheet, start);
 }
 
-static struct phrase add_label(struct sheet *sheet, struct label label) {
-    const size_t start = sheet->phrases.size;
+static void add_label(struct sheet *sheet, struct label label) {
     char digits[U64_DIGITS];
     if (sheet->is_csv)
         escape_for_csv(&sheet->phrases, label.value.size ? label.value : id_text(label.id, digits));
@@ -68,12 +67,27 @@ static struct phrase add_label(struct sheet *sheet, struct label label) {
         json_write_text(&sheet->phrases, label.value);
     else
         json_write_id(&sheet->phrases, label.id, sheet->answer->request->ids_as_text);
-    return phrase_from(sheet, start);
+}
+
+static void add_labels(struct sheet *sheet, unsigned group, unsigned column) {
+    const size_t count = sheet->answer->sums->labels[group].count;
+    const struct phrase next = add_lead(sheet, column + 1);
+    struct buffer *out = &sheet->phrases;
+    sheet->labels[group] = calloc(count + 1, sizeof *sheet->labels[group]);
+    out->failed |= !sheet->labels[group];
+    for (size_t i = 0; !out->failed && i < count; i++) {
+        const size_t start = out->size;
+        add_label(sheet, sheet->answer->sums->labels[group].items[i]);
+        char *room = buffer_reserve(out, next.size);
+        if (room) buffer_advance(out, mempcpy(room, out->data + next.offset, next.size));
+        sheet->labels[group][i] = phrase_from(sheet, start);
+    }
 }
 
 static struct phrase add_ending(struct sheet *sheet, bool final) {
     const enum read_kind kind = sheet->answer->request->kind;
     const size_t start = sheet->phrases.size;
+    if (kind != READ_TOP) add_lead(sheet, sheet->column_count - 1);
     if (kind == READ_COUNTS) buffer_add_string(&sheet->phrases, final ? "true" : "false");
     if (kind == READ_CLICKS)
         add_label(sheet, (struct label){.value = final ? TEXT("final") : TEXT("provisional")});
@@ -81,72 +95,86 @@ static struct phrase add_ending(struct sheet *sheet, bool final) {
     return phrase_from(sheet, start);
 }
 
+static void name_columns(struct sheet *sheet) {
+    const struct answer *answer = sheet->answer;
+    const struct read_request *request = answer->request;
+    const char **name = sheet->names;
+    if (request->kind != READ_TOP) *name++ = request->kind == READ_COUNTS ? "start" : "bucket";
+    for (unsigned g = 0; g < request->spec.group_count; g++)
+        *name++ = field_name(answer->sums->schema, request->spec.groups[g]);
+    for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
+        *name++ = measure_name(answer, m);
+    if (request->kind != READ_TOP) *name++ = request->kind == READ_COUNTS ? "final" : "status";
+    sheet->column_count = (unsigned)(name - sheet->names);
+}
+
 /* A failure shows in `phrases`. */
 static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is_csv) {
     const struct read_request *request = answer->request;
-    *sheet =
-        (struct sheet){.answer = answer, .is_csv = is_csv, .bucket = UINT32_MAX, .day = INT64_MIN};
-    if (request->kind != READ_TOP)
-        add_column(sheet, request->kind == READ_COUNTS ? "start" : "bucket");
-    for (unsigned g = 0; g < request->spec.group_count; g++) {
-        const size_t count = answer->sums->labels[g].count;
-        add_column(sheet, field_name(answer->sums->schema, request->spec.groups[g]));
-        sheet->labels[g] = calloc(count + 1, sizeof *sheet->labels[g]);
-        sheet->phrases.failed |= !sheet->labels[g];
-        for (size_t i = 0; sheet->labels[g] && i < count; i++)
-            sheet->labels[g][i] = add_label(sheet, answer->sums->labels[g].items[i]);
-    }
+    const enum granularity granularity = request->spec.granularity;
+    *sheet = (struct sheet){.answer = answer,
+                            .is_csv = is_csv,
+                            .shows_time_of_day = request->kind == READ_COUNTS ||
+                                                 granularity < BY_DAY || granularity == BY_TOTAL};
+    name_columns(sheet);
+    unsigned column = request->kind != READ_TOP;
+    sheet->opening = sheet->before_bucket = add_lead(sheet, 0);
+    sheet->after_bucket = add_lead(sheet, column);
+    for (unsigned g = 0; g < request->spec.group_count; g++) add_labels(sheet, g, column++);
     for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
-        add_column(sheet, measure_name(answer, m));
-    if (request->kind != READ_TOP)
-        add_column(sheet, request->kind == READ_COUNTS ? "final" : "status");
+        sheet->measure_leads[m] = add_lead(sheet, column++);
     for (int final = 0; final <= 1; final++) sheet->endings[final] = add_ending(sheet, final);
-    buffer_add(&sheet->phrases, (char[COPY_BYTES]){0}, COPY_BYTES);
+    /* Room for the opening of a row with a bucket, and for a copy to read past any phrase. */
+    if (request->kind != READ_TOP) sheet->opening = phrase_from(sheet, sheet->phrases.size);
+    buffer_add(&sheet->phrases, (char[LONGEST_OPENING]){0}, LONGEST_OPENING);
 }
 
-/* A copy of fixed size is one or two instructions; what it writes past the phrase is written
- * over. */
-static char *put(const struct sheet *sheet, char *at, struct phrase phrase) {
-    const char *bytes = sheet->phrases.data + phrase.offset;
+/* A copy of fixed size is a few instructions; what it writes past the phrase is written over. */
+static inline char *put(const char *phrases, char *at, struct phrase phrase) {
+    const char *bytes = phrases + phrase.offset;
     memcpy(at, bytes, COPY_BYTES);
     if (phrase.size > COPY_BYTES) memcpy(at, bytes, phrase.size);
     return at + phrase.size;
 }
 
-static void name_bucket(struct sheet *sheet, uint32_t bucket) {
-    const struct read_request *request = sheet->answer->request;
+static void write_opening(struct sheet *sheet, int64_t start) {
+    const struct zone_period period = zone_period_at(sheet->answer->request->spec.zone, start);
+    const int64_t local = start + period.offset, day = divide_down(local, DAY_SECONDS);
+    char *const phrases = sheet->phrases.data, text[LONGEST_OPENING + COPY_BYTES];
+    char *at = put(phrases, text, sheet->before_bucket);
+    if (!sheet->is_csv) *at++ = '"';
+    at = date_format(at, day);
+    if (sheet->shows_time_of_day) at = time_of_day_format(at, local, period.offset);
+    if (!sheet->is_csv) *at++ = '"';
+    sheet->opening.size = (uint32_t)(put(phrases, at, sheet->after_bucket) - text);
+    memcpy(phrases + sheet->opening.offset, text, sheet->opening.size);
+    sheet->midnight = day * DAY_SECONDS - period.offset;
+    sheet->alike = (struct span){start, min_i64(sheet->midnight + DAY_SECONDS, period.end)};
+}
+
+static char *put_opening(struct sheet *sheet, char *at, uint32_t bucket) {
     const int64_t start = bucket_start(&sheet->answer->sums->buckets, bucket);
-    if (start < sheet->period.begin || start >= sheet->period.end)
-        sheet->period = zone_period_at(request->spec.zone, start);
-    const int64_t local = start + sheet->period.offset, day = divide_down(local, DAY_SECONDS);
-    char *at = sheet->bucket_text;
-    if (!sheet->is_csv) *at++ = '"';
-    at = day == sheet->day ? at + DATE_BYTES : date_format(at, day);
-    if (request->kind == READ_COUNTS || request->spec.granularity < BY_DAY ||
-        request->spec.granularity == BY_TOTAL)
-        at = time_of_day_format(at, local, sheet->period.offset);
-    if (!sheet->is_csv) *at++ = '"';
-    sheet->bucket = bucket;
-    sheet->day = day;
-    sheet->bucket_size = (size_t)(at - sheet->bucket_text);
+    if (start < sheet->alike.from || start >= sheet->alike.to) write_opening(sheet, start);
+    char *const end = put(sheet->phrases.data, at, sheet->opening);
+    if (sheet->shows_time_of_day)
+        clock_face_format(at + sheet->before_bucket.size + !sheet->is_csv + DATE_BYTES + 1,
+                          (uint32_t)(start - sheet->midnight));
+    return end;
 }
 
 static char *put_row(struct sheet *sheet, char *at, size_t row) {
-    const struct read_request *request = sheet->answer->request;
-    const struct rows *rows = &sheet->answer->sums->rows;
-    const struct phrase *lead = sheet->leads;
+    const struct sums *sums = sheet->answer->sums;
+    const struct rows *rows = &sums->rows;
+    const char *const phrases = sheet->phrases.data;
     const uint32_t bucket = rows->key[0][row];
-    if (request->kind != READ_TOP) {
-        if (bucket != sheet->bucket) name_bucket(sheet, bucket);
-        at = (char *)memcpy(put(sheet, at, *lead++), sheet->bucket_text, COPY_BYTES) +
-             sheet->bucket_size;
-    }
-    for (unsigned g = 0; g < request->spec.group_count; g++)
-        at = put(sheet, put(sheet, at, *lead++), sheet->labels[g][rows->key[1 + g][row]]);
-    for (unsigned m = 0; m < rows->measures; m++)
-        at = u64_to_digits(put(sheet, at, *lead++), rows->measure[m][row]);
-    if (request->kind != READ_TOP) at = put(sheet, at, *lead);
-    return put(sheet, at, sheet->endings[sheet->answer->sums->final[bucket]]);
+    at = sheet->answer->request->kind == READ_TOP ? put(phrases, at, sheet->opening)
+                                                  : put_opening(sheet, at, bucket);
+    for (unsigned g = 0; g < sheet->answer->request->spec.group_count; g++)
+        at = put(phrases, at, sheet->labels[g][rows->key[1 + g][row]]);
+    at = u64_to_digits(at, rows->measure[0][row]);
+    for (unsigned m = 1; m < rows->measures; m++)
+        at = u64_to_digits(put(phrases, at, sheet->measure_leads[m]), rows->measure[m][row]);
+    return put(phrases, at, sheet->endings[sums->final[bucket]]);
 }
 
 /* Frees the sheet. */

@@ -2,12 +2,13 @@
 
 #include "storage/base/time/instant.h"
 
-/* Whole windows of one tier, in one bucket. */
+/* Whole windows of one tier. They are in one bucket, unless each is a bucket of its own. */
 struct piece {
     struct span span;
-    uint32_t bucket;
+    uint32_t bucket; /* the first */
     enum tier tier;
     const struct run *run; /* NULL for the stream */
+    bool has_many_buckets;
 };
 
 struct planner {
@@ -66,19 +67,15 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
         const int64_t window = window_seconds(piece.tier);
         const struct span core = {round_up(piece.span.from, window),
                                   round_down(piece.span.to, window)};
-        if (core.from != piece.span.from || core.to != piece.span.to)
-            return add_pieces(
-                       planner,
-                       (struct piece){
-                           {piece.span.from, core.from}, piece.bucket, piece.tier - 1, piece.run},
-                       err) &&
-                   add_pieces(planner, (struct piece){core, piece.bucket, piece.tier, piece.run},
-                              err) &&
-                   add_pieces(
-                       planner,
-                       (struct piece){
-                           {core.to, piece.span.to}, piece.bucket, piece.tier - 1, piece.run},
-                       err);
+        if (core.from != piece.span.from || core.to != piece.span.to) {
+            struct piece before = piece, after = piece;
+            before.tier = after.tier = piece.tier - 1;
+            before.span.to = core.from;
+            after.span.from = core.to;
+            piece.span = core;
+            return add_pieces(planner, before, err) && add_pieces(planner, piece, err) &&
+                   add_pieces(planner, after, err);
+        }
     }
     const int64_t floor = planner->options->snapshot->floors[piece.tier];
     if (piece.run && piece.run->rows_gone) return run_expired(piece.run, err);
@@ -96,7 +93,8 @@ static bool add_from_stream(struct planner *planner, struct span span, uint32_t 
             "from %s to %s is not final: no committed final run has whole windows that fill it",
             shown(planner, span.from).text, shown(planner, span.to).text);
     return warn_if_lost(planner, span, err) &&
-           add_pieces(planner, (struct piece){span, bucket, TIER_DAY, NULL}, err);
+           add_pieces(planner, (struct piece){.span = span, .bucket = bucket, .tier = TIER_DAY},
+                      err);
 }
 
 /* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
@@ -117,7 +115,9 @@ static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
             return false;
         if (whole.from >= whole.to) continue;
         if (!add_from_stream(planner, (struct span){span.from, whole.from}, bucket, err) ||
-            !add_pieces(planner, (struct piece){whole, bucket, TIER_DAY, run}, err))
+            !add_pieces(
+                planner,
+                (struct piece){.span = whole, .bucket = bucket, .tier = TIER_DAY, .run = run}, err))
             return false;
         span.from = whole.to;
     }
@@ -138,7 +138,32 @@ static bool add_from_run(struct planner *planner, const struct run *run, struct 
                          instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
                          shown(planner, span.from).text, shown(planner, span.to).text);
     planner->plan->final[bucket] = run_is_committed_final(run);
-    return add_pieces(planner, (struct piece){span, bucket, TIER_DAY, run}, err);
+    return add_pieces(
+        planner, (struct piece){.span = span, .bucket = bucket, .tier = TIER_DAY, .run = run}, err);
+}
+
+/* The instant up to which the stream is the only source, from `from` on. */
+static int64_t stream_alone_until(const struct plan_options *options, int64_t from) {
+    const struct run_list *runs = options->snapshot->runs;
+    if (options->source->kind != SOURCE_BEST)
+        return options->source->kind == SOURCE_STREAM ? INT64_MAX : from;
+    const size_t next = run_list_span_from(runs, from);
+    return next < runs->timeline.count ? runs->timeline.items[next].span.from : INT64_MAX;
+}
+
+/* A chart's buckets are mostly the stream's own windows, and one piece can then stand for them all
+ * (bench: ad_day_by_minute). Returns how many there are like that from `piece->bucket` on, and
+ * sets the piece's tier. */
+static uint32_t count_window_buckets(const struct plan_options *options, struct piece *piece) {
+    const int64_t *edges = options->buckets->edges + piece->bucket, window = edges[1] - edges[0];
+    while (piece->tier < TIER_DAY && window_seconds(piece->tier) != window) piece->tier++;
+    if (window_seconds(piece->tier) != window || edges[0] % window) return 0;
+    const int64_t until = stream_alone_until(options, edges[0]);
+    uint32_t count = 0;
+    while (piece->bucket + count < options->buckets->count && edges[count + 1] <= until &&
+           edges[count + 1] - edges[count] == window)
+        count++;
+    return count;
 }
 
 static bool cut_pieces(struct planner *planner, struct error *err) {
@@ -147,10 +172,13 @@ static bool cut_pieces(struct planner *planner, struct error *err) {
     struct run *run = NULL;
     bool ok = kind != SOURCE_RUN ||
               run_list_find(options->snapshot->runs, text_of(options->source->run), &run, err);
-    for (uint32_t bucket = 0; ok && bucket < options->buckets->count; bucket++) {
-        const struct span span = {options->buckets->edges[bucket],
-                                  options->buckets->edges[bucket + 1]};
-        ok = run                     ? add_from_run(planner, run, span, bucket, err)
+    for (uint32_t bucket = 0, count; ok && bucket < options->buckets->count; bucket += count) {
+        struct piece many = {.bucket = bucket, .has_many_buckets = true};
+        count = max_u32(count_window_buckets(options, &many), 1);
+        const struct span span = many.span =
+            (struct span){options->buckets->edges[bucket], options->buckets->edges[bucket + count]};
+        ok = count > 1 ? warn_if_lost(planner, span, err) && add_pieces(planner, many, err)
+             : run     ? add_from_run(planner, run, span, bucket, err)
              : kind == SOURCE_STREAM ? add_from_stream(planner, span, bucket, err)
                                      : add_best(planner, span, bucket, err);
     }
@@ -163,6 +191,21 @@ struct stretch {
     unsigned tiers; /* a bit for each that one of them has */
 };
 
+/* Gives the read the piece's windows in the partition that begins at `start`. */
+static void add_slots(struct read *read, const struct piece *piece, enum tier tier, int64_t start) {
+    const int64_t from = max_i64(piece->span.from, start);
+    const unsigned first = window_at(tier, from).slot;
+    const unsigned end =
+        window_at(tier, min_i64(piece->span.to, start + partition_seconds(tier)) - 1).slot + 1;
+    /* A partition lies within one window of any coarser tier. */
+    const uint32_t step = piece->has_many_buckets && piece->tier == tier;
+    uint32_t bucket = piece->bucket;
+    if (piece->has_many_buckets)
+        bucket += (uint32_t)((from - piece->span.from) / window_seconds(piece->tier));
+    for (unsigned slot = first; slot < end; slot++, bucket += step) read->buckets[slot] = bucket;
+    read->slots |= low_bits((int)end) & ~low_bits((int)first);
+}
+
 /* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
 static bool add_read(struct planner *planner, const struct level_entry *item, enum tier tier,
                      struct stretch stretch, struct error *err) {
@@ -172,11 +215,8 @@ static bool add_read(struct planner *planner, const struct level_entry *item, en
                   end = start + partition_seconds(tier);
     for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end;
          piece++) {
-        if (piece->tier < tier || (piece->tier > tier && item->folded)) continue;
-        const int first = (int)window_at(tier, max_i64(piece->span.from, start)).slot;
-        const int last = (int)window_at(tier, min_i64(piece->span.to, end) - 1).slot + 1;
-        for (int slot = first; slot < last; slot++) read.buckets[slot] = piece->bucket;
-        read.slots |= low_bits(last) & ~low_bits(first);
+        if (piece->tier == tier || (piece->tier > tier && !item->folded))
+            add_slots(&read, piece, tier, start);
     }
     if (read.slots) read.slots &= item->segment->info.slots;
     if (!read.slots) return true;
@@ -238,8 +278,7 @@ static void list_runs_once(struct plan *plan) {
 bool plan_make(struct plan *plan, const struct plan_options *options, struct error *err) {
     struct planner planner = {.options = options, .plan = plan};
     plan->final = allocate(options->buckets->count, sizeof *plan->final, err);
-    bool ok = plan->final && list_reserve(&planner.pieces, options->buckets->count, err) &&
-              cut_pieces(&planner, err);
+    bool ok = plan->final && cut_pieces(&planner, err);
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
         while (end < planner.pieces.count && pieces[end].run == pieces[begin].run) end++;

@@ -61,11 +61,28 @@ bool sums_sort_labels(struct sums *sums, struct error *err) {
     return ok;
 }
 
+/* Whether each row is below the next, as a scan's mostly are (bench: big_account_by_minute). */
+VECTORISED static bool rows_ascend(const struct rows *rows) {
+    enum { STEP = 256 };
+    for (size_t first = 1; first < rows->count; first += STEP) {
+        const size_t count = min_u64(rows->count - first, STEP);
+        uint32_t is_above[STEP] = {0}, all = 1;
+        for (unsigned k = rows->keys; k-- > 0;) {
+            const uint32_t *keys = rows->key[k] + first, *before = keys - 1;
+            for (size_t i = 0; i < count; i++)
+                is_above[i] = (keys[i] > before[i]) | (is_above[i] & (keys[i] == before[i]));
+        }
+        for (size_t i = 0; i < count; i++) all &= is_above[i];
+        if (!all) return false;
+    }
+    return true;
+}
+
 /* Once the labels are sorted, their indexes sort as they do. */
 bool sums_sort(struct sums *sums, struct error *err) {
     struct sorter sorter = {0};
-    const bool ok =
-        sums_sort_labels(sums, err) && sort_rows(&sorter, &sums->rows, COMBINE_SUM, err);
+    const bool ok = sums_sort_labels(sums, err) &&
+                    (rows_ascend(&sums->rows) || sort_rows(&sorter, &sums->rows, COMBINE_SUM, err));
     sorter_free(&sorter);
     return ok;
 }

@@ -27,8 +27,8 @@ static void pick_buckets(const struct scanner *scanner, const struct picks *pick
     for (size_t i = 0; i < count; i++) out[i] = buckets[slots[i] % MOST_SLOTS];
 }
 
-static void pick_codes(const struct scanner *scanner, unsigned dimension, const struct picks *picks,
-                       uint32_t *restrict out) {
+VECTORISED static void pick_codes(const struct scanner *scanner, unsigned dimension,
+                                  const struct picks *picks, uint32_t *restrict out) {
     const struct column *column = &scanner->block.dimensions[dimension];
     const size_t count = picks->count;
     if (scanner->opened->dictionaries[dimension].count <= BLOCK_VALUES) {
@@ -45,22 +45,11 @@ static void pick_codes(const struct scanner *scanner, unsigned dimension, const 
 }
 
 static bool pick_values(struct scanner *scanner, unsigned dimension, const struct picks *picks,
-                        uint32_t *restrict out, struct error *err) {
-    uint32_t *numbers = scanner->value_numbers[dimension];
-    const uint32_t code_count = scanner->opened->dictionaries[dimension].count,
-                   count = picks->count;
-    pick_codes(scanner, dimension, picks, out);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t code = out[i];
-        if (code >= code_count)
-            return checked_file_damaged(&scanner->opened->file, "bad code", err);
-        if (numbers[code] == NOT_NUMBERED &&
-            !numbering_add(&scanner->scan->numberings[dimension], scanner->opened, code,
-                           &numbers[code], err))
-            return false;
-        out[i] = numbers[code];
-    }
-    return true;
+                        uint32_t *out, struct error *err) {
+    uint32_t codes[BLOCK_VALUES];
+    pick_codes(scanner, dimension, picks, codes);
+    return code_map_apply(&scanner->code_maps[dimension], scanner->opened, codes, picks->count, out,
+                          err);
 }
 
 static void pick_ids(const struct scanner *scanner, enum id_kind kind, unsigned entry,

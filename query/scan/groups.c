@@ -44,12 +44,38 @@ void groups_free(struct groups *groups) {
     *groups = (struct groups){0};
 }
 
+/* Says whether the rows could make a cell overflow. They nearly never can, and plain additions are
+ * then enough (bench: big_account_month_tz). */
+static bool raise_ceiling(struct groups *groups, const struct rows *rows) {
+    uint64_t all_bits = 0;
+    for (unsigned m = 0; m < rows->measures; m++)
+        for (size_t i = 0; i < rows->count; i++) all_bits |= rows->measure[m][i];
+    groups->ceiling =
+        sum_add(groups->ceiling, min_u64(all_bits, SUM_OVERFLOWED / CHUNK_ROWS) * CHUNK_ROWS);
+    return groups->ceiling == SUM_OVERFLOWED;
+}
+
+/* The two measures that every store has share a pass, and so a visit to each cell. */
+static void add_plainly(struct groups *groups, const struct rows *rows, const uint32_t *cells) {
+    const size_t stride = rows->measures, count = rows->count;
+    const uint64_t *valid = rows->measure[MEASURE_VALID], *invalid = rows->measure[MEASURE_INVALID];
+    uint64_t *restrict const all = groups->cells;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *sums = all + cells[i] * stride;
+        sums[MEASURE_VALID] += valid[i];
+        sums[MEASURE_INVALID] += invalid[i];
+    }
+    for (unsigned m = BUILT_IN_MEASURES; m < stride; m++)
+        for (size_t i = 0; i < count; i++) all[cells[i] * stride + m] += rows->measure[m][i];
+}
+
 /* False, with nothing added, if a key is out of its bounds. */
 VECTORISED static bool add_to_array(struct groups *groups, const struct rows *rows) {
     const struct group_shape *shape = groups->shape;
     const size_t count = rows->count;
-    uint32_t cells[CHUNK_ROWS] = {0}, outside = 0;
-    for (unsigned k = 0; k < shape->keys; k++) {
+    uint32_t cells[CHUNK_ROWS], outside = 0;
+    for (size_t i = 0; i < count; i++) outside |= (cells[i] = rows->key[0][i]) >= shape->bounds[0];
+    for (unsigned k = 1; k < shape->keys; k++) {
         const uint32_t *keys = rows->key[k], bound = shape->bounds[k];
         for (size_t i = 0; i < count; i++) {
             outside |= keys[i] >= bound;
@@ -57,6 +83,10 @@ VECTORISED static bool add_to_array(struct groups *groups, const struct rows *ro
         }
     }
     if (outside) return false;
+    if (!raise_ceiling(groups, rows)) {
+        add_plainly(groups, rows, cells);
+        return true;
+    }
     const size_t stride = shape->measures;
     for (unsigned m = 0; m < stride; m++) {
         uint64_t *sums = groups->cells + m;
@@ -67,41 +97,53 @@ VECTORISED static bool add_to_array(struct groups *groups, const struct rows *ro
     return true;
 }
 
-static bool has_a_sum(const uint64_t *sums, unsigned measures) {
-    uint64_t any = 0;
-    for (unsigned m = 0; m < measures; m++) any |= sums[m];
-    return any != 0;
-}
-
-static bool make_room(struct groups *groups, struct error *err) {
+/* For up to CHUNK_ROWS more groups. */
+static bool make_room(struct groups *groups, size_t count, struct error *err) {
     struct rows *listed = &groups->listed;
-    if (listed->count >= groups->shape->most_groups)
+    if (listed->count + count > groups->shape->most_groups)
         return too_many_rows(groups->shape->most_groups, err);
-    if (listed->count < listed->capacity) return true;
+    if (listed->count + count <= listed->capacity) return true;
     const size_t more = max_u64(listed->capacity, CHUNK_ROWS);
     const size_t row_bytes = listed->keys * sizeof(uint32_t) + listed->measures * sizeof(uint64_t);
     return charge(groups, more * row_bytes, err) && rows_reserve(listed, more, err);
 }
 
-static bool list_cell(struct groups *groups, const uint64_t *sums, const uint32_t *key,
-                      struct error *err) {
+/* Lists those of a chunk of cells that have a sum. */
+static bool list_cells(struct groups *groups, uint32_t first, uint32_t end, struct error *err) {
     struct rows *listed = &groups->listed;
-    if (!make_room(groups, err)) return false;
-    for (unsigned m = 0; m < listed->measures; m++) listed->measure[m][listed->count] = sums[m];
-    for (unsigned k = 0; k < listed->keys; k++) listed->key[k][listed->count] = key[k];
-    listed->count++;
+    const size_t stride = listed->measures;
+    const uint64_t *all = groups->cells;
+    uint32_t cells[CHUNK_ROWS];
+    size_t count = 0;
+    for (uint32_t cell = first; cell < end; cell++) {
+        uint64_t any = all[cell * stride + MEASURE_VALID] | all[cell * stride + MEASURE_INVALID];
+        for (size_t m = BUILT_IN_MEASURES; m < stride; m++) any |= all[cell * stride + m];
+        cells[count] = cell;
+        count += any != 0;
+    }
+    if (!count) return true;
+    if (!make_room(groups, count, err)) return false;
+    const struct rows out = rows_slice(listed, listed->count, listed->count + count);
+    for (size_t m = 0; m < stride; m++)
+        for (size_t i = 0; i < count; i++) out.measure[m][i] = all[cells[i] * stride + m];
+    for (unsigned k = out.keys - 1; k > 0; k--) {
+        const uint32_t bound = groups->shape->bounds[k];
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t cell = cells[i];
+            cells[i] = cell < bound ? 0 : cell / bound;
+            out.key[k][i] = cell - cells[i] * bound;
+        }
+    }
+    memcpy(out.key[0], cells, count * sizeof *cells);
+    listed->count += count;
     return true;
 }
 
 bool groups_list(struct groups *groups, struct error *err) {
     const unsigned measures = groups->listed.measures;
-    uint32_t key[MOST_KEYS] = {0};
-    for (size_t cell = 0; cell < groups->cell_count; cell++) {
-        const uint64_t *sums = groups->cells + cell * measures;
-        if (has_a_sum(sums, measures) && !list_cell(groups, sums, key, err)) return false;
-        for (unsigned k = groups->listed.keys; k-- > 0 && ++key[k] == groups->shape->bounds[k];)
-            key[k] = 0;
-    }
+    const uint32_t cell_count = (uint32_t)groups->cell_count;
+    for (uint32_t first = 0; first < cell_count; first += CHUNK_ROWS)
+        if (!list_cells(groups, first, min_u32(first + CHUNK_ROWS, cell_count), err)) return false;
     const size_t array_bytes = groups->cell_count * measures * sizeof *groups->cells;
     if (array_bytes) allowance_return(groups->shape->allowance, array_bytes);
     groups->charged_bytes -= array_bytes;
@@ -147,7 +189,7 @@ static bool add_to_table(struct groups *groups, const struct rows *rows, struct 
         if (!any) continue;
         uint32_t *slot = find_slot(groups, rows, i);
         if (!*slot) {
-            if (!make_room(groups, err)) return false;
+            if (!make_room(groups, 1, err)) return false;
             for (unsigned k = 0; k < rows->keys; k++)
                 listed->key[k][listed->count] = rows->key[k][i];
             for (unsigned m = 0; m < rows->measures; m++) listed->measure[m][listed->count] = 0;
@@ -161,6 +203,7 @@ static bool add_to_table(struct groups *groups, const struct rows *rows, struct 
 }
 
 bool groups_add(struct groups *groups, const struct rows *rows, struct error *err) {
+    if (rows->count <= CHUNK_ROWS && groups->cells && add_to_array(groups, rows)) return true;
     for (size_t begin = 0; begin < rows->count; begin += CHUNK_ROWS) {
         const struct rows chunk = rows_slice(rows, begin, min_u64(begin + CHUNK_ROWS, rows->count));
         if (groups->cells && add_to_array(groups, &chunk)) continue;
@@ -169,10 +212,11 @@ bool groups_add(struct groups *groups, const struct rows *rows, struct error *er
     return true;
 }
 
-bool groups_merge(struct groups *into, struct groups *from, struct error *err) {
+VECTORISED bool groups_merge(struct groups *into, struct groups *from, struct error *err) {
     if (!into->cells || !from->cells)
         return groups_list(from, err) && groups_add(into, &from->listed, err);
     for (size_t i = 0; i < into->cell_count * into->shape->measures; i++)
         into->cells[i] = sum_add(into->cells[i], from->cells[i]);
+    into->ceiling = sum_add(into->ceiling, from->ceiling);
     return true;
 }

@@ -20,6 +20,7 @@ struct groups {
     /* Either the array, */
     uint64_t *cells; /* each key's sums together */
     size_t cell_count;
+    uint64_t ceiling; /* no cell is above this */
     /* or the groups in the order first seen, and a hash table of their numbers + 1. */
     struct rows listed;
     uint32_t *slots;

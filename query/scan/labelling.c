@@ -52,11 +52,14 @@ static bool label_group(struct sums *sums, struct scan *scan, const struct catal
     const unsigned field = scan->spec->groups[group];
     struct interner *values =
         field_is_id(field) ? NULL : &scan->numberings[field - ID_KINDS].values;
+    /* Values are numbered from 0, so where they are few, their numbers will do as keys. */
+    const bool keeps_keys = values && values->texts.count <= sums->rows.count;
     struct rows distinct = {.keys = 1};
-    const bool ok = list_keys(sums, group, &distinct, err) &&
-                    list_reserve(&sums->labels[group], distinct.count, err);
-    for (size_t i = 0; ok && i < distinct.count; i++) {
-        const uint32_t key = distinct.key[0][i];
+    bool ok = keeps_keys || list_keys(sums, group, &distinct, err);
+    const size_t count = keeps_keys ? values->texts.count : distinct.count;
+    ok = ok && list_reserve(&sums->labels[group], count, err);
+    for (uint32_t i = 0; ok && i < count; i++) {
+        const uint32_t key = keeps_keys ? i : distinct.key[0][i];
         sums->labels[group].items[sums->labels[group].count++] =
             values ? (struct label){.value = values->texts.items[key]}
                    : (struct label){.id = catalog_id(catalog, field, key)};

@@ -9,8 +9,6 @@
 
 #include <pthread.h>
 
-#define NOT_NUMBERED UINT32_MAX
-
 /* Of one dimension. */
 struct numbering {
     unsigned dimension;

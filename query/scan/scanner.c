@@ -37,9 +37,6 @@ const struct rows *scanner_candidates(const struct scanner *scanner) {
 
 static void leave_segment(struct scanner *scanner) {
     if (!scanner->read) return;
-    for (unsigned d = 0; d < MOST_DIMENSIONS; d++)
-        if (!scanner->scan->numberings[d].by_read) free(scanner->value_numbers[d]);
-    memset(scanner->value_numbers, 0, sizeof scanner->value_numbers);
     row_filter_free(&scanner->filter);
     segment_unpin(scanner->opened);
     scanner->read = NULL;
@@ -48,13 +45,14 @@ static void leave_segment(struct scanner *scanner) {
 void scanner_free(struct scanner *scanner) {
     if (!scanner) return;
     leave_segment(scanner);
+    for (unsigned d = 0; d < MOST_DIMENSIONS; d++) code_map_free(&scanner->code_maps[d]);
     groups_free(&scanner->groups);
     rows_free(&scanner->candidates);
     free(scanner);
 }
 
 static bool enter_segment(struct scanner *scanner, const struct read *read, struct error *err) {
-    const struct scan *scan = scanner->scan;
+    struct scan *scan = scanner->scan;
     leave_segment(scanner);
     if (!segment_open(read->segment, &scanner->opened, err)) return false;
     scanner->read = read;
@@ -66,14 +64,9 @@ static bool enter_segment(struct scanner *scanner, const struct read *read, stru
     for (unsigned g = 0; g < scan->spec->group_count; g++) {
         if (field_is_id(scan->spec->groups[g])) continue;
         const unsigned d = scan->spec->groups[g] - ID_KINDS;
-        if (scan->numberings[d].by_read) {
-            scanner->value_numbers[d] = scan->numberings[d].by_read[read - scan->plan->reads.items];
-            continue;
-        }
-        const size_t codes = scanner->opened->dictionaries[d].count;
-        scanner->value_numbers[d] = allocate_raw(codes, sizeof(uint32_t), err);
-        if (!scanner->value_numbers[d]) return false;
-        memset(scanner->value_numbers[d], 0xFF, codes * sizeof(uint32_t)); /* NOT_NUMBERED */
+        if (!code_map_enter(&scanner->code_maps[d], &scan->numberings[d], scanner->opened,
+                            (size_t)(read - scan->plan->reads.items), err))
+            return false;
     }
     return row_filter_make(&scanner->filter, &scan->spec->filters, scan->schema, read,
                            scanner->opened, err);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/effort.h"
+#include "query/scan/code_map.h"
 #include "query/scan/scanner.h"
 
 struct scanner {
@@ -21,7 +22,7 @@ struct scanner {
     uint64_t least_sum; /* in a round of a shortlist: of the entries to read */
     bool by_entry;      /* all the rows of an ad fall in one group */
     struct row_filter filter;
-    uint32_t *value_numbers[MOST_DIMENSIONS]; /* by code, filled in as codes are met */
+    struct code_map code_maps[MOST_DIMENSIONS]; /* of those that it groups by */
 
     /* The page and the block in hand. */
     struct directory_page page;

@@ -61,7 +61,7 @@ static struct plain_rows random_rows(unsigned ads, unsigned rows_per_ad, unsigne
 static void node_open(struct node *node) {
     const struct store_options options = {
         .fs = fs_system(), .directory = node->directory.text, .schema.schema = schema_default()};
-    const struct query_limits limits = {.buckets = 10000, .rows = 1000000, .milliseconds = 600000};
+    const struct query_limits limits = {.buckets = 20000, .rows = 1000000, .milliseconds = 600000};
     must(store_open(&options, &node->store, &err));
     must(pool_start(2, &node->helpers, &err));
     engine_init(&node->engine, node->store, node->helpers, limits);
@@ -286,7 +286,7 @@ static struct node few, many;
 static int create_nodes(void **state) {
     (void)state;
     few_rows = random_rows(300, 20, MINUTES);
-    many_rows = random_rows(60000, 3, 120);
+    many_rows = random_rows(60000, 4, 120);
     node_create(&few, few_rows.items, few_rows.count);
     node_create(&many, many_rows.items, many_rows.count);
     return 0;
@@ -393,7 +393,7 @@ TEST(filling_gives_empty_buckets_zeros) {
 /* With no memory for groups, a query that began to scan would fail with ERR_TOO_LARGE. */
 TEST(a_large_query_is_refused_before_it_scans) {
     struct query_spec spec = everything();
-    spec.granularity = BY_HOUR;
+    spec.granularity = BY_MINUTE;
     spec.groups[spec.group_count++] = ID_AD;
     const size_t limit = many.engine.memory.limit;
     assert_int_equal(outcome(&many, EFFORT_UNLIMITED, &spec), ERR_NONE);
@@ -407,7 +407,7 @@ TEST(a_large_query_is_refused_before_it_scans) {
 TEST(a_long_reply_is_not_for_the_loop) {
     struct query_spec spec = everything();
     spec.granularity = BY_MINUTE;
-    spec.range = (struct span){0, INT64_C(9000) * MINUTE_SECONDS};
+    spec.range = (struct span){0, INT64_C(15000) * MINUTE_SECONDS};
     assert_int_equal(outcome(&few, EFFORT_LOOP, &spec), ERR_WOULD_BLOCK);
     assert_int_equal(outcome(&few, EFFORT_SMALL, &spec), ERR_NONE);
 }

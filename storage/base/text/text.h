@@ -76,7 +76,7 @@ bool text_take_digits(struct text *in, size_t fewest, size_t most, int *out);
 /* A decimal from 0 to 1, and nothing else. */
 bool string_to_fraction(const char *string, double *out);
 enum { U64_DIGITS = 20 };
-/* Writes at most U64_DIGITS bytes, and returns their end. */
+/* Needs room for U64_DIGITS bytes, and returns the end of the digits. */
 char *u64_to_digits(char *out, uint64_t value);
 
 /* The size of the well-formed UTF-8 character that starts `text`, or 0. */

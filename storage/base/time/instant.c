@@ -1,5 +1,6 @@
 #include "storage/base/time/instant.h"
 
+#include "storage/base/buffer.h"
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
 
@@ -26,11 +27,20 @@ char *date_format(char *out, int64_t day) {
     return two_digits(two_digits(out, '-', date.month), '-', date.day);
 }
 
+/* The three numbers are split into their digits side by side, in one word (bench:
+ * ad_day_by_minute). */
+char *clock_face_format(char *out, uint32_t seconds) {
+    const uint32_t minutes = seconds / 60, hours = minutes / 60;
+    const uint64_t numbers =
+        hours | (uint64_t)(minutes - 60 * hours) << 24 | (uint64_t)(seconds - 60 * minutes) << 48;
+    const uint64_t tens = numbers * 103 >> 10 & UINT64_C(0x000F00000F00000F);
+    const uint64_t text = load_u64("00:00:00") + tens + ((numbers - 10 * tens) << 8);
+    return (char *)memcpy(out, &text, sizeof text) + sizeof text;
+}
+
 char *time_of_day_format(char *out, int64_t local, int32_t offset) {
-    int64_t seconds = local - round_down(local, DAY_SECONDS);
-    out = two_digits(out, 'T', seconds / HOUR_SECONDS);
-    out = two_digits(out, ':', seconds / MINUTE_SECONDS % 60);
-    out = two_digits(out, ':', seconds % 60);
+    *out = 'T';
+    out = clock_face_format(out + 1, (uint32_t)(local - round_down(local, DAY_SECONDS)));
     if (!offset) {
         *out = 'Z';
         return out + 1;

@@ -35,6 +35,8 @@ enum { INSTANT_BYTES = 32, DATE_BYTES = 10 };
 
 /* "2026-10-14", and returns its end. */
 char *date_format(char *out, int64_t day);
+/* "10:00:00" for the seconds since midnight, and returns its end. */
+char *clock_face_format(char *out, uint32_t seconds);
 /* "T10:00:00Z" or "T06:00:00-04:00" for a local time, and returns its end. */
 char *time_of_day_format(char *out, int64_t local, int32_t offset);
 

@@ -84,6 +84,11 @@ bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct
     return true;
 }
 
+bool dictionary_bytes(const struct dictionary *dictionary, struct text *out, struct error *err) {
+    return checked_file_read(dictionary->file, offset_at(dictionary, 0), offset_at(dictionary, 1),
+                             out, err);
+}
+
 bool dictionary_list(const struct dictionary *dictionary, struct text_list *values,
                      struct error *err) {
     bool ok = list_reserve(values, dictionary->count, err);

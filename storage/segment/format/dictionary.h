@@ -35,6 +35,10 @@ void dictionary_close(struct dictionary *dictionary);
 bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct text *out,
                       struct error *err);
 
+/* The bytes that hold the values. If two dictionaries have equal bytes, their codes mean the same.
+ * It is only for one with a single page. */
+bool dictionary_bytes(const struct dictionary *dictionary, struct text *out, struct error *err);
+
 /* Appends all the values, which live as long. */
 bool dictionary_list(const struct dictionary *dictionary, struct text_list *values,
                      struct error *err);
