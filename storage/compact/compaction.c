@@ -49,9 +49,10 @@ static bool are_quiet(struct segment *const *segments, size_t count,
     return true;
 }
 
-/* How many of `sorted` to merge, from the first: 0, or 2 and more. */
+/* How many of `sorted` to merge, from the first. */
 static size_t count_due(struct segment *const *sorted, size_t count,
                         const struct compaction_search *search) {
+    if (search->upgrades) return 1;
     const enum urgency urgency = search->urgency;
     const uint64_t like_size = (uint64_t)LIKE_SIZE_RATIO * max_u32(sorted[0]->info.rows, TINY_ROWS);
     const uint64_t largest = urgency == AT_ONCE      ? UINT64_MAX
@@ -71,6 +72,11 @@ static bool take(struct selection *selection, struct segment *const *segments, s
     return true;
 }
 
+static bool is_candidate(const struct segment *segment, const struct compaction_search *search) {
+    if (search->upgrades) return segment->info.is_format_1 && !segment->is_damaged;
+    return !search->largest_rows || segment->info.rows <= search->largest_rows;
+}
+
 /* Chooses among those of `items` whose flag is the selection's. */
 static bool choose_among(struct compaction *compaction, const struct level_entry *items,
                          size_t count, const struct compaction_search *search,
@@ -80,9 +86,7 @@ static bool choose_among(struct compaction *compaction, const struct level_entry
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct segment *segment = items[i].segment;
-        if (items[i].folded != selection->inputs_folded ||
-            (search->largest_rows && segment->info.rows > search->largest_rows))
-            continue;
+        if (items[i].folded != selection->inputs_folded || !is_candidate(segment, search)) continue;
         if (compaction->claimed && segment->claimed_by)
             compaction->is_blocked = true;
         else if (urgency == AT_ONCE || (segment->shunned_until_ms <= clock_steady_ms() &&
@@ -92,7 +96,7 @@ static bool choose_among(struct compaction *compaction, const struct level_entry
     list_sort(&ready, compare_rows);
     if (ok && selection->folds)
         ok = take(selection, ready.items, count_fitting(ready.items, ready.count, UINT64_MAX), err);
-    for (size_t first = 0; ok && first + 1 < ready.count && !selection->inputs.count; first++)
+    for (size_t first = 0; ok && first < ready.count && !selection->inputs.count; first++)
         ok = take(selection, ready.items + first,
                   count_due(ready.items + first, ready.count - first, search), err);
     free(ready.items);
@@ -178,7 +182,7 @@ bool compact_some(struct compaction *compaction, const struct level *level,
             break;
         if (window_start(search->tier, partition + 1, 0) > search->ended_by) break;
         end = group_end(level, search, begin);
-        if ((search->folds || end - begin > 1) &&
+        if ((search->folds || search->upgrades || end - begin > 1) &&
             !compact_group(compaction, level->items + begin, end - begin, search, edit, err))
             return false;
     }

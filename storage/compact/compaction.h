@@ -19,6 +19,7 @@ enum urgency {
 struct compaction_search {
     enum tier tier;
     bool folds;
+    bool upgrades; /* rewrite segments of format 1, each by itself */
     enum urgency urgency;
     int64_t ended_by; /* partitions that end after this are left alone */
     /* For WHEN_QUIET: */
@@ -38,6 +39,11 @@ static inline struct compaction_search search_for_folds(enum tier tier, enum urg
                                                         int64_t ended_by) {
     return (struct compaction_search){
         .tier = tier, .folds = true, .urgency = urgency, .ended_by = ended_by};
+}
+
+static inline struct compaction_search search_for_upgrades(enum tier tier, enum urgency urgency) {
+    return (struct compaction_search){
+        .tier = tier, .upgrades = true, .urgency = urgency, .ended_by = INT64_MAX};
 }
 
 /* Where and for whom the work is done. */

@@ -76,6 +76,9 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
         search_for_merges(TIER_HOUR, WHEN_QUIET, ended),
         search_for_folds(TIER_HOUR, WHEN_QUIET, ended),
         search_for_merges(TIER_DAY, WHEN_QUIET, ended),
+        search_for_upgrades(TIER_DAY, WHEN_QUIET),
+        search_for_upgrades(TIER_HOUR, WHEN_QUIET),
+        search_for_upgrades(TIER_MINUTE, WHEN_QUIET),
     };
     const struct span loading = load_front_span(&compactor->writer->load);
     const int64_t complete = complete_by(compactor, loading);
@@ -111,6 +114,9 @@ bool compactor_finish(struct compactor *compactor, struct job *job, struct error
         search_for_folds(TIER_HOUR, AT_ONCE, clock_now()),
         search_for_merges(TIER_HOUR, AT_ONCE, INT64_MAX),
         search_for_merges(TIER_DAY, AT_ONCE, INT64_MAX),
+        search_for_upgrades(TIER_DAY, AT_ONCE),
+        search_for_upgrades(TIER_HOUR, AT_ONCE),
+        search_for_upgrades(TIER_MINUTE, AT_ONCE),
     };
     progress_begin(&job->progress, "merging", COUNT_OF(passes), false);
     for (size_t i = 0; i < COUNT_OF(passes); i++)

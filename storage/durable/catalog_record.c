@@ -5,7 +5,7 @@
 static void encode_ids(const struct catalog *catalog, enum id_kind kind, uint32_t first,
                        unsigned count, struct buffer *out) {
     struct id ids[BLOCK_VALUES];
-    uint64_t sizes[BLOCK_VALUES], numbers[BLOCK_VALUES], smallest = INT64_MAX;
+    uint64_t sizes[BLOCK_VALUES] = {0}, numbers[BLOCK_VALUES] = {0}, smallest = INT64_MAX;
     char digits[U64_DIGITS];
     for (unsigned i = 0; i < count; i++) {
         ids[i] = catalog_id(catalog, kind, first + i);
@@ -22,8 +22,8 @@ static void encode_ids(const struct catalog *catalog, enum id_kind kind, uint32_
 
 static void encode_placements(const struct catalog *catalog, uint32_t first, unsigned count,
                               struct buffer *out) {
-    uint32_t ads[BLOCK_VALUES], campaigns[BLOCK_VALUES];
-    uint64_t accounts[BLOCK_VALUES], owns[BLOCK_VALUES];
+    uint32_t ads[BLOCK_VALUES] = {0}, campaigns[BLOCK_VALUES] = {0};
+    uint64_t accounts[BLOCK_VALUES] = {0}, owns[BLOCK_VALUES] = {0};
     for (unsigned i = 0; i < count; i++) {
         const struct placing placing = catalog_placing(catalog, first + i);
         ads[i] = placing.key.ad;

@@ -107,8 +107,11 @@ void segment_files_skip_number(struct segment_files *files, uint64_t number) {
     files->last_number = max_u64(files->last_number, number);
 }
 
+enum { MARKS_FORMAT_2 = 4 };
+
 void segment_info_encode(const struct segment_info *info, struct buffer *out) {
-    const uint64_t fields[] = {info->number, info->tier, info->partition,
+    const unsigned tier = info->tier + (info->is_format_1 ? 0 : MARKS_FORMAT_2);
+    const uint64_t fields[] = {info->number, tier,       info->partition,
                                info->slots,  info->rows, info->bytes};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     buffer_add_u64(out, info->file_checksum);
@@ -116,7 +119,10 @@ void segment_info_encode(const struct segment_info *info, struct buffer *out) {
 
 void segment_info_decode(struct segment_info *info, struct cursor *in) {
     info->number = cursor_varint(in);
-    info->tier = cursor_bounded(in, TIER_COUNT - 1);
+    const unsigned tier = cursor_bounded(in, MARKS_FORMAT_2 + TIER_COUNT - 1);
+    in->failed |= tier % MARKS_FORMAT_2 >= TIER_COUNT;
+    info->tier = in->failed ? 0 : tier % MARKS_FORMAT_2;
+    info->is_format_1 = tier < MARKS_FORMAT_2;
     info->partition = cursor_bounded(in, INT32_MAX);
     info->slots = cursor_varint(in);
     info->rows = cursor_bounded(in, INT32_MAX);

@@ -44,9 +44,11 @@ struct segment_info {
     uint64_t slots; /* a bit for each slot that has rows */
     uint32_t rows, bytes;
     uint64_t file_checksum;
+    bool is_format_1;
 };
 
-/* The fields in order, as varints, but for the checksum, which is a u64. */
+/* The fields in order, as varints, but for the checksum, which is a u64. The format has no field of
+ * its own: format 2 adds 4 to the tier. */
 void segment_info_encode(const struct segment_info *info, struct buffer *out);
 void segment_info_decode(struct segment_info *info, struct cursor *in);
 

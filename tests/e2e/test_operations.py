@@ -274,6 +274,20 @@ def test_a_directory_of_each_released_format_opens(new, fixture, directory):
         server.kill()
 
 
+def test_the_streams_old_segments_are_rewritten_unasked(new):
+    server = new()
+    shutil.copytree(FIXTURES / "format-1" / "data", server.data)
+    old = set(server.data.glob("segments/*"))
+    of_runs = {p for p in old if 12 <= int(p.stem) <= 24}
+    server.start()
+    wait_until(lambda: {p for p in old if p.exists()} == of_runs)
+    assert verify(server.stop()).returncode == 0
+    server.start()
+    for path, reply in json.loads((FIXTURES / "format-1" / "replies.json").read_text()).items():
+        now = server.ok("GET", path)
+        assert {key: now[key] for key in reply} == reply
+
+
 def test_a_newer_format_is_refused_by_name_and_left_untouched(new):
     server = new()
     shutil.copytree(FIXTURES / "format-1" / "data", server.data)
