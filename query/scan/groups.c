@@ -2,6 +2,8 @@
 
 #include "query/result/sums.h"
 
+#include <assert.h>
+
 enum {
     CHUNK_ROWS = 256,
     ALWAYS_DENSE_CELLS = 16 << 10,
@@ -128,6 +130,7 @@ static bool list_cells(struct groups *groups, uint32_t first, uint32_t end, stru
         for (size_t i = 0; i < count; i++) out.measure[m][i] = all[cells[i] * stride + m];
     for (unsigned k = out.keys - 1; k > 0; k--) {
         const uint32_t bound = groups->shape->bounds[k];
+        assert(bound > 0); /* or there would be no cells */
         for (size_t i = 0; i < count; i++) {
             const uint32_t cell = cells[i];
             cells[i] = cell < bound ? 0 : cell / bound;

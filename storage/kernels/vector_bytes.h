@@ -152,9 +152,9 @@ static inline vector eights_prefix_sums(vector sums) {
 /* Each eight bytes of the result fetch their `width` packed bytes. The upper four values are then
  * shifted to their own 32 bits, the upper two of each four to their own 16, and so on. */
 struct unpacker {
-    unsigned width;
     vector bytes;
     simde__m128i fours, twos, ones;
+    unsigned width;
 };
 
 static inline struct unpacker unpacker_for(unsigned width) {

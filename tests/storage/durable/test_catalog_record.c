@@ -53,7 +53,8 @@ static void check_equal(const struct catalog *a, const struct catalog *b) {
 TEST(stretches_that_overlap_rebuild_the_catalog) {
     static const unsigned sizes[] = {0, 1, 255, 256, 257, 0, 3000, 2};
     struct catalog *catalog, *rebuilt;
-    must(catalog_create(&catalog, &err) && catalog_create(&rebuilt, &err));
+    must(catalog_create(&catalog, &err));
+    must(catalog_create(&rebuilt, &err));
     struct catalog_mark since = CATALOG_EMPTY;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         grow(catalog, sizes[i]);
@@ -67,7 +68,8 @@ TEST(stretches_that_overlap_rebuild_the_catalog) {
 
 TEST(a_stretch_that_is_cut_short_is_refused) {
     struct catalog *catalog, *rebuilt;
-    must(catalog_create(&catalog, &err) && catalog_create(&rebuilt, &err));
+    must(catalog_create(&catalog, &err));
+    must(catalog_create(&rebuilt, &err));
     grow(catalog, 300);
     for (size_t cut = 1; cut < 200; cut++) assert_false(copy(catalog, CATALOG_EMPTY, rebuilt, cut));
     catalog_free(catalog);

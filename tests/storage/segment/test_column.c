@@ -19,7 +19,7 @@ static struct cursor pad(struct buffer *bytes) {
 }
 
 static void choose_isa(int round) {
-    unsigned count = 0;
+    unsigned count = 1; /* the scalar ones run anywhere */
     while (kernels_supported(count)) count++;
     kernels = kernels_supported((unsigned)round % count);
 }
