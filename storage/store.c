@@ -43,6 +43,7 @@ static bool recover(struct store *store, const struct store_options *options, st
     if (!versions_open(versions, store->fs, store->directory.text, &options->schema, err) ||
         !writer_open(&store->writer, versions, options->pool, err))
         return false;
+    if (options->many_tiny_files) segment_files_set_many(versions->files, options->many_tiny_files);
     /* The retention clock is set first, so that an upgrade of the format saves it. */
     retention_init(&store->retention);
     if (!versions_start(versions, wal_position(&store->writer.wal), err)) return false;

@@ -22,7 +22,9 @@ struct store_options {
     /* Flushes, compaction and retention run here. With NULL, they happen only when they are asked
      * for. */
     struct pool *pool;
-    struct step_hook hook; /* for tests */
+    /* For tests. */
+    struct step_hook hook;
+    size_t many_tiny_files; /* see segment.h; 0 for the usual number */
 };
 
 /* Locks the directory, and recovers what a crash left. */

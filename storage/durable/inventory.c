@@ -27,6 +27,7 @@ static void list_file(void *context, const char *name) {
 
 static void check_segment(struct inventory *inventory, struct segment *segment) {
     segment_files_skip_number(inventory->options->files, segment->info.number);
+    if (segment->is_inline) return;
     struct listed_file *file = bsearch(&segment->info.number, inventory->listed.items,
                                        inventory->listed.count, sizeof *file, compare_u64_at);
     if (file) {

@@ -15,6 +15,7 @@ enum operation {
     ADD_LOST,
     REMOVE_LOST,
     SET_CHECKPOINTS,
+    ADD_INLINE_SEGMENT,
 };
 
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
@@ -46,9 +47,11 @@ void manifest_encode_checkpoints(struct text checkpoints, struct buffer *out) {
 static void encode_added(const struct level_entry *items, size_t count, uint64_t run,
                          struct buffer *out) {
     for (size_t i = 0; i < count; i++) {
-        buffer_add_varint(out, ADD_SEGMENT);
-        segment_info_encode(&items[i].segment->info, out);
+        const struct segment *segment = items[i].segment;
+        buffer_add_varint(out, segment->is_inline ? ADD_INLINE_SEGMENT : ADD_SEGMENT);
+        segment_info_encode(&segment->info, out);
         buffer_add_varint(out, 2 * run + items[i].folded);
+        if (segment->is_inline) buffer_add_text(out, segment_bytes(segment));
     }
 }
 
@@ -125,8 +128,9 @@ struct step {
 
 struct segment_step {
     struct step step;
-    bool adds, folded;
+    bool adds, folded, is_inline;
     uint64_t run;
+    size_t inline_offset; /* in the manifest's inline_bytes */
     struct segment_info info;
 };
 
@@ -158,16 +162,23 @@ static void decode_floors(int64_t *floors, struct cursor *in) {
         floors[tier] = max_i64(floors[tier], (int64_t)cursor_varint(in));
 }
 
-static bool decode_segment(struct manifest *manifest, bool adds, struct cursor *in,
+static bool decode_segment(struct manifest *manifest, enum operation operation, struct cursor *in,
                            struct error *err) {
-    struct segment_step step = {.adds = adds};
+    const bool adds = operation != REMOVE_SEGMENT;
+    struct segment_step step = {.adds = adds,
+                                .is_inline = operation == ADD_INLINE_SEGMENT,
+                                .inline_offset = manifest->inline_bytes.size};
     if (adds) segment_info_decode(&step.info, in);
     const uint64_t last = cursor_varint(in);
     step.run = last / 2;
     step.folded = last % 2;
     step.step = (struct step){adds ? step.info.number : last, manifest->segments.count};
     in->failed |= !step.step.number;
-    return list_push(&manifest->segments, step, err);
+    if (step.is_inline) {
+        in->failed |= !step.info.bytes;
+        buffer_add_text(&manifest->inline_bytes, cursor_text(in, step.info.bytes));
+    }
+    return buffer_check(&manifest->inline_bytes, err) && list_push(&manifest->segments, step, err);
 }
 
 static bool decode_run(struct manifest *manifest, bool sets, struct cursor *in, struct error *err) {
@@ -183,11 +194,13 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
     struct manifest *manifest = context;
     bool ok = true;
     while (ok && cursor_left(record) && !record->failed) {
-        switch (cursor_varint(record)) {
+        const uint64_t operation = cursor_varint(record);
+        switch (operation) {
         case SET_SCHEMA: schema_decode(&manifest->schema, record); break;
         case SET_LOG_START: decode_log_start(&manifest->log_start, record); break;
-        case ADD_SEGMENT: ok = decode_segment(manifest, true, record, err); break;
-        case REMOVE_SEGMENT: ok = decode_segment(manifest, false, record, err); break;
+        case ADD_SEGMENT:
+        case ADD_INLINE_SEGMENT:
+        case REMOVE_SEGMENT: ok = decode_segment(manifest, operation, record, err); break;
         case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;
@@ -247,6 +260,13 @@ static void keep_live_segments(struct manifest *manifest) {
     manifest->segments.count = live;
 }
 
+static bool restore_segment(const struct manifest *manifest, const struct segment_step *step,
+                            struct segment_files *files, struct segment **out, struct error *err) {
+    if (!step->is_inline) return segment_in_file(files, &step->info, out, err);
+    const char *bytes = buffer_text(&manifest->inline_bytes).data + step->inline_offset;
+    return segment_inline(files, &step->info, bytes, out, err);
+}
+
 /* Adds the segments of one run, or of the stream, from step `*next` on. */
 static bool restore_levels(const struct manifest *manifest, size_t *next,
                            struct segment_files *files, struct snapshot *snapshot,
@@ -260,7 +280,7 @@ static bool restore_levels(const struct manifest *manifest, size_t *next,
     bool ok = true;
     for (; ok && *next < manifest->segments.count && steps[*next].run == number; ++*next) {
         struct segment *segment;
-        ok = segment_in_file(files, &steps[*next].info, &segment, err) &&
+        ok = restore_segment(manifest, &steps[*next], files, &segment, err) &&
              levels_edit_add(&edit, segment, steps[*next].folded, err);
     }
     ok = ok && levels_apply(run ? &run->levels : &snapshot->stream, &edit, err);
@@ -289,5 +309,6 @@ void manifest_free(struct manifest *manifest) {
     free(manifest->runs.items);
     free(manifest->segments.items);
     free(manifest->lost.items);
+    buffer_free(&manifest->inline_bytes);
     buffer_free(&manifest->checkpoints);
 }

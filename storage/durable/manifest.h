@@ -15,6 +15,7 @@
  *   10  a range is lost: varints for its start and its end
  *   11  a range is no longer lost: the same
  *   12  a set of checkpoints (checkpoint.h), after its varint size
+ *   13  an inline segment is added: as for 3, and then its bytes
  *
  * Format 1 has only the first eight. */
 #pragma once
@@ -51,6 +52,7 @@ struct manifest {
     struct span_set lost;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;
+    struct buffer inline_bytes;
     LIST(struct run_step) runs;
 };
 

@@ -51,14 +51,21 @@ static bool apply(struct levels *levels, struct levels_edit *edit, bool ok, stru
     return ok;
 }
 
+static bool keep_copy(struct versions *versions, const struct segment *segment, struct error *err) {
+    const struct path path = segment_path(segment);
+    if (!segment->is_inline)
+        return quarantine_copy(versions->fs, versions->directory, path.text, err);
+    return quarantine_write(versions->fs, versions->directory, strrchr(path.text, '/') + 1,
+                            segment_bytes(segment), err);
+}
+
 static bool drop_damaged(struct versions *versions, struct levels *levels,
                          const struct damage *damage, struct error *err) {
     struct levels_edit edit = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < damage->segments.count; i++) {
         struct segment *segment = damage->segments.items[i];
-        ok = quarantine_copy(versions->fs, versions->directory, segment_path(segment).text, err) &&
-             levels_edit_remove(&edit, segment, err);
+        ok = keep_copy(versions, segment, err) && levels_edit_remove(&edit, segment, err);
     }
     return apply(levels, &edit, ok, err);
 }
@@ -96,9 +103,7 @@ static bool keep_day(struct versions *versions, const struct levels *levels, int
     const struct level *days = levels->tiers[TIER_DAY];
     const uint32_t partition = window_at(TIER_DAY, from).partition;
     for (size_t i = level_find(days, partition); i < level_find(days, partition + 1); i++)
-        if (!quarantine_copy(versions->fs, versions->directory,
-                             segment_path(days->items[i].segment).text, err))
-            return false;
+        if (!keep_copy(versions, days->items[i].segment, err)) return false;
     return true;
 }
 

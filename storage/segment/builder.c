@@ -112,7 +112,19 @@ static bool write_ending(struct builder *builder, struct buffer *summary, struct
     buffer_add(&output->pending, zeros, sizeof zeros);
     const uint32_t summary_offset = checked_writer_offset(output);
     buffer_add_text(&output->pending, buffer_text(summary));
+    if (segment_files_would_inline(builder->files, checked_writer_offset(output)))
+        file_discard(&output->file);
     return checked_writer_finish(output, summary_offset, &builder->info.file_checksum, err);
+}
+
+static bool make_segment(struct builder *builder, struct segment **out, struct error *err) {
+    struct segment_info *info = &builder->info;
+    struct checked_writer *output = &builder->output;
+    info->rows = builder->table.rows;
+    info->bytes = checked_writer_offset(output);
+    if (output->file.fs) return segment_in_file(builder->files, info, out, err);
+    if (!info->number) return segment_in_memory(builder->files, info, &output->pending, out, err);
+    return segment_inline(builder->files, info, buffer_text(&output->pending).data, out, err);
 }
 
 bool builder_finish(struct builder *builder, struct segment **out, struct error *err) {
@@ -121,14 +133,7 @@ bool builder_finish(struct builder *builder, struct segment **out, struct error 
     struct buffer summary = {0};
     bool written = write_ending(builder, &summary, err);
     buffer_free(&summary);
-    if (!written) return false;
-
-    struct segment_info *info = &builder->info;
-    info->rows = builder->table.rows;
-    info->bytes = checked_writer_offset(&builder->output);
-    if (info->number ? !segment_in_file(builder->files, info, out, err)
-                     : !segment_in_memory(builder->files, info, &builder->output.pending, out, err))
-        return false;
+    if (!written || !make_segment(builder, out, err)) return false;
     file_close(&builder->output.file);
     segment_set_disposable(*out, true);
     (*out)->written_ms = clock_steady_ms();

@@ -10,6 +10,9 @@
 /* Mappings hold no descriptor, but Linux allows a process about 65,000 of them. */
 enum { MOST_OPEN_SEGMENTS = 16384, MOST_CACHED_HEAP_BYTES = 128 << 20 };
 
+/* The last bounds the memory that inline segments take, and the size of the manifest. */
+enum { TINY_BYTES = 1024, MANY_TINY_FILES = 512, MOST_INLINE_BYTES = 64 << 20 };
+
 /* A segment's bytes, and what has been decoded from them. */
 struct mapping {
     struct open_segment opened;
@@ -25,8 +28,9 @@ struct handle {
     struct segment_files *files;
     atomic_uint references;
     atomic_bool disposable;
-    struct mapping *in_memory; /* NULL for a file */
-    struct cache_slot cached;  /* the mapping of a file */
+    struct mapping *in_memory; /* NULL if it has a number */
+    struct cache_slot cached;  /* the mapping, if it has one */
+    char inline_bytes[];
 };
 
 struct segment_files {
@@ -34,7 +38,9 @@ struct segment_files {
     const struct schema *schema;
     struct path directory;
     _Atomic uint64_t last_number;
-    _Atomic int64_t removes_until_ms; /* 0 for ever */
+    _Atomic int64_t removes_until_ms;       /* 0 for ever */
+    atomic_size_t tiny_files, inline_bytes; /* of the segments that have handles */
+    size_t many_tiny_files;
     struct cache cache;
 };
 
@@ -75,6 +81,7 @@ bool segment_files_open(struct fs *fs, const char *data_directory, const struct 
     files->fs = fs;
     files->schema = schema;
     files->directory = directory;
+    files->many_tiny_files = MANY_TINY_FILES;
     cache_init(&files->cache, &(struct cache_options){.most_bytes = MOST_CACHED_HEAP_BYTES,
                                                       .most_entries = MOST_OPEN_SEGMENTS,
                                                       .free_entry = free_cached});
@@ -92,6 +99,15 @@ bool segment_files_create(struct segment_files *files, struct file *file, uint64
                           struct error *err) {
     *number = ++files->last_number;
     return file_open(file, files->fs, segment_files_path(files, *number).text, FS_CREATE, err);
+}
+
+bool segment_files_would_inline(const struct segment_files *files, size_t bytes) {
+    return bytes <= TINY_BYTES && files->tiny_files >= files->many_tiny_files &&
+           files->inline_bytes + bytes <= MOST_INLINE_BYTES;
+}
+
+void segment_files_set_many(struct segment_files *files, size_t tiny_files) {
+    files->many_tiny_files = tiny_files;
 }
 
 bool segment_files_sync(struct segment_files *files, struct error *err) {
@@ -134,10 +150,18 @@ static void note_damage(struct segment *segment, const struct error *damage) {
     if (!atomic_exchange(&segment->is_damaged, true)) log_event(LOG_ERROR, "%s", damage->message);
 }
 
+static bool has_file(const struct segment *segment) {
+    return segment->info.number && !segment->is_inline;
+}
+
+static bool has_tiny_file(const struct segment *segment) {
+    return has_file(segment) && segment->info.bytes <= TINY_BYTES;
+}
+
 /* Takes over `bytes`, even on failure. */
 static struct mapping *open_bytes(struct handle *handle, const char *name, struct text bytes,
                                   struct error *err) {
-    struct fs *fs = handle->segment.info.number ? handle->files->fs : NULL;
+    struct fs *fs = has_file(&handle->segment) ? handle->files->fs : NULL;
     struct mapping *mapping = allocate(1, sizeof *mapping + strlen(name) + 1, err);
     if (!mapping) {
         free_bytes(fs, bytes);
@@ -157,14 +181,29 @@ static struct mapping *open_bytes(struct handle *handle, const char *name, struc
     return NULL;
 }
 
-bool segment_in_file(struct segment_files *files, const struct segment_info *info,
-                     struct segment **out, struct error *err) {
-    struct handle *handle = allocate(1, sizeof *handle, err);
-    if (!handle) return false;
+static struct segment *new_segment(struct segment_files *files, const struct segment_info *info,
+                                   size_t inline_bytes, struct error *err) {
+    struct handle *handle = allocate(1, sizeof *handle + inline_bytes, err);
+    if (!handle) return NULL;
     handle->segment.info = *info;
     handle->files = files;
     handle->references = 1;
-    *out = &handle->segment;
+    return &handle->segment;
+}
+
+bool segment_in_file(struct segment_files *files, const struct segment_info *info,
+                     struct segment **out, struct error *err) {
+    if (!(*out = new_segment(files, info, 0, err))) return false;
+    files->tiny_files += has_tiny_file(*out);
+    return true;
+}
+
+bool segment_inline(struct segment_files *files, const struct segment_info *info, const char *bytes,
+                    struct segment **out, struct error *err) {
+    if (!(*out = new_segment(files, info, info->bytes, err))) return false;
+    (*out)->is_inline = true;
+    memcpy(handle_of(*out)->inline_bytes, bytes, info->bytes);
+    files->inline_bytes += info->bytes;
     return true;
 }
 
@@ -172,7 +211,7 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
                        struct buffer *bytes, struct segment **out, struct error *err) {
     struct segment *segment;
     if (!buffer_check(bytes, err) || !reallocate(&bytes->data, bytes->size, 1, err) ||
-        !segment_in_file(files, info, &segment, err)) {
+        !(segment = new_segment(files, info, 0, err))) {
         buffer_free(bytes);
         return false;
     }
@@ -192,10 +231,13 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
     struct segment_files *files = handle_of(segment)->files;
     struct segment_info info = segment->info;
     info.number = ++files->last_number;
-    if (!fs_write_file(files->fs, segment_files_path(files, info.number).text,
-                       segment_bytes(segment), err) ||
-        !segment_in_file(files, &info, out, err))
-        return false;
+    const struct text bytes = segment_bytes(segment);
+    const bool ok =
+        segment_files_would_inline(files, bytes.size)
+            ? segment_inline(files, &info, bytes.data, out, err)
+            : fs_write_file(files->fs, segment_files_path(files, info.number).text, bytes, err) &&
+                  segment_in_file(files, &info, out, err);
+    if (!ok) return false;
     segment_set_disposable(*out, true);
     (*out)->written_ms = segment->written_ms;
     (*out)->ads_below = segment->ads_below;
@@ -213,6 +255,7 @@ bool segment_verify(struct segment *segment, struct error *err) {
 }
 
 bool segment_copy(struct segment *segment, const char *directory, struct error *err) {
+    if (segment->is_inline) return true;
     const struct path from = segment_path(segment),
                       to = path_format("%s%s", directory, strrchr(from.text, '/'));
     struct open_segment *opened;
@@ -228,7 +271,9 @@ bool segment_copy(struct segment *segment, const char *directory, struct error *
 }
 
 struct text segment_bytes(const struct segment *segment) {
-    return handle_of(segment)->in_memory->bytes;
+    const struct handle *handle = handle_of(segment);
+    return segment->is_inline ? (struct text){handle->inline_bytes, segment->info.bytes}
+                              : handle->in_memory->bytes;
 }
 
 struct segment *segment_hold(struct segment *segment) {
@@ -249,11 +294,11 @@ void segment_release(struct segment *segment) {
     struct handle *handle = handle_of(segment);
     if (!segment || --handle->references > 0) return;
     struct segment_files *files = handle->files;
-    if (segment->info.number) {
-        cache_clear(&files->cache, &handle->cached);
-        if (handle->disposable && segment_files_may_remove(files))
-            files->fs->remove(files->fs, segment_files_path(files, segment->info.number).text);
-    }
+    if (segment->info.number) cache_clear(&files->cache, &handle->cached);
+    if (has_file(segment) && handle->disposable && segment_files_may_remove(files))
+        files->fs->remove(files->fs, segment_path(segment).text);
+    if (has_tiny_file(segment)) files->tiny_files--;
+    if (segment->is_inline) files->inline_bytes -= segment->info.bytes;
     free_mapping(handle->in_memory);
     free(handle);
 }
@@ -275,18 +320,30 @@ static struct mapping *open_file(struct handle *handle, struct error *err) {
     return NULL;
 }
 
-/* The file's mapping, pinned in the cache. */
-static struct mapping *pin_file(struct handle *handle, struct error *err) {
+/* It opens a copy, since a mapping may outlive its handle. */
+static struct mapping *open_inline(struct handle *handle, struct error *err) {
+    const struct text bytes = segment_bytes(&handle->segment);
+    char *copy = allocate_raw(bytes.size, 1, err);
+    if (!copy) return NULL;
+    memcpy(copy, bytes.data, bytes.size);
+    struct mapping *mapping =
+        open_bytes(handle, "a segment in the manifest", (struct text){copy, bytes.size}, err);
+    if (mapping) mapping->opened.heap_bytes += bytes.size;
+    return mapping;
+}
+
+static struct mapping *pin_in_cache(struct handle *handle, struct error *err) {
     struct cache *cache = &handle->files->cache;
     struct cache_entry *entry = cache_pin(cache, &handle->cached);
     if (entry) return mapping_at(entry);
-    struct mapping *ours = open_file(handle, err);
+    struct mapping *ours =
+        handle->segment.is_inline ? open_inline(handle, err) : open_file(handle, err);
     return ours ? mapping_at(cache_insert(cache, &handle->cached, &ours->entry)) : NULL;
 }
 
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err) {
     struct handle *handle = handle_of(segment);
-    struct mapping *mapping = handle->in_memory ? handle->in_memory : pin_file(handle, err);
+    struct mapping *mapping = handle->in_memory ? handle->in_memory : pin_in_cache(handle, err);
     if (!mapping) return false;
     *opened = &mapping->opened;
     return true;
@@ -304,7 +361,7 @@ bool segment_confirm(struct open_segment *opened, bool ok, struct error *err) {
 
 void segment_unpin(struct open_segment *opened) {
     struct mapping *mapping = mapping_of(opened);
-    if (mapping->fs)
+    if (!mapping->handle->in_memory)
         cache_unpin(&mapping->handle->files->cache, &mapping->entry,
                     sizeof *mapping + opened->heap_bytes);
 }

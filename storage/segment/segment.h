@@ -5,6 +5,10 @@
  * `struct segment` is a reference-counted handle to one, in memory or in a file. A file is
  * mapped when it is first read, and stays open in a bounded cache (cache.h).
  *
+ * A long history with few rows would need a file, a sync and a disk block for each few rows. So
+ * once there are many tiny files, a new tiny segment is inline: it has a number but no file, and
+ * the manifest holds its bytes (bench: sparse).
+ *
  * Everything here is safe from any thread. */
 #pragma once
 
@@ -24,6 +28,10 @@ const struct schema *segment_files_schema(const struct segment_files *files);
 /* Creates the file of a new segment, and gives its number. */
 bool segment_files_create(struct segment_files *files, struct file *file, uint64_t *number,
                           struct error *err);
+/* Whether a new segment of this size is to be inline. */
+bool segment_files_would_inline(const struct segment_files *files, size_t bytes);
+/* For tests, before any segment is made: how many tiny files count as many. */
+void segment_files_set_many(struct segment_files *files, size_t tiny_files);
 /* Makes the names of new files durable. */
 bool segment_files_sync(struct segment_files *files, struct error *err);
 struct path segment_files_path(const struct segment_files *files, uint64_t number);
@@ -54,6 +62,7 @@ void segment_info_decode(struct segment_info *info, struct cursor *in);
 
 struct segment {
     struct segment_info info;
+    bool is_inline;
     int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
     uint32_t ads_below; /* every ad of its rows has a lower ordinal; 0 if that isn't known */
     _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
@@ -64,19 +73,22 @@ struct segment {
 /* Each of these gives one reference. */
 bool segment_in_file(struct segment_files *files, const struct segment_info *info,
                      struct segment **out, struct error *err);
+/* Copies `info->bytes` bytes. */
+bool segment_inline(struct segment_files *files, const struct segment_info *info, const char *bytes,
+                    struct segment **out, struct error *err);
 /* Takes over `bytes`, even on failure. */
 bool segment_in_memory(struct segment_files *files, const struct segment_info *info,
                        struct buffer *bytes, struct segment **out, struct error *err);
-/* A synced file with the bytes of a segment in memory. */
+/* A synced file, or an inline segment, with the bytes of a segment in memory. */
 bool segment_save(struct segment *segment, struct segment **out, struct error *err);
 
 /* Checks every page of its file. */
 bool segment_verify(struct segment *segment, struct error *err);
 /* Checks a file, and writes a synced copy of it in another directory of segments. After a
- * failure the caller must remove whatever is there. */
+ * failure the caller must remove whatever is there. Passes over an inline segment. */
 bool segment_copy(struct segment *segment, const char *directory, struct error *err);
 struct path segment_path(const struct segment *segment);
-/* The bytes of a segment in memory. */
+/* The bytes of a segment that is in memory or inline. */
 struct text segment_bytes(const struct segment *segment);
 
 struct segment *segment_hold(struct segment *segment);

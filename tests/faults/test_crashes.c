@@ -17,6 +17,7 @@ enum { STEPS = 24, MOST_SITES = 64 };
 
 struct life {
     uint64_t seed;
+    struct world_options world;
     int openings, step;
     enum step_kind kind;
     struct model before, after; /* the step in hand */
@@ -75,7 +76,7 @@ static const struct model *open_and_match(struct life *life, struct disk *disk,
                                           const char *directory, const struct model *one,
                                           const struct model *other) {
     struct error fault;
-    struct store *store = world_open(disk_fs(disk), directory, (struct step_hook){0}, &fault);
+    struct store *store = world_open(disk_fs(disk), directory, life->world, &fault);
     if (!store) note_fault(life, &fault);
     const struct model *found = store ? match(life, store, one, other) : NULL;
     store_close(store);
@@ -148,7 +149,7 @@ static void put_back(void *context, const char *path, struct text old) {
     if (strstr(path, "rejects")) model.rejects = 0; /* they are no figures */
     must(fs_write_file(disk_fs(disk), path, old, &fault));
     const uint64_t before = segments_print(disk);
-    struct store *store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
+    struct store *store = world_open(disk_fs(disk), DATA, (struct world_options){0}, &fault);
     if (segments_print(disk) != before) {
         error_format(&fault, ERR_MISMATCH, "an old copy of %s deletes a segment", path);
         note_fault(restoration->life, &fault);
@@ -201,9 +202,9 @@ static struct store *begin(struct life *life, struct disk *disk) {
     life->openings++;
     const bool had_failed = life->has_failed;
     disk_watch(disk, watch_call, life);
-    struct store *store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
+    struct store *store = world_open(disk_fs(disk), DATA, life->world, &fault);
     if (!store && life->has_failed != had_failed)
-        store = world_open(disk_fs(disk), DATA, (struct step_hook){0}, &fault);
+        store = world_open(disk_fs(disk), DATA, life->world, &fault);
     if (!store) note_fault(life, &fault);
     disk_watch(disk, NULL, NULL);
     const struct model *found = store ? match(life, store, &life->before, &life->after) : NULL;
@@ -290,7 +291,9 @@ static uint64_t from_environment(const char *name, uint64_t usual) {
 
 TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
     for (const uint64_t enough = from_environment("CRASHES", 1500); crashes < enough;) {
-        struct life life = {.seed = random_u64(), .cut_percent = 1 + random_below(20)};
+        struct life life = {.seed = random_u64(),
+                            .world.many_tiny_files = random_below(2) * (1 + random_below(20)),
+                            .cut_percent = 1 + random_below(20)};
         live(&life);
         if (life.fault.code != ERR_NONE)
             fail_msg("after %lu crashes: %s", crashes, life.fault.message);
@@ -300,7 +303,10 @@ TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
 
 TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
     for (uint64_t lives = from_environment("RESTORING_LIVES", 6); lives > 0; lives--) {
-        struct life life = {.seed = random_u64(), .cut_percent = lives % 2, .restores_files = true};
+        struct life life = {.seed = random_u64(),
+                            .world.many_tiny_files = lives % 3 ? 0 : 8,
+                            .cut_percent = lives % 2,
+                            .restores_files = true};
         live(&life);
         if (life.fault.code != ERR_NONE) fail_msg("%s", life.fault.message);
     }
@@ -314,7 +320,8 @@ TEST(any_call_may_fail) {
     for (uint64_t lives = from_environment("FAILING_LIVES", 1); lives > 0; lives--) {
         const uint64_t seed = random_u64();
         for (int call = 1;; call++, failed++) {
-            struct life life = {.seed = seed, .calls_until_failure = call};
+            struct life life = {
+                .seed = seed, .world.many_tiny_files = 16, .calls_until_failure = call};
             live(&life);
             if (life.fault.code != ERR_NONE)
                 fail_msg("when call %d fails: %s", call, life.fault.message);

@@ -79,7 +79,7 @@ static void check(struct race *race) {
     if (!world_matches(race->store, &race->model, &fault)) note_fault(race, &fault);
     if (mix_bits(++race->seed) % 4) return;
     struct disk *after = disk_after_power_cut(race->disk, race->seed);
-    struct store *store = world_open(disk_fs(after), DATA, (struct step_hook){0}, &fault);
+    struct store *store = world_open(disk_fs(after), DATA, (struct world_options){0}, &fault);
     if (!store || !world_matches(store, &race->model, &fault)) {
         error_prefix(&fault, "after a power cut");
         note_fault(race, &fault);
@@ -142,8 +142,9 @@ TEST(jobs_may_take_their_steps_in_any_order) {
     const char *wanted = getenv("RACES");
     for (uint64_t left = wanted ? strtoull(wanted, NULL, 10) : 60; left > 0; left--) {
         struct race race = {.seed = random_u64(), .disk = disk_create()};
-        race.store =
-            world_open(disk_fs(race.disk), DATA, (struct step_hook){.yield = actor_yield}, &err);
+        const struct world_options world = {.hook.yield = actor_yield,
+                                            .many_tiny_files = left % 2 * 8};
+        race.store = world_open(disk_fs(race.disk), DATA, world, &err);
         must(race.store);
         run_race(&race);
         store_close(race.store);

@@ -21,7 +21,7 @@ static unsigned below(uint64_t *seed, unsigned bound) {
     return (unsigned)(mix_bits(mix_bits(++*seed)) % bound);
 }
 
-struct store *world_open(struct fs *fs, const char *directory, struct step_hook hook,
+struct store *world_open(struct fs *fs, const char *directory, struct world_options world,
                          struct error *err) {
     const struct store_options options = {
         .fs = fs,
@@ -30,7 +30,8 @@ struct store *world_open(struct fs *fs, const char *directory, struct step_hook 
                                              .items = {schema_default().dimensions.items[0]}},
                               .measures = schema_default().measures}},
         .retention.tier_seconds = {MINUTES_KEPT, HOURS_KEPT},
-        .hook = hook};
+        .hook = world.hook,
+        .many_tiny_files = world.many_tiny_files};
     struct store *store = NULL;
     store_open(&options, &store, err);
     return store;

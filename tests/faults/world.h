@@ -47,8 +47,13 @@ struct step {
     struct model after;
 };
 
+struct world_options {
+    struct step_hook hook;
+    size_t many_tiny_files; /* as in store_options */
+};
+
 /* NULL if it fails. */
-struct store *world_open(struct fs *fs, const char *directory, struct step_hook hook,
+struct store *world_open(struct fs *fs, const char *directory, struct world_options world,
                          struct error *err);
 
 /* A step that can be taken now. `backups` is how many names are used up. */
