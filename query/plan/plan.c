@@ -7,7 +7,8 @@ struct piece {
     struct span span;
     uint32_t bucket; /* the first */
     enum tier tier;
-    const struct run *run; /* NULL for the stream */
+    const struct run *run;       /* NULL for the stream */
+    const struct levels *levels; /* the segments that it reads; set as it is listed */
     bool has_many_buckets;
 };
 
@@ -58,6 +59,28 @@ static bool warn_of_coarse_run(const struct planner *planner, const struct run *
                         grain);
 }
 
+/* Whether the piece is hours of one day whose final runs have been merged. */
+static bool is_in_merged_day(const struct planner *planner, const struct piece *piece) {
+    return piece->tier == TIER_HOUR && planner->options->source->kind != SOURCE_RUN &&
+           piece->span.to <= round_down(piece->span.from, DAY_SECONDS) + DAY_SECONDS &&
+           snapshot_has_merged_day(planner->options->snapshot, piece->span.from);
+}
+
+/* Within a merged day and a bucket, the pieces of all its runs become one. */
+static bool list_run_piece(struct planner *planner, struct piece piece, struct error *err) {
+    if (!list_push(&planner->plan->runs, piece.run, err)) return false;
+    const struct levels *merged = &planner->options->snapshot->merged_days;
+    piece.levels = is_in_merged_day(planner, &piece) ? merged : &piece.run->levels;
+    struct piece *last =
+        planner->pieces.count ? &planner->pieces.items[planner->pieces.count - 1] : NULL;
+    if (piece.levels != merged || !last || last->levels != merged || last->bucket != piece.bucket ||
+        piece.span.from % DAY_SECONDS == 0)
+        return list_push(&planner->pieces, piece, err);
+    last->span.to = piece.span.to;
+    if (last->span.to - last->span.from == DAY_SECONDS) last->tier = TIER_DAY;
+    return true;
+}
+
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
 static bool add_pieces(struct planner *planner, struct piece piece, struct error *err) {
     if (piece.span.from >= piece.span.to) return true;
@@ -77,9 +100,12 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
                    add_pieces(planner, after, err);
         }
     }
+    if (piece.run)
+        return piece.run->rows_gone ? run_expired(piece.run, err)
+                                    : list_run_piece(planner, piece, err);
     const int64_t floor = planner->options->snapshot->floors[piece.tier];
-    if (piece.run && piece.run->rows_gone) return run_expired(piece.run, err);
-    if (!piece.run && floor && piece.span.from < floor) return stream_expired(planner, &piece, err);
+    if (floor && piece.span.from < floor) return stream_expired(planner, &piece, err);
+    piece.levels = &planner->options->snapshot->stream;
     return list_push(&planner->pieces, piece, err);
 }
 
@@ -185,7 +211,7 @@ static bool cut_pieces(struct planner *planner, struct error *err) {
     return ok;
 }
 
-/* Adjacent pieces with one source. */
+/* Adjacent pieces that read the same levels. */
 struct stretch {
     const struct piece *begin, *end;
     unsigned tiers; /* a bit for each that one of them has */
@@ -249,16 +275,13 @@ static bool add_reads(struct planner *planner, const struct level *level, enum t
 }
 
 static bool read_stretch(struct planner *planner, struct stretch stretch, struct error *err) {
-    const struct snapshot *snapshot = planner->options->snapshot;
-    const struct run *run = stretch.begin->run;
     for (const struct piece *piece = stretch.begin; piece < stretch.end; piece++)
         stretch.tiers |= 1U << piece->tier;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        if (!add_reads(planner, (run ? &run->levels : &snapshot->stream)->tiers[tier], tier,
-                       stretch, err))
+        if (!add_reads(planner, stretch.begin->levels->tiers[tier], tier, stretch, err))
             return false;
-    return run ? list_push(&planner->plan->runs, run, err)
-               : add_reads(planner, snapshot->fresh, TIER_MINUTE, stretch, err);
+    return stretch.begin->run ||
+           add_reads(planner, planner->options->snapshot->fresh, TIER_MINUTE, stretch, err);
 }
 
 static int compare_runs(const void *a, const void *b) {
@@ -267,8 +290,10 @@ static int compare_runs(const void *a, const void *b) {
 }
 
 static void list_runs_once(struct plan *plan) {
-    size_t kept = 0;
-    list_sort(&plan->runs, compare_runs);
+    size_t kept = 0, sorted = 1;
+    const struct run **runs = plan->runs.items;
+    while (sorted < plan->runs.count && runs[sorted - 1]->number <= runs[sorted]->number) sorted++;
+    if (sorted < plan->runs.count) list_sort(&plan->runs, compare_runs);
     for (size_t i = 0; i < plan->runs.count; i++)
         if (!kept || plan->runs.items[i] != plan->runs.items[kept - 1])
             plan->runs.items[kept++] = plan->runs.items[i];
@@ -281,7 +306,7 @@ bool plan_make(struct plan *plan, const struct plan_options *options, struct err
     bool ok = plan->final && cut_pieces(&planner, err);
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
-        while (end < planner.pieces.count && pieces[end].run == pieces[begin].run) end++;
+        while (end < planner.pieces.count && pieces[end].levels == pieces[begin].levels) end++;
         ok = read_stretch(&planner, (struct stretch){pieces + begin, pieces + end, 0}, err);
     }
     list_runs_once(plan);

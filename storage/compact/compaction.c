@@ -9,7 +9,6 @@ enum {
     CHEAP_ROWS = 256 << 10, /* and so, once they are quiet, are all below this */
     QUIET_MS = 500,
     BATCH_MS = 200,
-    SHUN_MS = 10000,
     /* These bound the time and the memory of one merge. A larger partition keeps several files. */
     MOST_INPUT_ROWS = 256 << 20,
     MOST_INPUT_BYTES = 512 << 20,

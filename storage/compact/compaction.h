@@ -9,6 +9,9 @@
 #include "storage/durable/claims.h"
 #include "storage/segment/merge.h"
 
+/* How long the background leaves alone the segments of a merge that has failed. */
+enum { SHUN_MS = 10000 };
+
 enum urgency {
     WHEN_CROWDED, /* merge when there are many of a size; never fold */
     WHEN_QUIET,   /* merge two of a size, or fold, once nothing new has come for a while */

@@ -2,6 +2,7 @@
 
 #include "storage/base/time/clock.h"
 #include "storage/compact/compaction.h"
+#include "storage/compact/merged_days.h"
 
 enum { WRITER_IDLE_MS = 250 };
 /* For a while after a commit, segments are becoming quiet enough to merge. Later, only the clock
@@ -89,6 +90,10 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
         if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
         if (outcome == DID_WORK) return true;
     }
+    bool merged;
+    if (!merge_next_day(compactor->claims, NULL, &merged, err)) return false;
+    if (merged) return true;
+
     const bool is_settling = clock_steady_ms() - compactor->committed_ms < SETTLING_MS;
     *rest_ms = is_settling ? SETTLING_REST_MS : IDLE_REST_MS;
     return retention_save_clock(compactor->retention, err);
@@ -121,5 +126,9 @@ bool compactor_finish(struct compactor *compactor, struct job *job, struct error
     progress_begin(&job->progress, "merging", COUNT_OF(passes), false);
     for (size_t i = 0; i < COUNT_OF(passes); i++)
         if (!do_all(compactor, passes[i], job, err)) return false;
-    return retention_finish(compactor->retention, job, err);
+    if (!retention_finish(compactor->retention, job, err)) return false;
+    for (bool merged = true; merged;)
+        if (!merge_next_day(compactor->claims, job, &merged, err) || !job_step(job, err))
+            return false;
+    return true;
 }

@@ -1,5 +1,6 @@
-/* Background compaction of the stream's files: merges small segments, folds tiers, and applies
- * retention. It claims the segments of each merge, and passes over those that another job has. */
+/* Background compaction: merges the stream's small segments, folds its tiers, applies retention,
+ * and merges the days of short final runs. It claims the segments of each merge, and passes over
+ * those that another job has. */
 #pragma once
 
 #include "storage/compact/retention.h"

@@ -80,6 +80,7 @@ bool inventory_take(const struct inventory_options *options, const struct snapsh
     if (ok) {
         list_sort(&inventory.listed, compare_u64_at);
         check_levels(&inventory, &snapshot->stream);
+        check_levels(&inventory, &snapshot->merged_days);
         for (size_t i = 0; i < snapshot->runs->runs.count; i++)
             check_levels(&inventory, &snapshot->runs->runs.items[i]->levels);
         ok = clear_unnamed(&inventory, err);

@@ -18,6 +18,9 @@ enum operation {
     ADD_INLINE_SEGMENT,
 };
 
+/* Stands in the place of a run's number. */
+#define MERGED_DAYS (UINT64_C(1) << 48)
+
 void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
     buffer_add_varint(out, SET_STAMP);
     buffer_add_u64(out, stamp->store_id);
@@ -99,6 +102,7 @@ void manifest_encode_change(const struct change *change, struct buffer *out) {
     }
     encode_edit(&change->run_files, change->run_after ? change->run_after->number : 0, out);
     encode_edit(&change->stream, 0, out);
+    encode_edit(&change->merged_days, MERGED_DAYS, out);
     encode_floors(change->floors, out);
     encode_lost(&change->lost, out);
     encode_span(REMOVE_LOST, change->mended, out);
@@ -113,6 +117,7 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
     encode_floors(snapshot->floors, out);
     encode_lost(&snapshot->lost, out);
     encode_levels(&snapshot->stream, 0, out);
+    encode_levels(&snapshot->merged_days, MERGED_DAYS, out);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
         encode_run(run, out);
@@ -267,14 +272,22 @@ static bool restore_segment(const struct manifest *manifest, const struct segmen
     return segment_inline(files, &step->info, bytes, out, err);
 }
 
-/* Adds the segments of one run, or of the stream, from step `*next` on. */
+/* NULL if there is no such run. */
+static struct levels *levels_of(struct snapshot *snapshot, uint64_t owner) {
+    if (owner == 0) return &snapshot->stream;
+    if (owner == MERGED_DAYS) return &snapshot->merged_days;
+    struct run *run = run_list_numbered(snapshot->runs, owner);
+    return run ? &run->levels : NULL;
+}
+
+/* Adds the segments of one owner, from step `*next` on. */
 static bool restore_levels(const struct manifest *manifest, size_t *next,
                            struct segment_files *files, struct snapshot *snapshot,
                            struct error *err) {
     const struct segment_step *steps = manifest->segments.items;
     const uint64_t number = steps[*next].run;
-    struct run *run = run_list_numbered(snapshot->runs, number);
-    if (number && !run)
+    struct levels *levels = levels_of(snapshot, number);
+    if (!levels)
         return error_set(err, ERR_CORRUPT, "the manifest is damaged: a segment has no run");
     struct levels_edit edit = {0};
     bool ok = true;
@@ -283,7 +296,7 @@ static bool restore_levels(const struct manifest *manifest, size_t *next,
         ok = restore_segment(manifest, &steps[*next], files, &segment, err) &&
              levels_edit_add(&edit, segment, steps[*next].folded, err);
     }
-    ok = ok && levels_apply(run ? &run->levels : &snapshot->stream, &edit, err);
+    ok = ok && levels_apply(levels, &edit, err);
     levels_edit_free(&edit);
     return ok;
 }

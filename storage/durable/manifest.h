@@ -4,8 +4,8 @@
  *
  *   1   the schema (schema.h)
  *   2   where the log starts: varints for the fields of struct log_start
- *   3   a segment is added: its info (segment.h), then a varint: its run's number, or 0 for the
- *       stream, × 2, + 1 if it is folded
+ *   3   a segment is added: its info (segment.h), then a varint: its owner × 2, + 1 if it is
+ *       folded. The owner is a run's number, 0 for the stream, or 2^48 for the merged days.
  *   4   a segment is removed: its varint number
  *   5   floors rise: a varint for each tier
  *   6   a run is added or replaced (run.h)

@@ -108,14 +108,27 @@ static bool write_change(struct versions *versions, const struct change *change,
     /* The ids and the files go first: once the manifest names them, they must survive a power cut.
      */
     if (!save_catalog(versions, point->catalog, err)) return false;
-    const bool has_files =
-        !levels_edit_is_empty(&change->stream) || !levels_edit_is_empty(&change->run_files);
+    const bool has_files = !levels_edit_is_empty(&change->stream) ||
+                           !levels_edit_is_empty(&change->run_files) ||
+                           !levels_edit_is_empty(&change->merged_days);
     if (has_files && !segment_files_sync(versions->files, err)) return false;
 
     if (!append_to_manifest(versions, change, point, err)) return false; /* the commit point */
 
     control_file_note_commits(&versions->control, versions->stamp.commits); /* can't fail */
     return true;
+}
+
+/* Every change to a run passes here, so no merged day outlives the runs that it copies. */
+static bool drop_stale_days(struct versions *versions, struct change *change, struct error *err) {
+    const struct run *before = change->run_before, *after = change->run_after;
+    const struct run *final = before && run_is_committed_final(before) ? before : after;
+    const bool is_a_retry = !levels_edit_is_empty(&change->merged_days);
+    if (!final || !run_is_committed_final(final) || is_a_retry) return true;
+    struct snapshot *snapshot = versions_snapshot(versions);
+    const bool ok = change_drop_merged_days(change, snapshot, final->spec.range, err);
+    snapshot_release(snapshot);
+    return ok;
 }
 
 static void assert_claimed(const struct levels_edit *files) {
@@ -149,11 +162,12 @@ bool versions_commit(struct versions *versions, struct change *change,
     static const struct commit_point nothing_more;
     if (!point) point = &nothing_more;
     pthread_mutex_lock(&versions->commit_lock);
-    const bool tried = versions_check(versions, err),
+    const bool tried = versions_check(versions, err) && drop_stale_days(versions, change, err),
                written = tried && write_change(versions, change, point, err);
     if (written || (tried && versions->manifest.broken)) {
         hand_over_files(&change->run_files, written); /* first, as in the manifest */
         hand_over_files(&change->stream, written);
+        hand_over_files(&change->merged_days, written);
     }
     const bool ok = written && versions_publish(versions, change, err);
     if (ok) shorten_manifest(versions);

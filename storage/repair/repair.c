@@ -149,6 +149,21 @@ bool repair_stream(struct versions *versions, const struct damage *damage, struc
     return ok;
 }
 
+bool repair_merged_days(struct versions *versions, const struct damage *damage, struct error *err) {
+    struct snapshot *snapshot = versions_snapshot(versions);
+    struct change change = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < damage->days.count; i++) {
+        const int64_t from = damage->days.items[i];
+        ok = change_drop_merged_days(&change, snapshot, (struct span){from, from + DAY_SECONDS},
+                                     err);
+    }
+    ok = ok && versions_commit(versions, &change, NULL, err);
+    change_free(&change);
+    snapshot_release(snapshot);
+    return ok;
+}
+
 void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         floors[tier] = tier < run->spec.grain ? INT64_MAX : 0;

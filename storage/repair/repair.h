@@ -21,6 +21,9 @@ void damage_free(struct damage *damage);
 bool repair_log(struct fs *fs, const char *directory, uint64_t number, struct error *err);
 bool repair_stream(struct versions *versions, const struct damage *damage, struct error *err);
 
+/* Drops the damaged days, which compaction will merge anew. */
+bool repair_merged_days(struct versions *versions, const struct damage *damage, struct error *err);
+
 /* Where each of a run's tiers begins: never, if it is finer than the grain. */
 void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]);
 /* A run that lacks some rows would cut wrong invoices, so it loses them all: a staged one is

@@ -137,6 +137,27 @@ static bool check_run(struct check *check, struct run *run, struct error *err) {
     return ok;
 }
 
+static bool note_merged_day(void *context, struct segment *damaged, int64_t day_start,
+                            const char *message, struct error *err) {
+    struct check *check = context;
+    report(check, FOUND_DAMAGE, "a copy of a day's final runs: %s", message);
+    return damage_add(&check->damage, damaged, day_start, err);
+}
+
+static bool check_merged_days(struct check *check, struct error *err) {
+    const struct audit audit = {.levels = &check->snapshot->merged_days,
+                                .floors = {[TIER_MINUTE] = INT64_MAX},
+                                .visit = note_merged_day,
+                                .context = check};
+    bool ok = check_levels(check, &audit, err);
+    if (ok && check->options->repairs && check->damage.days.count) {
+        ok = repair_merged_days(&check->versions, &check->damage, err);
+        if (ok) report(check, FOUND_REPAIRED, "the copies of final runs; no row is lost");
+    }
+    damage_free(&check->damage);
+    return ok;
+}
+
 static bool check_rejects(struct check *check, struct error *err) {
     static const char *const names[] = {"rejects", "rejects.old"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -211,7 +232,8 @@ static bool check_journals(struct check *check, struct error *err) {
 static bool check_the_rest(struct check *check, struct error *err) {
     check->verdict->is_complete = true;
     check->snapshot = versions_snapshot(&check->versions);
-    bool ok = check_rejects(check, err) && check_stream(check, err);
+    bool ok =
+        check_rejects(check, err) && check_stream(check, err) && check_merged_days(check, err);
     for (size_t i = 0; ok && i < check->snapshot->runs->runs.count; i++)
         ok = check_run(check, check->snapshot->runs->runs.items[i], err);
     snapshot_release(check->snapshot);

@@ -27,6 +27,9 @@ static int compare_number(const void *number, const void *run) {
 }
 
 struct run *run_list_numbered(const struct run_list *list, uint64_t number) {
+    /* Numbers count up from 1, with a gap only where a staged run was dropped. */
+    if (number - 1 < list->runs.count && list->runs.items[number - 1]->number == number)
+        return list->runs.items[number - 1];
     struct run **found =
         bsearch(&number, list->runs.items, list->runs.count, sizeof *found, compare_number);
     return found ? *found : NULL;

@@ -8,6 +8,7 @@ bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error 
         **out = (struct snapshot){.references = 1,
                                   .fresh = level_empty(),
                                   .stream = levels_empty(),
+                                  .merged_days = levels_empty(),
                                   .held_at = NOT_HELD,
                                   .runs = runs};
     else
@@ -24,6 +25,7 @@ static void dispose(void *context) {
     struct snapshot *snapshot = context;
     level_release(snapshot->fresh);
     levels_release(&snapshot->stream);
+    levels_release(&snapshot->merged_days);
     run_list_release(snapshot->runs);
     free(snapshot->lost.items);
     free(snapshot);
@@ -39,6 +41,13 @@ void snapshot_release(struct snapshot *snapshot) {
         dispose(snapshot);
 }
 
+bool snapshot_has_merged_day(const struct snapshot *snapshot, int64_t instant) {
+    const struct level *days = snapshot->merged_days.tiers[TIER_DAY];
+    const uint32_t partition = window_at(TIER_DAY, instant).partition;
+    const size_t i = level_find(days, partition);
+    return i < days->count && days->items[i].partition == partition;
+}
+
 bool change_set_run(struct change *change, struct run *before, struct run *after,
                     struct error *err) {
     change->run_before = before ? run_hold(before) : NULL;
@@ -50,9 +59,22 @@ bool change_set_run(struct change *change, struct run *before, struct run *after
     return ok;
 }
 
+bool change_drop_merged_days(struct change *change, const struct snapshot *snapshot,
+                             struct span range, struct error *err) {
+    for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++) {
+        const struct level *level = snapshot->merged_days.tiers[tier];
+        for (size_t i = level_find(level, window_at(tier, max_i64(range.from, 0)).partition);
+             i < level->count && window_start(tier, level->items[i].partition, 0) < range.to; i++)
+            if (!levels_edit_remove(&change->merged_days, level->items[i].segment, err))
+                return false;
+    }
+    return true;
+}
+
 void change_free(struct change *change) {
     level_edit_free(&change->fresh);
     levels_edit_free(&change->stream);
+    levels_edit_free(&change->merged_days);
     levels_edit_free(&change->run_files);
     run_release(change->run_before);
     run_release(change->run_after);
@@ -67,6 +89,7 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
     *next = (struct snapshot){.references = 1,
                               .fresh = level_hold(base->fresh),
                               .stream = levels_hold(&base->stream),
+                              .merged_days = levels_hold(&base->merged_days),
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
                               .watermark = max_i64(base->watermark, change->watermark),
                               .held_at = change->held_at ? change->held_at : base->held_at,
@@ -77,6 +100,7 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
     const bool changes_run = change->run_before || change->run_after;
     if (!level_apply(&next->fresh, &change->fresh, err) ||
         !levels_apply(&next->stream, &change->stream, err) ||
+        !levels_apply(&next->merged_days, &change->merged_days, err) ||
         !span_set_add_all(&next->lost, &base->lost, err) ||
         !span_set_add_all(&next->lost, &change->lost, err) ||
         !span_set_remove(&next->lost, change->mended, err) ||

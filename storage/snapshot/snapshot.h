@@ -18,7 +18,8 @@ struct snapshot {
     int64_t watermark;          /* the largest; 0 before there is one */
     int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
     struct run_list *runs;
-    struct span_set lost; /* where a repair has left the stream's figures too low */
+    struct levels merged_days; /* copies of the runs in force (storage/compact/merged_days.h) */
+    struct span_set lost;      /* where a repair has left the stream's figures too low */
 
     struct pool *pool; /* may be NULL; see snapshot_release */
     struct work_item disposal;
@@ -31,6 +32,8 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot);
  * the pool. */
 void snapshot_release(struct snapshot *snapshot);
 
+bool snapshot_has_merged_day(const struct snapshot *snapshot, int64_t instant);
+
 /* Looks at a staged run just before its commit, and may refuse it, or note its drift. The run can't
  * change meanwhile. */
 struct run_guard {
@@ -42,7 +45,7 @@ struct run_guard {
 /* What turns one snapshot into the next. Starts as {0}. */
 struct change {
     struct level_edit fresh;
-    struct levels_edit stream;
+    struct levels_edit stream, merged_days;
     int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
     int64_t held_at;                                      /* 0 leaves it as it is */
     struct span_set lost;                                 /* joins the lost ranges */
@@ -55,6 +58,9 @@ struct change {
 /* One run is added, replaced or dropped; either may be NULL. The change holds both. */
 bool change_set_run(struct change *change, struct run *before, struct run *after,
                     struct error *err);
+/* Drops those of the snapshot's merged days that the range meets. */
+bool change_drop_merged_days(struct change *change, const struct snapshot *snapshot,
+                             struct span range, struct error *err);
 void change_free(struct change *change);
 
 bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,

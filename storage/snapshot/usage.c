@@ -13,6 +13,9 @@ void usage_measure(const struct snapshot *snapshot, struct usage usages[USAGE_KI
     count_level(&usages[TIER_MINUTE], snapshot->fresh);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         count_level(&usages[tier], snapshot->stream.tiers[tier]);
+        /* Their rows are copies, so only their room counts. */
+        usages[USAGE_FINAL].segments += snapshot->merged_days.tiers[tier]->count;
+        usages[USAGE_FINAL].bytes += snapshot->merged_days.tiers[tier]->bytes;
         for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
             const struct run *run = snapshot->runs->runs.items[i];
             if (run->spec.kind == RUN_FINAL)
@@ -41,7 +44,7 @@ static uint64_t count_damaged(const struct levels *levels) {
 }
 
 uint64_t usage_damaged(const struct snapshot *snapshot) {
-    uint64_t count = count_damaged(&snapshot->stream);
+    uint64_t count = count_damaged(&snapshot->stream) + count_damaged(&snapshot->merged_days);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++)
         count += count_damaged(&snapshot->runs->runs.items[i]->levels);
     return count;
