@@ -101,10 +101,7 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct open_s
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
     uint8_t bytes[BYTES_ROOM];
-    if (filter->checks_slots) {
-        column_decode_bytes(&block->slots, bytes);
-        kernels->keep_members(bytes, block->rows, &filter->slots, &rows);
-    }
+
     for (unsigned d = 0; d < opened->table.dimensions && bits_any(&rows); d++) {
         if (!filter->codes[d]) continue;
         const uint32_t code_count = opened->dictionaries[d].count;
@@ -118,6 +115,11 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct open_s
         for (unsigned i = 0; i < block->rows; i++)
             if (values[i] >= code_count || !is_marked(filter->codes[d], values[i]))
                 bits_clear(&rows, i);
+    }
+    /* Last, since a rare value often leaves a block no rows, and a short range seldom does. */
+    if (filter->checks_slots && bits_any(&rows)) {
+        column_decode_bytes(&block->slots, bytes);
+        kernels->keep_members(bytes, block->rows, &filter->slots, &rows);
     }
     return rows;
 }
