@@ -73,13 +73,15 @@ static void read_header(struct framing *framing, struct text line) {
         return;
     }
     struct text value = line;
-    const struct text name = text_split(&value, ':');
+    const struct text spelled = text_split(&value, ':'), name = text_trim(spelled);
     value = value.data ? text_trim(value) : TEXT("");
     const bool is_length = text_is_any_case(name, "content-length"),
                is_encoding = text_is_any_case(name, "transfer-encoding");
     framing->forbids_folding = is_length || is_encoding;
     if (framing->forbids_folding && framing->line_size > sizeof framing->line)
         framing_refuse_head(framing, "Content-Length or Transfer-Encoding is too long");
+    else if (framing->forbids_folding && name.size != spelled.size)
+        refuse_body(framing, "no space may follow the name Content-Length or Transfer-Encoding");
     else if (is_length)
         read_content_length(framing, value);
     else if (is_encoding)

@@ -56,6 +56,12 @@ def test_rows_with_no_clear_length_are_refused(server, path, rest):
     assert server.valid() == 0
 
 
+@pytest.mark.parametrize("header", [b"Content-Length : 5", b"Transfer-Encoding\t: chunked"])
+def test_a_body_under_a_misspelt_header_isnt_taken_for_the_next_request(server, header):
+    reply = exchange(server, b"GET /healthz HTTP/1.1\r\n%s\r\n\r\n0\r\n\r\n" % header)
+    assert reply.error == (400, "bad_body") and reply.headers["Connection"] == "close"
+
+
 @pytest.mark.parametrize("when", ["with the headers", "later"])
 def test_a_commit_doesnt_go_ahead_without_guards_that_had_no_length(server, when):
     server.stage("r", DAY, [row(valid=5)])
