@@ -50,21 +50,20 @@ static bool list_keys(struct sums *sums, unsigned group, struct rows *distinct, 
 static bool label_group(struct sums *sums, struct scan *scan, const struct catalog *catalog,
                         unsigned group, struct error *err) {
     const unsigned field = scan->spec->groups[group];
-    struct interner *values =
-        field_is_id(field) ? NULL : &scan->numberings[field - ID_KINDS].values;
+    const struct numbering *values =
+        field_is_id(field) ? NULL : &scan->numberings[field - ID_KINDS];
     /* Values are numbered from 0, so where they are few, their numbers will do as keys. */
-    const bool keeps_keys = values && values->texts.count <= sums->rows.count;
+    const bool keeps_keys = values && numbering_count(values) <= sums->rows.count;
     struct rows distinct = {.keys = 1};
     bool ok = keeps_keys || list_keys(sums, group, &distinct, err);
-    const size_t count = keeps_keys ? values->texts.count : distinct.count;
+    const size_t count = keeps_keys ? numbering_count(values) : distinct.count;
     ok = ok && list_reserve(&sums->labels[group], count, err);
     for (uint32_t i = 0; ok && i < count; i++) {
         const uint32_t key = keeps_keys ? i : distinct.key[0][i];
-        sums->labels[group].items[sums->labels[group].count++] =
-            values ? (struct label){.value = values->texts.items[key]}
-                   : (struct label){.id = catalog_id(catalog, field, key)};
+        struct label *label = &sums->labels[group].items[sums->labels[group].count++];
+        *label = values ? (struct label){0} : (struct label){.id = catalog_id(catalog, field, key)};
+        ok = !values || numbering_copy_value(values, key, &sums->texts, &label->value, err);
     }
-    if (values) arena_take(&sums->texts, &values->arena);
     rows_free(&distinct);
     return ok;
 }

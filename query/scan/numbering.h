@@ -14,7 +14,11 @@ struct numbering {
     unsigned dimension;
     enum letter_case letter_case;
     pthread_mutex_t lock;
-    struct interner values; /* in the case in which they are read */
+    /* The plan's largest dictionary may serve as a base. Its codes are then the first numbers, and
+     * its values are neither hashed nor copied (bench: dimension). */
+    struct open_segment *base;
+    uint32_t base_count;
+    struct interner others; /* in the case in which they are read */
 
     /* Set by numbering_fill: for each read, the number of each of its codes. */
     uint32_t **by_read;
@@ -26,7 +30,15 @@ void numbering_init(struct numbering *numbering, const struct schema *schema, un
                     struct allowance *allowance);
 void numbering_free(struct numbering *numbering);
 
-/* Numbers a value when a scan first meets it. */
+static inline uint32_t numbering_count(const struct numbering *numbering) {
+    return numbering->base_count + (uint32_t)numbering->others.texts.count;
+}
+
+/* Copies the value that has this number to `arena`. */
+bool numbering_copy_value(const struct numbering *numbering, uint32_t number, struct arena *arena,
+                          struct text *value, struct error *err);
+
+/* Numbers a value when a scan first meets it. Not for use after numbering_fill. */
 bool numbering_add(struct numbering *numbering, const struct open_segment *opened, uint32_t code,
                    uint32_t *number, struct error *err);
 /* Numbers all the plan's values before the scan. When it will meet most of very many, that is ten

@@ -104,7 +104,7 @@ static bool number_many_values(struct work *work, struct error *err) {
 /* Segments mostly share their values; the margin is for those that they don't. */
 static uint32_t expected_values(const struct work *work, unsigned dimension) {
     const struct numbering *numbering = &work->scan->numberings[dimension];
-    return numbering->by_read ? (uint32_t)numbering->values.texts.count
+    return numbering->by_read ? numbering_count(numbering)
                               : work->tasks.most_codes[dimension] / 4 * 5 + 8;
 }
 

@@ -92,6 +92,24 @@ def test_a_sum_past_63_bits_is_an_error(server):
         assert server.ask(path, span).error == (500, "overflow")
 
 
+def test_large_dictionaries_that_partly_overlap_give_each_value_one_group(new, rng):
+    server, sums = new({"dimensions": ["ip"]}).start(), Counter()
+    for hour, (count, low, high) in enumerate([(300, 0, 10**5), (9000, 10**4, 3 * 10**4)] * 2):
+        for _ in range(2):
+            ips = {
+                f"ip{number}": rng.randint(1, 9) for number in rng.sample(range(low, high), count)
+            }
+            start = at("2024-10-14") + 3600 * hour + 60 * len(sums) % 3540
+            rows = "".join(f"{len(sums)},{start},{ip},{valid}\n" for ip, valid in ips.items())
+            assert server.post("ad,start,ip,valid\n" + rows).json["accepted"] == count
+            sums.update(ips)
+    span = {"from": DAY["from"], "to": at("2024-10-14") + 4 * 3600 - 60, "granularity": "total"}
+    for _ in range(2):
+        series = server.get("/v1/clicks", {**span, "groupBy": "ip"})["series"]
+        assert [(r["ip"], r["valid"]) for r in series] == sorted(sums.items())
+        server.compact()
+
+
 def test_many_values_many_ads_and_one_long_ad(new):
     """Large enough for an index of values, a set of ads, hashed groups and a parallel scan."""
     server = new({"dimensions": ["ip"]}).start()

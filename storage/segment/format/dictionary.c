@@ -114,6 +114,25 @@ bool dictionary_find(const struct dictionary *dictionary, struct text value, uin
     return true;
 }
 
+/* The steps double until one goes too far, and then halve. */
+bool dictionary_seek(const struct dictionary *dictionary, struct text value, uint32_t *code,
+                     bool *found, struct error *err) {
+    *found = false;
+    for (uint32_t end = dictionary->count, step = 0; *code < end && !*found;) {
+        const uint32_t probe = *code + min_u32(step, (end - *code) / 2);
+        struct text there;
+        if (!dictionary_value(dictionary, probe, &there, err)) return false;
+        const int order = text_compare(there, value);
+        *found = order == 0;
+        if (order > 0)
+            end = probe;
+        else
+            *code = probe + (order < 0);
+        step = min_u32(2 * step + 1, dictionary->count);
+    }
+    return true;
+}
+
 struct block_search {
     uint32_t place;
     roaring_bitmap_t *blocks;

@@ -48,6 +48,10 @@ bool dictionary_list(const struct dictionary *dictionary, struct text_list *valu
 /* Sets `code` to NO_CODE if the value isn't there. */
 bool dictionary_find(const struct dictionary *dictionary, struct text value, uint32_t *code,
                      struct error *err);
+/* Moves `code` on to the first value that isn't below `value`, or to the end, and says whether that
+ * one is equal. It is quickest when there is little way to go. */
+bool dictionary_seek(const struct dictionary *dictionary, struct text value, uint32_t *code,
+                     bool *found, struct error *err);
 /* Adds the blocks that hold `code` to `blocks`. The dictionary must be indexed. */
 bool dictionary_blocks(const struct dictionary *dictionary, uint32_t code, roaring_bitmap_t *blocks,
                        struct error *err);
