@@ -24,14 +24,19 @@ def test_a_body_that_is_too_scattered_is_refused_whole(server):
     assert server.ok("GET", "/v1/status")["ads"] == 0
 
 
-def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(new):
-    server = new({"backup_dir": "backups"}).start()
-    assert server.post(hours(50_000)).json["accepted"] == 50_000
+def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(new, rng):
+    """The values are long, so that each hour is too large for the manifest and needs a file."""
+    names = ["country", "device", *"abcdef"]
+    server = new({"backup_dir": "backups", "dimensions": names}).start()
+    values = ",".join(rng.randbytes(64).hex() for _ in names)
+    head, *rows = hours(30_000).splitlines()
+    body = "\n".join([",".join([head, *names]), *(f"{line},{values}" for line in rows)])
+    assert server.post(body).json["accepted"] == 30_000
     with ThreadPoolExecutor() as pool:
         backup = pool.submit(server.cli, "backup", "nightly")
         wait_until(lambda: "backup" in jobs(server))
         wait_until(lambda: any(job["done"] for job in jobs(server).values()))
-        assert max(job["total"] for job in jobs(server).values()) == 50_000
+        assert max(job["total"] for job in jobs(server).values()) == 30_000
         server.send(row(valid=5))
         assert server.valid() == 5 and not backup.done()
         server.stop()
@@ -41,7 +46,7 @@ def test_writes_go_on_beside_a_long_flush_and_sigterm_ends_it(new):
     assert not any((server.folder / "backups").glob("nightly*"))
     assert cli("verify", "--data", server.data).returncode == 0
     span = {"from": iso(FIRST), "to": DAY["to"]}
-    assert server.start().valid(span) == 50_005
+    assert server.start().valid(span) == 30_005
 
 
 def test_scattered_bodies_that_come_at_once_leave_room_for_a_small_write(server):
