@@ -254,6 +254,7 @@ static bool add_read(struct planner *planner, const struct level_entry *item, en
     const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
     read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
     if (read.one_bucket) read.buckets[0] = first_bucket;
+    read.is_merged_day = stretch.begin->levels == &planner->options->snapshot->merged_days;
     if (planner->plan->reads.count == planner->options->most_reads)
         return error_set(err, ERR_WOULD_BLOCK, "many segments");
     return list_push(&planner->plan->reads, read, err);

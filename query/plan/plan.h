@@ -19,6 +19,7 @@ struct read {
     uint64_t rows; /* about how many those have */
     uint32_t buckets[MOST_SLOTS];
     bool one_bucket; /* all the slots fall in the same, which buckets[0] then is too */
+    bool is_merged_day;
 };
 
 struct plan_options {

@@ -219,7 +219,10 @@ static bool make_shortlist(struct work *work, roaring_bitmap_t **ads, struct err
 
 static bool narrow_to_shortlist(struct work *work, struct error *err) {
     roaring_bitmap_t *ads = NULL;
-    if (!make_shortlist(work, &ads, err)) return false;
+    bool suits;
+    if (!shortlist_suits(work->options->plan, &suits, err) ||
+        (suits && !make_shortlist(work, &ads, err)))
+        return false;
     if (!ads) return true;
     free(work->tasks.list.items);
     work->tasks = (struct tasks){0};

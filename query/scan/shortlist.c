@@ -10,6 +10,20 @@ enum {
     MOST_COPIES = 8
 };
 
+bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err) {
+    *suits = true;
+    for (size_t i = 0; *suits && i < plan->reads.count; i++) {
+        if (!plan->reads.items[i].is_merged_day) continue;
+        struct open_segment *opened;
+        const roaring_bitmap_t *ads;
+        if (!segment_open(plan->reads.items[i].segment, &opened, err)) return false;
+        const bool ok = open_segment_ads(opened, &ads, err);
+        *suits = ok && ads && roaring_bitmap_get_cardinality(ads) == opened->table.entries;
+        if (!segment_close(opened, ok, err)) return false;
+    }
+    return true;
+}
+
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
     /* A large ad is in every read, and fills a page in each. */
     const uint64_t enough = list->size * min_u64(list->plan->reads.count, MOST_COPIES);

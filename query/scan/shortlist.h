@@ -24,6 +24,8 @@ struct shortlist {
     struct rows candidates; /* an ad and a read's number, and its sum there */
 };
 
+/* The reasoning above needs each ad to have one entry in a segment, which a merged day may not. */
+bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err);
 /* `pages[w]` is how many directory pages have a bound of w bits. */
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]);
 /* An ad whose sum in this read is below this is of no interest. Safe from any thread in a round. */

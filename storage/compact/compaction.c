@@ -38,6 +38,10 @@ static size_t count_fitting(struct segment *const *segments, size_t count, uint6
     return count;
 }
 
+bool compaction_can_take(struct segment *const *segments, size_t count) {
+    return count_fitting(segments, count, UINT64_MAX) == count;
+}
+
 static bool are_quiet(struct segment *const *segments, size_t count,
                       const struct compaction_search *search) {
     const int64_t start = window_start(search->tier, segments[0]->info.partition, 0),

@@ -33,6 +33,9 @@ struct compaction_search {
     uint32_t from;         /* the first partition to look at; moves to the first that has work */
 };
 
+/* Whether one merge can take all of these. */
+bool compaction_can_take(struct segment *const *segments, size_t count);
+
 static inline struct compaction_search search_for_merges(enum tier tier, enum urgency urgency,
                                                          int64_t ended_by) {
     return (struct compaction_search){.tier = tier, .urgency = urgency, .ended_by = ended_by};

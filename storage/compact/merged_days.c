@@ -4,10 +4,12 @@
 #include "storage/compact/compaction.h"
 #include "storage/segment/merge.h"
 
-enum { FEWEST_INPUTS = 4 };
+/* While a day's runs are being replaced one by one, each commit would drop the copy again. */
+enum { FEWEST_INPUTS = 4, QUIET_MS = 3000 };
 
 /* The segments of hours that make up one day, borrowed from a snapshot. */
 struct inputs {
+    struct span day;
     struct segment *items[MOST_MERGE_INPUTS];
     size_t count;
 };
@@ -22,7 +24,9 @@ static bool add_inputs(struct inputs *inputs, const struct run *run, struct span
     for (size_t i = level_find(hours, first.partition);
          i < hours->count && hours->items[i].partition == first.partition; i++) {
         struct segment *segment = hours->items[i].segment;
-        if (segment->info.slots & ~slots || inputs->count == MOST_MERGE_INPUTS) return false;
+        if (segment->info.slots & ~slots || segment->is_damaged ||
+            inputs->count == MOST_MERGE_INPUTS)
+            return false;
         inputs->items[inputs->count++] = segment;
     }
     return true;
@@ -31,6 +35,7 @@ static bool add_inputs(struct inputs *inputs, const struct run *run, struct span
 /* False unless final runs fill the day, in enough pieces. */
 static bool gather_day(const struct run_list *runs, int64_t start, struct inputs *inputs) {
     const int64_t end = start + DAY_SECONDS;
+    inputs->day = (struct span){start, end};
     inputs->count = 0;
     for (size_t r = run_list_span_from(runs, start); start < end; r++) {
         if (r == runs->timeline.count || runs->timeline.items[r].span.from > start) return false;
@@ -39,30 +44,44 @@ static bool gather_day(const struct run_list *runs, int64_t start, struct inputs
         if (!add_inputs(inputs, run_list_numbered(runs, in_force->run), span)) return false;
         start = span.to;
     }
-    return inputs->count >= FEWEST_INPUTS;
+    return inputs->count >= FEWEST_INPUTS && compaction_can_take(inputs->items, inputs->count);
 }
 
-static bool find_day(const struct snapshot *snapshot, bool shuns, struct inputs *inputs) {
+static bool should_wait(const struct inputs *inputs) {
+    const int64_t now_ms = clock_steady_ms();
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct segment *input = inputs->items[i];
+        if (input->shunned_until_ms > now_ms ||
+            (input->written_ms && now_ms - input->written_ms < QUIET_MS))
+            return true;
+    }
+    return false;
+}
+
+static bool find_day(const struct snapshot *snapshot, bool may_wait, struct inputs *inputs) {
     const struct run_list *runs = snapshot->runs;
     /* Only a day in which a span ends can have several runs. */
     for (size_t r = 0; r < runs->timeline.count;) {
         const int64_t start = round_down(runs->timeline.items[r].span.to, DAY_SECONDS);
         if (!snapshot_has_merged_day(snapshot, start) && gather_day(runs, start, inputs) &&
-            !(shuns && inputs->items[0]->shunned_until_ms > clock_steady_ms()))
+            !(may_wait && should_wait(inputs)))
             return true;
         r = run_list_span_from(runs, start + DAY_SECONDS);
     }
     return false;
 }
 
-static bool merge_day(struct claims *claims, const struct inputs *inputs, struct error *err) {
+/* The new copy takes the place of a damaged one, if there is one. */
+static bool merge_day(struct claims *claims, const struct snapshot *snapshot,
+                      const struct inputs *inputs, struct error *err) {
     struct merge_options options = {.files = claims->versions->files,
                                     .inputs = inputs->items,
                                     .count = inputs->count,
                                     .cancelled = &claims->jobs->cancelled};
     struct change change = {0};
     struct segment *hours, *day;
-    bool ok = segments_merge(&options, &hours, err) &&
+    bool ok = change_drop_merged_days(&change, snapshot, inputs->day, err) &&
+              segments_merge(&options, &hours, err) &&
               levels_edit_add(&change.merged_days, hours, true, err);
     options.inputs = &hours;
     options.count = 1;
@@ -70,14 +89,16 @@ static bool merge_day(struct claims *claims, const struct inputs *inputs, struct
     ok = ok && segments_merge(&options, &day, err) &&
          levels_edit_add(&change.merged_days, day, false, err) &&
          versions_commit(claims->versions, &change, NULL, err);
-    if (!ok) inputs->items[0]->shunned_until_ms = clock_steady_ms() + SHUN_MS;
+    struct segment *first = inputs->items[0];
+    if (!ok)
+        first->shunned_until_ms = max_i64(first->shunned_until_ms, clock_steady_ms() + SHUN_MS);
     change_free(&change);
     return ok;
 }
 
-static bool has_work(struct versions *versions, bool shuns) {
+static bool has_work(struct versions *versions, bool may_wait) {
     struct snapshot *snapshot = versions_snapshot(versions);
-    const bool found = find_day(snapshot, shuns, &(struct inputs){0});
+    const bool found = find_day(snapshot, may_wait, &(struct inputs){0});
     snapshot_release(snapshot);
     return found;
 }
@@ -90,7 +111,7 @@ bool merge_next_day(struct claims *claims, struct job *job, bool *merged, struct
     struct snapshot *snapshot = versions_snapshot(claims->versions);
     struct inputs inputs;
     *merged = find_day(snapshot, !job, &inputs);
-    const bool ok = !*merged || merge_day(claims, &inputs, err);
+    const bool ok = !*merged || merge_day(claims, snapshot, &inputs, err);
     snapshot_release(snapshot);
     claim_release(claims, CLAIM_RUNS);
     return ok;

@@ -4,11 +4,13 @@
  *
  * The runs keep their own segments, so a merged day may be dropped at any time. Any commit that
  * changes a final run drops those in its range (change_drop_merged_days), and they are made anew.
+ * So is one that is damaged, and a backup leaves them all out.
  */
 #pragma once
 
 #include "storage/durable/claims.h"
 
 /* Merges and commits one day that is due, if there is one. With `job` NULL, it is for the
- * background: it waits for no other job, and passes over a day that has lately failed. */
+ * background: it waits for no other job, and passes over a day that has lately changed or failed.
+ */
 bool merge_next_day(struct claims *claims, struct job *job, bool *merged, struct error *err);

@@ -130,6 +130,7 @@ static bool read_records(struct journal *journal, struct text bytes, const char 
     for (struct text stored; ok && record_at(bytes, journal->size, &stored);) {
         ok = visit_record(visitor, stored, &plain, err) || error_wrap(err, "read %s", path);
         journal->size += RECORD_HEADER_BYTES + stored.size;
+        if (!journal->first_end) journal->first_end = journal->size;
     }
     buffer_free(&plain);
     return ok && (journal->size >= durable || damaged(path, journal->size, err));

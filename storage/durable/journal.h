@@ -22,7 +22,8 @@ struct journal {
     struct file file;
     const char *kind;
     uint64_t size;
-    uint64_t marked; /* the larger mark, when it was opened */
+    uint64_t first_end; /* where its first record ended, when it was opened */
+    uint64_t marked;    /* the larger mark, when it was opened */
     unsigned next_mark;
     bool broken; /* a failure left it unknown what the disk holds, so no more is appended */
 };

@@ -117,12 +117,15 @@ void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *ou
     encode_floors(snapshot->floors, out);
     encode_lost(&snapshot->lost, out);
     encode_levels(&snapshot->stream, 0, out);
-    encode_levels(&snapshot->merged_days, MERGED_DAYS, out);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
         encode_run(run, out);
         encode_levels(&run->levels, run->number, out);
     }
+}
+
+void manifest_encode_merged_days(const struct snapshot *snapshot, struct buffer *out) {
+    encode_levels(&snapshot->merged_days, MERGED_DAYS, out);
 }
 
 /* Steps are gathered, and then sorted so that the last on each segment or run can be picked.

@@ -41,7 +41,9 @@ void manifest_encode_log_start(const struct log_start *log_start, struct buffer 
 void manifest_encode_checkpoints(struct text checkpoints, struct buffer *out);
 /* All of it but what concerns fresh segments. */
 void manifest_encode_change(const struct change *change, struct buffer *out);
+/* All of it but its merged days. */
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out);
+void manifest_encode_merged_days(const struct snapshot *snapshot, struct buffer *out);
 
 /* The sum of the records read so far. Starts as {0}. */
 struct manifest {

@@ -18,6 +18,7 @@ bool versions_rewrite_manifest(struct versions *versions, struct error *err) {
     struct snapshot *snapshot = versions_snapshot(versions);
     struct buffer record = {0};
     versions_encode_state(versions, snapshot, &record);
+    manifest_encode_merged_days(snapshot, &record);
     manifest_encode_log_start(&versions->log_start, &record);
     manifest_encode_stamp(&versions->stamp, &record);
     const bool ok = buffer_check(&record, err) &&
@@ -123,8 +124,10 @@ static bool write_change(struct versions *versions, const struct change *change,
 static bool drop_stale_days(struct versions *versions, struct change *change, struct error *err) {
     const struct run *before = change->run_before, *after = change->run_after;
     const struct run *final = before && run_is_committed_final(before) ? before : after;
-    const bool is_a_retry = !levels_edit_is_empty(&change->merged_days);
-    if (!final || !run_is_committed_final(final) || is_a_retry) return true;
+    if (!final || !run_is_committed_final(final)) return true;
+    /* A change that has failed may be tried again, and then has its earlier list. */
+    levels_edit_free(&change->merged_days);
+    change->merged_days = (struct levels_edit){0};
     struct snapshot *snapshot = versions_snapshot(versions);
     const bool ok = change_drop_merged_days(change, snapshot, final->spec.range, err);
     snapshot_release(snapshot);

@@ -56,7 +56,7 @@ void versions_close(struct versions *versions);
 /* The caller releases it. */
 struct snapshot *versions_snapshot(struct versions *versions);
 /* Writes all of a new data directory but its segments, as of the last flush. Those are the files of
- * `snapshot`, which the caller releases even after a failure. */
+ * `snapshot` but for its merged days. The caller releases it even after a failure. */
 bool versions_copy(struct versions *versions, const char *directory, struct snapshot **snapshot,
                    struct error *err);
 /* Fails once the store has halted. */
@@ -83,7 +83,7 @@ bool versions_commit_run(struct versions *versions, struct run *before, struct r
 
 /* For versions_open.c. The caller has the commit lock, or is alone. */
 
-/* All but the log's start and the stamp. */
+/* What a backup has too: all but the merged days, the log's start and the stamp. */
 void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,
                            struct buffer *out);
 /* Replaces the manifest with one that has the whole state in a single record. */

@@ -118,6 +118,7 @@ static bool read_manifest(struct versions *versions, const struct schema_wish *w
         return false;
     if (!manifest->schema.measures.count || !manifest->log_start.number)
         return error_set(err, ERR_CORRUPT, "%s is damaged: it lacks its first record", path.text);
+    versions->rewritten_bytes = versions->manifest.first_end;
     versions->schema = manifest->schema;
     versions->stamp = manifest->stamp;
     versions->retention_time = manifest->stamp.retention_time;

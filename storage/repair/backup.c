@@ -58,11 +58,10 @@ static bool copy_levels(const struct levels *levels, const char *directory, stru
 static bool copy_segments(const struct snapshot *snapshot, const char *directory, struct job *job,
                           struct error *err) {
     const struct run_list *list = snapshot->runs;
-    uint64_t bytes = bytes_of(&snapshot->stream) + bytes_of(&snapshot->merged_days);
+    uint64_t bytes = bytes_of(&snapshot->stream);
     for (size_t i = 0; i < list->runs.count; i++) bytes += bytes_of(&list->runs.items[i]->levels);
     progress_begin(&job->progress, "copying", bytes, true);
-    bool ok = copy_levels(&snapshot->stream, directory, job, err) &&
-              copy_levels(&snapshot->merged_days, directory, job, err);
+    bool ok = copy_levels(&snapshot->stream, directory, job, err);
     for (size_t i = 0; ok && i < list->runs.count; i++)
         ok = copy_levels(&list->runs.items[i]->levels, directory, job, err);
     return ok;

@@ -153,12 +153,6 @@ static size_t count_in_slots(const struct wanted *wanted, uint64_t slots) {
     return count;
 }
 
-/* In an export that is sorted by ad, nearly every row's ad is newer than all that a segment has
- * (bench: sorted). */
-static uint32_t largest_ad(const struct segment *segment) {
-    return segment->ads_below ? segment->ads_below - 1 : UINT32_MAX;
-}
-
 VECTORISED static uint32_t smallest_ad(const struct rows *rows) {
     uint32_t smallest = UINT32_MAX;
     for (size_t i = 0; i < rows->count; i++) smallest = min_u32(smallest, rows->key[KEY_AD][i]);
@@ -174,7 +168,7 @@ static bool mark_candidates(struct segment *segment, struct open_segment *opened
     if (!key_filter_for(segment, opened, lookups, &filter, err) ||
         (!filter && !open_segment_ads(opened, &ads, err)))
         return false;
-    const uint32_t *row_ads = wanted->rows.key[KEY_AD], largest = largest_ad(segment);
+    const uint32_t *row_ads = wanted->rows.key[KEY_AD], largest = segment->largest_ad;
     for (uint64_t slots = segment->info.slots; slots; slots &= slots - 1) {
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
         for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
@@ -206,7 +200,9 @@ static bool look_up_marked(struct open_segment *opened, struct wanted *wanted,
 
 bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err) {
     if (!wanted->smallest_ad) wanted->smallest_ad = smallest_ad(&wanted->rows);
-    if (wanted->smallest_ad > largest_ad(segment)) return true;
+    /* In an export that is sorted by ad, nearly every row's ad is newer than all that a segment has
+     * (bench: sorted). */
+    if (wanted->smallest_ad > segment->largest_ad) return true;
     if (!wanted->hashes && !index_rows(wanted, err)) return false;
     const size_t lookups = count_in_slots(wanted, segment->info.slots);
     struct open_segment *opened;

@@ -195,13 +195,13 @@ static bool finish(const struct merge_options *options, struct builder *builder,
     if (!builder_finish(builder, out, err)) return false;
     if (!*out) return true;
     int64_t written_ms = 0;
-    uint32_t largest_ad = 0; /* an unknown bound wraps round to the largest, and back */
+    uint32_t largest_ad = 0;
     for (size_t i = 0; i < options->count; i++) {
         written_ms = max_i64(written_ms, options->inputs[i]->written_ms);
-        largest_ad = max_u32(largest_ad, options->inputs[i]->ads_below - 1);
+        largest_ad = max_u32(largest_ad, options->inputs[i]->largest_ad);
     }
     (*out)->written_ms = written_ms;
-    (*out)->ads_below = largest_ad + 1;
+    (*out)->largest_ad = largest_ad;
     return true;
 }
 

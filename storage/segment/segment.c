@@ -176,7 +176,6 @@ static struct mapping *open_bytes(struct handle *handle, const char *name, struc
                                               .is_mapped = fs != NULL,
                                               .file_checksum = handle->segment.info.file_checksum};
     if (open_segment_init(&mapping->opened, &file, handle->files->schema, err)) return mapping;
-    if (checked_file_has_failed(&mapping->opened.file)) note_damage(&handle->segment, err);
     free_mapping(mapping);
     return NULL;
 }
@@ -186,6 +185,7 @@ static struct segment *new_segment(struct segment_files *files, const struct seg
     struct handle *handle = allocate(1, sizeof *handle + inline_bytes, err);
     if (!handle) return NULL;
     handle->segment.info = *info;
+    handle->segment.largest_ad = UINT32_MAX;
     handle->files = files;
     handle->references = 1;
     return &handle->segment;
@@ -240,7 +240,7 @@ bool segment_save(struct segment *segment, struct segment **out, struct error *e
     if (!ok) return false;
     segment_set_disposable(*out, true);
     (*out)->written_ms = segment->written_ms;
-    (*out)->ads_below = segment->ads_below;
+    (*out)->largest_ad = segment->largest_ad;
     return true;
 }
 
@@ -344,15 +344,19 @@ static struct mapping *pin_in_cache(struct handle *handle, struct error *err) {
 bool segment_open(struct segment *segment, struct open_segment **opened, struct error *err) {
     struct handle *handle = handle_of(segment);
     struct mapping *mapping = handle->in_memory ? handle->in_memory : pin_in_cache(handle, err);
+    if (!mapping && err->code == ERR_CORRUPT) note_damage(segment, err);
     if (!mapping) return false;
     *opened = &mapping->opened;
     return true;
 }
 
 bool segment_confirm(struct open_segment *opened, bool ok, struct error *err) {
-    if (checked_file_confirm(&opened->file, err)) return ok;
+    struct mapping *mapping = mapping_of(opened);
+    if (checked_file_confirm(&opened->file, err)) {
+        if (!ok && *opened->file.has_bad_page) note_damage(&mapping->handle->segment, err);
+        return ok;
+    }
     if (checked_file_has_failed(&opened->file)) {
-        struct mapping *mapping = mapping_of(opened);
         cache_remove(&mapping->handle->files->cache, &mapping->entry);
         note_damage(&mapping->handle->segment, err);
     }

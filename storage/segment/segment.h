@@ -46,7 +46,7 @@ bool segment_files_may_remove(const struct segment_files *files);
 
 /* What is known of a segment without opening it. */
 struct segment_info {
-    uint64_t number; /* of its file; 0 in memory */
+    uint64_t number; /* which names its file, if it has one; 0 in memory */
     enum tier tier;
     uint32_t partition;
     uint64_t slots; /* a bit for each slot that has rows */
@@ -63,8 +63,8 @@ void segment_info_decode(struct segment_info *info, struct cursor *in);
 struct segment {
     struct segment_info info;
     bool is_inline;
-    int64_t written_ms; /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
-    uint32_t ads_below; /* every ad of its rows has a lower ordinal; 0 if that isn't known */
+    int64_t written_ms;  /* by clock_steady_ms, when its newest rows came; 0 if before start-up */
+    uint32_t largest_ad; /* no ad of its rows has a higher ordinal */
     _Atomic int64_t shunned_until_ms; /* background work has failed on it, and tries others first */
     atomic_bool is_damaged;
     _Atomic(const void *) claimed_by; /* see storage/durable/claims.h */

@@ -42,10 +42,15 @@ void snapshot_release(struct snapshot *snapshot) {
 }
 
 bool snapshot_has_merged_day(const struct snapshot *snapshot, int64_t instant) {
-    const struct level *days = snapshot->merged_days.tiers[TIER_DAY];
-    const uint32_t partition = window_at(TIER_DAY, instant).partition;
-    const size_t i = level_find(days, partition);
-    return i < days->count && days->items[i].partition == partition;
+    for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++) {
+        const struct level *level = snapshot->merged_days.tiers[tier];
+        const uint32_t partition = window_at(tier, instant).partition;
+        const size_t i = level_find(level, partition);
+        if (i == level->count || level->items[i].partition != partition ||
+            level->items[i].segment->is_damaged)
+            return false;
+    }
+    return true;
 }
 
 bool change_set_run(struct change *change, struct run *before, struct run *after,

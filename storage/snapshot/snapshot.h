@@ -32,6 +32,7 @@ struct snapshot *snapshot_hold(struct snapshot *snapshot);
  * the pool. */
 void snapshot_release(struct snapshot *snapshot);
 
+/* One that is known to be damaged doesn't count, since the runs themselves can answer. */
 bool snapshot_has_merged_day(const struct snapshot *snapshot, int64_t instant);
 
 /* Looks at a staged run just before its commit, and may refuse it, or note its drift. The run can't

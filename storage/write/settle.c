@@ -138,7 +138,9 @@ static bool reject_unreadable(const struct settling *settling, struct error *err
         batch_reject(batch, batch->sources.items[i], REJECT_CORRUPT,
                      "the stored totals of %s are in %s, which is damaged or missing; send the row "
                      "again after a repair",
-                     instant_utc(start).text, segment_path(found->segment).text);
+                     instant_utc(start).text,
+                     found->segment->is_inline ? "the manifest"
+                                               : segment_path(found->segment).text);
         batch->accepted--;
     }
     return true;
@@ -196,7 +198,7 @@ static bool add_segment(struct share *share, struct rows *rows, bool is_newest, 
         recode_rows(&share->recoder, rows, settling->values, true, share->values, err) &&
         pool_for_each(settling->options->helpers, 1 + is_filtered, make_segment_or_filter, &making,
                       err);
-    if (ok) making.segment->ads_below = largest_ad(rows) + 1;
+    if (ok) making.segment->largest_ad = largest_ad(rows);
     if (ok && making.filter)
         key_filter_give(making.segment, making.filter);
     else

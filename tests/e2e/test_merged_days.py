@@ -2,7 +2,7 @@
 
 import pytest
 from model import CONFIG, SIZES, Model, Run, upsert
-from server import at, cli, wait_until
+from server import at, cli, row, wait_until
 from workload import Question, some_ads, some_rows
 
 HOUR, DAY = 3600, 86400
@@ -26,7 +26,9 @@ class Days:
     def commit(self, begin, end):
         grain = self.rng.choice(["minute", "hour"])
         run = Run(f"r{len(self.model.staged)}", begin, end, SIZES[grain], {})
-        rows = some_rows(self.rng, 30, begin, end, self.ads, run.size)
+        owner = {"account": self.rng.choice([1, 9, "new"]), "campaign": self.rng.choice("ab")}
+        ads = [{**self.ads[0], **owner}, *self.ads[1:]]
+        rows = some_rows(self.rng, 30, begin, end, ads, run.size)
         self.server.commit(run.name, {"from": begin, "to": end, "grain": grain}, rows)
         upsert(run.rows, rows)
         self.model.staged.append(run)
@@ -76,12 +78,41 @@ def test_answers_match_the_model_as_the_runs_change(days, rng):
     assert cli("verify", "--data", days.server.stop().data).returncode == 0
 
 
-def test_a_backup_has_them(days):
+def commit_quarters(server, rows_of):
+    for i in range(4):
+        begin = BEGIN + 6 * HOUR * i
+        spec = {"from": begin, "to": begin + 6 * HOUR, "grain": "hour"}
+        server.commit(f"q{i}", spec, rows_of(i, begin))
+    before = server.tiers()["final"]["segments"]
+    server.compact()
+    assert server.tiers()["final"]["segments"] == before + 2
+
+
+def test_an_ad_keeps_the_owner_that_each_run_gave_it(server):
+    commit_quarters(server, lambda i, start: [row(start, 10**i, account=i // 2, campaign=i)])
+    span = {"from": BEGIN, "to": BEGIN + DAY}
+    assert [server.valid(span, account=i) for i in range(2)] == [11, 1100]
+    assert [server.valid(span, campaign=i) for i in range(4)] == [1, 10, 100, 1000]
+
+
+def test_a_top_list_of_many_ads_adds_up_one_with_several_owners(server):
+    def rows_of(i, start):
+        crowd = [row(start, 100 if ad == 1000 else 1, ad=ad) for ad in range(1000, 41_000)]
+        return [row(start, 30, account=100 + i, campaign=i), *(crowd if i == 0 else [])]
+
+    commit_quarters(server, rows_of)
+    top = server.get("/v1/top", {"from": BEGIN, "to": BEGIN + DAY, "n": 1})["top"]
+    assert top == [{"ad": 7, "valid": 120, "invalid": 0}]
+
+
+def test_a_backup_is_whole_without_them(days):
     days.server.ok("POST", "/v1/admin/backup", {"name": "b"})
-    assert cli("verify", "--data", days.server.folder / "backups" / "b").returncode == 0
+    backup = days.server.folder / "backups" / "b"
+    assert cli("verify", "--data", backup).returncode == 0
+    assert len(list(backup.glob("segments/*"))) == len(days.files()) - 6
 
 
-def test_damage_is_an_error_and_its_repair_loses_nothing(days):
+def damage_a_merged_day(days):
     server, old = days.server, days.model.run_at(BEGIN + DAY + 12 * HOUR)
     days.commit(old.begin, old.end)
     server.compact()
@@ -90,9 +121,24 @@ def test_damage_is_an_error_and_its_repair_loses_nothing(days):
     content[20] ^= 1
     server.stop()
     newest.write_bytes(content)
-    assert server.start().ask("/v1/clicks", {"from": BEGIN, "to": END}).error == (500, "corrupt")
+    return newest
 
-    repair = cli("verify", "--data", server.stop().data, "--repair")
+
+def test_a_damaged_one_is_an_error_once_and_is_then_made_anew(days):
+    damaged = damage_a_merged_day(days)
+    reply = days.server.start().ask("/v1/clicks", {"from": BEGIN, "to": END})
+    assert reply.error == (500, "corrupt")
+    days.check()
+    days.server.compact()
+    wait_until(lambda: not damaged.exists())
+    days.check()
+    assert cli("verify", "--data", days.server.stop().data).returncode == 0
+
+
+def test_a_repair_of_one_loses_nothing(days):
+    damage_a_merged_day(days)
+    server = days.server
+    repair = cli("verify", "--data", server.data, "--repair")
     assert repair.returncode == 0 and "no row is lost" in repair.stdout
     without = days.files()
     server.start()

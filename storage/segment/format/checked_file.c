@@ -100,7 +100,8 @@ static bool read_ending(struct checked_file *file, struct text bytes, struct err
         return checked_file_damaged(file, "its end fails its checksum", err);
     file->content = (struct text){.data = bytes.data, .size = size};
     file->checksums = copy_to_heap(file, text_between(bytes.data + size, trailer), err);
-    file->verified = allocate(pages, sizeof *file->verified, err);
+    file->verified = allocate(pages + 1, sizeof *file->verified, err);
+    if (file->verified) file->has_bad_page = &file->verified[pages];
     file->heap_bytes += pages * sizeof *file->verified;
     struct text summary;
     if (!file->checksums || !file->verified ||
@@ -181,6 +182,7 @@ static bool verify(const struct checked_file *file, size_t page, struct error *e
     const bool sound =
         checksum(page_of(file->content, page), page) == load_u64(file->checksums + 8 * page);
     atomic_store_explicit(&file->verified[page], sound, memory_order_relaxed);
+    if (!sound) *file->has_bad_page = true;
     return sound ||
            error_set(err, ERR_CORRUPT, "%s is damaged: the page at byte %zu fails its checksum",
                      file->name, page * CHECKED_PAGE_BYTES);

@@ -55,6 +55,7 @@ struct checked_file {
     struct text summary;
     const char *checksums;
     atomic_bool *verified;      /* by page */
+    atomic_bool *has_bad_page;  /* one has failed its checksum */
     struct mapped_file *mapped; /* NULL if the bytes are on the heap */
     size_t heap_bytes;
 };

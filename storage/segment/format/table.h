@@ -1,7 +1,7 @@
 /* The rows of a segment, sorted by ad key (account, campaign, ad), slot (the row's minute, hour
  * or day within the partition) and dimensions. Ids are not in the rows: a directory has one
  * entry for each ad, with its ids, its number of rows and its sums. Many queries need only the
- * directory.
+ * directory. In a merged day, an ad whose runs name several owners has an entry under each.
  *
  *   a block, for each 256 rows:    columns (column.h) of slots and of each dimension, then the
  *                                  measures (measures.h)

@@ -5,7 +5,7 @@ void table_writer_init(struct table_writer *writer, const struct rows *shape,
     writer->dimensions = shape->keys - KEY_DIMENSIONS;
     writer->measures = shape->measures;
     writer->blocks = blocks;
-    writer->last_ad = UINT32_MAX;
+    writer->last_key.ad = UINT32_MAX;
 }
 
 static void add_widths(struct table_writer *writer, uint64_t columns[MOST_MEASURES][BLOCK_VALUES]) {
@@ -87,26 +87,31 @@ static void add_sums(struct table_writer *writer, unsigned measure, const uint64
  * Ads have few rows each, so no branch depends on where one ends (bench: ingest). */
 static size_t fill_page(struct table_writer *writer, const struct rows *rows, size_t begin) {
     struct directory_page *page = &writer->page;
-    const uint32_t *ads = rows->key[KEY_AD], *slots = rows->key[KEY_SLOT];
+    const uint32_t *slots = rows->key[KEY_SLOT];
     const size_t limit = min_u64(rows->count, begin + BLOCK_VALUES);
     struct row_place places[BLOCK_VALUES];
-    uint32_t count = page->count, last_ad = writer->last_ad, last_slot = writer->last_slot;
+    struct ad_key last = writer->last_key;
+    uint32_t count = page->count, last_slot = writer->last_slot;
     size_t end = begin;
-    for (; end < limit && count + (ads[end] != last_ad) <= BLOCK_VALUES; end++) {
-        const int same_ad = ads[end] == last_ad;
-        for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
-            page->ids[kind][count] = rows->key[KEY_ACCOUNT + kind][end];
+    for (; end < limit; end++) {
+        const struct ad_key key = rows_ad_key(rows, end);
+        const int same_key =
+            !((key.account ^ last.account) | (key.campaign ^ last.campaign) | (key.ad ^ last.ad));
+        if (count + !same_key > BLOCK_VALUES) break;
+        page->ids[ID_ACCOUNT][count] = key.account;
+        page->ids[ID_CAMPAIGN][count] = key.campaign;
+        page->ids[ID_AD][count] = key.ad;
         page->starts[count] = writer->rows + (uint32_t)end;
-        count += !same_ad;
-        places[end - begin] = (struct row_place){(uint8_t)(count - 1), (int8_t)-same_ad,
-                                                 (int8_t) - (same_ad & (slots[end] == last_slot))};
-        last_ad = ads[end];
+        count += !same_key;
+        places[end - begin] = (struct row_place){(uint8_t)(count - 1), (int8_t)-same_key,
+                                                 (int8_t) - (same_key & (slots[end] == last_slot))};
+        last = key;
         last_slot = slots[end];
     }
     for (unsigned m = 0; m < writer->measures; m++)
         add_sums(writer, m, rows->measure[m] + begin, places, end - begin);
     page->count = count;
-    writer->last_ad = last_ad;
+    writer->last_key = last;
     writer->last_slot = last_slot;
     return end;
 }

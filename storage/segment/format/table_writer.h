@@ -8,7 +8,7 @@
 struct table_writer {
     unsigned dimensions, measures;
     uint32_t rows, entries;
-    uint32_t last_ad; /* an ad is under one key in a table, so it alone marks a new entry */
+    struct ad_key last_key;
     struct buffer *blocks;
     uint32_t block_bytes;
     struct buffer block_offsets, pages, page_records;
