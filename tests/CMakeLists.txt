@@ -17,6 +17,7 @@ foreach(source ${test_sources})
 endforeach()
 target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)
 target_sources(test_crashes PRIVATE faults/disk.c faults/world.c)
+target_sources(test_merged_day_crashes PRIVATE faults/disk.c faults/world.c)
 target_sources(test_races PRIVATE faults/disk.c faults/turns.c faults/world.c)
 
 # Only tools/fuzz can link it; in other builds it is there for the linter.
