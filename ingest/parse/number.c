@@ -99,8 +99,8 @@ const char *count_parse(struct text text, bool from_csv, uint64_t *count) {
 static bool marks_no_value(struct text text) {
     static const char *const marks[] = {"#N/A",  "#REF!",  "#VALUE!", "#NAME?", "#DIV/0!",
                                         "#NUM!", "#NULL!", "NaN",     "<NA>",   NULL};
-    for (const char *const *mark = marks; *mark; mark++)
-        if (text_is(text, *mark)) return true;
+    for (const char *const *mark = marks; text.size && *mark; mark++)
+        if (text.data[0] == **mark && text_is(text, *mark)) return true;
     return false;
 }
 

@@ -7,9 +7,16 @@ const char *id_kind_name(enum id_kind kind) {
     return kind == ID_ACCOUNT ? "account" : kind == ID_CAMPAIGN ? "campaign" : "ad";
 }
 
+/* Whether all eight bytes are printable ASCII (bench: dimension). */
+static bool are_printable(uint64_t word) {
+    const uint64_t ones = UINT64_MAX / 255;
+    return !((word | (word - ones * ' ') | (word + ones)) & ones * 0x80);
+}
+
 const char *text_fault(struct text text, bool is_id) {
     if (text.size > LONGEST_VALUE) return "is longer than 128 bytes";
     if (is_id && !text.size) return "is empty";
+    while (text.size >= 8 && are_printable(load_u64(text.data))) text = text_after(text, 8);
     while (text.size && text.data[0] >= ' ' && text.data[0] <= '~') text = text_after(text, 1);
     while (text.size) {
         size_t size = utf8_character_size(text);

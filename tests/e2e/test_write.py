@@ -53,6 +53,8 @@ def test_a_bad_row_is_named_by_line_field_and_value(server):
         (row(ad=-1), "bad_value", "ad -1"),
         (row(ad=True), "bad_value", "ad true"),
         (row(ad="a\tb"), "bad_value", "control character"),
+        (row(ad="a long\x7fid of an ad"), "bad_value", "control character"),
+        (row(ad="a long id\x1fof an ad"), "bad_value", "control character"),
         (row(ad="x" * 129), "bad_value", "128 bytes"),
         (row(ad=None), "missing_field", "no ad"),
         (row(country={"a": 1}), "bad_value", 'country {"a": 1}'),
