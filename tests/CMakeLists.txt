@@ -1,8 +1,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The AVX-512 source with SIMDe's emulation, so that it is tested on any CPU.
-# Its emulation of multishift rotates a word with a shift that may be by 64, which UBSan would stop.
-add_vector_kernels(avx512_emulated -DISA_AVX512 -fno-sanitize=shift-exponent)
+# That lets signed bytes wrap, and rotates words with shifts of up to 64, which UBSan would stop.
+add_vector_kernels(avx512_emulated -DISA_AVX512 -fwrapv -fno-sanitize=shift)
 
 # The whole program, but with a wall clock and a size of disk that a test can set.
 add_executable(clickroll_clocked file_clock.c file_quota.c ${program_sources})
