@@ -151,9 +151,23 @@ static void hand_over_files(const struct levels_edit *files, bool committed) {
     }
 }
 
-/* Rewriting whenever the manifest has doubled costs each change a constant share. */
-static void shorten_manifest(struct versions *versions) {
+static uint64_t removed_inline_bytes(const struct levels_edit *files) {
+    uint64_t bytes = 0;
+    for (const struct level_edit *edit = files->tiers; edit < files->tiers + TIER_COUNT; edit++)
+        for (size_t i = 0; i < edit->removed.count; i++) {
+            const struct segment *segment = edit->removed.items[i].segment;
+            bytes += segment->is_inline ? segment->info.bytes : 0;
+        }
+    return bytes;
+}
+
+/* Rewriting whenever the manifest is twice what it needs to be costs each change a constant share.
+ */
+static void shorten_manifest(struct versions *versions, const struct change *change) {
     struct error err;
+    versions->rewritten_bytes -=
+        min_u64(versions->rewritten_bytes,
+                removed_inline_bytes(&change->stream) + removed_inline_bytes(&change->run_files));
     if (versions->manifest.size >= 2 * versions->rewritten_bytes + SMALLEST_REWRITE_BYTES &&
         !versions_rewrite_manifest(versions, &err))
         log_event(LOG_WARNING, "could not shorten the manifest: %s", err.message);
@@ -173,7 +187,7 @@ bool versions_commit(struct versions *versions, struct change *change,
         hand_over_files(&change->merged_days, written);
     }
     const bool ok = written && versions_publish(versions, change, err);
-    if (ok) shorten_manifest(versions);
+    if (ok) shorten_manifest(versions, change);
     if (versions->manifest.broken || ok != written) versions->halted = true;
     pthread_mutex_unlock(&versions->commit_lock);
     if (ok && versions->on_commit) versions->on_commit(versions->context);

@@ -33,7 +33,9 @@ struct versions {
     struct log_start log_start;
     struct buffer checkpoints; /* as of the last flush */
     struct catalog_mark saved_catalog;
-    uint64_t rewritten_bytes; /* the manifest's size when it last held just one record */
+    /* The manifest's size when it last held just one record, less the inline segments since gone.
+     */
+    uint64_t rewritten_bytes;
 
     pthread_mutex_t publish_lock;  /* held while the next snapshot is made */
     pthread_mutex_t snapshot_lock; /* held only to swap or count a pointer, so readers never wait */

@@ -46,3 +46,12 @@ def test_a_backup_has_them_all(new, sparse):
     (sparse.folder / "backups" / "b").rename(restored.data)
     assert hours(restored.start()) == hours(sparse)
     assert restored.valid(SPAN) == sum(r["valid"] for r in ROWS)
+
+
+def test_the_manifest_lets_go_of_expired_rows(sparse):
+    manifest = sparse.stop().data / "manifest"
+    before = manifest.stat().st_size
+    sparse.config["retention"] = {"minute": "2d", "hour": "3d", "day": "4d"}
+    sparse.start().compact()
+    assert sparse.tiers()["minute"]["segments"] < 100
+    assert manifest.stat().st_size < before / 3
