@@ -13,6 +13,7 @@ bool body_check_kind(struct text start, struct error *err) {
         {"PAR1\x15", "Parquet"},
         {"Obj\x01", "Avro"},
         {"\x28\xB5\x2F\xFD", "compressed with zstd"},
+        {"\x78\x9C", "compressed with deflate"},
         {"\xFD"
          "7zXZ",
          "compressed with xz"},

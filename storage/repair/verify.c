@@ -141,6 +141,7 @@ static bool note_merged_day(void *context, struct segment *damaged, int64_t day_
                             const char *message, struct error *err) {
     struct check *check = context;
     report(check, FOUND_DAMAGE, "a copy of a day's final runs: %s", message);
+    check->verdict->faulty_copies++;
     return damage_add(&check->damage, damaged, day_start, err);
 }
 

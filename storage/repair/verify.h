@@ -15,6 +15,7 @@ struct verdict {
     uint64_t segments, bytes;
     bool is_complete; /* a damaged log keeps the segments from being checked, but in a repair */
     unsigned faults;  /* all are repaired, if that was asked */
+    unsigned faulty_copies; /* those of the faults that are in merged days, and so lose no row */
 };
 
 /* Fails if the check can't be finished, as when the manifest or the catalog is damaged. A repair

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zlib
 
 import pytest
 from server import DAY, lines, row
@@ -135,6 +136,7 @@ def test_quotes_escaped_as_spark_does(server):
 
 def test_other_formats_are_named(server, tmp_path):
     assert "Excel workbook" in server.post(b"PK\x03\x04" + bytes(40)).message
+    assert "deflate" in server.post(zlib.compress(lines([row()]))).message
     (tmp_path / "file").write_bytes(b"PAR1\x15" + bytes(40))
     assert "Parquet" in server.cli("load", tmp_path / "file").stderr
 

@@ -138,6 +138,9 @@ def test_a_damaged_one_is_an_error_once_and_is_then_made_anew(days):
 def test_a_repair_of_one_loses_nothing(days):
     damage_a_merged_day(days)
     server = days.server
+    found = cli("verify", "--data", server.data)
+    assert found.returncode == 6 and "no row is lost" in found.stdout
+    assert "backup" not in found.stdout
     repair = cli("verify", "--data", server.data, "--repair")
     assert repair.returncode == 0 and "no row is lost" in repair.stdout
     without = days.files()

@@ -39,6 +39,8 @@ static enum exit_code verify(char **args) {
         printf("%u repaired; the damaged files and these findings are kept in %s/" DAMAGED_DIRECTORY
                "\n",
                verdict.faults, options.directory);
+    else if (verdict.faults == verdict.faulty_copies)
+        printf("%u damaged, but no row is lost; run this again with --repair\n", verdict.faults);
     else
         printf("%u damaged; restore a backup, or run this again with --repair\n", verdict.faults);
     return verdict.faults && !options.repairs ? EXIT_DAMAGED : EXIT_DONE;
