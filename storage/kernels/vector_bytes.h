@@ -186,12 +186,30 @@ static inline vector bytes_expand(vector into, byte_bits bits, const uint8_t *fr
 
 #endif
 
+/* The places of the bits that are set among eight, a byte for each, lowest first. */
+static inline uint64_t places_of_bits(uint8_t bits) {
+    static const uint32_t of_four[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0200,
+                                         0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
+                                         0x0302, 0x030200, 0x030201, 0x03020100};
+    return of_four[bits & 15] | (uint64_t)(of_four[bits >> 4] + 0x04040404)
+                                    << 8 * __builtin_popcount(bits & 15);
+}
+
 /* Copies the bytes at `from` whose bit is set to to[0], to[1], ... It may write a whole vector. */
 static inline void bytes_compress(const uint8_t *from, byte_bits bits, uint8_t *to) {
 #if defined(ISA_AVX512) && defined(SIMDE_X86_AVX512VBMI2_NATIVE)
     vector_store(to, _mm512_maskz_compress_epi8(bits, vector_load(from)));
 #else
-    for (; bits; bits &= bits - 1) *to++ = from[__builtin_ctzll(bits)];
+    if (!bits || !(byte_bits)~bits) { /* as most are, when a range of rows is picked */
+        vector_store(to, vector_load(from));
+        return;
+    }
+    for (unsigned i = 0; i < BYTE_LANES; i += 8) {
+        const uint8_t eight = (uint8_t)(bits >> i);
+        const simde__m128i places = simde_mm_cvtsi64_si128((int64_t)places_of_bits(eight));
+        simde_mm_storeu_si64(to, simde_mm_shuffle_epi8(simde_mm_loadu_si64(from + i), places));
+        to += __builtin_popcount(eight);
+    }
 #endif
 }
 
