@@ -208,7 +208,9 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         case SET_LOG_START: decode_log_start(&manifest->log_start, record); break;
         case ADD_SEGMENT:
         case ADD_INLINE_SEGMENT:
-        case REMOVE_SEGMENT: ok = decode_segment(manifest, operation, record, err); break;
+        case REMOVE_SEGMENT:
+            ok = decode_segment(manifest, (enum operation)operation, record, err);
+            break;
         case RAISE_FLOORS: decode_floors(manifest->floors, record); break;
         case SET_RUN: ok = decode_run(manifest, true, record, err); break;
         case DROP_RUN: ok = decode_run(manifest, false, record, err); break;

@@ -200,7 +200,7 @@ static inline void bytes_compress(const uint8_t *from, byte_bits bits, uint8_t *
 #if defined(ISA_AVX512) && defined(SIMDE_X86_AVX512VBMI2_NATIVE)
     vector_store(to, _mm512_maskz_compress_epi8(bits, vector_load(from)));
 #else
-    if (!bits || !(byte_bits)~bits) { /* as most are, when a range of rows is picked */
+    if (!bits || !~bits) { /* as most are, when a range of rows is picked */
         vector_store(to, vector_load(from));
         return;
     }
