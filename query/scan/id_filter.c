@@ -133,6 +133,14 @@ void id_filter_free(struct id_filter *filter) {
     }
 }
 
+bool id_filter_may_want(const struct id_filter *filter, const struct table *table, uint32_t page) {
+    const roaring_bitmap_t *accounts = filter->required[ID_ACCOUNT];
+    if (!accounts) return true;
+    uint32_t first, last;
+    table_page_accounts(table, page, &first, &last);
+    return roaring_bitmap_range_cardinality(accounts, first, (uint64_t)last + 1) > 0;
+}
+
 static size_t first_range_reaching(const struct id_filter *filter, struct ad_key key) {
     size_t low = 0, high = filter->ranges.count;
     while (low < high) {

@@ -31,3 +31,5 @@ void id_filter_free(struct id_filter *filter);
 
 /* The entries of `page` that pass. */
 struct bits id_filter_entries(const struct id_filter *filter, const struct directory_page *page);
+/* False if the summary alone shows that none of a page's entries passes (bench: throughput). */
+bool id_filter_may_want(const struct id_filter *filter, const struct table *table, uint32_t page);

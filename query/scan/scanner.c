@@ -138,7 +138,9 @@ static bool choose_by_ids(struct scanner *scanner, struct bits *entries, struct 
 static bool scan_page(struct scanner *scanner, uint32_t number, struct error *err) {
     struct directory_page *page = &scanner->page;
     const bool in_round = scanner->scan->shortlist != NULL;
-    if (in_round && round_skips_page(scanner, number)) return true;
+    if ((in_round && round_skips_page(scanner, number)) ||
+        !id_filter_may_want(&scanner->scan->ids, scanner->table, number))
+        return true;
     if (!effort_spend(&scanner->left_ns, PAGE_NS, err) ||
         !table_parse_page(scanner->table, number, page, err))
         return false;

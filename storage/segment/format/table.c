@@ -48,6 +48,12 @@ uint32_t table_first_row(const struct table *table, uint32_t page) {
     return page_record(table, page).first_row;
 }
 
+void table_page_accounts(const struct table *table, uint32_t page, uint32_t *first,
+                         uint32_t *last) {
+    *first = page_record(table, page).first_key.account;
+    *last = page + 1 < table->pages ? page_record(table, page + 1).first_key.account : UINT32_MAX;
+}
+
 static uint64_t times_slots(uint64_t peak, unsigned slots) {
     return peak < SUM_OVERFLOWED / MOST_SLOTS ? peak * slots : UINT64_MAX;
 }

@@ -60,6 +60,8 @@ static inline struct ad_key page_key(const struct directory_page *page, unsigned
 uint32_t table_find_page(const struct table *table, struct ad_key key);
 /* `page` may be `table->pages`, for the end. */
 uint32_t table_first_row(const struct table *table, uint32_t page);
+/* No entry of the page has an account below `first` or above `last`. */
+void table_page_accounts(const struct table *table, uint32_t page, uint32_t *first, uint32_t *last);
 /* The most that any entry of the page can have of `measure` in some `slots` slots. */
 uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned measure,
                           unsigned slots);
