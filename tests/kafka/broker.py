@@ -76,6 +76,7 @@ class Broker:
             "super.users=User:ANONYMOUS",
             "allow.everyone.if.no.acl.found=true",
             "auto.create.topics.enable=false",
+            "log.retention.ms=-1",  # or records that a test dates in the past are soon deleted
         ]
         subprocess.run([SCRIPT, "start", self.folder, str(self.port), *settings], check=True)
         self.admin = AdminClient(self.settings)
