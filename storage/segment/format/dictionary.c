@@ -97,28 +97,12 @@ bool dictionary_list(const struct dictionary *dictionary, struct text_list *valu
     return ok;
 }
 
-bool dictionary_find(const struct dictionary *dictionary, struct text value, uint32_t *code,
-                     struct error *err) {
-    for (uint32_t low = 0, high = dictionary->count; low < high;) {
-        struct text found;
-        *code = (low + high) / 2;
-        if (!dictionary_value(dictionary, *code, &found, err)) return false;
-        int order = text_compare(found, value);
-        if (order == 0) return true;
-        if (order < 0)
-            low = *code + 1;
-        else
-            high = *code;
-    }
-    *code = NO_CODE;
-    return true;
-}
-
-/* The steps double until one goes too far, and then halve. */
-bool dictionary_seek(const struct dictionary *dictionary, struct text value, uint32_t *code,
-                     bool *found, struct error *err) {
+/* Searches from `*code` on. The first probe is `step` ahead, and that doubles each time, but no
+ * probe passes the middle of what is left. So a step of the whole size gives a binary search. */
+static bool search(const struct dictionary *dictionary, struct text value, uint32_t step,
+                   uint32_t *code, bool *found, struct error *err) {
     *found = false;
-    for (uint32_t end = dictionary->count, step = 0; *code < end && !*found;) {
+    for (uint32_t end = dictionary->count; *code < end && !*found;) {
         const uint32_t probe = *code + min_u32(step, (end - *code) / 2);
         struct text there;
         if (!dictionary_value(dictionary, probe, &there, err)) return false;
@@ -131,6 +115,20 @@ bool dictionary_seek(const struct dictionary *dictionary, struct text value, uin
         step = min_u32(2 * step + 1, dictionary->count);
     }
     return true;
+}
+
+bool dictionary_find(const struct dictionary *dictionary, struct text value, uint32_t *code,
+                     struct error *err) {
+    bool found;
+    *code = 0;
+    if (!search(dictionary, value, dictionary->count, code, &found, err)) return false;
+    if (!found) *code = NO_CODE;
+    return true;
+}
+
+bool dictionary_seek(const struct dictionary *dictionary, struct text value, uint32_t *code,
+                     bool *found, struct error *err) {
+    return search(dictionary, value, 0, code, found, err);
 }
 
 struct block_search {
