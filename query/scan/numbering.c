@@ -67,8 +67,8 @@ bool numbering_add(struct numbering *numbering, const struct open_segment *opene
     return ok;
 }
 
-/* Numbers the codes [first, end), which are at most STEP. Both dictionaries are sorted, so the
- * search of the base goes on from `base_code`, where that for the codes before them stopped. */
+/* Numbers up to STEP codes, [first, end). Both dictionaries are sorted, so each search of the base
+ * starts where the last one stopped, which `base_code` keeps from one call to the next. */
 static bool number_step(struct numbering *numbering, const struct open_segment *opened,
                         uint32_t first, uint32_t end, uint32_t *base_code, uint32_t *numbers,
                         struct error *err) {

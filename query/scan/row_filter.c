@@ -101,7 +101,6 @@ struct bits row_filter_rows(const struct row_filter *filter, const struct open_s
                             const struct block *block) {
     struct bits rows = bits_between(0, block->rows);
     uint8_t bytes[BYTES_ROOM];
-
     for (unsigned d = 0; d < opened->table.dimensions && bits_any(&rows); d++) {
         if (!filter->codes[d]) continue;
         const uint32_t code_count = opened->dictionaries[d].count;

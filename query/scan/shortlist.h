@@ -24,7 +24,8 @@ struct shortlist {
     struct rows candidates; /* an ad and a read's number, and its sum there */
 };
 
-/* The reasoning above needs each ad to have one entry in a segment, which a merged day may not. */
+/* A shortlist is exact only if each ad has one directory entry in a segment. In a merged day, an ad
+ * may have one for each of its owners. Sets `suits` to false unless that can be ruled out. */
 bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err);
 /* `pages[w]` is how many directory pages have a bound of w bits. */
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]);

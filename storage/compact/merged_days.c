@@ -4,8 +4,10 @@
 #include "storage/compact/compaction.h"
 #include "storage/segment/merge.h"
 
-/* While a day's runs are being replaced one by one, each commit would drop the copy again. */
-enum { FEWEST_INPUTS = 4, QUIET_MS = 3000 };
+enum { FEWEST_INPUTS = 4 };
+/* The background waits this long after a day's last change. While its runs are being replaced one
+ * by one, each commit would drop the new copy. */
+enum { QUIET_MS = 3000 };
 
 /* The segments of hours that make up one day, borrowed from a snapshot. */
 struct inputs {

@@ -4,7 +4,7 @@
  *
  * The runs keep their own segments, so a merged day may be dropped at any time. Any commit that
  * changes a final run drops those in its range (change_drop_merged_days), and they are made anew.
- * So is one that is damaged, and a backup leaves them all out.
+ * A damaged one is made anew too. Backups leave them out.
  */
 #pragma once
 

@@ -125,7 +125,7 @@ static bool drop_stale_days(struct versions *versions, struct change *change, st
     const struct run *before = change->run_before, *after = change->run_after;
     const struct run *final = before && run_is_committed_final(before) ? before : after;
     if (!final || !run_is_committed_final(final)) return true;
-    /* A change that has failed may be tried again, and then has its earlier list. */
+    /* If this is a second try at the commit, the days that the first try listed are still here. */
     levels_edit_free(&change->merged_days);
     change->merged_days = (struct levels_edit){0};
     struct snapshot *snapshot = versions_snapshot(versions);
