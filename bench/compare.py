@@ -2,40 +2,23 @@
 and prints the ratios."""
 
 import argparse
+import os
+import shutil
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import report
 from floor import Floor
 from node import BUILD, Node
+from ours import Clickroll
 from peers import ClickHouse, DuckDB
 from race import Race
 from report import progress
 from workloads import QUESTIONS, SIZES, generate, warm
 
 SCANS = ("top_scan", "full_scan")
-
-
-def run_peers(folder: Path, workload: str, figures: report.Figures) -> Race:
-    progress(f"{workload}: ClickHouse")
-    questions = [q for q in QUESTIONS if q.workload == workload]
-    tables = {table for question in questions for table in question.tables}
-    clickhouse = ClickHouse(folder)
-    facts = figures.facts[workload]
-    warm(folder / "rows")
-    facts["their seconds"] = clickhouse.load(folder / "rows")
-    clickhouse.prepare(tables)
-    facts["their bytes"] = clickhouse.smallest_bytes()
-    race = Race(questions, clickhouse.subjects())
-    race.time_peer("ClickHouse", clickhouse)
-    progress(f"{workload}: DuckDB")
-    duck = DuckDB(folder, clickhouse, tables)
-    clickhouse.close()
-    race.time_peer("DuckDB", duck)
-    duck.close()
-    figures.peers = f"ClickHouse {clickhouse.version}, DuckDB {duck.version}"
-    return race
 
 
 def copy_bytes_per_second() -> float:
@@ -46,20 +29,57 @@ def copy_bytes_per_second() -> float:
     return len(source) / (time.perf_counter() - began)
 
 
-def run_ours(program: Path, folder: Path, race: Race, facts: dict[str, float]) -> None:
-    warm(folder / "rows")
-    with Node(folder / "data", program=program) as node, Floor() as floor:
-        facts["our seconds"] = node.load(folder / "rows")
-        race.time_ours("just loaded", node)
+def race_peers(
+    race: Race, node: Node, clickhouse: ClickHouse, workload: str, figures: report.Figures
+) -> None:
+    progress(f"{workload}: the peers' tables")
+    tables = {table for question in race.questions for table in question.tables}
+    clickhouse.prepare(tables)
+    figures.facts[workload]["their bytes"] = clickhouse.smallest_bytes()
+    with closing(DuckDB(clickhouse.folder, clickhouse, tables)) as duck, Floor() as floor:
+        figures.peers = f"ClickHouse {clickhouse.version}, DuckDB {duck.version}"
+        os.sync()
+        progress(f"{workload}: queries")
+        for question in race.questions:
+            ours = Clickroll(node)
+            race.time_question(
+                question, {"clickroll": ours, "ClickHouse": clickhouse, "DuckDB": duck}
+            )
+            race.times[question.name]["floor"] = floor.median_ms(ours.exchanges)
+
+
+def race_scans(race: Race, program: Path, data: Path, facts: dict[str, float]) -> None:
+    """Against copies of the store: on the scalar kernels, and on one core."""
+    copies = [shutil.copytree(data, data.with_name(name)) for name in ("scalar", "one core")]
+    with (
+        Node(data, program=program) as node,
+        Node(copies[0], isa="scalar", program=program) as scalar,
+        Node(copies[1], one_core=True, program=program) as one_core,
+    ):
+        facts["restart"] = node.start_seconds
+        nodes = {"best": node, "scalar": scalar, "one core": one_core}
+        for question in (q for q in race.questions if q.name in SCANS):
+            race.time_question(question, {name: Clickroll(n) for name, n in nodes.items()})
+
+
+def run_workload(program: Path, folder: Path, workload: str, figures: report.Figures) -> None:
+    facts, rows, data = figures.facts[workload], folder / "rows", folder / "data"
+    progress(f"{workload}: loading")
+    with closing(ClickHouse(folder)) as clickhouse, Node(data, program=program) as node:
+        warm(rows)
+        facts["their seconds"] = clickhouse.load(rows)
+        clickhouse.settle()
+        race = Race([q for q in QUESTIONS if q.workload == workload], clickhouse.subjects())
+        warm(rows)
+        facts["our seconds"] = node.load(rows)
+        race.time({"just loaded": Clickroll(node)}, rounds=1)
         tiers = node.call("POST", "/v1/admin/compact")["tiers"]
-        race.time_ours("clickroll", node, floor=floor)
+        race.time({"compacted": Clickroll(node)})
         facts["minute bytes"] = tiers["minute"]["bytes"]
         facts["our bytes"], facts["memory"] = node.disk_bytes(), node.peak_anonymous_bytes
-    with Node(folder / "data", isa="scalar", program=program) as node:
-        facts["restart"] = node.start_seconds
-        race.time_ours("scalar", node, only=SCANS)
-    with Node(folder / "data", one_core=True, program=program) as node:
-        race.time_ours("one core", node, only=SCANS)
+        race_peers(race, node, clickhouse, workload, figures)
+    race_scans(race, program, data, facts)
+    figures.times.update(race.times)
 
 
 def main() -> None:
@@ -73,10 +93,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch:
             folder = Path(scratch)
             figures.facts[workload].update(generate(folder / "rows", *size))
-            race = run_peers(folder, workload, figures)
-            progress(f"{workload}: clickroll")
-            run_ours(arguments.program.resolve(), folder, race, figures.facts[workload])
-            figures.times.update(race.times)
+            run_workload(arguments.program.resolve(), folder, workload, figures)
     figures.copy_rate = copy_bytes_per_second()
     print(report.tables(figures))
     if arguments.chart:

@@ -24,7 +24,7 @@ def path_of(question: Question, subject: Subject) -> str:
     return f"/v1/accounts/{subject.account}/clicks?{span}&{grouping}{campaign}"
 
 
-def rows_of(question: Question, body: bytes) -> list[Row]:
+def reply_rows(question: Question, body: bytes) -> list[Row]:
     """As the peers give them: times as epoch seconds, and no empty buckets."""
 
     def epoch(label: str) -> int:
@@ -73,8 +73,14 @@ class Clickroll:
         self.connection = Connection(node.port)
         self.exchanges: list[tuple[str, int]] = []  # each request's path, and its reply's size
 
-    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
+    def tables(self, question: Question) -> tuple[str, ...]:
+        return ("",)
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, bytes]:
         path = path_of(question, subject)
         seconds, body = self.connection.get(path)
         self.exchanges.append((path, len(body)))
-        return seconds, rows_of(question, body)
+        return seconds, body
+
+    def rows_of(self, question: Question, answer: bytes) -> list[Row]:
+        return reply_rows(question, answer)

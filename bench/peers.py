@@ -5,6 +5,7 @@ each ad."""
 import csv
 import time
 from pathlib import Path
+from typing import Any
 
 import chdb.session
 import duckdb
@@ -15,6 +16,7 @@ BY_TIME = "start, ad, account, campaign, country, device"
 BY_ACCOUNT = "account, start, country, device"
 SUMS = "sum(valid) AS v, sum(invalid) AS i"
 GRAINS = ("minute", "hour", "day")
+Columns = dict[str, Any]  # NumPy arrays, by name
 
 
 def order_of(table: str) -> str:
@@ -100,9 +102,13 @@ class ClickHouse:
         )
         return time.perf_counter() - began
 
+    def settle(self) -> None:
+        """Merges what has been loaded, so that each key has one row and no work is left."""
+        self.rows("OPTIMIZE TABLE minute FINAL SETTINGS optimize_skip_merged_partitions = 1")
+
     def prepare(self, tables: set[str]) -> None:
         """Builds the three grains, and those of their copies that are in `tables`."""
-        self.rows("OPTIMIZE TABLE minute FINAL")
+        self.settle()
         for name, source, size in (("hour", "minute", 3600), ("day", "hour", 86400)):
             keys = KEY.replace("start", f"intDiv(start, {size}) * {size}")
             self.fill_with_sums(name, source, keys)
@@ -134,11 +140,17 @@ class ClickHouse:
             "top": [Subject()],
         }
 
-    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
+    def tables(self, question: Question) -> tuple[str, ...]:
+        return question.tables
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, bytes]:
         query = sql(question, subject, table, self.LOCAL_DAY)
         began = time.perf_counter()
         text = self.session.query(query, "CSV").bytes()
-        return time.perf_counter() - began, self.parse(text)
+        return time.perf_counter() - began, text
+
+    def rows_of(self, question: Question, answer: bytes) -> list[Row]:
+        return self.parse(answer)
 
     def close(self) -> None:
         self.session.close()
@@ -161,13 +173,18 @@ class DuckDB:
             self.database.execute(f"CREATE TABLE {name} AS FROM '{file}'")
         self.database.execute("CHECKPOINT")
 
-    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]:
+    def tables(self, question: Question) -> tuple[str, ...]:
+        return question.tables
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, Columns]:
         query = sql(question, subject, table, self.LOCAL_DAY)
         began = time.perf_counter()
         columns = self.database.execute(query).fetchnumpy()
-        seconds = time.perf_counter() - began
-        rows = zip(*columns.values(), strict=True)
-        return seconds, [tuple(c if isinstance(c, str) else int(c) for c in row) for row in rows]
+        return time.perf_counter() - began, columns
+
+    def rows_of(self, question: Question, answer: Columns) -> list[Row]:
+        rows = zip(*answer.values(), strict=True)
+        return [tuple(c if isinstance(c, str) else int(c) for c in row) for row in rows]
 
     def close(self) -> None:
         self.database.close()

@@ -1,19 +1,29 @@
-"""Times engines on the same questions, and stops if their answers differ."""
+"""Times engines on the same questions, and stops if their answers differ.
+
+A machine's speed drifts, so the engines take turns at each question. In a turn, an engine is asked
+about all the subjects back to back, and its answers are read and compared only afterwards."""
 
 import math
 import random
 import statistics
 from collections import defaultdict
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
 
-from floor import Floor
-from node import Node
-from ours import Clickroll
 from workloads import Question, Row, Subject
+
+ROUNDS = 5
+LONGEST_TURN_MS = 1000
 
 
 class Engine(Protocol):
-    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, list[Row]]: ...
+    def tables(self, question: Question) -> tuple[str, ...]:
+        """Those that it can answer from. Its fastest counts."""
+
+    def ask(self, question: Question, subject: Subject, table: str) -> tuple[float, Any]:
+        """Returns the seconds that it took, and the answer in the engine's own form."""
+
+    def rows_of(self, question: Question, answer: Any) -> list[Row]: ...
 
 
 class Race:
@@ -22,7 +32,7 @@ class Race:
     def __init__(
         self, questions: list[Question], subjects: dict[str, list[Subject]], repeats: int = 8
     ) -> None:
-        """`repeats` is how often to ask a question that has only one subject."""
+        """`repeats` is how often a turn asks a question that has only one subject."""
         self.questions = questions
         rng = random.Random(1)
         self.subjects = {
@@ -31,37 +41,42 @@ class Race:
         self.answers: dict[tuple[str, Subject], list[Row]] = {}
         self.times: dict[str, dict[str, float]] = defaultdict(dict)  # by question and engine, in ms
 
-    def median_ms(
-        self, name: str, engine: Engine, question: Question, table: str, best_ms: float = math.inf
-    ) -> float:
-        """Stops early if even the quickest of three tries takes three times `best_ms`."""
-        times = []
+    def turn_ms(self, name: str, engine: Engine, question: Question, table: str) -> float:
+        """The median. A slow engine's turn ends early, after three answers at least."""
+        times, answers = [], []
         for subject in self.subjects[question.about]:
-            seconds, rows = engine.ask(question, subject, table)
+            seconds, answer = engine.ask(question, subject, table)
+            times.append(1000 * seconds)
+            answers.append((subject, answer))
+            if len(times) >= 3 and sum(times) > LONGEST_TURN_MS:
+                break
+        for subject, answer in answers:
+            rows = engine.rows_of(question, answer)
             first = self.answers.setdefault((question.name, subject), rows)
             if rows != first or not (rows or subject.campaign):
                 raise SystemExit(
                     f"{name} gives another answer, or none, to {question.name} for {subject}"
                 )
-            times.append(1000 * seconds)
-            if len(times) == 3 and min(times) > 3 * best_ms:
-                break
         return statistics.median(times[1:])  # the first only warms it
 
-    def time_peer(self, name: str, engine: Engine) -> None:
-        for question in self.questions:
-            best_ms = math.inf
-            for table in question.tables:
-                best_ms = min(best_ms, self.median_ms(name, engine, question, table, best_ms))
-            self.times[question.name][name] = best_ms
-
-    def time_ours(
-        self, name: str, node: Node, only: tuple[str, ...] = (), floor: Floor | None = None
+    def time_question(
+        self, question: Question, engines: Mapping[str, Engine], rounds: int = ROUNDS
     ) -> None:
-        engine = Clickroll(node)
+        """Each engine's time is the median of its turns. A table that has been three times as slow
+        as another gets no more turns."""
+        turns: dict[str, dict[str, list[float]]] = {
+            name: {table: [] for table in engine.tables(question)}
+            for name, engine in engines.items()
+        }
+        for _ in range(rounds):
+            for name, tables in turns.items():
+                for table, times in tables.items():
+                    best = min(min(others, default=math.inf) for others in tables.values())
+                    if not times or min(times) <= 3 * best:
+                        times.append(self.turn_ms(name, engines[name], question, table))
+        for name, tables in turns.items():
+            self.times[question.name][name] = min(map(statistics.median, tables.values()))
+
+    def time(self, engines: Mapping[str, Engine], rounds: int = ROUNDS) -> None:
         for question in self.questions:
-            if not only or question.name in only:
-                engine.exchanges.clear()
-                self.times[question.name][name] = self.median_ms(name, engine, question, "")
-                if floor:
-                    self.times[question.name]["floor"] = floor.median_ms(engine.exchanges)
+            self.time_question(question, engines, rounds)

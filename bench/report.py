@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-COLUMNS = ("clickroll", "floor", "just loaded", "ClickHouse", "DuckDB")
+COLUMNS = ("clickroll", "floor", "ClickHouse", "DuckDB")
 
 
 class Figures:
@@ -86,7 +86,7 @@ def workload_rows(facts: dict[str, float]) -> dict[str, str]:
 def targets(figures: Figures) -> list[Target]:
     ratios, facts = figures.ratios().values(), figures.facts.values()
     mean = statistics.geometric_mean(ratios)
-    slowdown = max(t["just loaded"] / t["clickroll"] for t in figures.times.values())
+    slowdown = max(t["just loaded"] / t["compacted"] for t in figures.times.values())
     ingest = min(f["their seconds"] / f["our seconds"] for f in facts)
     size = max(f["our bytes"] / f["their bytes"] for f in facts)
     return [
@@ -100,7 +100,7 @@ def targets(figures: Figures) -> list[Target]:
 
 def scan_rows(figures: Figures) -> list[list[str]]:
     return [
-        [name, *(f"{t[slower] / t['clickroll']:.2f}×" for slower in ("scalar", "one core"))]
+        [name, *(f"{t[slower] / t['best']:.2f}×" for slower in ("scalar", "one core"))]
         for name, t in figures.times.items()
         if "scalar" in t
     ]
@@ -118,13 +118,18 @@ def describe_full_scan(figures: Figures) -> str:
 def tables(figures: Figures) -> str:
     ratios = figures.ratios()
     queries = [
-        [name, *(short(t[c]) for c in COLUMNS), f"{short(ratios[name])}×"]
+        [
+            name,
+            *(short(t[c]) for c in COLUMNS),
+            f"{short(ratios[name])}×",
+            f"{t['just loaded'] / t['compacted']:.1f}×",
+        ]
         for name, t in figures.times.items()
     ]
     workloads = [workload_rows(facts) for facts in figures.facts.values()]
     parts = [
         f"Every answer is equal. {figures.peers}.\n",
-        table(["Warm median, ms", *COLUMNS, "Ratio"], queries),
+        table(["Warm median, ms", *COLUMNS, "Ratio", "Just loaded"], queries),
         table(
             ["Workload", *figures.facts],
             ([key, *(w[key] for w in workloads)] for key in workloads[0]),

@@ -4,6 +4,7 @@ import statistics
 import time
 from pathlib import Path
 
+from ours import Clickroll
 from peers import SUMS, ClickHouse
 from race import Race
 from report import Target, short, table
@@ -65,16 +66,15 @@ def dimension(trial: Trial) -> list[Target]:
         theirs = statistics.median(time_insert(clickhouse, file) for _ in rounds)
         build_day_tables(clickhouse)
         sums = DailySums(clickhouse, ["account,campaign,ad", "country"], (START, START + DAY))
-        race.time_peer("ClickHouse", clickhouse)
-    loads = []
-    for number in rounds:
-        warm(file)
-        with trial.node(dimensions=["country", "ip"]) as node:
-            loads.append(node.load(file))
-            sums.check(node)
-            if number == rounds[-1]:
-                node.call("POST", "/v1/admin/compact")
-                race.time_ours("clickroll", node)
+        loads = []
+        for number in rounds:
+            warm(file)
+            with trial.node(dimensions=["country", "ip"]) as node:
+                loads.append(node.load(file))
+                sums.check(node)
+                if number == rounds[-1]:
+                    node.call("POST", "/v1/admin/compact")
+                    race.time({"ClickHouse": clickhouse, "clickroll": Clickroll(node)})
     ours, top, rows = statistics.median(loads), race.times[TOP.name], ROWS_PER_VALUE * values
     lines = [
         ["Million rows a second", *(f"{rows / seconds / 1e6:.2f}" for seconds in (ours, theirs))],

@@ -3,6 +3,7 @@
 import json
 
 from node import Node
+from ours import Clickroll
 from peers import ClickHouse
 from race import Race
 from report import Target, short, table
@@ -28,7 +29,6 @@ def under_runs(trial: Trial) -> list[Target]:
         clickhouse.load(file)
         clickhouse.prepare({"minute_by_time", *(name for q in questions for name in q.tables)})
         race = Race(questions, clickhouse.subjects(), trial.size.repeats)
-        race.time_peer("ClickHouse", clickhouse)
         stream.load(file)
         final.load(file)
         for start in range(START, end, HOUR):
@@ -36,9 +36,9 @@ def under_runs(trial: Trial) -> list[Target]:
         final.call("GET", f"/v1/top?from={START}&to={end}&source=final")  # fails if there is a gap
         for node in (stream, final):
             node.call("POST", "/v1/admin/compact")
-        for question in questions:
-            race.time_ours("stream", stream, only=(question.name,))
-            race.time_ours("under runs", final, only=(question.name,))
+        race.time(
+            {"ClickHouse": clickhouse, "stream": Clickroll(stream), "under runs": Clickroll(final)}
+        )
     ratios = {name: t["under runs"] / t["stream"] for name, t in race.times.items()}
     lines = [
         [name, *(short(t[engine]) for engine in ENGINES), f"{short(ratios[name])}×"]

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from ours import Clickroll
 from peers import DuckDB
 from race import Race
 from report import Target, short, table
@@ -53,16 +54,13 @@ def race_network(trial: Trial, ads: int, hours: int, questions: list[Question]) 
     file = trial.folder / "rows"
     generate(file, ads, 60 * hours)
     race = Race(questions, {"top": [Subject()]}, trial.size.repeats)
-    with trial.clickhouse() as clickhouse:
+    with trial.clickhouse() as clickhouse, trial.node() as node:
         clickhouse.load(file)
         clickhouse.prepare(TABLES)
-        race.time_peer("ClickHouse", clickhouse)
-        with closing(DuckDB(clickhouse.folder, clickhouse, TABLES)) as duck:
-            race.time_peer("DuckDB", duck)
-    with trial.node() as node:
         node.load(file)
         node.call("POST", "/v1/admin/compact")
-        race.time_ours("clickroll", node)
+        with closing(DuckDB(clickhouse.folder, clickhouse, TABLES)) as duck:
+            race.time({"clickroll": Clickroll(node), "ClickHouse": clickhouse, "DuckDB": duck})
     return race
 
 
