@@ -13,7 +13,8 @@ struct placement {
 
 struct campaign {
     _Atomic uint32_t account; /* of its newest placement */
-    atomic_bool placed, shared;
+    uint32_t first_ad;        /* 0 until it has one */
+    atomic_bool shared;
 };
 
 /* All that a write needs to know of an ad, in one place, since each place is a cache miss
@@ -121,6 +122,10 @@ bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint
     return !entry->shared;
 }
 
+uint32_t catalog_first_ad(const struct catalog *catalog, uint32_t campaign) {
+    return campaign_at(catalog, campaign)->first_ad;
+}
+
 static inline bool is_or_omits(const struct catalog *catalog, enum id_kind kind, struct id named,
                                uint32_t ordinal) {
     return id_is_null(named) || id_equal(named, id_table_id(&catalog->ids[kind], ordinal));
@@ -159,12 +164,12 @@ bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct
     const uint32_t number = catalog->placement_count;
     if (!stable_reserve(&catalog->placements, number, sizeof(struct placement), err)) return false;
     struct campaign *campaign = campaign_at(catalog, key.campaign);
-    const bool same_account = campaign->placed && campaign->account == key.account;
+    const bool same_account = campaign->first_ad && campaign->account == key.account;
     if (!same_account) {
         /* This comes before the account, which a reader loads first. */
-        atomic_store_explicit(&campaign->shared, campaign->placed, memory_order_release);
+        atomic_store_explicit(&campaign->shared, campaign->first_ad != 0, memory_order_release);
         atomic_store_explicit(&campaign->account, key.account, memory_order_release);
-        atomic_store_explicit(&campaign->placed, true, memory_order_release);
+        if (!campaign->first_ad) campaign->first_ad = key.ad;
     }
     _Atomic uint32_t *newest = newest_placement(catalog, key.ad);
     *placement_at(catalog, number) = (struct placement){key, *newest, same_account, owns};

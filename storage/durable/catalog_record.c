@@ -2,22 +2,50 @@
 
 #include "storage/segment/format/column.h"
 
-static void encode_ids(const struct catalog *catalog, enum id_kind kind, uint32_t first,
-                       unsigned count, struct buffer *out) {
-    struct id ids[BLOCK_VALUES];
-    uint64_t sizes[BLOCK_VALUES] = {0}, numbers[BLOCK_VALUES] = {0}, smallest = INT64_MAX;
+/* The list of one kind of id, on its way to or from bytes. The ordinals [next, end) are to come. */
+struct id_list {
+    enum id_kind kind;
+    uint64_t next, end;
+    uint64_t previous;     /* the last number */
+    unsigned taken, count; /* of the columns in hand */
+    uint64_t sizes[BLOCK_VALUES], steps[BLOCK_VALUES];
+};
+
+/* The number that the next id is stored as a step from. `key` is the placement that is about to
+ * need the ad, or {0}. */
+static uint64_t step_origin(const struct catalog *catalog, const struct id_list *list,
+                            struct ad_key key) {
+    const uint32_t first_ad =
+        key.campaign && key.ad == list->next ? catalog_first_ad(catalog, key.campaign) : 0;
+    const struct id sibling = catalog_id(catalog, ID_AD, first_ad < key.ad ? first_ad : 0);
+    return id_is_number(sibling) ? id_number(sibling) : list->previous;
+}
+
+static void end_columns(const struct catalog *catalog, struct id_list *list, struct buffer *out) {
+    column_encode_measure(out, list->sizes, list->count);
+    column_encode_measure(out, list->steps, list->count);
     char digits[U64_DIGITS];
-    for (unsigned i = 0; i < count; i++) {
-        ids[i] = catalog_id(catalog, kind, first + i);
-        sizes[i] = id_is_number(ids[i]) ? 0 : id_text(ids[i], digits).size;
-        if (!sizes[i]) smallest = min_u64(smallest, id_number(ids[i]));
+    const uint32_t first = (uint32_t)list->next - list->count;
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->sizes[i])
+            buffer_add_text(out, id_text(catalog_id(catalog, list->kind, first + i), digits));
+    list->count = 0;
+}
+
+/* Encodes the list's ids below the ordinal `end`. */
+static void encode_ids(const struct catalog *catalog, struct id_list *list, uint64_t end,
+                       struct ad_key key, struct buffer *out) {
+    while (list->next < end) {
+        const struct id id = catalog_id(catalog, list->kind, (uint32_t)list->next);
+        char digits[U64_DIGITS];
+        const uint64_t step =
+            id_is_number(id) ? id_number(id) - step_origin(catalog, list, key) : 0;
+        if (id_is_number(id)) list->previous = id_number(id);
+        list->sizes[list->count] = id_is_number(id) ? 0 : id_text(id, digits).size;
+        list->steps[list->count++] = step << 1 ^ -(step >> 63);
+        if (++list->next == list->end || list->count == BLOCK_VALUES)
+            end_columns(catalog, list, out);
     }
-    for (unsigned i = 0; i < count; i++) numbers[i] = sizes[i] ? 0 : id_number(ids[i]) - smallest;
-    column_encode_measure(out, sizes, count);
-    buffer_add_varint(out, smallest);
-    column_encode_measure(out, numbers, count);
-    for (unsigned i = 0; i < count; i++)
-        if (sizes[i]) buffer_add_text(out, id_text(ids[i], digits));
 }
 
 static void encode_placements(const struct catalog *catalog, uint32_t first, unsigned count,
@@ -37,15 +65,27 @@ static void encode_placements(const struct catalog *catalog, uint32_t first, uns
     column_encode_measure(out, owns, count);
 }
 
+static void encode_id_list(const struct catalog *catalog, enum id_kind kind,
+                           struct catalog_mark from, struct catalog_mark to, struct buffer *out) {
+    struct id_list list = {.kind = kind, .next = from.ids[kind], .end = to.ids[kind]};
+    struct buffer ids = {0};
+    for (uint32_t number = from.placements; kind == ID_AD && number < to.placements; number++) {
+        const struct ad_key key = catalog_placing(catalog, number).key;
+        encode_ids(catalog, &list, (uint64_t)key.ad + 1, key, &ids);
+    }
+    encode_ids(catalog, &list, list.end, (struct ad_key){0}, &ids);
+    buffer_add_varint(out, from.ids[kind]);
+    buffer_add_varint(out, to.ids[kind] - from.ids[kind]);
+    buffer_add_sized(out, buffer_text(&ids));
+    out->failed |= ids.failed;
+    buffer_free(&ids);
+}
+
 void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
                     struct buffer *out) {
     struct buffer body = {0};
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        buffer_add_varint(&body, from.ids[kind]);
-        buffer_add_varint(&body, to.ids[kind] - from.ids[kind]);
-        for (uint32_t first = from.ids[kind]; first < to.ids[kind]; first += BLOCK_VALUES)
-            encode_ids(catalog, kind, first, min_u32(to.ids[kind] - first, BLOCK_VALUES), &body);
-    }
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        encode_id_list(catalog, kind, from, to, &body);
     buffer_add_varint(&body, from.placements);
     buffer_add_varint(&body, to.placements - from.placements);
     for (uint32_t first = from.placements; first < to.placements; first += BLOCK_VALUES)
@@ -82,27 +122,52 @@ static void take_column(struct cursor *in, unsigned count, uint64_t *out) {
     limbs_join(&limbs, count, out);
 }
 
-static bool decode_ids(struct catalog *catalog, enum id_kind kind, struct cursor *in,
-                       uint64_t first, unsigned count, struct error *err) {
-    uint64_t sizes[BLOCK_VALUES], numbers[BLOCK_VALUES];
-    take_column(in, count, sizes);
-    const uint64_t smallest = cursor_varint(in);
-    take_column(in, count, numbers);
-    struct arena texts = {0};
-    bool ok = true;
-    for (unsigned i = 0; ok && i < count; i++) {
-        const struct text text = cursor_text(in, sizes[i]);
-        struct id id = id_of_number(smallest + numbers[i]);
-        ok = (!(in->failed || (text.size && text_fault(text, true))) || broken(err)) &&
-             (!text.size || id_from_text(text, &texts, &id, err)) &&
-             add_id(catalog, kind, id, first + i, err);
+struct id_reader {
+    struct id_list list;
+    struct cursor in;
+};
+
+static bool decode_id(struct catalog *catalog, struct id_reader *reader, struct ad_key key,
+                      struct error *err) {
+    struct id_list *list = &reader->list;
+    if (list->taken == list->count) {
+        list->taken = 0;
+        list->count = (unsigned)min_u64(list->end - list->next, BLOCK_VALUES);
+        take_column(&reader->in, list->count, list->sizes);
+        take_column(&reader->in, list->count, list->steps);
     }
-    arena_free(&texts);
+    const uint64_t step = list->steps[list->taken];
+    const struct text text = cursor_text(&reader->in, list->sizes[list->taken++]);
+    if (reader->in.failed || (text.size && text_fault(text, true))) return broken(err);
+    if (!text.size) {
+        list->previous = step_origin(catalog, list, key) + (step >> 1 ^ -(step & 1));
+        return add_id(catalog, list->kind, id_of_number(list->previous), list->next++, err);
+    }
+    struct arena room = {0};
+    struct id id;
+    const bool ok =
+        id_from_text(text, &room, &id, err) && add_id(catalog, list->kind, id, list->next++, err);
+    arena_free(&room);
     return ok;
 }
 
-static bool decode_placements(struct catalog *catalog, struct cursor *in, uint64_t first,
-                              unsigned count, struct error *err) {
+/* Decodes the list's ids below the ordinal `end`. */
+static bool decode_ids(struct catalog *catalog, struct id_reader *reader, uint64_t end,
+                       struct ad_key key, struct error *err) {
+    if (end > reader->list.end || key.campaign >= catalog_count(catalog, ID_CAMPAIGN))
+        return broken(err);
+    while (reader->list.next < end)
+        if (!decode_id(catalog, reader, key, err)) return false;
+    return true;
+}
+
+static bool decode_last_ids(struct catalog *catalog, struct id_reader *reader, struct error *err) {
+    return decode_ids(catalog, reader, reader->list.end, (struct ad_key){0}, err) &&
+           (!cursor_left(&reader->in) || broken(err));
+}
+
+static bool decode_placements(struct catalog *catalog, struct id_reader *new_ads, struct cursor *in,
+                              uint64_t first, unsigned count, struct error *err) {
     struct column ad_column, campaign_column;
     uint32_t ads[BLOCK_ROOM], campaigns[BLOCK_ROOM];
     uint64_t accounts[BLOCK_VALUES], owns[BLOCK_VALUES];
@@ -118,7 +183,9 @@ static bool decode_placements(struct catalog *catalog, struct cursor *in, uint64
             .key = {.account = (uint32_t)(accounts[i] - 1), .campaign = campaigns[i], .ad = ads[i]},
             .same_account = !accounts[i],
             .owns = owns[i]};
-        if (!add_placing(catalog, placing, first + i, err)) return false;
+        if (!decode_ids(catalog, new_ads, (uint64_t)ads[i] + 1, placing.key, err) ||
+            !add_placing(catalog, placing, first + i, err))
+            return false;
     }
     return true;
 }
@@ -132,20 +199,22 @@ static bool take_range(struct cursor *in, uint32_t known, uint64_t *first, uint6
 }
 
 static bool decode_columns(struct catalog *catalog, struct cursor *in, struct error *err) {
-    uint64_t first, end;
+    struct id_reader reader;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        if (!take_range(in, catalog_count(catalog, kind), &first, &end, err)) return false;
-        for (; first < end; first += BLOCK_VALUES)
-            if (!decode_ids(catalog, kind, in, first, (unsigned)min_u64(end - first, BLOCK_VALUES),
-                            err))
-                return false;
+        reader.list = (struct id_list){.kind = kind};
+        if (!take_range(in, catalog_count(catalog, kind), &reader.list.next, &reader.list.end, err))
+            return false;
+        reader.in = cursor_over(cursor_sized(in));
+        if (kind != ID_AD && !decode_last_ids(catalog, &reader, err)) return false;
     }
+    /* An ad's id may be a step from one that an earlier placement names, so they come in turn. */
+    uint64_t first, end;
     if (!take_range(in, catalog_mark(catalog).placements, &first, &end, err)) return false;
     for (; first < end; first += BLOCK_VALUES)
-        if (!decode_placements(catalog, in, first, (unsigned)min_u64(end - first, BLOCK_VALUES),
-                               err))
+        if (!decode_placements(catalog, &reader, in, first,
+                               (unsigned)min_u64(end - first, BLOCK_VALUES), err))
             return false;
-    return !cursor_left(in) || broken(err);
+    return decode_last_ids(catalog, &reader, err) && (!cursor_left(in) || broken(err));
 }
 
 static bool decode_format_1_ids(struct catalog *catalog, enum id_kind kind, struct cursor *in,

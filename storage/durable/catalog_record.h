@@ -4,14 +4,19 @@
  *
  *   varint   0; format 1 never starts with that
  *   varint   the size of the rest
- *   for accounts, campaigns and ads: the first ordinal and a count, as varints. For each 256 ids:
+ *   for accounts, campaigns and ads: the first ordinal, a count, and the size of the ids, as
+ *   varints. Then, for each 256 ids:
  *     a column of the sizes of their texts, with 0 for a number
- *     the smallest number, as a varint, and a column of how far each is above that
+ *     a column of each number's step, as 2n if it is n above its origin, or 2n − 1 if n below
  *     the texts
  *   the first placement's number and a count, as varints. For each 256 placements:
  *     columns of ads and of campaigns
  *     a column of the account + 1, or 0 if it is that of the campaign's placement before
  *     a column with 1 for each that owns
+ *
+ * A number's origin is the number before it in the list, or 0. But a campaign's ads tend to be
+ * numbered together. So if a placement names an ad that is above all those named before it, and the
+ * first ad of that campaign is an earlier one with a number, that number is the origin.
  *
  * Format 1 has only varints:
  *

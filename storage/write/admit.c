@@ -1,9 +1,10 @@
 #include "storage/write/admit.h"
 
 #include "storage/base/time/instant.h"
+#include "storage/model/sort.h"
 #include "storage/segment/lookup.h"
 
-enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32 };
+enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32, FEWEST_ROWS_TO_ORDER = 256 };
 
 struct admission {
     struct catalog *catalog;
@@ -139,13 +140,66 @@ static bool admit_known_ads(void *context, size_t task, struct error *err) {
     return true;
 }
 
+static void prefetch_ahead(const struct admission *admission, size_t i) {
+    const size_t ahead = i + PREFETCH_ROWS;
+    if (ahead < admission->batch->rows.count && !admission->admitted[ahead])
+        catalog_prefetch(admission->catalog, &admission->batch->ids.items[ahead]);
+}
+
+/* Lists the campaign and the number of each row that is the first to name a new ad. */
+static bool list_new_ads(const struct admission *admission, struct rows *firsts,
+                         struct error *err) {
+    const struct batch *batch = admission->batch;
+    struct interner seen = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < batch->rows.count; i++) {
+        prefetch_ahead(admission, i);
+        if (admission->admitted[i] || batch_start(batch, i) < admission->floor ||
+            (admission->superseded && admission->superseded[i]))
+            continue;
+        const struct id *ids = batch->ids.items[i].ids;
+        const size_t seen_before = seen.texts.count;
+        char digits[U64_DIGITS];
+        uint32_t number;
+        if (catalog_find(admission->catalog, ID_AD, ids[ID_AD], &number)) continue;
+        ok = interner_add(&seen, id_text(ids[ID_AD], digits), &number, err);
+        if (!ok || seen.texts.count == seen_before) continue;
+        ok = rows_reserve(firsts, 1, err) &&
+             catalog_intern(admission->catalog, ID_CAMPAIGN, ids[ID_CAMPAIGN],
+                            &firsts->key[0][firsts->count], err);
+        if (ok) firsts->key[1][firsts->count++] = i;
+    }
+    interner_free(&seen);
+    return ok;
+}
+
+/* A large batch's new ads are numbered campaign by campaign, which makes their owners much cheaper
+ * to store (bench: bytes on disk). */
+static bool admit_new_ads(struct admission *admission, struct error *err) {
+    if (admission->run || admission->batch->rows.count < FEWEST_ROWS_TO_ORDER) return true;
+    struct rows firsts = {.keys = 2};
+    struct sorter sorter = {0};
+    bool ok =
+        list_new_ads(admission, &firsts, err) && sort_rows(&sorter, &firsts, COMBINE_SUM, err);
+    for (size_t n = 0; ok && n < firsts.count; n++) {
+        const uint32_t i = firsts.key[1][n],
+                       ahead = firsts.key[1][min_u64(n + PREFETCH_ROWS, firsts.count - 1)];
+        catalog_prefetch(admission->catalog, &admission->batch->ids.items[ahead]);
+        struct ad_key key = {0};
+        admission->admitted[i] = 1;
+        ok = admit_to_stream(admission, i, &key, err);
+        set_key(&admission->batch->rows, i, key);
+    }
+    sorter_free(&sorter);
+    rows_free(&firsts);
+    return ok;
+}
+
 /* In order, since an ad's first row fixes its owner. */
 static bool admit_the_rest(struct admission *admission, struct error *err) {
     struct batch *batch = admission->batch;
     for (size_t i = 0; i < batch->rows.count; i++) {
-        const size_t ahead = i + PREFETCH_ROWS;
-        if (ahead < batch->rows.count && !admission->admitted[ahead])
-            catalog_prefetch(admission->catalog, &batch->ids.items[ahead]);
+        prefetch_ahead(admission, i);
         if (admission->superseded && admission->superseded[i]) {
             batch->superseded++;
             admission->admitted[i] = 0;
@@ -167,7 +221,7 @@ static bool admit(struct admission *admission, struct pool *helpers, struct erro
     admission->admitted = allocate(rows->count, 1, err);
     const bool ok = admission->admitted &&
                     pool_for_each(helpers, tasks, admit_known_ads, admission, err) &&
-                    admit_the_rest(admission, err);
+                    admit_new_ads(admission, err) && admit_the_rest(admission, err);
     if (ok) batch_keep(admission->batch, admission->admitted);
     admission->batch->accepted = rows->count;
     free(admission->admitted);
