@@ -96,9 +96,11 @@ bool session_answer(const struct session *session, const struct query_spec *spec
     struct plan plan = {0};
     sums->schema = store_schema(session->engine->store);
     sums->as_of = store_as_of(session->engine->store, session->snapshot);
+    store_begin_query(session->engine->store);
     const bool ok = make_plan(session, spec, &sums->buckets, &plan, err) &&
                     run_within_accounts(session, spec, &plan, sums, err) &&
                     note_sources(sums, &plan, err);
+    store_end_query(session->engine->store);
     plan_free(&plan);
     return ok;
 }

@@ -29,6 +29,10 @@ struct store_options {
 
 /* Locks the directory, and recovers what a crash left. */
 bool store_open(const struct store_options *options, struct store **out, struct error *err);
+/* Between these two calls, background merges give way to the caller's query. */
+void store_begin_query(struct store *store);
+void store_end_query(struct store *store);
+
 /* Ends the long jobs at their next step, for good. Never waits. */
 void store_cancel_jobs(struct store *store);
 /* Cancels the jobs, and waits for those in the background. The pool may then be stopped. */

@@ -7,8 +7,8 @@
 enum {
     MOST_COLUMNS = 1 + MOST_FIELDS + MOST_MEASURES + 1,
     LONGEST_CELL = 6 * LONGEST_VALUE + 2,
-    COPY_BYTES = 64,
-    LONGEST_OPENING = 2 * COPY_BYTES + LONGEST_NAME,
+    COPY_BYTES = 32,
+    LONGEST_OPENING = 4 * COPY_BYTES + LONGEST_NAME,
 };
 enum { LONGEST_ROW = MOST_COLUMNS * (LONGEST_NAME + 4 + LONGEST_CELL) + COPY_BYTES };
 
@@ -22,7 +22,7 @@ struct phrase {
  * A label's phrase ends with the lead of the next column, and so does a row's opening. */
 struct sheet {
     const struct answer *answer;
-    bool is_csv, shows_time_of_day;
+    bool is_csv;
     unsigned column_count;
     const char *names[MOST_COLUMNS];
     struct buffer phrases;
@@ -33,7 +33,8 @@ struct sheet {
     /* A row's text up to its first label or sum. Buckets come in order, so one opening serves for
      * many, with the time of day written over it. */
     struct phrase opening, before_bucket, after_bucket;
-    struct span alike; /* the instants with that date and offset */
+    size_t clock_place; /* where in the opening; 0 if it shows no time of day */
+    struct span alike;  /* the instants with that date and offset */
     int64_t midnight;
 };
 
@@ -112,14 +113,14 @@ static void name_columns(struct sheet *sheet) {
 static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is_csv) {
     const struct read_request *request = answer->request;
     const enum granularity granularity = request->spec.granularity;
-    *sheet = (struct sheet){.answer = answer,
-                            .is_csv = is_csv,
-                            .shows_time_of_day = request->kind == READ_COUNTS ||
-                                                 granularity < BY_DAY || granularity == BY_TOTAL};
+    *sheet = (struct sheet){.answer = answer, .is_csv = is_csv};
     name_columns(sheet);
     unsigned column = request->kind != READ_TOP;
     sheet->opening = sheet->before_bucket = add_lead(sheet, 0);
     sheet->after_bucket = add_lead(sheet, column);
+    if (request->kind == READ_COUNTS ||
+        (request->kind == READ_CLICKS && (granularity < BY_DAY || granularity == BY_TOTAL)))
+        sheet->clock_place = sheet->before_bucket.size + !is_csv + DATE_BYTES + 1;
     for (unsigned g = 0; g < request->spec.group_count; g++) add_labels(sheet, g, column++);
     for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
         sheet->measure_leads[m] = add_lead(sheet, column++);
@@ -133,7 +134,8 @@ static void sheet_init(struct sheet *sheet, const struct answer *answer, bool is
 static inline char *put(const char *phrases, char *at, struct phrase phrase) {
     const char *bytes = phrases + phrase.offset;
     memcpy(at, bytes, COPY_BYTES);
-    if (phrase.size > COPY_BYTES) memcpy(at, bytes, phrase.size);
+    for (size_t done = COPY_BYTES; done < phrase.size; done += COPY_BYTES)
+        memcpy(at + done, bytes + done, COPY_BYTES);
     return at + phrase.size;
 }
 
@@ -144,7 +146,7 @@ static void write_opening(struct sheet *sheet, int64_t start) {
     char *at = put(phrases, text, sheet->before_bucket);
     if (!sheet->is_csv) *at++ = '"';
     at = date_format(at, day);
-    if (sheet->shows_time_of_day) at = time_of_day_format(at, local, period.offset);
+    if (sheet->clock_place) at = time_of_day_format(at, local, period.offset);
     if (!sheet->is_csv) *at++ = '"';
     sheet->opening.size = (uint32_t)(put(phrases, at, sheet->after_bucket) - text);
     memcpy(phrases + sheet->opening.offset, text, sheet->opening.size);
@@ -152,29 +154,49 @@ static void write_opening(struct sheet *sheet, int64_t start) {
     sheet->alike = (struct span){start, min_i64(sheet->midnight + DAY_SECONDS, period.end)};
 }
 
-static char *put_opening(struct sheet *sheet, char *at, uint32_t bucket) {
-    const int64_t start = bucket_start(&sheet->answer->sums->buckets, bucket);
-    if (start < sheet->alike.from || start >= sheet->alike.to) write_opening(sheet, start);
-    char *const end = put(sheet->phrases.data, at, sheet->opening);
-    if (sheet->shows_time_of_day)
-        clock_face_format(at + sheet->before_bucket.size + !sheet->is_csv + DATE_BYTES + 1,
-                          (uint32_t)(start - sheet->midnight));
-    return end;
+/* What the rows of one bucket share. */
+struct frame {
+    uint32_t bucket;
+    struct phrase opening, ending;
+    char clock_face[CLOCK_FACE_BYTES];
+};
+
+static inline struct frame frame_for(struct sheet *sheet, uint32_t bucket) {
+    const struct sums *sums = sheet->answer->sums;
+    const int64_t start = bucket_start(&sums->buckets, bucket);
+    if (sheet->answer->request->kind != READ_TOP &&
+        (start < sheet->alike.from || start >= sheet->alike.to))
+        write_opening(sheet, start);
+    struct frame frame = {
+        .bucket = bucket, .opening = sheet->opening, .ending = sheet->endings[sums->final[bucket]]};
+    clock_face_format(frame.clock_face, (uint32_t)(start - sheet->midnight));
+    return frame;
 }
 
-static char *put_row(struct sheet *sheet, char *at, size_t row) {
-    const struct sums *sums = sheet->answer->sums;
-    const struct rows *rows = &sums->rows;
+/* Writes rows [first, end). Each cell's place depends on the sizes before it, so a row's values are
+ * read before any of it is written (bench: big_account_by_minute). */
+VECTORISED static char *put_rows(struct sheet *sheet, char *restrict at, size_t first, size_t end) {
+    const struct rows *rows = &sheet->answer->sums->rows;
     const char *const phrases = sheet->phrases.data;
-    const uint32_t bucket = rows->key[0][row];
-    at = sheet->answer->request->kind == READ_TOP ? put(phrases, at, sheet->opening)
-                                                  : put_opening(sheet, at, bucket);
-    for (unsigned g = 0; g < sheet->answer->request->spec.group_count; g++)
-        at = put(phrases, at, sheet->labels[g][rows->key[1 + g][row]]);
-    at = u64_to_digits(at, rows->measure[0][row]);
-    for (unsigned m = 1; m < rows->measures; m++)
-        at = u64_to_digits(put(phrases, at, sheet->measure_leads[m]), rows->measure[m][row]);
-    return put(phrases, at, sheet->endings[sums->final[bucket]]);
+    const unsigned groups = rows->keys - 1, measures = rows->measures;
+    const size_t clock_place = sheet->clock_place;
+    const struct phrase invalid_lead = sheet->measure_leads[MEASURE_INVALID];
+    struct frame frame = {.bucket = UINT32_MAX};
+    for (size_t row = first; row < end; row++) {
+        if (rows->key[0][row] != frame.bucket) frame = frame_for(sheet, rows->key[0][row]);
+        const uint64_t valid = rows->measure[MEASURE_VALID][row],
+                       invalid = rows->measure[MEASURE_INVALID][row];
+        char *const opening = at;
+        at = put(phrases, at, frame.opening);
+        if (clock_place) memcpy(opening + clock_place, frame.clock_face, CLOCK_FACE_BYTES);
+        for (unsigned g = 0; g < groups; g++)
+            at = put(phrases, at, sheet->labels[g][rows->key[1 + g][row]]);
+        at = u64_to_digits(put(phrases, u64_to_digits(at, valid), invalid_lead), invalid);
+        for (unsigned m = BUILT_IN_MEASURES; m < measures; m++)
+            at = u64_to_digits(put(phrases, at, sheet->measure_leads[m]), rows->measure[m][row]);
+        at = put(phrases, at, frame.ending);
+    }
+    return at;
 }
 
 /* Frees the sheet. */
@@ -183,9 +205,10 @@ static void write_rows(struct sheet *sheet, struct buffer *out) {
     const size_t count = sheet->answer->sums->rows.count;
     out->failed |=
         sheet->phrases.failed || !buffer_reserve(out, count * USUAL_ROW_BYTES + LONGEST_ROW);
-    for (size_t row = 0; row < count && !out->failed; row++) {
+    for (size_t row = 0, end; row < count && !out->failed; row = end) {
         char *at = buffer_reserve(out, LONGEST_ROW);
-        if (at) buffer_advance(out, put_row(sheet, at, row));
+        end = min_u64(count, row + (out->capacity - out->size) / LONGEST_ROW);
+        if (at) buffer_advance(out, put_rows(sheet, at, row, end));
     }
     for (unsigned g = 0; g < MOST_FIELDS; g++) free(sheet->labels[g]);
     buffer_free(&sheet->phrases);

@@ -70,6 +70,13 @@ static int64_t end_of(enum granularity granularity, const struct zone *zone, int
         zone, first_day(granularity, first_day(granularity, day_at(zone, instant)) + longest));
 }
 
+/* The buckets from `edge` up to this instant all have the usual length, and so need no calendar
+ * (bench: ad_day_by_minute). */
+static int64_t even_until(enum granularity granularity, const struct zone *zone, int64_t edge) {
+    if (granularity == BY_MINUTE) return INT64_MAX;
+    return granularity == BY_HOUR ? zone_period_at(zone, edge).end : edge;
+}
+
 bool buckets_cut(struct buckets *buckets, struct span range, enum granularity granularity,
                  const struct zone *zone, size_t limit, struct error *err) {
     const enum granularity whole =
@@ -77,8 +84,11 @@ bool buckets_cut(struct buckets *buckets, struct span range, enum granularity gr
     range = (struct span){start_of(whole, zone, range.from), end_of(whole, zone, range.to - 1)};
     LIST(int64_t) edges = {0};
     bool ok = list_push(&edges, range.from, err);
-    for (int64_t edge = range.from; ok && edge < range.to;) {
-        edge = min_i64(end_of(granularity, zone, edge), range.to);
+    const int64_t usual = granularity_seconds(granularity);
+    for (int64_t edge = range.from, even_end = edge; ok && edge < range.to;) {
+        if (edge >= even_end) even_end = even_until(granularity, zone, edge);
+        const bool is_even = usual && edge + usual < even_end;
+        edge = min_i64(is_even ? edge + usual : end_of(granularity, zone, edge), range.to);
         ok =
             edges.count <= limit
                 ? list_push(&edges, edge, err)

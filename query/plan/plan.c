@@ -228,15 +228,16 @@ static void add_slots(struct read *read, const struct piece *piece, enum tier ti
     uint32_t bucket = piece->bucket;
     if (piece->has_many_buckets)
         bucket += (uint32_t)((from - piece->span.from) / window_seconds(piece->tier));
-    for (unsigned slot = first; slot < end; slot++, bucket += step) read->buckets[slot] = bucket;
+    if (!read->slots) read->first_bucket = bucket;
+    for (unsigned slot = first, offset = bucket - read->first_bucket; slot < end; slot++)
+        read->bucket_offsets[slot] = (uint8_t)(offset + step * (slot - first));
     read->slots |= low_bits((int)end) & ~low_bits((int)first);
 }
 
 /* A piece reads the segments of its own tier, and those of finer tiers that aren't folded yet. */
 static bool add_read(struct planner *planner, const struct level_entry *item, enum tier tier,
                      struct stretch stretch, struct error *err) {
-    struct read read;
-    read.slots = 0;
+    struct read read = {0};
     const int64_t start = window_start(tier, item->partition, 0),
                   end = start + partition_seconds(tier);
     for (const struct piece *piece = stretch.begin; piece < stretch.end && piece->span.from < end;
@@ -244,16 +245,16 @@ static bool add_read(struct planner *planner, const struct level_entry *item, en
         if (piece->tier == tier || (piece->tier > tier && !item->folded))
             add_slots(&read, piece, tier, start);
     }
-    if (read.slots) read.slots &= item->segment->info.slots;
+    read.slots &= item->segment->info.slots;
     if (!read.slots) return true;
     read.segment = item->segment;
     read.slot_count = (unsigned)__builtin_popcountll(read.slots);
     read.rows = 1 + (uint64_t)item->segment->info.rows * read.slot_count /
                         (uint64_t)__builtin_popcountll(item->segment->info.slots);
     planner->plan->rows += read.rows;
-    const uint32_t first_bucket = read.buckets[__builtin_ctzll(read.slots)];
-    read.one_bucket = first_bucket == read.buckets[bit_width(read.slots) - 1];
-    if (read.one_bucket) read.buckets[0] = first_bucket;
+    const uint8_t first_offset = read.bucket_offsets[__builtin_ctzll(read.slots)];
+    read.one_bucket = first_offset == read.bucket_offsets[bit_width(read.slots) - 1];
+    if (read.one_bucket) read.first_bucket += first_offset;
     read.is_merged_day = stretch.begin->levels == &planner->options->snapshot->merged_days;
     if (planner->plan->reads.count == planner->options->most_reads)
         return error_set(err, ERR_WOULD_BLOCK, "many segments");

@@ -17,8 +17,10 @@ struct read {
     uint64_t slots;          /* those to read; never none */
     unsigned slot_count;
     uint64_t rows; /* about how many those have */
-    uint32_t buckets[MOST_SLOTS];
-    bool one_bucket; /* all the slots fall in the same, which buckets[0] then is too */
+    /* A slot's bucket is `first_bucket` + its offset. */
+    uint32_t first_bucket;
+    uint8_t bucket_offsets[MOST_SLOTS];
+    bool one_bucket; /* all the slots fall in `first_bucket` */
     bool is_merged_day;
 };
 

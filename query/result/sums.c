@@ -45,7 +45,9 @@ static void renumber_labels(struct sums *sums, unsigned group, uint32_t *new_key
         new_keys[used[i].key] = kept - 1;
     }
     sums->labels[group].count = kept;
-    for (size_t row = 0; row < sums->rows.count; row++) keys[row] = new_keys[keys[row]];
+    bool changes = false;
+    for (uint32_t i = 0; i < used_count; i++) changes |= new_keys[used[i].key] != used[i].key;
+    for (size_t row = 0; changes && row < sums->rows.count; row++) keys[row] = new_keys[keys[row]];
 }
 
 bool sums_sort_labels(struct sums *sums, struct error *err) {
@@ -137,11 +139,19 @@ bool sums_fill_buckets(struct sums *sums, struct error *err) {
     return ok;
 }
 
+/* As sum_add does, but the halves of the values are added apart, which vectorises. */
+VECTORISED static uint64_t add_up(const uint64_t *values, uint32_t count) {
+    uint64_t low = 0, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        low += values[i] & UINT32_MAX;
+        high += values[i] >> 32;
+    }
+    return sum_add(low, min_u64(high, SUM_OVERFLOWED >> 32) << 32);
+}
+
 bool sums_add_up(struct sums *sums, struct error *err) {
     for (unsigned m = 0; m < sums->rows.measures; m++) {
-        uint64_t total = 0;
-        for (size_t i = 0; i < sums->rows.count; i++)
-            total = sum_add(total, sums->rows.measure[m][i]);
+        const uint64_t total = add_up(sums->rows.measure[m], (uint32_t)sums->rows.count);
         sums->totals[m] = total;
         if (!sums_check_overflow(sums, m, total, err)) return false;
     }

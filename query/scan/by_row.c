@@ -2,29 +2,35 @@
  * The rows of a block that pass are picked from each column, and added one by one. */
 #include "query/scan/scanner_state.h"
 
-/* The rows of the block that go to the groups. */
+/* The rows of the block that go to the groups. Unless a filter has left gaps between them, they are
+ * read where they lie. */
 struct picks {
     struct bits rows;
-    unsigned count;
+    unsigned count, first;
+    bool has_gaps;
 };
 
-static void pick_bytes(const struct scanner *scanner, const struct column *column,
-                       const struct picks *picks, uint8_t out[BYTES_ROOM]) {
-    uint8_t all[BYTES_ROOM];
-    column_decode_bytes(column, all);
-    kernels->compress_bytes(all, &picks->rows, scanner->block.rows, out);
+/* Returns the picked values, which are somewhere in `room`. */
+static uint8_t *pick_bytes(const struct column *column, const struct picks *picks,
+                           uint8_t room[BYTES_ROOM]) {
+    block_bytes all;
+    column_decode_bytes(column, picks->has_gaps ? all : room);
+    if (!picks->has_gaps) return room + picks->first;
+    kernels->compress_bytes(all, &picks->rows, column->rows, room);
+    return room;
 }
 
-static void pick_buckets(const struct scanner *scanner, const struct picks *picks,
-                         uint32_t *restrict out) {
-    const uint32_t *buckets = scanner->read->buckets, count = picks->count;
+VECTORISED static void pick_buckets(const struct scanner *scanner, const struct picks *picks,
+                                    uint32_t *restrict out) {
+    const uint32_t first = scanner->read->first_bucket, count = picks->count;
     if (scanner->read->one_bucket) {
-        for (size_t i = 0; i < count; i++) out[i] = buckets[0];
+        for (size_t i = 0; i < count; i++) out[i] = first;
         return;
     }
-    uint8_t slots[BYTES_ROOM];
-    pick_bytes(scanner, &scanner->block.slots, picks, slots);
-    for (size_t i = 0; i < count; i++) out[i] = buckets[slots[i] % MOST_SLOTS];
+    block_bytes room;
+    uint8_t *slots = pick_bytes(&scanner->block.slots, picks, room);
+    kernels->look_up_bytes(slots, count, scanner->read->bucket_offsets);
+    for (size_t i = 0; i < count; i++) out[i] = first + slots[i];
 }
 
 VECTORISED static void pick_codes(const struct scanner *scanner, unsigned dimension,
@@ -32,8 +38,8 @@ VECTORISED static void pick_codes(const struct scanner *scanner, unsigned dimens
     const struct column *column = &scanner->block.dimensions[dimension];
     const size_t count = picks->count;
     if (scanner->opened->dictionaries[dimension].count <= BLOCK_VALUES) {
-        uint8_t codes[BYTES_ROOM];
-        pick_bytes(scanner, column, picks, codes);
+        block_bytes room;
+        const uint8_t *codes = pick_bytes(column, picks, room);
         for (size_t i = 0; i < count; i++) out[i] = codes[i];
         return;
     }
@@ -62,39 +68,97 @@ static void pick_ids(const struct scanner *scanner, enum id_kind kind, unsigned 
     }
 }
 
-static void pick_measures(struct scanner *scanner, const struct picks *picks) {
+/* Closes the gaps in each limb of each measure. */
+static void pick_limbs(struct scanner *scanner, const struct picks *picks,
+                       struct limbs out[MOST_MEASURES]) {
     const struct limbs *limbs = scanner_limbs(scanner);
     for (unsigned m = 0; m < scanner->out.measures; m++) {
-        struct limbs picked;
-        picked.count = limbs[m].count;
-        for (unsigned l = 0; l < picked.count; l++)
+        out[m].count = limbs[m].count;
+        for (unsigned l = 0; l < limbs[m].count; l++)
             kernels->compress_bytes(limbs[m].bytes[l], &picks->rows, scanner->block.rows,
-                                    picked.bytes[l]);
-        limbs_join(&picked, picks->count, scanner->sums[m]);
+                                    out[m].bytes[l]);
     }
+}
+
+/* Says whether each row's cell in the array of groups follows from small tables alone. Numbering a
+ * whole dictionary for that pays only if there are rows enough. */
+static bool prepare_to_place(struct scanner *scanner, const struct picks *picks, bool *can,
+                             struct error *err) {
+    const struct query_spec *spec = scanner->scan->spec;
+    *can = scanner->groups.cells && !scanner->grouped_kinds;
+    for (unsigned g = 0; *can && g < spec->group_count; g++) {
+        struct code_map *map = &scanner->code_maps[spec->groups[g] - ID_KINDS];
+        if (!map->limit && map->code_count <= picks->count &&
+            !code_map_complete(map, scanner->opened, err))
+            return false;
+        *can = map->code_count <= BLOCK_VALUES && map->limit &&
+               map->limit <= scanner->scan->shape.bounds[1 + g];
+    }
+    return true;
+}
+
+/* False, with nothing added, if a code or a value doesn't allow it. */
+VECTORISED static bool place_rows(struct scanner *scanner, const struct picks *picks) {
+    const struct query_spec *spec = scanner->scan->spec;
+    const size_t count = picks->count;
+    uint32_t cells[BLOCK_VALUES];
+    pick_buckets(scanner, picks, cells);
+    for (unsigned g = 0; g < spec->group_count; g++) {
+        const unsigned d = spec->groups[g] - ID_KINDS;
+        const uint32_t *numbers = scanner->code_maps[d].numbers;
+        const uint32_t bound = scanner->scan->shape.bounds[1 + g];
+        block_bytes room;
+        uint8_t largest = 0;
+        const uint8_t *codes = pick_bytes(&scanner->block.dimensions[d], picks, room);
+        for (size_t i = 0; i < count; i++) largest = codes[i] > largest ? codes[i] : largest;
+        if (largest >= scanner->code_maps[d].code_count) return false;
+        if (scanner->code_maps[d].keeps_codes)
+            for (size_t i = 0; i < count; i++) cells[i] = cells[i] * bound + codes[i];
+        else
+            for (size_t i = 0; i < count; i++) cells[i] = cells[i] * bound + numbers[codes[i]];
+    }
+    struct limbs picked[MOST_MEASURES];
+    if (picks->has_gaps) pick_limbs(scanner, picks, picked);
+    const struct placed_rows rows = {.cells = cells,
+                                     .measures = picks->has_gaps ? picked : scanner_limbs(scanner),
+                                     .first = picks->has_gaps ? 0 : picks->first,
+                                     .count = picks->count};
+    return groups_add_placed(&scanner->groups, &rows);
+}
+
+static bool add_keyed_rows(struct scanner *scanner, unsigned first_entry, const struct picks *picks,
+                           struct error *err) {
+    const struct query_spec *spec = scanner->scan->spec;
+    pick_buckets(scanner, picks, scanner->keys[0]);
+    for (unsigned g = 0; g < spec->group_count; g++) {
+        if (field_is_id(spec->groups[g]))
+            pick_ids(scanner, spec->groups[g], first_entry, picks, scanner->keys[1 + g]);
+        else if (!pick_values(scanner, spec->groups[g] - ID_KINDS, picks, scanner->keys[1 + g],
+                              err))
+            return false;
+    }
+    struct limbs picked[MOST_MEASURES];
+    pick_limbs(scanner, picks, picked);
+    for (unsigned m = 0; m < scanner->out.measures; m++)
+        limbs_join(&picked[m], picks->count, scanner->sums[m]);
+    scanner->out.count = picks->count;
+    return scanner_add(scanner, &scanner->out, err);
 }
 
 /* Adds those of the entries' rows that are in the block in hand. */
 static bool add_block(struct scanner *scanner, struct entries entries, struct error *err) {
-    const struct query_spec *spec = scanner->scan->spec;
-    const uint32_t *starts = scanner->page.starts;
-    struct picks picks = {
-        .rows =
-            bits_and(scanner->passing, bits_between(scanner_place(scanner, starts[entries.first]),
-                                                    scanner_place(scanner, starts[entries.end])))};
+    const uint32_t first = scanner_place(scanner, scanner->page.starts[entries.first]),
+                   end = scanner_place(scanner, scanner->page.starts[entries.end]);
+    struct picks picks = {.rows = bits_and(scanner->passing, bits_between(first, end)),
+                          .first = first};
     picks.count = bits_count(&picks.rows);
+    picks.has_gaps = picks.count < end - first;
     if (!picks.count) return true;
-    pick_buckets(scanner, &picks, scanner->keys[0]);
-    for (unsigned g = 0; g < spec->group_count; g++) {
-        if (field_is_id(spec->groups[g]))
-            pick_ids(scanner, spec->groups[g], entries.first, &picks, scanner->keys[1 + g]);
-        else if (!pick_values(scanner, spec->groups[g] - ID_KINDS, &picks, scanner->keys[1 + g],
-                              err))
-            return false;
-    }
-    pick_measures(scanner, &picks);
-    scanner->out.count = picks.count;
-    return scanner_add(scanner, &scanner->out, err);
+    bool can_place;
+    if (!prepare_to_place(scanner, &picks, &can_place, err)) return false;
+    return can_place && place_rows(scanner, &picks)
+               ? effort_spend(&scanner->left_ns, (uint64_t)picks.count * ROW_NS, err)
+               : add_keyed_rows(scanner, entries.first, &picks, err);
 }
 
 bool add_by_row(struct scanner *scanner, struct bits wanted, struct error *err) {

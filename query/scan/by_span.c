@@ -46,8 +46,7 @@ VECTORISED static void join_spans(struct spans *spans, unsigned kinds, struct sp
 /* Adds to the spans from `first` on those of their rows that are in the block in hand. */
 static void sum_block(struct scanner *scanner, const uint32_t *edges, unsigned first,
                       unsigned count) {
-    const struct bits inside = bits_and(scanner->passing, bits_between(edges[0], edges[count]));
-    if (!bits_any(&inside)) return;
+    if (bits_next(&scanner->passing, edges[0]) >= edges[count]) return;
     const struct limbs *limbs = scanner_limbs(scanner);
     for (unsigned m = scanner->measures.first; m < scanner->measures.end; m++) {
         uint64_t *sums = scanner->sums[m] + first;
@@ -89,7 +88,7 @@ static bool add_sums(struct scanner *scanner, const struct spans *spans, unsigne
                                scanner->sums[spec->top.measure] + first_sum, spans->count,
                                &scanner->candidates, err);
     struct rows out = rows_slice(&scanner->out, first_sum, first_sum + spans->count);
-    const uint32_t bucket = scanner->read->buckets[0];
+    const uint32_t bucket = scanner->read->first_bucket;
     for (size_t i = 0; i < out.count; i++) out.key[0][i] = bucket;
     for (unsigned g = 0; g < spec->group_count; g++)
         out.key[1 + g] = (uint32_t *)spans->ids[spec->groups[g]];
@@ -107,9 +106,39 @@ bool add_by_span(struct scanner *scanner, struct bits wanted, struct error *err)
     return true;
 }
 
+/* Takes from `wanted` the entries that can go straight to the array of groups. */
+VECTORISED static void place_entries(struct scanner *scanner, struct bits *wanted) {
+    const struct query_spec *spec = scanner->scan->spec;
+    const size_t count = scanner->page.count;
+    uint32_t cells[BLOCK_VALUES], outside = 0;
+    for (size_t i = 0; i < count; i++) cells[i] = scanner->read->first_bucket;
+    for (unsigned g = 0; g < spec->group_count; g++) {
+        const uint32_t *ids = scanner->page.ids[spec->groups[g]];
+        const uint32_t bound = scanner->scan->shape.bounds[1 + g];
+        for (size_t i = 0; i < count; i++) {
+            outside |= ids[i] >= bound;
+            cells[i] = cells[i] * bound + ids[i];
+        }
+    }
+    for (struct entries entries = {0}; !outside && entries_next(&entries, wanted);) {
+        const struct placed_rows rows = {.cells = cells + entries.first,
+                                         .measures = scanner->limbs,
+                                         .first = entries.first,
+                                         .count = entries.end - entries.first};
+        if (!groups_add_placed(&scanner->groups, &rows)) return;
+        *wanted = bits_and(*wanted, bits_between(entries.end, BLOCK_VALUES));
+    }
+}
+
 bool add_directory_sums(struct scanner *scanner, struct bits wanted, struct error *err) {
     scanner->has_limbs = false;
     page_decode_sums(&scanner->page, scanner->measures, scanner->limbs);
+    if (scanner->groups.cells) {
+        if (!effort_spend(&scanner->left_ns, (uint64_t)bits_count(&wanted) * ROW_NS, err))
+            return false;
+        place_entries(scanner, &wanted);
+        if (!bits_any(&wanted)) return true;
+    }
     for (unsigned m = scanner->measures.first; m < scanner->measures.end; m++)
         limbs_join(&scanner->limbs[m], scanner->page.count, scanner->sums[m]);
     for (struct entries entries = {0}; entries_next(&entries, &wanted);) {

@@ -11,6 +11,7 @@ bool code_map_enter(struct code_map *map, struct numbering *numbering,
     map->code_count = dictionary->count;
     if (numbering->by_read) {
         map->numbers = numbering->by_read[read];
+        map->limit = 0;
         return true;
     }
     struct text bytes = TEXT("");
@@ -21,9 +22,22 @@ bool code_map_enter(struct code_map *map, struct numbering *numbering,
     if (!buffer_set(&map->dictionary, bytes, err) || !list_reserve(&map->own, map->code_count, err))
         return false;
     map->numbers = memset(map->own.items, 0xFF, map->code_count * sizeof *map->numbers);
+    map->limit = 0;
     /* Numbers that are given in the order of the values spare the reply a sort. */
-    for (uint32_t code = 0; is_first && is_small && code < map->code_count; code++)
-        if (!numbering_add(numbering, opened, code, &map->numbers[code], err)) return false;
+    return !(is_first && is_small) || code_map_complete(map, opened, err);
+}
+
+bool code_map_complete(struct code_map *map, const struct open_segment *opened, struct error *err) {
+    uint32_t largest = 0;
+    map->keeps_codes = true;
+    for (uint32_t code = 0; code < map->code_count; code++) {
+        uint32_t *number = &map->numbers[code];
+        if (*number == NOT_NUMBERED && !numbering_add(map->numbering, opened, code, number, err))
+            return false;
+        largest = max_u32(largest, *number);
+        map->keeps_codes &= *number == code;
+    }
+    map->limit = largest + 1;
     return true;
 }
 

@@ -10,6 +10,8 @@ struct code_map {
     struct numbering *numbering;
     uint32_t *numbers; /* by code: `own.items`, or the numbering's for this read */
     uint32_t code_count;
+    uint32_t limit;   /* above every number, once each code has one; until then 0 */
+    bool keeps_codes; /* with a limit: each code is its own number */
     LIST(uint32_t) own;
     struct buffer dictionary; /* the bytes of the one that `own` is for, if that is small */
 };
@@ -17,6 +19,8 @@ struct code_map {
 /* Moves on to the segment of the plan's read with this number. */
 bool code_map_enter(struct code_map *map, struct numbering *numbering,
                     const struct open_segment *opened, size_t read, struct error *err);
+/* Gives each code its number now, and so sets `limit`. */
+bool code_map_complete(struct code_map *map, const struct open_segment *opened, struct error *err);
 /* Sets out[i] to the number of codes[i]. */
 bool code_map_apply(struct code_map *map, const struct open_segment *opened, const uint32_t *codes,
                     size_t count, uint32_t *out, struct error *err);

@@ -46,29 +46,42 @@ void groups_free(struct groups *groups) {
     *groups = (struct groups){0};
 }
 
-/* Says whether the rows could make a cell overflow. They nearly never can, and plain additions are
- * then enough (bench: big_account_month_tz). */
-static bool raise_ceiling(struct groups *groups, const struct rows *rows) {
-    uint64_t all_bits = 0;
-    for (unsigned m = 0; m < rows->measures; m++)
-        for (size_t i = 0; i < rows->count; i++) all_bits |= rows->measure[m][i];
-    groups->ceiling =
-        sum_add(groups->ceiling, min_u64(all_bits, SUM_OVERFLOWED / CHUNK_ROWS) * CHUNK_ROWS);
-    return groups->ceiling == SUM_OVERFLOWED;
+/* A few rows go through each step together, so that one's store doesn't hold up the next's load. */
+static inline void add_to_cells(uint64_t *all, size_t stride, const uint32_t *cells,
+                                uint32_t values[MOST_MEASURES][BLOCK_VALUES], size_t count) {
+    enum { GROUP = 8 };
+    size_t i = 0;
+    for (; count - i >= GROUP; i += GROUP) {
+        uint64_t *sums[GROUP];
+        for (size_t j = 0; j < GROUP; j++) sums[j] = all + cells[i + j] * stride;
+        for (size_t m = 0; m < stride; m++)
+            for (size_t j = 0; j < GROUP; j++) sums[j][m] += values[m][i + j];
+    }
+    for (; i < count; i++)
+        for (size_t m = 0; m < stride; m++) all[cells[i] * stride + m] += values[m][i];
 }
 
-/* The two measures that every store has share a pass, and so a visit to each cell. */
-static void add_plainly(struct groups *groups, const struct rows *rows, const uint32_t *cells) {
-    const size_t stride = rows->measures, count = rows->count;
-    const uint64_t *valid = rows->measure[MEASURE_VALID], *invalid = rows->measure[MEASURE_INVALID];
-    uint64_t *restrict const all = groups->cells;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t *sums = all + cells[i] * stride;
-        sums[MEASURE_VALID] += valid[i];
-        sums[MEASURE_INVALID] += invalid[i];
+VECTORISED bool groups_add_placed(struct groups *groups, const struct placed_rows *rows) {
+    const size_t stride = groups->shape->measures, count = rows->count;
+    const uint64_t most_added = (uint64_t)UINT32_MAX * BLOCK_VALUES;
+    if (groups->ceiling >= SUM_OVERFLOWED - most_added) return false;
+    uint32_t values[MOST_MEASURES][BLOCK_VALUES];
+    for (size_t m = 0; m < stride; m++) {
+        const struct limbs *limbs = &rows->measures[m];
+        if (limbs->count > sizeof **values) return false;
+        const uint8_t *bytes = limbs->bytes[0] + rows->first;
+        for (size_t i = 0; i < count; i++) values[m][i] = bytes[i];
+        for (unsigned l = 1; l < limbs->count; l++) {
+            bytes = limbs->bytes[l] + rows->first;
+            for (size_t i = 0; i < count; i++) values[m][i] |= (uint32_t)bytes[i] << 8 * l;
+        }
     }
-    for (unsigned m = BUILT_IN_MEASURES; m < stride; m++)
-        for (size_t i = 0; i < count; i++) all[cells[i] * stride + m] += rows->measure[m][i];
+    groups->ceiling += most_added;
+    if (stride == BUILT_IN_MEASURES)
+        add_to_cells(groups->cells, BUILT_IN_MEASURES, rows->cells, values, count);
+    else
+        add_to_cells(groups->cells, stride, rows->cells, values, count);
+    return true;
 }
 
 /* False, with nothing added, if a key is out of its bounds. */
@@ -85,17 +98,17 @@ VECTORISED static bool add_to_array(struct groups *groups, const struct rows *ro
         }
     }
     if (outside) return false;
-    if (!raise_ceiling(groups, rows)) {
-        add_plainly(groups, rows, cells);
-        return true;
-    }
     const size_t stride = shape->measures;
+    /* A large array is mostly out of the cache (bench: full_scan). */
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(groups->cells + cells[i] * stride);
+    uint64_t all_bits = groups->ceiling;
     for (unsigned m = 0; m < stride; m++) {
         uint64_t *sums = groups->cells + m;
         const uint64_t *values = rows->measure[m];
         for (size_t i = 0; i < count; i++)
-            sums[cells[i] * stride] = sum_add(sums[cells[i] * stride], values[i]);
+            all_bits |= sums[cells[i] * stride] = sum_add(sums[cells[i] * stride], values[i]);
     }
+    groups->ceiling = min_u64(all_bits, SUM_OVERFLOWED);
     return true;
 }
 
@@ -111,7 +124,8 @@ static bool make_room(struct groups *groups, size_t count, struct error *err) {
 }
 
 /* Lists those of a chunk of cells that have a sum. */
-static bool list_cells(struct groups *groups, uint32_t first, uint32_t end, struct error *err) {
+VECTORISED static bool list_cells(struct groups *groups, uint32_t first, uint32_t end,
+                                  struct error *err) {
     struct rows *listed = &groups->listed;
     const size_t stride = listed->measures;
     const uint64_t *all = groups->cells;
@@ -130,10 +144,11 @@ static bool list_cells(struct groups *groups, uint32_t first, uint32_t end, stru
         for (size_t i = 0; i < count; i++) out.measure[m][i] = all[cells[i] * stride + m];
     for (unsigned k = out.keys - 1; k > 0; k--) {
         const uint32_t bound = groups->shape->bounds[k];
-        assert(bound > 0); /* or there would be no cells */
+        assert(bound > 0);                  /* or there would be no cells */
+        const double inverse = 1.0 / bound; /* exact for numbers so small, and it vectorises */
         for (size_t i = 0; i < count; i++) {
             const uint32_t cell = cells[i];
-            cells[i] = cell < bound ? 0 : cell / bound;
+            cells[i] = (uint32_t)(int32_t)(((int32_t)cell + 0.5) * inverse);
             out.key[k][i] = cell - cells[i] * bound;
         }
     }

@@ -5,6 +5,7 @@
 
 #include "query/scan/budget.h"
 #include "storage/model/rows.h"
+#include "storage/segment/format/column.h"
 
 struct group_shape {
     unsigned keys, measures;
@@ -35,6 +36,18 @@ void groups_free(struct groups *groups);
 
 /* Adds each row's measures to the group of its key. */
 bool groups_add(struct groups *groups, const struct rows *rows, struct error *err);
+
+/* The quick way into the array, for a caller that works out each row's cell itself: the keys are
+ * its digits, in the bases of the shape's bounds (bench: big_account_month_tz, top_month). */
+struct placed_rows {
+    const uint32_t *cells;        /* below `cell_count` */
+    const struct limbs *measures; /* row i has their value `first` + i */
+    unsigned first, count;
+};
+
+/* False, with nothing added, if the values are too large for it. */
+bool groups_add_placed(struct groups *groups, const struct placed_rows *rows);
+
 bool groups_merge(struct groups *into, struct groups *from, struct error *err);
 /* Puts the groups that have a measure above 0 in `listed`. */
 bool groups_list(struct groups *groups, struct error *err);

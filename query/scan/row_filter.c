@@ -99,8 +99,9 @@ void row_filter_free(struct row_filter *filter) {
 
 struct bits row_filter_rows(const struct row_filter *filter, const struct open_segment *opened,
                             const struct block *block) {
-    struct bits rows = bits_between(0, block->rows);
-    uint8_t bytes[BYTES_ROOM];
+    struct bits rows = bits_not((struct bits){0});
+    if (block->rows < BLOCK_VALUES) rows = bits_between(0, block->rows);
+    block_bytes bytes;
     for (unsigned d = 0; d < opened->table.dimensions && bits_any(&rows); d++) {
         if (!filter->codes[d]) continue;
         const uint32_t code_count = opened->dictionaries[d].count;

@@ -4,7 +4,7 @@
 
 bool scanner_create(struct scan *scan, uint64_t budget_ns, struct scanner **out,
                     struct error *err) {
-    struct scanner *scanner = allocate_raw(1, sizeof *scanner, err);
+    struct scanner *scanner = allocate_aligned(sizeof *scanner, err);
     if (!scanner) return false;
     memset(scanner, 0, offsetof(struct scanner, page)); /* the rest is large, and set before use */
     scanner->scan = scan;
@@ -101,7 +101,7 @@ VECTORISED static bool choose_for_round(const struct scanner *scanner, struct bi
     if (!table_entry_bounds(scanner->table, &scanner->page, scanner->measures.first,
                             scanner->read->slot_count, bounds, err))
         return false;
-    uint8_t chosen[BYTES_ROOM];
+    block_bytes chosen;
     const unsigned count = scanner->page.count;
     for (size_t i = 0; i < count; i++) chosen[i] = (bounds[i] >= least) & (bounds[i] < beyond);
     kernels->mark_outside(chosen, count, 0, 1, entries);

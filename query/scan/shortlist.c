@@ -25,8 +25,12 @@ bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err) {
 }
 
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
-    /* A large ad is in every read, and fills a page in each. */
-    const uint64_t enough = list->size * min_u64(list->plan->reads.count, MOST_COPIES);
+    /* A large ad fills a page in each large read. The reads of a few late rows hardly count. */
+    uint64_t most_rows = 1;
+    for (size_t i = 0; i < list->plan->reads.count; i++)
+        most_rows = max_u64(most_rows, list->plan->reads.items[i].rows);
+    const uint64_t enough =
+        min_u64(list->size * list->plan->rows / most_rows, (uint64_t)list->size * MOST_COPIES);
     unsigned width = 64;
     for (uint64_t seen = pages[width]; width > 1 && seen < enough;) seen += pages[--width];
     list->least = UINT64_C(1) << (width - 1);

@@ -38,13 +38,14 @@ static bool add_range(struct cutter *cutter, struct key_range range, struct erro
     tasks->rows += rows_between(table, first, end);
     tasks->entries += (uint64_t)BLOCK_VALUES * (end - first);
     if (end - first > 2) tasks->sure_rows += rows_between(table, first + 1, end - 1);
-    for (uint32_t page = first; page < end; page++)
-        tasks->pages_by_width[bit_width(
-            table_page_bound(table, page, tasks->ranked_measure, cutter->read->slot_count))]++;
+    table_count_bounds(table, first, end, tasks->ranked_measure, cutter->read->slot_count,
+                       tasks->pages_by_width);
     while (first < end) {
         struct task task = {cutter->read, cutter->in_rollup, first, first + 1};
-        while (task.end_page < end && rows_between(table, first, task.end_page) < TASK_ROWS)
-            task.end_page++;
+        for (uint32_t step = end - first > 1 ? TASK_ROWS / BLOCK_VALUES : 0; step; step /= 2)
+            if (task.end_page + step <= end &&
+                rows_between(table, first, task.end_page + step) <= TASK_ROWS)
+                task.end_page += step;
         if (!list_push(&tasks->list, task, err)) return false;
         first = task.end_page;
     }

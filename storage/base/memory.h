@@ -11,6 +11,8 @@
 void *allocate(size_t count, size_t size, struct error *err) __attribute__((malloc));
 /* The same, not zeroed. */
 void *allocate_raw(size_t count, size_t size, struct error *err) __attribute__((malloc));
+/* One item, not zeroed, of a type whose alignment may be as large as a cache line. */
+void *allocate_aligned(size_t size, struct error *err) __attribute__((malloc));
 
 /* Zeroed memory for a large table that is read at random. It is in huge pages if the system has
  * them, which spares a walk of the page tables at each miss (bench: ingest). Released with

@@ -136,8 +136,8 @@ static struct merge_options options_for(const struct compaction *compaction,
                                   .inputs = inputs,
                                   .count = count,
                                   .in_memory = compaction->in_memory,
-                                  .cancelled =
-                                      compaction->jobs ? &compaction->jobs->cancelled : NULL};
+                                  .jobs = compaction->jobs,
+                                  .gives_way = compaction->gives_way};
 }
 
 static bool merge_selection(const struct compaction *compaction, const struct selection *selection,

@@ -57,6 +57,7 @@ struct compaction {
     struct segment_files *files;
     const struct jobs *jobs; /* cancelling them ends a merge; may be NULL */
     bool in_memory;
+    bool gives_way;                   /* to queries; see jobs_give_way */
     struct claimed_segments *claimed; /* NULL if no other job can see the segments */
     bool is_blocked;                  /* set if it has passed over a segment that another job has */
 };

@@ -15,8 +15,10 @@ enum outcome { FOUND_NOTHING, DID_WORK, MET_CLAIMS };
 static bool compact_and_commit(struct compactor *compactor, struct compaction_search *search,
                                struct job *job, enum outcome *outcome, struct error *err) {
     struct claimed_segments claimed = {.claims = compactor->claims};
-    struct compaction compaction = {
-        .files = compactor->versions->files, .jobs = compactor->claims->jobs, .claimed = &claimed};
+    struct compaction compaction = {.files = compactor->versions->files,
+                                    .jobs = compactor->claims->jobs,
+                                    .claimed = &claimed,
+                                    .gives_way = !job};
     struct snapshot *snapshot = versions_snapshot(compactor->versions);
     struct level *level = level_hold(snapshot->stream.tiers[search->tier]);
     snapshot_release(snapshot); /* so that a long merge doesn't keep fresh segments in memory */

@@ -57,13 +57,15 @@ static uint64_t late_slots(const struct flusher *flusher, struct segment *const 
     return pays ? low_bits((int)flushed.slot) : 0;
 }
 
-static bool write_file(struct flusher *flusher, struct segment *const *inputs, size_t count,
-                       struct segment_list *files, struct error *err) {
+static bool write_file(struct flusher *flusher, const struct job *job,
+                       struct segment *const *inputs, size_t count, struct segment_list *files,
+                       struct error *err) {
     struct segment *output, *late = NULL;
     const struct merge_options options = {.files = flusher->versions->files,
                                           .inputs = inputs,
                                           .count = count,
-                                          .cancelled = &flusher->claims->jobs->cancelled,
+                                          .jobs = job->jobs,
+                                          .gives_way = job->is_background,
                                           .split_slots = late_slots(flusher, inputs, count),
                                           .split = &late};
     const bool ok = (count == 1 && !options.split_slots ? segment_save(inputs[0], &output, err)
@@ -80,7 +82,8 @@ bool flush_write_files(struct flusher *flusher, struct flush *flush, struct job 
         struct segment *inputs[MOST_MERGE_INPUTS];
         count = min_u64(level_partition_end(fresh, begin) - begin, MOST_MERGE_INPUTS);
         for (size_t i = 0; i < count; i++) inputs[i] = fresh->items[begin + i].segment;
-        if (!jobs_check(job->jobs, err) || !write_file(flusher, inputs, count, &flush->files, err))
+        if (!jobs_check(job->jobs, err) ||
+            !write_file(flusher, job, inputs, count, &flush->files, err))
             return false;
         progress_add(&job->progress, count);
     }
@@ -194,6 +197,7 @@ static bool merge_or_flush(struct flusher *flusher, const struct level *fresh, i
     }
     struct job job;
     job_begin(&job, flusher->claims->jobs, "flush");
+    job.is_background = true;
     const bool ok = flusher_flush_claimed(flusher, &job, err);
     job_end(&job);
     return ok;

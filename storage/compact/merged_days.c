@@ -79,7 +79,7 @@ static bool merge_day(struct claims *claims, const struct snapshot *snapshot,
     struct merge_options options = {.files = claims->versions->files,
                                     .inputs = inputs->items,
                                     .count = inputs->count,
-                                    .cancelled = &claims->jobs->cancelled};
+                                    .jobs = claims->jobs};
     struct change change = {0};
     struct segment *hours, *day;
     bool ok = change_drop_merged_days(&change, snapshot, inputs->day, err) &&

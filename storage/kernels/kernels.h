@@ -21,6 +21,9 @@ enum {
     PACKED_OVERREAD = 64,
 };
 
+/* An array for a kernel's bytes. No vector of it straddles two cache lines (bench: full_scan). */
+typedef uint8_t block_bytes[BYTES_ROOM] __attribute__((aligned(64)));
+
 /* One bit for each row of a block, or for each of 256 codes. */
 struct bits {
     uint64_t words[BLOCK_VALUES / 64];
@@ -31,7 +34,8 @@ struct kernels {
     const char *isa;
 
     /* out[i] = base + bits [i × width, (i + 1) × width) of `packed`, lowest first; width ≤ 8.
-     * Marks the values whose bits are all ones in `full`, and returns how many those are. */
+     * Marks the values whose bits are all ones in `full`, and returns how many those are. If `full`
+     * is NULL, it returns 0. */
     unsigned (*unpack_bytes)(const uint8_t *packed, unsigned width, uint8_t base, unsigned count,
                              uint8_t *out, struct bits *full);
     /* Puts values[0], values[1], ... in the places of `out` that are in `rows`. */
@@ -45,6 +49,8 @@ struct kernels {
                              struct bits *rows);
     /* Replaces each value by the sum of those up to and including it, ANDed with `mask`. */
     void (*add_up_bytes)(uint8_t *values, unsigned count, uint8_t mask);
+    /* Replaces each value by table[value % 64]. */
+    void (*look_up_bytes)(uint8_t *values, unsigned count, const uint8_t table[64]);
     /* Clears bit i of `rows` unless values[i] is in `set`. */
     void (*keep_members)(const uint8_t *values, unsigned count, const struct bits *set,
                          struct bits *rows);
@@ -65,8 +71,8 @@ struct kernels {
 
 /* For a file that defines a function with the name of each member. */
 #define KERNEL_TABLE(isa)                                                                          \
-    {isa,          unpack_bytes, expand_bytes, compress_bytes, mark_outside, add_up_bytes,         \
-     keep_members, sum_ranges,   running_sums, unpack,         repeat}
+    {isa,           unpack_bytes, expand_bytes, compress_bytes, mark_outside, add_up_bytes,        \
+     look_up_bytes, keep_members, sum_ranges,   running_sums,   unpack,       repeat}
 
 /* The kernels in use: scalar until kernels_choose is called. */
 extern const struct kernels *kernels;
@@ -137,7 +143,8 @@ static inline unsigned bits_count(const struct bits *bits) {
 }
 
 static inline uint64_t low_bits(int count) {
-    return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    const uint64_t part = (UINT64_C(1) << (count & 63)) - 1;
+    return (part | -(uint64_t)(count >= 64)) & -(uint64_t)(count > 0);
 }
 
 /* Bits [begin, end) set. */

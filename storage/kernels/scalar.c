@@ -6,13 +6,14 @@
 static unsigned unpack_bytes(const uint8_t *packed, unsigned width, uint8_t base, unsigned count,
                              uint8_t *out, struct bits *full) {
     const uint32_t mask = (1U << width) - 1;
-    *full = (struct bits){0};
+    struct bits found = {0};
     for (unsigned i = 0, bit = 0; i < count; i++, bit += width) {
         const uint32_t value = load_u32(packed + bit / 8) >> bit % 8 & mask;
-        full->words[i / 64] |= (uint64_t)(value == mask) << i % 64;
+        found.words[i / 64] |= (uint64_t)(value == mask) << i % 64;
         out[i] = (uint8_t)(base + value);
     }
-    return bits_count(full);
+    if (full) *full = found;
+    return full ? bits_count(full) : 0;
 }
 
 static void expand_bytes(const uint8_t *values, const struct bits *rows, unsigned count,
@@ -36,6 +37,10 @@ static unsigned mark_outside(const uint8_t *values, unsigned count, uint8_t base
 
 static void add_up_bytes(uint8_t *values, unsigned count, uint8_t mask) {
     for (unsigned i = 0, sum = 0; i < count; i++) values[i] = (uint8_t)(sum += values[i]) & mask;
+}
+
+static void look_up_bytes(uint8_t *values, unsigned count, const uint8_t table[64]) {
+    for (unsigned i = 0; i < count; i++) values[i] = table[values[i] % 64];
 }
 
 static void keep_members(const uint8_t *values, unsigned count, const struct bits *set,

@@ -12,11 +12,21 @@ static unsigned unpack_bytes(const uint8_t *packed, unsigned width, uint8_t base
                              uint8_t *out, struct bits *full) {
     const struct unpacker unpacker = unpacker_for(width);
     const vector mask = bytes_of((uint8_t)((1U << width) - 1)), bases = bytes_of(base);
+    const size_t step = width * BYTE_LANES / 8;
+    if (!full) {
+        for (size_t i = 0; i < count; i += BYTE_LANES, packed += step) {
+            const vector values = width == 8 ? vector_load(packed)
+                                             : vector_and(bytes_unpack(&unpacker, packed), mask);
+            vector_store(out + i, bytes_add(values, bases));
+        }
+        return 0;
+    }
     unsigned found = 0;
     *full = (struct bits){0};
-    for (unsigned i = 0; i < count; i += BYTE_LANES, packed += width * BYTE_LANES / 8) {
+    for (unsigned i = 0; i < count; i += BYTE_LANES, packed += step) {
         const vector values = vector_and(bytes_unpack(&unpacker, packed), mask);
-        const byte_bits are_full = bytes_are_equal(values, mask) & lanes_below(count, i);
+        byte_bits are_full = bytes_are_equal(values, mask);
+        if (count - i < BYTE_LANES) are_full &= lanes_below(count, i);
         vector_store(out + i, bytes_add(values, bases));
         byte_bits_store(full, i, are_full);
         found += byte_bits_count(are_full);
@@ -49,8 +59,8 @@ static unsigned mark_outside(const uint8_t *values, unsigned count, uint8_t base
     *rows = (struct bits){0};
     for (unsigned i = 0; i < count; i += BYTE_LANES) {
         const vector offsets = bytes_add(vector_load(values + i), minus_base);
-        const byte_bits outside =
-            bytes_are_equal(bytes_min(offsets, limits), limits) & lanes_below(count, i);
+        byte_bits outside = bytes_are_equal(bytes_min(offsets, limits), limits);
+        if (count - i < BYTE_LANES) outside &= lanes_below(count, i);
         byte_bits_store(rows, i, outside);
         found += byte_bits_count(outside);
     }
@@ -63,6 +73,20 @@ static void add_up_bytes(uint8_t *values, unsigned count, uint8_t mask) {
         const vector sums = bytes_prefix_sums(vector_load(values + i));
         vector_store(values + i, vector_and(bytes_add(before, sums), bytes_of(mask)));
         before = bytes_add(before, bytes_last(sums));
+    }
+}
+
+/* A shuffle looks in 16 bytes, and gives 0 for a place of 128 or more. The XOR leaves a place below
+ * 16 only for the value's own quarter of the table. */
+static void look_up_bytes(uint8_t *values, unsigned count, const uint8_t table[64]) {
+    for (unsigned i = 0; i < count; i += BYTE_LANES) {
+        const vector places = vector_and(vector_load(values + i), bytes_of(63));
+        vector found = bytes_of(0);
+        for (uint8_t first = 0; first < 64; first += 16) {
+            const vector own = bytes_add(vector_xor(places, bytes_of(first)), bytes_of(128 - 16));
+            found = vector_or(found, vector_shuffle_bytes(bytes_table(table + first), own));
+        }
+        vector_store(values + i, found);
     }
 }
 
@@ -95,8 +119,8 @@ static inline uint32_t sum_of_bytes(uint64_t word) {
  * it, and of a few bytes of its own. */
 static void sum_ranges(const uint8_t *values, unsigned count, const struct bits *rows,
                        const uint32_t *edges, unsigned ranges, uint32_t *out) {
-    uint64_t kept[BLOCK_VALUES / 8 + 1];
-    uint32_t before[2 * COUNT_OF(kept)]; /* every other one is used */
+    _Alignas(64) uint64_t kept[BLOCK_VALUES / 8 + 1];
+    _Alignas(64) uint32_t before[2 * COUNT_OF(kept)]; /* every other one is used */
     vector total = vector_of(0);
     unsigned i = 0;
     for (; i < count; i += BYTE_LANES) {

@@ -83,6 +83,7 @@ static inline vector vector_subtract(vector a, vector b) { return VECTOR(sub_epi
 static inline vector vector_multiply(vector a, vector b) { return VECTOR(mullo_epi32)(a, b); }
 static inline vector vector_and(vector a, vector b) { return VECTOR_BITWISE(and)(a, b); }
 static inline vector vector_or(vector a, vector b) { return VECTOR_BITWISE(or)(a, b); }
+static inline vector vector_xor(vector a, vector b) { return VECTOR_BITWISE(xor)(a, b); }
 /* Within each 16 bytes. */
 static inline vector vector_shuffle_bytes(vector a, vector from) {
     return VECTOR(shuffle_epi8)(a, from);

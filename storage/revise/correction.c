@@ -84,7 +84,7 @@ static bool follow_owners(struct correction *correction, struct corrected *corre
         const struct merge_options options = {.files = correction->versions->files,
                                               .inputs = &input,
                                               .count = 1,
-                                              .cancelled = &correction->compaction.jobs->cancelled,
+                                              .jobs = correction->compaction.jobs,
                                               .key_change = &check.moved.items[i]};
         ok = segments_merge(&options, &output, err);
         if (!ok) break;

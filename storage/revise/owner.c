@@ -36,7 +36,7 @@ static bool change_key(void *context, struct level_entry *entry, struct error *e
     const struct merge_options options = {.files = mover->versions->files,
                                           .inputs = &input,
                                           .count = 1,
-                                          .cancelled = &mover->jobs->cancelled,
+                                          .jobs = mover->jobs,
                                           .key_change = &mover->keys};
     return segments_merge(&options, &entry->segment, err);
 }

@@ -20,8 +20,7 @@ bool builder_start(const struct build_options *options, struct builder **out, st
     builder->info = (struct segment_info){.tier = options->tier, .partition = options->partition};
     const struct rows shape = rows_for(segment_files_schema(options->files));
     table_writer_init(&builder->table, &shape, &builder->output.pending);
-    account_rollup_init(&builder->rollup, &shape,
-                        options->rolls_up ? partition_slots(options->tier) : 0, options->values);
+    account_rollup_init(&builder->rollup, &shape, partition_slots(options->tier), options->values);
     buffer_add_string(&builder->output.pending, SEGMENT_MAGIC);
     buffer_add_u32(&builder->output.pending, SEGMENT_VERSION);
 

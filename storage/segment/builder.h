@@ -13,7 +13,6 @@ struct build_options {
     enum tier tier;
     uint32_t partition;
     const struct text_list *values; /* sorted, for each dimension; must outlive the builder */
-    bool rolls_up;                  /* it is large, and will last, so rollups by account may pay */
 };
 
 bool builder_start(const struct build_options *options, struct builder **out, struct error *err);

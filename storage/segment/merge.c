@@ -13,7 +13,6 @@
 
 /* Sorting is quickest while the rows fit in the cache. */
 enum { DECODED_ROWS = 4 * BLOCK_VALUES, GATHERED_ROWS = 4096 };
-enum { FEWEST_ROLLED_UP_ROWS = 2048 };
 
 struct input {
     struct reader reader;
@@ -165,11 +164,12 @@ static bool write_gathered(struct merge *merge, const struct rows *limit, struct
 static bool copy_rows(struct merge *merge, struct error *err) {
     for (size_t enough = GATHERED_ROWS;;) {
         const struct rows *limit;
-        if (merge->options->cancelled && *merge->options->cancelled) return error_cancelled(err);
+        if (merge->options->jobs && !jobs_check(merge->options->jobs, err)) return false;
         if (!gather(merge, &limit, err)) return false;
         if (!limit) return write_gathered(merge, NULL, err);
         if (merge->gathered.count < enough) continue;
         if (!write_gathered(merge, limit, err)) return false;
+        if (merge->options->gives_way) jobs_give_way(merge->options->jobs);
         enough = GATHERED_ROWS + 2 * merge->gathered.count;
     }
 }
@@ -214,11 +214,11 @@ bool segments_merge(const struct merge_options *options, struct segment **out, s
     const enum tier tier = first->tier + options->folds;
     const uint32_t partition =
         window_at(tier, window_start(first->tier, first->partition, 0)).partition;
-    uint64_t rows = 0;
-    for (size_t i = 0; i < options->count; i++) rows += options->inputs[i]->info.rows;
-    const struct build_options output = {
-        options->files, options->in_memory, tier,
-        partition,      merge.values,       !options->in_memory && rows >= FEWEST_ROLLED_UP_ROWS};
+    const struct build_options output = {.files = options->files,
+                                         .in_memory = options->in_memory,
+                                         .tier = tier,
+                                         .partition = partition,
+                                         .values = merge.values};
     merge.inputs = allocate(merge.input_count, sizeof *merge.inputs, err);
     const bool ok = merge.inputs && open_inputs(&merge, err) &&
                     builder_start(&output, &merge.builder, err) &&

@@ -4,6 +4,7 @@
  * time slots, or move an ad to another campaign or account. */
 #pragma once
 
+#include "storage/base/threads/jobs.h"
 #include "storage/segment/segment.h"
 
 /* More would work, but slowly. */
@@ -19,7 +20,8 @@ struct merge_options {
     struct segment *const *inputs; /* of one tier, and of one partition of the output */
     size_t count;
     bool in_memory;
-    const atomic_bool *cancelled; /* may be NULL; once set, the merge fails with ERR_CANCELLED */
+    const struct jobs *jobs; /* may be NULL; once they are cancelled, so is the merge */
+    bool gives_way;          /* to queries; see jobs_give_way */
     /* What happens to the rows on their way, if anything. */
     bool folds; /* they become rows of the next tier */
     uint64_t dropped_slots;

@@ -185,12 +185,11 @@ static bool make_segment_or_filter(void *context, size_t task, struct error *err
 static bool add_segment(struct share *share, struct rows *rows, bool is_newest, struct error *err) {
     const struct settling *settling = share->settling;
     if (!rows->count) return true;
-    const struct build_options options = {settling->options->files,
-                                          !settling->options->to_files,
-                                          settling->batch->tier,
-                                          rows->key[KEY_PARTITION][0],
-                                          share->values,
-                                          .rolls_up = false};
+    const struct build_options options = {.files = settling->options->files,
+                                          .in_memory = !settling->options->to_files,
+                                          .tier = settling->batch->tier,
+                                          .partition = rows->key[KEY_PARTITION][0],
+                                          .values = share->values};
     const bool is_filtered = is_newest && rows->count >= TASK_ROWS && options.in_memory &&
                              settling->batch->kind == BATCH_TOTALS;
     struct making making = {.options = &options, .rows = rows};

@@ -80,24 +80,6 @@ bool string_to_fraction(const char *string, double *out) {
            *out <= 1;
 }
 
-/* Counts vary in length at random, so a short one is written with no branch on that. It may write
- * four bytes, however few the digits (bench: big_account_by_minute). */
-static char *write_below_10000(char *out, uint32_t value) {
-    const uint32_t pairs = value / 100 | value % 100 << 16, tens = pairs * 103 >> 10 & 0x000F000F;
-    const uint32_t digits = tens | (pairs - 10 * tens) << 8;
-    const unsigned zeros = (unsigned)__builtin_ctz(digits | 1U << 24) / 8;
-    const uint32_t text = (digits | 0x30303030) >> 8 * zeros;
-    return (char *)memcpy(out, &text, sizeof text) + sizeof text - zeros;
-}
-
-char *u64_to_digits(char *out, uint64_t value) {
-    if (value < 10000) return write_below_10000(out, (uint32_t)value);
-    char *end = out + 1;
-    for (uint64_t rest = value; rest >= 10; rest /= 10) end++;
-    for (char *digit = end; digit > out; value /= 10) *--digit = (char)('0' + value % 10);
-    return end;
-}
-
 size_t utf8_character_size(struct text text) {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const uint8_t *bytes = (const uint8_t *)text.data;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "storage/base/memory.h"
+#include "storage/base/text/digits.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -75,9 +76,6 @@ bool text_to_u64(struct text text, uint64_t *out);
 bool text_take_digits(struct text *in, size_t fewest, size_t most, int *out);
 /* A decimal from 0 to 1, and nothing else. */
 bool string_to_fraction(const char *string, double *out);
-enum { U64_DIGITS = 20 };
-/* Needs room for U64_DIGITS bytes, and returns the end of the digits. */
-char *u64_to_digits(char *out, uint64_t value);
 
 /* The size of the well-formed UTF-8 character that starts `text`, or 0. */
 size_t utf8_character_size(struct text text);

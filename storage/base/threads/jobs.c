@@ -17,6 +17,12 @@ bool jobs_check(const struct jobs *jobs, struct error *err) {
     return !jobs->cancelled || error_cancelled(err);
 }
 
+void jobs_give_way(const struct jobs *jobs) {
+    enum { PAUSE_NS = 2000000 };
+    if (jobs->queries && !jobs->pressing_writes)
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
 void jobs_each(struct jobs *jobs, void (*visit)(void *context, const struct job *job),
                void *context) {
     pthread_mutex_lock(&jobs->lock);

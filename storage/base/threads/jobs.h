@@ -9,8 +9,9 @@
 
 struct job {
     struct jobs *jobs;
-    const char *name; /* a literal, such as "backup" */
-    int64_t began;    /* by the wall clock */
+    const char *name;   /* a literal, such as "backup" */
+    int64_t began;      /* by the wall clock */
+    bool is_background; /* no caller waits for it */
     struct progress progress;
     struct job *next;
 };
@@ -24,6 +25,7 @@ struct step_hook {
 struct jobs {
     atomic_bool cancelled; /* for good, since the process is stopping */
     struct step_hook hook;
+    atomic_uint queries, pressing_writes; /* under way; see jobs_give_way */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -35,6 +37,10 @@ void jobs_init(struct jobs *jobs, struct step_hook hook);
 void jobs_cancel(struct jobs *jobs);
 /* Fails with ERR_CANCELLED once they are cancelled. */
 bool jobs_check(const struct jobs *jobs, struct error *err);
+/* Background work calls this every half a millisecond or so. While a query is running, it sleeps a
+ * few times as long, so the query has the cores (bench: just loaded). It doesn't while there are
+ * pressing writes: those that are large, or wait for the background to catch up. */
+void jobs_give_way(const struct jobs *jobs);
 /* Visits each running job, under a lock. */
 void jobs_each(struct jobs *jobs, void (*visit)(void *context, const struct job *job),
                void *context);

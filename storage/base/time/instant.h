@@ -31,7 +31,7 @@ bool instant_is_written(struct text text);
 /* 15m, 6h or 30d, from 1 up. */
 bool duration_parse(struct text text, int64_t *seconds);
 
-enum { INSTANT_BYTES = 32, DATE_BYTES = 10 };
+enum { INSTANT_BYTES = 32, DATE_BYTES = 10, CLOCK_FACE_BYTES = 8 };
 
 /* "2026-10-14", and returns its end. */
 char *date_format(char *out, int64_t day);

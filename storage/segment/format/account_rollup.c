@@ -98,6 +98,7 @@ static bool write_account(struct account_rollup *rollup, struct error *err) {
 }
 
 static bool end_account(struct account_rollup *rollup, struct error *err) {
+    if (!rollup->account_rows) return true;
     const size_t cells = rollup->cells.count;
     const bool pays =
         cells && cells <= MOST_CELLS && rollup->account_rows >= LEAST_SHRINKING * cells;
@@ -109,11 +110,10 @@ static bool end_account(struct account_rollup *rollup, struct error *err) {
 }
 
 /* Most accounts are small, so rows aren't summed until theirs proves large. */
-static bool add_to_account(struct account_rollup *rollup, const struct rows *rows, bool may_go_on,
+static bool add_to_account(struct account_rollup *rollup, const struct rows *rows,
                            struct error *err) {
     rollup->account_rows += (uint32_t)rows->count;
-    if (rollup->account_rows < FEWEST_ROWS)
-        return !may_go_on || rows_append(&rollup->waiting, rows, err);
+    if (rollup->account_rows < FEWEST_ROWS) return rows_append(&rollup->waiting, rows, err);
     const bool ok = add_to_cells(rollup, &rollup->waiting, err) && add_to_cells(rollup, rows, err);
     rollup->waiting.count = 0;
     return ok;
@@ -125,8 +125,9 @@ bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, 
         if (accounts[begin] != rollup->account && !end_account(rollup, err)) return false;
         rollup->account = accounts[begin];
         while (end < rows->count && accounts[end] == rollup->account) end++;
+        if (end < rows->count && rollup->account_rows + (end - begin) < FEWEST_ROWS) continue;
         const struct rows own = rows_slice(rows, begin, end);
-        if (!add_to_account(rollup, &own, end == rows->count, err)) return false;
+        if (!add_to_account(rollup, &own, err)) return false;
     }
     return true;
 }

@@ -25,7 +25,7 @@ struct account_rollup {
     unsigned place_bits;
 };
 
-/* `rollup` must be zeroed, and not move. If `slots` is 0, it stays empty. */
+/* `rollup` must be zeroed, and not move. */
 void account_rollup_init(struct account_rollup *rollup, const struct rows *shape, unsigned slots,
                          const struct text_list *values);
 bool account_rollup_add(struct account_rollup *rollup, const struct rows *rows, struct error *err);

@@ -39,7 +39,7 @@ enum { MOST_LIMBS = 8 };
 
 /* A decoded column of a measure. Value i is the sum of each bytes[limb][i] × 256^limb. */
 struct limbs {
-    _Alignas(16) uint8_t bytes[MOST_LIMBS][BYTES_ROOM];
+    block_bytes bytes[MOST_LIMBS];
     unsigned count; /* at least 1 */
 };
 

@@ -34,7 +34,8 @@ static unsigned decode_wide(const struct column *column, struct limbs *out) {
     }
     out->count = 0;
     do {
-        uint8_t *limb = out->bytes[out->count++], values[BYTES_ROOM];
+        uint8_t *limb = out->bytes[out->count++];
+        block_bytes values;
         layers_decode(&in, bitmap ? bits_count(&stored) : rows, bitmap ? values : limb);
         if (!bitmap) continue;
         memset(limb, 0, BLOCK_VALUES);

@@ -135,7 +135,7 @@ static uint8_t *write_layer(uint8_t *out, const struct layer *layer,
 }
 
 uint8_t *layers_encode(uint8_t *out, const uint8_t values[BYTES_ROOM], unsigned count) {
-    uint8_t exceptions[MOST_LAYERS - 1][BYTES_ROOM];
+    block_bytes exceptions[MOST_LAYERS - 1];
     for (unsigned depth = 0;; depth++) {
         struct layer_input input;
         input.values = values;
@@ -149,36 +149,72 @@ uint8_t *layers_encode(uint8_t *out, const uint8_t values[BYTES_ROOM], unsigned 
     }
 }
 
-static void decode_from(struct cursor *in, unsigned depth, unsigned count, uint8_t *out);
+/* A layer that has been unpacked, and waits for the values of its exceptions. */
+struct open_layer {
+    uint8_t *values;
+    unsigned count;
+    const uint8_t *places; /* NULL unless the exceptions are listed */
+    struct bits exceptions;
+};
 
-static void decode_listed(struct cursor *in, unsigned depth, uint8_t *out) {
-    const unsigned count = cursor_u8(in);
-    const uint8_t *places = cursor_take(in, count);
-    uint8_t exceptions[BYTES_ROOM];
-    if (!places) return;
-    decode_from(in, depth + 1, count, exceptions);
-    for (unsigned i = 0; i < count; i++) out[places[i]] = exceptions[i];
+/* In whole vectors: memset is slow to start, and a vector can't be read back quickly from narrower
+ * stores. */
+static inline void fill(uint8_t *out, uint8_t value) {
+    typedef uint8_t piece __attribute__((vector_size(32), aligned(1), may_alias));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BLOCK_VALUES / sizeof(piece); i++)
+        ((piece *)out)[i] = (piece){0} + value;
 }
 
-static void decode_from(struct cursor *in, unsigned depth, unsigned count, uint8_t *out) {
-    const unsigned header = cursor_u8(in), width = header & WIDTH_FIELD;
+/* The bits of a layer of width 1 are just those of its exceptions. Returns how many are set. */
+static inline unsigned read_exceptions(const uint8_t *packed, unsigned count, struct bits *out) {
+    unsigned found = 0;
+    for (int w = 0; w < BLOCK_VALUES / 64; w++) {
+        out->words[w] = load_u64(packed + 8 * w) & low_bits((int)count - 64 * w);
+        found += (unsigned)__builtin_popcountll(out->words[w]);
+    }
+    return found;
+}
+
+/* Returns the number of its exceptions. */
+static inline unsigned unpack_layer(struct cursor *in, struct open_layer *layer) {
+    const unsigned header = cursor_u8(in), width = header & WIDTH_FIELD, count = layer->count;
     const uint8_t base =
         header >> BASE_SHIFT == BASE_FOLLOWS ? cursor_u8(in) : (uint8_t)(header >> BASE_SHIFT);
+    const bool has_next = header & HAS_NEXT;
     const uint8_t *packed = cursor_take(in, packed_size(count, width));
-    in->failed |= width > 8 || depth == MOST_LAYERS;
-    if (in->failed || !width) {
-        memset(out, base, BLOCK_VALUES);
-        if (!in->failed && header & HAS_NEXT) decode_listed(in, depth, out);
-        return;
-    }
-    struct bits rows;
-    const unsigned exception_count = kernels->unpack_bytes(packed, width, base, count, out, &rows);
-    if (!(header & HAS_NEXT)) return;
-    uint8_t exceptions[BYTES_ROOM];
-    decode_from(in, depth + 1, exception_count, exceptions);
-    kernels->expand_bytes(exceptions, &rows, count, out);
+    in->failed |= width > 8;
+    layer->places = NULL;
+    if (!in->failed && width > has_next)
+        return kernels->unpack_bytes(packed, width, base, count, layer->values,
+                                     has_next ? &layer->exceptions : NULL);
+    fill(layer->values, base);
+    if (in->failed || !has_next) return 0;
+    if (width) return read_exceptions(packed, count, &layer->exceptions);
+    const unsigned listed = cursor_u8(in);
+    layer->places = cursor_take(in, listed);
+    return layer->places ? listed : 0;
 }
 
-void layers_decode(struct cursor *in, unsigned count, uint8_t out[BYTES_ROOM]) {
-    decode_from(in, 0, count, out);
+static inline void put_exceptions(const struct open_layer *layer, const struct open_layer *next) {
+    uint8_t *const out = layer->values;
+    const uint8_t *const places = layer->places, *const values = next->values;
+    if (!places) kernels->expand_bytes(values, &layer->exceptions, layer->count, out);
+    for (size_t i = 0, count = places ? next->count : 0; i < count; i++) out[places[i]] = values[i];
+}
+
+VECTORISED void layers_decode(struct cursor *in, unsigned count, uint8_t out[BYTES_ROOM]) {
+    block_bytes exceptions[MOST_LAYERS];
+    struct open_layer layers[MOST_LAYERS];
+    struct cursor rest = *in;
+    unsigned depth = 0;
+    for (uint8_t *values = out; depth < MOST_LAYERS && (count || !depth); depth++) {
+        layers[depth].values = values;
+        layers[depth].count = count;
+        count = unpack_layer(&rest, &layers[depth]);
+        values = exceptions[depth];
+    }
+    rest.failed |= count > 0;
+    *in = rest;
+    for (; depth > 1; depth--) put_exceptions(&layers[depth - 2], &layers[depth - 1]);
 }

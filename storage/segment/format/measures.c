@@ -17,14 +17,16 @@ void measures_encode(struct buffer *out, uint64_t values[MOST_MEASURES][BLOCK_VA
         column_encode_measure(out, m == MEASURE_VALID ? valid : values[m], count);
 }
 
-void measures_decode(const struct column columns[MOST_MEASURES], struct measure_range wanted,
-                     const struct column *row_counts, struct limbs out[MOST_MEASURES]) {
+VECTORISED void measures_decode(const struct column columns[MOST_MEASURES],
+                                struct measure_range wanted, const struct column *row_counts,
+                                struct limbs out[MOST_MEASURES]) {
     const bool restores_valid =
         wanted.first == MEASURE_VALID && columns[MEASURE_VALID].format != FORMAT_1_MEASURE;
     if (restores_valid) wanted.end = max_u32(wanted.end, BUILT_IN_MEASURES);
     for (unsigned m = wanted.first; m < wanted.end; m++) column_decode_limbs(&columns[m], &out[m]);
     if (!restores_valid) return;
-    uint8_t *const valid = out[MEASURE_VALID].bytes[0], counts[BYTES_ROOM];
+    uint8_t *const valid = out[MEASURE_VALID].bytes[0];
+    block_bytes counts;
     for (size_t i = 0; i < BLOCK_VALUES; i++) valid[i] -= out[MEASURE_INVALID].bytes[0][i];
     if (!row_counts) return;
     column_decode_bytes(row_counts, counts);

@@ -67,6 +67,20 @@ uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned mea
                    times_slots(low_bits(widths[measures_in_record(table)]), slots));
 }
 
+VECTORISED void table_count_bounds(const struct table *table, uint32_t first_page,
+                                   uint32_t end_page, unsigned measure, unsigned slots,
+                                   uint32_t pages_by_width[65]) {
+    enum { STEP = 256 };
+    const struct table own = *table;
+    for (uint32_t first = first_page; first < end_page; first += STEP) {
+        const uint32_t count = min_u32(end_page - first, STEP);
+        uint8_t widths[STEP];
+        for (uint32_t i = 0; i < count; i++)
+            widths[i] = (uint8_t)bit_width(table_page_bound(&own, first + i, measure, slots));
+        for (uint32_t i = 0; i < count; i++) pages_by_width[widths[i]]++;
+    }
+}
+
 static inline void parse_keys(const struct table *table, struct column *column, struct cursor *in,
                               unsigned count) {
     if (table->is_format_1)

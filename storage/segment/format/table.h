@@ -65,7 +65,10 @@ void table_page_accounts(const struct table *table, uint32_t page, uint32_t *fir
 /* The most that any entry of the page can have of `measure` in some `slots` slots. */
 uint64_t table_page_bound(const struct table *table, uint32_t page, unsigned measure,
                           unsigned slots);
-/* The same for each entry of a parsed page. None is above the page's. */
+/* Counts each of those pages under the number of bits in its bound. */
+void table_count_bounds(const struct table *table, uint32_t first_page, uint32_t end_page,
+                        unsigned measure, unsigned slots, uint32_t pages_by_width[65]);
+/* A bound for each entry of a parsed page. None is above the page's. */
 bool table_entry_bounds(const struct table *table, const struct directory_page *page,
                         unsigned measure, unsigned slots, uint64_t *bounds, struct error *err);
 bool table_read_page(const struct table *table, uint32_t number, struct directory_page *page,

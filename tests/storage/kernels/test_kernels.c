@@ -72,6 +72,10 @@ static void check_unpack_bytes(const struct kernels *k, unsigned count) {
         }
         if (memcmp(&full, &right, sizeof full) != 0 || found != bits_count(&right))
             fail("%s: width %u, the full ones of %u", k->isa, width, count);
+        uint8_t unmarked[BYTES_ROOM];
+        if (k->unpack_bytes(packed, width, base, count, unmarked, NULL) ||
+            memcmp(unmarked, out, count) != 0)
+            fail("%s: width %u, %u bytes with none marked", k->isa, width, count);
         free(packed);
     }
 }
@@ -110,6 +114,15 @@ static void check_add_up_bytes(const struct kernels *k, unsigned count) {
     k->add_up_bytes(memcpy(sums, values, sizeof values), count, mask);
     for (unsigned i = 0, sum = 0; i < count; i++)
         if (sums[i] != ((sum += values[i]) & mask)) fail("%s: sum %u of %u", k->isa, i, count);
+}
+
+static void check_look_up_bytes(const struct kernels *k, unsigned count) {
+    uint8_t values[BYTES_ROOM], found[BYTES_ROOM], table[64];
+    random_bytes(values, sizeof values);
+    random_bytes(table, sizeof table);
+    k->look_up_bytes(memcpy(found, values, sizeof values), count, table);
+    for (unsigned i = 0; i < count; i++)
+        if (found[i] != table[values[i] % 64]) fail("%s: looking up %u of %u", k->isa, i, count);
 }
 
 static void check_keep_members(const struct kernels *k, unsigned count) {
@@ -159,6 +172,7 @@ int main(void) {
     on_every_isa(check_expand_and_compress);
     on_every_isa(check_mark_outside);
     on_every_isa(check_add_up_bytes);
+    on_every_isa(check_look_up_bytes);
     on_every_isa(check_keep_members);
     on_every_isa(check_sum_ranges);
     on_every_isa(check_running_sums);

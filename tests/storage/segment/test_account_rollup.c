@@ -37,8 +37,7 @@ static void check_rollup(const struct account *accounts, uint32_t count, uint32_
             snprintf(names[i], sizeof names[i], "%04u", i);
             must(list_push(&values[d], text_of(names[i]), &err));
         }
-    struct build_options options = {
-        .in_memory = true, .tier = TIER_MINUTE, .values = values, .rolls_up = true};
+    struct build_options options = {.in_memory = true, .tier = TIER_MINUTE, .values = values};
     struct builder *builder;
     struct segment *segment;
     struct open_segment *opened;

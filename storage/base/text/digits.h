@@ -1,0 +1,25 @@
+/* Writes whole numbers in decimal. Most of a reply is small counts, whose lengths vary at random,
+ * so those are written with no branch on their length (bench: big_account_by_minute). */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+enum { U64_DIGITS = 20 };
+
+/* The four digits of a value below 10,000, as the numbers 0 to 9, a byte for each. */
+static inline uint32_t four_digits(uint32_t value) {
+    const uint32_t pairs = value / 100 | value % 100 << 16, tens = pairs * 103 >> 10 & 0x000F000F;
+    return tens | (pairs - 10 * tens) << 8;
+}
+
+/* u64_to_digits for 10,000 or more. */
+char *large_u64_to_digits(char *out, uint64_t value);
+
+/* Needs room for U64_DIGITS bytes, and returns the end of the digits. */
+static inline char *u64_to_digits(char *out, uint64_t value) {
+    if (value >= 10000) return large_u64_to_digits(out, value);
+    const unsigned size = 1U + (value > 9) + (value > 99) + (value > 999);
+    const uint32_t text = (four_digits((uint32_t)value) | 0x30303030) >> 8 * (4 - size);
+    return (char *)memcpy(out, &text, sizeof text) + size;
+}
