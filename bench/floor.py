@@ -11,7 +11,7 @@ class Floor:
     def __init__(self) -> None:
         self.process = subprocess.Popen([BUILD / "floor"], stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
-        self.connection = Connection(int(self.process.stdout.readline().rpartition(":")[2]))
+        self.port = int(self.process.stdout.readline().rpartition(":")[2])
 
     def __enter__(self) -> "Floor":
         return self
@@ -22,9 +22,9 @@ class Floor:
 
     def median_ms(self, exchanges: list[tuple[str, int]]) -> float:
         """Replays requests, each given as its path and the size of its reply."""
-        times = []
+        times, connection = [], Connection(self.port)
         for path, size in exchanges:
-            seconds, body = self.connection.get(f"/{size}{path}")
+            seconds, body = connection.get(f"/{size}{path}")
             if len(body) != size:
                 raise SystemExit(f"the floor sent {len(body)} bytes, not {size}")
             times.append(1000 * seconds)
