@@ -42,13 +42,15 @@ class Race:
         self.times: dict[str, dict[str, float]] = defaultdict(dict)  # by question and engine, in ms
 
     def turn_ms(self, name: str, engine: Engine, question: Question, table: str) -> float:
-        """The median. A slow engine's turn ends early, after three answers at least."""
+        """The median. With only one subject, a slow turn ends early, after three answers."""
         times, answers = [], []
-        for subject in self.subjects[question.about]:
+        subjects = self.subjects[question.about]
+        may_end_early = len(set(subjects)) == 1
+        for subject in subjects:
             seconds, answer = engine.ask(question, subject, table)
             times.append(1000 * seconds)
             answers.append((subject, answer))
-            if len(times) >= 3 and sum(times) > LONGEST_TURN_MS:
+            if may_end_early and len(times) >= 3 and sum(times) > LONGEST_TURN_MS:
                 break
         for subject, answer in answers:
             rows = engine.rows_of(question, answer)
@@ -62,17 +64,20 @@ class Race:
     def time_question(
         self, question: Question, engines: Mapping[str, Engine], rounds: int = ROUNDS
     ) -> None:
-        """Each engine's time is the median of its turns. A table that has been three times as slow
-        as another gets no more turns."""
+        """Each engine's time is the median of its turns. A table that has twice been three times
+        as slow as another gets no more."""
         turns: dict[str, dict[str, list[float]]] = {
             name: {table: [] for table in engine.tables(question)}
             for name, engine in engines.items()
         }
-        for _ in range(rounds):
-            for name, tables in turns.items():
+        names = list(engines)
+        for number in range(rounds):
+            first = number % len(names)
+            for name in names[first:] + names[:first]:
+                tables = turns[name]
                 for table, times in tables.items():
                     best = min(min(others, default=math.inf) for others in tables.values())
-                    if not times or min(times) <= 3 * best:
+                    if len(times) < 2 or min(times) <= 3 * best:
                         times.append(self.turn_ms(name, engines[name], question, table))
         for name, tables in turns.items():
             self.times[question.name][name] = min(map(statistics.median, tables.values()))

@@ -79,11 +79,11 @@ bool store_open(const struct store_options *options, struct store **out, struct 
     return true;
 }
 
-/* A job may have made so many files that removing them all would hold up the exit. */
 void store_begin_query(struct store *store) { store->jobs.queries++; }
 
 void store_end_query(struct store *store) { store->jobs.queries--; }
 
+/* A job may have made so many files that removing them all would hold up the exit. */
 void store_cancel_jobs(struct store *store) {
     enum { TIDYING_MS = 4000 };
     if (store->versions.files)

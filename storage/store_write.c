@@ -57,10 +57,7 @@ static bool wait_for_room(struct store *store, struct batch_size size, struct er
         if (clock_steady_ms() >= deadline_ms)
             return error_set(err, ERR_BUSY,
                              "merging has fallen behind; send the rows again shortly");
-        store->jobs.pressing_writes++;
-        const bool waited = jobs_wait(&store->jobs, changes, FAILURE_CHECK_MS, err);
-        store->jobs.pressing_writes--;
-        if (!waited) return false;
+        if (!jobs_wait(&store->jobs, changes, FAILURE_CHECK_MS, err)) return false;
     }
 }
 
@@ -78,9 +75,9 @@ static bool store_rows(struct store *store, struct batch *batch, struct error *e
     struct batch_size size;
     if (!measure(batch, &size, err) || (batch->rows.count && !wait_for_room(store, size, err)))
         return false;
-    store->jobs.pressing_writes += size.is_bulk;
+    store->jobs.pressing += size.is_bulk;
     const bool ok = writer_write(&store->writer, batch, size.is_bulk, err);
-    store->jobs.pressing_writes -= size.is_bulk;
+    store->jobs.pressing -= size.is_bulk;
     if (size.is_bulk) store->queued_segments -= size.partitions;
     if (!ok) return false;
     periodic_task_wake(&store->flush_task, size.is_bulk ? 0 : FLUSHER_DELAY_MS);

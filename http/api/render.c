@@ -169,7 +169,8 @@ static inline struct frame frame_for(struct sheet *sheet, uint32_t bucket) {
         write_opening(sheet, start);
     struct frame frame = {
         .bucket = bucket, .opening = sheet->opening, .ending = sheet->endings[sums->final[bucket]]};
-    clock_face_format(frame.clock_face, (uint32_t)(start - sheet->midnight));
+    if (sheet->clock_place)
+        clock_face_format(frame.clock_face, (uint32_t)(start - sheet->midnight));
     return frame;
 }
 

@@ -134,9 +134,10 @@ bool add_directory_sums(struct scanner *scanner, struct bits wanted, struct erro
     scanner->has_limbs = false;
     page_decode_sums(&scanner->page, scanner->measures, scanner->limbs);
     if (scanner->groups.cells) {
-        if (!effort_spend(&scanner->left_ns, (uint64_t)bits_count(&wanted) * ROW_NS, err))
-            return false;
+        const uint64_t before = bits_count(&wanted);
         place_entries(scanner, &wanted);
+        if (!effort_spend(&scanner->left_ns, (before - bits_count(&wanted)) * ROW_NS, err))
+            return false;
         if (!bits_any(&wanted)) return true;
     }
     for (unsigned m = scanner->measures.first; m < scanner->measures.end; m++)

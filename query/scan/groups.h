@@ -45,7 +45,8 @@ struct placed_rows {
     unsigned first, count;
 };
 
-/* False, with nothing added, if the values are too large for it. */
+/* For up to BLOCK_VALUES rows. False, with nothing added, if a value needs more than 32 bits or a
+ * sum might overflow. */
 bool groups_add_placed(struct groups *groups, const struct placed_rows *rows);
 
 bool groups_merge(struct groups *into, struct groups *from, struct error *err);

@@ -19,14 +19,14 @@ void *allocate_raw(size_t count, size_t size, struct error *err) {
     return memory;
 }
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
-
 void *allocate_aligned(size_t size, struct error *err) {
     enum { CACHE_LINE_BYTES = 64 };
     void *item = NULL;
     if (posix_memalign(&item, CACHE_LINE_BYTES, size) != 0) error_nomem(err);
     return item;
 }
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 void *huge_allocate(size_t bytes, struct error *err) {
     char *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

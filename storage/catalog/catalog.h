@@ -30,7 +30,8 @@ bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *posi
                       struct ad_key *key);
 /* False unless all ads of `campaign` have always been under one account. */
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
-/* The ad of the campaign's first placement; 0 if it has none. Beside the writer, it must have. */
+/* The ad of the campaign's first placement; 0 if it has none. A thread other than the writer may
+ * ask only about a campaign that has one. */
 uint32_t catalog_first_ad(const struct catalog *catalog, uint32_t campaign);
 
 /* The rest is for the writer, and the threads that it waits for. */

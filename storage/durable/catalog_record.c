@@ -207,7 +207,8 @@ static bool decode_columns(struct catalog *catalog, struct cursor *in, struct er
         reader.in = cursor_over(cursor_sized(in));
         if (kind != ID_AD && !decode_last_ids(catalog, &reader, err)) return false;
     }
-    /* An ad's id may be a step from one that an earlier placement names, so they come in turn. */
+    /* The reader is left with the ads. An ad's id may be a step from one that an earlier placement
+     * names, so they are read in turn with the placements. */
     uint64_t first, end;
     if (!take_range(in, catalog_mark(catalog).placements, &first, &end, err)) return false;
     for (; first < end; first += BLOCK_VALUES)

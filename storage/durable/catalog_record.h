@@ -15,8 +15,9 @@
  *     a column with 1 for each that owns
  *
  * A number's origin is the number before it in the list, or 0. But a campaign's ads tend to be
- * numbered together. So if a placement names an ad that is above all those named before it, and the
- * first ad of that campaign is an earlier one with a number, that number is the origin.
+ * numbered together. So if a placement names an ad that is above all those named before it, and its
+ * campaign isn't null, and that campaign's first ad is an earlier one with a number, then that
+ * number is the origin.
  *
  * Format 1 has only varints:
  *

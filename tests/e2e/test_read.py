@@ -92,6 +92,15 @@ def test_a_sum_past_63_bits_is_an_error(server):
         assert server.ask(path, span).error == (500, "overflow")
 
 
+def test_small_values_after_a_huge_sum_are_exact_or_an_error_by_country_too(server):
+    span = {"from": "2024-10-01", "to": "2024-10-31", "granularity": "month", "groupBy": "country"}
+    server.send(*(row(at("2024-10-01") + 60 * i, 2**48 - 1) for i in range(32768)))
+    server.send(row("2024-10-31T10:00:00Z", 32767))
+    assert [r["valid"] for r in server.get("/v1/clicks", span)["series"]] == [2**63 - 1]
+    server.send(row("2024-10-31T10:01:00Z", 1))
+    assert server.ask("/v1/clicks", span).error == (500, "overflow")
+
+
 def test_large_dictionaries_that_partly_overlap_give_each_value_one_group(new, rng):
     server, sums = new({"dimensions": ["ip"]}).start(), Counter()
     for hour, (count, low, high) in enumerate([(300, 0, 10**5), (9000, 10**4, 3 * 10**4)] * 2):

@@ -109,6 +109,21 @@ def test_a_row_of_zeros_still_sets_the_owner_and_as_of(server):
         assert server.post(lines([row(account=1)])).json["errors"][0]["code"] == "owner_conflict"
 
 
+def test_in_a_large_body_each_new_ad_belongs_to_its_first_row(server, rng):
+    rows = [
+        row(at("2024-10-14") + 60 * i, ad=rng.randrange(400), campaign=rng.choice([None, 1, 2, 3]))
+        for i in range(1000)
+    ]
+    owners = {r["ad"]: r["campaign"] for r in reversed(rows)}
+    conflicts = [r["campaign"] not in (None, owners[r["ad"]]) for r in rows]
+    assert server.post(lines(rows)).json["rejected"] == sum(conflicts) > 0
+    for step in (server.compact, lambda: server.kill().start()):
+        step()
+        series = server.get("/v1/clicks", {**DAY, "groupBy": "ad,campaign"})["series"]
+        assert {r["ad"]: r["campaign"] for r in series} == owners
+        assert sum(r["valid"] for r in series) == conflicts.count(False)
+
+
 def test_a_replay_writes_nothing(server):
     rows = [row(at("2024-10-14") + 60 * i, i) for i in range(500)]
     server.send(*rows)

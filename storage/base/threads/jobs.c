@@ -17,10 +17,11 @@ bool jobs_check(const struct jobs *jobs, struct error *err) {
     return !jobs->cancelled || error_cancelled(err);
 }
 
-void jobs_give_way(const struct jobs *jobs) {
+bool jobs_give_way(const struct jobs *jobs) {
     enum { PAUSE_NS = 2000000 };
-    if (jobs->queries && !jobs->pressing_writes)
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    if (!jobs->queries || jobs->pressing) return false;
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    return true;
 }
 
 void jobs_each(struct jobs *jobs, void (*visit)(void *context, const struct job *job),
@@ -43,11 +44,13 @@ bool jobs_wait(struct jobs *jobs, uint64_t changes, int most_ms, struct error *e
         return jobs_check(jobs, err);
     }
     const int64_t deadline_ms = clock_steady_ms() + most_ms;
+    jobs->pressing++;
     pthread_mutex_lock(&jobs->lock);
     while (jobs->changes == changes && !jobs->cancelled &&
            clock_wait_until(&jobs->changed, &jobs->lock, deadline_ms)) {
     }
     pthread_mutex_unlock(&jobs->lock);
+    jobs->pressing--;
     return jobs_check(jobs, err);
 }
 

@@ -11,7 +11,7 @@ struct job {
     struct jobs *jobs;
     const char *name;   /* a literal, such as "backup" */
     int64_t began;      /* by the wall clock */
-    bool is_background; /* no caller waits for it */
+    bool is_background; /* no request started it */
     struct progress progress;
     struct job *next;
 };
@@ -25,7 +25,9 @@ struct step_hook {
 struct jobs {
     atomic_bool cancelled; /* for good, since the process is stopping */
     struct step_hook hook;
-    atomic_uint queries, pressing_writes; /* under way; see jobs_give_way */
+    /* For jobs_give_way. */
+    atomic_uint queries;  /* that are running */
+    atomic_uint pressing; /* large writes under way, and all who are in jobs_wait */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -38,9 +40,9 @@ void jobs_cancel(struct jobs *jobs);
 /* Fails with ERR_CANCELLED once they are cancelled. */
 bool jobs_check(const struct jobs *jobs, struct error *err);
 /* Background work calls this every half a millisecond or so. While a query is running, it sleeps a
- * few times as long, so the query has the cores (bench: just loaded). It doesn't while there are
- * pressing writes: those that are large, or wait for the background to catch up. */
-void jobs_give_way(const struct jobs *jobs);
+ * few times as long, so the query has the cores (bench: just loaded). It doesn't while anything
+ * pressing may depend on it. Says whether it slept. */
+bool jobs_give_way(const struct jobs *jobs);
 /* Visits each running job, under a lock. */
 void jobs_each(struct jobs *jobs, void (*visit)(void *context, const struct job *job),
                void *context);

@@ -22,7 +22,9 @@ static void grow(struct catalog *catalog, unsigned ads) {
         if (!random_below(9)) key.account = intern_random(catalog, ID_ACCOUNT);
         if (!random_below(3)) key.campaign = intern_random(catalog, ID_CAMPAIGN);
         key.ad = intern_random(catalog, ID_AD);
-        must(catalog_place(catalog, key, random_below(5) > 0, &err));
+        /* A write that fails may leave an ad with no placement. */
+        if (random_below(20)) must(catalog_place(catalog, key, random_below(5) > 0, &err));
+        if (!random_below(20)) key.campaign = random_below(catalog_count(catalog, ID_CAMPAIGN));
     }
 }
 
@@ -66,6 +68,28 @@ TEST(stretches_that_overlap_rebuild_the_catalog) {
     catalog_free(rebuilt);
 }
 
+TEST(the_ads_of_a_campaign_are_stored_as_small_steps_however_they_are_mixed) {
+    enum { CAMPAIGNS = 64, ADS = 6400 };
+    struct catalog *catalog, *rebuilt;
+    must(catalog_create(&catalog, &err));
+    must(catalog_create(&rebuilt, &err));
+    for (uint64_t i = 0; i < ADS; i++) {
+        struct ad_key key = {0};
+        const uint64_t campaign = i % CAMPAIGNS, ad = (mix_bits(campaign) >> 2) + i / CAMPAIGNS;
+        must(catalog_intern(catalog, ID_CAMPAIGN, id_of_number(campaign), &key.campaign, &err));
+        must(catalog_intern(catalog, ID_AD, id_of_number(ad), &key.ad, &err));
+        must(catalog_place(catalog, key, true, &err));
+    }
+    struct buffer bytes = {0};
+    catalog_encode(catalog, CATALOG_EMPTY, catalog_mark(catalog), &bytes);
+    assert_true(bytes.size < ADS);
+    must(copy(catalog, CATALOG_EMPTY, rebuilt, 0));
+    check_equal(catalog, rebuilt);
+    buffer_free(&bytes);
+    catalog_free(catalog);
+    catalog_free(rebuilt);
+}
+
 TEST(a_stretch_that_is_cut_short_is_refused) {
     struct catalog *catalog, *rebuilt;
     must(catalog_create(&catalog, &err));
@@ -80,6 +104,7 @@ int main(void) {
     must(kernels_choose(NULL, &err));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stretches_that_overlap_rebuild_the_catalog),
+        cmocka_unit_test(the_ads_of_a_campaign_are_stored_as_small_steps_however_they_are_mixed),
         cmocka_unit_test(a_stretch_that_is_cut_short_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
