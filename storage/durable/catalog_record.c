@@ -2,6 +2,8 @@
 
 #include "storage/segment/format/column.h"
 
+enum { PREFETCH_ADS = 32 };
+
 /* The list of one kind of id, on its way to or from bytes. The ordinals [next, end) are to come. */
 struct id_list {
     enum id_kind kind;
@@ -11,14 +13,22 @@ struct id_list {
     uint64_t sizes[BLOCK_VALUES], steps[BLOCK_VALUES];
 };
 
+/* The id of an earlier ad of the key's campaign, if its ad is to be a step from that. */
+static struct id sibling_of(const struct catalog *catalog, struct ad_key key) {
+    const uint32_t first_ad = key.campaign ? catalog_first_ad(catalog, key.campaign) : 0;
+    return catalog_id(catalog, ID_AD, first_ad < key.ad ? first_ad : 0);
+}
+
 /* The number that the next id is stored as a step from. `key` is the placement that is about to
  * need the ad, or {0}. */
 static uint64_t step_origin(const struct catalog *catalog, const struct id_list *list,
                             struct ad_key key) {
-    const uint32_t first_ad =
-        key.campaign && key.ad == list->next ? catalog_first_ad(catalog, key.campaign) : 0;
-    const struct id sibling = catalog_id(catalog, ID_AD, first_ad < key.ad ? first_ad : 0);
+    const struct id sibling = key.ad == list->next ? sibling_of(catalog, key) : (struct id){0};
     return id_is_number(sibling) ? id_number(sibling) : list->previous;
+}
+
+static uint64_t take_step(uint64_t origin, uint64_t step) {
+    return origin + (step >> 1 ^ -(step & 1));
 }
 
 static void end_columns(const struct catalog *catalog, struct id_list *list, struct buffer *out) {
@@ -140,7 +150,7 @@ static bool decode_id(struct catalog *catalog, struct id_reader *reader, struct 
     const struct text text = cursor_text(&reader->in, list->sizes[list->taken++]);
     if (reader->in.failed || (text.size && text_fault(text, true))) return broken(err);
     if (!text.size) {
-        list->previous = step_origin(catalog, list, key) + (step >> 1 ^ -(step & 1));
+        list->previous = take_step(step_origin(catalog, list, key), step);
         return add_id(catalog, list->kind, id_of_number(list->previous), list->next++, err);
     }
     struct arena room = {0};
@@ -166,6 +176,21 @@ static bool decode_last_ids(struct catalog *catalog, struct id_reader *reader, s
            (!cursor_left(&reader->in) || broken(err));
 }
 
+/* Adding an id is a cache miss, so the ids of a few placements are guessed first, and their misses
+ * overlap (bench: start-up). */
+static void prefetch_ads(const struct catalog *catalog, const struct id_list *list,
+                         const uint32_t *ads, const uint32_t *campaigns, unsigned count) {
+    struct row_ids guesses[PREFETCH_ADS] = {0};
+    for (unsigned i = 0; i < count; i++) {
+        const uint64_t place = list->taken + (ads[i] - list->next);
+        if (place >= list->count || campaigns[i] >= catalog_count(catalog, ID_CAMPAIGN)) continue;
+        const struct id sibling =
+            sibling_of(catalog, (struct ad_key){.campaign = campaigns[i], .ad = ads[i]});
+        guesses[i].ids[ID_AD] = id_of_number(take_step(id_number(sibling), list->steps[place]));
+    }
+    for (unsigned i = 0; i < count; i++) catalog_prefetch(catalog, &guesses[i]);
+}
+
 static bool decode_placements(struct catalog *catalog, struct id_reader *new_ads, struct cursor *in,
                               uint64_t first, unsigned count, struct error *err) {
     struct column ad_column, campaign_column;
@@ -179,6 +204,9 @@ static bool decode_placements(struct catalog *catalog, struct id_reader *new_ads
     column_decode(&ad_column, ads);
     column_decode(&campaign_column, campaigns);
     for (unsigned i = 0; i < count; i++) {
+        if (i % PREFETCH_ADS == 1) /* by then, the first has brought the next columns in */
+            prefetch_ads(catalog, &new_ads->list, ads + i, campaigns + i,
+                         min_u32(count - i, PREFETCH_ADS));
         const struct placing placing = {
             .key = {.account = (uint32_t)(accounts[i] - 1), .campaign = campaigns[i], .ad = ads[i]},
             .same_account = !accounts[i],
