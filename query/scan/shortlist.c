@@ -2,13 +2,7 @@
 
 #include "storage/model/sort.h"
 
-enum {
-    WHOLE_SHARE = 1 << 16,
-    MOST_CANDIDATES = 256 << 10,
-    ROUND_STEP = 16,
-    LAST_ROUND_REACH = 256,
-    MOST_COPIES = 8
-};
+enum { WHOLE_SHARE = 1 << 16, MOST_CANDIDATES = 256 << 10, ROUND_GROWTH = 4, MOST_COPIES = 8 };
 
 bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err) {
     *suits = true;
@@ -24,6 +18,14 @@ bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err) {
     return true;
 }
 
+/* Lowers `least` by powers of two, once at least, until so many pages reach it or it is 1. */
+static void reach_pages(struct shortlist *list, uint64_t enough) {
+    do {
+        list->pages_reached += list->pages_by_width[--list->width];
+    } while (list->width > 1 && list->pages_reached < enough);
+    list->least = UINT64_C(1) << (list->width - 1);
+}
+
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
     /* A large ad fills a page in each large read. The reads of a few late rows hardly count. */
     uint64_t most_rows = 1;
@@ -31,9 +33,9 @@ void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]) {
         most_rows = max_u64(most_rows, list->plan->reads.items[i].rows);
     const uint64_t enough =
         min_u64(list->size * list->plan->rows / most_rows, (uint64_t)list->size * MOST_COPIES);
-    unsigned width = 64;
-    for (uint64_t seen = pages[width]; width > 1 && seen < enough;) seen += pages[--width];
-    list->least = UINT64_C(1) << (width - 1);
+    list->pages_by_width = pages;
+    list->width = 65;
+    reach_pages(list, enough);
     list->beyond = UINT64_MAX;
     list->candidates = shortlist_no_candidates();
 }
@@ -80,9 +82,11 @@ bool shortlist_next_round(struct shortlist *list, bool *another, struct error *e
     if (!raise_bar(list, err)) return false;
     *another = list->least > 1;
     list->beyond = list->least;
-    list->least = list->bar >= list->least / LAST_ROUND_REACH && list->bar
-                      ? 1
-                      : max_u64(list->least / ROUND_STEP, 1);
+    if (!*another) return true;
+    /* A bar that is still low would let the crowd in, so the rounds grow step by step until the bar
+     * is above what the next would read anyway. */
+    reach_pages(list, ROUND_GROWTH * list->pages_reached);
+    if (list->bar >= list->least) list->least = 1;
     return true;
 }
 

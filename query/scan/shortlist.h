@@ -21,13 +21,16 @@ struct shortlist {
     unsigned size; /* the N */
     uint64_t bar;
     uint64_t least, beyond; /* this round reads the ads whose bound is in [least, beyond) */
+    const uint32_t *pages_by_width;
+    unsigned width;         /* the rounds so far have gone down to bounds of this many bits, */
+    uint64_t pages_reached; /* which so many pages have */
     struct rows candidates; /* an ad and a read's number, and its sum there */
 };
 
 /* A shortlist is exact only if each ad has one directory entry in a segment. In a merged day, an ad
  * may have one for each of its owners. Sets `suits` to false unless that can be ruled out. */
 bool shortlist_suits(const struct plan *plan, bool *suits, struct error *err);
-/* `pages[w]` is how many directory pages have a bound of w bits. */
+/* `pages[w]` is how many directory pages have a bound of w bits. It must outlive the rounds. */
 void shortlist_first_round(struct shortlist *list, const uint32_t pages[65]);
 /* An ad whose sum in this read is below this is of no interest. Safe from any thread in a round. */
 uint64_t shortlist_threshold(const struct shortlist *list, const struct read *read);
