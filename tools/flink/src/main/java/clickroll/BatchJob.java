@@ -1,6 +1,5 @@
 package clickroll;
 
-import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.ZoneOffset;
@@ -32,17 +31,13 @@ final class BatchJob {
     Path output = emptyFolder(flags.require("--output", null));
     long from = edge(flags, "--from", 0);
     long to = edge(flags, "--to", Long.MAX_VALUE);
-    String verdicts = flags.take("--verdicts", null);
+    List<Path> verdicts = Verdicts.find(flags, config);
     flags.checkAllTaken();
 
     StreamExecutionEnvironment env = flags.environment().setRuntimeMode(RuntimeExecutionMode.BATCH);
     var clicks = lines(env, flags.words).flatMap(new Lines(config)).process(new Readable());
     DataStream<Click> all =
-        verdicts == null
-            ? clicks
-            : clicks.union(
-                lines(env, List.of(verdicts))
-                    .flatMap(BatchJob::verdict, TypeInformation.of(Click.class)));
+        verdicts.isEmpty() ? clicks : clicks.union(Verdicts.read(env, verdicts));
     all.keyBy(click -> click.spread)
         .reduce(BatchJob::earlier)
         .filter(click -> !click.ad.isEmpty() && click.seconds >= from && click.seconds < to)
@@ -57,8 +52,9 @@ final class BatchJob {
         .map(click -> click.fault + ": " + new String(click.raw, StandardCharsets.UTF_8))
         .sinkTo(files(output, "skipped"));
 
-    long skipped =
-        env.execute("clickroll recount").<Long>getAccumulatorResult(Readable.UNREADABLE.getId());
+    var result = env.execute("clickroll recount");
+    InvalidAmounts.report(config, result);
+    long skipped = result.<Long>getAccumulatorResult(Readable.UNREADABLE.getId());
     if (skipped > 0) {
       System.err.println("skipped lines: " + skipped + "; see " + new Path(output, "skipped"));
     }
@@ -79,7 +75,7 @@ final class BatchJob {
     if (text == null) {
       return usual;
     }
-    boolean isDate = text.matches("\\d{4}-\\d\\d-\\d\\d");
+    boolean isDate = Times.isDate(text);
     try {
       long seconds =
           new Times(ZoneOffset.UTC, "").parse(isDate ? text + "T00:00" : text).getEpochSecond();
@@ -108,20 +104,6 @@ final class BatchJob {
     return FileSink.forRowFormat(new Path(output, name), new SimpleStringEncoder<String>())
         .withBucketAssigner(new BasePathBucketAssigner<>())
         .build();
-  }
-
-  /** A header needs no care: it is a verdict on no click. */
-  private static void verdict(String line, Collector<Click> out) throws Unusable {
-    String text = line.replace("\uFEFF", "").strip();
-    if (text.matches("\".+\"")) {
-      text = text.substring(1, text.length() - 1).replace("\"\"", "\"");
-    } else if (text.matches("[{\\[].*|.*[,;\t].*")) {
-      throw new Unusable("--verdicts: " + text + " is not one click id");
-    }
-    Click verdict = new Click();
-    verdict.spread = new Cell(JsonToken.VALUE_STRING, text).asId();
-    verdict.condemned = true;
-    out.collect(verdict);
   }
 
   private static Click earlier(Click one, Click other) {

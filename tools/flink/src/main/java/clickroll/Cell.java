@@ -2,12 +2,13 @@ package clickroll;
 
 import com.fasterxml.jackson.core.JsonToken;
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** One JSON value, and what it is as an id, a dimension's value, a truth or a count. */
+/** One JSON value, and what it is as an id, a dimension's value, a truth, a count or an amount. */
 record Cell(JsonToken kind, String text) {
   private static final int LONGEST_BYTES = 128;
   private static final BigDecimal LARGEST_COUNT = BigDecimal.valueOf((1L << 48) - 1);
@@ -16,6 +17,15 @@ record Cell(JsonToken kind, String text) {
   private static final Pattern SHORTENED =
       Pattern.compile("\\d([.,]\\d+[Ee]\\+?|[.,]?[Ee]\\+)\\d+");
   private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}(,\\d{3})+");
+  private static final Pattern AMBIGUOUS_COMMA = Pattern.compile("[-+]?[1-9]\\d{0,2},\\d{3}");
+
+  /** 1.234 has a decimal point, so digits with no marks of thousands are tried first. */
+  private static final Pattern AMOUNT =
+      Pattern.compile(
+          "(?<sign>[-+]?)"
+              + "(?<whole>\\d+|[1-9]\\d{0,2}(?<mark>[,. '\\u00a0\\u202f\\u2019])\\d{3}(\\k<mark>\\d{3}){0,5})"
+              + "((?!\\k<mark>)[.,](?<fraction>\\d*))?"
+              + "(?<exponent>([Ee][-+]?\\d{1,3})?)");
 
   String asId() throws Unusable {
     Matcher whole = THROUGH_A_FLOAT.matcher(text);
@@ -61,6 +71,29 @@ record Cell(JsonToken kind, String text) {
     } catch (NumberFormatException | ArithmeticException notWhole) {
       throw new Unusable("is not a whole number");
     }
+  }
+
+  /** The value times 10^decimals, rounded half to even. It may be written 1,234.5 or 1.234,5. */
+  long asAmount(int decimals) throws Unusable {
+    String written = trimmed();
+    if (AMBIGUOUS_COMMA.matcher(written).matches()) {
+      throw new Unusable("is ambiguous: the comma may mark thousands or decimals");
+    }
+    Matcher parts = AMOUNT.matcher(written);
+    if (!parts.matches()) {
+      throw new Unusable("is not a number");
+    }
+    String whole = parts.group("whole");
+    String digits = parts.group("mark") == null ? whole : whole.replace(parts.group("mark"), "");
+    String fraction = parts.group("fraction") == null ? "" : "." + parts.group("fraction");
+    BigDecimal exact =
+        new BigDecimal(parts.group("sign") + digits + fraction + parts.group("exponent"));
+    BigDecimal scaled = exact.scaleByPowerOfTen(decimals).setScale(0, RoundingMode.HALF_EVEN);
+    if (exact.signum() < 0 || scaled.compareTo(LARGEST_COUNT) > 0) {
+      throw new Unusable(
+          "is not from 0 to " + LARGEST_COUNT.movePointLeft(decimals).toPlainString());
+    }
+    return scaled.longValue();
   }
 
   String trimmed() {

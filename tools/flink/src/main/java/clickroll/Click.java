@@ -31,7 +31,10 @@ public final class Click {
   public long seconds;
   public int nanos;
   public boolean invalid;
+
+  /** As they came: Part leaves out what `since` and `money` rule out, after de-duplication. */
   public String[] values = {};
+
   public long[] measures = {};
 
   /** What picks its subtask: the id or, without one, a stand-in that no other click has. */

@@ -120,11 +120,12 @@ final class ClickReader {
     }
     click.values = new String[config.dimensions().size()];
     for (int d = 0; d < click.values.length; d++) {
-      click.values[d] = get(config.dimensions().get(d), Cell::asValue, "");
+      click.values[d] = get(config.dimensions().get(d).name(), Cell::asValue, "");
     }
     click.measures = new long[config.measures().size()];
     for (int m = 0; m < click.measures.length; m++) {
-      click.measures[m] = get(config.measures().get(m), Cell::asCount, 0L);
+      Measure measure = config.measures().get(m);
+      click.measures[m] = get(measure.name(), measure::read, 0L);
     }
   }
 

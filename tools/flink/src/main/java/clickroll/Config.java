@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.File;
 import java.io.IOException;
 import java.io.Serializable;
+import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -12,15 +13,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** What the job needs of the server's config. */
+/** What the job needs of the server's config. `verdicts` is a directory, or null. */
 record Config(
-    List<String> dimensions,
-    List<String> measures,
+    List<Dimension> dimensions,
+    List<Measure> measures,
     Map<String, String> fields,
     List<String> ignored,
     Times times,
     String brokers,
-    String topic)
+    String topic,
+    String verdicts)
     implements Serializable {
 
   /** With a null path, the defaults. */
@@ -33,17 +35,73 @@ record Config(
           .properties()
           .forEach(field -> fields.put(field.getKey(), field.getValue().asText()));
       return new Config(
-          json.has("dimensions") ? texts(json.get("dimensions")) : List.of("country", "device"),
-          texts(json.path("measures")),
+          dimensions(json),
+          measures(json),
           fields,
           texts(json.path("ignore")),
           new Times(
               ZoneId.of(json.path("input_tz").asText("UTC")), json.path("date_order").asText("")),
           json.at("/kafka/brokers").textValue(),
-          json.at("/kafka/topic").textValue());
-    } catch (IOException | DateTimeException failure) {
+          json.at("/kafka/topic").textValue(),
+          verdicts(json, path));
+    } catch (IOException | DateTimeException | Unusable failure) {
       throw new Unusable("config " + path + ": " + failure.getMessage());
     }
+  }
+
+  private static List<Dimension> dimensions(JsonNode json) throws Unusable {
+    if (!json.has("dimensions")) {
+      return List.of(new Dimension("country"), new Dimension("device"));
+    }
+    List<Dimension> dimensions = new ArrayList<>();
+    for (JsonNode column : columns(json, "dimensions")) {
+      dimensions.add(Dimension.of(column));
+    }
+    return dimensions;
+  }
+
+  private static List<Measure> measures(JsonNode json) throws Unusable {
+    List<Measure> measures = new ArrayList<>();
+    for (JsonNode column : columns(json, "measures")) {
+      measures.add(Measure.of(column));
+    }
+    return measures;
+  }
+
+  private static JsonNode columns(JsonNode json, String list) throws Unusable {
+    if (json.hasNonNull(list) && !json.get(list).isArray()) {
+      throw new Unusable(list + " must be a list");
+    }
+    return json.path(list);
+  }
+
+  /** A column is a name, or an object with a name and any of `keys`. */
+  static String columnName(String list, JsonNode column, String... keys) throws Unusable {
+    String name = (column.isObject() ? column.path("name") : column).textValue();
+    if (name == null || name.isEmpty()) {
+      throw new Unusable(list + ": " + column + " is neither a name nor an object with a name");
+    }
+    for (var member : column.properties()) {
+      if (!"name".equals(member.getKey()) && !List.of(keys).contains(member.getKey())) {
+        throw new Unusable(
+            String.format(
+                "%s: %s: there is no key \"%s\", only name, %s",
+                list, name, member.getKey(), String.join(", ", keys)));
+      }
+    }
+    return name;
+  }
+
+  /** A relative path starts at the config's own folder. */
+  private static String verdicts(JsonNode json, String path) throws Unusable {
+    if (!json.path("rules").hasNonNull("verdicts")) {
+      return null;
+    }
+    String directory = json.at("/rules/verdicts").textValue();
+    if (directory == null || directory.isEmpty()) {
+      throw new Unusable("rules.verdicts must be the path of a directory");
+    }
+    return Path.of(path).toAbsolutePath().resolveSibling(directory).toString();
   }
 
   private static List<String> texts(JsonNode list) {

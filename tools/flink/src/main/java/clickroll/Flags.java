@@ -12,7 +12,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 /** The command line. A flag that nothing takes is an error. */
 final class Flags {
   final List<String> words = new ArrayList<>();
-  private final Map<String, String> values = new HashMap<>();
+  private final Map<String, List<String>> values = new HashMap<>();
   private final Configuration settings = new Configuration();
 
   Flags(List<String> args) throws Unusable {
@@ -24,16 +24,24 @@ final class Flags {
       } else if (!arg.startsWith("-")) {
         words.add(arg);
       } else if (halves.length == 2 || rest.hasNext()) {
-        values.put(halves[0], halves.length == 2 ? halves[1] : rest.next());
+        values
+            .computeIfAbsent(halves[0], name -> new ArrayList<>())
+            .add(halves.length == 2 ? halves[1] : rest.next());
       } else {
         throw new Unusable(arg + " needs a value");
       }
     }
   }
 
+  /** The last value, if the flag was repeated. */
   String take(String name, String usual) {
-    String value = values.remove(name);
-    return value == null ? usual : value;
+    List<String> given = takeAll(name);
+    return given.isEmpty() ? usual : given.get(given.size() - 1);
+  }
+
+  List<String> takeAll(String name) {
+    List<String> given = values.remove(name);
+    return given == null ? List.of() : given;
   }
 
   String require(String name, String usual) throws Unusable {

@@ -22,7 +22,9 @@ public final class Main {
       batch FILE...: recounts JSON Lines, as 'clickroll rollup' does.
         --output URI              gets totals/, and skipped/ for lines that can't be read
         --from TIME --to TIME     count only this range; a date in --to is included
-        --verdicts URI            the ids of clicks found to be invalid, one on each line
+        --verdicts URI            a file or a folder of the ids of clicks found to be invalid: on
+                                  each line an id, or an id, a tab and a reason. It may be repeated,
+                                  and the config's rules.verdicts always applies.
 
       Both:
         --config FILE             the server's config, for its dimensions, measures and fields

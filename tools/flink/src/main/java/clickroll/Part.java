@@ -8,10 +8,10 @@ public final class Part {
   /** As its earliest click names it. */
   public Owner owner;
 
-  /** The start and the dimensions, as members of a JSON object. */
+  /** The start and the dimensions, as members of a JSON object; see Rows.key. */
   public String key;
 
-  /** Valid, invalid, and the configured measures. */
+  /** Valid, invalid, and the configured measures, each times 10^decimals. */
   public long[] sums;
 
   static Part of(Click click, Config config) {
@@ -23,7 +23,10 @@ public final class Part {
 
     part.sums = new long[2 + click.measures.length];
     part.sums[click.invalid ? 1 : 0] = 1;
-    System.arraycopy(click.measures, 0, part.sums, 2, click.measures.length);
+    for (int m = 0; m < click.measures.length; m++) {
+      boolean isFree = click.invalid && config.measures().get(m).money() == Measure.Money.YES;
+      part.sums[2 + m] = isFree ? 0 : click.measures[m];
+    }
     return part;
   }
 

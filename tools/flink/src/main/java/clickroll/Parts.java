@@ -34,6 +34,7 @@ final class Parts extends AbstractStreamOperator<Part>
   private final boolean isLive;
   private transient Map<List<String>, Part> held;
   private transient Counter late;
+  private transient InvalidAmounts invalidAmounts;
 
   /** It is kept, or a restart would reopen windows whose totals have been forgotten. */
   private transient ListState<Long> savedWatermarks;
@@ -60,6 +61,7 @@ final class Parts extends AbstractStreamOperator<Part>
   public void open() {
     held = new HashMap<>();
     late = getMetricGroup().counter("lateClicks");
+    invalidAmounts = new InvalidAmounts(settings, getRuntimeContext(), isLive);
     if (isLive) {
       getProcessingTimeService().scheduleWithFixedDelay(time -> release(), HOLD_MS, HOLD_MS);
     }
@@ -76,6 +78,7 @@ final class Parts extends AbstractStreamOperator<Part>
       output.collect(LATE, element);
       return;
     }
+    invalidAmounts.note(click);
     held.merge(List.of(part.ad, click.account, click.campaign, part.key), part, Part::add);
     if (held.size() == MOST_HELD) {
       release();

@@ -10,24 +10,42 @@ final class Rows {
 
   private Rows() {}
 
+  /**
+   * Dimensions at the end that have `since` and no value are left out. So a key in a checkpoint
+   * from before they were appended is still the key of its total, which would otherwise start
+   * again.
+   */
   static String key(Click click, Config config) {
     StringBuilder out =
         new StringBuilder("\"start\":\"")
             .append(Instant.ofEpochSecond(click.seconds / 60 * 60))
             .append('"');
+    int end = out.length();
     for (int d = 0; d < click.values.length; d++) {
-      member(out, config.dimensions().get(d)).append(text(click.values[d]));
+      Dimension dimension = config.dimensions().get(d);
+      String value = click.seconds < dimension.sinceSeconds() ? "" : click.values[d];
+      member(out, dimension.name()).append(text(value));
+      if (!value.isEmpty() || !dimension.hasSince()) {
+        end = out.length();
+      }
     }
-    return out.toString();
+    return out.substring(0, end);
   }
 
   static String total(Owner owner, Part total, Config config) {
     StringBuilder out = new StringBuilder("{\"account\":").append(id(owner.account));
     member(out, "campaign").append(id(owner.campaign));
     member(out, "ad").append(id(total.ad)).append(',').append(total.key);
-    for (int m = 0; m < total.sums.length; m++) {
-      member(out, m == 0 ? "valid" : m == 1 ? "invalid" : config.measures().get(m - 2))
-          .append(total.sums[m]);
+    for (Dimension dimension : config.dimensions()) {
+      if (dimension.hasSince() && !total.key.contains(",\"" + dimension.name() + "\":")) {
+        member(out, dimension.name()).append("null");
+      }
+    }
+    member(out, "valid").append(total.sums[0]);
+    member(out, "invalid").append(total.sums[1]);
+    for (int m = 2; m < total.sums.length; m++) {
+      Measure measure = config.measures().get(m - 2);
+      member(out, measure.name()).append(measure.write(total.sums[m]));
     }
     return out.append('}').toString();
   }

@@ -25,9 +25,9 @@ final class Spelling {
   /** What is put later wins. */
   Spelling(Config config) {
     Map<String, String> own = new HashMap<>();
-    for (var names : List.of(ALIASES.keySet(), config.dimensions(), config.measures())) {
-      names.forEach(name -> own.put(plain(name), name));
-    }
+    ALIASES.keySet().forEach(name -> own.put(plain(name), name));
+    config.dimensions().forEach(dimension -> own.put(plain(dimension.name()), dimension.name()));
+    config.measures().forEach(measure -> own.put(plain(measure.name()), measure.name()));
     ALIASES.forEach((field, names) -> names.forEach(name -> fields.put(plain(name), field)));
     fields.putAll(own);
     config.ignored().forEach(name -> fields.remove(plain(name)));

@@ -24,6 +24,10 @@ record Times(ZoneId zone, String dateOrder) implements Serializable {
               + "(?<hour>\\d\\d?):(?<minute>\\d\\d)(:(?<seconds>\\d\\d)(\\.(?<fraction>\\d+))?)?"
               + " ?(?<utc>[Zz]|UTC|GMT)?(?<offset>[-+]\\d\\d(:?\\d\\d)?)?(\\[.*\\])?");
 
+  static boolean isDate(String text) {
+    return text.matches("\\d{4}-\\d\\d-\\d\\d");
+  }
+
   Instant parse(String text) throws Unusable {
     Instant time =
         EPOCH.matcher(text).matches() ? fromEpoch(new BigDecimal(text)) : fromWriting(text);
