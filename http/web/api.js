@@ -1,7 +1,10 @@
 // Calls the server. The token goes in a header, and is kept only for this tab.
 
 /**
- * @typedef {{valid: number, invalid: number} & Record<string, number>} Measures
+ * @typedef {number | bigint | `${number}`} Sum not a number if that would lose digits
+ * @typedef {{name: string, decimals: number, money: boolean | null}} MeasureColumn
+ * @typedef {{dimensions: string[], columns?: {measures: MeasureColumn[]}}} Schema
+ * @typedef {{valid: number, invalid: number} & Record<string, Sum>} Measures
  * @typedef {Measures & {bucket: string, status: string}} Bucket
  * @typedef {{code: string, message: string}} Warning
  * @typedef {{from: string, to: string, asOf: string | null, status: string, granularity: string,
@@ -55,14 +58,16 @@ export async function call(url) {
 }
 
 /**
- * A sum may be too large for a number to hold exactly.
+ * A sum may have more digits than a number holds exactly. A whole one then becomes a bigint, and
+ * one with decimals stays text, which Intl formats exactly.
  * @param {string} _key
  * @param {unknown} value
  * @param {{source?: string}} [context]
  */
 function keepDigits(_key, value, context) {
-  const isInexact = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isInexact && context?.source ? BigInt(context.source) : value;
+  const source = context?.source ?? "";
+  if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : BigInt(source);
+  return /^-?\d{10,}\.\d{1,6}$/.test(source) ? source : value;
 }
 
 /**

@@ -4,13 +4,14 @@ import { curlFlags, get, getToken, urlOf } from "./api.js";
 import { rememberRange, showControls } from "./controls.js";
 import { byId, fill, make, table, tile } from "./dom.js";
 import { exportButtons } from "./exports.js";
-import { count, percent, time, title } from "./format.js";
+import { amount, count, percent, time, title } from "./format.js";
 import { openingRange } from "./opening.js";
 import { showPlot } from "./plot.js";
 import { ranking } from "./rankings.js";
 import { changeView, currentView, filtersOf, granularityOf } from "./view.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
+/** @typedef {import("./api.js").Schema} Schema */
 
 function showEmpty() {
   const start = `${new Date().toISOString().slice(0, 16)}Z`;
@@ -25,15 +26,21 @@ function showEmpty() {
   byId("clicks-page").hidden = true;
 }
 
-/** @param {Clicks} reply */
-function showTotals({ totals, series, status }) {
+/**
+ * @param {Clicks} reply
+ * @param {Schema} schema
+ */
+function showTotals({ totals, series, status }, { columns }) {
+  const measures = new Map(columns?.measures.map((column) => [column.name, column]));
   const { valid, invalid, ...others } = totals;
   const finals = series.filter((row) => row.status === "final").length;
   fill(byId("totals"), [
     tile("Valid clicks", count(valid)),
     tile("Invalid clicks", count(invalid)),
     tile("Invalid share", percent(Number(invalid) / (Number(valid) + Number(invalid) || 1))),
-    ...Object.entries(others).map(([name, sum]) => tile(title(name), count(sum))),
+    ...Object.entries(others).map(([name, sum]) =>
+      tile(title(name), amount(sum, measures.get(name))),
+    ),
     status === "final"
       ? tile("Status", "Final", "good")
       : tile("Status", finals ? "Partly final" : "Provisional"),
@@ -83,7 +90,7 @@ export async function loadClicks() {
   }
   const view = currentView();
   const query = { ...Object.fromEntries(view), granularity: granularityOf(view) };
-  /** @type {[Clicks, {dimensions: string[]}]} */
+  /** @type {[Clicks, Schema]} */
   const [reply, schema] = await Promise.all([get("clicks", query), get("schema")]);
   // The chart's range has been widened to whole buckets, and the lists must add up to the same.
   const scope = { ...Object.fromEntries(filtersOf(view)), from: reply.from, to: reply.to };
@@ -95,7 +102,7 @@ export async function loadClicks() {
     byId("clicks-page").hidden = byId("figures").hidden = false;
     rememberRange(reply);
     showWarnings(reply);
-    showTotals(reply);
+    showTotals(reply, schema);
     showPlot(reply);
     showBuckets(reply);
     fill(byId("chart-exports"), [exportButtons("clicks over time", "clicks", query)]);

@@ -1,8 +1,22 @@
 // Numbers and times, for people.
 
+const MOST_DECIMALS = 6;
+
 /** @param {number | bigint} value */
 export function count(value) {
   return value.toLocaleString();
+}
+
+/**
+ * A sum of a measure, with every digit that it has. Money shows its cents even if they are zero.
+ * @param {import("./api.js").Sum} sum
+ * @param {import("./api.js").MeasureColumn} [column]
+ */
+export function amount(sum, column) {
+  return new Intl.NumberFormat(undefined, {
+    minimumFractionDigits: column?.money ? Math.min(column.decimals, 2) : 0,
+    maximumFractionDigits: MOST_DECIMALS,
+  }).format(sum);
 }
 
 /** @param {number} fraction */

@@ -1,7 +1,7 @@
 // Clicks over time: solid where they are final, hatched where they are provisional.
 
 import { byId } from "./dom.js";
-import { count, dayAndTime, time } from "./format.js";
+import { amount, dayAndTime, time } from "./format.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
 
@@ -69,7 +69,7 @@ function options({ series }) {
     title: (/** @type {any[]} */ [{ dataIndex: i }]) =>
       `${time(series[i].bucket)}, ${series[i].status}`,
     label: (/** @type {any} */ { dataIndex: i, dataset: { label } }) =>
-      ` ${count(series[i][label])} ${label}`,
+      ` ${amount(series[i][label])} ${label}`,
   };
   return {
     animation: false,
