@@ -22,8 +22,8 @@ record Cell(JsonToken kind, String text) {
   /** 1.234 has a decimal point, so digits with no marks of thousands are tried first. */
   private static final Pattern AMOUNT =
       Pattern.compile(
-          "(?<sign>[-+]?)"
-              + "(?<whole>\\d+|[1-9]\\d{0,2}(?<mark>[,. '\\u00a0\\u202f\\u2019])\\d{3}(\\k<mark>\\d{3}){0,5})"
+          "(?<sign>[-+]?)(?=[.,]?\\d)"
+              + "(?<whole>\\d*|[1-9]\\d{0,2}(?<mark>[,. '\\u00a0\\u202f\\u2019])\\d{3}(\\k<mark>\\d{3}){0,5})"
               + "((?!\\k<mark>)[.,](?<fraction>\\d*))?"
               + "(?<exponent>([Ee][-+]?\\d{1,3})?)");
 
@@ -80,7 +80,7 @@ record Cell(JsonToken kind, String text) {
       throw new Unusable("is ambiguous: the comma may mark thousands or decimals");
     }
     Matcher parts = AMOUNT.matcher(written);
-    if (!parts.matches()) {
+    if (!parts.matches() || parts.group("mark") != null && !parts.group("exponent").isEmpty()) {
       throw new Unusable("is not a number");
     }
     String whole = parts.group("whole");
