@@ -80,7 +80,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_link_libraries(kernels PRIVATE kernels_neon)
 endif()
 
-add_layer(storage storage kernels roaring::roaring)
+add_layer(storage storage kernels roaring::roaring PkgConfig::CRYPTO)
 add_layer(query query storage)
 add_layer(ingest ingest storage PkgConfig::ZLIB PkgConfig::RDKAFKA)
 add_layer(http http query ingest PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JANSSON)

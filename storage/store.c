@@ -1,5 +1,9 @@
+#include "storage/base/log.h"
 #include "storage/base/time/clock.h"
+#include "storage/compact/old_digests.h"
+#include "storage/durable/quarantine.h"
 #include "storage/repair/backup.h"
+#include "storage/revise/erasure.h"
 #include "storage/revise/owner.h"
 #include "storage/store_parts.h"
 
@@ -53,7 +57,10 @@ static bool recover(struct store *store, const struct store_options *options, st
     arrivals_init(&store->arrivals, &versions->control,
                   (struct stream_time){.newest_minute = snapshot->newest_minute,
                                        .watermark = snapshot->watermark});
-    return true;
+    store->rejects.catalog = versions->catalog;
+    /* Queries pass over what is left, so the store can be used even if this fails. */
+    if (!erasure_resume(&store->runs, err)) log_event(LOG_ERROR, "%s", err->message);
+    return versions_check(versions, err);
 }
 
 bool store_open(const struct store_options *options, struct store **out, struct error *err) {
@@ -171,6 +178,26 @@ bool store_withdraw_run(struct store *store, struct text id, struct run **out, s
     return runs_withdraw(&store->runs, id, out, err);
 }
 
+bool store_carry_to_run(struct store *store, struct text id, const struct run_feed *feed,
+                        struct run **out, struct error *err) {
+    return runs_carry(&store->runs, id, feed, out, err);
+}
+
+bool store_sync_run(struct store *store, struct text id, const struct run_history *history,
+                    struct run **out, struct error *err) {
+    return store_complete_digests(store, err) && runs_sync(&store->runs, id, history, out, err);
+}
+
+bool store_lacks_digests(struct store *store) { return any_run_lacks_digest(&store->versions); }
+
+bool store_complete_digests(struct store *store, struct error *err) {
+    if (!store_lacks_digests(store)) return true;
+    if (!claim_wait(&store->claims, CLAIM_RUNS, err)) return false;
+    const bool ok = digest_all_runs(&store->claims, err);
+    claim_release(&store->claims, CLAIM_RUNS);
+    return ok;
+}
+
 bool store_drop_run(struct store *store, struct text id, struct error *err) {
     return runs_drop(&store->runs, id, err);
 }
@@ -186,8 +213,9 @@ bool store_flush(struct store *store, struct error *err) {
 bool store_compact(struct store *store, struct error *err) {
     struct job job;
     job_begin(&job, &store->jobs, "compact");
-    const bool ok =
-        flusher_flush(&store->flusher, &job, err) && compactor_finish(&store->compactor, &job, err);
+    const bool ok = flusher_flush(&store->flusher, &job, err) &&
+                    store_complete_digests(store, err) &&
+                    compactor_finish(&store->compactor, &job, err);
     job_end(&job);
     return ok;
 }
@@ -195,6 +223,14 @@ bool store_compact(struct store *store, struct error *err) {
 bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
                    struct error *err) {
     return backup_make(&store->flusher, parent, name, bytes, err);
+}
+
+bool store_erase(struct store *store, struct subject subject, bool force, struct error *err) {
+    return erasure_run(&store->runs, subject, force, err);
+}
+
+bool store_has_segments_aside(struct store *store) {
+    return quarantine_has_segments(store->fs, store->directory.text);
 }
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {

@@ -86,6 +86,17 @@ bool store_add_to_run(struct store *store, const struct run_spec *spec, struct b
 bool store_commit_run(struct store *store, struct text id, const struct run_guard *guard,
                       struct run **out, struct error *err);
 bool store_withdraw_run(struct store *store, struct text id, struct run **out, struct error *err);
+/* Adds all that `feed` gives to a staged run, in one step, unless it has carried those measures
+ * already. */
+bool store_carry_to_run(struct store *store, struct text id, const struct run_feed *feed,
+                        struct run **out, struct error *err);
+/* Makes a final run what it is on another node: commits or withdraws it, with that node's times.
+ * ERR_MISMATCH if it has another digest; a staged run that `is_erased` can't be checked. */
+bool store_sync_run(struct store *store, struct text id, const struct run_history *history,
+                    struct run **out, struct error *err);
+/* Gives the runs of format 1 their digests, which reads all their rows. */
+bool store_lacks_digests(struct store *store);
+bool store_complete_digests(struct store *store, struct error *err);
 bool store_drop_run(struct store *store, struct text id, struct error *err);
 
 /* For operators */
@@ -99,6 +110,13 @@ bool store_compact(struct store *store, struct error *err);
  * there already; ERR_CORRUPT rather than copy damage. One call at a time. */
 bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
                    struct error *err);
+/* Removes the subject's rows, its rejects and its id, and rejects its later rows. Unless `force`,
+ * ERR_CONFLICT if a committed final run has any of its rows. An erasure that fails after it has
+ * taken effect is finished by the next one, or at the next start. */
+bool store_erase(struct store *store, struct subject subject, bool force, struct error *err);
+/* Whether any segment has been set aside. An erasure leaves those as they are. */
+bool store_has_segments_aside(struct store *store);
+
 /* Takes `range` out of the lost ranges, on the operator's word that its rows are whole again. */
 bool store_clear_lost(struct store *store, struct span range, struct error *err);
 /* Lets retention go by the wall clock at once, on the operator's word that it is right. */

@@ -32,6 +32,11 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t value) {
     if (out) buffer_advance(buffer, u64_to_digits(out, value));
 }
 
+void buffer_add_amount(struct buffer *buffer, uint64_t value, unsigned decimals) {
+    char *room = buffer_reserve(buffer, AMOUNT_BYTES);
+    if (room) buffer_advance(buffer, amount_to_digits(room, value, decimals));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_list args;
     va_start(args, format);

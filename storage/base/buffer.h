@@ -60,6 +60,8 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value);
 /* A varint size, then the bytes. */
 void buffer_add_sized(struct buffer *buffer, struct text text);
 void buffer_add_decimal(struct buffer *buffer, uint64_t value);
+/* `value` ÷ 10^`decimals`, as a plain decimal. */
+void buffer_add_amount(struct buffer *buffer, uint64_t value, unsigned decimals);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 static inline struct text buffer_text(const struct buffer *buffer) {

@@ -42,6 +42,13 @@ static inline int64_t divide_down(int64_t value, int64_t by) {
 static inline int64_t round_down(int64_t value, int64_t to) { return divide_down(value, to) * to; }
 static inline int64_t round_up(int64_t value, int64_t to) { return round_down(value + to - 1, to); }
 
+/* Up to 10^19. */
+static inline uint64_t power_of_ten(unsigned exponent) {
+    uint64_t power = 1;
+    while (exponent--) power *= 10;
+    return power;
+}
+
 /* A sum that would pass 2^63 − 1 becomes this, and stays so. */
 #define SUM_OVERFLOWED (UINT64_C(1) << 63)
 

@@ -6,9 +6,15 @@
 
 const char *warning_code_name(enum warning_code code) {
     static const char *const names[WARNING_CODES] = {
-        [WARN_COARSE_RUN] = "coarse_run", [WARN_LOST] = "lost",
-        [WARN_ZEROED] = "zeroed",         [WARN_DRIFT] = "drift",
-        [WARN_REINSTATED] = "reinstated", [WARN_REREAD] = "reread",
+        [WARN_COARSE_RUN] = "coarse_run",
+        [WARN_LOST] = "lost",
+        [WARN_ZEROED] = "zeroed",
+        [WARN_DRIFT] = "drift",
+        [WARN_REINSTATED] = "reinstated",
+        [WARN_REREAD] = "reread",
+        [WARN_UNDATED_WITHDRAWAL] = "undated_withdrawal",
+        [WARN_COARSE_CARRY] = "coarse_carry",
+        [WARN_SET_ASIDE] = "set_aside",
     };
     return names[code];
 }

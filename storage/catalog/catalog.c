@@ -31,6 +31,7 @@ struct catalog {
     struct stable_array campaigns;
     struct stable_array placements;
     uint32_t placement_count;
+    _Atomic uint32_t erased_counts[ID_KINDS];
 };
 
 static struct placement *placement_at(const struct catalog *catalog, uint32_t number) {
@@ -96,6 +97,17 @@ uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind) {
     return id_table_count(&catalog->ids[kind]);
 }
 
+uint32_t catalog_erased_count(const struct catalog *catalog, enum id_kind kind) {
+    return catalog->erased_counts[kind];
+}
+
+bool catalog_find_erased(const struct catalog *catalog, enum id_kind kind, struct text id,
+                         uint32_t *ordinal) {
+    if (!catalog->erased_counts[kind] || !id.size) return false;
+    const struct pseudonym pseudonym = pseudonym_of(id);
+    return catalog_find(catalog, kind, pseudonym_id(&pseudonym), ordinal);
+}
+
 bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key) {
     for (uint32_t number = *newest_placement(catalog, ad); number;) {
         const struct placement *placement = placement_at(catalog, number);
@@ -156,8 +168,12 @@ void catalog_prefetch(const struct catalog *catalog, const struct row_ids *row) 
 
 bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, uint32_t *ordinal,
                     struct error *err) {
-    return reserve_next(catalog, kind, err) &&
-           id_table_intern(&catalog->ids[kind], id, ordinal, err);
+    const uint32_t next = catalog_count(catalog, kind);
+    if (!reserve_next(catalog, kind, err) ||
+        !id_table_intern(&catalog->ids[kind], id, ordinal, err))
+        return false;
+    if (*ordinal == next && id_is_erased(id)) catalog->erased_counts[kind]++;
+    return true;
 }
 
 bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct error *err) {
@@ -174,12 +190,67 @@ bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct
     _Atomic uint32_t *newest = newest_placement(catalog, key.ad);
     *placement_at(catalog, number) = (struct placement){key, *newest, same_account, owns};
     atomic_store_explicit(newest, number, memory_order_release);
-    if (owns)
+    if (owns && id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account)))
+        *known_ad(catalog, key.ad) = (struct known_ad){0};
+    else if (owns)
         *known_ad(catalog, key.ad) = (struct known_ad){.id = catalog_id(catalog, ID_AD, key.ad),
                                                        .account = key.account,
                                                        .campaign = key.campaign};
     catalog->placement_count++;
     return true;
+}
+
+/* Another account may use a campaign's id again, so its pseudonym is made from its ordinal. */
+static bool plan_renaming(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
+                          struct renamings *out, struct error *err) {
+    const struct id old = catalog_id(catalog, kind, ordinal);
+    if (id_is_erased(old)) return true;
+    char digits[U64_DIGITS];
+    const struct pseudonym pseudonym =
+        pseudonym_of(id_text(kind == ID_CAMPAIGN ? id_of_number(ordinal) : old, digits));
+    struct id_renaming renaming = {.ordinal = ordinal, .id = pseudonym_id(&pseudonym)};
+    return id_table_reserve_renaming(&catalog->ids[kind], &renaming.id, err) &&
+           list_push(&out->lists[kind], renaming, err);
+}
+
+static bool has_only_account(const struct catalog *catalog, uint32_t ad, uint32_t account) {
+    struct ad_key key = {0};
+    for (uint32_t position = 0; catalog_next_key(catalog, ad, &position, &key);)
+        if (key.account != account) return false;
+    return key.ad;
+}
+
+bool catalog_plan_erasure(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
+                          struct renamings *out, struct error *err) {
+    bool ok = plan_renaming(catalog, kind, ordinal, out, err);
+    if (kind != ID_ACCOUNT) return ok;
+    for (uint32_t n = 1, account; ok && n < catalog_count(catalog, ID_CAMPAIGN); n++)
+        if (catalog_sole_account(catalog, n, &account) && account == ordinal)
+            ok = plan_renaming(catalog, ID_CAMPAIGN, n, out, err);
+    for (uint32_t n = 1; ok && n < catalog_count(catalog, ID_AD); n++)
+        if (has_only_account(catalog, n, ordinal)) ok = plan_renaming(catalog, ID_AD, n, out, err);
+    return ok;
+}
+
+void catalog_erase(struct catalog *catalog, const struct renamings *renamings) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        catalog->erased_counts[kind] += (uint32_t)renamings->lists[kind].count;
+        for (size_t i = 0; i < renamings->lists[kind].count; i++) {
+            const struct id_renaming *renaming = &renamings->lists[kind].items[i];
+            id_table_rename(&catalog->ids[kind], (uint32_t)renaming->ordinal, renaming->id);
+        }
+    }
+    /* A row of an erased ad or account must not be recognised, and so admitted without a check. */
+    for (uint32_t ad = 1; ad < catalog_count(catalog, ID_AD); ad++) {
+        struct known_ad *known = known_ad(catalog, ad);
+        if (id_is_erased(catalog_id(catalog, ID_AD, ad)) ||
+            id_is_erased(catalog_id(catalog, ID_ACCOUNT, known->account)))
+            *known = (struct known_ad){0};
+    }
+}
+
+void renamings_free(struct renamings *renamings) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) free(renamings->lists[kind].items);
 }
 
 struct catalog_mark catalog_mark(const struct catalog *catalog) {

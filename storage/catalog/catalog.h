@@ -2,7 +2,8 @@
  * ordinal, which is what segments store. It also records each ad's owner (its account and
  * campaign), and any earlier ones, so that a query can find an ad's rows without a search.
  *
- * It only grows. One thread, the writer, changes it; any thread may read it, without a lock. */
+ * It only grows, but for an erasure, which puts pseudonyms (id.h) in place of ids. One thread, the
+ * writer, changes it; any thread may read it, without a lock. */
 #pragma once
 
 #include "storage/model/ad_key.h"
@@ -20,6 +21,15 @@ bool catalog_find(const struct catalog *catalog, enum id_kind kind, struct id id
 struct id catalog_id(const struct catalog *catalog, enum id_kind kind, uint32_t ordinal);
 /* One more than the largest ordinal. */
 uint32_t catalog_count(const struct catalog *catalog, enum id_kind kind);
+
+/* How many ids of that kind are pseudonyms. */
+uint32_t catalog_erased_count(const struct catalog *catalog, enum id_kind kind);
+static inline bool catalog_has_erasures(const struct catalog *catalog) {
+    return catalog_erased_count(catalog, ID_ACCOUNT) || catalog_erased_count(catalog, ID_AD);
+}
+/* Whether the account or ad with this id has been erased, and if so its ordinal. */
+bool catalog_find_erased(const struct catalog *catalog, enum id_kind kind, struct text id,
+                         uint32_t *ordinal);
 
 /* The key under which the stream's rows of `ad` are filed. False, with `key` untouched, if it has
  * none. */
@@ -49,6 +59,24 @@ bool catalog_intern(struct catalog *catalog, enum id_kind kind, struct id id, ui
                     struct error *err);
 /* Notes that rows may be filed under `key` and, if `owns`, that the stream's are from now on. */
 bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct error *err);
+
+/* The pseudonyms that an erasure is about to give, by kind and in order of ordinal. Starts as {0}.
+ */
+struct renamings {
+    LIST(struct id_renaming {
+        uint64_t ordinal;
+        struct id id;
+    })
+    lists[ID_KINDS];
+};
+
+/* Plans the erasure of one account or ad. An account takes with it the ads and the campaigns that
+ * have never had another. The caller calls renamings_free even after a failure. */
+bool catalog_plan_erasure(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
+                          struct renamings *out, struct error *err);
+/* Carries that out. The catalog must not have changed since. */
+void catalog_erase(struct catalog *catalog, const struct renamings *renamings);
+void renamings_free(struct renamings *renamings);
 
 /* How long the catalog was at some moment. */
 struct catalog_mark {

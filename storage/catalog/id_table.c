@@ -92,11 +92,27 @@ void id_table_guess(const struct id_table *table, const struct row_ids *rows, en
     }
 }
 
+static bool make_room(struct id_table *table, struct error *err) {
+    return id_table_count(table) + table->spare_slots <= table->slots->mask / 2 || grow(table, err);
+}
+
+/* The old id's slot stays, and matches nothing. */
+bool id_table_reserve_renaming(struct id_table *table, struct id *id, struct error *err) {
+    table->spare_slots++;
+    return make_room(table, err) && id_copy(id, &table->texts, err);
+}
+
+void id_table_rename(struct id_table *table, uint32_t ordinal, struct id id) {
+    _Atomic uint64_t *word = stable_item(&table->ids, ordinal, sizeof id);
+    insert(table->slots, (uint64_t)tag_of(id) << 32 | ordinal);
+    atomic_store_explicit(word, id.word, memory_order_release);
+}
+
 bool id_table_intern(struct id_table *table, struct id id, uint32_t *ordinal, struct error *err) {
     if (id_table_find(table, id, ordinal)) return true;
     const uint32_t next = id_table_count(table);
-    if ((next > table->slots->mask / 2 && !grow(table, err)) ||
-        !stable_reserve(&table->ids, next, sizeof id, err) || !id_copy(&id, &table->texts, err))
+    if (!make_room(table, err) || !stable_reserve(&table->ids, next, sizeof id, err) ||
+        !id_copy(&id, &table->texts, err))
         return false;
     *(struct id *)stable_item(&table->ids, next, sizeof id) = id;
     atomic_store_explicit(&table->count, next + 1, memory_order_release);

@@ -10,6 +10,7 @@
 struct id_table {
     _Atomic(struct id_slots *) slots;
     _Atomic uint32_t count;
+    uint32_t spare_slots; /* that id_table_reserve_renaming has set aside */
     struct arena texts;
     struct stable_array ids;
 };
@@ -27,13 +28,19 @@ void id_table_guess(const struct id_table *table, const struct row_ids *rows, en
 /* Finds `id`, or adds a copy of it. */
 bool id_table_intern(struct id_table *table, struct id id, uint32_t *ordinal, struct error *err);
 
+/* Prepares to rename one more id, and makes `id` live as long as the table. */
+bool id_table_reserve_renaming(struct id_table *table, struct id *id, struct error *err);
+/* Gives an ordinal such an id in place of its own, which is then no longer found. */
+void id_table_rename(struct id_table *table, uint32_t ordinal, struct id id);
+
 /* One more than the largest ordinal. */
 static inline uint32_t id_table_count(const struct id_table *table) {
     return atomic_load_explicit(&table->count, memory_order_acquire);
 }
 
 static inline struct id id_table_id(const struct id_table *table, uint32_t ordinal) {
-    return *(const struct id *)stable_item(&table->ids, ordinal, sizeof(struct id));
+    const _Atomic uint64_t *word = stable_item(&table->ids, ordinal, sizeof(struct id));
+    return (struct id){.word = atomic_load_explicit(word, memory_order_acquire)};
 }
 
 static inline void id_table_prefetch_id(const struct id_table *table, uint32_t ordinal) {

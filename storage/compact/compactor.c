@@ -2,7 +2,9 @@
 
 #include "storage/base/time/clock.h"
 #include "storage/compact/compaction.h"
+#include "storage/compact/edge_hours.h"
 #include "storage/compact/merged_days.h"
+#include "storage/compact/old_digests.h"
 
 enum { WRITER_IDLE_MS = 250 };
 /* For a while after a commit, segments are becoming quiet enough to merge. Later, only the clock
@@ -59,6 +61,15 @@ static int64_t complete_by(const struct compactor *compactor, struct span loadin
     return min_i64(first_fresh, loading.from);
 }
 
+static bool digest_in_background(struct compactor *compactor, bool *found, struct error *err) {
+    *found = false;
+    if (!any_run_lacks_digest(compactor->versions) || !claim_try(compactor->claims, CLAIM_RUNS))
+        return true;
+    const bool ok = digest_next_run(compactor->claims, found, err);
+    claim_release(compactor->claims, CLAIM_RUNS);
+    return ok;
+}
+
 bool compactor_step(void *context, int *rest_ms, struct error *err) {
     struct compactor *compactor = context;
     /* Retention goes first, since it may be what frees the disk for the rest. */
@@ -92,9 +103,12 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
         if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
         if (outcome == DID_WORK) return true;
     }
-    bool merged;
-    if (!merge_next_day(compactor->claims, NULL, &merged, err)) return false;
-    if (merged) return true;
+    bool worked;
+    if (!shrink_next_edge_hour(compactor->claims, &worked, err) ||
+        (!worked && !digest_in_background(compactor, &worked, err)) ||
+        (!worked && !merge_next_day(compactor->claims, NULL, &worked, err)))
+        return false;
+    if (worked) return true;
 
     const bool is_settling = clock_steady_ms() - compactor->committed_ms < SETTLING_MS;
     *rest_ms = is_settling ? SETTLING_REST_MS : IDLE_REST_MS;
@@ -129,6 +143,9 @@ bool compactor_finish(struct compactor *compactor, struct job *job, struct error
     for (size_t i = 0; i < COUNT_OF(passes); i++)
         if (!do_all(compactor, passes[i], job, err)) return false;
     if (!retention_finish(compactor->retention, job, err)) return false;
+    for (bool shrunk = true; shrunk;)
+        if (!shrink_next_edge_hour(compactor->claims, &shrunk, err) || !job_step(job, err))
+            return false;
     for (bool merged = true; merged;)
         if (!merge_next_day(compactor->claims, job, &merged, err) || !job_step(job, err))
             return false;

@@ -1,5 +1,7 @@
 #include "storage/compact/retention.h"
 
+#include "storage/snapshot/day_edges.h"
+
 enum { CLAIM_RETRY_MS = 100 };
 
 static bool expires_anything(const struct retention *retention) {
@@ -64,23 +66,31 @@ static int64_t cutoff(struct retention *retention, const struct snapshot *snapsh
     return max_i64(min_i64(read_clock(retention, false).now, newest) - kept_seconds, 0);
 }
 
-static int64_t first_start(const struct level *level, enum tier tier) {
-    return level->count ? window_start(tier, level->items[0].partition, 0) : INT64_MAX;
+/* Segments that lie below a tier's floor are those of kept day edges. */
+static size_t first_above_floor(const struct snapshot *snapshot, enum tier tier) {
+    return level_find(snapshot->stream.tiers[tier],
+                      window_at(tier, snapshot->floors[tier]).partition);
 }
 
-/* How many of a tier's segments can go: those of partitions that are old, wholly folded, and have
- * nothing left in a finer tier that would still be folded into them. */
-static size_t count_expired(struct retention *retention, const struct snapshot *snapshot,
-                            enum tier tier) {
+static int64_t start_of_item(const struct level *level, enum tier tier, size_t index) {
+    return index < level->count ? window_start(tier, level->items[index].partition, 0) : INT64_MAX;
+}
+
+/* Where a tier's floor can rise to, or 0. It passes the partitions that are old, wholly folded, and
+ * have nothing left in a finer tier that would still be folded into them. */
+static int64_t next_floor(struct retention *retention, const struct snapshot *snapshot,
+                          enum tier tier) {
     const struct level *level = snapshot->stream.tiers[tier];
     int64_t limit = min_i64(cutoff(retention, snapshot, retention->policy.tier_seconds[tier]),
-                            first_start(snapshot->fresh, TIER_MINUTE));
+                            start_of_item(snapshot->fresh, TIER_MINUTE, 0));
     for (enum tier finer = 0; finer < tier; finer++)
-        limit = min_i64(limit, first_start(snapshot->stream.tiers[finer], finer));
-    const size_t old = level_find(level, window_at(tier, limit).partition);
-    for (size_t i = 0; tier != TIER_DAY && i < old; i++)
-        if (!level->items[i].folded) return level_find(level, level->items[i].partition);
-    return old;
+        limit = min_i64(limit, start_of_item(snapshot->stream.tiers[finer], finer,
+                                             first_above_floor(snapshot, finer)));
+    const size_t first = first_above_floor(snapshot, tier);
+    size_t end = level_find(level, window_at(tier, limit).partition);
+    for (size_t i = first; tier != TIER_DAY && i < end; i++)
+        if (!level->items[i].folded) end = level_find(level, level->items[i].partition);
+    return end > first ? window_start(tier, level->items[end - 1].partition + 1, 0) : 0;
 }
 
 static bool commit_even_if_full(struct retention *retention, struct change *change,
@@ -90,15 +100,59 @@ static bool commit_even_if_full(struct retention *retention, struct change *chan
             versions_commit(retention->versions, change, NULL, err));
 }
 
-/* Lowers `*count` to the segments of the whole partitions that could be claimed. */
-static bool claim_oldest(struct claimed_segments *claimed, const struct level *level, size_t *count,
-                         struct error *err) {
-    for (size_t i = 0; i < *count; i++) {
+/* The segments that one rise of a floor drops. */
+struct expiry {
+    const struct snapshot *snapshot;
+    struct claimed_segments claimed;
+    struct change *change;
+    int64_t floor;
+};
+
+/* An hour that has a day's edge in it stays until the hours go. */
+static bool is_kept(const struct expiry *expiry, enum tier raised, int64_t start) {
+    return raised == TIER_MINUTE && day_edges_in_hour(&expiry->change->kept_edges, start);
+}
+
+/* Visits the segments of `tier` that go when the floor of `raised` rises. A segment that another
+ * job has lowers the new floor, so all must be claimed before any is removed. */
+static bool claim_or_remove(struct expiry *expiry, enum tier raised, enum tier tier, bool removes,
+                            struct error *err) {
+    const struct level *level = expiry->snapshot->stream.tiers[tier];
+    for (size_t i = raised == tier ? first_above_floor(expiry->snapshot, tier) : 0;
+         start_of_item(level, tier, i) < expiry->floor; i++) {
         struct level_entry entry = level->items[i];
-        enum claim_result result;
-        if (!claim_segment(claimed, &entry, &result, err)) return false;
-        if (result != SEGMENT_CLAIMED) *count = level_find(level, entry.partition);
+        const int64_t start = start_of_item(level, tier, i);
+        enum claim_result result = SEGMENT_CLAIMED;
+        if (is_kept(expiry, raised, start)) continue;
+        if (removes ? !levels_edit_remove(&expiry->change->stream, entry.segment, err)
+                    : !claim_segment(&expiry->claimed, &entry, &result, err))
+            return false;
+        if (result != SEGMENT_CLAIMED) expiry->floor = round_down(start, partition_seconds(raised));
     }
+    return true;
+}
+
+static bool list_day_edges(const struct retention_policy *policy, struct expiry *expiry,
+                           struct error *err) {
+    const struct span range = {expiry->snapshot->floors[TIER_MINUTE], expiry->floor};
+    expiry->change->kept_edges.count = 0;
+    for (size_t i = 0; i < policy->zone_count; i++)
+        if (!day_edges_add_zone(&expiry->change->kept_edges, zone_latest(policy->zones[i]), range,
+                                err))
+            return false;
+    return true;
+}
+
+static bool plan_expiry(const struct retention_policy *policy, struct expiry *expiry,
+                        enum tier raised, struct error *err) {
+    for (int removes = 0; removes <= 1; removes++) {
+        if (raised == TIER_MINUTE && !list_day_edges(policy, expiry, err)) return false;
+        for (enum tier tier = 0; tier <= raised; tier++)
+            if (!claim_or_remove(expiry, raised, tier, removes, err)) return false;
+    }
+    for (enum tier tier = 0; tier <= raised; tier++) expiry->change->floors[tier] = expiry->floor;
+    /* Nothing of the stream can be read below the floor of days. */
+    expiry->change->mended.to = expiry->change->floors[TIER_DAY];
     return true;
 }
 
@@ -106,21 +160,18 @@ static bool claim_oldest(struct claimed_segments *claimed, const struct level *l
  * settled against what is going, or slip in under the floor. */
 static bool drop_partitions(struct retention *retention, enum tier tier, struct change *change,
                             bool *dropped, struct error *err) {
-    struct claimed_segments claimed = {.claims = retention->claims};
     writer_take_turn(retention->writer);
     struct snapshot *snapshot = versions_snapshot(retention->versions);
-    const struct level *level = snapshot->stream.tiers[tier];
-    size_t count = count_expired(retention, snapshot, tier);
-    bool ok = claim_oldest(&claimed, level, &count, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = levels_edit_remove(&change->stream, level->items[i].segment, err);
-    for (enum tier raised = 0; count && raised <= tier; raised++)
-        change->floors[raised] = window_start(tier, level->items[count - 1].partition + 1, 0);
-    change->mended.to = change->floors[TIER_DAY]; /* nothing of the stream can be read there */
-    ok = ok && (!count || commit_even_if_full(retention, change, err));
+    struct expiry expiry = {.snapshot = snapshot,
+                            .claimed = {.claims = retention->claims},
+                            .change = change,
+                            .floor = next_floor(retention, snapshot, tier)};
+    bool ok = plan_expiry(&retention->policy, &expiry, tier, err);
+    *dropped = expiry.floor >
+               start_of_item(snapshot->stream.tiers[tier], tier, first_above_floor(snapshot, tier));
+    ok = ok && (!*dropped || commit_even_if_full(retention, change, err));
     writer_end_turn(retention->writer);
-    *dropped = count > 0;
-    claimed_segments_release(&claimed);
+    claimed_segments_release(&expiry.claimed);
     snapshot_release(snapshot);
     return ok;
 }
@@ -156,7 +207,7 @@ static bool drop_run_rows(struct retention *retention, struct change *change, bo
 static bool drop_next(struct retention *retention, bool *is_due, bool *dropped, struct error *err) {
     struct snapshot *snapshot = versions_snapshot(retention->versions);
     enum tier tier = 0;
-    while (tier < TIER_COUNT && !count_expired(retention, snapshot, tier)) tier++;
+    while (tier < TIER_COUNT && !next_floor(retention, snapshot, tier)) tier++;
     *is_due = tier < TIER_COUNT || first_expired_run(retention, snapshot);
     snapshot_release(snapshot);
     *dropped = false;

@@ -7,23 +7,36 @@ enum { PREFETCH_ADS = 32 };
 /* The list of one kind of id, on its way to or from bytes. The ordinals [next, end) are to come. */
 struct id_list {
     enum id_kind kind;
+    const struct renamings *renamings; /* may be NULL */
     uint64_t next, end;
     uint64_t previous;     /* the last number */
     unsigned taken, count; /* of the columns in hand */
     uint64_t sizes[BLOCK_VALUES], steps[BLOCK_VALUES];
 };
 
+static struct id id_to_store(const struct catalog *catalog, const struct id_list *list,
+                             uint32_t ordinal) {
+    const size_t count = list->renamings ? list->renamings->lists[list->kind].count : 0;
+    const struct id_renaming *renaming =
+        count ? bsearch(&(uint64_t){ordinal}, list->renamings->lists[list->kind].items, count,
+                        sizeof *renaming, compare_u64_at)
+              : NULL;
+    return renaming ? renaming->id : catalog_id(catalog, list->kind, ordinal);
+}
+
 /* The id of an earlier ad of the key's campaign, if its ad is to be a step from that. */
-static struct id sibling_of(const struct catalog *catalog, struct ad_key key) {
+static struct id sibling_of(const struct catalog *catalog, const struct id_list *ads,
+                            struct ad_key key) {
     const uint32_t first_ad = key.campaign ? catalog_first_ad(catalog, key.campaign) : 0;
-    return catalog_id(catalog, ID_AD, first_ad < key.ad ? first_ad : 0);
+    return id_to_store(catalog, ads, first_ad < key.ad ? first_ad : 0);
 }
 
 /* The number that the next id is stored as a step from. `key` is the placement that is about to
  * need the ad, or {0}. */
 static uint64_t step_origin(const struct catalog *catalog, const struct id_list *list,
                             struct ad_key key) {
-    const struct id sibling = key.ad == list->next ? sibling_of(catalog, key) : (struct id){0};
+    const struct id sibling =
+        key.ad == list->next ? sibling_of(catalog, list, key) : (struct id){0};
     return id_is_number(sibling) ? id_number(sibling) : list->previous;
 }
 
@@ -38,7 +51,7 @@ static void end_columns(const struct catalog *catalog, struct id_list *list, str
     const uint32_t first = (uint32_t)list->next - list->count;
     for (unsigned i = 0; i < list->count; i++)
         if (list->sizes[i])
-            buffer_add_text(out, id_text(catalog_id(catalog, list->kind, first + i), digits));
+            buffer_add_text(out, id_text(id_to_store(catalog, list, first + i), digits));
     list->count = 0;
 }
 
@@ -46,7 +59,7 @@ static void end_columns(const struct catalog *catalog, struct id_list *list, str
 static void encode_ids(const struct catalog *catalog, struct id_list *list, uint64_t end,
                        struct ad_key key, struct buffer *out) {
     while (list->next < end) {
-        const struct id id = catalog_id(catalog, list->kind, (uint32_t)list->next);
+        const struct id id = id_to_store(catalog, list, (uint32_t)list->next);
         char digits[U64_DIGITS];
         const uint64_t step =
             id_is_number(id) ? id_number(id) - step_origin(catalog, list, key) : 0;
@@ -75,9 +88,11 @@ static void encode_placements(const struct catalog *catalog, uint32_t first, uns
     column_encode_measure(out, owns, count);
 }
 
-static void encode_id_list(const struct catalog *catalog, enum id_kind kind,
-                           struct catalog_mark from, struct catalog_mark to, struct buffer *out) {
-    struct id_list list = {.kind = kind, .next = from.ids[kind], .end = to.ids[kind]};
+static void encode_id_list(const struct catalog *catalog, const struct renamings *renamings,
+                           enum id_kind kind, struct catalog_mark from, struct catalog_mark to,
+                           struct buffer *out) {
+    struct id_list list = {
+        .kind = kind, .renamings = renamings, .next = from.ids[kind], .end = to.ids[kind]};
     struct buffer ids = {0};
     for (uint32_t number = from.placements; kind == ID_AD && number < to.placements; number++) {
         const struct ad_key key = catalog_placing(catalog, number).key;
@@ -91,11 +106,11 @@ static void encode_id_list(const struct catalog *catalog, enum id_kind kind,
     buffer_free(&ids);
 }
 
-void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
-                    struct buffer *out) {
+static void encode(const struct catalog *catalog, const struct renamings *renamings,
+                   struct catalog_mark from, struct catalog_mark to, struct buffer *out) {
     struct buffer body = {0};
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
-        encode_id_list(catalog, kind, from, to, &body);
+        encode_id_list(catalog, renamings, kind, from, to, &body);
     buffer_add_varint(&body, from.placements);
     buffer_add_varint(&body, to.placements - from.placements);
     for (uint32_t first = from.placements; first < to.placements; first += BLOCK_VALUES)
@@ -104,6 +119,16 @@ void catalog_encode(const struct catalog *catalog, struct catalog_mark from, str
     buffer_add_sized(out, buffer_text(&body));
     out->failed |= body.failed;
     buffer_free(&body);
+}
+
+void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
+                    struct buffer *out) {
+    encode(catalog, NULL, from, to, out);
+}
+
+void catalog_encode_erased(const struct catalog *catalog, const struct renamings *renamings,
+                           struct buffer *out) {
+    encode(catalog, renamings, CATALOG_EMPTY, catalog_mark(catalog), out);
 }
 
 static bool broken(struct error *err) { return error_set(err, ERR_CORRUPT, "bad catalog entry"); }
@@ -148,7 +173,8 @@ static bool decode_id(struct catalog *catalog, struct id_reader *reader, struct 
     }
     const uint64_t step = list->steps[list->taken];
     const struct text text = cursor_text(&reader->in, list->sizes[list->taken++]);
-    if (reader->in.failed || (text.size && text_fault(text, true))) return broken(err);
+    if (reader->in.failed || (text.size && !is_pseudonym(text) && text_fault(text, true)))
+        return broken(err);
     if (!text.size) {
         list->previous = take_step(step_origin(catalog, list, key), step);
         return add_id(catalog, list->kind, id_of_number(list->previous), list->next++, err);
@@ -185,7 +211,7 @@ static void prefetch_ads(const struct catalog *catalog, const struct id_list *li
         const uint64_t place = list->taken + (ads[i] - list->next);
         if (place >= list->count || campaigns[i] >= catalog_count(catalog, ID_CAMPAIGN)) continue;
         const struct id sibling =
-            sibling_of(catalog, (struct ad_key){.campaign = campaigns[i], .ad = ads[i]});
+            sibling_of(catalog, list, (struct ad_key){.campaign = campaigns[i], .ad = ads[i]});
         guesses[i].ids[ID_AD] = id_of_number(take_step(id_number(sibling), list->steps[place]));
     }
     for (unsigned i = 0; i < count; i++) catalog_prefetch(catalog, &guesses[i]);

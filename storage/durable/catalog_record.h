@@ -34,6 +34,9 @@
 /* What was added between two marks. Safe beside the writer. */
 void catalog_encode(const struct catalog *catalog, struct catalog_mark from, struct catalog_mark to,
                     struct buffer *out);
+/* The whole catalog, as it will be after catalog_erase. For the writer. */
+void catalog_encode_erased(const struct catalog *catalog, const struct renamings *renamings,
+                           struct buffer *out);
 /* Adds such a stretch. The log and the catalog's file may overlap, so what is known is passed
  * over. */
 bool catalog_decode(struct catalog *catalog, struct cursor *in, struct error *err);

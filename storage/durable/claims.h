@@ -13,7 +13,7 @@
 
 enum claim {
     CLAIM_RUNS,     /* to change any run */
-    CLAIM_REVISION, /* to rewrite the stream's history: a correction or a move */
+    CLAIM_REVISION, /* to rewrite the stream's history: a correction, a move or an erasure */
     CLAIM_FLUSH,    /* to merge fresh segments, or to write them to files */
     CLAIMS,
 };

@@ -16,6 +16,11 @@ enum operation {
     REMOVE_LOST,
     SET_CHECKPOINTS,
     ADD_INLINE_SEGMENT,
+    SET_TRAITS,
+    KEEP_EDGES,
+    DROP_EDGES,
+    SET_ERASING,
+    SET_CATALOG_NUMBER,
 };
 
 /* Stands in the place of a run's number. */
@@ -31,6 +36,8 @@ void manifest_encode_stamp(const struct stamp *stamp, struct buffer *out) {
 void manifest_encode_schema(const struct schema *schema, struct buffer *out) {
     buffer_add_varint(out, SET_SCHEMA);
     schema_encode(schema, out);
+    buffer_add_varint(out, SET_TRAITS);
+    schema_encode_traits(schema, out);
 }
 
 void manifest_encode_log_start(const struct log_start *log_start, struct buffer *out) {
@@ -39,6 +46,9 @@ void manifest_encode_log_start(const struct log_start *log_start, struct buffer 
     buffer_add_varint(out, log_start->catalog_bytes);
     buffer_add_varint(out, (uint64_t)log_start->newest_minute);
     buffer_add_varint(out, (uint64_t)log_start->watermark);
+    if (!log_start->catalog_number) return;
+    buffer_add_varint(out, SET_CATALOG_NUMBER);
+    buffer_add_varint(out, log_start->catalog_number);
 }
 
 void manifest_encode_checkpoints(struct text checkpoints, struct buffer *out) {
@@ -83,8 +93,13 @@ static void encode_span(enum operation operation, struct span span, struct buffe
     buffer_add_varint(out, (uint64_t)span.to);
 }
 
-static void encode_lost(const struct span_set *lost, struct buffer *out) {
-    for (size_t i = 0; i < lost->count; i++) encode_span(ADD_LOST, lost->items[i], out);
+static void encode_spans(enum operation operation, const struct span_set *set, struct buffer *out) {
+    for (size_t i = 0; i < set->count; i++) encode_span(operation, set->items[i], out);
+}
+
+static void encode_erasing(struct erased_key erasing, struct buffer *out) {
+    buffer_add_varint(out, SET_ERASING);
+    buffer_add_varint(out, 2 * (uint64_t)erasing.ordinal + erasing.is_account);
 }
 
 static void encode_run(const struct run *run, struct buffer *out) {
@@ -104,7 +119,10 @@ void manifest_encode_change(const struct change *change, struct buffer *out) {
     encode_edit(&change->stream, 0, out);
     encode_edit(&change->merged_days, MERGED_DAYS, out);
     encode_floors(change->floors, out);
-    encode_lost(&change->lost, out);
+    encode_spans(KEEP_EDGES, &change->kept_edges, out);
+    encode_spans(DROP_EDGES, &change->dropped_edges, out);
+    if (change->erasing) encode_erasing(*change->erasing, out);
+    encode_spans(ADD_LOST, &change->lost, out);
     encode_span(REMOVE_LOST, change->mended, out);
 }
 
@@ -115,7 +133,9 @@ static void encode_levels(const struct levels *levels, uint64_t run, struct buff
 
 void manifest_encode_snapshot(const struct snapshot *snapshot, struct buffer *out) {
     encode_floors(snapshot->floors, out);
-    encode_lost(&snapshot->lost, out);
+    encode_spans(ADD_LOST, &snapshot->lost, out);
+    encode_spans(KEEP_EDGES, &snapshot->day_edges, out);
+    if (snapshot->erasing.ordinal) encode_erasing(snapshot->erasing, out);
     encode_levels(&snapshot->stream, 0, out);
     for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
@@ -163,6 +183,11 @@ static void decode_stamp(struct stamp *stamp, struct cursor *in) {
 static struct span decode_span(struct cursor *in) {
     const int64_t from = (int64_t)(cursor_varint(in) & INT64_MAX);
     return (struct span){from, (int64_t)(cursor_varint(in) & INT64_MAX)};
+}
+
+static struct erased_key decode_erasing(struct cursor *in) {
+    const uint32_t code = cursor_bounded(in, UINT32_MAX);
+    return (struct erased_key){.is_account = code % 2, .ordinal = code / 2};
 }
 
 static void decode_floors(int64_t *floors, struct cursor *in) {
@@ -225,6 +250,13 @@ bool manifest_read_record(void *context, struct cursor *record, struct error *er
         case SET_STAMP: decode_stamp(&manifest->stamp, record); break;
         case ADD_LOST: ok = span_set_add(&manifest->lost, decode_span(record), err); break;
         case REMOVE_LOST: ok = span_set_remove(&manifest->lost, decode_span(record), err); break;
+        case SET_TRAITS: schema_decode_traits(&manifest->schema, record); break;
+        case KEEP_EDGES: ok = span_set_add(&manifest->day_edges, decode_span(record), err); break;
+        case DROP_EDGES:
+            ok = span_set_remove(&manifest->day_edges, decode_span(record), err);
+            break;
+        case SET_ERASING: manifest->erasing = decode_erasing(record); break;
+        case SET_CATALOG_NUMBER: manifest->log_start.catalog_number = cursor_varint(record); break;
         default: record->failed = true;
         }
     }
@@ -310,8 +342,10 @@ bool manifest_restore(struct manifest *manifest, struct segment_files *files, st
                       struct error *err) {
     struct run_list *runs;
     if (!restore_runs(manifest, &runs, err) || !snapshot_create(runs, out, err) ||
-        !span_set_add_all(&(*out)->lost, &manifest->lost, err))
+        !span_set_add_all(&(*out)->lost, &manifest->lost, err) ||
+        !span_set_add_all(&(*out)->day_edges, &manifest->day_edges, err))
         return false;
+    (*out)->erasing = manifest->erasing;
     keep_live_segments(manifest);
     (*out)->newest_minute = manifest->log_start.newest_minute;
     (*out)->watermark = manifest->log_start.watermark;
@@ -327,6 +361,7 @@ void manifest_free(struct manifest *manifest) {
     free(manifest->runs.items);
     free(manifest->segments.items);
     free(manifest->lost.items);
+    free(manifest->day_edges.items);
     buffer_free(&manifest->inline_bytes);
     buffer_free(&manifest->checkpoints);
 }

@@ -3,7 +3,7 @@
  * varint and then its fields.
  *
  *   1   the schema (schema.h)
- *   2   where the log starts: varints for the fields of struct log_start
+ *   2   where the log starts: varints for the fields of struct log_start, but `catalog_number`
  *   3   a segment is added: its info (segment.h), then a varint: its owner × 2, + 1 if it is
  *       folded. The owner is a run's number, 0 for the stream, or 2^48 for the merged days.
  *   4   a segment is removed: its varint number
@@ -16,6 +16,11 @@
  *   11  a range is no longer lost: the same
  *   12  a set of checkpoints (checkpoint.h), after its varint size
  *   13  an inline segment is added: as for 3, and then its bytes
+ *   14  the traits of the schema's columns (schema.h)
+ *   15  day edges are kept (day_edges.h): varints for the start and the end of a span of them
+ *   16  day edges are dropped: the same
+ *   17  what is being erased: a varint, its ordinal × 2, + 1 if it is an account; 0 for nothing
+ *   18  the catalog is in the file catalog-N: a varint, N
  *
  * Format 1 has only the first eight. */
 #pragma once
@@ -24,7 +29,8 @@
 
 /* Where the files end, and the log takes over. */
 struct log_start {
-    uint64_t number; /* of the first log that is still needed */
+    uint64_t number;         /* of the first log that is still needed */
+    uint64_t catalog_number; /* which names its file; each erasure starts a new one */
     uint64_t catalog_bytes;
     int64_t newest_minute, watermark;
 };
@@ -51,7 +57,8 @@ struct manifest {
     struct log_start log_start;
     struct stamp stamp;
     struct buffer checkpoints;
-    struct span_set lost;
+    struct span_set lost, day_edges;
+    struct erased_key erasing;
     int64_t floors[TIER_COUNT];
     LIST(struct segment_step) segments;
     struct buffer inline_bytes;

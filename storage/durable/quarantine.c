@@ -36,3 +36,13 @@ bool quarantine_move(struct fs *fs, const char *directory, const char *path, str
     if (failure && failure != ENOENT) return error_errno(err, failure, "set %s aside", path);
     return fs_sync_directory(fs, folder.text, err);
 }
+
+static void note_segment(void *found, const char *name) {
+    *(bool *)found |= strstr(name, ".seg") != NULL;
+}
+
+bool quarantine_has_segments(struct fs *fs, const char *directory) {
+    bool found = false;
+    fs->list(fs, path_format("%s/" DAMAGED_DIRECTORY, directory).text, note_segment, &found);
+    return found;
+}

@@ -12,3 +12,5 @@ bool quarantine_write(struct fs *fs, const char *directory, const char *name, st
 bool quarantine_copy(struct fs *fs, const char *directory, const char *path, struct error *err);
 /* The new name is durable; the old one may come back until its directory is synced. */
 bool quarantine_move(struct fs *fs, const char *directory, const char *path, struct error *err);
+
+bool quarantine_has_segments(struct fs *fs, const char *directory);

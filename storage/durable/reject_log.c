@@ -2,6 +2,7 @@
 
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
+#include "storage/durable/reject_screen.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,13 @@ void reject_log_init(struct reject_log *log, struct fs *fs, const char *director
 void reject_log_close(struct reject_log *log) { journal_close(&log->journal); }
 
 static struct logged_reject decode(struct cursor *in) {
-    struct logged_reject reject = {.time = (int64_t)cursor_varint(in)};
+    struct logged_reject reject = {
+        .time = (int64_t)cursor_varint(in), .account = TEXT(""), .ad = TEXT("")};
+    if (!reject.time) {
+        reject.account = cursor_sized(in);
+        reject.ad = cursor_sized(in);
+        reject.time = (int64_t)cursor_varint(in);
+    }
     reject.origin = cursor_sized(in);
     reject.code = cursor_sized(in);
     reject.message = cursor_sized(in);
@@ -27,7 +34,19 @@ static struct logged_reject decode(struct cursor *in) {
     return reject;
 }
 
-static void encode(const struct batch *batch, const struct reject *reject, struct buffer *out) {
+static void encode(const struct logged_reject *reject, struct buffer *out) {
+    buffer_add_varint(out, 0);
+    buffer_add_sized(out, reject->account);
+    buffer_add_sized(out, reject->ad);
+    buffer_add_varint(out, (uint64_t)reject->time);
+    buffer_add_sized(out, reject->origin);
+    buffer_add_sized(out, reject->code);
+    buffer_add_sized(out, reject->message);
+    buffer_add_sized(out, reject->row);
+}
+
+static void encode_new(const struct reject_log *log, const struct batch *batch,
+                       const struct reject *reject, struct buffer *out) {
     const struct row_source *source = &reject->source;
     struct buffer origin = {0};
     if (batch->source) {
@@ -36,11 +55,20 @@ static void encode(const struct batch *batch, const struct reject *reject, struc
         buffer_printf(&origin, "%s, line %u", batch->origin ? batch->origin : "a write",
                       source->line);
     }
-    buffer_add_varint(out, (uint64_t)clock_now());
-    buffer_add_sized(out, buffer_text(&origin));
-    buffer_add_sized(out, text_of(reject_code_name(reject->code)));
-    buffer_add_sized(out, text_of(reject->message ? reject->message : ""));
-    buffer_add_sized(out, (struct text){source->text, min_u32(source->size, LONGEST_LOGGED_ROW)});
+    char account[U64_DIGITS], ad[U64_DIGITS];
+    struct logged_reject logged = {.time = clock_now(),
+                                   .origin = buffer_text(&origin),
+                                   .code = text_of(reject_code_name(reject->code)),
+                                   .message = text_of(reject->message ? reject->message : ""),
+                                   .row = {source->text, min_u32(source->size, LONGEST_LOGGED_ROW)},
+                                   .account = id_text(reject->named.ids[ID_ACCOUNT], account),
+                                   .ad = id_text(reject->named.ids[ID_AD], ad)};
+    if (reject->code == REJECT_ERASED || reject_names_erased(log->catalog, &logged)) {
+        logged.code = text_of(reject_code_name(REJECT_ERASED));
+        logged.message = TEXT(ERASED_MESSAGE);
+        logged.row = logged.account = logged.ad = TEXT("");
+    }
+    encode(&logged, out);
     out->failed |= origin.failed;
     buffer_free(&origin);
 }
@@ -88,7 +116,7 @@ static bool add_some(struct reject_log *log, const struct batch *batch, size_t *
     struct buffer record = {0};
     for (; *next < batch->rejects.count && has_room(log->rows, log->bytes + record.size);
          log->rows++)
-        encode(batch, &batch->rejects.items[(*next)++], &record);
+        encode_new(log, batch, &batch->rejects.items[(*next)++], &record);
     log->bytes += record.size;
     const bool ok =
         buffer_check(&record, err) && journal_append(&log->journal, buffer_text(&record), err);
@@ -141,6 +169,33 @@ bool reject_log_read(struct reject_log *log, size_t count, struct logged_rejects
         if (!read_file(log, ".old", out, err)) log_event(LOG_WARNING, "%s", err->message);
         ok = read_file(log, "", out, err);
     }
+    pthread_mutex_unlock(&log->lock);
+    return ok;
+}
+
+/* Even a file with nothing to take out is written anew, since a torn end may hold the id. One that
+ * is damaged keeps the rejects that come before the damage. */
+static bool erase_from(struct reject_log *log, const char *suffix, struct error *err) {
+    const struct path path = path_of(log, suffix);
+    struct logged_rejects rejects = {0};
+    struct buffer record = {0};
+    struct journal journal = {0};
+    bool ok = read_file(log, suffix, &rejects, err) || err->code == ERR_CORRUPT;
+    for (size_t i = 0; i < rejects.list.count; i++)
+        if (!reject_names_erased(log->catalog, &rejects.list.items[i]))
+            encode(&rejects.list.items[i], &record);
+    ok = ok && buffer_check(&record, err) &&
+         journal_create(&journal, log->fs, path.text, KIND, buffer_text(&record), err);
+    journal_close(&journal);
+    buffer_free(&record);
+    logged_rejects_free(&rejects);
+    return ok;
+}
+
+bool reject_log_erase(struct reject_log *log, struct error *err) {
+    pthread_mutex_lock(&log->lock);
+    journal_close(&log->journal);
+    const bool ok = erase_from(log, ".old", err) && erase_from(log, "", err);
     pthread_mutex_unlock(&log->lock);
     return ok;
 }

@@ -4,8 +4,14 @@
 #include "storage/durable/catalog_record.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 enum { SMALLEST_REWRITE_BYTES = 8 << 10 };
+
+struct path catalog_path(const char *directory, uint64_t number) {
+    return number ? path_format("%s/catalog-%" PRIu64, directory, number)
+                  : path_format("%s/catalog", directory);
+}
 
 void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,
                            struct buffer *out) {
@@ -69,18 +75,34 @@ static bool save_catalog(struct versions *versions, struct catalog_mark mark, st
     return ok;
 }
 
+static bool write_erased_catalog(const struct versions *versions, const struct renamings *renamings,
+                                 struct journal *out, struct error *err) {
+    const struct path path =
+        catalog_path(versions->directory, versions->log_start.catalog_number + 1);
+    struct buffer record = {0};
+    catalog_encode_erased(versions->catalog, renamings, &record);
+    const bool ok =
+        buffer_check(&record, err) &&
+        journal_create(out, versions->fs, path.text, CATALOG_KIND, buffer_text(&record), err);
+    buffer_free(&record);
+    return ok;
+}
+
 static struct log_start next_log_start(const struct versions *versions,
+                                       const struct journal *catalog,
                                        const struct commit_point *point) {
     const struct log_start *old = &versions->log_start;
     return (struct log_start){.number = max_u64(old->number, point->next_log),
-                              .catalog_bytes = versions->catalog_file.size,
+                              .catalog_number = old->catalog_number + (point->renamings != NULL),
+                              .catalog_bytes = catalog->size,
                               .newest_minute = max_i64(old->newest_minute, point->newest_minute),
                               .watermark = max_i64(old->watermark, point->watermark)};
 }
 
 static bool append_to_manifest(struct versions *versions, const struct change *change,
-                               const struct commit_point *point, struct error *err) {
-    const struct log_start log_start = next_log_start(versions, point);
+                               const struct journal *catalog, const struct commit_point *point,
+                               struct error *err) {
+    const struct log_start log_start = next_log_start(versions, catalog, point);
     const struct stamp stamp = {.store_id = versions->stamp.store_id,
                                 .commits = versions->stamp.commits + 1,
                                 .retention_time = versions->retention_time};
@@ -104,20 +126,31 @@ static bool append_to_manifest(struct versions *versions, const struct change *c
     return ok;
 }
 
-static bool write_change(struct versions *versions, const struct change *change,
-                         const struct commit_point *point, struct error *err) {
-    /* The ids and the files go first: once the manifest names them, they must survive a power cut.
-     */
-    if (!save_catalog(versions, point->catalog, err)) return false;
+static bool write_files_and_record(struct versions *versions, const struct change *change,
+                                   const struct journal *catalog, const struct commit_point *point,
+                                   struct error *err) {
+    /* The files go first: once the manifest names them, they must survive a power cut. */
     const bool has_files = !levels_edit_is_empty(&change->stream) ||
                            !levels_edit_is_empty(&change->run_files) ||
                            !levels_edit_is_empty(&change->merged_days);
     if (has_files && !segment_files_sync(versions->files, err)) return false;
-
-    if (!append_to_manifest(versions, change, point, err)) return false; /* the commit point */
-
-    control_file_note_commits(&versions->control, versions->stamp.commits); /* can't fail */
+    if (!append_to_manifest(versions, change, catalog, point, err)) return false; /* the commit */
+    control_file_note_commits(&versions->control, versions->stamp.commits);       /* can't fail */
     return true;
+}
+
+/* The ids are saved before the files that refer to them are named. */
+static bool write_change(struct versions *versions, const struct change *change,
+                         const struct commit_point *point, struct error *err) {
+    if (!point->renamings)
+        return save_catalog(versions, point->catalog, err) &&
+               write_files_and_record(versions, change, &versions->catalog_file, point, err);
+    struct journal erased = {0};
+    const bool ok = write_erased_catalog(versions, point->renamings, &erased, err) &&
+                    write_files_and_record(versions, change, &erased, point, err);
+    journal_close(ok ? &versions->catalog_file : &erased);
+    if (ok) versions->catalog_file = erased;
+    return ok;
 }
 
 /* Every change to a run passes here, so no merged day outlives the runs that it copies. */
@@ -187,6 +220,8 @@ bool versions_commit(struct versions *versions, struct change *change,
         hand_over_files(&change->merged_days, written);
     }
     const bool ok = written && versions_publish(versions, change, err);
+    /* Only now that queries pass over its rows may an erased id lose its name. */
+    if (ok && point->renamings) catalog_erase(versions->catalog, point->renamings);
     if (ok) shorten_manifest(versions, change);
     if (versions->manifest.broken || ok != written) versions->halted = true;
     pthread_mutex_unlock(&versions->commit_lock);

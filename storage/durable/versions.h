@@ -18,7 +18,8 @@ struct versions {
     const char *directory;
     struct control_state found; /* what the last process left in the control file */
     struct schema schema;
-    bool schema_has_grown; /* the manifest lacks measures that the config has added */
+    bool schema_has_changed;    /* the config has changed it, and the manifest doesn't say so yet */
+    unsigned stored_dimensions; /* how many the manifest had */
     struct catalog *catalog;
     struct segment_files *files;
     void (*on_commit)(void *context); /* may be NULL; no lock of ours is held */
@@ -74,6 +75,9 @@ struct commit_point {
     uint64_t next_log; /* the first that is still needed */
     int64_t newest_minute, watermark;
     struct text checkpoints;
+    /* For an erasure, with a flush in the writer's turn: the catalog is written to a new file with
+     * these pseudonyms, and then gets them in memory too. */
+    const struct renamings *renamings;
 };
 
 /* Makes a change durable, then visible. `point` may be NULL. */
@@ -83,7 +87,14 @@ bool versions_commit(struct versions *versions, struct change *change,
 bool versions_commit_run(struct versions *versions, struct run *before, struct run *after,
                          const struct commit_point *point, struct error *err);
 
-/* For versions_open.c. The caller has the commit lock, or is alone. */
+/* Removes what earlier states have left behind, where that may hold an erased id or its rows: the
+ * manifest's old records, old catalogs and logs, and the journals that were set aside. */
+bool versions_purge(struct versions *versions, struct error *err);
+
+/* For versions_open.c and versions_purge.c. The caller has the commit lock, or is alone. */
+
+#define CATALOG_KIND "CRct"
+struct path catalog_path(const char *directory, uint64_t number);
 
 /* What a backup has too: all but the merged days, the log's start and the stamp. */
 void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,

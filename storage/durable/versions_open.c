@@ -11,13 +11,9 @@
 #include <sys/random.h>
 
 #define MANIFEST_KIND "CRmf"
-#define CATALOG_KIND "CRct"
 
 static struct path manifest_path(const char *directory) {
     return path_format("%s/manifest", directory);
-}
-static struct path catalog_path(const char *directory) {
-    return path_format("%s/catalog", directory);
 }
 
 struct listing {
@@ -34,7 +30,9 @@ static void look_for_data(void *context, const char *name) {
     uint64_t number;
     listing->holds_data |=
         strcmp(name, SEGMENT_DIRECTORY) == 0 || strcmp(name, CONTROL_FILE_NAME) == 0;
-    if (!wal_is_log_name(name, &number) && strcmp(name, "catalog") != 0) return;
+    if (!wal_is_log_name(name, &number) && strcmp(name, "catalog") != 0 &&
+        strncmp(name, "catalog-", 8) != 0)
+        return;
     if (listing->fs->map(listing->fs, path_format("%s/%s", listing->directory, name).text,
                          &bytes)) {
         listing->holds_data = true;
@@ -59,8 +57,9 @@ static bool write_journals(struct fs *fs, const char *directory, struct log_star
     struct journal catalog = {0}, manifest = {0};
     bool ok = buffer_check(ids, err) && choose_store_id(&stamp, err) &&
               wal_create(fs, directory, log_start.number, err) &&
-              journal_create(&catalog, fs, catalog_path(directory).text, CATALOG_KIND,
+              journal_create(&catalog, fs, catalog_path(directory, 0).text, CATALOG_KIND,
                              buffer_text(ids), err);
+    log_start.catalog_number = 0;
     log_start.catalog_bytes = catalog.size;
     manifest_encode_log_start(&log_start, state);
     manifest_encode_stamp(&stamp, state);
@@ -94,11 +93,12 @@ bool versions_copy(struct versions *versions, const char *directory, struct snap
     pthread_mutex_lock(&versions->commit_lock);
     const struct stamp stamp = versions->stamp;
     const struct log_start log_start = versions->log_start;
-    const struct catalog_mark mark = versions->saved_catalog;
+
     *snapshot = versions_snapshot(versions);
     versions_encode_state(versions, *snapshot, &state);
+    /* Under the lock too, since an erasure changes ids. */
+    catalog_encode(versions->catalog, CATALOG_EMPTY, versions->saved_catalog, &ids);
     pthread_mutex_unlock(&versions->commit_lock);
-    catalog_encode(versions->catalog, CATALOG_EMPTY, mark, &ids);
     const bool ok = write_journals(versions->fs, directory, log_start, stamp, &ids, &state, err);
     buffer_free(&ids);
     buffer_free(&state);
@@ -149,12 +149,17 @@ static bool check_manifest_is_newest(struct versions *versions, struct error *er
 
 static bool evolve_schema(struct versions *versions, const struct schema_wish *wish,
                           struct error *err) {
-    const unsigned measures = versions->schema.measures.count;
-    if (!schema_evolve(&versions->schema, wish, err) ||
-        !schema_wish_check(wish, &versions->schema, err))
-        return false;
-    versions->schema_has_grown = versions->schema.measures.count > measures;
-    return true;
+    struct buffer before = {0}, after = {0};
+    versions->stored_dimensions = versions->schema.dimensions.count;
+    manifest_encode_schema(&versions->schema, &before);
+    bool ok = schema_evolve(&versions->schema, wish, err) &&
+              schema_wish_check(wish, &versions->schema, err);
+    manifest_encode_schema(&versions->schema, &after);
+    ok = ok && buffer_check(&before, err) && buffer_check(&after, err);
+    versions->schema_has_changed = !text_equal(buffer_text(&before), buffer_text(&after));
+    buffer_free(&before);
+    buffer_free(&after);
+    return ok;
 }
 
 static bool read_catalog_record(void *catalog, struct cursor *record, struct error *err) {
@@ -177,7 +182,7 @@ static bool keep_longer_catalog(const struct versions *versions, const char *pat
 
 static bool read_catalog(struct versions *versions, struct error *err) {
     if (!catalog_create(&versions->catalog, err)) return false;
-    const struct path path = catalog_path(versions->directory);
+    const struct path path = catalog_path(versions->directory, versions->log_start.catalog_number);
     const struct journal_visitor visitor = {read_catalog_record, versions->catalog,
                                             versions->log_start.catalog_bytes};
     if (!keep_longer_catalog(versions, path.text, err) ||
@@ -207,14 +212,52 @@ bool versions_open(struct versions *versions, struct fs *fs, const char *directo
     return ok;
 }
 
+static int64_t last_minute_of(const struct level *minutes) {
+    int64_t last = 0;
+    for (size_t i = 0; i < minutes->count; i++) {
+        const struct segment_info *info = &minutes->items[i].segment->info;
+        last = max_i64(last,
+                       window_start(TIER_MINUTE, info->partition, bit_width(info->slots | 1) - 1));
+    }
+    return last;
+}
+
+/* A correction's rows are the stream's too, or soon will be, but they don't move its newest
+ * minute. */
+static bool check_new_dimensions(const struct versions *versions, struct error *err) {
+    const struct snapshot *snapshot = versions->snapshot;
+    if (versions->stored_dimensions == versions->schema.dimensions.count) return true;
+    int64_t newest =
+        max_i64(snapshot->newest_minute, last_minute_of(snapshot->stream.tiers[TIER_MINUTE]));
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        const struct run *run = snapshot->runs->runs.items[i];
+        if (run->spec.kind == RUN_CORRECTION)
+            newest = max_i64(newest, last_minute_of(run_rows(run)));
+    }
+    return schema_check_since(&versions->schema, versions->stored_dimensions, newest, clock_now(),
+                              err);
+}
+
+/* No query holds the runs yet, so they may be changed in place. */
+static void date_withdrawals(const struct run_list *list) {
+    for (size_t i = 0; i < list->runs.count; i++) {
+        struct run *run = list->runs.items[i];
+        if (run->state != RUN_WITHDRAWN) continue;
+        run->history.withdrawn_at = clock_now();
+        run->history.withdrawn_by_then = true;
+    }
+}
+
 bool versions_start(struct versions *versions, struct log_position log, struct error *err) {
+    if (!check_new_dimensions(versions, err)) return false;
     const struct inventory_options inventory = {
         .fs = versions->fs, .directory = versions->directory, .files = versions->files};
     if (!inventory_take(&inventory, versions->snapshot, err)) return false;
 
     const bool is_format_1 = !versions->stamp.store_id;
     if (is_format_1 && !choose_store_id(&versions->stamp, err)) return false;
-    if (is_format_1 || versions->schema_has_grown) {
+    if (is_format_1) date_withdrawals(versions->snapshot->runs);
+    if (is_format_1 || versions->schema_has_changed) {
         versions->stamp.commits++;
         if (!versions_rewrite_manifest(versions, err)) return false;
     }

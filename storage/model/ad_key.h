@@ -4,6 +4,8 @@
 
 #include "storage/base/numbers.h"
 
+#include <stdbool.h>
+
 /* An ad under an account and a campaign, as catalog ordinals. Segments are sorted by it. */
 struct ad_key {
     uint32_t account, campaign, ad;
@@ -13,4 +15,14 @@ static inline int ad_key_compare(struct ad_key a, struct ad_key b) {
     int order =
         compare_u64((uint64_t)a.account << 32 | a.campaign, (uint64_t)b.account << 32 | b.campaign);
     return order ? order : compare_u64(a.ad, b.ad);
+}
+
+/* The account or the ad whose rows are being erased. {0} is none. */
+struct erased_key {
+    bool is_account;
+    uint32_t ordinal;
+};
+
+static inline bool erased_key_matches(struct erased_key erased, struct ad_key key) {
+    return erased.ordinal && erased.ordinal == (erased.is_account ? key.account : key.ad);
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 void batch_init(struct batch *batch, const struct schema *schema, enum tier tier) {
-    *batch = (struct batch){.tier = tier, .rows = rows_for(schema)};
+    *batch = (struct batch){.schema = schema, .tier = tier, .rows = rows_for(schema)};
 }
 
 void batch_free(struct batch *batch) {
@@ -81,7 +81,7 @@ static void keep_reject(struct batch *batch, struct reject reject) {
 
 void batch_reject(struct batch *batch, struct row_source source, enum reject_code code,
                   const char *format, ...) {
-    struct reject reject = {source, code, NULL};
+    struct reject reject = {.source = source, .code = code};
     va_list args;
     va_start(args, format);
     if (vasprintf(&reject.message, format, args) < 0) reject.message = NULL;
@@ -90,6 +90,13 @@ void batch_reject(struct batch *batch, struct row_source source, enum reject_cod
     batch->rejected++;
     batch->rejected_by_code[code]++;
     if (batch->source) batch->source->note_reject(batch->source, source.line, code);
+}
+
+void batch_name_reject(struct batch *batch, struct row_source source, const struct row_ids *ids) {
+    if (!batch->rejects.count) return;
+    /* Without memory, the reject was not kept. */
+    struct reject *last = &batch->rejects.items[batch->rejects.count - 1];
+    if (last->source.text == source.text && last->source.line == source.line) last->named = *ids;
 }
 
 VECTORISED bool batch_count_partitions(const struct batch *batch, size_t *count,

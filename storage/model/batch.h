@@ -32,8 +32,12 @@ struct batch_source {
 };
 
 struct batch {
+    const struct schema *schema;
     enum tier tier;
     enum batch_kind kind;
+    /* The rows are a store's own. In a run, a null owner then stays null, and an ad that the run
+     * has already keeps its owner there. */
+    bool is_copy;
     const char *origin;           /* for the reject log, if there is no `source`: a route */
     struct batch_source *source;  /* may be NULL */
     struct checkpoint checkpoint; /* borrowed; see batch_stores_checkpoint */
@@ -47,13 +51,15 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
-    size_t superseded;             /* rows that a correction has kept out */
-    struct span_set unreadable;    /* the windows of the rows that were rejected as corrupt */
-    int64_t newest_minute;         /* among the stream's accepted rows */
-    uint64_t risen[MOST_MEASURES]; /* the sum of the rises */
+    size_t superseded;              /* rows that a correction has kept out */
+    struct span_set unreadable;     /* the windows of the rows that were rejected as corrupt */
+    int64_t newest_minute;          /* among the stream's accepted rows */
+    uint64_t risen[MOST_MEASURES];  /* the sum of the rises */
+    uint64_t erased[MOST_MEASURES]; /* the sum of the rows that were rejected as erased */
     LIST(struct reject) rejects;
 };
 
+/* `schema` must outlive the batch. */
 void batch_init(struct batch *batch, const struct schema *schema, enum tier tier);
 void batch_free(struct batch *batch);
 
@@ -75,6 +81,13 @@ bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before
 void batch_keep(struct batch *batch, const uint8_t *flags);
 void batch_reject(struct batch *batch, struct row_source source, enum reject_code code,
                   const char *format, ...) PRINTF_LIKE(4);
+/* Notes the ids of the row that has just been rejected. Their texts must be in the batch's arena.
+ */
+void batch_name_reject(struct batch *batch, struct row_source source, const struct row_ids *ids);
+/* Rejects one of the batch's own rows, with its ids. The caller drops the row. */
+#define batch_reject_row(batch, row, ...)                                                          \
+    (batch_reject(batch, (batch)->sources.items[row], __VA_ARGS__),                                \
+     batch_name_reject(batch, (batch)->sources.items[row], &(batch)->ids.items[row]))
 /* Puts the rejects in order of line. */
 void batch_sort_rejects(struct batch *batch);
 

@@ -3,6 +3,8 @@
 #include "storage/base/checksum.h"
 #include "storage/base/numbers.h"
 
+#include <openssl/sha.h>
+
 const char *id_kind_name(enum id_kind kind) {
     return kind == ID_ACCOUNT ? "account" : kind == ID_CAMPAIGN ? "campaign" : "ad";
 }
@@ -70,6 +72,14 @@ int id_compare(struct id a, struct id b) {
 uint64_t id_hash(struct id id) {
     char digits[U64_DIGITS];
     return id_is_number(id) ? mix_bits(id.word) : checksum(id_text(id, digits), 0);
+}
+
+struct pseudonym pseudonym_of(struct text id) {
+    uint8_t hash[SHA256_DIGEST_LENGTH];
+    SHA256((const uint8_t *)id.data, id.size, hash);
+    struct pseudonym pseudonym = {{PSEUDONYM_BYTES, PSEUDONYM_MARK}};
+    memcpy(pseudonym.sized + 2, hash, PSEUDONYM_BYTES - 1);
+    return pseudonym;
 }
 
 struct id_string id_string(struct id id) {

@@ -52,6 +52,32 @@ static inline bool id_equal(struct id a, struct id b) {
     return a.word == b.word || (!id_is_number(a) && !id_is_number(b) && id_compare(a, b) == 0);
 }
 
+/* An account or an ad that is to be erased. */
+struct subject {
+    enum id_kind kind;
+    struct id id;
+};
+
+/* A pseudonym takes the place of an erased id in the catalog. It is a byte that no UTF-8 has, and
+ * then the start of the id's SHA-256. So a later row with that id is recognised, though the id
+ * itself is stored nowhere. */
+enum { PSEUDONYM_MARK = 0xFF, PSEUDONYM_BYTES = 17 };
+struct pseudonym {
+    _Alignas(2) uint8_t sized[1 + PSEUDONYM_BYTES];
+};
+
+struct pseudonym pseudonym_of(struct text id);
+/* It lives as long as `pseudonym`. */
+static inline struct id pseudonym_id(const struct pseudonym *pseudonym) {
+    return (struct id){.text = pseudonym->sized};
+}
+static inline bool is_pseudonym(struct text text) {
+    return text.size == PSEUDONYM_BYTES && (uint8_t)text.data[0] == PSEUDONYM_MARK;
+}
+static inline bool id_is_erased(struct id id) {
+    return !id_is_null(id) && !id_is_number(id) && id.text[1] == PSEUDONYM_MARK;
+}
+
 /* For messages: the text, or "null". */
 struct id_string {
     char text[LONGEST_VALUE + 1];

@@ -12,6 +12,8 @@ const char *reject_code_name(enum reject_code code) {
         [REJECT_OUT_OF_RANGE] = "out_of_range",
         [REJECT_UNKNOWN_FIELD] = "unknown_field",
         [REJECT_CORRUPT] = "corrupt",
+        [REJECT_TOO_EARLY] = "too_early",
+        [REJECT_ERASED] = "erased",
     };
     return names[code];
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/text/text.h"
+#include "storage/model/id.h"
 
 enum reject_code {
     REJECT_MALFORMED,
@@ -14,8 +15,13 @@ enum reject_code {
     REJECT_OUT_OF_RANGE,
     REJECT_UNKNOWN_FIELD,
     REJECT_CORRUPT,
+    REJECT_TOO_EARLY,
+    REJECT_ERASED,
     REJECT_CODES,
 };
+
+/* It must not name the id. */
+#define ERASED_MESSAGE "the row's account or ad has been erased"
 
 const char *reject_code_name(enum reject_code code);
 
@@ -32,7 +38,8 @@ static inline struct row_source row_source(struct text text, uint32_t line) {
 struct reject {
     struct row_source source;
     enum reject_code code;
-    char *message; /* NULL if memory ran out */
+    char *message;        /* NULL if memory ran out */
+    struct row_ids named; /* null where they couldn't be read */
 };
 
 /* A batch keeps its first rejects for the reply, and its last for the reject log. */
@@ -42,6 +49,7 @@ enum { MOST_LISTED_REJECTS = 100, MOST_LOGGED_REJECTS = 20000 };
 struct logged_reject {
     int64_t time;
     struct text origin, code, message, row;
+    struct text account, ad; /* empty where they aren't known */
 };
 
 /* Starts as {0}. */

@@ -1,5 +1,9 @@
 #include "storage/model/schema.h"
 
+#include "storage/base/numbers.h"
+#include "storage/base/time/calendar.h"
+#include "storage/base/time/instant.h"
+
 static void append(struct column_defs *defs, enum column_kind kind, struct text name) {
     struct column_def *def = &defs->items[defs->count++];
     *def = (struct column_def){.kind = kind};
@@ -79,22 +83,66 @@ static bool differ(const char *what, const struct column_defs *wished,
     return false;
 }
 
-bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct error *err) {
-    const struct column_defs *dimensions = &wish->schema.dimensions,
-                             *measures = &wish->schema.measures;
-    if (wish->names_dimensions && !(starts_with(dimensions, &stored->dimensions) &&
-                                    dimensions->count == stored->dimensions.count))
-        return differ("dimensions", dimensions, &stored->dimensions, 0,
-                      "they are part of every key, so other ones need a new data directory", err);
-    if (!wish->names_measures) return true;
-    if (!starts_with(measures, &stored->measures))
-        return differ("measures", measures, &stored->measures, BUILT_IN_MEASURES,
+/* A stored dimension keeps its `since` if the config gives only its name. */
+static bool evolve_dimensions(struct column_defs *stored, const struct column_defs *wished,
+                              struct error *err) {
+    if (!starts_with(wished, stored))
+        return differ("dimensions", wished, stored, 0,
+                      "they are part of every key, so they may only be appended, with since", err);
+    for (unsigned d = 0; d < stored->count; d++) {
+        const struct column_def *def = &stored->items[d];
+        if (wished->items[d].since && wished->items[d].since != def->since)
+            return error_set(err, ERR_INVALID,
+                             "the since of the dimension \"%s\" is stored as %s, and can't change",
+                             def->name, def->since ? instant_utc(def->since).text : "none");
+    }
+    for (; stored->count < wished->count; stored->count++)
+        stored->items[stored->count] = wished->items[stored->count];
+    return true;
+}
+
+static bool evolve_measures(struct column_defs *stored, const struct column_defs *wished,
+                            struct error *err) {
+    if (!starts_with(wished, stored))
+        return differ("measures", wished, stored, BUILT_IN_MEASURES,
                       "measures may only be appended", err);
-    for (unsigned i = 0; i < measures->count; i++)
-        if (column_defs_find(&stored->dimensions, text_of(measures->items[i].name)) >= 0)
+    for (unsigned m = 0; m < stored->count; m++)
+        if (wished->items[m].decimals != stored->items[m].decimals)
+            return error_set(
+                err, ERR_INVALID,
+                "the measure \"%s\" is stored with \"decimals\":%u, which can't change "
+                "to %u; for another scale, append a measure with another name",
+                stored->items[m].name, stored->items[m].decimals, wished->items[m].decimals);
+    *stored = *wished;
+    return true;
+}
+
+bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct error *err) {
+    if ((wish->names_dimensions &&
+         !evolve_dimensions(&stored->dimensions, &wish->schema.dimensions, err)) ||
+        (wish->names_measures && !evolve_measures(&stored->measures, &wish->schema.measures, err)))
+        return false;
+    for (unsigned m = 0; m < stored->measures.count; m++)
+        if (column_defs_find(&stored->dimensions, text_of(stored->measures.items[m].name)) >= 0)
             return error_set(err, ERR_INVALID, "the measure \"%s\" has the name of a dimension",
-                             measures->items[i].name);
-    stored->measures = *measures;
+                             stored->measures.items[m].name);
+    return true;
+}
+
+bool schema_check_since(const struct schema *schema, unsigned first_new, int64_t newest_minute,
+                        int64_t now, struct error *err) {
+    for (unsigned d = first_new; d < schema->dimensions.count; d++) {
+        const struct column_def *def = &schema->dimensions.items[d];
+        if (def->since > newest_minute) continue;
+        const int64_t hour = round_up(max_i64(newest_minute, now) + 1, HOUR_SECONDS);
+        return error_set(
+            err, ERR_INVALID,
+            "the config's dimensions differ from the stored ones: \"%s\" is new, so it "
+            "needs a since that is a whole UTC hour after the newest stored minute "
+            "(%s). Write {\"name\": \"%s\", \"since\": \"%s\"}",
+            def->name, newest_minute ? instant_utc(newest_minute).text : "none yet", def->name,
+            instant_utc(hour).text);
+    }
     return true;
 }
 
@@ -119,4 +167,22 @@ void schema_decode(struct schema *schema, struct cursor *in) {
     decode_names(&schema->dimensions, COLUMN_DIMENSION, in);
     decode_names(&schema->measures, COLUMN_MEASURE, in);
     in->failed |= schema->measures.count < BUILT_IN_MEASURES;
+}
+
+void schema_encode_traits(const struct schema *schema, struct buffer *out) {
+    for (unsigned d = 0; d < schema->dimensions.count; d++)
+        buffer_add_varint(out, (uint64_t)schema->dimensions.items[d].since);
+    for (unsigned m = 0; m < schema->measures.count; m++) {
+        buffer_add_varint(out, schema->measures.items[m].decimals);
+        buffer_add_varint(out, schema->measures.items[m].money);
+    }
+}
+
+void schema_decode_traits(struct schema *schema, struct cursor *in) {
+    for (unsigned d = 0; d < schema->dimensions.count; d++)
+        schema->dimensions.items[d].since = (int64_t)(cursor_varint(in) & INT64_MAX);
+    for (unsigned m = 0; m < schema->measures.count; m++) {
+        schema->measures.items[m].decimals = cursor_bounded(in, MOST_DECIMALS);
+        schema->measures.items[m].money = cursor_bounded(in, MONEY_YES);
+    }
 }

@@ -8,22 +8,25 @@
 enum { MOST_DIMENSIONS = 8, MOST_MEASURES = 8, LONGEST_NAME = 63, LONGEST_VALUE = 128 };
 enum { MEASURE_VALID, MEASURE_INVALID, BUILT_IN_MEASURES };
 
+enum { MOST_DECIMALS = 6 };
 #define LARGEST_TOTAL ((UINT64_C(1) << 48) - 1)
 
 enum column_kind { COLUMN_DIMENSION, COLUMN_MEASURE };
 enum letter_case { CASE_KEPT, CASE_UPPER, CASE_LOWER };
 
-/* Only the name and the kind are stored. The letter case follows from them, and nothing sets
- * `since`, `decimals` or `money` yet. */
+/* Whether a measure is money, to which only valid clicks add. If the config doesn't say, invalid
+ * clicks add to it too, with a warning. */
+enum money { MONEY_UNSAID, MONEY_NO, MONEY_YES };
+
 struct column_def {
     char name[LONGEST_NAME + 1];
     enum column_kind kind;
     /* For a dimension: */
     enum letter_case letter_case; /* values are stored as sent, and queries read them in this */
-    int64_t since;                /* rows from before this instant have no value for it */
+    int64_t since;                /* if not 0, the stream has no value for it before this instant */
     /* For a measure: */
     unsigned decimals; /* the stored integer is the value × 10^decimals */
-    bool money;        /* only valid clicks add to it */
+    enum money money;
 };
 
 /* The columns of one kind, in the order in which rows hold them. */
@@ -67,8 +70,14 @@ static inline bool means_unknown(struct text value) {
            (value.size == 4 && text_is_any_case(value, "null"));
 }
 
-/* Changes a stored schema as `wish` asks. Only appending measures is possible. */
+/* Changes a stored schema as `wish` asks: it may append dimensions and measures, and set `money`.
+ */
 bool schema_evolve(struct schema *stored, const struct schema_wish *wish, struct error *err);
+/* Checks the `since` of the dimensions from `first_new` on, against the newest minute that the
+ * stream has. A replay of an earlier row with a new dimension would split its key, and so count
+ * twice. The message gives the line to write, with an hour that is after `now` too. */
+bool schema_check_since(const struct schema *schema, unsigned first_new, int64_t newest_minute,
+                        int64_t now, struct error *err);
 
 static inline bool schema_wish_check(const struct schema_wish *wish, const struct schema *schema,
                                      struct error *err) {
@@ -78,3 +87,7 @@ static inline bool schema_wish_check(const struct schema_wish *wish, const struc
 /* For the dimensions, then the measures: a varint count, and each name after its varint size. */
 void schema_encode(const struct schema *schema, struct buffer *out);
 void schema_decode(struct schema *schema, struct cursor *in);
+/* What format 1 lacks, as varints: each dimension's `since`, then each measure's `decimals` and
+ * `money`. */
+void schema_encode_traits(const struct schema *schema, struct buffer *out);
+void schema_decode_traits(struct schema *schema, struct cursor *in);

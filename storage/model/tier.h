@@ -10,6 +10,8 @@
 
 #include "storage/base/time/calendar.h"
 
+#include <stddef.h>
+
 enum tier { TIER_MINUTE, TIER_HOUR, TIER_DAY, TIER_COUNT };
 
 enum { MOST_SLOTS = 64 };
@@ -32,10 +34,15 @@ static inline unsigned partition_slots(enum tier tier) {
     return (unsigned)(partition_seconds(tier) / window_seconds(tier));
 }
 
+struct zone;
+
 /* How long each tier of the stream, and final runs, are kept; 0 is for ever. A finer tier must not
  * be kept longer than a coarser one. */
 struct retention_policy {
     int64_t tier_seconds[TIER_COUNT], final_seconds;
+    /* The days of these zones can be read for as long as hours are kept. Borrowed. */
+    const struct zone *const *zones;
+    size_t zone_count;
 };
 
 struct window {

@@ -78,7 +78,8 @@ static bool audit_segment(const struct audit *audit, const struct level_entry *i
 static bool tiers_agree(const struct audit *audit, int64_t day_start,
                         const struct day_prints *prints) {
     for (int64_t hour = 0; hour < DAY_HOURS; hour++)
-        if (day_start + hour * HOUR_SECONDS >= audit->floors[TIER_MINUTE] &&
+        if ((day_start + hour * HOUR_SECONDS >= audit->floors[TIER_MINUTE] ||
+             prints->folded_minutes[hour]) &&
             prints->folded_minutes[hour] != prints->hours[hour])
             return false;
     return day_start < audit->floors[TIER_HOUR] || prints->folded_hours == prints->day;

@@ -5,6 +5,7 @@
 #include "storage/durable/quarantine.h"
 #include "storage/durable/wal.h"
 #include "storage/segment/merge.h"
+#include "storage/snapshot/day_edges.h"
 
 #include <stdlib.h>
 
@@ -107,13 +108,29 @@ static bool keep_day(struct versions *versions, const struct levels *levels, int
     return true;
 }
 
+/* An hour that was kept for a day's edge can be folded again, though it is below the floor. */
+static bool unfold_edge_hours(struct versions *versions, struct levels *levels, struct span range,
+                              struct error *err) {
+    for (int64_t hour = range.from; hour < range.to; hour += HOUR_SECONDS) {
+        const struct level *minutes = levels->tiers[TIER_MINUTE];
+        const uint32_t partition = window_at(TIER_MINUTE, hour).partition;
+        if (level_find(minutes, partition) < level_find(minutes, partition + 1) &&
+            !unfold(versions, levels, TIER_HOUR, (struct span){hour, hour + HOUR_SECONDS}, err))
+            return false;
+    }
+    return true;
+}
+
 /* `floors` says where each tier begins. */
 static bool rebuild(struct versions *versions, struct levels *levels, const int64_t *floors,
                     const struct damage *damage, struct error *err) {
     bool ok = drop_damaged(versions, levels, damage, err);
     for (size_t i = 0; ok && i < damage->days.count; i++) {
         const int64_t from = damage->days.items[i], to = from + DAY_SECONDS;
-        ok = from >= floors[TIER_MINUTE] || keep_day(versions, levels, from, err);
+        ok = from >= floors[TIER_MINUTE] ||
+             (keep_day(versions, levels, from, err) &&
+              unfold_edge_hours(versions, levels,
+                                (struct span){from, min_i64(to, floors[TIER_MINUTE])}, err));
         for (enum tier tier = TIER_HOUR; ok && tier < TIER_COUNT; tier++)
             ok = unfold(versions, levels, tier, (struct span){max_i64(from, floors[tier - 1]), to},
                         err);
@@ -134,6 +151,19 @@ static void claim_all(const struct levels *levels) {
             levels->tiers[tier]->items[i].segment->claimed_by = "a repair";
 }
 
+/* Those days then answer that their minutes have expired, rather than with too little. */
+static bool drop_damaged_edges(const struct snapshot *snapshot, const struct damage *damage,
+                               struct change *change, struct error *err) {
+    for (size_t i = 0; i < damage->segments.count; i++) {
+        const struct segment_info *info = &damage->segments.items[i]->info;
+        if (repair_loses_edge(snapshot, info) &&
+            !day_edges_add_hour(&change->dropped_edges,
+                                window_start(TIER_MINUTE, info->partition, 0), err))
+            return false;
+    }
+    return true;
+}
+
 bool repair_stream(struct versions *versions, const struct damage *damage, struct error *err) {
     struct snapshot *snapshot = versions_snapshot(versions);
     struct levels levels = levels_hold(&snapshot->stream);
@@ -142,6 +172,7 @@ bool repair_stream(struct versions *versions, const struct damage *damage, struc
     const bool ok = rebuild(versions, &levels, snapshot->floors, damage, err) &&
                     levels_edit_between(&change.stream, &snapshot->stream, &levels, err) &&
                     span_set_add_all(&change.lost, &damage->lost, err) &&
+                    drop_damaged_edges(snapshot, damage, &change, err) &&
                     versions_commit(versions, &change, NULL, err);
     change_free(&change);
     levels_release(&levels);
@@ -166,12 +197,12 @@ bool repair_merged_days(struct versions *versions, const struct damage *damage, 
 
 void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]) {
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        floors[tier] = tier < run->spec.grain ? INT64_MAX : 0;
+        floors[tier] = tier < run_tier(&run->spec) ? INT64_MAX : 0;
 }
 
 bool repair_loses_run(const struct run *run, const struct damage *damage) {
     for (size_t i = 0; i < damage->segments.count; i++)
-        if (damage->segments.items[i]->info.tier == run->spec.grain) return true;
+        if (damage->segments.items[i]->info.tier == run_tier(&run->spec)) return true;
     return false;
 }
 

@@ -31,3 +31,10 @@ void repair_floors_of(const struct run *run, int64_t floors[TIER_COUNT]);
 bool repair_loses_run(const struct run *run, const struct damage *damage);
 bool repair_run(struct versions *versions, struct run *run, const struct damage *damage,
                 struct error *err);
+
+/* Whether a damaged segment of the stream is one that was kept only for a day's edge. */
+static inline bool repair_loses_edge(const struct snapshot *snapshot,
+                                     const struct segment_info *info) {
+    return info->tier == TIER_MINUTE &&
+           window_start(TIER_MINUTE, info->partition, 0) < snapshot->floors[TIER_MINUTE];
+}

@@ -70,6 +70,13 @@ static void report_loss(struct check *check, struct span lost, bool can_be_sent)
 /* A window of the stream can be rebuilt if the finer tier still has it. */
 static bool note_lost_windows(struct check *check, const struct segment_info *info,
                               struct error *err) {
+    if (repair_loses_edge(check->snapshot, info)) {
+        report(check, FOUND_LOSS,
+               "the local midnight in the hour from %s: the days on either side of it will have "
+               "expired in that zone",
+               instant_utc(window_start(info->tier, info->partition, 0)).text);
+        return true;
+    }
     const int64_t rebuilt_from =
         info->tier == TIER_MINUTE ? INT64_MAX : check->snapshot->floors[info->tier - 1];
     const uint64_t slots = info->slots & low_bits((int)partition_slots(info->tier));
@@ -233,6 +240,9 @@ static bool check_journals(struct check *check, struct error *err) {
 static bool check_the_rest(struct check *check, struct error *err) {
     check->verdict->is_complete = true;
     check->snapshot = versions_snapshot(&check->versions);
+    if (check->snapshot->erasing.ordinal)
+        check->options->report(check->options->context, "note",
+                               "an erasure was cut short, and the server's next start finishes it");
     bool ok =
         check_rejects(check, err) && check_stream(check, err) && check_merged_days(check, err);
     for (size_t i = 0; ok && i < check->snapshot->runs->runs.count; i++)

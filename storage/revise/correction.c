@@ -65,7 +65,13 @@ static bool check_owner(void *context, struct ad_key key, struct error *err) {
     struct owner_check *check = context;
     struct correction *correction = check->correction;
     struct ad_key owner;
-    if (catalog_owner(correction->versions->catalog, key.ad, &owner))
+    const struct catalog *catalog = correction->versions->catalog;
+    const bool has_owner = catalog_owner(catalog, key.ad, &owner);
+    if (id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account)) ||
+        (has_owner && id_is_erased(catalog_id(catalog, ID_ACCOUNT, owner.account))))
+        return run_conflict(correction->staged, "but has an ad of an erased account; stage it anew",
+                            err);
+    if (has_owner)
         return ad_key_compare(key, owner) == 0 ||
                list_push(&check->moved, ((struct key_change){.from = key, .to = owner}), err);
     check->has_new_ads = true;

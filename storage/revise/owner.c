@@ -20,6 +20,12 @@ static bool find_keys(struct catalog *catalog, struct owner_move *move, struct k
         move->ids[ID_ACCOUNT] = catalog_id(catalog, ID_ACCOUNT, keys->from.account);
     if (move->keeps[ID_CAMPAIGN])
         move->ids[ID_CAMPAIGN] = catalog_id(catalog, ID_CAMPAIGN, keys->from.campaign);
+    char digits[U64_DIGITS];
+    if (id_is_erased(move->ids[ID_ACCOUNT]) || id_is_erased(move->ids[ID_CAMPAIGN]) ||
+        catalog_find_erased(catalog, ID_ACCOUNT, id_text(move->ids[ID_ACCOUNT], digits),
+                            &(uint32_t){0}))
+        return error_set(err, ERR_CONFLICT,
+                         "that owner has been erased; give the ad another account and campaign");
     keys->to.ad = ad;
     return catalog_intern(catalog, ID_ACCOUNT, move->ids[ID_ACCOUNT], &keys->to.account, err) &&
            catalog_intern(catalog, ID_CAMPAIGN, move->ids[ID_CAMPAIGN], &keys->to.campaign, err);
@@ -59,12 +65,21 @@ static bool move_claimed(struct flusher *flusher, struct owner_move *move, struc
                      rewrite_stream(flusher, &rewrite, job, err));
 }
 
+/* Rows that an erasure has yet to remove would come back under the new owner. */
+static bool check_not_erasing(struct versions *versions, struct error *err) {
+    struct snapshot *snapshot = versions_snapshot(versions);
+    const bool is_erasing = snapshot->erasing.ordinal;
+    snapshot_release(snapshot);
+    return !is_erasing ||
+           error_set(err, ERR_CONFLICT, "an erasure has failed part of the way; finish it first");
+}
+
 bool owner_move(struct flusher *flusher, struct owner_move *move, struct error *err) {
     struct job job;
     job_begin(&job, flusher->claims->jobs, "move");
     bool ok = claim_wait(flusher->claims, CLAIM_REVISION, err);
     if (ok) {
-        ok = move_claimed(flusher, move, &job, err);
+        ok = check_not_erasing(flusher->versions, err) && move_claimed(flusher, move, &job, err);
         claim_release(flusher->claims, CLAIM_REVISION);
     }
     job_end(&job);

@@ -101,7 +101,8 @@ static bool commit_in_turn(struct rewriter *rewriter, struct flush *flush, struc
 
     /* Readers look under every owner that an ad has had, so the catalog may change first. */
     const struct catalog_mark before = catalog_mark(catalog);
-    bool ok = rewriter->rewrite->finish(rewriter->rewrite->context, &rewriter->change, err);
+    const struct rewrite *rewrite = rewriter->rewrite;
+    bool ok = !rewrite->finish || rewrite->finish(rewrite->context, &rewriter->change, err);
     flush->point.catalog = catalog_mark(catalog);
     ok = ok && flush_commit(flusher, flush, &rewriter->change, err);
     if (!ok) catalog_disown(catalog, before);

@@ -20,5 +20,9 @@ bool runs_add(struct runs *runs, const struct run_spec *spec, struct batch *batc
               struct error *err);
 bool runs_commit(struct runs *runs, struct text id, const struct run_guard *guard, struct run **out,
                  struct error *err);
+bool runs_carry(struct runs *runs, struct text id, const struct run_feed *feed, struct run **out,
+                struct error *err);
+bool runs_sync(struct runs *runs, struct text id, const struct run_history *history,
+               struct run **out, struct error *err);
 bool runs_withdraw(struct runs *runs, struct text id, struct run **out, struct error *err);
 bool runs_drop(struct runs *runs, struct text id, struct error *err);

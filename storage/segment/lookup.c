@@ -225,6 +225,29 @@ bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, stru
     return segment_close(lookup.opened, ok, err);
 }
 
+static bool page_may_have(const struct table *table, uint32_t page, struct erased_key erased) {
+    uint32_t first, last;
+    table_page_accounts(table, page, &first, &last);
+    return !erased.is_account || (first <= erased.ordinal && erased.ordinal <= last);
+}
+
+bool lookup_has_erased(struct segment *segment, struct erased_key erased, bool *found,
+                       struct error *err) {
+    struct open_segment *opened;
+    struct directory_page page;
+    const roaring_bitmap_t *ads = NULL;
+    if (!segment_open(segment, &opened, err)) return false;
+    bool ok = erased.is_account || open_segment_ads(opened, &ads, err);
+    *found = ads && roaring_bitmap_contains(ads, erased.ordinal);
+    for (uint32_t number = 0; ok && !ads && !*found && number < opened->table.pages; number++) {
+        if (!page_may_have(&opened->table, number, erased)) continue;
+        ok = table_read_page(&opened->table, number, &page, err);
+        for (unsigned i = 0; ok && i < page.count; i++)
+            *found |= erased_key_matches(erased, page_key(&page, i));
+    }
+    return segment_close(opened, ok, err);
+}
+
 bool lookup_each_ad(struct segment *segment,
                     bool (*visit)(void *context, struct ad_key key, struct error *err),
                     void *context, struct error *err) {

@@ -24,6 +24,8 @@ void wanted_free(struct wanted *wanted);
 bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct error *err);
 
 bool lookup_has_ad(struct segment *segment, struct ad_key key, bool *found, struct error *err);
+bool lookup_has_erased(struct segment *segment, struct erased_key erased, bool *found,
+                       struct error *err);
 /* Visits the key of each ad, until a visit fails. */
 bool lookup_each_ad(struct segment *segment,
                     bool (*visit)(void *context, struct ad_key key, struct error *err),

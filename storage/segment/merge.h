@@ -1,19 +1,13 @@
-/* Merges sorted segments into one, adding up the rows that have the same key. It streams the
- * rows, so its memory doesn't grow with their number. Every job that rewrites segments uses it:
- * on the way, it can fold rows into the next tier (minutes into hours, hours into days), drop
- * time slots, or move an ad to another campaign or account. */
+/* Merges segments into a new one, by way of merger.h. Every job that rewrites segments uses it: on
+ * the way, it can fold rows into the next tier (minutes into hours, hours into days), drop or
+ * combine time slots, move an ad to another owner, or leave out what is being erased. */
 #pragma once
 
 #include "storage/base/threads/jobs.h"
-#include "storage/segment/segment.h"
+#include "storage/segment/merger.h"
 
 /* More would work, but slowly. */
 enum { MOST_MERGE_INPUTS = 64 };
-
-/* An ad's rows move from one key to another. */
-struct key_change {
-    struct ad_key from, to;
-};
 
 struct merge_options {
     struct segment_files *files;
@@ -25,7 +19,9 @@ struct merge_options {
     /* What happens to the rows on their way, if anything. */
     bool folds; /* they become rows of the next tier */
     uint64_t dropped_slots;
+    uint64_t stretch_starts; /* if not 0, each slot is added to the last of these up to it */
     const struct key_change *key_change;
+    struct erased_key left_out;
     /* The rows of these slots go to a second segment. Once it is set, it is the caller's, even on
      * failure. */
     uint64_t split_slots;

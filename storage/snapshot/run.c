@@ -2,68 +2,37 @@
 
 #include "storage/base/time/instant.h"
 
-enum { HAD_REJECTS = 1, ROWS_GONE = 2, HAS_RULES = 4, HAS_DRIFT = 8 };
-
-const char *run_kind_name(enum run_kind kind) { return kind == RUN_FINAL ? "final" : "correction"; }
+enum {
+    HAD_REJECTS = 1,
+    ROWS_GONE = 2,
+    HAS_RULES = 4,
+    HAS_DRIFT = 8,
+    IS_FORMAT_2 = 16,
+    HAS_DIGEST = 32,
+    WITHDRAWN_BY_THEN = 64,
+    IS_ERASED = 128,
+};
 
 const char *run_state_name(enum run_state state) {
     return state == RUN_STAGED ? "staged" : state == RUN_COMMITTED ? "committed" : "withdrawn";
 }
 
-bool is_run_id(struct text id) {
-    for (size_t i = 0; i < id.size; i++) {
-        const char c = id.data[i];
-        if (!is_digit(c) && ascii_lower(c) == ascii_upper(c) &&
-            (i == 0 || (c != '.' && c != '_' && c != '-')))
-            return false;
-    }
-    return id.size >= 1 && id.size <= LONGEST_RUN_ID;
-}
-
-static bool check_edge(const struct run_spec *spec, const char *name, int64_t edge,
-                       struct error *err) {
-    const enum tier window = spec->kind == RUN_CORRECTION ? TIER_HOUR : spec->grain;
-    if (edge < 0)
-        return error_set(err, ERR_INVALID, "%s %s is before 1970", name, instant_utc(edge).text);
-    return edge % window_seconds(window) == 0 ||
-           error_set(err, ERR_INVALID, "%s %s is not a whole %s in UTC, as it must be for %s", name,
-                     instant_utc(edge).text, tier_name(window),
-                     spec->kind == RUN_CORRECTION ? "a correction" : "this grain");
-}
-
-bool run_spec_check(const struct run_spec *spec, struct error *err) {
-    if (!is_run_id(spec->id))
-        return error_set(
-            err, ERR_INVALID,
-            "\"%.*s\" is not a run id: use 1 to %d of A-Za-z0-9._-, a letter or digit first",
-            TEXT_SHOWN(spec->id), LONGEST_RUN_ID);
-    if (spec->kind == RUN_CORRECTION && spec->grain != TIER_MINUTE)
-        return error_set(err, ERR_INVALID, "the grain of a correction must be minute");
-    if (spec->rules.size > LONGEST_RULES)
-        return error_set(err, ERR_INVALID, "rules is longer than %d bytes", LONGEST_RULES);
-    return check_edge(spec, "from", spec->range.from, err) &&
-           check_edge(spec, "to", spec->range.to, err);
-}
-
-bool run_spec_equal(const struct run_spec *a, const struct run_spec *b) {
-    return text_equal(a->id, b->id) && a->kind == b->kind && a->grain == b->grain &&
-           a->range.from == b->range.from && a->range.to == b->range.to &&
-           !a->rules.data == !b->rules.data && text_equal(a->rules, b->rules);
+static char *keep_text(char *room, struct text *text) {
+    if (text->data) text->data = memcpy(room, text->data, text->size);
+    return room + text->size;
 }
 
 /* The texts follow the run, in the same allocation. */
 bool run_create(const struct run_spec *spec, uint64_t number, struct run **out, struct error *err) {
-    struct run *run =
-        allocate(1, sizeof *run + spec->id.size + spec->rules.size + spec->cutoff.size, err);
+    const size_t text_bytes = spec->id.size + spec->rules.size + spec->cutoff.size +
+                              spec->zone.size + spec->midnights.size;
+    struct run *run = allocate(1, sizeof *run + text_bytes, err);
     if (!run) return false;
     *run = (struct run){.references = 1, .number = number, .spec = *spec, .levels = levels_empty()};
-    char *texts = (char *)(run + 1);
-    run->spec.id.data = memcpy(texts, spec->id.data, spec->id.size);
-    if (spec->rules.data)
-        run->spec.rules.data = memcpy(texts + spec->id.size, spec->rules.data, spec->rules.size);
-    if (spec->cutoff.size)
-        run->spec.cutoff.data =
-            memcpy(texts + spec->id.size + spec->rules.size, spec->cutoff.data, spec->cutoff.size);
+    struct text *const texts[] = {&run->spec.id, &run->spec.rules, &run->spec.cutoff,
+                                  &run->spec.zone, &run->spec.midnights};
+    char *room = (char *)(run + 1);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) room = keep_text(room, texts[i]);
     *out = run;
     return true;
 }
@@ -90,7 +59,8 @@ bool run_copy(const struct run *run, struct run **out, struct error *err) {
     copy->state = run->state;
     copy->commit_order = run->commit_order;
     copy->staged_at = run->staged_at;
-    copy->committed_at = run->committed_at;
+    copy->history = run->history;
+    copy->carried = run->carried;
     copy->drift = run->drift;
     copy->had_rejects = run->had_rejects;
     copy->rows_gone = run->rows_gone;
@@ -129,10 +99,12 @@ void run_drop_rows(struct run *run) {
     run->rows_gone = true;
 }
 
-/* Huge for a day before the first. */
+/* Huge for a day before the first. A local day may be some hours longer or shorter than others. */
 static size_t day_index(const struct run *run, int64_t instant) {
-    return (size_t)(instant / DAY_SECONDS -
-                    max_i64(run->spec.range.from, EARLIEST_START) / DAY_SECONDS);
+    const struct run_spec *spec = &run->spec;
+    const int64_t first = run_day_at(spec, max_i64(spec->range.from, EARLIEST_START)).from;
+    return (size_t)divide_down(run_day_at(spec, instant).from - first + DAY_SECONDS / 2,
+                               DAY_SECONDS);
 }
 
 bool run_note_day(struct run *run, int64_t instant, struct error *err) {
@@ -155,7 +127,10 @@ void run_encode(const struct run *run, struct buffer *out) {
     const struct run_spec *spec = &run->spec;
     const unsigned flags = (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) |
                            (spec->rules.data ? HAS_RULES : 0) |
-                           (run->drift.is_known ? HAS_DRIFT : 0);
+                           (run->drift.is_known ? HAS_DRIFT : 0) | IS_FORMAT_2 |
+                           (run->history.has_digest ? HAS_DIGEST : 0) |
+                           (run->history.withdrawn_by_then ? WITHDRAWN_BY_THEN : 0) |
+                           (run->history.is_erased ? IS_ERASED : 0);
     const uint64_t fields[] = {run->number,
                                spec->kind,
                                spec->grain,
@@ -164,7 +139,7 @@ void run_encode(const struct run *run, struct buffer *out) {
                                run->state,
                                run->commit_order,
                                (uint64_t)run->staged_at,
-                               (uint64_t)run->committed_at,
+                               (uint64_t)run->history.committed_at,
                                flags};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     for (unsigned m = 0; m < MOST_MEASURES; m++) buffer_add_varint(out, run->totals[m]);
@@ -174,6 +149,22 @@ void run_encode(const struct run *run, struct buffer *out) {
     buffer_add_sized(out, spec->rules);
     buffer_add_sized(out, spec->cutoff);
     buffer_add_sized(out, days_of(run));
+    buffer_add_varint(out, run->history.digest);
+    buffer_add_varint(out, (uint64_t)run->history.withdrawn_at);
+    buffer_add_varint(out, run->carried);
+    buffer_add_sized(out, spec->zone);
+    buffer_add_sized(out, spec->midnights);
+}
+
+static void decode_format_2(struct run *run, unsigned flags, struct cursor *in) {
+    run->history.has_digest = flags & HAS_DIGEST;
+    run->history.withdrawn_by_then = flags & WITHDRAWN_BY_THEN;
+    run->history.is_erased = flags & IS_ERASED;
+    run->history.digest = cursor_varint(in);
+    run->history.withdrawn_at = (int64_t)cursor_varint(in);
+    run->carried = cursor_bounded(in, (1U << MOST_MEASURES) - 1);
+    run->spec.zone = cursor_sized(in);
+    run->spec.midnights = cursor_sized(in);
 }
 
 bool run_decode(struct cursor *in, struct run **out, struct error *err) {
@@ -186,8 +177,8 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     read.state = cursor_bounded(in, RUN_STATES - 1);
     read.commit_order = cursor_varint(in);
     read.staged_at = (int64_t)cursor_varint(in);
-    read.committed_at = (int64_t)cursor_varint(in);
-    const unsigned flags = cursor_bounded(in, HAD_REJECTS | ROWS_GONE | HAS_RULES | HAS_DRIFT);
+    read.history.committed_at = (int64_t)cursor_varint(in);
+    const unsigned flags = cursor_bounded(in, 2 * IS_ERASED - 1);
     read.drift.is_known = flags & HAS_DRIFT;
     read.had_rejects = flags & HAD_REJECTS;
     read.rows_gone = flags & ROWS_GONE;
@@ -201,6 +192,7 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     const struct text days = cursor_sized(in);
     read.days = (uint8_t *)days.data;
     read.day_bytes = days.size;
+    if (flags & IS_FORMAT_2) decode_format_2(&read, flags, in);
     const bool sound = !in->failed && read.number && spec->range.from < spec->range.to &&
                        run_spec_check(spec, err);
     const bool ok = sound ? run_copy(&read, out, err) : error_set(err, ERR_CORRUPT, "bad run");

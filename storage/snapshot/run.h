@@ -6,28 +6,11 @@
 #pragma once
 
 #include "storage/snapshot/levels.h"
+#include "storage/snapshot/run_spec.h"
 
-enum run_kind { RUN_FINAL, RUN_CORRECTION, RUN_KINDS };
 enum run_state { RUN_STAGED, RUN_COMMITTED, RUN_WITHDRAWN, RUN_STATES };
-enum { LONGEST_RUN_ID = 64, LONGEST_RULES = 1024 };
 
-const char *run_kind_name(enum run_kind kind);
 const char *run_state_name(enum run_state state);
-
-/* What a run is staged with. */
-struct run_spec {
-    struct text id;
-    enum run_kind kind;
-    enum tier grain;
-    struct span range;
-    struct text rules;  /* `data` is NULL for none */
-    struct text cutoff; /* of a correction (replay_cutoff.h), or empty; it makes no spec differ */
-};
-
-bool is_run_id(struct text id);
-/* Fails with ERR_INVALID unless the id is well spelled and the range lies on whole windows. */
-bool run_spec_check(const struct run_spec *spec, struct error *err);
-bool run_spec_equal(const struct run_spec *a, const struct run_spec *b);
 
 /* How far a run was from the stream when it was committed: overall, and for the worst of the
  * accounts that have SIZEABLE_CLICKS or more; in valid clicks, and in all. */
@@ -40,20 +23,31 @@ struct drift {
     uint32_t billionths[DRIFT_SCOPES][DRIFT_CLICKS];
 };
 
+/* What is the same in each node's copy of a final run. */
+struct run_history {
+    bool has_digest; /* a run of format 1 lacks it at first */
+    uint64_t digest; /* of its rows as they were committed; see run_digest.h */
+    int64_t committed_at, withdrawn_at;
+    bool withdrawn_by_then; /* format 1 kept no time, so `withdrawn_at` is that of the upgrade */
+    bool is_erased;         /* an erasure has taken rows from it since */
+};
+
 struct run {
     atomic_uint references;
     uint64_t number; /* in order of staging */
     struct run_spec spec;
     enum run_state state;
     uint64_t commit_order;
-    int64_t staged_at, committed_at;
+    int64_t staged_at;
+    struct run_history history;
+    unsigned carried; /* a bit for each measure that was copied from the figures under it */
     struct drift drift;
     bool had_rejects;
     bool rows_gone; /* to the stream, or to retention: only this record is left */
     uint64_t totals[MOST_MEASURES];
     struct levels levels;
     size_t day_bytes;
-    uint8_t *days; /* a bit for each UTC day of its range on which it has a row, be it of zeros */
+    uint8_t *days; /* a bit for each day of its range on which it has a row, be it of zeros */
 };
 
 /* Each gives one reference, to a run that has copies of the texts. */
@@ -78,10 +72,28 @@ static inline bool run_is_committed_final(const struct run *run) {
     return run->spec.kind == RUN_FINAL && run->state == RUN_COMMITTED;
 }
 
-/* Varints: the number, kind, grain, from, to, state, commit order, staging and commit times, flags
- * (1: it had rejects, 2: its rows are gone, 4: it has rules, 8: its drift is known), the 8 totals,
- * and the 4 drifts. Then the id, the rules, the replay cutoff and the days, each after its varint
- * size. The days start at the range's, or at 2000-01-01 if that is later. */
+/* Whether it was a committed final run at that instant. */
+static inline bool run_was_final_at(const struct run *run, int64_t instant) {
+    const struct run_history *history = &run->history;
+    return run->spec.kind == RUN_FINAL && run->state != RUN_STAGED &&
+           history->committed_at <= instant &&
+           (run->state == RUN_COMMITTED ||
+            (instant < history->withdrawn_at && !history->withdrawn_by_then));
+}
+
+/* The segments that hold its rows as they were added. */
+static inline struct level *run_rows(const struct run *run) {
+    return run->levels.tiers[run_tier(&run->spec)];
+}
+
+/* Varints: the number, kind, grain, from, to, state, commit order, staging and commit times, flags,
+ * the 8 totals, and the 4 drifts. Then the id, the rules, the replay cutoff and the days, each
+ * after its varint size. The days start at the range's, or at 2000-01-01 if that is later. Format 2
+ * goes on with varints for the digest, the time of withdrawal and the carried measures; and the
+ * zone and its midnights, each after its varint size.
+ *
+ * The flags are 1: it had rejects, 2: its rows are gone, 4: it has rules, 8: its drift is known,
+ * 16: it is in format 2, 32: it has a digest, 64: `withdrawn_by_then`, 128: `is_erased`. */
 void run_encode(const struct run *run, struct buffer *out);
 /* It has no segments yet. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

@@ -74,11 +74,11 @@ static int compare_commits(const void *a, const void *b) {
                        (*(struct run *const *)b)->commit_order);
 }
 
-static bool rebuild_timeline(struct run_list *list, struct error *err) {
+static bool rebuild_timeline(struct run_list *list, int64_t instant, struct error *err) {
     LIST(struct run *) in_force = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < list->runs.count; i++)
-        if (run_is_committed_final(list->runs.items[i]))
+        if (run_was_final_at(list->runs.items[i], instant))
             ok = list_push(&in_force, list->runs.items[i], err);
     list_sort(&in_force, compare_commits);
     for (size_t i = 0; ok && i < in_force.count; i++)
@@ -108,11 +108,26 @@ bool run_list_create(struct run *const *runs, size_t count, struct run_list **ou
                      struct error *err) {
     struct run_list *list = new_list(count, count, err);
     for (size_t i = 0; list && i < count; i++) put(list, runs[i]);
-    if (!list || !rebuild_timeline(list, err)) {
+    if (!list || !rebuild_timeline(list, INT64_MAX, err)) {
         run_list_release(list);
         return false;
     }
     *out = list;
+    return true;
+}
+
+bool run_list_at(const struct run_list *list, int64_t instant, struct span range,
+                 struct run_list **out, struct error *err) {
+    struct run_list *then = new_list(list->runs.count, 0, err);
+    for (size_t i = 0; then && i < list->runs.count; i++) {
+        struct run *run = list->runs.items[i];
+        if (run->spec.range.from < range.to && range.from < run->spec.range.to) put(then, run);
+    }
+    if (!then || !rebuild_timeline(then, instant, err)) {
+        run_list_release(then);
+        return false;
+    }
+    *out = then;
     return true;
 }
 
@@ -121,7 +136,7 @@ static bool update_timeline(struct run_list *next, const struct run_list *old,
                             const struct run *before, const struct run *after, struct error *err) {
     const bool was_in_force = before && run_is_committed_final(before),
                is_in_force = after && run_is_committed_final(after);
-    if (was_in_force && !is_in_force) return rebuild_timeline(next, err);
+    if (was_in_force && !is_in_force) return rebuild_timeline(next, INT64_MAX, err);
     memcpy(next->timeline.items, old->timeline.items,
            old->timeline.count * sizeof *old->timeline.items);
     next->timeline.count = old->timeline.count;

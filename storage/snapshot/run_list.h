@@ -20,6 +20,9 @@ struct run_list {
 /* From runs in order of staging, each of which it holds. */
 bool run_list_create(struct run *const *runs, size_t count, struct run_list **out,
                      struct error *err);
+/* Those of the runs that overlap `range`, with the timeline as it stood at that instant. */
+bool run_list_at(const struct run_list *list, int64_t instant, struct span range,
+                 struct run_list **out, struct error *err);
 struct run_list *run_list_hold(struct run_list *list);
 /* Accepts NULL. */
 void run_list_release(struct run_list *list);

@@ -28,6 +28,7 @@ static void dispose(void *context) {
     levels_release(&snapshot->merged_days);
     run_list_release(snapshot->runs);
     free(snapshot->lost.items);
+    free(snapshot->day_edges.items);
     free(snapshot);
 }
 
@@ -84,6 +85,8 @@ void change_free(struct change *change) {
     run_release(change->run_before);
     run_release(change->run_after);
     free(change->lost.items);
+    free(change->kept_edges.items);
+    free(change->dropped_edges.items);
     *change = (struct change){0};
 }
 
@@ -99,6 +102,7 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                               .watermark = max_i64(base->watermark, change->watermark),
                               .held_at = change->held_at ? change->held_at : base->held_at,
                               .runs = run_list_hold(base->runs),
+                              .erasing = change->erasing ? *change->erasing : base->erasing,
                               .pool = base->pool};
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
@@ -109,6 +113,9 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
         !span_set_add_all(&next->lost, &base->lost, err) ||
         !span_set_add_all(&next->lost, &change->lost, err) ||
         !span_set_remove(&next->lost, change->mended, err) ||
+        !span_set_add_all(&next->day_edges, &base->day_edges, err) ||
+        !span_set_add_all(&next->day_edges, &change->kept_edges, err) ||
+        !span_set_remove_all(&next->day_edges, &change->dropped_edges, err) ||
         (changes_run &&
          !run_list_replace(&next->runs, change->run_before, change->run_after, err))) {
         snapshot_release(next);

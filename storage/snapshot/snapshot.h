@@ -4,6 +4,7 @@
 
 #include "storage/base/threads/pool.h"
 #include "storage/base/time/span_set.h"
+#include "storage/model/ad_key.h"
 #include "storage/snapshot/run_list.h"
 
 #define NOT_HELD INT64_MAX
@@ -20,6 +21,9 @@ struct snapshot {
     struct run_list *runs;
     struct levels merged_days; /* copies of the runs in force (storage/compact/merged_days.h) */
     struct span_set lost;      /* where a repair has left the stream's figures too low */
+    struct span_set day_edges; /* below the minute floor; see day_edges.h */
+    struct erased_key
+        erasing; /* its id has gone, and queries must pass over the rows that are left */
 
     struct pool *pool; /* may be NULL; see snapshot_release */
     struct work_item disposal;
@@ -43,6 +47,16 @@ struct run_guard {
     void *context;
 };
 
+/* Supplies the rows of the measures that a run carries over, a batch at a time. Every call has the
+ * same snapshot. */
+struct batch;
+struct run_feed {
+    unsigned measures; /* a bit for each */
+    bool (*fill)(void *context, struct snapshot *snapshot, const struct run *run,
+                 struct batch *batch, bool *is_last, struct error *err);
+    void *context;
+};
+
 /* What turns one snapshot into the next. Starts as {0}. */
 struct change {
     struct level_edit fresh;
@@ -51,6 +65,8 @@ struct change {
     int64_t held_at;                                      /* 0 leaves it as it is */
     struct span_set lost;                                 /* joins the lost ranges */
     struct span mended;                                   /* and then this leaves them */
+    struct span_set kept_edges, dropped_edges;
+    const struct erased_key *erasing; /* NULL leaves it as it is */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
     struct levels_edit run_files;

@@ -8,12 +8,14 @@ enum { TASK_ROWS = 8192, PREFETCH_ROWS = 32, FEWEST_ROWS_TO_ORDER = 256 };
 
 struct admission {
     struct catalog *catalog;
+    const struct catalog *stored; /* the same, unless this is a trial */
+    const struct run_list *runs;  /* for the stream */
     struct batch *batch;
     int64_t floor;
     const struct run *run; /* NULL for the stream */
     uint32_t *first_rows;  /* for a run, by ad: the batch's first admitted row of it, + 1 */
     uint8_t *admitted;
-    const uint8_t *superseded; /* NULL, or a flag for each row that must have no effect */
+    uint8_t *barred; /* a flag for each row that must have no effect, not even on the catalog */
 };
 
 static bool names_other(const struct catalog *catalog, const struct row_ids *row, enum id_kind kind,
@@ -32,13 +34,13 @@ static bool check_owner(const struct admission *admission, size_t i, struct ad_k
         if (!names_other(catalog, row, kind, owner.campaign)) return true;
     }
     const struct id_string ad = id_string(row->ids[ID_AD]);
-    batch_reject(admission->batch, admission->batch->sources.items[i], REJECT_OWNER_CONFLICT,
-                 "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
-                 id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
-                 id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
-                 id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text,
-                 is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run",
-                 is_streams ? ad.text : "", is_streams ? "/owner" : "");
+    batch_reject_row(admission->batch, i, REJECT_OWNER_CONFLICT,
+                     "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
+                     id_kind_name(kind), id_string(row->ids[kind]).text, ad.text,
+                     id_string(catalog_id(catalog, ID_ACCOUNT, owner.account)).text,
+                     id_string(catalog_id(catalog, ID_CAMPAIGN, owner.campaign)).text,
+                     is_streams ? "; to move the ad, use PUT /v1/ads/" : " in this run",
+                     is_streams ? ad.text : "", is_streams ? "/owner" : "");
     return false;
 }
 
@@ -57,9 +59,9 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
     const struct row_ids *row = &batch->ids.items[i];
     const int64_t start = batch_start(batch, i);
     if (start < admission->floor) {
-        batch_reject(batch, batch->sources.items[i], REJECT_EXPIRED,
-                     "start %s has expired: the minutes before %s are gone",
-                     instant_utc(start).text, instant_utc(admission->floor).text);
+        batch_reject_row(batch, i, REJECT_EXPIRED,
+                         "start %s has expired: the minutes before %s are gone",
+                         instant_utc(start).text, instant_utc(admission->floor).text);
         admission->admitted[i] = 0;
         return true;
     }
@@ -73,7 +75,7 @@ static bool admit_to_stream(struct admission *admission, size_t i, struct ad_key
 }
 
 static bool run_has_ad(const struct run *run, struct ad_key key, bool *found, struct error *err) {
-    const struct level *level = run->levels.tiers[run->spec.grain];
+    const struct level *level = run_rows(run);
     *found = false;
     for (size_t i = 0; i < level->count && !*found; i++)
         if (!lookup_has_ad(level->items[i].segment, key, found, err)) return false;
@@ -100,7 +102,8 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
                          struct error *err) {
     const struct row_ids *row = &admission->batch->ids.items[i];
     if (!catalog_intern(admission->catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
-    const bool is_streams = catalog_owner(admission->catalog, key->ad, key) &&
+    const bool is_copy = admission->batch->is_copy;
+    const bool is_streams = !is_copy && catalog_owner(admission->catalog, key->ad, key) &&
                             admission->run->spec.kind == RUN_CORRECTION;
     if (is_streams) admission->admitted[i] = check_owner(admission, i, *key, true);
     if (!admission->admitted[i]) return true;
@@ -110,7 +113,7 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     else if (!take_named(admission->catalog, row, key, err) || !file_in_run(admission, key, err))
         return false;
     if (!*first_row) *first_row = (uint32_t)i + 1;
-    if (!is_streams) admission->admitted[i] = check_owner(admission, i, *key, false);
+    if (!is_streams && !is_copy) admission->admitted[i] = check_owner(admission, i, *key, false);
     return true;
 }
 
@@ -154,8 +157,8 @@ static bool list_new_ads(const struct admission *admission, struct rows *firsts,
     bool ok = true;
     for (uint32_t i = 0; ok && i < batch->rows.count; i++) {
         prefetch_ahead(admission, i);
-        if (admission->admitted[i] || batch_start(batch, i) < admission->floor ||
-            (admission->superseded && admission->superseded[i]))
+        if (admission->admitted[i] || admission->barred[i] ||
+            batch_start(batch, i) < admission->floor)
             continue;
         const struct id *ids = batch->ids.items[i].ids;
         const size_t seen_before = seen.texts.count;
@@ -200,12 +203,8 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
     struct batch *batch = admission->batch;
     for (size_t i = 0; i < batch->rows.count; i++) {
         prefetch_ahead(admission, i);
-        if (admission->superseded && admission->superseded[i]) {
-            batch->superseded++;
-            admission->admitted[i] = 0;
-            continue;
-        }
-        if (admission->admitted[i]) continue;
+        if (admission->barred[i]) admission->admitted[i] = 0;
+        if (admission->barred[i] || admission->admitted[i]) continue;
         struct ad_key key = {0};
         admission->admitted[i] = 1;
         if (!(admission->run ? admit_to_run : admit_to_stream)(admission, i, &key, err))
@@ -215,32 +214,103 @@ static bool admit_the_rest(struct admission *admission, struct error *err) {
     return true;
 }
 
+static void bar_superseded(struct admission *admission) {
+    struct batch *batch = admission->batch;
+    if (!batch->source) return;
+    batch->source->flag_superseded(batch->source, admission->runs, batch, admission->barred);
+    for (size_t i = 0; i < batch->rows.count; i++) batch->superseded += admission->barred[i];
+}
+
+/* A final run has no replays to count twice, so it may have a dimension at any time. */
+static void bar_early_values(struct admission *admission, unsigned dimension) {
+    struct batch *batch = admission->batch;
+    const struct column_def *def = &batch->schema->dimensions.items[dimension];
+    if (!def->since || (admission->run && admission->run->spec.kind == RUN_FINAL)) return;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        if (batch_start(batch, i) >= def->since || admission->barred[i]) continue;
+        const uint32_t code = batch->rows.key[KEY_DIMENSIONS + dimension][i];
+        const struct text value = batch->values[dimension].texts.items[code];
+        if (!value.size) continue;
+        admission->barred[i] = 1;
+        batch_reject_row(batch, i, REJECT_TOO_EARLY,
+                         "%s \"%.*s\" is too early: rows have that dimension only since %s; send "
+                         "the total of %s without it",
+                         def->name, TEXT_SHOWN(value), instant_utc(def->since).text,
+                         instant_utc(batch_start(batch, i)).text);
+    }
+}
+
+static bool names_erased(const struct catalog *catalog, const struct row_ids *row,
+                         enum id_kind kind) {
+    char digits[U64_DIGITS];
+    uint32_t ordinal;
+    return catalog_erased_count(catalog, kind) &&
+           !catalog_find(catalog, kind, row->ids[kind], &ordinal) &&
+           catalog_find_erased(catalog, kind, id_text(row->ids[kind], digits), &ordinal);
+}
+
+/* An ad that once had another account outlives the erasure of its present one. */
+static bool has_erased_owner(const struct admission *admission, const struct row_ids *row) {
+    const struct catalog *catalog = admission->stored;
+    const bool names_its_own = admission->run && admission->run->spec.kind == RUN_FINAL &&
+                               (admission->batch->is_copy || !id_is_null(row->ids[ID_ACCOUNT]));
+    struct ad_key key;
+    return !names_its_own && catalog_find(catalog, ID_AD, row->ids[ID_AD], &key.ad) &&
+           catalog_owner(catalog, key.ad, &key) &&
+           id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account));
+}
+
+/* The catalog recognises no erased ad, so the rows that are admitted already need no check. */
+static void bar_erased(struct admission *admission) {
+    struct batch *batch = admission->batch;
+    if (!catalog_has_erasures(admission->stored)) return;
+    for (size_t i = 0; i < batch->rows.count; i++) {
+        const struct row_ids *row = &batch->ids.items[i];
+        if (admission->admitted[i] || admission->barred[i] ||
+            !(names_erased(admission->stored, row, ID_ACCOUNT) ||
+              names_erased(admission->stored, row, ID_AD) || has_erased_owner(admission, row)))
+            continue;
+        admission->barred[i] = 1;
+        batch_reject_row(batch, i, REJECT_ERASED, ERASED_MESSAGE);
+        for (unsigned m = 0; m < batch->rows.measures; m++)
+            batch->erased[m] = sum_add(batch->erased[m], batch->rows.measure[m][i]);
+    }
+}
+
 static bool admit(struct admission *admission, struct pool *helpers, struct error *err) {
-    struct rows *rows = &admission->batch->rows;
-    const size_t tasks = admission->run ? 0 : divide_up(rows->count, TASK_ROWS);
-    admission->admitted = allocate(rows->count, 1, err);
-    const bool ok = admission->admitted &&
-                    pool_for_each(helpers, tasks, admit_known_ads, admission, err) &&
-                    admit_new_ads(admission, err) && admit_the_rest(admission, err);
-    if (ok) batch_keep(admission->batch, admission->admitted);
-    admission->batch->accepted = rows->count;
+    struct batch *batch = admission->batch;
+    const size_t count = batch->rows.count,
+                 tasks = admission->run ? 0 : divide_up(count, TASK_ROWS);
+    admission->admitted = allocate(2, count, err);
+    if (!admission->admitted) return false;
+    admission->barred = admission->admitted + count;
+    bool ok = pool_for_each(helpers, tasks, admit_known_ads, admission, err);
+    if (ok) {
+        bar_superseded(admission);
+        bar_erased(admission);
+        for (unsigned d = 0; d < batch->schema->dimensions.count; d++)
+            bar_early_values(admission, d);
+    }
+    ok = ok && admit_new_ads(admission, err) && admit_the_rest(admission, err);
+    if (ok) batch_keep(batch, admission->admitted);
+    batch->accepted = batch->rows.count;
     free(admission->admitted);
     return ok;
 }
 
+static struct admission stream_admission(struct catalog *catalog, const struct snapshot *snapshot,
+                                         struct batch *batch) {
+    return (struct admission){.catalog = catalog,
+                              .stored = catalog,
+                              .runs = snapshot->runs,
+                              .batch = batch,
+                              .floor = snapshot->floors[TIER_MINUTE]};
+}
+
 bool admit_stream_rows(struct catalog *catalog, const struct snapshot *snapshot,
                        struct batch *batch, struct pool *helpers, struct error *err) {
-    uint8_t *superseded = batch->source ? allocate(batch->rows.count, 1, err) : NULL;
-    if (batch->source && !superseded) return false;
-    if (superseded)
-        batch->source->flag_superseded(batch->source, snapshot->runs, batch, superseded);
-    struct admission admission = {.catalog = catalog,
-                                  .batch = batch,
-                                  .floor = snapshot->floors[TIER_MINUTE],
-                                  .superseded = superseded};
-    const bool ok = admit(&admission, helpers, err);
-    free(superseded);
-    return ok;
+    struct admission admission = stream_admission(catalog, snapshot, batch);
+    return admit(&admission, helpers, err);
 }
 
 static bool copy_owner(const struct catalog *from, struct id ad, struct catalog *to,
@@ -263,14 +333,17 @@ bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapsh
     bool ok = catalog_create(&scratch, err);
     for (size_t i = 0; ok && i < batch->ids.count; i++)
         ok = copy_owner(catalog, batch->ids.items[i].ids[ID_AD], scratch, err);
-    ok = ok && admit_stream_rows(scratch, snapshot, batch, NULL, err);
+    struct admission admission = stream_admission(scratch, snapshot, batch);
+    admission.stored = catalog;
+    ok = ok && admit(&admission, NULL, err);
     catalog_free(scratch);
     return ok;
 }
 
 bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch *batch,
                     struct error *err) {
-    struct admission admission = {.catalog = catalog, .batch = batch, .run = run};
+    struct admission admission = {
+        .catalog = catalog, .stored = catalog, .batch = batch, .run = run};
     admission.first_rows =
         allocate(catalog_count(catalog, ID_AD) + batch->rows.count, sizeof(uint32_t), err);
     const bool ok = admission.first_rows && admit(&admission, NULL, err);

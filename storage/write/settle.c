@@ -135,12 +135,12 @@ static bool reject_unreadable(const struct settling *settling, struct error *err
         if (!span_set_add(&batch->unreadable,
                           (struct span){start, start + window_seconds(batch->tier)}, err))
             return false;
-        batch_reject(batch, batch->sources.items[i], REJECT_CORRUPT,
-                     "the stored totals of %s are in %s, which is damaged or missing; send the row "
-                     "again after a repair",
-                     instant_utc(start).text,
-                     found->segment->is_inline ? "the manifest"
-                                               : segment_path(found->segment).text);
+        batch_reject_row(
+            batch, i, REJECT_CORRUPT,
+            "the stored totals of %s are in %s, which is damaged or missing; send the row "
+            "again after a repair",
+            instant_utc(start).text,
+            found->segment->is_inline ? "the manifest" : segment_path(found->segment).text);
         batch->accepted--;
     }
     return true;

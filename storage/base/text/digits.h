@@ -23,3 +23,17 @@ static inline char *u64_to_digits(char *out, uint64_t value) {
     const uint32_t text = (four_digits((uint32_t)value) | 0x30303030) >> 8 * (4 - size);
     return (char *)memcpy(out, &text, sizeof text) + size;
 }
+
+/* `value` ÷ 10^`decimals` as a plain decimal with no trailing zeros: 4500 with 3 decimals is 4.5.
+ * Needs room for AMOUNT_BYTES, and returns its end. */
+enum { AMOUNT_BYTES = U64_DIGITS + 4 };
+char *fraction_to_digits(char *out, uint64_t value, unsigned decimals);
+static inline char *amount_to_digits(char *out, uint64_t value, unsigned decimals) {
+    return decimals ? fraction_to_digits(out, value, decimals) : u64_to_digits(out, value);
+}
+
+/* The same, for messages. */
+struct amount_text {
+    char text[AMOUNT_BYTES];
+};
+struct amount_text amount_text(uint64_t value, unsigned decimals);

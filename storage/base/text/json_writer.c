@@ -70,6 +70,16 @@ void json_add_number(struct buffer *out, const char *name, uint64_t value) {
     buffer_add_decimal(out, value);
 }
 
+void json_add_amount(struct buffer *out, const char *name, uint64_t value, unsigned decimals) {
+    json_key(out, name);
+    buffer_add_amount(out, value, decimals);
+}
+
+void json_add_truth(struct buffer *out, const char *name, bool value) {
+    json_key(out, name);
+    buffer_add_string(out, value ? "true" : "false");
+}
+
 void json_add_fraction(struct buffer *out, const char *name, double value) {
     char digits[32];
     for (int precision = 15; precision <= 17; precision++) {

@@ -23,6 +23,9 @@ void json_close_array(struct buffer *out);
 
 void json_add_null(struct buffer *out, const char *name);
 void json_add_number(struct buffer *out, const char *name, uint64_t value);
+/* `value` ÷ 10^`decimals`, exactly and with no exponent. */
+void json_add_amount(struct buffer *out, const char *name, uint64_t value, unsigned decimals);
+void json_add_truth(struct buffer *out, const char *name, bool value);
 /* With the fewest digits that read back as the same double. */
 void json_add_fraction(struct buffer *out, const char *name, double value);
 /* Null if `text.data` is NULL. Broken UTF-8 becomes U+FFFD. */

@@ -62,3 +62,9 @@ const struct span *span_set_overlap(const struct span_set *set, struct span span
     return span.from < span.to && i < set->count && set->items[i].from < span.to ? &set->items[i]
                                                                                  : NULL;
 }
+
+bool span_set_remove_all(struct span_set *set, const struct span_set *less, struct error *err) {
+    for (size_t i = 0; i < less->count; i++)
+        if (!span_set_remove(set, less->items[i], err)) return false;
+    return true;
+}

@@ -15,5 +15,6 @@ bool span_set_add(struct span_set *set, struct span span, struct error *err);
 bool span_set_remove(struct span_set *set, struct span span, struct error *err);
 bool span_set_add_all(struct span_set *set, const struct span_set *more, struct error *err);
 
+bool span_set_remove_all(struct span_set *set, const struct span_set *less, struct error *err);
 /* The first of the set's spans that overlaps `span`, or NULL. */
 const struct span *span_set_overlap(const struct span_set *set, struct span span);

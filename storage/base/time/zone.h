@@ -28,5 +28,10 @@ void zone_free(struct zone *zone);
 struct zone_period zone_period_at(const struct zone *zone, int64_t instant);
 /* The first instant at which the clock shows `local` or later. */
 int64_t zone_first_instant(const struct zone *zone, int64_t local);
+/* The local date that holds `instant`, in days since 1970. A day lasts from its first instant, even
+ * where the clock is then set back across midnight. */
+int64_t zone_day_at(const struct zone *zone, int64_t instant);
+/* The first instant of the local day that lies `days` after the one that holds `instant`. */
+int64_t zone_day_start(const struct zone *zone, int64_t instant, int64_t days);
 /* How often the clock shows `local`: 0 in a gap, 2 where it is set back. */
 unsigned zone_occurrences(const struct zone *zone, int64_t local);

@@ -29,6 +29,16 @@ bool dictionary_open(struct dictionary *dictionary, struct cursor *summary, stru
     return dictionary->decoded != NULL;
 }
 
+bool dictionary_open_unknown(struct dictionary *dictionary, struct error *err) {
+    dictionary->count = dictionary->pages = 1;
+    dictionary->decoded = allocate(1, sizeof *dictionary->decoded, err);
+    struct text *value = dictionary->decoded ? allocate(1, sizeof *value, err) : NULL;
+    if (!value) return false;
+    *value = TEXT("");
+    dictionary->decoded[0] = value;
+    return true;
+}
+
 void dictionary_close(struct dictionary *dictionary) {
     for (uint32_t page = 0; dictionary->decoded && page < dictionary->pages; page++)
         free(dictionary->decoded[page]);
@@ -85,8 +95,9 @@ bool dictionary_value(const struct dictionary *dictionary, uint32_t code, struct
 }
 
 bool dictionary_bytes(const struct dictionary *dictionary, struct text *out, struct error *err) {
-    return checked_file_read(dictionary->file, offset_at(dictionary, 0), offset_at(dictionary, 1),
-                             out, err);
+    *out = TEXT("");
+    return !dictionary->offsets || checked_file_read(dictionary->file, offset_at(dictionary, 0),
+                                                     offset_at(dictionary, 1), out, err);
 }
 
 bool dictionary_list(const struct dictionary *dictionary, struct text_list *values,

@@ -29,6 +29,8 @@ struct dictionary {
 
 /* `file` and `heap_bytes` must be set. Bad bytes set `summary->failed`. */
 bool dictionary_open(struct dictionary *dictionary, struct cursor *summary, struct error *err);
+/* The same for a dimension that is younger than the segment: its one value is the unknown one. */
+bool dictionary_open_unknown(struct dictionary *dictionary, struct error *err);
 void dictionary_close(struct dictionary *dictionary);
 
 /* The text lives until the dictionary is closed. */

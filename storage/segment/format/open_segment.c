@@ -22,20 +22,23 @@ bool open_segment_init(struct open_segment *opened, const struct checked_file_op
     struct cursor in = cursor_over(opened->file.summary);
     struct table *table = &opened->table;
     table->file = &opened->file;
-    table->dimensions = cursor_bounded(&in, MOST_DIMENSIONS);
+    table->dimensions = schema->dimensions.count;
+    table->stored_dimensions = cursor_bounded(&in, table->dimensions);
     table->measures = cursor_bounded(&in, schema->measures.count);
     opened->rollup = *table;
     table_parse(table, &in);
     table_parse(&opened->rollup, &in);
     opened->rolled_up_accounts = cursor_take(&in, sizeof(uint32_t) * opened->rollup.entries);
     for (unsigned d = 0; d < table->dimensions; d++) {
-        opened->dictionaries[d] =
-            (struct dictionary){.file = &opened->file, .heap_bytes = &opened->heap_bytes};
-        if (!dictionary_open(&opened->dictionaries[d], &in, err)) return false;
+        struct dictionary *dictionary = &opened->dictionaries[d];
+        *dictionary = (struct dictionary){.file = &opened->file, .heap_bytes = &opened->heap_bytes};
+        if (d < table->stored_dimensions ? !dictionary_open(dictionary, &in, err)
+                                         : !dictionary_open_unknown(dictionary, err))
+            return false;
     }
     opened->ads_offset = cursor_bounded(&in, UINT32_MAX);
     opened->ads_size = cursor_bounded(&in, UINT32_MAX);
-    if (in.failed || !table->entries || table->dimensions != schema->dimensions.count)
+    if (in.failed || !table->entries)
         return checked_file_damaged(&opened->file, "bad summary", err);
     return true;
 }

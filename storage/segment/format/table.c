@@ -211,8 +211,10 @@ bool table_read_block(const struct table *table, uint32_t number, struct block *
     block->number = number;
     block->rows = rows;
     parse_keys(table, &block->slots, &in, rows);
-    for (unsigned d = 0; d < table->dimensions; d++)
+    for (unsigned d = 0; d < table->stored_dimensions; d++)
         parse_keys(table, &block->dimensions[d], &in, rows);
+    for (unsigned d = table->stored_dimensions; d < table->dimensions; d++)
+        block->dimensions[d] = (struct column){.rows = (uint16_t)rows};
     parse_measures(table, block->measures, &in, rows);
     return !in.failed || checked_file_damaged(table->file, "bad block", err);
 }

@@ -30,7 +30,9 @@
 struct table {
     const struct checked_file *file;
     bool is_format_1;
-    unsigned dimensions, measures;
+    unsigned dimensions;        /* the schema's */
+    unsigned stored_dimensions; /* the others are younger than the segment */
+    unsigned measures;          /* those that are stored */
     uint32_t rows, entries, blocks, pages;
     uint32_t blocks_offset, pages_offset;
     const uint8_t *block_offsets, *page_records;
@@ -86,8 +88,8 @@ void page_decode_sums(const struct directory_page *page, struct measure_range wa
 /* How many of the page's entries sort below `key`. */
 unsigned page_count_below(const struct directory_page *page, struct ad_key key);
 
-/* A block's columns, found but not yet decoded. Measures that are younger than the segment are all
- * zeros. */
+/* A block's columns, found but not yet decoded. Dimensions and measures that are younger than the
+ * segment are all zeros. */
 struct block {
     uint32_t number, rows;
     struct column slots, dimensions[MOST_DIMENSIONS];
