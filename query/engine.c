@@ -71,23 +71,42 @@ static bool note_sources(struct sums *sums, struct plan *plan, struct error *err
     return warnings_add_all(&sums->warnings, &plan->warnings, err);
 }
 
-/* The one place where a caller is held to its accounts: as a filter that it can't see or lift. */
-static bool run_within_accounts(const struct session *session, const struct query_spec *spec,
-                                const struct plan *plan, struct sums *sums, struct error *err) {
-    if (!session->accounts) return run_plan(session, spec, plan, sums, err);
-    roaring_bitmap_t *ordinals;
-    if (!account_set_ordinals(session->accounts, store_catalog(session->engine->store), &ordinals,
-                              err))
+bool session_enforce(const struct session *session, const struct filters *own,
+                     struct enforced_filters *out, struct error *err) {
+    const struct erased_key erasing = session->snapshot->erasing;
+    if (session->accounts &&
+        (!account_set_ordinals(session->accounts, store_catalog(session->engine->store),
+                               &out->accounts, err) ||
+         !list_push(&out->all, ((struct filter){.field = ID_ACCOUNT, .ordinals = out->accounts}),
+                    err)))
         return false;
+    if (erasing.ordinal) {
+        if (!(out->erasing = roaring_bitmap_create())) return error_nomem(err);
+        roaring_bitmap_add(out->erasing, erasing.ordinal);
+        const struct filter hiding = {.field = erasing.is_account ? ID_ACCOUNT : ID_AD,
+                                      .negated = true,
+                                      .ordinals = out->erasing};
+        if (!list_push(&out->all, hiding, err)) return false;
+    }
+    for (size_t i = 0; i < own->count; i++)
+        if (!list_push(&out->all, own->items[i], err)) return false;
+    return true;
+}
+
+void enforced_filters_free(struct enforced_filters *filters) {
+    free(filters->all.items);
+    bitmap_free(filters->accounts);
+    bitmap_free(filters->erasing);
+}
+
+static bool run_enforced(const struct session *session, const struct query_spec *spec,
+                         const struct plan *plan, struct sums *sums, struct error *err) {
+    struct enforced_filters filters = {0};
     struct query_spec limited = *spec;
-    limited.filters = (struct filters){0};
-    bool ok = list_push(&limited.filters,
-                        ((struct filter){.field = ID_ACCOUNT, .ordinals = ordinals}), err);
-    for (size_t i = 0; ok && i < spec->filters.count; i++)
-        ok = list_push(&limited.filters, spec->filters.items[i], err);
+    bool ok = session_enforce(session, &spec->filters, &filters, err);
+    limited.filters = filters.all;
     ok = ok && run_plan(session, &limited, plan, sums, err);
-    free(limited.filters.items);
-    bitmap_free(ordinals);
+    enforced_filters_free(&filters);
     return ok;
 }
 
@@ -98,8 +117,7 @@ bool session_answer(const struct session *session, const struct query_spec *spec
     sums->as_of = store_as_of(session->engine->store, session->snapshot);
     store_begin_query(session->engine->store);
     const bool ok = make_plan(session, spec, &sums->buckets, &plan, err) &&
-                    run_within_accounts(session, spec, &plan, sums, err) &&
-                    note_sources(sums, &plan, err);
+                    run_enforced(session, spec, &plan, sums, err) && note_sources(sums, &plan, err);
     store_end_query(session->engine->store);
     plan_free(&plan);
     return ok;

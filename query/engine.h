@@ -38,6 +38,18 @@ struct session {
     void (*advise)(const struct session *session, const struct query_spec *spec, struct error *err);
 };
 
+/* A query's own filters, which it borrows, and those that it can't see or lift. Starts as {0}. */
+struct enforced_filters {
+    struct filters all;
+    roaring_bitmap_t *accounts, *erasing;
+};
+
+/* The one place where a caller is held to its accounts, and kept from the rows of an erasure that
+ * is under way. The caller calls enforced_filters_free even after a failure. */
+bool session_enforce(const struct session *session, const struct filters *own,
+                     struct enforced_filters *out, struct error *err);
+void enforced_filters_free(struct enforced_filters *filters);
+
 /* `sums` must be zeroed, and the caller calls sums_free whatever happens. */
 bool session_answer(const struct session *session, const struct query_spec *spec, struct sums *sums,
                     struct error *err);

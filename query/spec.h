@@ -20,6 +20,7 @@ enum source_kind {
 struct source {
     enum source_kind kind;
     char run[LONGEST_RUN_ID + 1];
+    int64_t at; /* if not 0, the runs count as they stood at this instant */
 };
 
 /* The `size` groups that have the most of `measure`. */

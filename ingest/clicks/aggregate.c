@@ -76,9 +76,7 @@ static bool aggregate_hash_range(void *context, struct hash_range range, struct 
 static bool aggregate_partitions(struct worker *worker, void *output, struct error *err) {
     struct rollup *rollup = worker->rollup;
     struct aggregator aggregator = {
-        .worker = worker,
-        .output = output,
-        .table = {.schema = rollup->schema, .grain = rollup->options.grain}};
+        .worker = worker, .output = output, .table = {.rollup = rollup}};
     bool ok = true;
     while (ok && workers_take_task(rollup, rollup->ad_partitions, &aggregator.partition)) {
         ok = hash_range_process(aggregate_hash_range, &aggregator, (struct hash_range){0}, err) &&

@@ -33,7 +33,8 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     if (field < ID_KINDS || field == INPUT_CLICK_ID) return cell_as_id(cell, &out->text);
     if (field == INPUT_START) return read_time(reading, cell, &out->time);
     if (field < INPUT_MEASURES) return cell_as_value(cell, &out->text);
-    if (field != INPUT_VALID && field != INPUT_INVALID) return cell_as_count(cell, &out->number);
+    if (field != INPUT_VALID && field != INPUT_INVALID)
+        return recorder_read_measure(reading->recorder, field - INPUT_MEASURES, cell, &out->number);
     bool truth;
     const char *fault = cell_as_truth(cell, &truth);
     out->number = truth == (field == INPUT_INVALID);
@@ -109,6 +110,8 @@ static bool read_fields(struct reading *reading, struct click *click) {
         !read_field(reading, INPUT_START, &meaning) || !read_verdict(reading, &click->is_invalid))
         return false;
     click->time = meaning.time;
+    click->given_measures =
+        reading->record->present >> INPUT_MEASURES & ((1U << MOST_MEASURES) - 1);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         if (!read_text(reading, kind, &click->ids[kind])) return false;
     for (unsigned d = 0; d < schema->dimensions.count; d++)

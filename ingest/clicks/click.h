@@ -10,6 +10,7 @@ struct click {
     struct instant time;
     bool is_invalid;
     uint64_t measures[MOST_MEASURES]; /* only the configured ones are set */
+    unsigned given_measures;          /* a bit for each that it has a value for */
 };
 
 struct click_sink {

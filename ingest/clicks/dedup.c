@@ -10,7 +10,7 @@ enum { BYTES_AROUND_AN_ID = 200 }; /* in the tables below, just after they have 
 struct copies {
     char *best;
     uint16_t size, room;
-    bool has_verdict;
+    uint32_t verdict; /* the number of its reason, + 1; 0 if it has none */
     uint64_t count;
 };
 
@@ -21,21 +21,36 @@ struct dedup {
     struct interner ids;
     LIST(struct copies) copies; /* by the id's number */
     struct arena bodies;
+    struct interner reasons;
     size_t held_bytes;
     bool has_clicks_without_id;
 };
 
 static void add_totals(struct rollup_summary *summary, const struct schema *schema,
                        struct text body) {
-    summary->totals[body.data[PACKED_VALID_AT] ? MEASURE_VALID : MEASURE_INVALID]++;
+    const bool is_valid = body.data[PACKED_VALID_AT];
+    summary->totals[is_valid ? MEASURE_VALID : MEASURE_INVALID]++;
     if (schema->measures.count == BUILT_IN_MEASURES) return;
-    struct text rest = body_texts(body);
-    for (unsigned i = 0; i < ID_KINDS + schema->dimensions.count; i++) unpack_text(&rest);
-    for (unsigned m = BUILT_IN_MEASURES; m < schema->measures.count; m++)
-        summary->totals[m] = sum_add(summary->totals[m], unpack_number(unpack_text(&rest)));
+    uint64_t added[MOST_MEASURES];
+    body_measures(body, schema, added);
+    for (unsigned m = BUILT_IN_MEASURES; m < schema->measures.count; m++) {
+        summary->totals[m] = sum_add(summary->totals[m], added[m]);
+        if (!is_valid) summary->from_invalid[m] = sum_add(summary->from_invalid[m], added[m]);
+    }
 }
 
-static bool emit_click(struct worker *worker, struct text body, struct error *err) {
+/* What was decided about a click. */
+struct judgement {
+    struct text reason; /* empty if it is valid */
+    uint64_t duplicates;
+};
+
+static struct judgement judgement_of_sender(struct text body) {
+    return (struct judgement){.reason = body.data[PACKED_VALID_AT] ? TEXT("") : TEXT("sender")};
+}
+
+static bool emit_click(struct worker *worker, struct text body, struct judgement judgement,
+                       struct error *err) {
     const struct rollup *rollup = worker->rollup;
     const int64_t seconds = body_seconds(body);
     if (seconds < rollup->options.range.from || seconds >= rollup->options.range.to) {
@@ -46,11 +61,17 @@ static bool emit_click(struct worker *worker, struct text body, struct error *er
     worker->summary.digest += checksum(body, 0);
     struct text texts = body_texts(body);
     const uint64_t hash = (uint32_t)checksum(unpack_text(&texts), 0);
+    char judged[LONGEST_SPILLED];
+    if (rollup->options.is_audit) {
+        char *end = pack_text(mempcpy(judged, body.data, body.size), judgement.reason);
+        body = text_between(judged, mempcpy(end, &judgement.duplicates, sizeof(uint64_t)));
+    }
     return spill_add(&worker->by_ad, (unsigned)(hash * rollup->ad_partitions >> 32), body, err);
 }
 
 static bool emit_without_id(void *worker, struct text record, struct error *err) {
-    return unpack_text(&record).size || emit_click(worker, record, err);
+    return unpack_text(&record).size ||
+           emit_click(worker, record, judgement_of_sender(record), err);
 }
 
 static bool keep_if_best(struct dedup *dedup, struct copies *copies, struct text body,
@@ -65,6 +86,15 @@ static bool keep_if_best(struct dedup *dedup, struct copies *copies, struct text
     }
     memcpy(copies->best, body.data, body.size);
     copies->size = (uint16_t)body.size;
+    return true;
+}
+
+/* Verdicts come in the order of their files, and the first gives the reason. */
+static bool note_verdict(struct dedup *dedup, struct copies *copies, struct text reason,
+                         struct error *err) {
+    if (copies->verdict) return true;
+    if (!interner_add(&dedup->reasons, reason, &copies->verdict, err)) return false;
+    copies->verdict++;
     return true;
 }
 
@@ -83,13 +113,14 @@ static bool gather(void *context, struct text record, struct error *err) {
     if (dedup->held_bytes > 2 * dedup->worker->rollup->share_bytes)
         return error_set(err, ERR_TOO_LARGE, "the ids don't fit in memory");
     struct copies *copies = &dedup->copies.items[number];
-    copies->has_verdict |= !record.size;
-    return !record.size || keep_if_best(dedup, copies, record, err);
+    return (uint8_t)record.data[0] == VERDICT_MARK
+               ? note_verdict(dedup, copies, text_after(record, 1), err)
+               : keep_if_best(dedup, copies, record, err);
 }
 
-static bool emit_best_copy(struct worker *worker, struct text id, struct copies *copies,
+static bool emit_best_copy(const struct dedup *dedup, struct text id, struct copies *copies,
                            struct error *err) {
-    struct rollup_summary *summary = &worker->summary;
+    struct rollup_summary *summary = &dedup->worker->summary;
     if (!copies->count) {
         remarks_add(&summary->idle_verdicts, 1, checksum(id, 0), "no click has the id %.*s",
                     TEXT_SHOWN(id));
@@ -98,9 +129,15 @@ static bool emit_best_copy(struct worker *worker, struct text id, struct copies 
     if (copies->count > 1)
         remarks_add(&summary->duplicates, copies->count - 1, checksum(id, 0),
                     "the id %.*s came %" PRIu64 " times", TEXT_SHOWN(id), copies->count);
-    summary->verdicts += copies->has_verdict;
-    if (copies->has_verdict) copies->best[PACKED_VALID_AT] = 0;
-    return emit_click(worker, (struct text){copies->best, copies->size}, err);
+    const struct text body = {copies->best, copies->size};
+    struct judgement judgement = judgement_of_sender(body);
+    judgement.duplicates = copies->count - 1;
+    summary->verdicts += copies->verdict != 0;
+    if (copies->verdict && !judgement.reason.size) {
+        judgement.reason = dedup->reasons.texts.items[copies->verdict - 1];
+        copies->best[PACKED_VALID_AT] = 0;
+    }
+    return emit_click(dedup->worker, body, judgement, err);
 }
 
 static bool read_partition(const struct dedup *dedup, record_visit *visit, void *context,
@@ -118,9 +155,10 @@ static bool dedup_hash_range(void *context, struct hash_range range, struct erro
     dedup->copies.count = dedup->held_bytes = 0;
     bool ok = read_partition(dedup, gather, dedup, err);
     for (size_t i = 0; ok && i < dedup->copies.count; i++)
-        ok = emit_best_copy(dedup->worker, dedup->ids.texts.items[i], &dedup->copies.items[i], err);
+        ok = emit_best_copy(dedup, dedup->ids.texts.items[i], &dedup->copies.items[i], err);
     interner_free(&dedup->ids);
     arena_free(&dedup->bodies);
+    interner_free(&dedup->reasons);
     return ok;
 }
 

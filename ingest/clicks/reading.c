@@ -38,6 +38,8 @@ static bool spill_click(void *context, const struct click *click, struct error *
         click->id.size ? partition_of_id(click->id) : worker->summary.read % MOST_PARTITIONS;
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
+    worker->summary.without_account += !click->ids[ID_ACCOUNT].size;
+    worker->summary.given_measures |= click->given_measures;
     return spill_add(&worker->by_id, partition, text_between(packed, end), err);
 }
 

@@ -38,10 +38,10 @@ bool rollup_open(const struct rollup_options *options, struct rollup **out, stru
     if (!rollup) return false;
     rollup->options = *options;
     rollup->schema = options->rules->schema;
-    if (!start_workers(rollup, err) ||
-        (options->verdicts && !verdicts_read(options->verdicts, &rollup->workers[0].by_id, err)) ||
-        !read_clicks(rollup, err))
-        return false;
+    if (!start_workers(rollup, err)) return false;
+    for (char **path = options->verdicts; path && *path; path++)
+        if (!verdicts_read(*path, &rollup->workers[0].by_id, err)) return false;
+    if (!read_clicks(rollup, err)) return false;
     rollup->ad_partitions = count_ad_partitions(rollup);
     if (!dedup_clicks(rollup, err)) return false;
     for (unsigned i = 0; i < rollup->worker_count; i++) spill_free(&rollup->workers[i].by_id);

@@ -24,26 +24,42 @@ static bool add_row(struct key_table *table, const uint32_t key[COLUMNS], bool i
     if (rows->count == rows->capacity && !rows_reserve(rows, 1, err)) return false;
     const size_t i = rows->count++;
     for (unsigned k = 0; k < COLUMNS; k++) rows->key[k][i] = key[k];
-    rows->measure[MEASURE_VALID][i] = is_valid;
-    rows->measure[MEASURE_INVALID][i] = !is_valid;
-    for (unsigned m = BUILT_IN_MEASURES; m < rows->measures; m++)
-        rows->measure[m][i] = unpack_number(unpack_text(&measures));
+    uint64_t added[MOST_MEASURES];
+    unpack_measures(&measures, is_valid, table->rollup->schema, added);
+    for (unsigned m = 0; m < rows->measures; m++) rows->measure[m][i] = added[m];
     return true;
+}
+
+/* The stream takes no value from before its dimension's `since`. The result may lie in `room`. */
+static struct text drop_early_values(const struct key_table *table, struct text values,
+                                     int64_t seconds, char room[LONGEST_SPILLED]) {
+    const struct column_defs *dimensions = &table->rollup->schema->dimensions;
+    bool is_early = false;
+    for (unsigned d = 0; d < dimensions->count; d++)
+        is_early |= seconds < dimensions->items[d].since;
+    if (!is_early || table->rollup->options.is_final) return values;
+    char *end = room;
+    for (unsigned d = 0; d < dimensions->count; d++) {
+        const struct text value = unpack_text(&values);
+        end = pack_text(end, seconds < dimensions->items[d].since ? TEXT("") : value);
+    }
+    return text_between(room, end);
 }
 
 bool key_table_add(struct key_table *table, struct text body, struct hash_range range,
                    size_t most_bytes, struct error *err) {
     table->rows.keys = COLUMNS;
-    table->rows.measures = table->schema->measures.count;
+    table->rows.measures = table->rollup->schema->measures.count;
     struct text rest = body_texts(body);
-    uint32_t key[COLUMNS] = {[WINDOW_COLUMN] =
-                                 (uint32_t)(body_seconds(body) / window_seconds(table->grain))};
+    uint32_t key[COLUMNS] = {
+        [WINDOW_COLUMN] =
+            (uint32_t)(body_seconds(body) / window_seconds(table->rollup->options.grain))};
     if (!owners_note(&table->owners, body, &rest, &key[AD_COLUMN], err) ||
         (held_bytes(table) > most_bytes && !make_room(table, most_bytes, err)))
         return false;
-    const char *const begin = rest.data;
-    for (unsigned d = 0; d < table->schema->dimensions.count; d++) unpack_text(&rest);
-    const struct text values = text_between(begin, rest.data);
+    char room[LONGEST_SPILLED];
+    const struct text values = drop_early_values(table, unpack_values(&rest, table->rollup->schema),
+                                                 body_seconds(body), room);
     if (range.bits &&
         !hash_range_holds(range,
                           checksum(values, checksum(table->owners.ads.texts.items[key[AD_COLUMN]],
@@ -88,8 +104,9 @@ static void write_ad(const struct key_table *table, const struct entry *entry, s
 static void write_values(const struct key_table *table, const struct entry *entry,
                          struct buffer *out) {
     struct text rest = entry->text;
-    for (unsigned d = 0; d < table->schema->dimensions.count; d++)
-        json_add_text(out, table->schema->dimensions.items[d].name, or_null(unpack_text(&rest)));
+    for (unsigned d = 0; d < table->rollup->schema->dimensions.count; d++)
+        json_add_text(out, table->rollup->schema->dimensions.items[d].name,
+                      or_null(unpack_text(&rest)));
 }
 
 static int compare_entries(const void *left, const void *right) {
@@ -131,7 +148,8 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
                        const struct glossary *values, size_t row, struct buffer *out,
                        struct error *err) {
     const struct rows *rows = &table->rows;
-    const int64_t start = rows->key[WINDOW_COLUMN][row] * window_seconds(table->grain);
+    const int64_t start =
+        rows->key[WINDOW_COLUMN][row] * window_seconds(table->rollup->options.grain);
     char time[INSTANT_BYTES];
     json_open_object(out, NULL);
     write_entry(out, ads, rows->key[AD_COLUMN][row]);
@@ -142,12 +160,12 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
     buffer_add_char(out, '"');
     write_entry(out, values, rows->key[VALUES_COLUMN][row]);
     for (unsigned m = 0; m < rows->measures; m++) {
-        const char *name = table->schema->measures.items[m].name;
+        const struct column_def *def = &table->rollup->schema->measures.items[m];
         if (rows->measure[m][row] > LARGEST_TOTAL)
-            return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1", name,
-                             TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
+            return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1",
+                             def->name, TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
                              instant_utc(start).text);
-        json_add_number(out, name, rows->measure[m][row]);
+        json_add_amount(out, def->name, rows->measure[m][row], def->decimals);
     }
     json_end_line(out);
     return true;
@@ -179,5 +197,5 @@ void key_table_free(struct key_table *table) {
     interner_free(&table->values);
     rows_free(&table->rows);
     sorter_free(&table->sorter);
-    *table = (struct key_table){.schema = table->schema, .grain = table->grain};
+    *table = (struct key_table){.rollup = table->rollup};
 }

@@ -5,10 +5,9 @@
 #include "ingest/clicks/owners.h"
 #include "storage/model/sort.h"
 
-/* The first two must be set; the rest starts zeroed. */
+/* The first must be set; the rest starts zeroed. */
 struct key_table {
-    const struct schema *schema;
-    enum tier grain;
+    const struct rollup *rollup;
 
     struct owners owners;
     struct interner values; /* a click's dimensions, still packed */

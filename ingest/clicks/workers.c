@@ -37,12 +37,16 @@ static void add_remarks(struct remarks *all, const struct remarks *some) {
 static void add_summary(struct rollup_summary *all, const struct rollup_summary *some) {
     all->read += some->read;
     all->without_id += some->without_id;
+    all->without_account += some->without_account;
     all->outside += some->outside;
+    all->given_measures |= some->given_measures;
     all->digest += some->digest;
     all->verdicts += some->verdicts;
 
-    for (unsigned m = 0; m < MOST_MEASURES; m++)
+    for (unsigned m = 0; m < MOST_MEASURES; m++) {
         all->totals[m] = sum_add(all->totals[m], some->totals[m]);
+        all->from_invalid[m] = sum_add(all->from_invalid[m], some->from_invalid[m]);
+    }
     add_remarks(&all->unknown_fields, &some->unknown_fields);
     add_remarks(&all->skipped, &some->skipped);
     add_remarks(&all->duplicates, &some->duplicates);

@@ -16,8 +16,8 @@ static void describe(const struct batch_source *source, uint32_t line, struct bu
 
 static void note_reject(struct batch_source *source, uint32_t line, enum reject_code code) {
     struct delivery *delivery = &((struct load *)source)->deliveries[line - 1];
-    ++*(code == REJECT_EXPIRED || code == REJECT_CORRUPT ? &delivery->excused
-                                                         : &delivery->rejected);
+    const bool excused = code == REJECT_EXPIRED || code == REJECT_CORRUPT || code == REJECT_ERASED;
+    ++*(excused ? &delivery->excused : &delivery->rejected);
 }
 
 static bool precedes(const struct delivery *delivery, uint64_t generation, const struct run *run) {

@@ -11,7 +11,7 @@ struct delivery {
     int64_t offset, written_at;
     uint32_t rows;
     uint32_t rejected; /* through a fault of their own */
-    uint32_t excused;  /* or rejected because the total to compare them with is gone or damaged */
+    uint32_t excused;  /* or rejected because their total is gone, damaged or erased */
 };
 
 /* It points into itself and into its messages, so neither may move. */

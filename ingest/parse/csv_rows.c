@@ -260,7 +260,7 @@ static bool read_row(struct table_reader *reader, struct error *err) {
 /* Reads the rows that start before `stop`. */
 static bool read_rows(struct table_reader *reader, const char *stop, struct error *err) {
     struct csv *csv = &reader->csv;
-    reader->shape.delimiter = csv->delimiter;
+    reader->shape.delimiter = reader->recorder->delimiter = csv->delimiter;
     while (csv->at < stop) {
         if (!read_row(reader, err)) return false;
         if (reader->after_empty_row) continue;

@@ -1,8 +1,13 @@
 #include "ingest/parse/number.h"
 
+#include "storage/base/numbers.h"
+#include "storage/base/text/digits.h"
 #include "storage/model/schema.h"
 
 static const char not_a_count[] = "is not a whole number from 0 to 2^48 - 1";
+static const char not_an_amount[] = "is not a decimal number from 0 up";
+static const char lost_digits[] =
+    "has lost digits, as in a spreadsheet; save the column as plain digits";
 static const char ambiguous_point[] =
     "is ambiguous: the point may mark thousands or decimals; save the column as plain digits";
 
@@ -92,8 +97,89 @@ const char *count_parse(struct text text, bool from_csv, uint64_t *count) {
         *count > LARGEST_TOTAL || (negative && *count))
         return not_a_count;
     if (from_csv && has_plus && *count >= SMALLEST_ROUNDED && (size_t)exponent > fraction.size)
-        return "has lost digits, as in a spreadsheet; save the column as plain digits";
+        return lost_digits;
     return NULL;
+}
+
+/* The digits of a decimal number. Place 0 is the first after the point, and -1 the last before. */
+struct decimal {
+    struct text whole, fraction;
+};
+
+static unsigned digit_at(const struct decimal *number, int64_t place) {
+    const struct text digits = place < 0 ? number->whole : number->fraction;
+    const size_t index = (size_t)(place < 0 ? (int64_t)digits.size + place : place);
+    return index < digits.size ? (unsigned)(digits.data[index] - '0') : 0;
+}
+
+/* The whole part of the number times 10^`shift`; SUM_OVERFLOWED if that doesn't fit. */
+static uint64_t truncate_shifted(const struct decimal *number, int64_t shift) {
+    uint64_t value = 0;
+    for (int64_t place = -(int64_t)number->whole.size; place < shift; place++) {
+        if (value > SUM_OVERFLOWED / 10) return SUM_OVERFLOWED;
+        value = sum_add(10 * value, digit_at(number, place));
+    }
+    return value;
+}
+
+static bool has_only_zeros_from(const struct decimal *number, int64_t place) {
+    for (; place < (int64_t)number->fraction.size; place++)
+        if (digit_at(number, place)) return false;
+    return true;
+}
+
+static uint64_t round_half_to_even(const struct decimal *number, int64_t shift) {
+    const uint64_t value = truncate_shifted(number, shift);
+    const bool is_half = digit_at(number, shift) == 5 && has_only_zeros_from(number, shift + 1);
+    return value + (is_half ? value % 2 : digit_at(number, shift) >= 5);
+}
+
+bool sum_parse(struct text text, unsigned decimals, uint64_t *sum) {
+    struct decimal number = {.whole = take_digits(&text), .fraction = TEXT("")};
+    if (text_skip(&text, ".")) number.fraction = take_digits(&text);
+    int exponent;
+    if (!number.whole.size || !take_exponent(&text, &exponent) || text.size) return false;
+    *sum = truncate_shifted(&number, exponent + (int)decimals);
+    return *sum < SUM_OVERFLOWED && has_only_zeros_from(&number, exponent + (int)decimals);
+}
+
+/* 1,234 and 1.234 are each a thousand times as much in one country as in another. */
+static bool may_mark_thousands(struct text whole, struct text rest, enum number_origin origin) {
+    return whole.size && whole.size <= 3 && whole.data[0] != '0' &&
+           (text_skip(&rest, ",") || (origin == FROM_SEMICOLON_CSV && text_skip(&rest, "."))) &&
+           take_digits(&rest).size == 3 && !rest.size;
+}
+
+const char *amount_parse(struct text text, unsigned decimals, enum number_origin origin,
+                         uint64_t *amount) {
+    const bool negative = !text_skip(&text, "+") && text_skip(&text, "-");
+    struct decimal number = {.whole = take_digits(&text), .fraction = TEXT("")};
+    if (may_mark_thousands(number.whole, text, origin))
+        return "is ambiguous: its mark may stand for thousands or for decimals; save the column "
+               "with no mark for thousands, and with other than three decimals";
+
+    uint64_t whole = 0;
+    char digits[U64_DIGITS];
+    append_digits(&whole, number.whole);
+    const bool may_have_groups =
+        number.whole.size && number.whole.size <= 3 && number.whole.data[0] != '0';
+    const char *mark = may_have_groups ? take_thousands(&text, &whole) : "";
+    if (*mark) number.whole = text_between(digits, u64_to_digits(digits, whole));
+    if ((*mark != '.' && text_skip(&text, ".")) || (*mark != ',' && text_skip(&text, ",")))
+        number.fraction = take_digits(&text);
+
+    const bool has_plus = memchr(text.data, '+', text.size);
+    int exponent = 0;
+    if (!(number.whole.size + number.fraction.size) ||
+        (!*mark && !take_exponent(&text, &exponent)) || text.size ||
+        (negative && !(all_zeros(number.whole) && all_zeros(number.fraction))))
+        return not_an_amount;
+    *amount = round_half_to_even(&number, exponent + (int)decimals);
+    if (*amount > LARGEST_TOTAL) return "is too large: without its point, it passes 2^48 - 1";
+    const bool was_rounded = origin != FROM_JSON && has_plus &&
+                             *amount / power_of_ten(decimals) >= SMALLEST_ROUNDED &&
+                             (size_t)exponent > number.fraction.size;
+    return was_rounded ? lost_digits : NULL;
 }
 
 static bool marks_no_value(struct text text) {

@@ -30,8 +30,7 @@ void record_complete(struct record *record, const struct record *other) {
 
 void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
                    int64_t now, record_handler *handler) {
-    *recorder = (struct recorder){
-        .rules = rules, .batch = batch, .handler = handler, .now = now, .range = {0, INT64_MAX}};
+    *recorder = (struct recorder){.rules = rules, .batch = batch, .handler = handler, .now = now};
     recorder->times = rules->times;
     recorder->times.zone = zone_latest(rules->times.zone);
 }

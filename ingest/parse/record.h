@@ -62,6 +62,7 @@ static inline void record_set(struct record *record, unsigned field, const struc
 void record_complete(struct record *record, const struct record *other);
 
 struct recorder;
+struct run_spec;
 
 /* Validates a record, and either stores it or rejects it in the recorder's batch. A rejected row is
  * not a failure. The two handlers are total_read and click_read. */
@@ -89,8 +90,9 @@ struct recorder {
     shaped_handler *shaped_handler; /* a quicker way for some rows; may be NULL */
     void *context;                  /* for the handler, if it needs one */
     int64_t now;
-    struct span range;       /* that rows must lie in */
-    struct interner ignored; /* the first few unknown names */
+    const struct run_spec *run; /* that the rows are for; NULL for the stream */
+    char delimiter;             /* of a CSV body; otherwise 0 */
+    struct interner ignored;    /* the first few unknown names */
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -108,6 +110,17 @@ bool recorder_ignore(struct recorder *recorder, struct record *record, struct te
                      struct error *err);
 /* Logs those of the ignored names that this process hasn't logged yet. */
 void recorder_log_ignored(const struct recorder *recorder);
+
+/* Reads a measure's value, in units of its last decimal, as the functions of cell.h do. */
+static inline const char *recorder_read_measure(const struct recorder *recorder, unsigned measure,
+                                                const struct cell *cell, uint64_t *value) {
+    const unsigned decimals = recorder->rules->schema->measures.items[measure].decimals;
+    if (!decimals) return cell_as_count(cell, value);
+    const enum number_origin origin = !recorder->delimiter         ? FROM_JSON
+                                      : recorder->delimiter == ';' ? FROM_SEMICOLON_CSV
+                                                                   : FROM_CSV;
+    return amount_parse(text_trim(cell->text), decimals, origin, value);
+}
 
 /* Rejects a row for one value; `why` goes on from that. */
 void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,

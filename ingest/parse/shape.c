@@ -33,7 +33,9 @@ static bool is_plain(const struct record *record, struct text row) {
     if (record->has_repeat || record->present >> INPUT_WATERMARK) return false;
     for (uint32_t fields = record->present; fields; fields &= fields - 1) {
         const struct cell *cell = &record->cells[__builtin_ctz(fields)];
-        if ((cell->kind != CELL_INTEGER && cell->kind != CELL_TEXT && cell->kind != CELL_CSV) ||
+        const bool is_amount = cell->kind == CELL_NUMBER && __builtin_ctz(fields) >= INPUT_MEASURES;
+        if ((cell->kind != CELL_INTEGER && cell->kind != CELL_TEXT && cell->kind != CELL_CSV &&
+             !is_amount) ||
             (uintptr_t)cell->text.data - (uintptr_t)row.data >= row.size)
             return false;
     }

@@ -127,9 +127,27 @@ static inline const char *take_dimension(const struct reading *reading,
     return take_any_dimension(reading, step, at, values, code);
 }
 
-static inline const char *take_measure(const char *at, uint64_t *count) {
-    at = take_digits(at, count);
-    return *count <= LARGEST_TOTAL ? at : NULL;
+/* Scales the whole part, which ends at `at`, and adds a fraction that needs no rounding. */
+static const char *take_decimals(const struct reading *reading, const char *at, unsigned decimals,
+                                 uint64_t *amount) {
+    const uint64_t scale = power_of_ten(decimals);
+    if (*amount > LARGEST_TOTAL / scale) return NULL;
+    *amount *= scale;
+    if (*at != '.') return at;
+    uint64_t fraction;
+    const unsigned count = json_leading_digits(at + 1, &fraction);
+    if (!count || count > decimals || (count == 3 && reading->shape->delimiter == ';')) return NULL;
+    *amount += fraction * power_of_ten(decimals - count);
+    return at + 1 + count;
+}
+
+static inline const char *take_measure(const struct reading *reading, unsigned measure,
+                                       const char *at, size_t row) {
+    uint64_t *value = &reading->batch->rows.measure[measure][row];
+    const unsigned decimals = reading->batch->schema->measures.items[measure].decimals;
+    at = take_digits(at, value);
+    if (decimals && at) at = take_decimals(reading, at, decimals, value);
+    return *value <= LARGEST_TOTAL ? at : NULL;
 }
 
 static inline const char *take_row(struct reading *reading, const char *at, size_t row) {
@@ -147,7 +165,7 @@ static inline const char *take_row(struct reading *reading, const char *at, size
         else if (step->field < INPUT_MEASURES)
             at = take_dimension(reading, step, at, row);
         else
-            at = take_measure(at, &batch->rows.measure[step->field - INPUT_MEASURES][row]);
+            at = take_measure(reading, step->field - INPUT_MEASURES, at, row);
         if (!at) return NULL;
     }
     return glue_is_at(&shape->ending, at) ? at + shape->ending.text.size : NULL;

@@ -1,5 +1,7 @@
 #include "ingest/totals/total.h"
 
+#include "storage/snapshot/run_spec.h"
+
 /* A record being turned into a total. Each step returns false once it has rejected the row, or has
  * set `err` and `failed`. */
 struct row {
@@ -64,15 +66,18 @@ struct fault {
 static struct fault start_fault(const struct recorder *recorder, struct instant start) {
     static const char *const unaligned[] = {"is not a whole minute", "is not a whole hour",
                                             "is not a midnight in UTC"};
+    const struct run_spec *run = recorder->run;
     const enum tier tier = recorder->batch->tier;
     if (start.seconds < EARLIEST_START)
         return (struct fault){REJECT_BAD_VALUE, "is before 2000-01-01"};
-    if (start.is_date && tier != TIER_DAY)
+    if (start.is_date && !(run && run->grain == TIER_DAY))
         return (struct fault){REJECT_BAD_VALUE, "has no time of day"};
     if (start.nanoseconds || start.seconds % window_seconds(tier))
         return (struct fault){REJECT_UNALIGNED, unaligned[tier]};
-    if (start.seconds < recorder->range.from || start.seconds >= recorder->range.to)
+    if (run && (start.seconds < run->range.from || start.seconds >= run->range.to))
         return (struct fault){REJECT_OUT_OF_RANGE, "is outside the run's range"};
+    if (run && run_window_at(run, start.seconds).from != start.seconds)
+        return (struct fault){REJECT_UNALIGNED, "is not a midnight in the run's zone"};
     return (struct fault){REJECT_FUTURE,
                           is_too_far_ahead(recorder, start.seconds) ? TOO_FAR_AHEAD : NULL};
 }
@@ -128,7 +133,7 @@ static inline bool read_dimension(struct row *row, unsigned dimension, const str
 static inline bool read_measure(struct row *row, unsigned measure, const struct cell *cell) {
     uint64_t *count = &row->total.measures[measure];
     *count = 0;
-    const char *fault = cell ? cell_as_count(cell, count) : NULL;
+    const char *fault = cell ? recorder_read_measure(row->recorder, measure, cell, count) : NULL;
     return !fault || reject(row, INPUT_MEASURES + measure, cell, REJECT_BAD_VALUE, fault);
 }
 
@@ -211,6 +216,21 @@ static void read_watermark(struct row *row) {
         batch->watermark = max_i64(batch->watermark, instant.seconds);
 }
 
+/* Gives the row's reject the ids that can be read, so that an erasure can find it. */
+static bool name_reject(const struct row *row) {
+    struct batch *batch = row->recorder->batch;
+    struct row_ids named = {0};
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        const struct cell *cell = cell_of(row, kind);
+        struct text text;
+        if (cell && !cell_as_id(cell, &text) &&
+            !id_from_text(text, &batch->texts, &named.ids[kind], row->err))
+            return false;
+    }
+    batch_name_reject(batch, row->total.source, &named);
+    return true;
+}
+
 bool total_read(struct recorder *recorder, const struct record *record, struct row_source source,
                 struct error *err) {
     struct row row; /* not zeroed: it is large, and every part that is used is set */
@@ -223,5 +243,6 @@ bool total_read(struct recorder *recorder, const struct record *record, struct r
         read_watermark(&row);
         return true;
     }
-    return read_total(&row) ? batch_add(recorder->batch, &row.total, err) : !row.failed;
+    if (read_total(&row)) return batch_add(recorder->batch, &row.total, err);
+    return !row.failed && name_reject(&row);
 }

@@ -17,17 +17,6 @@ static int64_t day_start(const struct zone *zone, int64_t day) {
     return zone_first_instant(zone, day * DAY_SECONDS);
 }
 
-/* A day lasts from its first instant, even where the clock is then set back across midnight. */
-static int64_t day_at(const struct zone *zone, int64_t instant) {
-    int64_t day = divide_down(instant + zone_period_at(zone, instant).offset, DAY_SECONDS);
-    while (day_start(zone, day + 1) <= instant) day++;
-    return day;
-}
-
-int64_t day_start_after(const struct zone *zone, int64_t instant, int64_t days) {
-    return day_start(zone, day_at(zone, instant) + days);
-}
-
 /* The last instant up to `instant`, and the first from it on, at which the clock shows a whole
  * hour. */
 static int64_t hour_before(const struct zone *zone, int64_t instant) {
@@ -58,7 +47,7 @@ static int64_t start_of(enum granularity granularity, const struct zone *zone, i
     if (granularity == BY_MINUTE || granularity == BY_TOTAL)
         return round_down(instant, MINUTE_SECONDS);
     if (granularity == BY_HOUR) return hour_before(zone, instant);
-    return day_start(zone, first_day(granularity, day_at(zone, instant)));
+    return day_start(zone, first_day(granularity, zone_day_at(zone, instant)));
 }
 
 static int64_t end_of(enum granularity granularity, const struct zone *zone, int64_t instant) {
@@ -67,7 +56,7 @@ static int64_t end_of(enum granularity granularity, const struct zone *zone, int
     if (granularity == BY_HOUR) return hour_from(zone, instant + 1);
     const int64_t longest = granularity == BY_MONTH ? 31 : granularity == BY_WEEK ? 7 : 1;
     return day_start(
-        zone, first_day(granularity, first_day(granularity, day_at(zone, instant)) + longest));
+        zone, first_day(granularity, first_day(granularity, zone_day_at(zone, instant)) + longest));
 }
 
 /* The buckets from `edge` up to this instant all have the usual length, and so need no calendar

@@ -12,9 +12,6 @@ const char *granularity_name(enum granularity granularity);
 /* The usual length of a bucket; 0 for a month or a total. */
 int64_t granularity_seconds(enum granularity granularity);
 
-/* The first instant of the local day that lies `days` after the one that holds `instant`. */
-int64_t day_start_after(const struct zone *zone, int64_t instant, int64_t days);
-
 /* Bucket i is [edges[i], edges[i + 1]). */
 struct buckets {
     size_t count;

@@ -1,6 +1,7 @@
 #include "query/plan/plan.h"
 
 #include "storage/base/time/instant.h"
+#include "storage/snapshot/day_edges.h"
 
 /* Whole windows of one tier. They are in one bucket, unless each is a bucket of its own. */
 struct piece {
@@ -15,7 +16,8 @@ struct piece {
 struct planner {
     const struct plan_options *options;
     struct plan *plan;
-    LIST(struct piece) pieces; /* in order of time */
+    const struct run_list *runs; /* the snapshot's, or those of an earlier instant */
+    LIST(struct piece) pieces;   /* in order of time */
 };
 
 static struct instant_text shown(const struct planner *planner, int64_t instant) {
@@ -50,18 +52,38 @@ static bool warn_if_lost(const struct planner *planner, struct span span, struct
 static bool warn_of_coarse_run(const struct planner *planner, const struct run *run,
                                int64_t bucket_start, struct error *err) {
     const char *grain = tier_name(run->spec.grain);
+    const struct text zone = run_zone_name(&run->spec);
     return run->rows_gone || planner->plan->warnings.messages[WARN_COARSE_RUN] ||
-           warnings_add(&planner->plan->warnings, WARN_COARSE_RUN, err,
-                        "run %.*s has only whole UTC %ss, which don't fit the bucket at %s, so the "
-                        "stream was read there instead, and may have fewer clicks or none. To use "
-                        "the run, ask for whole %ss with tz=UTC and granularity=%s",
-                        TEXT_SHOWN(run->spec.id), grain, shown(planner, bucket_start).text, grain,
-                        grain);
+           warnings_add(
+               &planner->plan->warnings, WARN_COARSE_RUN, err,
+               "run %.*s has only whole %.*s %ss, which don't fit the bucket at %s, so the "
+               "stream was read there instead, and may have fewer clicks or none. To use "
+               "the run, ask for whole %ss with tz=%.*s and granularity=%s",
+               TEXT_SHOWN(run->spec.id), TEXT_SHOWN(zone), grain, shown(planner, bucket_start).text,
+               grain, TEXT_SHOWN(zone), grain);
+}
+
+/* Format 1 kept no time of withdrawal. */
+static bool warn_of_undated_withdrawals(const struct planner *planner, struct error *err) {
+    const int64_t at = planner->options->source->at;
+    for (size_t i = 0; i < planner->runs->runs.count; i++) {
+        const struct run *run = planner->runs->runs.items[i];
+        const struct run_history *history = &run->history;
+        if (history->withdrawn_by_then && history->committed_at <= at && at < history->withdrawn_at)
+            return warnings_add(&planner->plan->warnings, WARN_UNDATED_WITHDRAWAL, err,
+                                "run %.*s was left out, but may still have been in force at %s: it "
+                                "was withdrawn under an earlier release, which kept no time for "
+                                "that. Its figures are under source=run:%.*s",
+                                TEXT_SHOWN(run->spec.id), shown(planner, at).text,
+                                TEXT_SHOWN(run->spec.id));
+    }
+    return true;
 }
 
 /* Whether the piece is hours of one day whose final runs have been merged. */
 static bool is_in_merged_day(const struct planner *planner, const struct piece *piece) {
     return piece->tier == TIER_HOUR && planner->options->source->kind != SOURCE_RUN &&
+           !planner->options->source->at &&
            piece->span.to <= round_down(piece->span.from, DAY_SECONDS) + DAY_SECONDS &&
            snapshot_has_merged_day(planner->options->snapshot, piece->span.from);
 }
@@ -79,6 +101,20 @@ static bool list_run_piece(struct planner *planner, struct piece piece, struct e
     last->span.to = piece.span.to;
     if (last->span.to - last->span.from == DAY_SECONDS) last->tier = TIER_DAY;
     return true;
+}
+
+/* Below the floor, minutes can be read only up to the day edges that retention has kept. */
+static bool is_kept_edge(const struct snapshot *snapshot, int64_t instant) {
+    return instant % HOUR_SECONDS == 0 || instant >= snapshot->floors[TIER_MINUTE] ||
+           day_edges_have(&snapshot->day_edges, instant);
+}
+
+static bool has_expired(const struct snapshot *snapshot, const struct piece *piece) {
+    const int64_t floor = snapshot->floors[piece->tier];
+    if (!floor || piece->span.from >= floor) return false;
+    return piece->tier != TIER_MINUTE || piece->has_many_buckets ||
+           piece->span.from < snapshot->floors[TIER_HOUR] ||
+           !is_kept_edge(snapshot, piece->span.from) || !is_kept_edge(snapshot, piece->span.to);
 }
 
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
@@ -103,8 +139,8 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
     if (piece.run)
         return piece.run->rows_gone ? run_expired(piece.run, err)
                                     : list_run_piece(planner, piece, err);
-    const int64_t floor = planner->options->snapshot->floors[piece.tier];
-    if (floor && piece.span.from < floor) return stream_expired(planner, &piece, err);
+    if (has_expired(planner->options->snapshot, &piece))
+        return stream_expired(planner, &piece, err);
     piece.levels = &planner->options->snapshot->stream;
     return list_push(&planner->pieces, piece, err);
 }
@@ -126,16 +162,15 @@ static bool add_from_stream(struct planner *planner, struct span span, uint32_t 
 /* Each window of a run in force that lies wholly in the bucket, and the stream for the rest. */
 static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
                      struct error *err) {
-    const struct run_list *runs = planner->options->snapshot->runs;
+    const struct run_list *runs = planner->runs;
     planner->plan->final[bucket] = true;
     for (size_t r = run_list_span_from(runs, span.from);
          r < runs->timeline.count && runs->timeline.items[r].span.from < span.to; r++) {
         const struct run_span *in_force = &runs->timeline.items[r];
         const struct run *run = run_list_numbered(runs, in_force->run);
-        const int64_t window = window_seconds(run->spec.grain);
         const struct span covered = {max_i64(span.from, in_force->span.from),
                                      min_i64(span.to, in_force->span.to)},
-                          whole = {round_up(covered.from, window), round_down(covered.to, window)};
+                          whole = run_windows_within(&run->spec, covered);
         if ((whole.from != covered.from || whole.to != covered.to) &&
             !warn_of_coarse_run(planner, run, planner->options->buckets->edges[bucket], err))
             return false;
@@ -153,24 +188,27 @@ static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
 static bool add_from_run(struct planner *planner, const struct run *run, struct span span,
                          uint32_t bucket, struct error *err) {
     const struct run_spec *spec = &run->spec;
-    const int64_t window = window_seconds(spec->grain);
+    const struct span whole = run_windows_within(spec, span);
     if (run->rows_gone) return run_expired(run, err);
-    if (span.from < spec->range.from || span.to > spec->range.to || span.from % window ||
-        span.to % window)
-        return error_set(err, ERR_UNAVAILABLE,
-                         "run %.*s has whole UTC %ss from %s to %s, and can't make the bucket from "
-                         "%s to %s of them",
-                         TEXT_SHOWN(spec->id), tier_name(spec->grain),
-                         instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
-                         shown(planner, span.from).text, shown(planner, span.to).text);
-    planner->plan->final[bucket] = run_is_committed_final(run);
+    if (span.from < spec->range.from || span.to > spec->range.to || whole.from != span.from ||
+        whole.to != span.to)
+        return error_set(
+            err, ERR_UNAVAILABLE,
+            "run %.*s has whole %.*s %ss from %s to %s, and can't make the bucket from "
+            "%s to %s of them",
+            TEXT_SHOWN(spec->id), TEXT_SHOWN(run_zone_name(spec)), tier_name(spec->grain),
+            instant_utc(spec->range.from).text, instant_utc(spec->range.to).text,
+            shown(planner, span.from).text, shown(planner, span.to).text);
+    planner->plan->final[bucket] = run_was_final_at(
+        run, planner->options->source->at ? planner->options->source->at : INT64_MAX);
     return add_pieces(
         planner, (struct piece){.span = span, .bucket = bucket, .tier = TIER_DAY, .run = run}, err);
 }
 
 /* The instant up to which the stream is the only source, from `from` on. */
-static int64_t stream_alone_until(const struct plan_options *options, int64_t from) {
-    const struct run_list *runs = options->snapshot->runs;
+static int64_t stream_alone_until(const struct planner *planner, int64_t from) {
+    const struct plan_options *options = planner->options;
+    const struct run_list *runs = planner->runs;
     if (options->source->kind != SOURCE_BEST)
         return options->source->kind == SOURCE_STREAM ? INT64_MAX : from;
     const size_t next = run_list_span_from(runs, from);
@@ -180,11 +218,12 @@ static int64_t stream_alone_until(const struct plan_options *options, int64_t fr
 /* A chart's buckets are mostly the stream's own windows, and one piece can then stand for them all
  * (bench: ad_day_by_minute). Returns how many there are like that from `piece->bucket` on, and
  * sets the piece's tier. */
-static uint32_t count_window_buckets(const struct plan_options *options, struct piece *piece) {
+static uint32_t count_window_buckets(const struct planner *planner, struct piece *piece) {
+    const struct plan_options *options = planner->options;
     const int64_t *edges = options->buckets->edges + piece->bucket, window = edges[1] - edges[0];
     while (piece->tier < TIER_DAY && window_seconds(piece->tier) != window) piece->tier++;
     if (window_seconds(piece->tier) != window || edges[0] % window) return 0;
-    const int64_t until = stream_alone_until(options, edges[0]);
+    const int64_t until = stream_alone_until(planner, edges[0]);
     uint32_t count = 0;
     while (piece->bucket + count < options->buckets->count && edges[count + 1] <= until &&
            edges[count + 1] - edges[count] == window)
@@ -200,7 +239,7 @@ static bool cut_pieces(struct planner *planner, struct error *err) {
               run_list_find(options->snapshot->runs, text_of(options->source->run), &run, err);
     for (uint32_t bucket = 0, count; ok && bucket < options->buckets->count; bucket += count) {
         struct piece many = {.bucket = bucket, .has_many_buckets = true};
-        count = max_u32(count_window_buckets(options, &many), 1);
+        count = max_u32(count_window_buckets(planner, &many), 1);
         const struct span span = many.span =
             (struct span){options->buckets->edges[bucket], options->buckets->edges[bucket + count]};
         ok = count > 1 ? warn_if_lost(planner, span, err) && add_pieces(planner, many, err)
@@ -303,9 +342,19 @@ static void list_runs_once(struct plan *plan) {
 }
 
 bool plan_make(struct plan *plan, const struct plan_options *options, struct error *err) {
-    struct planner planner = {.options = options, .plan = plan};
+    const struct source *source = options->source;
+    struct run_list *then = NULL;
+    if (source->at && (source->kind == SOURCE_BEST || source->kind == SOURCE_FINAL) &&
+        !run_list_at(options->snapshot->runs, source->at, buckets_range(options->buckets), &then,
+                     err))
+        return false;
+    struct planner planner = {
+        .options = options, .plan = plan, .runs = then ? then : options->snapshot->runs};
     plan->final = allocate(options->buckets->count, sizeof *plan->final, err);
-    bool ok = plan->final && cut_pieces(&planner, err);
+    bool ok = plan->final && (!then || warn_of_undated_withdrawals(&planner, err)) &&
+              cut_pieces(&planner, err);
+    if (!ok && then && err->code == ERR_NOT_FINAL)
+        error_wrap(err, "as the runs stood at %s", shown(&planner, source->at).text);
     const struct piece *const pieces = planner.pieces.items;
     for (size_t begin = 0, end = 0; ok && begin < planner.pieces.count; begin = end) {
         while (end < planner.pieces.count && pieces[end].levels == pieces[begin].levels) end++;
@@ -313,6 +362,7 @@ bool plan_make(struct plan *plan, const struct plan_options *options, struct err
     }
     list_runs_once(plan);
     free(planner.pieces.items);
+    run_list_release(then); /* the snapshot holds its runs too */
     return ok;
 }
 

@@ -43,8 +43,9 @@ static bool summarise_side(const struct breakdown *breakdown, enum side side,
         summary->is_final[side] = result.final[0];
         if (breakdown->sources[side].kind != SOURCE_STREAM)
             summary->fingerprint = fingerprint_result(&result, summary->fingerprint);
-        const char *lost = result.warnings.messages[WARN_LOST];
-        ok = !lost || warnings_add(warnings, WARN_LOST, err, "%s", lost);
+        struct warnings relevant = result.warnings;
+        relevant.messages[WARN_COARSE_RUN] = NULL;
+        ok = warnings_add_all(warnings, &relevant, err);
     }
     sums_free(&result);
     return ok;

@@ -54,7 +54,8 @@ struct breakdown_summary {
     uint64_t fingerprint;
 };
 
-/* Adds up all the lines, whatever the position. Adds `lost` to `warnings` if it applies. */
+/* Adds up all the lines, whatever the position. Adds `lost` and `undated_withdrawal` to `warnings`
+ * if they apply. */
 bool breakdown_summarise(const struct breakdown *breakdown, struct breakdown_summary *summary,
                          struct warnings *warnings, struct error *err);
 

@@ -32,9 +32,11 @@ static bool check_totals(const struct schema *schema, const struct run *run,
                          const struct guards *guards, struct error *err) {
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (guards->has_total[m] && guards->totals[m] != run->totals[m])
-            return error_set(err, ERR_MISMATCH,
-                             "the run's total of %s is %" PRIu64 ", not %" PRIu64,
-                             schema->measures.items[m].name, run->totals[m], guards->totals[m]);
+            return error_set(
+                err, ERR_MISMATCH, "the run's total of %s is %s, not %s",
+                schema->measures.items[m].name,
+                amount_text(run->totals[m], schema->measures.items[m].decimals).text,
+                amount_text(guards->totals[m], schema->measures.items[m].decimals).text);
     return true;
 }
 
@@ -58,39 +60,49 @@ static bool check_drift(const struct session *session, const struct run *run,
 
 #define FORCE_HINT "; force the commit if that is meant"
 
+/* The date of the run's day that holds `instant`, or for a local day the instant of its start. */
+static struct instant_text day_name(const struct run_spec *spec, int64_t instant) {
+    struct instant_text name = instant_utc(instant);
+    if (!spec->zone.size) name.text[DATE_BYTES] = '\0';
+    return name;
+}
+
 /* `gap` is some days on which the run has no row. Halving it finds the first on which that
  * matters. */
-static bool check_gap(const struct session *session, struct span gap, struct error *err) {
+static bool check_gap(const struct session *session, const struct run_spec *spec, struct span gap,
+                      struct error *err) {
+    const char *lead = spec->zone.size ? "the day from " : "";
     uint64_t totals[MOST_MEASURES];
     if (!add_up_stream(session, gap, totals, err)) {
         if (err->code != ERR_EXPIRED) return false;
         return error_set(err, ERR_SUSPECT,
-                         "the run has no row on %.10s, for which the stream's clicks are no longer "
+                         "the run has no row on %s%s, for which the stream's clicks are no longer "
                          "known" FORCE_HINT,
-                         instant_utc(gap.from).text);
+                         lead, day_name(spec, gap.from).text);
     }
     if (!totals[MEASURE_VALID] && !totals[MEASURE_INVALID]) return true;
-    const int64_t first_day = gap.from / DAY_SECONDS, last_day = (gap.to - 1) / DAY_SECONDS;
-    if (first_day == last_day)
+    const int64_t second_day = run_day_at(spec, gap.from).to;
+    if (second_day >= gap.to)
         return error_set(err, ERR_SUSPECT,
-                         "the run has no row on %.10s, but the stream has clicks then" FORCE_HINT,
-                         instant_utc(gap.from).text);
-    const int64_t middle = (first_day + last_day + 1) / 2 * DAY_SECONDS;
-    return check_gap(session, (struct span){gap.from, middle}, err) &&
-           check_gap(session, (struct span){middle, gap.to}, err);
+                         "the run has no row on %s%s, but the stream has clicks then" FORCE_HINT,
+                         lead, day_name(spec, gap.from).text);
+    const int64_t middle = max_i64(run_day_at(spec, (gap.from + gap.to) / 2).from, second_day);
+    return check_gap(session, spec, (struct span){gap.from, middle}, err) &&
+           check_gap(session, spec, (struct span){middle, gap.to}, err);
 }
 
 static bool check_days(const struct session *session, const struct run *run, struct error *err) {
-    const struct span range = run->spec.range;
+    const struct run_spec *spec = &run->spec;
+    const struct span range = spec->range;
     int64_t gap_from = range.from;
     for (int64_t from = range.from, to; from < range.to; from = to) {
-        to = min_i64(round_up(from + 1, DAY_SECONDS), range.to);
+        to = min_i64(run_day_at(spec, from).to, range.to);
         if (!run_has_day(run, from)) continue;
-        if (gap_from < from && !check_gap(session, (struct span){gap_from, from}, err))
+        if (gap_from < from && !check_gap(session, spec, (struct span){gap_from, from}, err))
             return false;
         gap_from = to;
     }
-    return gap_from == range.to || check_gap(session, (struct span){gap_from, range.to}, err);
+    return gap_from == range.to || check_gap(session, spec, (struct span){gap_from, range.to}, err);
 }
 
 static bool check_plausible(const struct session *session, const struct run *run,

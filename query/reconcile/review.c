@@ -116,8 +116,9 @@ static bool review_zeros(const struct review *review, struct error *err) {
     struct buffer list = {0};
     for (unsigned m = 0; m < measures->count; m++)
         if (!run->totals[m] && totals.sums[SIDE_AGAINST][m])
-            buffer_printf(&list, "%s%s from %" PRIu64, list.size ? ", " : "",
-                          measures->items[m].name, totals.sums[SIDE_AGAINST][m]);
+            buffer_printf(
+                &list, "%s%s from %s", list.size ? ", " : "", measures->items[m].name,
+                amount_text(totals.sums[SIDE_AGAINST][m], measures->items[m].decimals).text);
     const bool ok =
         !list.size || warnings_add(review->warnings, WARN_ZEROED, err,
                                    "run %.*s lowers %s to 0; if its rows left that out, %s",
@@ -175,7 +176,7 @@ static bool compare_invalid(const struct review *review, const struct run *earli
 static bool review_invalid(const struct review *review, struct error *err) {
     const struct run_list *list = review->session->snapshot->runs;
     const struct span range = review->run->spec.range;
-    const int64_t window = window_seconds(review->run->spec.grain);
+    const struct run_spec *spec = &review->run->spec;
     int64_t compared_to = range.from;
     for (size_t r = run_list_span_from(list, range.from);
          r < list->timeline.count && list->timeline.items[r].span.from < range.to &&
@@ -183,8 +184,9 @@ static bool review_invalid(const struct review *review, struct error *err) {
          r++) {
         const struct run_span *in_force = &list->timeline.items[r];
         const struct run *earlier = run_list_numbered(list, in_force->run);
-        const struct span span = {max_i64(round_down(in_force->span.from, window), compared_to),
-                                  min_i64(round_up(in_force->span.to, window), range.to)};
+        const struct span span = {
+            max_i64(run_window_at(spec, in_force->span.from).from, compared_to),
+            min_i64(run_window_at(spec, in_force->span.to - 1).to, range.to)};
         if (!earlier->totals[MEASURE_INVALID] || span.from >= span.to) continue;
         if (!compare_invalid(review, earlier, span, err)) return false;
         compared_to = span.to;

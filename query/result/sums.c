@@ -172,3 +172,7 @@ bool too_many_rows(uint64_t limit, struct error *err) {
                      "granularity or fewer groups, or add a filter",
                      limit);
 }
+
+bool erased_meanwhile(struct error *err) {
+    return error_set(err, ERR_BUSY, "an account or an ad was erased meanwhile; ask again");
+}

@@ -58,5 +58,7 @@ bool sums_add_up(struct sums *sums, struct error *err);
 /* Fails with ERR_OVERFLOW if `sum`, of that measure, is past 2^63 − 1. */
 bool sums_check_overflow(const struct sums *sums, unsigned measure, uint64_t sum,
                          struct error *err);
+/* For a reader of an earlier snapshot that meets a pseudonym. Fails with ERR_BUSY. */
+bool erased_meanwhile(struct error *err);
 /* Fails with ERR_TOO_LARGE. */
 bool too_many_rows(uint64_t limit, struct error *err);

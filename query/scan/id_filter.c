@@ -168,19 +168,25 @@ static struct bits entries_in_ranges(const struct id_filter *filter,
     return entries;
 }
 
+static bool is_allowed(const struct id_filter *filter, enum id_kind kind, uint32_t ordinal) {
+    const roaring_bitmap_t *required = filter->required[kind], *excluded = filter->excluded[kind];
+    return (!required || roaring_bitmap_contains(required, ordinal)) &&
+           !(excluded && roaring_bitmap_contains(excluded, ordinal));
+}
+
+bool id_filter_passes(const struct id_filter *filter, struct ad_key key) {
+    const size_t r = first_range_reaching(filter, key);
+    return r < filter->ranges.count && ad_key_compare(filter->ranges.items[r].first, key) <= 0 &&
+           is_allowed(filter, ID_ACCOUNT, key.account) &&
+           is_allowed(filter, ID_CAMPAIGN, key.campaign) && is_allowed(filter, ID_AD, key.ad);
+}
+
 struct bits id_filter_entries(const struct id_filter *filter, const struct directory_page *page) {
     struct bits entries = entries_in_ranges(filter, page);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        const roaring_bitmap_t *required = filter->required[kind],
-                               *excluded = filter->excluded[kind];
-        if (!required && !excluded) continue;
-        for (unsigned i = bits_next(&entries, 0); i < BLOCK_VALUES;
-             i = bits_next(&entries, i + 1)) {
-            const uint32_t ordinal = page->ids[kind][i];
-            if ((required && !roaring_bitmap_contains(required, ordinal)) ||
-                (excluded && roaring_bitmap_contains(excluded, ordinal)))
-                bits_clear(&entries, i);
-        }
+        if (!filter->required[kind] && !filter->excluded[kind]) continue;
+        for (unsigned i = bits_next(&entries, 0); i < BLOCK_VALUES; i = bits_next(&entries, i + 1))
+            if (!is_allowed(filter, kind, page->ids[kind][i])) bits_clear(&entries, i);
     }
     return entries;
 }

@@ -29,6 +29,7 @@ bool id_filter_make(struct id_filter *filter, const struct filters *filters,
                     roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err);
 void id_filter_free(struct id_filter *filter);
 
+bool id_filter_passes(const struct id_filter *filter, struct ad_key key);
 /* The entries of `page` that pass. */
 struct bits id_filter_entries(const struct id_filter *filter, const struct directory_page *page);
 /* False if the summary alone shows that none of a page's entries passes (bench: throughput). */

@@ -62,7 +62,8 @@ static bool label_group(struct sums *sums, struct scan *scan, const struct catal
         const uint32_t key = keeps_keys ? i : distinct.key[0][i];
         struct label *label = &sums->labels[group].items[sums->labels[group].count++];
         *label = values ? (struct label){0} : (struct label){.id = catalog_id(catalog, field, key)};
-        ok = !values || numbering_copy_value(values, key, &sums->texts, &label->value, err);
+        ok = values ? numbering_copy_value(values, key, &sums->texts, &label->value, err)
+                    : !id_is_erased(label->id) || erased_meanwhile(err);
     }
     rows_free(&distinct);
     return ok;
