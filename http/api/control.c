@@ -1,5 +1,6 @@
 #include "http/api/control.h"
 
+#include "http/api/exact_json.h"
 #include "http/api/range.h"
 #include "storage/base/time/clock.h"
 
@@ -34,7 +35,7 @@ json_t *control_read(struct call *call, const char *const *keys, struct error *e
     text_skip(&text, UTF8_BOM);
     if (!text_trim(text).size) text = TEXT("{}");
     json_error_t failure;
-    json_t *body = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &failure);
+    json_t *body = exact_json_load(text, JSON_REJECT_DUPLICATES, &failure);
     if (!json_is_object(body))
         error_set(err, ERR_BAD_BODY, "the body must be a JSON object%s%s", body ? "" : ": ",
                   body ? "" : failure.text);
@@ -44,7 +45,8 @@ json_t *control_read(struct call *call, const char *const *keys, struct error *e
     return NULL;
 }
 
-bool control_range(json_t *body, const char *subject, struct span *range, struct error *err) {
+bool control_range(json_t *body, const char *subject, const struct zone *zone, struct span *range,
+                   struct error *err) {
     char from[U64_DIGITS], to[U64_DIGITS];
     struct range_words words = {.must_be_exact = true};
     if (!control_word(body, "from", from, &words.from, err) ||
@@ -52,7 +54,7 @@ bool control_range(json_t *body, const char *subject, struct span *range, struct
         return false;
     if (!words.from.data || !words.to.data)
         return error_set(err, ERR_INVALID, "%s needs from and to", subject);
-    return range_parse(words, zone_utc(), clock_now(), range, err);
+    return range_parse(words, zone, clock_now(), range, err);
 }
 
 json_t *control_get(json_t *body, const char *key) {
@@ -74,4 +76,20 @@ bool control_word(json_t *body, const char *key, char digits[U64_DIGITS], struct
                error_set(err, ERR_INVALID, "%s must be text, or a whole number from 0 up", key);
     *out = text_between(digits, u64_to_digits(digits, (uint64_t)json_integer_value(value)));
     return true;
+}
+
+bool control_id(json_t *body, enum id_kind kind, struct arena *texts, struct id *out,
+                struct error *err) {
+    char digits[U64_DIGITS];
+    struct text text;
+    *out = (struct id){0};
+    return control_word(body, id_kind_name(kind), digits, &text, err) &&
+           (!text.data || (id_check(kind, text, err) && id_from_text(text, texts, out, err)));
+}
+
+bool control_switch(json_t *body, const char *key, bool *out, struct error *err) {
+    json_t *value = control_get(body, key);
+    *out = json_is_true(value);
+    return !value || json_is_boolean(value) ||
+           error_set(err, ERR_INVALID, "%s must be true or false", key);
 }

@@ -32,7 +32,7 @@ static bool read_last(struct text text, const struct zone *zone, struct instant 
     if (!check_year("last", from->seconds, err)) return false;
     if (text.data[text.size - 1] == 'd')
         *from =
-            (struct instant){.seconds = day_start_after(zone, to.seconds, -seconds / DAY_SECONDS)};
+            (struct instant){.seconds = zone_day_start(zone, to.seconds, -seconds / DAY_SECONDS)};
     return true;
 }
 
@@ -55,5 +55,13 @@ bool range_parse(struct range_words words, const struct zone *zone, int64_t now,
     if (words.must_be_exact && (from.nanoseconds || to.nanoseconds))
         return error_set(err, ERR_INVALID, "from and to must be whole minutes");
     *range = (struct span){from.seconds, to.seconds + (to.nanoseconds > 0)};
+    return true;
+}
+
+bool moment_parse(const char *name, struct text text, const struct zone *zone, int64_t *out,
+                  struct error *err) {
+    struct instant instant;
+    if (!read_instant(name, text, zone, &instant, err)) return false;
+    *out = max_i64(instant.seconds, 1);
     return true;
 }

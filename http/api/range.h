@@ -13,3 +13,8 @@ struct range_words {
 /* Widened to whole seconds. Fails with ERR_INVALID. */
 bool range_parse(struct range_words words, const struct zone *zone, int64_t now, struct span *range,
                  struct error *err);
+
+/* One instant, such as `at`, in whole seconds and never 0. A bare date is its first instant. `name`
+ * is for the message. Fails with ERR_INVALID. */
+bool moment_parse(const char *name, struct text text, const struct zone *zone, int64_t *out,
+                  struct error *err);

@@ -29,13 +29,13 @@ static bool field_find(const struct schema *schema, const char *parameter, struc
     return false;
 }
 
-static bool take_zone(struct query_spec *spec, struct parameters *parameters, struct error *err) {
+bool take_zone(struct parameters *parameters, const struct zone **zone, struct error *err) {
     struct text name = parameters_take(parameters, "tz");
     char room[LONGEST_VALUE];
     name.size = min_u64(name.size, sizeof room);
     for (size_t i = 0; i < name.size; i++)
         room[i] = (char)(name.data[i] == ' ' ? '+' : name.data[i]); /* Etc/GMT+5 */
-    return !name.data || zone_find((struct text){room, name.size}, &spec->zone, err) ||
+    return !name.data || zone_find((struct text){room, name.size}, zone, err) ||
            error_wrap(err, "tz");
 }
 
@@ -110,10 +110,18 @@ bool source_parse(struct text text, struct source *source) {
     return true;
 }
 
-static bool take_source(struct query_spec *spec, struct parameters *parameters, struct error *err) {
-    const struct text source = parameters_take(parameters, "source");
-    return !source.data || source_parse(source, &spec->source) ||
-           not_one_of("source", source, "best, stream, final or run:ID", err);
+bool take_moment(struct parameters *parameters, const char *name, const struct zone *zone,
+                 int64_t *out, struct error *err) {
+    const struct text text = parameters_take(parameters, name);
+    return !text.data || moment_parse(name, text, zone, out, err);
+}
+
+bool take_source(struct parameters *parameters, const struct zone *zone, struct source *source,
+                 struct error *err) {
+    const struct text text = parameters_take(parameters, "source");
+    return (!text.data || source_parse(text, source) ||
+            not_one_of("source", text, "best, stream, final or run:ID", err)) &&
+           take_moment(parameters, "at", zone, &source->at, err);
 }
 
 bool take_id_format(struct parameters *parameters, bool *as_text, struct error *err) {
@@ -136,9 +144,10 @@ static bool check_all_taken(enum read_kind kind, const struct parameters *parame
     static const char *const own[] = {"granularity", "granularity, groupBy", "by, n, sort"};
     if (!parameters->list.count) return true;
     struct buffer known = {0};
-    buffer_printf(&known,
-                  "there are from, to, last, tz, %s, filter, source, format, ids, and the filters ",
-                  own[kind]);
+    buffer_printf(
+        &known,
+        "there are from, to, last, tz, %s, filter, source, at, format, ids, and the filters ",
+        own[kind]);
     field_list_names(schema, &known);
     parameters_check_taken(parameters, buffer_string(&known), err);
     buffer_free(&known);
@@ -152,11 +161,12 @@ static bool take_all(struct read_request *request, struct parameters *parameters
     struct query_spec *spec = &request->spec;
     return filters_take(&spec->filters, schema, parameters, err) &&
            take_named_filter(spec, parameters, vocabulary, err) &&
-           take_zone(spec, parameters, err) && take_range(spec, parameters, now, err) &&
+           take_zone(parameters, &spec->zone, err) && take_range(spec, parameters, now, err) &&
            (request->kind == READ_TOP ? take_ranking(spec, parameters, schema, err)
                                       : take_granularity(spec, parameters, err)) &&
            (request->kind != READ_CLICKS || take_groups(spec, parameters, schema, err)) &&
-           take_source(spec, parameters, err) && take_presentation(request, parameters, err) &&
+           take_source(parameters, spec->zone, &spec->source, err) &&
+           take_presentation(request, parameters, err) &&
            check_all_taken(request->kind, parameters, schema, err);
 }
 

@@ -37,5 +37,11 @@ void read_request_free(struct read_request *request);
 
 /* best, stream, final or run:ID. */
 bool source_parse(struct text text, struct source *source);
+/* Each takes its parameters if they are there: `tz`; `source` and `at`; an instant such as `at`. */
+bool take_zone(struct parameters *parameters, const struct zone **zone, struct error *err);
+bool take_source(struct parameters *parameters, const struct zone *zone, struct source *source,
+                 struct error *err);
+bool take_moment(struct parameters *parameters, const char *name, const struct zone *zone,
+                 int64_t *out, struct error *err);
 /* Takes the parameter `ids`. */
 bool take_id_format(struct parameters *parameters, bool *as_text, struct error *err);

@@ -194,7 +194,8 @@ VECTORISED static char *put_rows(struct sheet *sheet, char *restrict at, size_t 
             at = put(phrases, at, sheet->labels[g][rows->key[1 + g][row]]);
         at = u64_to_digits(put(phrases, u64_to_digits(at, valid), invalid_lead), invalid);
         for (unsigned m = BUILT_IN_MEASURES; m < measures; m++)
-            at = u64_to_digits(put(phrases, at, sheet->measure_leads[m]), rows->measure[m][row]);
+            at = amount_to_digits(put(phrases, at, sheet->measure_leads[m]), rows->measure[m][row],
+                                  sheet->answer->sums->schema->measures.items[m].decimals);
         at = put(phrases, at, frame.ending);
     }
     return at;
@@ -261,7 +262,8 @@ static void write_list(const struct answer *answer, struct buffer *out) {
 static void write_totals(const struct answer *answer, struct buffer *out) {
     json_open_object(out, "totals");
     for (unsigned m = 0; m < answer->sums->schema->measures.count; m++)
-        json_add_number(out, measure_name(answer, m), answer->sums->totals[m]);
+        json_add_amount(out, measure_name(answer, m), answer->sums->totals[m],
+                        answer->sums->schema->measures.items[m].decimals);
     json_close_object(out);
 }
 

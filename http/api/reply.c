@@ -37,6 +37,8 @@ static struct public_error public_error(enum error_code code) {
     }
 }
 
+const char *reply_error_code(const struct error *err) { return public_error(err->code).code; }
+
 static _Atomic uint64_t damage_errors;
 
 uint64_t reply_damage_errors(void) { return damage_errors; }
@@ -119,7 +121,39 @@ static void add_names(struct buffer *out, const char *key, const struct column_d
     json_close_array(out);
 }
 
+void json_add_sums(struct buffer *out, const char *name, const struct schema *schema,
+                   const uint64_t *sums) {
+    json_open_object(out, name);
+    for (unsigned m = 0; m < schema->measures.count; m++)
+        json_add_amount(out, schema->measures.items[m].name, sums[m],
+                        schema->measures.items[m].decimals);
+    json_close_object(out);
+}
+
+static void add_columns(struct buffer *out, const char *key, const struct column_defs *defs) {
+    json_open_array(out, key);
+    for (const struct column_def *def = defs->items; def < defs->items + defs->count; def++) {
+        json_open_object(out, NULL);
+        json_add_text(out, "name", text_of(def->name));
+        if (def->kind == COLUMN_DIMENSION) {
+            json_add_moment(out, "since", zone_utc(), def->since);
+        } else {
+            json_add_number(out, "decimals", def->decimals);
+            json_key(out, "money");
+            buffer_add_string(out, def->money == MONEY_YES  ? "true"
+                                   : def->money == MONEY_NO ? "false"
+                                                            : "null");
+        }
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
 void json_add_schema(struct buffer *out, const struct schema *schema) {
     add_names(out, "dimensions", &schema->dimensions);
     add_names(out, "measures", &schema->measures);
+    json_open_object(out, "columns");
+    add_columns(out, "dimensions", &schema->dimensions);
+    add_columns(out, "measures", &schema->measures);
+    json_close_object(out);
 }

@@ -12,7 +12,9 @@
 
 /* Replaces the reply with the error, and logs those that are the server's own. */
 void reply_error(struct exchange *exchange, const struct error *err);
-/* How many of those have been `corrupt`. */
+/* The code of an error, as the API spells it. */
+const char *reply_error_code(const struct error *err);
+/* How many errors have been `corrupt`. */
 uint64_t reply_damage_errors(void);
 /* For a reply that isn't JSON: lists the codes in the header Clickroll-Warnings, if there are any.
  */
@@ -29,5 +31,9 @@ void json_add_error(struct buffer *out, const char *code, const char *message);
 void json_add_warnings(struct buffer *out, const struct warnings *warnings);
 /* A number if JavaScript can hold it exactly, unless `as_text`. */
 void json_write_id(struct buffer *out, struct id id, bool as_text);
-/* Its dimensions and its measures. */
+/* An object with a member for each measure. */
+void json_add_sums(struct buffer *out, const char *name, const struct schema *schema,
+                   const uint64_t *sums);
+
+/* The names of its dimensions and its measures, and `columns`, which has the rest. */
 void json_add_schema(struct buffer *out, const struct schema *schema);

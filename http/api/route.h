@@ -14,6 +14,9 @@ struct api {
     struct meter *meters; /* one for each endpoint */
     size_t meter_count;
     struct semaphore bodies; /* bounds the unpacked bytes of the loads that are under way */
+    /* How many are under way, for tokens of some accounts and of all; the first can't crowd out the
+     * second. */
+    atomic_uint dumps[2];
 };
 
 struct call {
@@ -47,7 +50,8 @@ route route_ad_counts, route_account_clicks, route_clicks, route_top;
 route route_totals, route_run_totals, route_rejects;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;
-route route_diff_run, route_export, route_move_ad;
+route route_carry_run, route_sync_run, route_diff_run, route_export, route_dump;
+route route_move_ad, route_list_owners, route_diff_owners, route_erase;
 route route_dashboard, route_web_file, route_openapi, route_schema;
 route route_health, route_status, route_metrics, route_compact, route_backup, route_seek;
 route route_clear_lost, route_accept_clock;

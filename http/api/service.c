@@ -17,7 +17,7 @@ enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2 };
 struct endpoint {
     const char *method, *path; /* a * stands for an id */
     route *run;
-    unsigned scope; /* 0 if it needs no token */
+    unsigned scope; /* any one of these will do; 0 if it needs no token */
     enum priority priority;
     unsigned flags;
 };
@@ -31,7 +31,9 @@ static const struct endpoint endpoints[] = {
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, SCOPE_READ, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/export", route_export, SCOPE_READ, PRIORITY_REPORT, TAKES_PARAMETERS},
-    {"GET", "/v1/schema", route_schema, SCOPE_READ, PRIORITY_QUERY, STARTS_ON_LOOP},
+    {"GET", "/v1/dump", route_dump, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_REPORT, TAKES_PARAMETERS},
+    {"GET", "/v1/schema", route_schema, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_QUERY,
+     STARTS_ON_LOOP},
     {"POST", "/v1/totals", route_totals, SCOPE_INGEST, PRIORITY_WRITE, TAKES_PARAMETERS},
     {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, PRIORITY_QUERY, TAKES_PARAMETERS},
     {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, PRIORITY_QUERY, 0},
@@ -43,7 +45,12 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/runs/*/diff", route_diff_run, SCOPE_FINALIZE, PRIORITY_REPORT, TAKES_PARAMETERS},
     {"POST", "/v1/runs/*/commit", route_commit_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
     {"POST", "/v1/runs/*/withdraw", route_withdraw_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"POST", "/v1/runs/*/carry", route_carry_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
+    {"POST", "/v1/runs/*/sync", route_sync_run, SCOPE_FINALIZE, PRIORITY_RUNS, 0},
     {"PUT", "/v1/ads/*/owner", route_move_ad, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
+    {"GET", "/v1/owners", route_list_owners, SCOPE_ADMIN, PRIORITY_REPORT, TAKES_PARAMETERS},
+    {"POST", "/v1/owners/diff", route_diff_owners, SCOPE_ADMIN, PRIORITY_REPORT, 0},
+    {"POST", "/v1/admin/erase", route_erase, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
     {"GET", "/healthz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/readyz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/metrics", route_metrics, 0, PRIORITY_QUERY, TAKES_PARAMETERS},

@@ -23,8 +23,9 @@ struct service_options {
     const char *backup_directory; /* may be NULL */
     struct access *access;
     const struct server *server;
-    const char *input_settings;  /* the config's keys on how rows are read, as a JSON object */
-    const double *run_tolerance; /* for a commit that gives none; may be NULL */
+    const char *input_settings;    /* the config's keys on how rows are read, as a JSON object */
+    const char *verdict_directory; /* for a recount that has no config; may be NULL */
+    const double *run_tolerance;   /* for a commit that gives none; may be NULL */
 };
 
 struct service;

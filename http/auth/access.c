@@ -136,7 +136,9 @@ bool access_identify(struct access *access, struct exchange *exchange, struct gr
     return find_grant(access, text_trim(text_of(value + strlen(scheme))), out, err);
 }
 
-bool grant_check_scope(const struct grant *grant, enum scope needed, struct error *err) {
+bool grant_check_scope(const struct grant *grant, unsigned scopes, struct error *err) {
+    const unsigned usable = grant->scopes & scopes ? grant->scopes & scopes : scopes;
+    const enum scope needed = usable & -usable;
     if (!(grant->scopes & needed))
         return error_set(err, ERR_FORBIDDEN, "this needs the scope %s", scope_name(needed));
     return needed == SCOPE_READ || grant->all_accounts ||

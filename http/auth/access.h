@@ -38,6 +38,6 @@ bool access_screen(const struct access *access, struct exchange *exchange, bool 
 bool access_identify(struct access *access, struct exchange *exchange, struct grant **out,
                      struct error *err);
 
-/* Both fail with ERR_FORBIDDEN. */
-bool grant_check_scope(const struct grant *grant, enum scope needed, struct error *err);
+/* Both fail with ERR_FORBIDDEN. Any one of `scopes` will do. */
+bool grant_check_scope(const struct grant *grant, unsigned scopes, struct error *err);
 bool grant_check_account(const struct grant *grant, struct text account, struct error *err);

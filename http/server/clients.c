@@ -104,6 +104,10 @@ static void after_sending(struct client *client) {
     } else if (outgoing_unsent_bytes(&whole->reply)) {
         if (client->phase != SENDING) enter_phase(client, SENDING);
         watch(client->writable, true);
+    } else if (whole->exchange.stream) {
+        enter_phase(client, WITH_HANDLER);
+        watch(client->writable, false);
+        full_exchange_continue(whole);
     } else if (whole->reply.closes) {
         linger(client);
     } else {

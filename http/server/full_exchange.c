@@ -61,19 +61,59 @@ static void free_body(struct full_exchange *whole) {
     buffer_free(body);
 }
 
+static void close_on_worker(void *context) {
+    struct reply_stream *stream = context;
+    stream->close(stream);
+}
+
+static void close_stream(struct full_exchange *whole) {
+    struct reply_stream *stream = whole->exchange.stream;
+    if (!stream) return;
+    whole->exchange.stream = NULL;
+    stream->item =
+        (struct work_item){.run = close_on_worker, .context = stream, .priority = PRIORITY_QUERY};
+    pool_submit(whole->serving->pool, &stream->item);
+}
+
+/* A reply that is cut short gets no last chunk, so that the client can tell. */
+static void send_next_part(void *context) {
+    struct full_exchange *whole = context;
+    struct reply_stream *stream = whole->exchange.stream;
+    struct outgoing *reply = &whole->reply;
+    bool is_last = false;
+    reply->body.size = 0;
+    const bool ok = stream->next(stream, whole->serving->stopping, &reply->body, &is_last);
+    if (!ok || is_last) close_stream(whole);
+    reply->closes |= !ok;
+    outgoing_continue(reply, ok && is_last);
+    outgoing_send(reply, whole->socket);
+    whole->on_finished(whole);
+}
+
+void full_exchange_continue(struct full_exchange *whole) {
+    struct work_item *item = &whole->exchange.stream->item;
+    *item = (struct work_item){.run = send_next_part, .context = whole, .priority = item->priority};
+    pool_submit(whole->serving->pool, item);
+}
+
 /* A worker sends the start of its own reply, rather than wake the loop first. */
 void exchange_finish(struct exchange *exchange) {
     struct full_exchange *whole = full(exchange);
     struct outgoing *reply = &whole->reply;
     reply->body = exchange->reply;
-    reply->closes |= whole->serving->stopping;
+    if (exchange->stream)
+        reply->framing = whole->request.head.is_http_1_0 ? BODY_UNTIL_CLOSE : BODY_CHUNKED;
+    reply->closes |= whole->serving->stopping || reply->framing == BODY_UNTIL_CLOSE;
     if (!reply->closes && whole->request.head.is_http_1_0)
         outgoing_add_header(reply, "Connection", "keep-alive");
     outgoing_begin(reply, exchange->status, exchange->content_type);
     outgoing_send(reply, whole->socket);
     /* A slow reader must not keep in memory what it won't be sent. */
     incoming_reset(&whole->request);
-    if (reply->omits_body) free_body(whole);
+    if (reply->omits_body) {
+        free_body(whole);
+        close_stream(whole);
+    }
     whole->on_finished(whole);
 }
 
@@ -101,6 +141,7 @@ void full_exchange_start(struct full_exchange *whole) {
 }
 
 void full_exchange_end(struct full_exchange *whole) {
+    close_stream(whole);
     free_body(whole);
     buffer_free(&whole->reply.headers);
     whole->reply = (struct outgoing){0};

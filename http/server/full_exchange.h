@@ -31,5 +31,8 @@ struct full_exchange {
 
 /* Gives the request, which must be complete, to the handler. */
 void full_exchange_start(struct full_exchange *whole);
+/* For a reply with a stream, once all so far has been sent: has a worker send the next part, and
+ * then call `on_finished` again. The stream is NULL once it has ended. */
+void full_exchange_continue(struct full_exchange *whole);
 /* Frees the reply, whether or not it has all been sent. */
 void full_exchange_end(struct full_exchange *whole);

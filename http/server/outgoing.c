@@ -51,7 +51,10 @@ void outgoing_add_header(struct outgoing *outgoing, const char *name, const char
 }
 
 void outgoing_begin(struct outgoing *outgoing, int status, const char *content_type) {
-    if (outgoing->body.size) outgoing_add_header(outgoing, "Content-Type", content_type);
+    if (outgoing->framing == BODY_CHUNKED)
+        outgoing_add_header(outgoing, "Transfer-Encoding", "chunked");
+    if (outgoing->body.size || outgoing->framing != BODY_WHOLE)
+        outgoing_add_header(outgoing, "Content-Type", content_type);
     char length[48] = "";
     const bool failed = outgoing->headers.failed || outgoing->body.failed;
     if (failed) {
@@ -59,7 +62,7 @@ void outgoing_begin(struct outgoing *outgoing, int status, const char *content_t
         buffer_free(&outgoing->headers);
         outgoing->omits_body = true;
     }
-    if (status != 204)
+    if (status != 204 && (failed || outgoing->framing == BODY_WHOLE))
         snprintf(length, sizeof length, "Content-Length: %zu\r\n",
                  failed ? 0 : outgoing->body.size);
     outgoing->start_size = (size_t)snprintf(
@@ -67,11 +70,24 @@ void outgoing_begin(struct outgoing *outgoing, int status, const char *content_t
         reason_for(status), date_now(), length, outgoing->closes ? "Connection: close\r\n" : "");
 }
 
+/* An empty part gets no chunk, since that would end the body. */
+void outgoing_continue(struct outgoing *outgoing, bool is_last) {
+    struct buffer *body = &outgoing->body;
+    outgoing->headers.size = outgoing->start_size = outgoing->sent_bytes = 0;
+    if (outgoing->framing == BODY_CHUNKED && body->size) {
+        outgoing->start_size =
+            (size_t)snprintf(outgoing->start, sizeof outgoing->start, "%zx", body->size);
+        buffer_add_string(body, "\r\n");
+    }
+    if (outgoing->framing == BODY_CHUNKED && is_last) buffer_add_string(body, "0\r\n\r\n");
+    outgoing->is_broken |= body->failed;
+}
+
 /* Lists up to `most` of the bytes that are still to be sent, and returns how many that is. */
 static size_t list_unsent(const struct outgoing *outgoing, size_t most, struct iovec out[PARTS]) {
     const struct text parts[PARTS] = {{outgoing->start, outgoing->start_size},
                                       buffer_text(&outgoing->headers),
-                                      TEXT("\r\n"),
+                                      outgoing->start_size ? TEXT("\r\n") : TEXT(""),
                                       outgoing->omits_body ? TEXT("")
                                                            : buffer_text(&outgoing->body)};
     size_t sent = outgoing->sent_bytes, listed = 0;

@@ -8,6 +8,17 @@
 #include "storage/base/buffer.h"
 #include "storage/base/threads/pool.h"
 
+/* The source of a reply that is too long to hold in memory. A worker asks it for each part once the
+ * part before has been sent. A route puts this first in a struct of its own. */
+struct reply_stream {
+    /* Appends about a megabyte, or less, or nothing. False cuts the reply short after that part,
+     * and is expected if the server `is_stopping`. */
+    bool (*next)(struct reply_stream *stream, bool is_stopping, struct buffer *out, bool *is_last);
+    /* Called once, on a worker, however the reply ends. */
+    void (*close)(struct reply_stream *stream);
+    struct work_item item; /* the server's, but for its priority */
+};
+
 /* One request and its reply. It belongs to one thread at a time, until exchange_finish. */
 struct exchange {
     const char *method;      /* HEAD comes as GET */
@@ -18,6 +29,7 @@ struct exchange {
     int status;
     const char *content_type;
     struct buffer reply;
+    struct reply_stream *stream; /* in place of `reply`, unless it is NULL */
 };
 
 /* Gathers the body into one piece, which may take a while. Fails with ERR_BAD_BODY if the request

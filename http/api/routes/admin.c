@@ -58,6 +58,21 @@ static void write_staged_runs(struct buffer *out, const struct run_list *list) {
     json_close_array(out);
 }
 
+static void write_catalog(struct buffer *out, const struct catalog *catalog) {
+    const uint32_t erased_ads = catalog_erased_count(catalog, ID_AD);
+    json_add_number(out, "ads", catalog_count(catalog, ID_AD) - 1 - erased_ads);
+    json_open_object(out, "erased");
+    json_add_number(out, "accounts", catalog_erased_count(catalog, ID_ACCOUNT));
+    json_add_number(out, "ads", erased_ads);
+    json_close_object(out);
+}
+
+static void write_rules(struct buffer *out, const char *verdicts) {
+    json_open_object(out, "rules");
+    json_add_text(out, "verdicts", verdicts ? text_of(verdicts) : (struct text){0});
+    json_close_object(out);
+}
+
 bool route_status(struct call *call, struct error *err) {
     struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
@@ -66,10 +81,11 @@ bool route_status(struct call *call, struct error *err) {
     json_add_text(out, "version", TEXT(CLICKROLL_VERSION));
     json_add_text(out, "isa", text_of(kernels->isa));
     json_add_moment(out, "asOf", zone_utc(), store_as_of(store, snapshot));
-    json_add_number(out, "ads", catalog_count(store_catalog(store), ID_AD) - 1);
+    write_catalog(out, store_catalog(store));
     json_add_schema(out, store_schema(store));
     json_key(out, "input");
     buffer_add_string(out, call->api->options.input_settings);
+    write_rules(out, call->api->options.verdict_directory);
     write_tiers(out, snapshot);
     json_open_object(out, "floors");
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)

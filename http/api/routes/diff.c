@@ -54,11 +54,12 @@ static void write_sums(const struct diff *diff, const struct breakdown_line *lin
     for (unsigned m = 0; m < diff->measures->count; m++) {
         const uint64_t ours = line->sums[SIDE_RUN][m], theirs = line->sums[SIDE_AGAINST][m];
         json_open_object(out, diff->measures->items[m].name);
-        json_add_number(out, "run", ours);
-        json_add_number(out, "against", theirs);
+        const unsigned decimals = diff->measures->items[m].decimals;
+        json_add_amount(out, "run", ours, decimals);
+        json_add_amount(out, "against", theirs, decimals);
         json_key(out, "difference");
         if (ours < theirs) buffer_add_char(out, '-');
-        buffer_add_decimal(out, max_u64(ours, theirs) - min_u64(ours, theirs));
+        buffer_add_amount(out, max_u64(ours, theirs) - min_u64(ours, theirs), decimals);
         json_close_object(out);
     }
 }

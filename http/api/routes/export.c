@@ -1,10 +1,16 @@
-/* GET /v1/export: final counts, or the credits between two final runs, in pages of CSV. */
+/* GET /v1/export: final counts, or the credits between two final runs or since an instant, in pages
+ * of CSV. */
 #include "http/api/page_token.h"
 #include "http/api/range.h"
 #include "http/api/read_request.h"
-#include "http/api/route.h"
+#include "http/api/reply.h"
+#include "http/api/run_record.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
+#include "storage/snapshot/run_digest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 struct export_page {
     struct breakdown breakdown; /* of two sides for credits */
@@ -39,12 +45,23 @@ static bool take_sources(struct parameters *parameters, struct breakdown *breakd
                          struct error *err) {
     const struct text source = parameters_take(parameters, "source"),
                       against = parameters_take(parameters, "against");
-    breakdown->sources[SIDE_RUN].kind = SOURCE_FINAL;
-    breakdown->side_count = against.data ? SIDES : 1;
-    if (!against.data && (!source.data || text_is(source, "final"))) return true;
-    return (read_run(source, &breakdown->sources[SIDE_RUN]) &&
-            read_run(against, &breakdown->sources[SIDE_AGAINST])) ||
-           error_set(err, ERR_INVALID, "credits need both source=run:ID and against=run:ID");
+    struct source *const now = &breakdown->sources[SIDE_RUN], *const before =
+                                                                  &breakdown->sources[SIDE_AGAINST];
+    now->kind = before->kind = SOURCE_FINAL;
+    const bool is_of_runs = against.data || (source.data && !text_is(source, "final"));
+    if (is_of_runs && !(read_run(source, now) && read_run(against, before)))
+        return error_set(err, ERR_INVALID, "credits need both source=run:ID and against=run:ID");
+    if (!take_moment(parameters, "at", zone_utc(), &now->at, err) ||
+        !take_moment(parameters, "since", zone_utc(), &before->at, err))
+        return false;
+    breakdown->side_count = is_of_runs || before->at ? SIDES : 1;
+    if (is_of_runs && before->at)
+        return error_set(err, ERR_INVALID, "give either since, or the two runs, not both");
+    if (before->at > clock_now())
+        return error_set(err, ERR_INVALID,
+                         "since must be when the invoice was cut, and so not in the future");
+    return !now->at || now->at >= before->at ||
+           error_set(err, ERR_INVALID, "at must not be before since");
 }
 
 /* The source `final` fails by itself where it has a gap, but a run answers whatever its state. */
@@ -69,15 +86,16 @@ static void write_header(const struct export_page *page) {
     buffer_add_char(page->csv, '\n');
 }
 
-static void write_count(struct buffer *csv, const char *lead, uint64_t count) {
+static void write_figure(struct buffer *csv, const char *lead, uint64_t value, unsigned decimals) {
     buffer_add_string(csv, lead);
-    buffer_add_decimal(csv, count);
+    buffer_add_amount(csv, value, decimals);
 }
 
-static void write_credit(struct buffer *csv, uint64_t before, uint64_t after) {
-    write_count(csv, ",", before);
-    write_count(csv, ",", after);
-    write_count(csv, before < after ? ",-" : ",", max_u64(before, after) - min_u64(before, after));
+static void write_credit(struct buffer *csv, uint64_t before, uint64_t after, unsigned decimals) {
+    write_figure(csv, ",", before, decimals);
+    write_figure(csv, ",", after, decimals);
+    write_figure(csv, before < after ? ",-" : ",", max_u64(before, after) - min_u64(before, after),
+                 decimals);
 }
 
 /* The checksums of some lines add up to the checksum of their totals. */
@@ -100,10 +118,11 @@ static bool write_line(void *context, const struct breakdown_line *line, struct 
         escape_for_csv(page->csv, id_text(line->ids[kind], digits));
     }
     for (unsigned m = 0; m < page->measures->count; m++) {
+        const unsigned decimals = page->measures->items[m].decimals;
         if (is_credit)
-            write_credit(page->csv, line->sums[SIDE_AGAINST][m], line->sums[SIDE_RUN][m]);
+            write_credit(page->csv, line->sums[SIDE_AGAINST][m], line->sums[SIDE_RUN][m], decimals);
         else
-            write_count(page->csv, ",", line->sums[SIDE_RUN][m]);
+            write_figure(page->csv, ",", line->sums[SIDE_RUN][m], decimals);
     }
     buffer_add_char(page->csv, '\n');
     return buffer_check(page->csv, err);
@@ -140,7 +159,16 @@ static bool write_page(struct export_page *page, const struct breakdown_summary 
            buffer_check(page->csv, err);
 }
 
+/* It goes with a refusal too, so that a client can tell that only this node lacks a run. */
+static void name_final_runs(struct call *call, const struct snapshot *snapshot, struct span range) {
+    char digest[17];
+    snprintf(digest, sizeof digest, "%016" PRIx64,
+             run_list_fingerprint(snapshot->runs, store_schema(call->store), range));
+    exchange_add_header(call->exchange, "Clickroll-Final-Runs", digest);
+}
+
 bool route_export(struct call *call, struct error *err) {
+    if (!await_digests(call, err)) return false;
     struct snapshot *snapshot = store_snapshot(call->store);
     struct export_page page = {.breakdown = {.session = call_session(call, snapshot)},
                                .measures = &store_schema(call->store)->measures,
@@ -148,21 +176,23 @@ bool route_export(struct call *call, struct error *err) {
     struct breakdown *breakdown = &page.breakdown;
     struct breakdown_summary summary;
     struct parameters parameters = {0};
-    struct warnings none = {0}; /* an export never reads the stream */
+    struct warnings warnings = {0};
     bool ok = parameters_parse(&parameters, call->exchange->query, err);
     const struct text token = parameters_take(&parameters, "page");
     ok = ok && take_range(&parameters, &breakdown->range, err) &&
          take_by(&parameters, &breakdown->by_campaign, err) &&
          take_sources(&parameters, breakdown, err) &&
-         parameters_check_taken(&parameters, "there are from, to, by, source, against and page",
-                                err);
-    ok = ok && breakdown_summarise(breakdown, &summary, &none, err) &&
+         parameters_check_taken(&parameters,
+                                "there are from, to, by, source, against, at, since and page", err);
+    if (ok) name_final_runs(call, snapshot, breakdown->range);
+    ok = ok && breakdown_summarise(breakdown, &summary, &warnings, err) &&
+         reply_warnings_header(call->exchange, &warnings, err) &&
          check_final(breakdown, &summary, err) &&
          page_token_resume(&page.token, token, summary.fingerprint, breakdown, &parameters.texts,
                            err);
     ok = ok && write_page(&page, &summary, err) && name_next_page(&page, call->exchange, err);
     call->exchange->content_type = "text/csv; charset=utf-8";
-    warnings_free(&none);
+    warnings_free(&warnings);
     parameters_free(&parameters);
     snapshot_release(snapshot);
     return ok;

@@ -19,7 +19,7 @@ bool route_clear_lost(struct call *call, struct error *err) {
     static const char *const keys[] = {"from", "to", NULL};
     json_t *body = control_read(call, keys, err);
     struct span range;
-    const bool ok = body && control_range(body, "clearing", &range, err) &&
+    const bool ok = body && control_range(body, "clearing", zone_utc(), &range, err) &&
                     store_clear_lost(call->store, range, err);
     json_decref(body);
     if (!ok) return false;

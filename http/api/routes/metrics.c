@@ -2,6 +2,7 @@
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "storage/base/time/clock.h"
+#include "storage/snapshot/run_digest.h"
 #include "storage/snapshot/usage.h"
 
 #include <inttypes.h>
@@ -76,6 +77,16 @@ static int64_t oldest_staged_age(const struct run_list *list, int64_t now) {
     return age;
 }
 
+/* Prometheus keeps 53 bits. The figure is left out while an upgrade is still making digests. */
+static void write_final_digest(struct buffer *out, struct store *store,
+                               const struct run_list *runs) {
+    if (run_list_lacking_digest(runs)) return;
+    const uint64_t digest =
+        run_list_fingerprint(runs, store_schema(store), (struct span){0, INT64_MAX});
+    add_plain(out, "final_runs_digest", "Equal on nodes whose final runs in force are.",
+              (int64_t)(digest >> 16));
+}
+
 static void write_store(struct buffer *out, struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct run_list *runs = snapshot->runs;
@@ -94,6 +105,7 @@ static void write_store(struct buffer *out, struct store *store) {
               "How long the oldest staged run has waited for its commit.",
               oldest_staged_age(runs, now));
     write_drift(out, runs);
+    write_final_digest(out, store, runs);
     struct error ignored;
     add_plain(out, "store_failing", "1 if writing or background work is failing.",
               !store_check_health(store, &ignored));

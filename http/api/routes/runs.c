@@ -1,49 +1,22 @@
-/* /v1/runs: all but a run's rows and its diff. */
+/* /v1/runs: listing runs, and the steps of their life. */
 
 #include "http/api/control.h"
+#include "http/api/exact_json.h"
 #include "http/api/reply.h"
+#include "http/api/run_record.h"
 #include "query/reconcile/reconcile.h"
 #include "query/reconcile/review.h"
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 
-/* `warnings` may be NULL. */
-static void write_record(struct buffer *out, const struct schema *schema, const struct run *run,
-                         const struct warnings *warnings) {
-    const struct run_spec *spec = &run->spec;
-    json_open_object(out, NULL);
-    json_add_text(out, "id", spec->id);
-    json_add_text(out, "kind", text_of(run_kind_name(spec->kind)));
-    json_add_text(out, "state", text_of(run_state_name(run->state)));
-    json_add_instant(out, "from", zone_utc(), spec->range.from);
-    json_add_instant(out, "to", zone_utc(), spec->range.to);
-    json_add_text(out, "grain", text_of(tier_name(spec->grain)));
-    json_add_text(out, "rules", spec->rules);
-    json_open_object(out, "totals");
-    for (unsigned m = 0; m < schema->measures.count; m++)
-        json_add_number(out, schema->measures.items[m].name, run->totals[m]);
-    json_close_object(out);
-    json_add_moment(out, "committed", zone_utc(), run->committed_at);
-    if (warnings) json_add_warnings(out, warnings);
-    json_close_object(out);
-}
-
-/* Releases `run`. */
-static bool reply_with(struct call *call, struct run *run, const struct warnings *warnings,
-                       struct error *err) {
-    write_record(&call->exchange->reply, store_schema(call->store), run, warnings);
-    buffer_add_char(&call->exchange->reply, '\n');
-    run_release(run);
-    return buffer_check(&call->exchange->reply, err);
-}
-
 bool route_list_runs(struct call *call, struct error *err) {
+    if (!await_digests(call, err)) return false;
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(call->store);
     json_open_object(out, NULL);
     json_open_array(out, "runs");
     for (size_t i = 0; i < snapshot->runs->runs.count; i++)
-        write_record(out, store_schema(call->store), snapshot->runs->runs.items[i], NULL);
+        write_run_record(out, store_schema(call->store), snapshot->runs->runs.items[i], NULL);
     json_close_array(out);
     json_end_line(out);
     snapshot_release(snapshot);
@@ -52,7 +25,8 @@ bool route_list_runs(struct call *call, struct error *err) {
 
 bool route_show_run(struct call *call, struct error *err) {
     struct run *run;
-    return store_find_run(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+    return await_digests(call, err) && store_find_run(call->store, call->id, &run, err) &&
+           reply_with_run(call, run, NULL, err);
 }
 
 static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct error *err) {
@@ -68,6 +42,18 @@ static bool read_kind_and_grain(json_t *body, struct run_spec *spec, struct erro
             return error_set(err, ERR_INVALID, "grain \"%.*s\" is not minute, hour or day",
                              TEXT_SHOWN(grain));
     return true;
+}
+
+/* `midnights` is room for those of the spec. */
+static bool read_range(json_t *body, struct run_spec *spec, struct buffer *midnights,
+                       struct error *err) {
+    const struct zone *zone = zone_utc();
+    struct text name;
+    if (!control_text(body, "tz", &name, err)) return false;
+    const bool is_local = name.data && !text_is(name, "UTC");
+    return (!is_local || zone_find(name, &zone, err) || error_wrap(err, "tz")) &&
+           control_range(body, "a run", zone, &spec->range, err) &&
+           (!is_local || run_spec_set_zone(spec, name, zone, midnights, err));
 }
 
 /* A run that is there already needs no replay cutoff, and so no broker. */
@@ -87,18 +73,19 @@ static bool stage(struct call *call, struct run_spec spec, bool *created, struct
 }
 
 bool route_stage_run(struct call *call, struct error *err) {
-    static const char *const keys[] = {"kind", "from", "to", "grain", "rules", NULL};
+    static const char *const keys[] = {"kind", "from", "to", "grain", "tz", "rules", NULL};
+    struct buffer midnights = {0};
     json_t *body = control_read(call, keys, err);
     struct run_spec spec = {.id = call->id, .kind = RUN_FINAL, .grain = TIER_MINUTE};
     struct run *run;
     bool created;
-    const bool ok = body && read_kind_and_grain(body, &spec, err) &&
-                    control_range(body, "a run", &spec.range, err) &&
-                    control_text(body, "rules", &spec.rules, err) &&
-                    stage(call, spec, &created, &run, err);
+    const bool ok =
+        body && read_kind_and_grain(body, &spec, err) && read_range(body, &spec, &midnights, err) &&
+        control_text(body, "rules", &spec.rules, err) && stage(call, spec, &created, &run, err);
     json_decref(body);
+    buffer_free(&midnights);
     if (ok && created) call->exchange->status = 201;
-    return ok && reply_with(call, run, NULL, err);
+    return ok && reply_with_run(call, run, NULL, err);
 }
 
 static bool read_totals(json_t *totals, const struct schema *schema, struct guards *guards,
@@ -111,27 +98,30 @@ static bool read_totals(json_t *totals, const struct schema *schema, struct guar
         const int measure = column_defs_find(&schema->measures, text_of(name));
         if (measure < 0)
             return error_set(err, ERR_INVALID, "totals: \"%.100s\" is not a measure", name);
-        if (!json_is_integer(value) || json_integer_value(value) < 0)
-            return error_set(err, ERR_INVALID, "totals: %s must be a whole number from 0 up", name);
+        const unsigned decimals = schema->measures.items[measure].decimals;
+        if (!exact_json_amount(value, decimals, &guards->totals[measure]))
+            return decimals ? error_set(
+                                  err, ERR_INVALID,
+                                  "totals: %s must be a number from 0 up, with at most %u decimals",
+                                  name, decimals)
+                            : error_set(err, ERR_INVALID,
+                                        "totals: %s must be a whole number from 0 up", name);
         guards->has_total[measure] = true;
-        guards->totals[measure] = (uint64_t)json_integer_value(value);
     }
     return true;
 }
 
 static bool read_guards(json_t *body, const struct schema *schema, struct guards *guards,
                         struct error *err) {
-    json_t *tolerance = control_get(body, "tolerance"), *force = control_get(body, "force");
+    json_t *tolerance = control_get(body, "tolerance");
     *guards = (struct guards){.has_tolerance = tolerance != NULL,
-                              .tolerance = json_number_value(tolerance),
-                              .force = json_is_true(force)};
-    if (tolerance && (!json_is_number(tolerance) || guards->tolerance < 0 || guards->tolerance > 1))
+                              .tolerance = exact_json_double(tolerance)};
+    if (tolerance && !(guards->tolerance >= 0 && guards->tolerance <= 1))
         return error_set(
             err, ERR_INVALID,
             "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
-    if (force && !json_is_boolean(force))
-        return error_set(err, ERR_INVALID, "force must be true or false");
-    return read_totals(control_get(body, "totals"), schema, guards, err);
+    return control_switch(body, "force", &guards->force, err) &&
+           read_totals(control_get(body, "totals"), schema, guards, err);
 }
 
 static void apply_default_tolerance(struct guards *guards, const double *tolerance) {
@@ -188,14 +178,15 @@ bool route_commit_run(struct call *call, struct error *err) {
         ok = false;
     }
     if (ok) log_warnings(&commit.warnings);
-    ok = ok && reply_with(call, run, &commit.warnings, err);
+    ok = ok && reply_with_run(call, run, &commit.warnings, err);
     warnings_free(&commit.warnings);
     return ok;
 }
 
 bool route_withdraw_run(struct call *call, struct error *err) {
     struct run *run;
-    return store_withdraw_run(call->store, call->id, &run, err) && reply_with(call, run, NULL, err);
+    return store_withdraw_run(call->store, call->id, &run, err) &&
+           reply_with_run(call, run, NULL, err);
 }
 
 bool route_drop_run(struct call *call, struct error *err) {

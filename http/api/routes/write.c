@@ -18,6 +18,7 @@ struct write_options {
     const struct run_spec *run; /* NULL for the stream */
     struct input_rules rules;
     bool only_checks;
+    bool is_copy;                 /* see struct batch */
     struct parameters parameters; /* which the rules point into */
     struct text_list ignored;
 };
@@ -36,6 +37,15 @@ static void write_rejects(struct batch *batch, struct buffer *out) {
     json_close_array(out);
 }
 
+/* A recount takes these off the totals that it expects. */
+static void write_erased(const struct batch *batch, struct buffer *out) {
+    if (!batch->rejected_by_code[REJECT_ERASED]) return;
+    json_open_object(out, "erased");
+    json_add_number(out, "rows", batch->rejected_by_code[REJECT_ERASED]);
+    json_add_sums(out, "totals", batch->schema, batch->erased);
+    json_close_object(out);
+}
+
 static void write_outcome(const struct recorder *recorder, bool only_checked,
                           struct exchange *exchange) {
     struct batch *batch = recorder->batch;
@@ -46,6 +56,7 @@ static void write_outcome(const struct recorder *recorder, bool only_checked,
     json_add_number(out, "rejected", batch->rejected);
     json_add_texts(out, "ignored", recorder->ignored.texts.items, recorder->ignored.texts.count);
     write_rejects(batch, out);
+    write_erased(batch, out);
     if (batch->rejected) {
         char message[128];
         snprintf(message, sizeof message, "%zu of %zu rows %s", batch->rejected,
@@ -64,18 +75,34 @@ static bool read_ignored(struct write_options *options, struct text names, struc
     return true;
 }
 
+static bool take_switch(struct parameters *parameters, const char *name, bool *out,
+                        struct error *err) {
+    const struct text value = parameters_take(parameters, name);
+    *out = value.data && text_is(value, "true");
+    return !value.data || *out || text_is(value, "false") ||
+           error_set(err, ERR_INVALID, "%s must be true or false", name);
+}
+
+/* A store's own rows have the standard names, whatever the config maps or ignores. */
+static bool read_run_parameters(struct write_options *options, struct error *err) {
+    const struct run_spec *run = options->run;
+    if (!take_switch(&options->parameters, "copy", &options->is_copy, err)) return false;
+    if (options->is_copy && run->kind != RUN_FINAL)
+        return error_set(err, ERR_INVALID, "copy is only for a final run");
+    if (options->is_copy) options->rules.renaming_count = options->rules.ignored.count = 0;
+    return !run->zone.size || zone_find(run->zone, &options->rules.times.zone, err);
+}
+
 static bool read_parameters(struct write_options *options, struct text query, struct error *err) {
     struct parameters *parameters = &options->parameters;
     if (!parameters_parse(parameters, query, err)) return false;
     struct time_style *times = &options->rules.times;
     const struct text zone = parameters_take(parameters, "input_tz"),
                       dates = parameters_take(parameters, "date_order"),
-                      ignore = parameters_take(parameters, "ignore"),
-                      check =
-                          options->run ? (struct text){0} : parameters_take(parameters, "check");
-    options->only_checks = check.data && text_is(check, "true");
-    if (check.data && !options->only_checks && !text_is(check, "false"))
-        return error_set(err, ERR_INVALID, "check must be true or false");
+                      ignore = parameters_take(parameters, "ignore");
+    if (options->run ? !read_run_parameters(options, err)
+                     : !take_switch(parameters, "check", &options->only_checks, err))
+        return false;
     return (!zone.data || zone_find(zone, &times->zone, err) || error_wrap(err, "input_tz")) &&
            (!dates.data || date_order_parse(dates, &times->date_order, err) ||
             error_wrap(err, "date_order")) &&
@@ -154,11 +181,12 @@ static bool take_rows(struct call *call, struct text body, const struct write_op
     char origin[128];
     snprintf(origin, sizeof origin, "POST %.*s", (int)min_u64(call->exchange->path.size, 100),
              call->exchange->path.data);
-    batch_init(&batch, options->rules.schema, options->run ? options->run->grain : TIER_MINUTE);
+    batch_init(&batch, options->rules.schema, options->run ? run_tier(options->run) : TIER_MINUTE);
+    batch.is_copy = options->is_copy;
     batch.origin = origin;
     recorder_init(&recorder, &options->rules, &batch, clock_now(), total_read);
     recorder.shaped_handler = totals_read_shaped;
-    if (options->run) recorder.range = options->run->range;
+    recorder.run = options->run;
     const bool ok = body_read(&recorder, body, call->api->options.pool, err) &&
                     store_batch(call, options, &batch, err);
     if (ok && !options->only_checks) recorder_log_ignored(&recorder);
