@@ -39,7 +39,12 @@ groups:
         expr: clickroll_newest_final_age_seconds > 36 * 3600
         labels: {severity: warning}
         annotations: {summary: "The newest final counts ended more than 36 hours ago."}
-      - alert: ClickrollRunLeftStaged
+      - alert: ClickrollReplicasDiffer
+        expr: count by (job) (count_values by (job) ("digest", clickroll_final_runs_digest)) > 1
+        for: 1h
+        labels: {severity: critical}
+        annotations: {summary: "The nodes have had different final runs in force for an hour."}
+- alert: ClickrollRunLeftStaged
         expr: clickroll_oldest_staged_run_age_seconds > 24 * 3600
         labels: {severity: warning}
         annotations: {summary: "A run was staged more than a day ago, and never committed."}

@@ -54,3 +54,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, scope: worst_account, clicks: all}
             exp_annotations: {summary: "For some account, the last run is more than 0.5% from the stream."}
+  - interval: 10m
+    input_series:
+      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="a"}', values: "7 8x20"}
+      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="b"}', values: "7x3 8x5 9x10"}
+    alert_rule_test:
+      - {eval_time: 90m, alertname: ClickrollReplicasDiffer}
+      - eval_time: 180m
+        alertname: ClickrollReplicasDiffer
+        exp_alerts:
+          - exp_labels: {severity: critical, job: clickroll}
+            exp_annotations: {summary: "The nodes have had different final runs in force for an hour."}

@@ -9,9 +9,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command,   &demo_command,   &load_command, &query_command,  &rollup_command,
-    &recount_command, &export_command, &runs_command, &status_command, &token_command,
-    &backup_command,  &verify_command, &bench_command};
+    &serve_command,   &demo_command,   &load_command,   &query_command, &rollup_command,
+    &recount_command, &export_command, &audit_command,  &runs_command,  &sync_command,
+    &dump_command,    &erase_command,  &status_command, &token_command, &backup_command,
+    &verify_command,  &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(
@@ -28,7 +29,7 @@ static void print_usage(FILE *to) {
         "  2  the command line, the config or a query parameter is wrong\n"
         "  3  some lines were rejected or skipped\n"
         "  4  the server can't be reached, hangs or stays busy; running the command again is safe\n"
-        "  5  a run's drift is above the tolerance\n"
+        "  5  figures that should agree don't: a run and the stream, an audit, or two nodes\n"
         "  6  a data directory is damaged\n",
         to);
 }

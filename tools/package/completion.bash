@@ -8,7 +8,7 @@ _clickroll_words() {
         echo --help --version
     fi
     case "$3" in
-    --grain) echo minute hour day ;;
+    --grain) [ "$command" = dump ] && echo minute hour day stored || echo minute hour day ;;
     --granularity) echo minute hour day week month total ;;
     --format) [ "$command" = query ] && echo table json csv || echo table json ;;
     --source) echo best stream final ;;

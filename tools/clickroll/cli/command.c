@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* Those that flags_take_each has looked for, which a mistyped flag may be too. */
-static const char *taken_earlier[4];
+static const char *taken_earlier[8];
 static size_t taken_count;
 
 static bool refuse_flag(struct text name, const struct flag *flags, struct error *err) {
@@ -66,6 +66,14 @@ bool flags_take_each(char **args, const char *name, const char **values, size_t 
     return true;
 }
 
+bool flags_take_servers(char **args, const char *servers[MOST_NODES], size_t *count,
+                        struct error *err) {
+    memset(servers, 0, MOST_NODES * sizeof *servers);
+    if (!flags_take_each(args, "--server", servers, MOST_NODES, err)) return false;
+    for (*count = 1; *count < MOST_NODES && servers[*count];) ++*count;
+    return true;
+}
+
 bool flag_fraction(const char *flag, const char *text, double *out, struct error *err) {
     return !text || string_to_fraction(text, out) ||
            error_set(err, ERR_INVALID,
@@ -91,7 +99,8 @@ enum exit_code fail(const struct error *err) {
     case ERR_INVALID: return EXIT_USAGE;
     case ERR_BUSY: return EXIT_UNAVAILABLE;
     case ERR_CORRUPT: return EXIT_DAMAGED;
-    case ERR_DRIFT: return EXIT_DRIFT;
+    case ERR_DRIFT:
+    case ERR_MISMATCH: return EXIT_DIFFERENT;
     default: return EXIT_FAILED;
     }
 }

@@ -31,36 +31,43 @@ static bool apply_input_flags(const struct input_flags *flags, struct input_rule
             date_order_parse(text_of(flags->date_order), &rules->times.date_order, err));
 }
 
-static bool add_file(struct click_job *job, const char *path, struct error *err) {
-    if (!list_reserve(&job->files, 2, err)) return false;
-    char **next = &job->files.items[job->files.count++];
+static bool add_file(struct file_list *files, const char *path, struct error *err) {
+    if (!list_reserve(files, 2, err)) return false;
+    char **next = &files->items[files->count++];
     next[0] = strdup(path);
     next[1] = NULL;
     return next[0] || error_nomem(err);
 }
 
-static bool add_found(struct click_job *job, const FTSENT *file, struct error *err) {
+static void free_files(struct file_list *files) {
+    for (size_t i = 0; i < files->count; i++) free(files->items[i]);
+    free(files->items);
+}
+
+static bool warn_if_seen(struct interner *identities, const FTSENT *file, struct error *err) {
     const uint64_t identity[] = {file->fts_statp->st_dev, file->fts_statp->st_ino};
-    const size_t known = job->identities.texts.count;
+    const size_t known = identities->texts.count;
     uint32_t number;
-    if (!interner_add(&job->identities, (struct text){(const char *)identity, sizeof identity},
-                      &number, err))
+    if (!interner_add(identities, (struct text){(const char *)identity, sizeof identity}, &number,
+                      err))
         return false;
     if (number < known)
         complain("warning: %s comes twice, so its clicks with no id count twice", file->fts_path);
-    return add_file(job, file->fts_path, err);
+    return true;
 }
 
 static int compare_names(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* As in Flink and Spark, a name that starts with . or _ is unfinished, or no data. */
-static bool add_files_under(struct click_job *job, char *path, struct error *err) {
-    if (strcmp(path, "-") == 0) return add_file(job, path, err);
-    FTS *walk = fts_open((char *[]){path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+/* As in Flink and Spark, a name that starts with . or _ is unfinished, or no data. `identities` is
+ * NULL if a file may come twice. */
+static bool add_files_under(struct file_list *files, struct interner *identities, const char *path,
+                            struct error *err) {
+    if (strcmp(path, "-") == 0) return add_file(files, path, err);
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
     if (!walk) return error_errno(err, errno, "%s", path);
-    const size_t before = job->files.count;
+
     bool ok = true;
     for (FTSENT *entry; ok && (entry = fts_read(walk));) {
         if (entry->fts_level > 0 && (entry->fts_name[0] == '.' || entry->fts_name[0] == '_'))
@@ -69,11 +76,28 @@ static bool add_files_under(struct click_job *job, char *path, struct error *err
                  entry->fts_info == FTS_NS)
             ok = error_errno(err, entry->fts_errno, "%s", entry->fts_path);
         else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && entry->fts_info != FTS_DC)
-            ok = add_found(job, entry, err);
+            ok = (!identities || warn_if_seen(identities, entry, err)) &&
+                 add_file(files, entry->fts_path, err);
     }
     fts_close(walk);
-    return ok &&
-           (job->files.count > before || error_set(err, ERR_NOT_FOUND, "%s holds no files", path));
+    return ok;
+}
+
+/* A directory of verdicts is empty until the first review. */
+static bool find_verdicts(struct click_job *job, struct error *err) {
+    const char *always = job->config.verdict_directory;
+    if (always && !add_files_under(&job->verdict_files, NULL, always, err))
+        return error_wrap(err, "rules.verdicts");
+    for (const char **path = job->verdict_paths; *path; path++)
+        if (!add_files_under(&job->verdict_files, NULL, *path, err)) return false;
+    job->options.verdicts = job->verdict_files.items;
+    return true;
+}
+
+bool click_job_take_flags(struct click_job *job, char **args, const struct flag *flags,
+                          struct error *err) {
+    return flags_take_each(args, "--verdicts", job->verdict_paths, MOST_VERDICT_FLAGS, err) &&
+           flags_take(args, flags, err);
 }
 
 bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
@@ -82,7 +106,7 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
     const char *temporary = job->temporary_directory ? job->temporary_directory : getenv("TMPDIR");
     struct input_rules *rules = &job->config.rules;
     job->options = (struct rollup_options){.rules = rules,
-                                           .verdicts = job->verdicts,
+
                                            .range = {0, INT64_MAX},
                                            .temporary_directory =
                                                temporary && *temporary ? temporary : "/tmp"};
@@ -92,15 +116,19 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
     rules->schema = &job->config.schema.schema;
     rules->reads_clicks = true;
     rules->strict = false;
-    for (; *paths; paths++)
-        if (!add_files_under(job, *paths, err)) return false;
+    for (; *paths; paths++) {
+        const size_t before = job->files.count;
+        if (!add_files_under(&job->files, &job->identities, *paths, err)) return false;
+        if (job->files.count == before)
+            return error_set(err, ERR_NOT_FOUND, "%s holds no files", *paths);
+    }
     job->options.files = job->files.items;
     return true;
 }
 
 bool click_job_read(struct click_job *job, struct error *err) {
     job->options.progress = progress_bar_start();
-    return apply_input_flags(&job->input, &job->config.rules, err) &&
+    return find_verdicts(job, err) && apply_input_flags(&job->input, &job->config.rules, err) &&
            schema_wish_check(&job->config.schema, job->config.rules.schema, err) &&
            rollup_open(&job->options, &job->rollup, err);
 }
@@ -109,6 +137,18 @@ static void report_remarks(const char *what, const struct remarks *remarks) {
     if (remarks->count) complain("%s: %" PRIu64, what, remarks->count);
     for (unsigned i = 0; i < remarks->example_count; i++)
         complain("  %s", remarks->examples[i].message);
+}
+
+static void warn_of_invalid_amounts(const struct column_defs *measures,
+                                    const struct rollup_summary *summary) {
+    for (unsigned m = BUILT_IN_MEASURES; m < measures->count; m++) {
+        const struct column_def *def = &measures->items[m];
+        if (def->money != MONEY_UNSAID || !summary->from_invalid[m]) continue;
+        complain(
+            "warning: invalid clicks added %s to %s. If it is billed, give it \"money\":true in the "
+            "config's measures; \"money\":false says that this is meant",
+            amount_text(summary->from_invalid[m], def->decimals).text, def->name);
+    }
 }
 
 void click_job_report(const struct click_job *job) {
@@ -122,18 +162,19 @@ void click_job_report(const struct click_job *job) {
         complain("the field \"%s\" was passed over; the config's fields can map it",
                  summary->unknown_fields.examples[i].message);
     if (summary->outside) complain("outside the range: %" PRIu64, summary->outside);
-    if (job->verdicts) complain("verdicts applied: %" PRIu64, summary->verdicts);
+    if (job->verdict_files.count) complain("verdicts applied: %" PRIu64, summary->verdicts);
     report_remarks("verdicts on no click", &summary->idle_verdicts);
     report_remarks("duplicates", &summary->duplicates);
     report_remarks("clicks that name another owner", &summary->other_owners);
     report_remarks("skipped lines", &summary->skipped);
+    warn_of_invalid_amounts(&job->config.rules.schema->measures, summary);
 }
 
 void click_job_free(struct click_job *job) {
     progress_bar_stop();
     rollup_close(job->rollup);
-    for (size_t i = 0; i < job->files.count; i++) free(job->files.items[i]);
-    free(job->files.items);
+    free_files(&job->files);
+    free_files(&job->verdict_files);
     interner_free(&job->identities);
     config_free(&job->config);
 }

@@ -1,33 +1,45 @@
-/* The part that the `rollup` and `recount` commands share: their flags for reading raw clicks,
- * finding the input files, running the rollup (ingest/clicks/rollup.h), and its summary. */
+/* The part that the `rollup`, `recount` and `audit` commands share: their flags for reading raw
+ * clicks, finding the input files, running the rollup (ingest/clicks/rollup.h), and its summary. */
 #pragma once
 
 #include "ingest/clicks/rollup.h"
 #include "tools/clickroll/client/upload.h"
 #include "tools/clickroll/node/config.h"
 
+enum { MOST_VERDICT_FLAGS = 256 };
+
+/* It ends in NULL, unless it is empty. */
+struct file_list {
+    char **items;
+    size_t count, capacity;
+};
+
 /* Starts as {0}, and must not move. */
 struct click_job {
-    const char *config_path, *verdicts, *memory, *temporary_directory;
+    const char *verdict_paths[MOST_VERDICT_FLAGS + 1];
+    const char *config_path, *memory, *temporary_directory;
     struct input_flags input;
 
     struct config config;
     struct rollup_options options;
-    LIST(char *) files;
-    struct interner identities; /* of those */
+    struct file_list files, verdict_files;
+    struct interner identities; /* of the files of clicks */
     struct rollup *rollup;
 };
 
 #define CLICK_JOB_FLAGS(job)                                                                       \
-    {"--config", &(job).config_path, NULL}, {"--verdicts", &(job).verdicts, NULL},                 \
-        {"--memory", &(job).memory, NULL}, {"--temp-dir", &(job).temporary_directory, NULL},       \
-        INPUT_FLAGS((job).input)
-#define CLICK_JOB_FLAGS_HELP                                                                       \
-    "  --config FILE         the server's config, for its dimensions, measures and fields\n"       \
-    "  --verdicts FILE       the ids of clicks found to be invalid, one on each line\n"            \
-    "  --memory SIZE         spill to disk past this (default 256M)\n"                             \
+    {"--config", &(job).config_path, NULL}, {"--memory", &(job).memory, NULL},                     \
+        {"--temp-dir", &(job).temporary_directory, NULL}, INPUT_FLAGS((job).input)
+#define CLICK_JOB_FLAGS_HELP                                                                          \
+    "  --config FILE         the server's config, for its dimensions, measures and fields\n"          \
+    "  --verdicts PATH       a file, or a directory of files, of the ids of invalid clicks, one on\n" \
+    "                        each line, with an optional tab and reason; it may be repeated\n"        \
+    "  --memory SIZE         spill to disk past this (default 256M)\n"                                \
     "  --temp-dir DIR        where to (default $TMPDIR, or /tmp)\n" INPUT_FLAGS_HELP
 
+/* As flags_take, for flags that include CLICK_JOB_FLAGS. It takes --verdicts too. */
+bool click_job_take_flags(struct click_job *job, char **args, const struct flag *flags,
+                          struct error *err);
 /* Reads the config, and finds the files; a directory stands for those under it. The caller may then
  * change the config's schema and the options, and calls click_job_free even after a failure. */
 bool click_job_prepare(struct click_job *job, char **paths, struct error *err);

@@ -1,18 +1,32 @@
 #include "tools/clickroll/client/client.h"
 
+#include "http/api/exact_json.h"
 #include "storage/base/numbers.h"
+#include "storage/base/text/escape.h"
+#include "storage/base/warning.h"
+#include "tools/clickroll/print/complain.h"
 #include "tools/clickroll/print/warnings.h"
 
 #include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 120, UPLOAD_BUFFER_BYTES = 256 << 10 };
+enum { PATIENCE_SECONDS = 120, BUFFER_BYTES = 256 << 10 };
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context) {
     struct buffer *reply = context;
     buffer_add(reply, bytes, size * count);
     return reply->failed ? 0 : size * count;
+}
+
+static size_t receive_body(char *bytes, size_t size, size_t count, void *context) {
+    struct client *client = context;
+    curl_easy_getinfo(client->transport.curl, CURLINFO_RESPONSE_CODE, &client->status);
+    if (!client->take_piece || client->status != 200)
+        return receive(bytes, size, count, &client->reply);
+    const bool ok = client->take_piece(client->context, (struct text){bytes, size * count});
+    transport_restart_clock(&client->transport);
+    return ok ? size * count : 0;
 }
 
 struct upload {
@@ -92,9 +106,10 @@ bool client_open(struct client *client, const char *server, struct error *err) {
         return error_nomem(err);
     CURL *curl = client->transport.curl;
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
-    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &client->reply);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &client->reply_headers);
     curl_easy_setopt(curl, CURLOPT_READFUNCTION, supply);
@@ -126,11 +141,12 @@ bool client_call(struct client *client, const char *method, const char *path,
     struct error refusal = {0};
     for (int64_t waited_seconds = 0;;) {
         client->reply.size = client->reply_headers.size = upload.offset = 0;
-        if (!transport_perform(&client->transport, path, err))
+        const bool has_reply = transport_perform(&client->transport, path, err);
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
+        if (!has_reply)
             return refusal.code != ERR_NONE &&
                    error_wrap(err, "%.200s; on trying again", refusal.message);
         curl_off_t pause_seconds = 0;
-        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
         curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &pause_seconds);
         waited_seconds += pause_seconds;
         if (client->status != 503 || pause_seconds <= 0 || waited_seconds > PATIENCE_SECONDS) break;
@@ -152,6 +168,26 @@ struct text client_header(const struct client *client, const char *name) {
     return TEXT("");
 }
 
+void client_print_warning_codes(const struct client *client) {
+    static const char *const meanings[WARNING_CODES] = {
+        [WARN_COARSE_RUN] =
+            "a final run has coarser windows than were asked for, so the stream was read in its place",
+        [WARN_LOST] = "damage has lost rows of this range, so the figures may be too low",
+        [WARN_UNDATED_WITHDRAWAL] =
+            "a run that was withdrawn under an earlier release was left out, but may still have been in force then"};
+    for (struct text rest = client_header(client, "Clickroll-Warnings"); rest.size;) {
+        const struct text name = text_trim(text_split(&rest, ','));
+        const char *meaning = "these figures are in doubt";
+        for (enum warning_code code = 0; code < WARNING_CODES; code++)
+            if (meanings[code] && text_is(name, warning_code_name(code))) meaning = meanings[code];
+        complain("warning: %s (%.*s)", meaning, TEXT_SHOWN(name));
+    }
+}
+
+bool client_name_server(const struct client *client, struct error *err) {
+    return strstr(err->message, client->server) ? false : error_wrap(err, "%s", client->server);
+}
+
 bool client_not_clickroll(const struct client *client, struct error *err) {
     return error_set(err, ERR_IO, "%s answered %ld, but not as clickroll does", client->server,
                      client->status);
@@ -159,7 +195,7 @@ bool client_not_clickroll(const struct client *client, struct error *err) {
 
 json_t *client_json(const struct client *client, struct error *err) {
     const struct text reply = buffer_text(&client->reply);
-    json_t *json = json_loadb(reply.data, reply.size, JSON_ALLOW_NUL, NULL);
+    json_t *json = exact_json_load(reply, JSON_ALLOW_NUL, NULL);
     if (json_is_object(json)) return json;
     json_decref(json);
     client_not_clickroll(client, err);
@@ -198,6 +234,14 @@ json_t *client_ask(struct client *client, const char *method, const char *path, 
                     client_call(client, method, path, &text, 1, err) && client_check(client, err);
     free(json);
     return ok ? client_json(client, err) : NULL;
+}
+
+void url_add_parameter(struct buffer *url, const char *name, const char *value) {
+    if (!value) return;
+    buffer_add_char(url, strchr(buffer_string(url), '?') ? '&' : '?');
+    escape_for_url(url, text_of(name));
+    buffer_add_char(url, '=');
+    escape_for_url(url, text_of(value));
 }
 
 bool client_print(const struct client *client, reply_printer *print, struct error *err) {

@@ -21,6 +21,9 @@ struct client {
     bool (*may_finish)(void *context);
     /* Supplies `size` bytes, from `skipped` on, of a piece of the body whose `data` is NULL. */
     bool (*read_piece)(void *context, size_t skipped, char *room, size_t size);
+    /* If set, it gets the body of a 200 piece by piece, in place of `reply`. False gives the call
+     * up. */
+    bool (*take_piece)(void *context, struct text piece);
     void *context;
     /* The last reply. */
     long status;
@@ -47,13 +50,20 @@ bool client_check(const struct client *client, struct error *err);
 struct text client_header(const struct client *client, const char *name);
 /* Fails, saying that the reply is not one of ours. */
 bool client_not_clickroll(const struct client *client, struct error *err);
-/* The reply as a JSON object, which the caller frees; or NULL. */
+/* For a reply that isn't JSON, and so has only the codes of its warnings. */
+void client_print_warning_codes(const struct client *client);
+/* Puts the server's URL before the message, unless it is there. Returns false. */
+bool client_name_server(const struct client *client, struct error *err);
+/* The reply as a JSON object (http/api/exact_json.h), which the caller frees; or NULL. */
 json_t *client_json(const struct client *client, struct error *err);
 
 /* Calls with `body`, which may be NULL, and checks the status. The caller frees the reply; NULL
  * after a failure. */
 json_t *client_ask(struct client *client, const char *method, const char *path, const json_t *body,
                    struct error *err);
+
+/* Appends `name`=`value` to a URL that may have other parameters already. Passes over NULL. */
+void url_add_parameter(struct buffer *url, const char *name, const char *value);
 
 /* Prints a reply for people. It may change `reply`. */
 typedef bool reply_printer(json_t *reply, struct error *err);

@@ -1,23 +1,19 @@
 #include "tools/clickroll/client/replica.h"
 
+#include "http/api/exact_json.h"
 #include "storage/base/fs/fs.h"
+#include "storage/base/numbers.h"
 #include "storage/base/time/instant.h"
+#include "tools/clickroll/client/dump_reader.h"
 
-enum { LARGEST_PART_BYTES = 32 << 20 };
+enum { LARGEST_PART_BYTES = 32 << 20, COPIED_PART_BYTES = 16 << 20 };
 
-static bool name_node(const struct replica *replica, struct error *err) {
-    return strstr(err->message, replica->client.server)
-               ? false
-               : error_wrap(err, "%s", replica->client.server);
-}
-
-/* Takes over `body`. */
-static json_t *ask(struct replica *replica, const char *method, const char *suffix, json_t *body,
-                   struct error *err) {
+json_t *replica_ask(struct replica *replica, const char *method, const char *suffix, json_t *body,
+                    struct error *err) {
     json_t *reply = client_ask(&replica->client, method,
                                path_format("/v1/runs/%s%s", replica->run, suffix).text, body, err);
     json_decref(body);
-    if (!reply) name_node(replica, err);
+    if (!reply) client_name_server(&replica->client, err);
     return reply;
 }
 
@@ -28,61 +24,17 @@ bool replica_open(struct replica *replica, const char *server, const char *run, 
     return true;
 }
 
-static bool read_names(json_t *list, struct column_defs *defs, enum column_kind kind,
-                       struct error *err) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!column_defs_add(defs, kind, json_text(json_array_get(list, i)), err)) return false;
-    return true;
-}
-
-static bool are_same(const struct column_defs *a, const struct column_defs *b) {
-    for (unsigned i = 0; i < a->count; i++)
-        if (column_defs_find(b, text_of(a->items[i].name)) < 0) return false;
-    return a->count == b->count;
-}
-
-static bool settle_schema(const struct replica *replica, json_t *status, struct schema_wish *wish,
-                          struct error *err) {
-    struct schema theirs = {0};
-    if (!read_names(json_object_get(status, "dimensions"), &theirs.dimensions, COLUMN_DIMENSION,
-                    err) ||
-        !read_names(json_object_get(status, "measures"), &theirs.measures, COLUMN_MEASURE, err))
-        return name_node(replica, err);
-    if (!wish->names_dimensions) wish->schema.dimensions = theirs.dimensions;
-    if (!wish->names_measures) wish->schema.measures = theirs.measures;
-    wish->names_dimensions = wish->names_measures = true;
-    return (are_same(&wish->schema.dimensions, &theirs.dimensions) &&
-            are_same(&wish->schema.measures, &theirs.measures)) ||
-           error_set(err, ERR_INVALID,
-                     "%s has other dimensions or measures than the config, or than another node",
-                     replica->client.server);
-}
-
-bool replica_settle_config(struct replica *replica, struct config *config, struct error *err) {
-    json_t *status = client_ask(&replica->client, "GET", "/v1/status", NULL, err);
-    if (!status && replica->client.status == 403)
-        return config->document ||
-               error_set(err, ERR_INVALID,
-                         "only an admin token can ask the server for its config; give --config");
-    if (!status) return name_node(replica, err);
-    if (json_is_object(json_object_get(status, "kafka")))
-        snprintf(replica->topic_as_of.text, INSTANT_BYTES, "%s",
-                 json_text(json_object_get(status, "asOf")).data);
-    const bool ok =
-        (config->document || config_adopt(config, json_object_get(status, "input"), err)) &&
-        settle_schema(replica, status, &config->schema, err);
-    json_decref(status);
-    return ok;
-}
-
 /* Instants in UTC sort as their text does. */
 static int compare_times(json_t *run, const char *key, json_t *other, const char *other_key) {
     return text_compare(json_text(json_object_get(run, key)),
                         json_text(json_object_get(other, other_key)));
 }
 
+/* An earlier release has no commit_order. */
 static bool lies_over(json_t *run, json_t *ours, bool was_staged_later) {
-    const int order = compare_times(run, "committed", ours, "committed");
+    json_int_t order = json_integer_value(json_object_get(run, "commit_order")) -
+                       json_integer_value(json_object_get(ours, "commit_order"));
+    if (!order) order = compare_times(run, "committed", ours, "committed");
     return text_is(json_text(json_object_get(run, "kind")), "final") &&
            text_is(json_text(json_object_get(run, "state")), "committed") &&
            (order ? order > 0 : was_staged_later) && compare_times(run, "from", ours, "to") < 0 &&
@@ -100,7 +52,7 @@ static bool refuse(const struct replica *replica, const char *what, const char *
 static bool check_on_top(struct replica *replica, json_t *ours, struct error *err) {
     json_t *reply = client_ask(&replica->client, "GET", "/v1/runs", NULL, err),
            *runs = json_object_get(reply, "runs");
-    bool ok = reply || name_node(replica, err), is_later = false;
+    bool ok = reply || client_name_server(&replica->client, err), is_later = false;
     for (size_t i = 0; ok && i < json_array_size(runs); i++) {
         const struct text id = json_text(json_object_get(json_array_get(runs, i), "id"));
         ok = !lies_over(json_array_get(runs, i), ours, is_later) ||
@@ -116,9 +68,10 @@ bool replica_stage(struct replica *replica, struct span range, const char *rules
     json_t *spec = json_pack("{s:s, s:s, s:s?}", "from", instant_utc(range.from).text, "to",
                              instant_utc(range.to).text, "rules", rules);
     if (!spec) return error_set(err, ERR_INVALID, "--rules is not UTF-8");
-    json_t *run = ask(replica, "PUT", "", spec, err);
+    json_t *run = replica_ask(replica, "PUT", "", spec, err);
     const struct text state = json_text(json_object_get(run, "state"));
     replica->is_committed = text_is(state, "committed");
+    replica->has_carried = json_array_size(json_object_get(run, "carried")) > 0;
     const bool ok = run &&
                     (!text_is(state, "withdrawn") || refuse(replica, "was withdrawn", "", err)) &&
                     (!replica->is_committed || check_on_top(replica, run, err));
@@ -126,20 +79,41 @@ bool replica_stage(struct replica *replica, struct span range, const char *rules
     return ok;
 }
 
-static bool check_accepted(const struct client *client, struct error *err) {
-    if (client_check(client, err)) return true;
-    struct error ignored;
-    json_t *reply = client_json(client, &ignored);
-    const struct text first =
-        json_text(json_object_get(json_array_get(json_object_get(reply, "errors"), 0), "message"));
-    if (first.size)
-        error_set(err, ERR_IO, "a total was rejected: %.*s", (int)first.size, first.data);
-    json_decref(reply);
-    return false;
+/* False unless those were the only rows that were rejected. */
+static bool note_erased(struct replica *replica, json_t *reply) {
+    json_t *erased = json_object_get(reply, "erased"), *rows = json_object_get(erased, "rows");
+    if (!json_equal(rows, json_object_get(reply, "rejected"))) return false;
+    replica->erased_rows += (uint64_t)json_integer_value(rows);
+    for (unsigned m = 0; replica->schema && m < replica->schema->measures.count; m++) {
+        const struct column_def *def = &replica->schema->measures.items[m];
+        uint64_t sum;
+        if (exact_json_amount(json_object_get(json_object_get(erased, "totals"), def->name),
+                              def->decimals, &sum))
+            replica->erased[m] += sum;
+    }
+    return true;
 }
 
-bool replica_add(struct replica *replica, struct text lines, struct error *err) {
-    const struct path path = path_format("/v1/runs/%s/totals", replica->run);
+static bool check_accepted(struct replica *replica, struct error *err) {
+    if (client_check(&replica->client, err)) return true;
+    struct error ignored;
+    json_t *reply = client_json(&replica->client, &ignored),
+           *errors = json_object_get(reply, "errors");
+    const bool ok = note_erased(replica, reply);
+    for (size_t i = 0; !ok && i < json_array_size(errors); i++) {
+        json_t *error = json_array_get(errors, i);
+        if (text_is(json_text(json_object_get(error, "code")), "erased")) continue;
+        error_set(err, ERR_IO, "a total was rejected: %s",
+                  json_text(json_object_get(error, "message")).data);
+        break;
+    }
+    json_decref(reply);
+    return ok;
+}
+
+static bool add(struct replica *replica, const char *parameters, struct text lines,
+                struct error *err) {
+    const struct path path = path_format("/v1/runs/%s/totals%s", replica->run, parameters);
     while (lines.size) {
         const char *last = memrchr(lines.data, '\n', min_u64(lines.size, replica->part_bytes));
         if (!last)
@@ -149,30 +123,54 @@ bool replica_add(struct replica *replica, struct text lines, struct error *err) 
         if (!client_call(&replica->client, "POST", path.text, &part, 1, err)) return false;
         if (replica->client.status == 413)
             replica->part_bytes = part.size / 2;
-        else if (check_accepted(&replica->client, err))
+        else if (check_accepted(replica, err))
             lines = text_after(lines, part.size);
         else
-            return name_node(replica, err);
+            return client_name_server(&replica->client, err);
     }
     return true;
+}
+
+bool replica_add(struct replica *replica, struct text lines, struct error *err) {
+    return add(replica, "", lines, err);
+}
+
+static bool add_copied(void *replica, struct text lines, struct error *err) {
+    return add(replica, "?copy=true", lines, err);
+}
+
+bool replica_copy(struct replica *replica, struct client *source, const char *measures,
+                  struct progress *progress, struct error *err) {
+    const struct path path =
+        path_format("/v1/dump?source=run:%s&dump.grain=stored%s%s", replica->run,
+                    measures ? "&dump.measures=" : "", measures ? measures : "");
+    const struct dump_sink sink = {.take = add_copied,
+                                   .context = replica,
+                                   .part_bytes = COPIED_PART_BYTES,
+                                   .progress = progress,
+                                   .stage = "copying"};
+    return dump_read(source, path.text, &sink, err) ||
+           (!strstr(err->message, replica->client.server) && client_name_server(source, err));
 }
 
 bool replica_diff(struct replica *replica, diff_page_reader *read, void *context,
                   struct error *err) {
     const struct path path = path_format("/v1/runs/%s/diff?against=stream", replica->run);
     return diff_pages_read(&replica->client, path.text, read, context, err) ||
-           name_node(replica, err);
+           client_name_server(&replica->client, err);
 }
 
-bool replica_commit(struct replica *replica, const struct schema *schema, const uint64_t *totals,
-                    bool force, struct error *err) {
+bool replica_commit(struct replica *replica, const uint64_t *totals, bool force,
+                    struct error *err) {
     json_t *sums = json_object();
-    for (unsigned m = 0; m < schema->measures.count; m++)
-        json_object_set_new(sums, schema->measures.items[m].name,
-                            json_integer((json_int_t)totals[m]));
+    for (unsigned m = 0; m < replica->schema->measures.count; m++) {
+        const struct column_def *def = &replica->schema->measures.items[m];
+        json_object_set_new(sums, def->name,
+                            exact_json_of_amount(totals[m] - replica->erased[m], def->decimals));
+    }
     json_t *guards = json_pack("{s:o, s:i, s:b}", "totals", sums, "tolerance", 1, "force", force);
     if (!guards) return error_nomem(err);
-    json_t *run = ask(replica, "POST", "/commit", guards, err);
+    json_t *run = replica_ask(replica, "POST", "/commit", guards, err);
     replica->is_committed = run != NULL;
     json_decref(run);
     return replica->is_committed;

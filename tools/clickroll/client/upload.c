@@ -188,19 +188,13 @@ static bool send_file(struct upload *upload, struct error *err) {
     return true;
 }
 
-static void add_parameter(struct buffer *route, const char *name, const char *value) {
-    if (!value) return;
-    buffer_printf(route, "%c%s=", strchr(buffer_string(route), '?') ? '&' : '?', name);
-    escape_for_url(route, text_of(value));
-}
-
 static bool open_upload(struct upload *upload, const struct upload_options *options,
                         const char *path, struct error *err) {
     buffer_add_string(&upload->route, path);
-    add_parameter(&upload->route, "input_tz", options->input.input_tz);
-    add_parameter(&upload->route, "date_order", options->input.date_order);
-    add_parameter(&upload->route, "ignore", options->input.ignore);
-    add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
+    url_add_parameter(&upload->route, "input_tz", options->input.input_tz);
+    url_add_parameter(&upload->route, "date_order", options->input.date_order);
+    url_add_parameter(&upload->route, "ignore", options->input.ignore);
+    url_add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
     const char *route = buffer_string(&upload->route);
     return buffer_check(&upload->route, err) &&
            client_open(&upload->client, options->server, err) &&

@@ -49,7 +49,10 @@ static enum exit_code demo(char **args) {
     struct demo_feed feed = {NULL, beginning, beginning};
     struct periodic_task task;
     periodic_task_init(&task, "demo", PRIORITY_FEED, demo_feed_step, &feed);
-    bool ok = node_open(&node, &options, &err);
+    const struct path config = path_format("%s/config.json", directory.text);
+    options.config_path = config.text;
+    bool ok = fs_write_file(fs_system(), config.text, TEXT(DEMO_CONFIG), &err) &&
+              node_open(&node, &options, &err);
     feed.store = node.store;
     ok = ok && demo_feed_step(&feed, &(int){0}, &err);
     if (ok) {

@@ -1,16 +1,24 @@
+#include "http/api/range.h"
 #include "storage/base/text/escape.h"
+#include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/client.h"
 #include "tools/clickroll/client/spool.h"
 
+#include <unistd.h>
+
 #define NEXT_PAGE_HEADER "Clickroll-Next-Page"
+
+#define FINAL_RUNS_HEADER "Clickroll-Final-Runs"
 
 struct export {
     struct client client;
+    const char *servers[MOST_NODES];
+    size_t server_count;
     struct period_flags period;
-    const char *by, *tz, *run, *against;
+    const char *by, *tz, *run, *against, *since, *at;
     struct buffer path; /* of the first page */
     struct spool csv;
 };
@@ -32,9 +40,34 @@ static bool choose_range(struct export *export, struct span *range, struct error
     if ((export->run || export->against) && (!export->run || !export->against || export->tz))
         return error_set(err, ERR_INVALID,
                          "credits need both --run and --against, and take no --tz");
+    if (export->run && export->since)
+        return error_set(err, ERR_INVALID, "give either --since, or --run and --against, not both");
     return export->run && !period_is_given(&export->period)
                ? ask_range(export, range, err)
                : period_read(&export->period, export->tz, range, err);
+}
+
+/* Times of commit are whole seconds. A run that was committed later in the second of `--at` would
+ * be in neither this invoice nor the credits since it, so that second must be over. */
+static void wait_until_over(int64_t second) {
+    enum { SLOW_COMMIT_US = 250000 };
+    const int64_t ahead = second - clock_now();
+    if (ahead < -1 || ahead > 1) return;
+    while (clock_now() <= second) usleep(SLOW_COMMIT_US / 10);
+    usleep(SLOW_COMMIT_US);
+}
+
+static bool add_moment(struct export *export, const char *flag, const char *value,
+                       struct error *err) {
+    const struct zone *zone = zone_utc();
+    int64_t instant;
+    if (!value) return true;
+    if ((export->tz && !zone_find(text_of(export->tz), &zone, err)) ||
+        !moment_parse(flag, text_of(value), zone, &instant, err))
+        return false;
+    if (value == export->at) wait_until_over(instant);
+    url_add_parameter(&export->path, flag + strlen("--"), instant_utc(instant).text);
+    return true;
 }
 
 static bool make_path(struct export *export, struct error *err) {
@@ -45,6 +78,9 @@ static bool make_path(struct export *export, struct error *err) {
     if (!choose_range(export, &range, err)) return false;
     buffer_printf(&export->path, "/v1/export?from=%s&to=%s&by=%s", instant_utc(range.from).text,
                   instant_utc(range.to).text, by);
+    if (!add_moment(export, "--since", export->since, err) ||
+        !add_moment(export, "--at", export->at, err))
+        return false;
     if (!export->run) return true;
     struct text against = text_of(export->against);
     text_skip(&against, "run:");
@@ -55,11 +91,13 @@ static bool make_path(struct export *export, struct error *err) {
     return true;
 }
 
-static bool ask_page(struct export *export, struct error *err) {
-    struct client *client = &export->client;
+static bool ask_page(struct export *export, struct client *client, struct error *err) {
     const char *path = buffer_string(&export->path);
-    return buffer_check(&export->path, err) && client_call(client, "GET", path, NULL, 0, err) &&
-           client_check(client, err) &&
+    return buffer_check(&export->path, err) && client_call(client, "GET", path, NULL, 0, err);
+}
+
+static bool check_page(const struct client *client, struct error *err) {
+    return client_check(client, err) &&
            (client_header(client, NEXT_PAGE_HEADER).size ||
             error_set(err, ERR_IO,
                       "%s answered without the header " NEXT_PAGE_HEADER
@@ -67,36 +105,83 @@ static bool ask_page(struct export *export, struct error *err) {
                       client->server));
 }
 
+static bool check_names_runs(const struct client *client, struct error *err) {
+    if (client_header(client, FINAL_RUNS_HEADER).size) return true;
+    if (client_check(client, err))
+        error_set(err, ERR_IO,
+                  "it answered without the header " FINAL_RUNS_HEADER ", so it can't be compared");
+    return client_name_server(client, err);
+}
+
+static bool is_last_page(const struct client *client) {
+    return text_is(client_header(client, NEXT_PAGE_HEADER), "none");
+}
+
+/* The runs of a credit need not be in force, so there the replies themselves are compared too. */
+static bool agree(const struct export *export, const struct client *other) {
+    const struct client *first = &export->client;
+    if (!text_equal(client_header(first, FINAL_RUNS_HEADER),
+                    client_header(other, FINAL_RUNS_HEADER)))
+        return false;
+    return !export->run || (first->status == other->status &&
+                            (!is_last_page(first) || !is_last_page(other) ||
+                             text_equal(buffer_text(&first->reply), buffer_text(&other->reply))));
+}
+
+/* The first node's first page has been asked for. */
+static bool compare_with(struct export *export, const char *server, struct error *err) {
+    struct client other = {0};
+    const bool ok =
+        check_names_runs(&export->client, err) && client_open(&other, server, err) &&
+        ask_page(export, &other, err) && check_names_runs(&other, err) &&
+        (agree(export, &other) ||
+         error_set(err, ERR_MISMATCH,
+                   "%s and %s have different final runs over this range, so nothing was written; "
+                   "clickroll sync --check tells which",
+                   export->client.server, server));
+    client_close(&other);
+    return ok;
+}
+
+static bool ask_every_node(struct export *export, struct error *err) {
+    bool ok = ask_page(export, &export->client, err);
+    for (size_t i = 1; ok && i < export->server_count; i++)
+        ok = compare_with(export, export->servers[i], err);
+    if (ok) client_print_warning_codes(&export->client);
+    return ok;
+}
+
 /* The server refuses a page if the final runs have changed since the first. */
 static bool gather_pages(struct export *export, struct error *err) {
     const size_t first_path_size = export->path.size;
     for (bool is_first = true;; is_first = false) {
-        if (!ask_page(export, err)) return false;
+        if (!(is_first ? ask_every_node(export, err) : ask_page(export, &export->client, err)) ||
+            !check_page(&export->client, err))
+            return false;
         struct text lines = buffer_text(&export->client.reply);
         if (!is_first)
             text_split(&lines, '\n'); /* each page starts with the names of the columns */
         if (!spool_add(&export->csv, lines, err)) return false;
-        const struct text next = client_header(&export->client, NEXT_PAGE_HEADER);
-        if (text_is(next, "none")) return true;
+        if (is_last_page(&export->client)) return true;
         export->path.size = first_path_size;
         buffer_add_string(&export->path, "&page=");
-        escape_for_url(&export->path, next);
+        escape_for_url(&export->path, client_header(&export->client, NEXT_PAGE_HEADER));
     }
 }
 
-static enum exit_code export(char **args) {
-    struct export export = {0}; const char *server = NULL;
-    const struct flag flags[] = {{"--server", &server, NULL},
-                                 {"--by", &export.by, NULL},
-                                 {"--tz", &export.tz, NULL},
-                                 {"--run", &export.run, NULL},
-                                 {"--against", &export.against, NULL},
-                                 PERIOD_FLAGS(export.period),
-                                 {0}};
+static enum exit_code run_export(char **args) {
+    struct export export = {0};
+    const struct flag flags[] = {
+        {"--since", &export.since, NULL}, {"--at", &export.at, NULL},
+        {"--by", &export.by, NULL},       {"--tz", &export.tz, NULL},
+        {"--run", &export.run, NULL},     {"--against", &export.against, NULL},
+        PERIOD_FLAGS(export.period),      {0}};
     struct error err;
-    const bool ok = flags_take(args, flags, &err) && flags_check_no_words(args, &err) &&
-                    client_open(&export.client, server, &err) && make_path(&export, &err) &&
-                    gather_pages(&export, &err) && spool_print(&export.csv, &err);
+    const bool ok = flags_take_servers(args, export.servers, &export.server_count, &err) &&
+                    flags_take(args, flags, &err) && flags_check_no_words(args, &err) &&
+                    client_open(&export.client, export.servers[0], &err) &&
+                    make_path(&export, &err) && gather_pages(&export, &err) &&
+                    spool_print(&export.csv, &err);
     spool_free(&export.csv);
     buffer_free(&export.path);
     client_close(&export.client);
@@ -107,17 +192,23 @@ const struct command export_command = {
     .name = "export",
     .summary = "write final counts or credits as CSV, for invoices",
     .help =
-        "Usage: clickroll export --month MONTH [--by account|campaign] [--tz ZONE]\n"
-        "       clickroll export --run ID --against ID [--by account|campaign]\n\n"
-        "The first writes final counts. It fails, naming the first gap, unless all is final.\n"
-        "The second writes what a later run changed: a credit is the earlier count less the later.\n\n" PERIOD_FLAGS_HELP
+        "Usage: clickroll export --month MONTH [--at TIME] [FLAGS]\n"
+        "       clickroll export --month MONTH --since TIME [--at TIME] [FLAGS]\n"
+        "       clickroll export --run ID --against ID [FLAGS]\n\n"
+        "The first writes final figures. It fails, naming the first gap, unless all is final.\n"
+        "The second writes the net credits for all the runs that have changed the range since its\n"
+        "invoice, and the third for one run. A credit is the earlier figure less the later.\n\n" PERIOD_FLAGS_HELP
         "  --by NAME             account (default) or campaign\n"
         "  --tz ZONE             where the month or day begins (default UTC)\n"
+        "  --at TIME             the runs as they stood then; keep it, for a later --since\n"
+        "  --since TIME          when the invoice was cut\n"
         "  --run ID              the later run; credits cover its range, unless one is given\n"
         "  --against ID          the run that was invoiced\n"
-        "  --server URL          " SERVER_FLAG_HELP "\n\n"
+        "  --server URL          " SERVER_FLAG_HELP "\n"
+        "                        If it is repeated, all must have the same final runs over the range;\n"
+        "                        otherwise nothing is written, and the exit code is 5.\n\n"
         "Examples:\n"
-        "  clickroll export --month 2026-10 --by campaign >october.csv\n"
-        "  clickroll export --run 2026-10-27.2 --against 2026-10-27.1 >credits.csv\n",
-    .run = export,
+        "  clickroll export --month 2026-10 --at 2026-11-02T09:00Z --by campaign >october.csv\n"
+        "  clickroll export --month 2026-10 --since 2026-11-02T09:00Z >credits.csv\n",
+    .run = run_export,
     .calls_server = true};

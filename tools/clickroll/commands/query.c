@@ -26,6 +26,7 @@ static const struct {
     {"--sort", "sort"},
     {"--filter", "filter"},
     {"--source", "source"},
+    {"--at", "at"},
     {"--ids", "ids"},
 };
 
@@ -191,6 +192,7 @@ const struct command query_command = {
         "  --sort MEASURE          for top (default valid)\n"
         "  --filter NAME           a named filter from the server's config\n"
         "  --source SOURCE         best (default), stream, final or run:ID\n"
+        "  --at TIME               the runs as they stood then; the stream is always the present one\n"
         "  --ids string            write every id as a JSON string\n"
         "  --format FORMAT         table (default on a terminal), json (default otherwise) or csv\n"
         "  --server URL            " SERVER_FLAG_HELP "\n\n"

@@ -2,56 +2,64 @@
 #include "storage/base/time/clock.h"
 #include "storage/snapshot/run.h"
 #include "tools/clickroll/cli/period.h"
+#include "tools/clickroll/client/carry.h"
 #include "tools/clickroll/client/click_job.h"
-#include "tools/clickroll/client/replica.h"
+#include "tools/clickroll/client/node_config.h"
+#include "tools/clickroll/print/progress_bar.h"
 #include "tools/clickroll/reports/drift_report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_NODES = 16, SEND_BYTES = 16 << 20 };
+enum { SEND_BYTES = 16 << 20 };
 
 struct recount {
     struct click_job job;
     const char *rules;
     double tolerance;
     uint64_t allowed_skips;
-    bool force, lists_all_accounts;
+    bool force, lists_all_accounts, carries_nothing;
+    uint64_t totals[MOST_MEASURES]; /* of the clicks, and of what is carried */
     struct replica nodes[MOST_NODES];
     size_t node_count;
     char run[LONGEST_RUN_ID + 1];
     struct buffer lines; /* not sent yet */
 };
 
-static bool open_nodes(struct recount *recount, const char **servers, struct error *err) {
+static bool open_nodes(struct recount *recount, const char **servers, size_t count,
+                       struct error *err) {
     const struct instant_text end = instant_utc(recount->job.options.range.to);
-    for (size_t i = 0; i == 0 || servers[i]; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct replica *node = &recount->nodes[recount->node_count++];
+        struct instant_text topic_as_of;
         if (!replica_open(node, servers[i], recount->run, err) ||
-            !replica_settle_config(node, &recount->job.config, err))
+            !node_settle_config(&node->client, &recount->job.config, &topic_as_of, err))
             return false;
-        if (*node->topic_as_of.text && strcmp(node->topic_as_of.text, end.text) < 0)
+        node->schema = recount->job.config.rules.schema;
+        if (*topic_as_of.text && strcmp(topic_as_of.text, end.text) < 0)
             complain("warning: the stream of %s has only reached %s; if its job is behind, so is "
                      "the archive",
-                     node->client.server, node->topic_as_of.text);
+                     node->client.server, topic_as_of.text);
     }
     return true;
 }
 
 static bool prepare(struct recount *recount, char **args, struct error *err) {
     struct period_flags period = {0};
-    const char *servers[MOST_NODES + 1] = {0}, *tolerance = NULL, *skips = NULL;
+    const char *servers[MOST_NODES], *tolerance = NULL, *skips = NULL;
+    size_t server_count;
     const struct flag flags[] = {{"--rules", &recount->rules, NULL},
                                  {"--tolerance", &tolerance, NULL},
                                  {"--allow-skipped", &skips, NULL},
                                  {"--force", NULL, &recount->force},
+                                 {"--no-carry", NULL, &recount->carries_nothing},
                                  {"--all-accounts", NULL, &recount->lists_all_accounts},
                                  PERIOD_FLAGS(period),
                                  CLICK_JOB_FLAGS(recount->job),
                                  {0}};
     struct span *range = &recount->job.options.range;
-    if (!flags_take_each(args, "--server", servers, MOST_NODES, err) ||
-        !flags_take(args, flags, err) ||
+    if (!flags_take_servers(args, servers, &server_count, err) ||
+        !click_job_take_flags(&recount->job, args, flags, err) ||
         !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
         !click_job_prepare(&recount->job, args, err) || !period_read(&period, NULL, range, err))
         return false;
@@ -62,13 +70,32 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
         return error_set(err, ERR_SUSPECT,
                          "the range doesn't end until %s; give --force if that is meant",
                          instant_utc(range->to).text);
-    return open_nodes(recount, servers, err);
+    recount->job.options.is_final = true;
+    return open_nodes(recount, servers, server_count, err);
+}
+
+/* A bit for each. */
+static unsigned measures_to_carry(const struct recount *recount) {
+    const unsigned count = recount->job.config.rules.schema->measures.count;
+    const unsigned configured = (1U << count) - (1U << BUILT_IN_MEASURES);
+    return recount->carries_nothing
+               ? 0
+               : configured & ~rollup_summary(recount->job.rollup)->given_measures;
+}
+
+/* What makes other figures of the same clicks. */
+static uint64_t settings_hash(const struct recount *recount) {
+    const struct column_defs *measures = &recount->job.config.rules.schema->measures;
+    uint64_t bits = measures_to_carry(recount);
+    for (unsigned m = 0; m < measures->count; m++)
+        bits |= (uint64_t)(measures->items[m].money == MONEY_YES) << (MOST_MEASURES + m);
+    return mix_bits(bits);
 }
 
 /* The same clicks always make the same run, so a second try takes up where the first left off. */
 static void name_run(struct recount *recount) {
     const struct span range = recount->job.options.range;
-    uint64_t digest = rollup_summary(recount->job.rollup)->digest;
+    uint64_t digest = rollup_summary(recount->job.rollup)->digest + settings_hash(recount);
     digest = checksum((struct text){(const char *)&range, sizeof range}, digest);
     digest = checksum(text_of(recount->rules ? recount->rules : ""), digest);
     snprintf(recount->run, sizeof recount->run, "%.*s.%012" PRIx64,
@@ -91,6 +118,24 @@ static bool take_lines(void *context, struct text lines, struct error *err) {
            (recount->lines.size < SEND_BYTES || send_lines(recount, err));
 }
 
+static bool carry(struct recount *recount, struct error *err) {
+    const unsigned measures = measures_to_carry(recount);
+    memcpy(recount->totals, rollup_summary(recount->job.rollup)->totals, sizeof recount->totals);
+    const bool ok = !measures || carry_to_nodes(recount->nodes, recount->node_count, measures,
+                                                recount->totals, progress_bar_start(), err);
+    progress_bar_stop();
+    return ok;
+}
+
+static void report_erased(const struct recount *recount) {
+    for (const struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+         node++)
+        if (node->erased_rows)
+            complain("%s has left out %" PRIu64 " clicks of accounts or ads that it has erased",
+                     node->client.server,
+                     node->erased[MEASURE_VALID] + node->erased[MEASURE_INVALID]);
+}
+
 static bool stage(struct recount *recount, struct error *err) {
     const struct rollup_summary *summary = rollup_summary(recount->job.rollup);
     if (!summary->totals[MEASURE_VALID] && !summary->totals[MEASURE_INVALID] && !recount->force) {
@@ -105,6 +150,8 @@ static bool stage(struct recount *recount, struct error *err) {
     if (!rollup_write(recount->job.rollup, take_lines, recount, err) || !send_lines(recount, err))
         return false;
     click_job_report(&recount->job);
+    if (!carry(recount, err)) return false;
+    report_erased(recount);
     return true;
 }
 
@@ -143,9 +190,7 @@ static bool commit(struct recount *recount, struct error *err) {
     for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
          node++) {
         const bool was_committed = node->is_committed;
-        if (!was_committed &&
-            !replica_commit(node, recount->job.config.rules.schema,
-                            rollup_summary(recount->job.rollup)->totals, recount->force, err))
+        if (!was_committed && !replica_commit(node, recount->totals, recount->force, err))
             return false;
         printf("%s: run %s %s\n", node->client.server, recount->run,
                was_committed ? "was committed already" : "is committed");
@@ -187,9 +232,11 @@ const struct command recount_command = {
         "  --all-accounts        list every account that differs, not just the worst 20\n"
         "  --rules TEXT          the version of the review that gave the verdicts\n"
         "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
+        "  --no-carry            leave at 0 the measures that no click has, such as impressions;\n"
+        "                        they are otherwise carried over from the first node\n"
         "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP
         "\nExample:\n"
         "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
-        "      --verdicts fraud.txt --rules v12 archive/2026-10-2[678]\n",
+        "      --verdicts reviews --rules v12 archive/2026-10-2[678]\n",
     .run = recount,
     .calls_server = true};

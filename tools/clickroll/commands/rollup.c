@@ -22,8 +22,9 @@ static enum exit_code rollup(char **args) {
     const char *grain = NULL;
     const struct flag flags[] = {{"--grain", &grain, NULL}, CLICK_JOB_FLAGS(job), {0}};
     struct error err;
-    bool ok = flags_take(args, flags, &err) && click_job_prepare(&job, args, &err) &&
-              read_grain(grain, &job.options.grain, &err) && click_job_read(&job, &err);
+    bool ok = click_job_take_flags(&job, args, flags, &err) &&
+              click_job_prepare(&job, args, &err) && read_grain(grain, &job.options.grain, &err) &&
+              click_job_read(&job, &err);
     if (isatty(STDOUT_FILENO)) progress_bar_stop();
     ok = ok && rollup_write(job.rollup, print_lines, NULL, &err);
     fflush(stdout);

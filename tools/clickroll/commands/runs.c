@@ -1,6 +1,9 @@
+#include "http/api/exact_json.h"
+#include "ingest/parse/number.h"
 #include "storage/base/fs/fs.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
+#include "storage/model/schema.h"
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/upload.h"
@@ -21,7 +24,7 @@ struct errand {
 /* Reads the flags, then the id that goes after `prefix` in the path, if there is a prefix. */
 static bool begin(struct errand *errand, const struct flag *own_flags, const char *prefix,
                   bool takes_words, struct error *err) {
-    struct flag flags[8] = {{"--server", &errand->server, NULL},
+    struct flag flags[9] = {{"--server", &errand->server, NULL},
                             {"--format", &errand->format, NULL}};
     for (size_t i = 0; own_flags && own_flags[i].name; i++) flags[2 + i] = own_flags[i];
     if (!flags_take(errand->args, flags, err) || !format_choose(&errand->format, false, err))
@@ -71,10 +74,14 @@ static bool show(struct errand *errand, struct error *err) {
 }
 
 static bool stage(struct errand *errand, struct error *err) {
-    const char *values[5] = {0};
-    const struct flag flags[] = {{"--from", &values[0], NULL},  {"--to", &values[1], NULL},
-                                 {"--kind", &values[2], NULL},  {"--grain", &values[3], NULL},
-                                 {"--rules", &values[4], NULL}, {0}};
+    const char *values[6] = {0};
+    const struct flag flags[] = {{"--from", &values[0], NULL},
+                                 {"--to", &values[1], NULL},
+                                 {"--kind", &values[2], NULL},
+                                 {"--grain", &values[3], NULL},
+                                 {"--rules", &values[4], NULL},
+                                 {"--tz", &values[5], NULL},
+                                 {0}};
     bool ok = begin_on_run(errand, flags, err);
     for (size_t i = 0; ok && i < COUNT_OF(values); i++)
         ok = put_text(errand, flags[i].name + 2, values[i], err);
@@ -113,7 +120,7 @@ static bool diff(struct errand *errand, struct error *err) {
                             printer.drift, most_drift));
 }
 
-/* valid=90,invalid=12 */
+/* valid=90,cost=4.5. The server knows how many decimals a measure may have. */
 static bool put_totals(struct errand *errand, const char *list, struct error *err) {
     json_t *totals = json_object();
     if (json_object_set_new(errand->body, "totals", totals) != 0) return error_nomem(err);
@@ -121,9 +128,11 @@ static bool put_totals(struct errand *errand, const char *list, struct error *er
         struct text count = text_split(&rest, ',');
         const struct text name = text_split(&count, '=');
         uint64_t total;
-        if (!text_to_u64(count, &total) || total > INT64_MAX ||
-            json_object_set_new(totals, path_format("%.*s", TEXT_SHOWN(name)).text,
-                                json_integer((json_int_t)total)) != 0)
+        json_t *figure = sum_parse(count, 0, &total) ? exact_json_of_amount(total, 0)
+                         : sum_parse(count, MOST_DECIMALS, &total)
+                             ? exact_json_of_amount(total, MOST_DECIMALS)
+                             : NULL;
+        if (json_object_set_new(totals, path_format("%.*s", TEXT_SHOWN(name)).text, figure) != 0)
             return error_set(err, ERR_INVALID,
                              "--totals \"%s\" is not a list such as valid=90,invalid=12", list);
     }
@@ -201,7 +210,7 @@ const struct command runs_command = {
     .summary = "stage, check and commit final counts and corrections",
     .help =
         "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
-        "                               [--kind final|correction] [--rules TEXT]\n"
+        "                               [--tz ZONE] [--kind final|correction] [--rules TEXT]\n"
         "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] FILE...\n"
         "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
         "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
@@ -210,6 +219,7 @@ const struct command runs_command = {
         "A run replaces all figures in a range: a final run for invoices, a correction in the\n"
         "stream itself. Times are in UTC, and a date in --to is included. Drift is a fraction:\n"
         "0.005 is half a percent. move-ad gives all of an ad's stream figures to another owner.\n\n"
+        "  --tz ZONE        with --grain day: the run's days, and its dates, are that zone's\n"
         "  --threshold X    list only the accounts whose drift is at least X\n"
         "  --tolerance X    exit with code 5, and don't commit, if the overall drift is above X\n"
         "                   (default for a commit: the server's runs.tolerance, unless --force)\n"

@@ -91,12 +91,25 @@ static bool read_final_age(struct config *config, json_t *value, struct error *e
     return read_age(value, &config->retention.final_seconds, err);
 }
 
+static bool read_zones(struct config *config, json_t *list, struct error *err) {
+    static const char shape[] = "a list of time zones, such as [\"Asia/Kolkata\"]";
+    if (!json_is_array(list)) return must_be(shape, err);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const struct text name = json_text(json_array_get(list, i));
+        const struct zone *zone;
+        if (!name.size) return must_be(shape, err);
+        if (!zone_find(name, &zone, err) || !list_push(&config->kept_zones, zone, err))
+            return false;
+    }
+    config->retention.zones = config->kept_zones.items;
+    config->retention.zone_count = config->kept_zones.count;
+    return true;
+}
+
 static bool read_retention(struct config *config, json_t *value, struct error *err) {
-    static const struct setting settings[] = {{"minute", read_minute_age},
-                                              {"hour", read_hour_age},
-                                              {"day", read_day_age},
-                                              {"final", read_final_age},
-                                              {0}};
+    static const struct setting settings[] = {
+        {"minute", read_minute_age}, {"hour", read_hour_age}, {"day", read_day_age},
+        {"final", read_final_age},   {"zones", read_zones},   {0}};
     if (!settings_read(config, value, settings, err)) return false;
     const int64_t *kept = config->retention.tier_seconds;
     for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++)
@@ -151,18 +164,36 @@ static bool read_kafka(struct config *config, json_t *value, struct error *err) 
     return settings_read(config, value, settings, err);
 }
 
-static bool read_path(struct config *config, json_t *value, const char **out, struct error *err) {
+static bool read_path_from(struct config *config, const char *folder, json_t *value,
+                           const char **out, struct error *err) {
     if (!read_string(value, out, err)) return false;
     if (**out == '/') return true;
-    const struct path path = path_format("%s/%s", config->folder.text, *out);
+    const struct path path = path_format("%s/%s", folder, *out);
     struct text text = text_of(path.text);
     if (!text_copy(&config->paths, &text, err)) return false;
     *out = text.data;
     return true;
 }
 
+static bool read_path(struct config *config, json_t *value, const char **out, struct error *err) {
+    return read_path_from(config, config->folder.text, value, out, err);
+}
+
 static bool read_backup_dir(struct config *config, json_t *value, struct error *err) {
     return read_path(config, value, &config->backup_directory, err);
+}
+
+/* A recount that asks the server for this path runs in another directory. */
+static bool read_verdicts(struct config *config, json_t *value, struct error *err) {
+    char folder[PATH_MAX];
+    return read_path_from(config,
+                          realpath(config->folder.text, folder) ? folder : config->folder.text,
+                          value, &config->verdict_directory, err);
+}
+
+static bool read_rules(struct config *config, json_t *value, struct error *err) {
+    static const struct setting settings[] = {{"verdicts", read_verdicts}, {0}};
+    return settings_read(config, value, settings, err);
 }
 
 static bool read_secret_file(struct config *config, json_t *value, struct error *err) {
@@ -220,6 +251,7 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
                                               {"watermarks", setting_watermarks},
                                               {"retention", read_retention},
                                               {"runs", read_runs},
+                                              {"rules", read_rules},
                                               {"kafka", read_kafka},
                                               {"auth", read_auth},
                                               {"cors", read_cors},
@@ -293,6 +325,7 @@ bool config_load(struct config *config, const char *path, struct error *err) {
 
 void config_free(struct config *config) {
     free(config->filters.items);
+    free(config->kept_zones.items);
     free(config->renamings.items);
     free(config->rules.ignored.items);
     free(config->properties.items);

@@ -12,6 +12,8 @@ struct config {
     struct schema_wish schema;
     LIST(struct named_filter) filters;
     struct retention_policy retention;
+    LIST(const struct zone *) kept_zones;
+    const char *verdict_directory; /* an absolute path, or NULL */
     struct query_limits limits;
     size_t body_bytes;
     struct input_rules rules; /* but for the schema */

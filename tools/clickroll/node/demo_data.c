@@ -38,11 +38,12 @@ static bool add_total(struct batch *batch, int64_t minute, unsigned row, bool is
     const uint64_t invalid = mix_bits(++random) % 100 < 4 * clicks, found = is_recount && row == 0;
     const char *country = countries[skewed(&random, COUNT_OF(countries))],
                *device = devices[skewed(&random, COUNT_OF(devices))];
+    const uint64_t price_micros = 120000 + mix_bits(campaign) % 80 * 7500;
     struct total total = {
         .ids = {.ids = {id_of_number(1001 + campaign % ACCOUNTS), id_of_number(501 + campaign),
                         id_of_number(ad)}},
         .start = minute,
-        .measures = {clicks - found, invalid + found},
+        .measures = {clicks - found, invalid + found, (clicks - found) * price_micros},
     };
     return interner_add(&batch->values[0], text_of(country), &total.codes[0], err) &&
            interner_add(&batch->values[1], text_of(device), &total.codes[1], err) &&

@@ -5,6 +5,9 @@
 #include "storage/store.h"
 
 /* The store must have the default schema. */
+/* The store must have been opened with this. */
+#define DEMO_CONFIG "{\"measures\": [{\"name\": \"cost\", \"decimals\": 6, \"money\": true}]}\n"
+
 struct demo_feed {
     struct store *store;
     int64_t streamed_to, final_to; /* both start at the beginning of the history */

@@ -87,6 +87,7 @@ static bool open_api(struct node *node, struct error *err) {
         .limits = config->limits,
         .body_bytes = config->body_bytes,
         .backup_directory = config->backup_directory,
+        .verdict_directory = config->verdict_directory,
         .access = &node->access,
         .server = node->server,
         .input_settings = config->input_settings ? config->input_settings : "{}",

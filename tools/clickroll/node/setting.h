@@ -1,5 +1,6 @@
 /* Table-driven parsing of the config: each key of a JSON object has a function that reads its
- * value. An unknown key is an error, with a suggestion. Private to config.c and setting_rows.c. */
+ * value. An unknown key is an error, with a suggestion. Private to config.c and the setting_ files.
+ */
 #pragma once
 
 #include "http/auth/json_text.h"
@@ -20,8 +21,10 @@ static inline bool must_be(const char *what, struct error *err) {
     return error_set(err, ERR_INVALID, "it must be %s", what);
 }
 
-/* Those on what rows hold, and how they are read: setting_rows.c. */
-setting_reader setting_dimensions, setting_measures, setting_fields, setting_ignore,
-    setting_input_tz, setting_date_order, setting_strict, setting_watermarks;
+/* Those on what rows hold: setting_columns.c. */
+setting_reader setting_dimensions, setting_measures;
+/* Those on how rows are read: setting_rows.c. */
+setting_reader setting_fields, setting_ignore, setting_input_tz, setting_date_order, setting_strict,
+    setting_watermarks;
 /* Fails if a dimension and a measure have one name. */
 bool settings_check_names(const struct schema *schema, struct error *err);

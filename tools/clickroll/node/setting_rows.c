@@ -1,48 +1,5 @@
-/* The config's keys on what rows hold, and how they are read. */
+/* The config's keys on how rows are read. */
 #include "tools/clickroll/node/setting.h"
-
-static bool is_api_name(struct text name) {
-    static const char *const names[] = {
-        "bucket", "by",          "check",    "date_order", "drift",  "filter",   "final", "format",
-        "from",   "granularity", "group_by", "ids",        "ignore", "input_tz", "last",  "n",
-        "sort",   "source",      "status",   "to",         "tz",     "id",       "time"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names_match(name, text_of(names[i]))) return true;
-    return input_reserves(name);
-}
-
-static bool check_unused(const struct column_defs *defs, const char *name, struct error *err) {
-    for (unsigned i = 0; i < defs->count; i++)
-        if (names_match(text_of(name), text_of(defs->items[i].name)))
-            return error_set(err, ERR_INVALID, "\"%s\" is taken by another dimension or measure",
-                             name);
-    return true;
-}
-
-static bool read_names(struct column_defs *defs, enum column_kind kind, json_t *list,
-                       struct error *err) {
-    if (!json_is_array(list)) return must_be("a list of names", err);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *name = json_string_value(json_array_get(list, i));
-        if (!name) return must_be("a list of names", err);
-        if (is_api_name(text_of(name)))
-            return error_set(err, ERR_INVALID, "the API already uses the name \"%s\"", name);
-        if (!check_unused(defs, name, err) || !column_defs_add(defs, kind, text_of(name), err))
-            return false;
-    }
-    return true;
-}
-
-bool setting_dimensions(struct config *config, json_t *value, struct error *err) {
-    config->schema.names_dimensions = true;
-    config->schema.schema.dimensions.count = 0;
-    return read_names(&config->schema.schema.dimensions, COLUMN_DIMENSION, value, err);
-}
-
-bool setting_measures(struct config *config, json_t *value, struct error *err) {
-    config->schema.names_measures = true;
-    return read_names(&config->schema.schema.measures, COLUMN_MEASURE, value, err);
-}
 
 bool setting_fields(struct config *config, json_t *object, struct error *err) {
     static const char shape[] = "an object such as {\"ad\": \"creative.id\"}";
@@ -96,11 +53,4 @@ bool setting_strict(struct config *config, json_t *value, struct error *err) {
 
 bool setting_watermarks(struct config *config, json_t *value, struct error *err) {
     return read_switch(value, &config->rules.watermarks, err);
-}
-
-bool settings_check_names(const struct schema *schema, struct error *err) {
-    for (unsigned m = 0; m < schema->measures.count; m++)
-        if (!check_unused(&schema->dimensions, schema->measures.items[m].name, err))
-            return error_wrap(err, "measures");
-    return true;
 }

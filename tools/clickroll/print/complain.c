@@ -14,6 +14,6 @@ void complain(const char *format, ...) {
     va_end(args);
     struct buffer line = {0};
     escape_for_terminal(&line, text_of(message));
-    progress_bar_print(buffer_string(&line));
+    progress_bar_print(stderr, buffer_string(&line));
     buffer_free(&line);
 }

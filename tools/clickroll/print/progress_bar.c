@@ -76,9 +76,10 @@ void progress_bar_stop(void) {
     pthread_join(bar.thread, NULL);
 }
 
-void progress_bar_print(const char *line) {
+void progress_bar_print(FILE *to, const char *line) {
     pthread_mutex_lock(&bar.lock);
     erase();
-    fprintf(stderr, "%s\n", line);
+    fprintf(to, "%s\n", line);
+    fflush(to);
     pthread_mutex_unlock(&bar.lock);
 }

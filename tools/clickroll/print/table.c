@@ -1,6 +1,6 @@
 #include "tools/clickroll/print/table.h"
 
-#include "http/auth/json_text.h"
+#include "http/api/exact_json.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
 
@@ -15,11 +15,13 @@ struct table_column {
 };
 
 static void format_cell(struct buffer *out, json_t *value) {
+    char room[AMOUNT_BYTES];
+    const struct text digits = exact_json_digits(value, room);
     out->size = 0;
     if (json_is_string(value))
         escape_for_terminal(out, json_text(value));
-    else if (json_is_integer(value))
-        buffer_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (digits.data)
+        escape_for_terminal(out, digits);
     else if (value)
         buffer_add_string(out, json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
 }

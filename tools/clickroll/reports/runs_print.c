@@ -1,5 +1,8 @@
 #include "tools/clickroll/reports/runs_print.h"
 
+#include "http/api/exact_json.h"
+#include "storage/base/numbers.h"
+
 #include <stdio.h>
 
 /* Frees `rows`. */
@@ -13,14 +16,25 @@ bool print_object(json_t *reply, struct error *err) {
     return print_rows(json_pack("[O]", reply), err);
 }
 
+/* A record has more than fits a line, so the rest is left to the JSON. */
+static json_t *run_row(json_t *run) {
+    static const char *const keys[] = {"id", "kind",  "state", "from",
+                                       "to", "grain", "rules", "committed"};
+    json_t *row = json_object();
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(row, keys[i], json_object_get(run, keys[i]));
+    const struct text zone = json_text(json_object_get(run, "tz"));
+    if (zone.size && !text_is(zone, "UTC"))
+        json_object_set_new(row, "grain", json_sprintf("day in %s", zone.data));
+    json_object_update_missing(row, json_object_get(run, "totals"));
+    return row;
+}
+
 bool print_runs(json_t *reply, struct error *err) {
-    json_t *listed = json_object_get(reply, "runs"),
-           *rows = listed ? json_incref(listed) : json_pack("[O]", reply);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *run = json_array_get(rows, i);
-        json_object_update_missing(run, json_object_get(run, "totals"));
-        json_object_del(run, "totals");
-    }
+    json_t *listed = json_object_get(reply, "runs"), *rows = json_array();
+    if (!listed) json_array_append_new(rows, run_row(reply));
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        json_array_append_new(rows, run_row(json_array_get(listed, i)));
     if (listed && !json_array_size(listed)) puts("No runs.");
     return print_rows(rows, err);
 }
@@ -32,13 +46,13 @@ static bool add_lines(struct table_printer *table, json_t *account, json_t *drif
     json_t *sums;
     json_object_foreach(measures, name, sums) {
         if (!json_is_object(sums) ||
-            (!every_measure && !json_integer_value(json_object_get(sums, "difference"))))
+            (!every_measure && exact_json_double(json_object_get(sums, "difference")) == 0))
             continue;
         json_t *row = json_pack("{s:O, s:s}", "account", account, "measure", name);
         json_object_update(row, sums);
         json_object_set_new(row, "drift",
                             strcmp(name, "valid") == 0
-                                ? json_sprintf("%.3f%%", 100 * json_number_value(drift))
+                                ? json_sprintf("%.3f%%", 100 * exact_json_double(drift))
                                 : json_string(""));
         if (!table_add(table, row, err)) return false;
     }
@@ -98,7 +112,7 @@ static bool print_diff_json(struct diff_printer *printer, const struct diff_page
 
 bool print_diff(void *context, const struct diff_page *page, struct error *err) {
     struct diff_printer *printer = context;
-    printer->drift = json_number_value(json_object_get(page->first, "drift"));
+    printer->drift = exact_json_double(json_object_get(page->first, "drift"));
     return printer->as_table ? print_diff_table(&printer->table, page, err)
                              : print_diff_json(printer, page, err);
 }
