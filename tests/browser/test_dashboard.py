@@ -190,6 +190,22 @@ def test_stored_text_stays_text_and_large_sums_stay_exact(page, server):
     assert page.locator("main img").count() == 0
 
 
+def test_measures_keep_their_decimals(page, new):
+    cost, weight = {"name": "cost", "decimals": 6, "money": True}, {"name": "weight", "decimals": 3}
+    server = new({"measures": ["impressions", cost, weight]}).start()
+    server.send(row(MAY, ad="round", impressions=1200, cost=4.5, weight=4.5))
+    server.send(row(MAY, ad="tiny", cost="0.000001"))
+    server.send(*(row(MAY + 60 * n, ad="huge", cost="281474976.710655") for n in range(333)))
+    for ad, shown in {
+        "round": {"Impressions": "1,200", "Cost": "4.50", "Weight": "4.5"},
+        "tiny": {"Impressions": "0", "Cost": "0.000001", "Weight": "0"},
+        "huge": {"Cost": "93,731,167,244.648115"},
+    }.items():
+        page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-01&ad={ad}")
+        for name, text in shown.items():
+            expect(tile(page, name)).to_have_text(text)
+
+
 def test_the_demo_keeps_moving_and_fits_a_phone(page):
     command = [PROGRAM, "demo", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
