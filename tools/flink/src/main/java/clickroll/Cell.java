@@ -17,7 +17,8 @@ record Cell(JsonToken kind, String text) {
   private static final Pattern SHORTENED =
       Pattern.compile("\\d([.,]\\d+[Ee]\\+?|[.,]?[Ee]\\+)\\d+");
   private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}(,\\d{3})+");
-  private static final Pattern AMBIGUOUS_COMMA = Pattern.compile("[-+]?[1-9]\\d{0,2},\\d{3}");
+  private static final Pattern AMBIGUOUS_COMMA =
+      Pattern.compile("[-+]?[1-9]\\d{0,2},\\d{3}([Ee].*)?");
 
   /** 1.234 has a decimal point, so digits with no marks of thousands are tried first. */
   private static final Pattern AMOUNT =
