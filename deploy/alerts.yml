@@ -44,7 +44,7 @@ groups:
         for: 1h
         labels: {severity: critical}
         annotations: {summary: "The nodes have had different final runs in force for an hour."}
-- alert: ClickrollRunLeftStaged
+      - alert: ClickrollRunLeftStaged
         expr: clickroll_oldest_staged_run_age_seconds > 24 * 3600
         labels: {severity: warning}
         annotations: {summary: "A run was staged more than a day ago, and never committed."}

@@ -54,10 +54,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, scope: worst_account, clicks: all}
             exp_annotations: {summary: "For some account, the last run is more than 0.5% from the stream."}
-  - interval: 10m
+  - interval: 1m
     input_series:
-      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="a"}', values: "7 8x20"}
-      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="b"}', values: "7x3 8x5 9x10"}
+      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="a"}', values: "7x9 8x200"}
+      - {series: 'clickroll_final_runs_digest{job="clickroll",instance="b"}', values: "7x39 8x59 9x100"}
     alert_rule_test:
       - {eval_time: 90m, alertname: ClickrollReplicasDiffer}
       - eval_time: 180m
