@@ -14,13 +14,14 @@ def test_it_is_valid_needs_no_token_and_has_every_route(new, tmp_path):
     validate(described.document)
     assert described.document["info"]["version"] in cli("--version").stdout
     table = (Path(__file__).parents[2] / "http" / "api" / "service.c").read_text()
-    routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", route_\w+,\s+(?:SCOPE_(\w+)|0)', table)
+    routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", route_\w+,\s+([^,]+),', table)
     assert described.unchecked == {
         (method, path.replace("*", "{id}")) for method, path, _ in routes
     }
-    for method, path, scope in routes:
+    for method, path, scopes in routes:
         operation = described.document["paths"][path.replace("*", "{id}")][method.lower()]
-        assert operation["security"] == ([{"token": [scope.lower()]}, {}] if scope else [])
+        tokens = [{"token": [scope.lower()]} for scope in re.findall(r"SCOPE_(\w+)", scopes)]
+        assert operation["security"] == ([*tokens, {}] if tokens else [])
 
 
 def test_real_replies_match_it(new):
@@ -35,7 +36,16 @@ def test_real_replies_match_it(new):
     api.check("GET", "/v1/runs/{id}/diff", id="a")
     api.check("GET", "/v1/runs/{id}/diff", id="a", query="?limit=1")
     api.check("GET", "/v1/runs/{id}/diff", id="a", query="?limit=9")
+    api.check("POST", "/v1/runs/{id}/carry", id="b", body={"measures": ["cost"]})
     api.check("POST", "/v1/runs/{id}/commit", id="a")
+    api.check("PUT", "/v1/runs/{id}", 201, "c", body=DAY)
+    api.check("POST", "/v1/runs/{id}/totals", id="c", body=lines([row(valid=9)]))
+    original = api.server.ok("GET", "/v1/runs/a")
+    history = {key: original[key] for key in ("digest", "committed")}
+    api.check("POST", "/v1/runs/{id}/sync", id="c", body=history)
+    api.check("GET", "/v1/dump", query="?from=2024-10-14&to=2024-10-14")
+    api.check("GET", "/v1/owners")
+    owners = api.server.ok("GET", "/v1/owners")
     api.check("GET", "/v1/export", query="?from=2024-10-14&to=2024-10-14")
     api.check("GET", "/v1/runs/{id}", id="a")
     api.check("GET", "/v1/runs")
@@ -52,9 +62,12 @@ def test_real_replies_match_it(new):
         api.check("GET", "/v1/top", query=f"{day}{more}&by=country")
     api.check("GET", "/v1/top", 400, query="?contry=US")
 
-    api.check("POST", "/v1/runs/{id}/withdraw", id="a")
+    api.check("POST", "/v1/runs/{id}/withdraw", id="c")
     api.check("DELETE", "/v1/runs/{id}", 204, "b")
     api.check("PUT", "/v1/ads/{id}/owner", id="7", body={"campaign": None})
+    api.check("POST", "/v1/owners/diff", body=owners)
+    api.check("POST", "/v1/admin/erase", body={"account": 42, "force": True})
+    api.check("GET", "/v1/runs")
     api.check("POST", "/v1/admin/compact")
     api.check("POST", "/v1/admin/clock/accept")
     api.check("POST", "/v1/admin/lost/clear", body=DAY)

@@ -256,6 +256,15 @@ def test_on_a_full_disk_reads_go_on_and_retention_makes_room(new):
     assert after != before and answers(server.kill().start()) == after
 
 
+def without_new_fields(now, released):
+    """A reply may gain fields, at any depth. It may not gain or lose anything else."""
+    if isinstance(released, dict):
+        return {key: without_new_fields(now[key], released[key]) for key in released}
+    if isinstance(released, list):
+        return [without_new_fields(*pair) for pair in zip(now, released, strict=True)]
+    return now
+
+
 @pytest.mark.parametrize("fixture", sorted(path.name for path in FIXTURES.glob("format-*")))
 @pytest.mark.parametrize("directory", ["data", "backup"])
 def test_a_directory_of_each_released_format_opens(new, fixture, directory):
@@ -268,8 +277,7 @@ def test_a_directory_of_each_released_format_opens(new, fixture, directory):
         assert verify(server).returncode == 0
         server.start()
         for path, reply in replies.items():
-            now = server.ok("GET", path)
-            assert {key: now[key] for key in reply} == reply
+            assert without_new_fields(server.ok("GET", path), reply) == reply
         server.compact()
         server.kill()
 
@@ -284,8 +292,27 @@ def test_the_streams_old_segments_are_rewritten_unasked(new):
     assert verify(server.stop()).returncode == 0
     server.start()
     for path, reply in json.loads((FIXTURES / "format-1" / "replies.json").read_text()).items():
-        now = server.ok("GET", path)
-        assert {key: now[key] for key in reply} == reply
+        assert without_new_fields(server.ok("GET", path), reply) == reply
+
+
+def test_a_released_run_gets_the_digest_that_a_new_one_would(new):
+    server = new()
+    shutil.copytree(FIXTURES / "format-1" / "data", server.data)
+    digest = server.start().ok("GET", "/v1/runs/final")["digest"]
+    assert digest
+    rows = server.cli("dump", "--source", "run:final").stdout.splitlines()
+    day = {"from": "2024-10-14", "to": "2024-10-14"}
+    assert server.commit("again", day, map(json.loads, rows))["digest"] == digest
+    assert server.kill().start().ok("GET", "/v1/runs/final")["digest"] == digest
+
+
+def test_a_withdrawal_that_was_released_without_a_time_warns_under_at(new):
+    server = new()
+    shutil.copytree(FIXTURES / "format-1" / "data", server.data)
+    asked = {"from": "2024-10-14", "to": "2024-10-14", "granularity": "total", "source": "final"}
+    reply = server.start().get("/v1/clicks", {**asked, "at": "2026-12-25T12:20:04Z"})
+    assert [warning["code"] for warning in reply["warnings"]] == ["undated_withdrawal"]
+    assert "warnings" not in server.get("/v1/clicks", asked)
 
 
 def test_a_newer_format_is_refused_by_name_and_left_untouched(new):

@@ -90,3 +90,19 @@ def test_late_rows_in_a_large_flush_are_counted_once(server):
     assert send([0, 21], range(70_001), 2) == 2
     counts = server.get("/v1/clicks", {**DAY, "granularity": "minute"})["series"]
     assert [c["valid"] for c in counts if c["valid"]] == [140_002, 100, 140_002, 140_000, 140_000]
+
+
+def test_a_named_zone_keeps_its_days_after_the_minutes_are_gone(new):
+    retention = {"minute": "1d", "zones": ["Asia/Kolkata", "Australia/Adelaide"]}
+    server = new({"retention": retention}).set_clock(at("2024-10-09")).start()
+    server.send(*(row(at("2024-10-04") + 60 * minute) for minute in range(5 * 1440)))
+    server.set_clock(at("2024-10-20")).send(row(at("2024-10-20")))
+    server.compact()
+    days = {"from": "2024-10-05", "to": "2024-10-07", "granularity": "day"}
+    for _ in range(2):
+        assert server.ask("/v1/clicks", {**days, "tz": "Asia/Kathmandu"}).status == 410
+        for tz, middle in [("Asia/Kolkata", 1440), ("Australia/Adelaide", 1380)]:
+            series = server.get("/v1/clicks", {**days, "tz": tz})["series"]
+            assert [one["valid"] for one in series] == [1440, middle, 1440]
+        retention["zones"].append("Asia/Kathmandu")
+        server.kill().start().compact()
