@@ -156,6 +156,8 @@ void click_job_report(const struct click_job *job) {
     progress_bar_stop();
     complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
              summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
+    if (job->options.is_audit)
+        complain("those counted are the account's; what follows is about all the clicks read");
     if (summary->without_id)
         complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
     for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)

@@ -129,6 +129,8 @@ static enum exit_code run_audit(char **args) {
                     count_clicks(&audit, &err) &&
                     audit_print(&audit.report, strcmp(audit.format, "table") == 0, &err);
     const bool is_equal = ok && audit_is_equal(&audit.report);
+    if (ok && !is_equal)
+        complain("clickroll: the counts differ; had the recount the same clicks and verdicts?");
     tally_free(&audit.tally);
     interner_free(&audit.ads);
     client_close(&audit.client);

@@ -6,6 +6,7 @@
 #include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/client.h"
 #include "tools/clickroll/client/spool.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <unistd.h>
 
@@ -62,9 +63,14 @@ static bool add_moment(struct export *export, const char *flag, const char *valu
     const struct zone *zone = zone_utc();
     int64_t instant;
     if (!value) return true;
-    if ((export->tz && !zone_find(text_of(export->tz), &zone, err)) ||
-        !moment_parse(flag, text_of(value), zone, &instant, err))
+    if (value == export->at && strcmp(value, "now") == 0) {
+        instant = clock_now();
+        complain("the runs as they stand at %s; keep that time, for a later --since",
+                 instant_utc(instant).text);
+    } else if ((export->tz && !zone_find(text_of(export->tz), &zone, err)) ||
+               !moment_parse(flag, text_of(value), zone, &instant, err)) {
         return false;
+    }
     if (value == export->at) wait_until_over(instant);
     url_add_parameter(&export->path, flag + strlen("--"), instant_utc(instant).text);
     return true;
@@ -200,7 +206,7 @@ const struct command export_command = {
         "invoice, and the third for one run. A credit is the earlier figure less the later.\n\n" PERIOD_FLAGS_HELP
         "  --by NAME             account (default) or campaign\n"
         "  --tz ZONE             where the month or day begins (default UTC)\n"
-        "  --at TIME             the runs as they stood then; keep it, for a later --since\n"
+        "  --at TIME             the runs as they stood then, or now; keep it, for a later --since\n"
         "  --since TIME          when the invoice was cut\n"
         "  --run ID              the later run; credits cover its range, unless one is given\n"
         "  --against ID          the run that was invoiced\n"

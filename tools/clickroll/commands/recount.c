@@ -46,11 +46,12 @@ static bool open_nodes(struct recount *recount, const char **servers, size_t cou
 
 static bool prepare(struct recount *recount, char **args, struct error *err) {
     struct period_flags period = {0};
-    const char *servers[MOST_NODES], *tolerance = NULL, *skips = NULL;
+    const char *servers[MOST_NODES], *tolerance = NULL, *skips = NULL, *tz = NULL;
     size_t server_count;
     const struct flag flags[] = {{"--rules", &recount->rules, NULL},
                                  {"--tolerance", &tolerance, NULL},
                                  {"--allow-skipped", &skips, NULL},
+                                 {"--tz", &tz, NULL},
                                  {"--force", NULL, &recount->force},
                                  {"--no-carry", NULL, &recount->carries_nothing},
                                  {"--all-accounts", NULL, &recount->lists_all_accounts},
@@ -61,7 +62,7 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
     if (!flags_take_servers(args, servers, &server_count, err) ||
         !click_job_take_flags(&recount->job, args, flags, err) ||
         !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
-        !click_job_prepare(&recount->job, args, err) || !period_read(&period, NULL, range, err))
+        !click_job_prepare(&recount->job, args, err) || !period_read(&period, tz, range, err))
         return false;
     if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
         return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
@@ -157,7 +158,8 @@ static bool stage(struct recount *recount, struct error *err) {
 
 static bool print_drift(const struct recount *recount, struct replica *node, double *drift,
                         struct error *err) {
-    struct drift_report report = {.tolerance = recount->tolerance,
+    struct drift_report report = {.measures = &node->schema->measures,
+                                  .tolerance = recount->tolerance,
                                   .lists_all = recount->lists_all_accounts};
     printf("%s: run %s against the stream\n", node->client.server, recount->run);
     const bool ok = replica_diff(node, drift_report_add, &report, err);
@@ -225,7 +227,8 @@ const struct command recount_command = {
         "Rolls up raw clicks, stages them as a final run on every node, and prints the drift from\n"
         "the stream, with the worst accounts. It commits only if the drift is within the tolerance\n"
         "on all nodes; if not, the exit code is 5. Clicks outside the range serve de-duplication,\n"
-        "and are then passed over. Times are in UTC. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "and are then passed over. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "  --tz ZONE             where the month or day begins (default UTC)\n"
         "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
         "                        " DEFAULT_SERVER ")\n"
         "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"

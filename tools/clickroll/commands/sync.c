@@ -6,29 +6,63 @@
 
 #include <inttypes.h>
 
-static bool count_erased(struct client *client, json_int_t *accounts, json_int_t *ads,
-                         struct error *err) {
-    json_t *status = client_ask(client, "GET", "/v1/status", NULL, err),
-           *erased = json_object_get(status, "erased");
-    *accounts = json_integer_value(json_object_get(erased, "accounts"));
-    *ads = json_integer_value(json_object_get(erased, "ads"));
-    const bool ok = status || client_name_server(client, err);
-    json_decref(status);
-    return ok;
+static json_int_t integer_at(json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
 }
 
 /* The source no longer knows the ids, so an erasure can't be copied. */
-static bool warn_of_erasures(struct sync *sync, struct error *err) {
-    json_int_t accounts[2], ads[2];
-    if (!count_erased(&sync->source, &accounts[0], &ads[0], err) ||
-        !count_erased(&sync->target.client, &accounts[1], &ads[1], err))
-        return false;
+static void warn_of_erasures(json_t *source, json_t *target) {
+    const json_int_t accounts[] = {integer_at(source, "accounts"), integer_at(target, "accounts")},
+                     ads[] = {integer_at(source, "ads"), integer_at(target, "ads")};
     if (accounts[0] > accounts[1] || ads[0] > ads[1])
         complain(
             "warning: the source has erased %lld accounts and %lld ads, but the target only %lld and "
             "%lld. Erasures are not copied, so run clickroll erase on the target",
             accounts[0], ads[0], accounts[1], ads[1]);
+}
+
+static bool can_hold(json_t *columns, json_t *wanted) {
+    size_t i;
+    json_t *column;
+    json_array_foreach(columns, i, column) {
+        if (json_equal(json_object_get(column, "name"), json_object_get(wanted, "name")))
+            return integer_at(column, "decimals") == integer_at(wanted, "decimals");
+    }
+    return false;
+}
+
+static bool check_columns(json_t *source, json_t *target, struct error *err) {
+    const char *kind;
+    json_t *columns, *column;
+    size_t i;
+    json_object_foreach(source, kind, columns) {
+        json_array_foreach(columns, i, column) {
+            if (!can_hold(json_object_get(target, kind), column))
+                return error_set(
+                    err, ERR_INVALID,
+                    "the target's %s lack \"%.*s\" as the source has it; give both nodes the same "
+                    "dimensions and measures, with the same decimals",
+                    kind, TEXT_SHOWN(json_text(json_object_get(column, "name"))));
+        }
+    }
     return true;
+}
+
+static json_t *ask_status(struct client *client, struct error *err) {
+    json_t *status = client_ask(client, "GET", "/v1/status", NULL, err);
+    if (!status) client_name_server(client, err);
+    return status;
+}
+
+static bool compare_nodes(struct sync *sync, struct error *err) {
+    json_t *source = ask_status(&sync->source, err),
+           *target = source ? ask_status(&sync->target.client, err) : NULL;
+    const bool ok = target && check_columns(json_object_get(source, "columns"),
+                                            json_object_get(target, "columns"), err);
+    if (ok) warn_of_erasures(json_object_get(source, "erased"), json_object_get(target, "erased"));
+    json_decref(source);
+    json_decref(target);
+    return ok;
 }
 
 static enum exit_code conclude(const struct sync *sync) {
@@ -38,7 +72,7 @@ static enum exit_code conclude(const struct sync *sync) {
                  ". Where the figures differ, a recount on both nodes makes them equal",
                  sync->conflicts);
     else if (!sync->only_checks || !sync->changes)
-        printf("%s has all that %s has\n", target, source);
+        printf("%s has the final runs and owners of %s\n", target, source);
     return sync->conflicts || (sync->only_checks && sync->changes) ? EXIT_DIFFERENT : EXIT_DONE;
 }
 
@@ -51,7 +85,7 @@ static enum exit_code run_sync(char **args) {
         ((args[0] && args[1] && *args[0] && *args[1]) ||
          error_set(&err, ERR_INVALID, "give the URL of the source, and that of the target")) &&
         flags_check_no_words(args + 2, &err) && client_open(&sync.source, args[0], &err) &&
-        replica_open(&sync.target, args[1], NULL, &err) && warn_of_erasures(&sync, &err);
+        replica_open(&sync.target, args[1], NULL, &err) && compare_nodes(&sync, &err);
     sync.progress = progress_bar_start();
     ok = ok && sync_runs(&sync, &err) && sync_owners(&sync, &err);
     progress_bar_stop();

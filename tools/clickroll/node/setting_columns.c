@@ -1,5 +1,6 @@
 /* The config's `dimensions` and `measures`. Each is a list of names, or of objects with a name. */
 #include "http/auth/json_text.h"
+#include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/node/setting.h"
 
@@ -31,12 +32,17 @@ static bool read_nothing(struct config *config, json_t *value, struct error *err
 }
 
 static bool read_since(struct config *config, json_t *value, struct error *err) {
+    struct column_def *dimension = last_of(&config->schema.schema.dimensions);
     struct instant since = {0};
     if (!json_is_null(value) &&
         (!instant_parse(json_text(value), (struct time_style){.zone = zone_utc()}, &since, err) ||
-         since.nanoseconds || since.seconds % HOUR_SECONDS || since.seconds < EARLIEST_START))
-        return must_be("a whole UTC hour, such as \"2026-11-01T00:00Z\"", err);
-    last_of(&config->schema.schema.dimensions)->since = since.seconds;
+         since.nanoseconds || since.seconds % HOUR_SECONDS || since.seconds < EARLIEST_START)) {
+        const int64_t near = since.seconds < EARLIEST_START ? clock_now() : since.seconds;
+        return error_set(err, ERR_INVALID,
+                         "it must be a whole UTC hour, as in {\"name\": \"%s\", \"since\": \"%s\"}",
+                         dimension->name, instant_utc(round_up(near + 1, HOUR_SECONDS)).text);
+    }
+    dimension->since = since.seconds;
     return true;
 }
 

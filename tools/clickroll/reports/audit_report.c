@@ -70,7 +70,7 @@ static bool print_measures(json_t *outcome, struct error *err) {
     const char *name;
     json_object_foreach(json_object_get(outcome, "totals"), name, figure) {
         json_array_append_new(
-            rows, json_pack("{s:s, s:O, s:O}", "measure", name, "clicks", figure, "final",
+            rows, json_pack("{s:s, s:O, s:O}", "measure", name, "counted", figure, "final",
                             json_object_get(json_object_get(outcome, "final"), name)));
     }
     const bool ok = table_print(rows, err);

@@ -41,13 +41,19 @@ static void keep_if_among_worst(struct drift_report *report, json_t *line) {
 static bool print_line(struct drift_report *report, json_t *line, bool is_total,
                        struct error *err) {
     json_t *account = is_total ? json_string("all") : json_incref(json_object_get(line, "account"));
-    return table_add(&report->table,
-                     json_pack("{s:o, s:I, s:I, s:o, s:I, s:I}", "account", account, "stream",
-                               all_clicks(line, "against"), "recount", all_clicks(line, "run"),
-                               "drift", json_sprintf("%.3f%%", 100 * drift_of(line)),
-                               "valid_change", count_in(line, "valid", "difference"),
-                               "invalid_change", count_in(line, "invalid", "difference")),
-                     err);
+    json_t *row = json_pack("{s:o, s:I, s:I, s:o, s:I, s:I}", "account", account, "stream",
+                            all_clicks(line, "against"), "recount", all_clicks(line, "run"),
+                            "drift", json_sprintf("%.3f%%", 100 * drift_of(line)), "valid_change",
+                            count_in(line, "valid", "difference"), "invalid_change",
+                            count_in(line, "invalid", "difference"));
+    for (unsigned m = 0; m < report->measures->count; m++) {
+        const struct column_def *def = &report->measures->items[m];
+        if (def->money != MONEY_YES) continue;
+        char name[sizeof def->name + sizeof "_change"];
+        snprintf(name, sizeof name, "%s_change", def->name);
+        json_object_set(row, name, json_object_get(json_object_get(line, def->name), "difference"));
+    }
+    return table_add(&report->table, row, err);
 }
 
 static bool finish(struct drift_report *report, json_t *totals, struct error *err) {

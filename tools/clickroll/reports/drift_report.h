@@ -3,6 +3,7 @@
  * marking a click invalid doesn't change it. */
 #pragma once
 
+#include "storage/model/schema.h"
 #include "tools/clickroll/client/diff_pages.h"
 #include "tools/clickroll/print/table.h"
 
@@ -10,6 +11,7 @@ enum { WORST_ACCOUNTS = 20 };
 
 /* The rest starts zeroed. */
 struct drift_report {
+    const struct column_defs *measures; /* the change in each that is money is shown too */
     double tolerance;
     bool lists_all; /* every account that differs, by id, rather than the worst */
 
