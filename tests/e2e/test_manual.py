@@ -9,14 +9,27 @@ from server import PROGRAM
 
 ROOT = Path(__file__).parents[2]
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", re.M)
-PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if STEP.search(p.read_text())]
+WALKTHROUGH = ROOT / "docs" / "billing.md"  # it starts its own nodes: see test_billing_guide.py
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if page != WALKTHROUGH and STEP.search(page.read_text())
+]
+
+
+def on_screen(output):
+    """What stays on the screen, without progress bars."""
+    return re.sub(r"(?m)^.*\r\x1b\[K", "", re.sub("\r+\n", "\n", output.decode()))
+
+
+def is_as_shown(printed, shown):
+    return re.fullmatch(re.escape(shown).replace("…", ".+"), printed)
 
 
 def on_terminal(command, **options):
-    """What stays on the screen, without progress bars."""
     script = ["script", "--quiet", "--command", command, "/dev/null"]
     done = subprocess.run(script, capture_output=True, stdin=subprocess.DEVNULL, **options)
-    return re.sub(r"(?m)^.*\r\x1b\[K", "", re.sub("\r+\n", "\n", done.stdout.decode()))
+    return on_screen(done.stdout)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -25,7 +38,7 @@ def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
     for command, shown in STEP.findall(page.read_text()):
         here = command.replace("127.0.0.1:8080", server.url)
         printed = on_terminal(here, cwd=tmp_path, env={**env, "LANG": "C.UTF-8"})
-        assert re.fullmatch(re.escape(shown).replace("…", ".+"), printed), f"{command}\n{printed}"
+        assert is_as_shown(printed, shown), f"{command}\n{printed}"
 
 
 def test_every_link_leads_somewhere():
