@@ -34,7 +34,8 @@ static void connect_parts(struct store *store, const struct store_options *optio
                                 .claims = &store->claims,
                                 .writer = &store->writer,
                                 .flusher = &store->flusher,
-                                .rejects = &store->rejects};
+                                .rejects = &store->rejects,
+                                .dating = PTHREAD_MUTEX_INITIALIZER};
     store->versions = (struct versions){.on_commit = on_commit, .context = store};
     periodic_task_init(&store->flush_task, "flush", PRIORITY_FLUSH, flusher_step, &store->flusher);
     periodic_task_init(&store->compaction_task, "compaction", PRIORITY_COMPACTION, compactor_step,
@@ -178,6 +179,8 @@ bool store_withdraw_run(struct store *store, struct text id, struct run **out, s
     return runs_withdraw(&store->runs, id, out, err);
 }
 
+void store_await_dated_runs(struct store *store) { runs_await_dated(&store->runs); }
+
 bool store_carry_to_run(struct store *store, struct text id, const struct run_feed *feed,
                         struct run **out, struct error *err) {
     return runs_carry(&store->runs, id, feed, out, err);
@@ -230,7 +233,7 @@ bool store_erase(struct store *store, struct subject subject, bool force, struct
 }
 
 bool store_has_segments_aside(struct store *store) {
-    return quarantine_has_segments(store->fs, store->directory.text);
+    return quarantine_has(store->fs, store->directory.text, ".seg");
 }
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {

@@ -86,6 +86,8 @@ bool store_add_to_run(struct store *store, const struct run_spec *spec, struct b
 bool store_commit_run(struct store *store, struct text id, const struct run_guard *guard,
                       struct run **out, struct error *err);
 bool store_withdraw_run(struct store *store, struct text id, struct run **out, struct error *err);
+/* Returns once snapshots have every commit and withdrawal whose time is before now. */
+void store_await_dated_runs(struct store *store);
 /* Adds all that `feed` gives to a staged run, in one step, unless it has carried those measures
  * already. */
 bool store_carry_to_run(struct store *store, struct text id, const struct run_feed *feed,
@@ -94,8 +96,8 @@ bool store_carry_to_run(struct store *store, struct text id, const struct run_fe
  * ERR_MISMATCH if it has another digest; a staged run that `is_erased` can't be checked. */
 bool store_sync_run(struct store *store, struct text id, const struct run_history *history,
                     struct run **out, struct error *err);
-/* Gives the runs of format 1 their digests, which reads all their rows. */
 bool store_lacks_digests(struct store *store);
+/* Gives the runs of format 1 their digests, which reads all their rows. */
 bool store_complete_digests(struct store *store, struct error *err);
 bool store_drop_run(struct store *store, struct text id, struct error *err);
 

@@ -61,3 +61,8 @@ bool parameters_check_taken(const struct parameters *parameters, const char *kno
            error_set(err, ERR_INVALID, "\"%.*s\" is not a parameter here; %s",
                      TEXT_SHOWN(parameters->list.items[0].name), known);
 }
+
+void parameters_strip_prefixes(struct parameters *parameters) {
+    for (size_t i = 0; i < parameters->list.count; i++)
+        text_skip(&parameters->list.items[i].name, "query.");
+}

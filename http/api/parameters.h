@@ -18,6 +18,9 @@ struct parameters {
 bool parameters_parse(struct parameters *parameters, struct text query_string, struct error *err);
 void parameters_free(struct parameters *parameters);
 
+/* A dimension wins over a parameter of its name, so a parameter may be spelled with `query.` before
+ * it. Call this once the filters are taken. */
+void parameters_strip_prefixes(struct parameters *parameters);
 /* Takes a parameter off the list. `data` is NULL if it isn't there. */
 struct text parameters_take(struct parameters *parameters, const char *name);
 /* Fails with ERR_INVALID, naming one, if any is left. `known` says what would have been

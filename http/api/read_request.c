@@ -159,8 +159,9 @@ static bool take_all(struct read_request *request, struct parameters *parameters
                      const struct vocabulary *vocabulary, int64_t now, struct error *err) {
     const struct schema *schema = vocabulary->schema;
     struct query_spec *spec = &request->spec;
-    return filters_take(&spec->filters, schema, parameters, err) &&
-           take_named_filter(spec, parameters, vocabulary, err) &&
+    if (!filters_take(&spec->filters, schema, parameters, err)) return false;
+    parameters_strip_prefixes(parameters);
+    return take_named_filter(spec, parameters, vocabulary, err) &&
            take_zone(parameters, &spec->zone, err) && take_range(spec, parameters, now, err) &&
            (request->kind == READ_TOP ? take_ranking(spec, parameters, schema, err)
                                       : take_granularity(spec, parameters, err)) &&

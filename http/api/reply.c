@@ -1,6 +1,7 @@
 #include "http/api/reply.h"
 
 #include "storage/base/log.h"
+#include "storage/base/numbers.h"
 #include "storage/base/time/instant.h"
 
 struct public_error {
@@ -155,5 +156,21 @@ void json_add_schema(struct buffer *out, const struct schema *schema) {
     json_open_object(out, "columns");
     add_columns(out, "dimensions", &schema->dimensions);
     add_columns(out, "measures", &schema->measures);
+    json_close_object(out);
+}
+
+void json_write_owner(struct buffer *out, const struct id ids[ID_KINDS]) {
+    static const enum id_kind shown[] = {ID_AD, ID_ACCOUNT, ID_CAMPAIGN};
+    json_open_object(out, NULL);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        json_key(out, id_kind_name(shown[i]));
+        json_write_id(out, ids[shown[i]], false);
+    }
+    json_close_object(out);
+}
+
+void json_add_rules(struct buffer *out, const char *verdicts) {
+    json_open_object(out, "rules");
+    json_add_text(out, "verdicts", verdicts ? text_of(verdicts) : (struct text){0});
     json_close_object(out);
 }

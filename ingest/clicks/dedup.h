@@ -6,7 +6,6 @@
 #include "ingest/clicks/workers.h"
 
 /* Reads the workers' `by_id`, and writes the surviving clicks' bodies to their `by_ad`, which it
- * then finishes. */
-/* For an audit, each body is followed by its reason, as a packed text, and by a u64 count of its
- * other copies. */
+ * then finishes. For an audit, each body is followed by its reason, as a packed text, and by a u64
+ * count of its other copies. */
 bool dedup_clicks(struct rollup *rollup, struct error *err);

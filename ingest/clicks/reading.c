@@ -40,6 +40,7 @@ static bool spill_click(void *context, const struct click *click, struct error *
     worker->summary.without_id += !click->id.size;
     worker->summary.without_account += !click->ids[ID_ACCOUNT].size;
     worker->summary.given_measures |= click->given_measures;
+    if (!click->is_invalid) worker->summary.lacked_measures |= ~click->given_measures;
     return spill_add(&worker->by_id, partition, text_between(packed, end), err);
 }
 

@@ -42,6 +42,7 @@ struct remarks {
 struct rollup_summary {
     uint64_t read, without_id, without_account, outside;
     unsigned given_measures;              /* a bit for each that any click has a value for */
+    unsigned lacked_measures;             /* a bit for each that some valid click does not have */
     uint64_t totals[MOST_MEASURES];       /* of the clicks that count */
     uint64_t from_invalid[MOST_MEASURES]; /* the part of those that invalid clicks added */
     uint64_t digest;                      /* of those clicks, whatever their order */

@@ -40,6 +40,7 @@ static void add_summary(struct rollup_summary *all, const struct rollup_summary 
     all->without_account += some->without_account;
     all->outside += some->outside;
     all->given_measures |= some->given_measures;
+    all->lacked_measures |= some->lacked_measures;
     all->digest += some->digest;
     all->verdicts += some->verdicts;
 

@@ -66,9 +66,13 @@ static bool fill(void *context, struct snapshot *snapshot, const struct run *run
 }
 
 bool carry_measures(const struct session *session, struct text run_id, unsigned measures,
-                    struct run **out, struct warnings *warnings, struct error *err) {
+                    enum source_kind source, struct run **out, struct warnings *warnings,
+                    struct error *err) {
     struct carry carry = {.session = {.engine = session->engine},
-                          .spec = {.grain = GRAIN_STORED, .zone = zone_utc(), .measures = measures},
+                          .spec = {.grain = GRAIN_STORED,
+                                   .zone = zone_utc(),
+                                   .source.kind = source,
+                                   .measures = measures},
                           .warnings = warnings};
     const struct run_feed feed = {.measures = measures, .fill = fill, .context = &carry};
     const bool ok = store_carry_to_run(session->engine->store, run_id, &feed, out, err);

@@ -4,8 +4,9 @@
 
 #include "query/engine.h"
 
-/* Copies the `measures`, a bit for each, from the source `best` over the run's range, as
+/* Copies the `measures`, a bit for each, from `source` over the run's range, as
  * store_carry_to_run has it. Adds the warnings `lost` and `coarse_carry` if they apply. The session
  * needs no snapshot. */
 bool carry_measures(const struct session *session, struct text run_id, unsigned measures,
-                    struct run **out, struct warnings *warnings, struct error *err);
+                    enum source_kind source, struct run **out, struct warnings *warnings,
+                    struct error *err);

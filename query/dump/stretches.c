@@ -1,6 +1,7 @@
 #include "query/dump/stretches.h"
 
 #include "storage/base/time/clock.h"
+#include "storage/snapshot/day_edges.h"
 
 static struct span widen(const struct dump_spec *spec, struct span range) {
     if (spec->grain == TIER_DAY)
@@ -18,11 +19,22 @@ static struct span narrow(const struct snapshot *snapshot, struct span range) {
     return (struct span){from, min_i64(range.to, max_i64(latest, from + 1))};
 }
 
+/* Otherwise the dumps of two neighbouring ranges would both have the window between them. */
+static bool check_whole(const struct dump_spec *spec, struct error *err) {
+    if (spec->source.kind == SOURCE_RUN || (spec->grain != TIER_HOUR && spec->grain != TIER_DAY))
+        return true;
+    const struct span whole = widen(spec, spec->range);
+    return (whole.from == spec->range.from && whole.to == spec->range.to) ||
+           error_set(err, ERR_INVALID, "from and to must lie on whole %s; choose another grain",
+                     spec->grain == TIER_HOUR ? "UTC hours" : "days of the zone");
+}
+
 bool stretch_cutter_init(struct stretch_cutter *cutter, const struct snapshot *snapshot,
                          const struct dump_spec *spec, struct error *err) {
     const struct source *source = &spec->source;
     *cutter = (struct stretch_cutter){
         .spec = spec, .snapshot = snapshot, .range = widen(spec, narrow(snapshot, spec->range))};
+    if (!check_whole(spec, err)) return false;
     if (source->kind == SOURCE_STREAM) return true;
     if (source->kind != SOURCE_RUN)
         return run_list_at(snapshot->runs, source->at ? source->at : INT64_MAX, cutter->range,
@@ -54,12 +66,26 @@ static void add_run_windows(struct dump_stretch *stretch, const struct run *run,
         add_windows(stretch, run->spec.grain, limit);
 }
 
+/* An hour that has kept a day's edge is read on either side of it. */
+static void add_split_hours(struct dump_stretch *stretch, const struct span_set *day_edges,
+                            int64_t limit) {
+    limit = min_i64(limit, round_up(stretch->edges[0] + 1, partition_seconds(TIER_HOUR)));
+    for (int64_t edge = stretch->edges[0]; edge < limit && stretch->count < MOST_SLOTS;) {
+        do edge += MINUTE_SECONDS;
+        while (edge < limit && edge % HOUR_SECONDS && !day_edges_have(day_edges, edge));
+        stretch->edges[++stretch->count] = edge;
+    }
+}
+
 static void add_stream_windows(struct dump_stretch *stretch, const struct snapshot *snapshot,
                                int64_t limit) {
     enum tier tier = TIER_MINUTE;
     for (; tier < TIER_DAY && stretch->edges[0] < snapshot->floors[tier]; tier++)
         limit = min_i64(limit, snapshot->floors[tier]);
-    add_windows(stretch, tier, limit);
+    if (tier == TIER_HOUR)
+        add_split_hours(stretch, &snapshot->day_edges, limit);
+    else
+        add_windows(stretch, tier, limit);
 }
 
 /* Where a run has lost its rows, the stream's are the best that there are. */

@@ -26,8 +26,8 @@ static bool add_up(const struct breakdown *breakdown, enum side side, unsigned i
            sums_add_up(result, err);
 }
 
-/* A committed run never changes, and a staged one only rises. So the ids of the runs that were
- * read, and their totals, stand for all their rows. */
+/* A staged run only rises, and a committed one only falls, by an erasure. So the ids of the runs
+ * that were read, and their totals, stand for all their rows. */
 static uint64_t fingerprint_result(const struct sums *result, uint64_t seed) {
     for (size_t i = 0; i < result->runs.count; i++) seed = checksum(result->runs.items[i], seed);
     return checksum((struct text){(const char *)result->totals, sizeof result->totals}, seed);

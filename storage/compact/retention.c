@@ -113,21 +113,38 @@ static bool is_kept(const struct expiry *expiry, enum tier raised, int64_t start
     return raised == TIER_MINUTE && day_edges_in_hour(&expiry->change->kept_edges, start);
 }
 
-/* Visits the segments of `tier` that go when the floor of `raised` rises. A segment that another
- * job has lowers the new floor, so all must be claimed before any is removed. */
-static bool claim_or_remove(struct expiry *expiry, enum tier raised, enum tier tier, bool removes,
-                            struct error *err) {
+/* The first segment of `tier`, from `index` on, that goes when the floor of `raised` rises. */
+static bool find_expiring(const struct expiry *expiry, enum tier raised, enum tier tier,
+                          size_t *index) {
     const struct level *level = expiry->snapshot->stream.tiers[tier];
-    for (size_t i = raised == tier ? first_above_floor(expiry->snapshot, tier) : 0;
-         start_of_item(level, tier, i) < expiry->floor; i++) {
-        struct level_entry entry = level->items[i];
-        const int64_t start = start_of_item(level, tier, i);
-        enum claim_result result = SEGMENT_CLAIMED;
-        if (is_kept(expiry, raised, start)) continue;
-        if (removes ? !levels_edit_remove(&expiry->change->stream, entry.segment, err)
-                    : !claim_segment(&expiry->claimed, &entry, &result, err))
-            return false;
-        if (result != SEGMENT_CLAIMED) expiry->floor = round_down(start, partition_seconds(raised));
+    if (*index == 0 && raised == tier) *index = first_above_floor(expiry->snapshot, tier);
+    for (; start_of_item(level, tier, *index) < expiry->floor; ++*index)
+        if (!is_kept(expiry, raised, start_of_item(level, tier, *index))) return true;
+    return false;
+}
+
+/* A segment that another job has lowers the new floor. */
+static bool claim_expiring(struct expiry *expiry, enum tier raised, struct error *err) {
+    for (enum tier tier = 0; tier <= raised; tier++) {
+        const struct level *level = expiry->snapshot->stream.tiers[tier];
+        for (size_t i = 0; find_expiring(expiry, raised, tier, &i); i++) {
+            struct level_entry entry = level->items[i];
+            enum claim_result result;
+            if (!claim_segment(&expiry->claimed, &entry, &result, err)) return false;
+            if (result != SEGMENT_CLAIMED)
+                expiry->floor =
+                    round_down(start_of_item(level, tier, i), partition_seconds(raised));
+        }
+    }
+    return true;
+}
+
+static bool remove_expiring(struct expiry *expiry, enum tier raised, struct error *err) {
+    for (enum tier tier = 0; tier <= raised; tier++) {
+        const struct level *level = expiry->snapshot->stream.tiers[tier];
+        for (size_t i = 0; find_expiring(expiry, raised, tier, &i); i++)
+            if (!levels_edit_remove(&expiry->change->stream, level->items[i].segment, err))
+                return false;
     }
     return true;
 }
@@ -145,11 +162,15 @@ static bool list_day_edges(const struct retention_policy *policy, struct expiry 
 
 static bool plan_expiry(const struct retention_policy *policy, struct expiry *expiry,
                         enum tier raised, struct error *err) {
-    for (int removes = 0; removes <= 1; removes++) {
-        if (raised == TIER_MINUTE && !list_day_edges(policy, expiry, err)) return false;
-        for (enum tier tier = 0; tier <= raised; tier++)
-            if (!claim_or_remove(expiry, raised, tier, removes, err)) return false;
-    }
+    const bool keeps_edges = raised == TIER_MINUTE;
+    /* 1. Claim what would go. That settles the floor. */
+    if ((keeps_edges && !list_day_edges(policy, expiry, err)) ||
+        !claim_expiring(expiry, raised, err))
+        return false;
+    /* 2. Remove what lies below that floor. */
+    if ((keeps_edges && !list_day_edges(policy, expiry, err)) ||
+        !remove_expiring(expiry, raised, err))
+        return false;
     for (enum tier tier = 0; tier <= raised; tier++) expiry->change->floors[tier] = expiry->floor;
     /* Nothing of the stream can be read below the floor of days. */
     expiry->change->mended.to = expiry->change->floors[TIER_DAY];

@@ -37,12 +37,18 @@ bool quarantine_move(struct fs *fs, const char *directory, const char *path, str
     return fs_sync_directory(fs, folder.text, err);
 }
 
-static void note_segment(void *found, const char *name) {
-    *(bool *)found |= strstr(name, ".seg") != NULL;
+struct search {
+    const char *part;
+    bool found;
+};
+
+static void note_match(void *context, const char *name) {
+    struct search *search = context;
+    search->found |= strstr(name, search->part) != NULL;
 }
 
-bool quarantine_has_segments(struct fs *fs, const char *directory) {
-    bool found = false;
-    fs->list(fs, path_format("%s/" DAMAGED_DIRECTORY, directory).text, note_segment, &found);
-    return found;
+bool quarantine_has(struct fs *fs, const char *directory, const char *part) {
+    struct search search = {.part = part};
+    fs->list(fs, path_format("%s/" DAMAGED_DIRECTORY, directory).text, note_match, &search);
+    return search.found;
 }

@@ -64,8 +64,10 @@ static void encode_new(const struct reject_log *log, const struct batch *batch,
                                    .account = id_text(reject->named.ids[ID_ACCOUNT], account),
                                    .ad = id_text(reject->named.ids[ID_AD], ad)};
     if (reject->code == REJECT_ERASED || reject_names_erased(log->catalog, &logged)) {
-        logged.code = text_of(reject_code_name(REJECT_ERASED));
-        logged.message = TEXT(ERASED_MESSAGE);
+        logged.message =
+            reject->code == REJECT_ERASED
+                ? TEXT(ERASED_MESSAGE)
+                : TEXT("the row is not kept, since it may name an erased account or ad");
         logged.row = logged.account = logged.ad = TEXT("");
     }
     encode(&logged, out);

@@ -60,7 +60,7 @@ struct subject {
 
 /* A pseudonym takes the place of an erased id in the catalog. It is a byte that no UTF-8 has, and
  * then the start of the id's SHA-256. So a later row with that id is recognised, though the id
- * itself is stored nowhere. */
+ * itself is stored nowhere. Whoever has the files can test a guess in the same way. */
 enum { PSEUDONYM_MARK = 0xFF, PSEUDONYM_BYTES = 17 };
 struct pseudonym {
     _Alignas(2) uint8_t sized[1 + PSEUDONYM_BYTES];

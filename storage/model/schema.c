@@ -104,8 +104,10 @@ static bool evolve_dimensions(struct column_defs *stored, const struct column_de
 static bool evolve_measures(struct column_defs *stored, const struct column_defs *wished,
                             struct error *err) {
     if (!starts_with(wished, stored))
-        return differ("measures", wished, stored, BUILT_IN_MEASURES,
-                      "measures may only be appended", err);
+        return differ(
+            "measures", wished, stored, BUILT_IN_MEASURES,
+            "measures may only be appended; to bill a stored one, keep its name and give it \"money\":true",
+            err);
     for (unsigned m = 0; m < stored->count; m++)
         if (wished->items[m].decimals != stored->items[m].decimals)
             return error_set(

@@ -2,6 +2,7 @@
 
 #include "storage/base/log.h"
 #include "storage/compact/old_digests.h"
+#include "storage/durable/quarantine.h"
 #include "storage/revise/rewrite.h"
 #include "storage/segment/lookup.h"
 #include "storage/segment/merge.h"
@@ -144,6 +145,14 @@ static bool check_not_invoiced(struct erasure *erasure, struct subject subject, 
     return ok;
 }
 
+static bool check_no_log_aside(const struct versions *versions, struct error *err) {
+    return !quarantine_has(versions->fs, versions->directory, "log-") ||
+           error_set(err, ERR_CONFLICT,
+                     "a repair has left a log in the data directory's folder " DAMAGED_DIRECTORY
+                     ". It may name this id, and may have the only copy of other rows; move it "
+                     "away, or force the erasure, which deletes it");
+}
+
 /* The log names ids as they were, so it is emptied in the same commit. An id that the store has
  * never seen is erased all the same, since its rows may be on their way. */
 static bool commit_in_turn(struct erasure *erasure, struct subject subject, struct error *err) {
@@ -193,7 +202,8 @@ static bool erase_claimed(struct erasure *erasure, const struct subject *subject
     erasure->key = (struct erased_key){.is_account = subject->kind == ID_ACCOUNT};
     progress_begin(&erasure->job.progress, "checking", 0, false);
     /* A digest can't be made once rows are missing. */
-    return (force || check_not_invoiced(erasure, *subject, err)) &&
+    return (force || (check_no_log_aside(erasure->runs->versions, err) &&
+                      check_not_invoiced(erasure, *subject, err))) &&
            digest_all_runs(erasure->runs->claims, err) && decide(erasure, *subject, err) &&
            finish_marked(erasure, err);
 }

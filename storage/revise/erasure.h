@@ -10,7 +10,8 @@
 
 #include "storage/revise/runs.h"
 
-/* Unless `force`, it fails with ERR_CONFLICT if a committed final run has rows of the subject. */
+/* Unless `force`, it fails with ERR_CONFLICT if a committed final run has rows of the subject, or
+ * if a log that was set aside would be deleted. */
 bool erasure_run(struct runs *runs, struct subject subject, bool force, struct error *err);
 /* Finishes an erasure that was cut short, if there is one. */
 bool erasure_resume(struct runs *runs, struct error *err);

@@ -87,7 +87,7 @@ static bool add_feed(const struct run_step *step, const struct run_feed *feed, s
                      struct error *err) {
     struct commit_point point = {0};
     bool ok = true;
-    for (bool is_last = false; ok && !is_last;) {
+    for (bool is_last = !feed->fill; ok && !is_last;) {
         struct batch batch;
         batch_init(&batch, &step->runs->versions->schema, run_tier(&step->run->spec));
         batch.is_copy = true;

@@ -87,6 +87,20 @@ static void put_on_top(const struct run_step *step, enum run_state state) {
     step->next->commit_order = step->snapshot->runs->last_commit_order + 1;
 }
 
+/* Sets `time`, which is in the run's history, to now. */
+static bool commit_dated(const struct run_step *step, int64_t *time, struct error *err) {
+    pthread_mutex_lock(&step->runs->dating);
+    *time = clock_now();
+    const bool ok = run_step_commit(step, NULL, err);
+    pthread_mutex_unlock(&step->runs->dating);
+    return ok;
+}
+
+void runs_await_dated(struct runs *runs) {
+    pthread_mutex_lock(&runs->dating);
+    pthread_mutex_unlock(&runs->dating);
+}
+
 static bool commit_staged(const struct run_step *step, const struct run_guard *guard,
                           struct job *job, struct error *err) {
     /* Every refusal comes before the merging, which may take long. */
@@ -98,8 +112,9 @@ static bool commit_staged(const struct run_step *step, const struct run_guard *g
     if (!finish_files(step->runs, step->next, job, err)) return false;
 
     put_on_top(step, RUN_COMMITTED);
+    if (step->run->spec.kind == RUN_FINAL)
+        return commit_dated(step, &step->next->history.committed_at, err);
     step->next->history.committed_at = clock_now();
-    if (step->run->spec.kind == RUN_FINAL) return run_step_commit(step, NULL, err);
     return correction_commit(step->runs->flusher, step->run, step->next, job, err);
 }
 
@@ -127,18 +142,21 @@ static bool check_on_top(const struct run_list *list, const struct run *run, str
     return true;
 }
 
+/* `instant` is 0 for now. */
 static bool withdraw(const struct run_step *step, int64_t instant, struct error *err) {
     if (step->run->state == RUN_WITHDRAWN) return true;
     step->next->state = RUN_WITHDRAWN;
     step->next->history.withdrawn_at = instant;
     return (run_is_committed_final(step->run) ||
             run_conflict(step->run, "and only a committed final run can be withdrawn", err)) &&
-           check_on_top(step->snapshot->runs, step->run, err) && run_step_commit(step, NULL, err);
+           check_on_top(step->snapshot->runs, step->run, err) &&
+           (instant ? run_step_commit(step, NULL, err)
+                    : commit_dated(step, &step->next->history.withdrawn_at, err));
 }
 
 bool runs_withdraw(struct runs *runs, struct text id, struct run **out, struct error *err) {
     struct run_step step;
-    const bool ok = run_step_begin(&step, runs, id, err) && withdraw(&step, clock_now(), err);
+    const bool ok = run_step_begin(&step, runs, id, err) && withdraw(&step, 0, err);
     return run_step_end(&step, ok, out);
 }
 

@@ -12,6 +12,7 @@ struct runs {
     struct writer *writer;
     struct flusher *flusher; /* for corrections */
     struct reject_log *rejects;
+    pthread_mutex_t dating; /* held from when a final run's step takes its time until it shows */
 };
 
 bool runs_stage(struct runs *runs, const struct run_spec *spec, bool *created, struct run **out,
@@ -25,4 +26,5 @@ bool runs_carry(struct runs *runs, struct text id, const struct run_feed *feed, 
 bool runs_sync(struct runs *runs, struct text id, const struct run_history *history,
                struct run **out, struct error *err);
 bool runs_withdraw(struct runs *runs, struct text id, struct run **out, struct error *err);
+void runs_await_dated(struct runs *runs);
 bool runs_drop(struct runs *runs, struct text id, struct error *err);

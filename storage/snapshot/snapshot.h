@@ -48,7 +48,7 @@ struct run_guard {
 };
 
 /* Supplies the rows of the measures that a run carries over, a batch at a time. Every call has the
- * same snapshot. */
+ * same snapshot. `fill` is NULL if the run has those rows already, from another node. */
 struct batch;
 struct run_feed {
     unsigned measures; /* a bit for each */

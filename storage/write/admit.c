@@ -105,6 +105,9 @@ static bool admit_to_run(struct admission *admission, size_t i, struct ad_key *k
     const bool is_copy = admission->batch->is_copy;
     const bool is_streams = !is_copy && catalog_owner(admission->catalog, key->ad, key) &&
                             admission->run->spec.kind == RUN_CORRECTION;
+    if (catalog_has_erasures(admission->stored) && !is_streams &&
+        id_is_erased(catalog_id(admission->catalog, ID_CAMPAIGN, key->campaign)))
+        key->campaign = 0;
     if (is_streams) admission->admitted[i] = check_owner(admission, i, *key, true);
     if (!admission->admitted[i]) return true;
     uint32_t *first_row = &admission->first_rows[key->ad];

@@ -64,3 +64,11 @@ def test_a_rollup_leaves_the_value_out_before_since_and_a_recount_keeps_it(new, 
     assert by_os(server) == {None: 1, "ios": 1}
     assert server.cli("recount", "--day", "2024-10-14", tmp_path / "clicks").returncode == 0
     assert by_os(server) == {"ios": 2}
+
+
+def test_a_dimension_named_as_a_parameter_does_not_take_over_its_flag(new):
+    server = new({"dimensions": ["country", "device", "at"]}).start()
+    server.send(row(valid=2, at="home"), row(at="work"))
+    server.commit("day", DAY, [row(valid=9)])
+    flags = ["--day", "2024-10-14", "--at", "2024-11-01T00:00Z", "--format", "json", "at=home"]
+    assert json.loads(server.cli("query", "clicks", *flags).stdout)["totals"]["valid"] == 2

@@ -91,3 +91,28 @@ def test_a_damaged_file_fails_a_dump(server):
     for path in server.data.glob("segments/*"):
         path.write_bytes(bytes(path.stat().st_size))
     assert server.start().cli("dump", "--day", "2024-10-14").returncode == 1
+
+
+def test_a_range_that_cuts_a_window_is_refused(server):
+    done = server.cli("dump", "--day", "2024-10-14", "--tz", "Asia/Kolkata", "--grain", "hour")
+    assert done.returncode == 2 and "whole UTC hours" in done.stderr
+
+
+def test_the_stored_grain_and_a_carry_keep_a_zones_days(new):
+    config = {"measures": ["views"], "retention": {"minute": "1d", "zones": ["Asia/Kolkata"]}}
+    source, target = new(config).set_clock(FIRST + 3 * 86400).start(), new(config).start()
+    source.send(*(row(FIRST + 600 * i, i, views=i) for i in range(3 * 144)))
+    asked = {"from": "2024-10-15", "to": "2024-10-15", "tz": "Asia/Kolkata", "granularity": "day"}
+    totals = source.get("/v1/clicks", asked)["totals"]
+    source.set_clock(at("2024-10-25")).send(row(at("2024-10-25")))
+    source.compact()
+    assert source.cli("dump", "--day", "2024-10-15").returncode != 0
+    days = {"from": "2024-10-14", "to": "2024-10-16"}
+    target.post(dumped(source, "--from", days["from"], "--to", days["to"], "--grain", "stored"))
+    assert target.get("/v1/clicks", asked)["totals"] == totals
+    source.stage("days", days)
+    source.ok("POST", "/v1/runs/days/carry", {"measures": ["views"]})
+    assert source.get("/v1/clicks", {**asked, "source": "run:days"})["totals"] == {
+        **totals,
+        "valid": 0,
+    }

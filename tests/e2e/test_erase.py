@@ -66,3 +66,33 @@ def test_an_unclear_request_erases_nothing(server, body):
     server.send(row(), row(ad=8, account=None, campaign=None))
     assert server.call("POST", "/v1/admin/erase", body).status == 400
     assert server.valid() == 2
+
+
+def test_a_mistyped_id_is_pointed_out(server):
+    server.send(row())
+    assert "never had" in server.cli("erase", "--account", 24).stdout
+    assert "never had" not in server.cli("erase", "--account", 42).stdout
+
+
+def test_a_run_does_not_inherit_an_erased_campaign(server):
+    server.send(row(account=2))
+    server.ok("PUT", "/v1/ads/7/owner", {"account": 1, "campaign": 10})
+    server.ok("POST", "/v1/admin/erase", {"account": 1})
+    server.commit("day", DAY, [row(account=2, campaign=None)])
+    assert server.ask("/v1/export", {**DAY, "by": "campaign"}).body.endswith(b"\n2,,1,0\n")
+
+
+def test_a_log_that_was_set_aside_is_deleted_only_by_force(server):
+    (server.data / "damaged").mkdir()
+    (server.data / "damaged" / "log-1").write_text("the only copy")
+    assert server.call("POST", "/v1/admin/erase", {"account": 1}).error == (409, "conflict")
+    assert files_with(server.data, b"the only copy")
+    server.ok("POST", "/v1/admin/erase", {"account": 1, "force": True})
+    assert not files_with(server.data, b"the only copy")
+
+
+def test_a_reject_that_only_may_be_its_own_keeps_its_code(server):
+    server.ok("POST", "/v1/admin/erase", {"ad": 5})
+    server.post("account,ad,start,valid\n9,,2024-10-14T10:00Z,5\n")
+    [reject] = server.ok("GET", "/v1/rejects")["rejects"]
+    assert (reject["code"], reject["row"]) == ("missing_field", "")

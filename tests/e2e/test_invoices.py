@@ -183,3 +183,102 @@ def test_an_audit_explains_a_day_and_changes_nothing(new, files):
     assert "same clicks and verdicts" in done.stderr
     assert 'this audit under "v2"' in server.cli(*command, "--rules", "v2").stderr
     assert server.ok("GET", "/v1/runs") == runs
+
+
+def test_an_export_at_a_time_to_come_is_refused(new):
+    server = new().set_clock(NOW).start()
+    server.commit("day", DAY, [row()])
+    assert server.ask("/v1/export", {**DAY, "at": iso(NOW)}).status == 400
+    assert server.set_clock(NOW + 1).ask("/v1/export", {**DAY, "at": iso(NOW)}).status == 200
+
+
+def test_nodes_that_committed_on_either_side_of_an_invoice_do_not_agree_on_its_credits(new):
+    nodes = [new().set_clock(NOW).start() for _ in range(2)]
+    for node, delay in zip(nodes, (10, 30), strict=True):
+        node.commit("first", DAY, [row(valid=100)])
+        node.set_clock(NOW + delay).commit("second", DAY, [row(valid=60)])
+        node.set_clock(NOW + 60)
+    flags = ["--day", "2024-10-14", "--server", nodes[0].url, "--server", nodes[1].url]
+    for flag in ("--since", "--at"):
+        assert cli("export", *flags, flag, iso(NOW + 20)).returncode == 5
+        assert cli("export", *flags, flag, iso(NOW + 40)).returncode == 0
+
+
+def test_a_finalize_token_carries_and_gets_the_nodes_verdicts(new, files):
+    (files / "secret").write_text("s" * 32)
+    (files / "reviews" / "first").write_text("c1\n")
+    (files / "config").write_text(json.dumps(CONFIG))
+    guards = {"auth": {"secret_file": str(files / "secret")}}
+    server = new({**CONFIG, **guards, "rules": {"verdicts": str(files / "reviews")}}).start()
+
+    def mint(*flags):
+        return cli("token", "--config", server.folder / "config.json", *flags).stdout.strip()
+
+    server.token = mint("--scope", "admin")
+    server.send(row(valid=10, impressions=900))
+    (files / "token").write_text(mint("--scope", "finalize"))
+    flags = ["--token-file", files / "token", "--config", files / "config"]
+    done = server.cli("recount", "--day", "2024-10-14", *flags, files / "clicks")
+    assert done.returncode == 0, done.stderr
+    assert final(server) == {"valid": 9, "invalid": 1, "impressions": 900, "cost": 4.5}
+    server.token = mint("--accounts", "42")
+    assert "rules" not in server.ok("GET", "/v1/schema")
+
+
+def test_nodes_that_finish_a_recount_one_by_one_keep_what_was_carried(new, files):
+    nodes = [new(CONFIG).start(), new(CONFIG).start()]
+    nodes[0].send(row(valid=5, impressions=100))
+    servers = [word for node in nodes for word in ("--server", node.url)]
+    assert cli("recount", "--day", "2024-10-14", *servers, files / "clicks").returncode == 5
+    for node in nodes:
+        node.send(row(valid=10, impressions=150))
+        assert node.cli("recount", "--day", "2024-10-14", files / "clicks").returncode == 0
+    assert [final(node)["impressions"] for node in nodes] == [100, 100]
+
+
+def test_a_recount_fails_if_the_nodes_have_carried_other_figures(new, files):
+    nodes = [new(CONFIG).start(), new(CONFIG).start()]
+    for impressions, node in enumerate(nodes, 1):
+        node.send(row(valid=10, impressions=impressions))
+        assert recount(files, node.url).returncode == 0
+    assert recount(files, *(node.url for node in nodes)).returncode == 5
+
+
+def test_a_figure_that_an_earlier_run_zeroed_is_carried_from_the_stream_if_asked(new, files):
+    server = new(CONFIG).start()
+    server.send(row(valid=10, impressions=900))
+    server.commit("zeroed", DAY, [row(valid=10)])
+    assert "--carry-stream" in recount(files, server.url).stderr
+    assert final(server)["impressions"] == 0
+    assert "warning" not in recount(files, server.url, flags=["--carry-stream"]).stderr
+    assert final(server)["impressions"] == 900
+
+
+@pytest.mark.parametrize(
+    "change, warning",
+    [
+        ({}, None),
+        ({"cost": None}, "some valid clicks have no cost"),
+        ({"cost": 500000}, "check the clicks' unit"),
+        ({"account": 43}, "before and after the move"),
+    ],
+)
+def test_a_recount_warns_of_money_that_may_be_wrong(new, files, change, warning):
+    server = new(CONFIG).start()
+    server.send(row(valid=10, cost=5))
+    (files / "clicks").write_bytes(lines([*CLICKS[:-1], {**CLICKS[-1], **change}]))
+    said = recount(files, server.url).stderr
+    assert warning in said if warning else "warning" not in said
+
+
+def test_an_audit_warns_of_what_it_cannot_prove(new, files):
+    server = new(CONFIG).start()
+    (files / "clicks").write_bytes(lines([click(), click(FIRST + 86400, account=43)]))
+    for day in ("2024-10-14", "2024-10-15"):
+        assert (
+            server.cli("recount", "--day", day, "--tolerance", 1, files / "clicks").returncode == 0
+        )
+    days = ["--from", "2024-10-14", "--to", "2024-10-15"]
+    said = server.cli("audit", "--account", 43, *days, files / "clicks").stderr
+    for warning in ("each run's range by itself", "no click of that account", "cost, so it is not"):
+        assert warning in said

@@ -100,3 +100,25 @@ def test_a_target_with_other_columns_is_refused_and_left_unchanged(new, source):
     done = cli("sync", source.url, target.url)
     assert done.returncode != 0 and "cost" in done.stderr
     assert target.ok("GET", "/v1/runs")["runs"] == []
+
+
+def test_it_says_what_it_cannot_bring_level(new, source):
+    target = new(CONFIG).start()
+    target.ok("POST", "/v1/admin/erase", {"ad": "é"})
+    assert "lacks 1 of the source's ads" in cli("sync", source.url, target.url).stderr
+    done = cli("sync", "--check", source.url, target.url)
+    assert done.returncode == 5 and "erase on both" in done.stderr
+    source.ok("POST", "/v1/admin/erase", {"ad": "é", "force": True})
+    assert cli("sync", "--check", source.url, target.url).returncode == 0
+
+
+def test_it_warns_when_it_changes_what_the_target_may_have_invoiced(new):
+    nodes = [new(CONFIG).set_clock(NOW).start() for _ in range(2)]
+    nodes[0].send(row(cost=2))
+    nodes[0].commit("first", DAY, [row(cost=2)])
+    assert "invoice" not in cli("sync", *(node.url for node in nodes)).stderr
+    nodes[0].set_clock(NOW + 10).stage("second", DAY, [row()])
+    nodes[0].ok("POST", "/v1/runs/second/carry", {"measures": ["cost"]})
+    nodes[0].ok("POST", "/v1/runs/second/commit")
+    assert f"alone after {iso(NOW + 10)}" in cli("sync", *(node.url for node in nodes)).stderr
+    assert nodes[1].ok("GET", "/v1/runs/second")["carried"] == ["cost"]

@@ -67,12 +67,6 @@ static void write_catalog(struct buffer *out, const struct catalog *catalog) {
     json_close_object(out);
 }
 
-static void write_rules(struct buffer *out, const char *verdicts) {
-    json_open_object(out, "rules");
-    json_add_text(out, "verdicts", verdicts ? text_of(verdicts) : (struct text){0});
-    json_close_object(out);
-}
-
 bool route_status(struct call *call, struct error *err) {
     struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
@@ -85,7 +79,7 @@ bool route_status(struct call *call, struct error *err) {
     json_add_schema(out, store_schema(store));
     json_key(out, "input");
     buffer_add_string(out, call->api->options.input_settings);
-    write_rules(out, call->api->options.verdict_directory);
+    json_add_rules(out, call->api->options.verdict_directory);
     write_tiers(out, snapshot);
     json_open_object(out, "floors");
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)

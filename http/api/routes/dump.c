@@ -98,13 +98,6 @@ static bool take_range(struct parameters *parameters, const struct snapshot *sna
     return true;
 }
 
-/* A dimension wins over a parameter of its name, so the program's own commands can spell those
- * with dump. before them. */
-static void strip_prefixes(struct parameters *parameters) {
-    for (size_t i = 0; i < parameters->list.count; i++)
-        text_skip(&parameters->list.items[i].name, "dump.");
-}
-
 static bool read_spec(const struct call *call, struct dump_reply *reply, struct error *err) {
     const struct schema *schema = store_schema(call->store);
     struct dump_spec *spec = &reply->spec;
@@ -112,7 +105,7 @@ static bool read_spec(const struct call *call, struct dump_reply *reply, struct 
     *spec = (struct dump_spec){.zone = zone_utc(), .source.kind = SOURCE_STREAM};
     bool ok = parameters_parse(&parameters, call->exchange->query, err) &&
               filters_take(&spec->filters, schema, &parameters, err);
-    strip_prefixes(&parameters);
+    parameters_strip_prefixes(&parameters);
     ok = ok && take_zone(&parameters, &spec->zone, err) &&
          take_source(&parameters, spec->zone, &spec->source, err) &&
          take_range(&parameters, reply->snapshot, spec, err) &&

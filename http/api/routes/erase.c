@@ -14,7 +14,15 @@ static bool read_subject(json_t *body, struct arena *texts, struct subject *subj
            error_set(err, ERR_INVALID, "give either the account or the ad to erase");
 }
 
-static bool write_outcome(const struct call *call, struct subject subject, struct error *err) {
+static bool is_known(const struct catalog *catalog, struct subject subject) {
+    char digits[U64_DIGITS];
+    uint32_t ordinal;
+    return catalog_find(catalog, subject.kind, subject.id, &ordinal) ||
+           catalog_find_erased(catalog, subject.kind, id_text(subject.id, digits), &ordinal);
+}
+
+static bool write_outcome(const struct call *call, struct subject subject, bool was_known,
+                          struct error *err) {
     struct buffer *out = &call->exchange->reply;
     struct warnings warnings = {0};
     const bool ok = !store_has_segments_aside(call->store) ||
@@ -26,6 +34,7 @@ static bool write_outcome(const struct call *call, struct subject subject, struc
     json_key(out, id_kind_name(subject.kind));
     json_write_id(out, subject.id, false);
     json_add_truth(out, "erased", true);
+    json_add_truth(out, "known", was_known);
     json_add_warnings(out, &warnings);
     json_end_line(out);
     warnings_free(&warnings);
@@ -39,10 +48,11 @@ bool route_erase(struct call *call, struct error *err) {
     struct subject subject;
     bool force;
     bool ok = body && read_subject(body, &texts, &subject, err) &&
-              control_switch(body, "force", &force, err) &&
-              store_erase(call->store, subject, force, err);
+              control_switch(body, "force", &force, err);
+    const bool was_known = ok && is_known(store_catalog(call->store), subject);
+    ok = ok && store_erase(call->store, subject, force, err);
     if (ok) log_event(LOG_INFO, "erased an %s", id_kind_name(subject.kind)); /* but not which */
-    ok = ok && write_outcome(call, subject, err);
+    ok = ok && write_outcome(call, subject, was_known, err);
     arena_free(&texts);
     json_decref(body);
     return ok;

@@ -7,6 +7,7 @@
 #include "http/api/run_record.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
+#include "storage/base/time/instant.h"
 #include "storage/snapshot/run_digest.h"
 
 #include <inttypes.h>
@@ -57,6 +58,11 @@ static bool take_sources(struct parameters *parameters, struct breakdown *breakd
     breakdown->side_count = is_of_runs || before->at ? SIDES : 1;
     if (is_of_runs && before->at)
         return error_set(err, ERR_INVALID, "give either since, or the two runs, not both");
+    if (now->at >= clock_now())
+        return error_set(err, ERR_INVALID,
+                         "at must be in the past, or a run that is committed before then would be "
+                         "in neither this export nor the credits since it; it is now %s",
+                         instant_utc(clock_now()).text);
     if (before->at > clock_now())
         return error_set(err, ERR_INVALID,
                          "since must be when the invoice was cut, and so not in the future");
@@ -159,19 +165,30 @@ static bool write_page(struct export_page *page, const struct breakdown_summary 
            buffer_check(page->csv, err);
 }
 
-/* It goes with a refusal too, so that a client can tell that only this node lacks a run. */
-static void name_final_runs(struct call *call, const struct snapshot *snapshot, struct span range) {
+/* Covers the runs in force now, and at each instant that is asked about. It goes with a refusal
+ * too, so that a client can tell that only this node lacks a run. */
+static bool name_final_runs(struct call *call, const struct breakdown *breakdown,
+                            struct error *err) {
+    const struct run_list *runs = breakdown->session.snapshot->runs;
+    const struct schema *schema = store_schema(call->store);
+    uint64_t hash = run_list_fingerprint(runs, schema, breakdown->range);
+    for (enum side side = 0; side < SIDES; side++) {
+        struct run_list *then;
+        if (!breakdown->sources[side].at) continue;
+        if (!run_list_at(runs, breakdown->sources[side].at, breakdown->range, &then, err))
+            return false;
+        hash = mix_bits(hash) + run_list_fingerprint(then, schema, breakdown->range);
+        run_list_release(then);
+    }
     char digest[17];
-    snprintf(digest, sizeof digest, "%016" PRIx64,
-             run_list_fingerprint(snapshot->runs, store_schema(call->store), range));
+    snprintf(digest, sizeof digest, "%016" PRIx64, hash);
     exchange_add_header(call->exchange, "Clickroll-Final-Runs", digest);
+    return true;
 }
 
 bool route_export(struct call *call, struct error *err) {
     if (!await_digests(call, err)) return false;
-    struct snapshot *snapshot = store_snapshot(call->store);
-    struct export_page page = {.breakdown = {.session = call_session(call, snapshot)},
-                               .measures = &store_schema(call->store)->measures,
+    struct export_page page = {.measures = &store_schema(call->store)->measures,
                                .csv = &call->exchange->reply};
     struct breakdown *breakdown = &page.breakdown;
     struct breakdown_summary summary;
@@ -184,8 +201,11 @@ bool route_export(struct call *call, struct error *err) {
          take_sources(&parameters, breakdown, err) &&
          parameters_check_taken(&parameters,
                                 "there are from, to, by, source, against, at, since and page", err);
-    if (ok) name_final_runs(call, snapshot, breakdown->range);
-    ok = ok && breakdown_summarise(breakdown, &summary, &warnings, err) &&
+    if (ok && breakdown->sources[SIDE_RUN].at) store_await_dated_runs(call->store);
+    struct snapshot *snapshot = store_snapshot(call->store);
+    breakdown->session = call_session(call, snapshot);
+    ok = ok && name_final_runs(call, breakdown, err) &&
+         breakdown_summarise(breakdown, &summary, &warnings, err) &&
          reply_warnings_header(call->exchange, &warnings, err) &&
          check_final(breakdown, &summary, err) &&
          page_token_resume(&page.token, token, summary.fingerprint, breakdown, &parameters.texts,

@@ -20,17 +20,31 @@ static bool read_measures(json_t *list, const struct column_defs *measures, unsi
     return *out || error_set(err, ERR_INVALID, "measures must be a list such as [\"impressions\"]");
 }
 
-bool route_carry_run(struct call *call, struct error *err) {
-    static const char *const keys[] = {"measures", NULL};
-    json_t *body = control_read(call, keys, err);
+/* The source `copy` is the rows that the run has had from another node. */
+static bool carry_from(struct call *call, struct text source, unsigned measures, struct run **out,
+                       struct warnings *warnings, struct error *err) {
     const struct session session = call_session(call, NULL);
+    if (text_is(source, "copy"))
+        return store_carry_to_run(call->store, call->id, &(struct run_feed){.measures = measures},
+                                  out, err);
+    const bool is_stream = text_is(source, "stream");
+    if (source.data && !is_stream && !text_is(source, "best"))
+        return error_set(err, ERR_INVALID, "source must be best, stream or copy");
+    return carry_measures(&session, call->id, measures, is_stream ? SOURCE_STREAM : SOURCE_BEST,
+                          out, warnings, err);
+}
+
+bool route_carry_run(struct call *call, struct error *err) {
+    static const char *const keys[] = {"measures", "source", NULL};
+    json_t *body = control_read(call, keys, err);
     struct warnings warnings = {0};
+    struct text source;
     struct run *run;
     unsigned measures;
-    const bool ok = body &&
+    const bool ok = body && control_text(body, "source", &source, err) &&
                     read_measures(control_get(body, "measures"),
                                   &store_schema(call->store)->measures, &measures, err) &&
-                    carry_measures(&session, call->id, measures, &run, &warnings, err) &&
+                    carry_from(call, source, measures, &run, &warnings, err) &&
                     reply_with_run(call, run, &warnings, err);
     warnings_free(&warnings);
     json_decref(body);

@@ -13,13 +13,15 @@ static struct replica *choose_donor(struct replica *nodes, size_t count) {
 }
 
 /* The caller frees the run's record. */
-static json_t *ask_to_carry(struct replica *donor, unsigned measures, struct error *err) {
-    if (donor->is_committed) return replica_ask(donor, "GET", "", NULL, err);
+static json_t *ask_to_carry(struct replica *node, unsigned measures, const char *source,
+                            struct error *err) {
+    if (node->is_committed) return replica_ask(node, "GET", "", NULL, err);
     json_t *names = json_array();
-    for (unsigned m = 0; m < donor->schema->measures.count; m++)
+    for (unsigned m = 0; m < node->schema->measures.count; m++)
         if (measures >> m & 1)
-            json_array_append_new(names, json_string(donor->schema->measures.items[m].name));
-    json_t *run = replica_ask(donor, "POST", "/carry", json_pack("{s:o}", "measures", names), err);
+            json_array_append_new(names, json_string(node->schema->measures.items[m].name));
+    json_t *run = replica_ask(node, "POST", "/carry",
+                              json_pack("{s:o, s:s}", "measures", names, "source", source), err);
     if (!run && err->code != ERR_BUSY)
         error_wrap(err, "carrying measures over, which --no-carry would leave at 0");
     return run;
@@ -48,16 +50,21 @@ static bool read_totals(const struct replica *donor, json_t *run, unsigned measu
     return buffer_check(names, err);
 }
 
-bool carry_to_nodes(struct replica *nodes, size_t count, unsigned measures, uint64_t *totals,
-                    struct progress *progress, struct error *err) {
+bool carry_to_nodes(struct replica *nodes, size_t count, unsigned measures, const char *source,
+                    uint64_t *totals, struct progress *progress, struct error *err) {
     struct replica *donor = choose_donor(nodes, count);
     struct buffer names = {0};
     progress_begin(progress, "carrying measures over", 0, false);
-    json_t *run = ask_to_carry(donor, measures, err);
+    json_t *run = ask_to_carry(donor, measures, source, err);
     bool ok = run && read_totals(donor, run, measures, totals, &names, err);
-    for (struct replica *node = nodes; ok && names.size && node < nodes + count; node++)
-        if (node != donor && !node->is_committed)
-            ok = replica_copy(node, &donor->client, buffer_string(&names), progress, err);
+    for (struct replica *node = nodes; ok && node < nodes + count; node++) {
+        if (node == donor || node->is_committed) continue;
+        json_decref(run);
+        ok =
+            !names.size || replica_copy(node, &donor->client, buffer_string(&names), progress, err);
+        run = ok ? ask_to_carry(node, measures, "copy", err) : NULL;
+        ok = run != NULL;
+    }
     json_decref(run);
     buffer_free(&names);
     return ok;

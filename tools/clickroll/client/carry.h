@@ -6,6 +6,7 @@
 #include "tools/clickroll/client/replica.h"
 
 /* The run must be staged or committed on every node. `measures` has a bit for each to carry, and
- * their `totals` are set. Says on standard error what was carried. */
-bool carry_to_nodes(struct replica *nodes, size_t count, unsigned measures, uint64_t *totals,
-                    struct progress *progress, struct error *err);
+ * their `totals` are set. `source` is "best" or "stream". Says on standard error what was carried.
+ */
+bool carry_to_nodes(struct replica *nodes, size_t count, unsigned measures, const char *source,
+                    uint64_t *totals, struct progress *progress, struct error *err);

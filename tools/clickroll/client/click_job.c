@@ -139,37 +139,50 @@ static void report_remarks(const char *what, const struct remarks *remarks) {
         complain("  %s", remarks->examples[i].message);
 }
 
-static void warn_of_invalid_amounts(const struct column_defs *measures,
-                                    const struct rollup_summary *summary) {
+static void warn_of_amounts(const struct column_defs *measures,
+                            const struct rollup_summary *summary) {
     for (unsigned m = BUILT_IN_MEASURES; m < measures->count; m++) {
         const struct column_def *def = &measures->items[m];
-        if (def->money != MONEY_UNSAID || !summary->from_invalid[m]) continue;
-        complain(
-            "warning: invalid clicks added %s to %s. If it is billed, give it \"money\":true in the "
-            "config's measures; \"money\":false says that this is meant",
-            amount_text(summary->from_invalid[m], def->decimals).text, def->name);
+        if (def->money == MONEY_YES &&
+            (summary->given_measures & summary->lacked_measures) >> m & 1)
+            complain("warning: some valid clicks have no %s, so they add nothing to it", def->name);
+        if (def->money == MONEY_UNSAID && summary->from_invalid[m])
+            complain(
+                "warning: invalid clicks added %s to %s. If it is billed, give it \"money\":true in the "
+                "config's measures; \"money\":false says that this is meant",
+                amount_text(summary->from_invalid[m], def->decimals).text, def->name);
     }
 }
 
-void click_job_report(const struct click_job *job) {
-    const struct rollup_summary *summary = rollup_summary(job->rollup);
-    progress_bar_stop();
-    complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
-             summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
-    if (job->options.is_audit)
-        complain("those counted are the account's; what follows is about all the clicks read");
-    if (summary->without_id)
-        complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
-    for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
-        complain("the field \"%s\" was passed over; the config's fields can map it",
-                 summary->unknown_fields.examples[i].message);
+/* These are about all accounts' clicks, so an audit of one leaves them out. */
+static void report_counting(const struct click_job *job, const struct rollup_summary *summary) {
     if (summary->outside) complain("outside the range: %" PRIu64, summary->outside);
     if (job->verdict_files.count) complain("verdicts applied: %" PRIu64, summary->verdicts);
     report_remarks("verdicts on no click", &summary->idle_verdicts);
     report_remarks("duplicates", &summary->duplicates);
     report_remarks("clicks that name another owner", &summary->other_owners);
+    if (job->options.is_final && summary->other_owners.count)
+        complain(
+            "warning: an ad has one owner in a run, so those clicks are billed to its first; if it "
+            "was moved, recount the ranges before and after the move separately");
+}
+
+void click_job_report(const struct click_job *job) {
+    const struct rollup_summary *summary = rollup_summary(job->rollup);
+    progress_bar_stop();
+    if (job->options.is_audit)
+        complain("read %" PRIu64 " clicks", summary->read);
+    else
+        complain("read %" PRIu64 " clicks, and counted %" PRIu64 " valid and %" PRIu64 " invalid",
+                 summary->read, summary->totals[MEASURE_VALID], summary->totals[MEASURE_INVALID]);
+    if (summary->without_id)
+        complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
+    for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
+        complain("the field \"%s\" was passed over; the config's fields can map it",
+                 summary->unknown_fields.examples[i].message);
+    if (!job->options.is_audit) report_counting(job, summary);
     report_remarks("skipped lines", &summary->skipped);
-    warn_of_invalid_amounts(&job->config.rules.schema->measures, summary);
+    warn_of_amounts(&job->config.rules.schema->measures, summary);
 }
 
 void click_job_free(struct click_job *job) {

@@ -1,6 +1,7 @@
 #include "tools/clickroll/client/node_config.h"
 
 #include "http/auth/json_text.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <unistd.h>
 
@@ -66,9 +67,16 @@ static bool settle_schema(json_t *reply, bool is_strict, struct schema_wish *wis
 }
 
 /* Leaving the node's verdicts out would bill their clicks again. */
-static bool settle_verdicts(json_t *status, struct config *config, struct error *err) {
-    struct text path = json_text(json_object_get(json_object_get(status, "rules"), "verdicts"));
-    if (!path.size || config->verdict_directory) return true;
+static bool settle_verdicts(json_t *reply, struct config *config, struct error *err) {
+    struct text path = json_text(json_object_get(json_object_get(reply, "rules"), "verdicts"));
+    if (!path.size || json_object_get(json_object_get(config->document, "rules"), "verdicts"))
+        return true;
+    if (config->verdict_directory) {
+        if (!text_is(path, config->verdict_directory))
+            complain("warning: the nodes' rules.verdicts differ; %s is used, and %s is not",
+                     config->verdict_directory, path.data);
+        return true;
+    }
     if (access(path.data, F_OK) != 0)
         return error_set(err, ERR_INVALID,
                          "its rules.verdicts is %s, which is not on this machine; give a --config "
@@ -85,8 +93,9 @@ static bool settle_without_status(struct client *client, struct config *config, 
         return error_set(err, ERR_INVALID,
                          "only an admin token can ask the server for its config; give --config");
     json_t *schema = client_ask(client, "GET", "/v1/schema", NULL, err);
-    const bool ok =
-        schema ? settle_schema(schema, false, &config->schema, err) : client->status == 403;
+    const bool ok = schema ? settle_schema(schema, false, &config->schema, err) &&
+                                 settle_verdicts(schema, config, err)
+                           : client->status == 403;
     json_decref(schema);
     return ok || client_name_server(client, err);
 }

@@ -42,11 +42,11 @@ static bool lies_over(json_t *run, json_t *ours, bool was_staged_later) {
 }
 
 static bool refuse(const struct replica *replica, const char *what, const char *other,
-                   struct error *err) {
+                   const char *remedy, struct error *err) {
     return error_set(
         err, ERR_CONFLICT,
-        "%s: run %s has these very counts, but %s%s; to commit them again, give other --rules",
-        replica->client.server, replica->run, what, other);
+        "%s: run %s has these very counts, but %s%s; to commit them again, %sgive other --rules",
+        replica->client.server, replica->run, what, other, remedy);
 }
 
 static bool check_on_top(struct replica *replica, json_t *ours, struct error *err) {
@@ -56,11 +56,16 @@ static bool check_on_top(struct replica *replica, json_t *ours, struct error *er
     for (size_t i = 0; ok && i < json_array_size(runs); i++) {
         const struct text id = json_text(json_object_get(json_array_get(runs, i), "id"));
         ok = !lies_over(json_array_get(runs, i), ours, is_later) ||
-             refuse(replica, "now lies under run ", id.data, err);
+             refuse(replica, "now lies under run ", id.data, "withdraw that, or ", err);
         is_later |= text_is(id, replica->run);
     }
     json_decref(reply);
     return ok;
+}
+
+static void note_digest(struct replica *replica, json_t *run) {
+    snprintf(replica->digest, sizeof replica->digest, "%s",
+             json_text(json_object_get(run, "digest")).data);
 }
 
 bool replica_stage(struct replica *replica, struct span range, const char *rules,
@@ -71,10 +76,11 @@ bool replica_stage(struct replica *replica, struct span range, const char *rules
     json_t *run = replica_ask(replica, "PUT", "", spec, err);
     const struct text state = json_text(json_object_get(run, "state"));
     replica->is_committed = text_is(state, "committed");
+    note_digest(replica, run);
     replica->has_carried = json_array_size(json_object_get(run, "carried")) > 0;
-    const bool ok = run &&
-                    (!text_is(state, "withdrawn") || refuse(replica, "was withdrawn", "", err)) &&
-                    (!replica->is_committed || check_on_top(replica, run, err));
+    const bool ok =
+        run && (!text_is(state, "withdrawn") || refuse(replica, "was withdrawn", "", "", err)) &&
+        (!replica->is_committed || check_on_top(replica, run, err));
     json_decref(run);
     return ok;
 }
@@ -142,8 +148,8 @@ static bool add_copied(void *replica, struct text lines, struct error *err) {
 bool replica_copy(struct replica *replica, struct client *source, const char *measures,
                   struct progress *progress, struct error *err) {
     const struct path path =
-        path_format("/v1/dump?source=run:%s&dump.grain=stored%s%s", replica->run,
-                    measures ? "&dump.measures=" : "", measures ? measures : "");
+        path_format("/v1/dump?source=run:%s&query.grain=stored%s%s", replica->run,
+                    measures ? "&query.measures=" : "", measures ? measures : "");
     const struct dump_sink sink = {.take = add_copied,
                                    .context = replica,
                                    .part_bytes = COPIED_PART_BYTES,
@@ -172,6 +178,7 @@ bool replica_commit(struct replica *replica, const uint64_t *totals, bool force,
     if (!guards) return error_nomem(err);
     json_t *run = replica_ask(replica, "POST", "/commit", guards, err);
     replica->is_committed = run != NULL;
+    note_digest(replica, run);
     json_decref(run);
     return replica->is_committed;
 }

@@ -12,6 +12,7 @@ struct replica {
     const char *run;             /* the id; borrowed */
     const struct schema *schema; /* borrowed; NULL if `erased` isn't needed */
     bool is_committed, has_carried;
+    char digest[17];   /* once it is committed; an earlier release gives none */
     size_t part_bytes; /* lowered if the node's limit is */
     /* The rows that the node has left out, since it has erased their account or ad. */
     uint64_t erased_rows, erased[MOST_MEASURES];

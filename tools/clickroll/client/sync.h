@@ -12,6 +12,8 @@ struct sync {
     struct progress *progress; /* may be NULL */
     uint64_t changes;          /* that were made, or would be */
     uint64_t conflicts;        /* that were left alone */
+    uint64_t unknown_ads;      /* of the source, which the target's stream lacks */
+    int64_t backdated_to;      /* the target's finals have changed from this instant on; or 0 */
 };
 
 /* Final runs and their withdrawals. */

@@ -41,6 +41,7 @@ static bool move_listed(struct sync *sync, struct error *err) {
     json_t *reply = client_check(target, err) ? client_json(target, err) : NULL,
            *owners = json_object_get(reply, "owners");
     bool ok = reply || client_name_server(target, err);
+    sync->unknown_ads += (uint64_t)json_integer_value(json_object_get(reply, "unknown"));
     for (size_t i = 0; ok && i < json_array_size(owners); i++)
         ok = move_ad(sync, json_array_get(owners, i), err);
     json_decref(reply);

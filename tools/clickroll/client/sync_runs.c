@@ -67,6 +67,12 @@ static json_t *history_of(const struct run_record *run) {
         run, (const char *[]){"digest", "committed", "withdrawn", "withdrawn_by", "erased", NULL});
 }
 
+/* The target's past changes, as `at` sees it. */
+static void note_backdated(struct sync *sync, int64_t instant) {
+    if (!sync->only_checks && (!sync->backdated_to || instant < sync->backdated_to))
+        sync->backdated_to = instant;
+}
+
 /* The last to be committed goes first, since a run can't be withdrawn from under another. */
 static bool copy_withdrawals(struct comparison *both, struct error *err) {
     struct sync *sync = both->sync;
@@ -82,6 +88,7 @@ static bool copy_withdrawals(struct comparison *both, struct error *err) {
             return false;
         if (!is_done) continue;
         ours->state = RUN_WITHDRAWN;
+        note_backdated(sync, theirs->committed_at);
         sync_note_change(sync, "withdrew", "withdraw", "run %s", ours->id);
     }
     return true;
@@ -102,13 +109,13 @@ static const struct run_record *find_later_overlap(const struct comparison *both
     return NULL;
 }
 
-/* A failed recount or sync leaves some of the same rows, and never more. */
-static bool has_more_than(const struct run_record *staged, const struct run_record *run) {
+/* Whether any of its totals is above the other's. */
+static bool has_more_than(const struct run_record *run, const struct run_record *other) {
     const char *name;
     json_t *total;
-    json_object_foreach(json_object_get(staged->json, "totals"), name, total) {
+    json_object_foreach(json_object_get(run->json, "totals"), name, total) {
         if (exact_json_double(total) >
-            exact_json_double(json_object_get(json_object_get(run->json, "totals"), name)))
+            exact_json_double(json_object_get(json_object_get(other->json, "totals"), name)))
             return true;
     }
     return false;
@@ -124,6 +131,12 @@ static bool copy_run(struct sync *sync, const struct run_record *run, bool was_s
     if (!*is_done) return true;
     target->erased_rows = 0;
     if (!replica_copy(target, &sync->source, NULL, sync->progress, err)) return false;
+    json_t *carried = json_object_get(run->json, "carried");
+    if (json_array_size(carried) &&
+        !ask_target(sync, run, "POST", "/carry",
+                    json_pack("{s:O, s:s}", "measures", carried, "source", "copy"), is_done, err))
+        return false;
+    if (!*is_done) return true;
     json_t *history = history_of(run);
     if (target->erased_rows) json_object_set_new(history, "erased", json_true());
     progress_begin(sync->progress, "committing", 0, false);
@@ -132,6 +145,13 @@ static bool copy_run(struct sync *sync, const struct run_record *run, bool was_s
     return client_call(&target->client, "DELETE", path_format("/v1/runs/%s", run->id).text, NULL, 0,
                        err) &&
            client_check(&target->client, err);
+}
+
+static bool covers_any(const struct run_record *run, const struct run_records *records) {
+    for (size_t i = 0; i < records->list.count; i++)
+        if (is_settled_final(&records->list.items[i]) && overlap(run, &records->list.items[i]))
+            return true;
+    return false;
 }
 
 static bool copy_if_lacking(const struct comparison *both, const struct run_record *run,
@@ -152,7 +172,7 @@ static bool copy_if_lacking(const struct comparison *both, const struct run_reco
             sync, run,
             "it was committed before run %s, which overlaps it and which the target already has",
             later->id);
-    else if (ours && has_more_than(ours, run))
+    else if (ours && has_more_than(ours, run)) /* a failed recount or sync leaves only fewer */
         leave_alone(
             sync, run,
             "the target has staged other rows under that id; drop that run, and sync again");
@@ -161,6 +181,7 @@ static bool copy_if_lacking(const struct comparison *both, const struct run_reco
     else if (is_done)
         sync_note_change(sync, "copied", "copy", "run %s%s", run->id,
                          run->state == RUN_WITHDRAWN ? ", which is withdrawn" : "");
+    if (is_done && covers_any(run, &both->target)) note_backdated(sync, run->committed_at);
     return true;
 }
 
@@ -201,7 +222,13 @@ static void compare_twins(const struct comparison *both, const struct run_record
         complain(
             "warning: the target no longer has the rows of run %s; unless its retention.final dropped them, recount that range",
             run->id);
-    if (run->state == RUN_COMMITTED && ours->state == RUN_COMMITTED) check_order(both, run, ours);
+    if (run->state != RUN_COMMITTED || ours->state != RUN_COMMITTED) return;
+    if (!run->rows_gone && !ours->rows_gone &&
+        (has_more_than(run, ours) || has_more_than(ours, run)))
+        leave_alone(
+            both->sync, run,
+            "one node has erased rows of it that the other has; run clickroll erase on both");
+    check_order(both, run, ours);
 }
 
 static void note_extras(const struct comparison *both) {

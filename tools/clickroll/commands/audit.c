@@ -11,6 +11,7 @@ struct audit {
     struct client client;
     const char *account, *rules, *format;
     struct interner ads; /* the account's, in the finals */
+    size_t run_count;    /* of the final runs that cover the range */
     struct tally tally;
     struct audit_report report;
 };
@@ -95,6 +96,7 @@ static bool read_finals(struct audit *audit, struct error *err) {
                  measures->items[m].decimals, &audit->report.finals[m]) ||
              error_set(err, ERR_INVALID, "%s has no measure %s", audit->client.server,
                        measures->items[m].name);
+    audit->run_count = json_array_size(json_object_get(reply, "runs"));
     if (ok) warn_of_other_rules(audit, json_object_get(reply, "runs"));
     json_decref(reply);
     return ok;
@@ -112,13 +114,28 @@ static bool read_ads(struct audit *audit, struct error *err) {
     return ok;
 }
 
+/* Equal figures prove less than they seem to in these cases. */
+static void warn_of_blind_spots(const struct audit_report *report) {
+    const struct column_defs *measures = &report->schema->measures;
+    if (!report->tally->totals[MEASURE_VALID] && !report->tally->totals[MEASURE_INVALID])
+        complain("warning: the files have no click of that account in the range");
+    for (unsigned m = 0; m < measures->count; m++)
+        if (measures->items[m].money == MONEY_YES && !(report->measures >> m & 1))
+            complain("warning: no click has %s, so it is not compared", measures->items[m].name);
+}
+
 static bool count_clicks(struct audit *audit, struct error *err) {
     if (!click_job_read(&audit->job, err) || !read_ads(audit, err) ||
         !rollup_tally(audit->job.rollup, &audit->tally, err))
         return false;
     click_job_report(&audit->job);
+    if (audit->run_count > 1 && rollup_summary(audit->job.rollup)->other_owners.count)
+        complain("warning: each of the range's %zu runs chose its own owner for an ad whose clicks "
+                 "name several, but this audit chose one for all; audit each run's range by itself",
+                 audit->run_count);
     audit->report.measures =
         rollup_summary(audit->job.rollup)->given_measures | ((1U << BUILT_IN_MEASURES) - 1);
+    warn_of_blind_spots(&audit->report);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/dump_reader.h"
+#include "tools/clickroll/print/complain.h"
 #include "tools/clickroll/print/progress_bar.h"
 
 #include <errno.h>
@@ -37,8 +38,8 @@ static bool make_path(const struct dump_flags *flags, char **filters, struct buf
     }
     url_add_parameter(path, "tz", flags->tz);
     url_add_parameter(path, "source", flags->source);
-    url_add_parameter(path, "dump.grain", flags->grain);
-    url_add_parameter(path, "dump.at", flags->at);
+    url_add_parameter(path, "query.grain", flags->grain);
+    url_add_parameter(path, "query.at", flags->at);
     return add_filters(path, filters, err) && buffer_check(path, err);
 }
 
@@ -70,6 +71,10 @@ static enum exit_code dump(char **args) {
                     client_open(&client, given.server, &err) &&
                     dump_read(&client, buffer_string(&path), &sink, &err);
     progress_bar_stop();
+    if (ok && given.grain && strcmp(given.grain, "minute") != 0)
+        complain(
+            "note: a row of an hour or a day has its first minute as its start, so a store that has "
+            "those minutes would count it on top; load it into an empty store, or a run of that grain");
     client_close(&client);
     buffer_free(&path);
     return ok ? EXIT_DONE : fail(&err);

@@ -7,7 +7,11 @@ static bool erase_on(const char *server, const json_t *body, struct error *err) 
     client.names_server = true;
     json_t *reply = ok ? client_ask(&client, "POST", "/v1/admin/erase", body, err) : NULL;
     ok = reply || client_name_server(&client, err);
-    if (ok) printf("%s: erased\n", client.server);
+    if (ok)
+        printf("%s: erased%s\n", client.server,
+               json_is_false(json_object_get(reply, "known"))
+                   ? ", but it never had that id; check the spelling"
+                   : "");
     fflush(stdout);
     json_decref(reply);
     client_close(&client);

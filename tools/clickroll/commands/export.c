@@ -48,14 +48,11 @@ static bool choose_range(struct export *export, struct span *range, struct error
                : period_read(&export->period, export->tz, range, err);
 }
 
-/* Times of commit are whole seconds. A run that was committed later in the second of `--at` would
- * be in neither this invoice nor the credits since it, so that second must be over. */
+/* Times of commit are whole seconds, so the server refuses an `at` whose second isn't over. */
 static void wait_until_over(int64_t second) {
-    enum { SLOW_COMMIT_US = 250000 };
-    const int64_t ahead = second - clock_now();
-    if (ahead < -1 || ahead > 1) return;
-    while (clock_now() <= second) usleep(SLOW_COMMIT_US / 10);
-    usleep(SLOW_COMMIT_US);
+    enum { PAUSE_US = 100000 };
+    if (second - clock_now() > 1) return;
+    while (clock_now() <= second) usleep(PAUSE_US);
 }
 
 static bool add_moment(struct export *export, const char *flag, const char *value,
@@ -141,10 +138,14 @@ static bool compare_with(struct export *export, const char *server, struct error
         check_names_runs(&export->client, err) && client_open(&other, server, err) &&
         ask_page(export, &other, err) && check_names_runs(&other, err) &&
         (agree(export, &other) ||
-         error_set(err, ERR_MISMATCH,
-                   "%s and %s have different final runs over this range, so nothing was written; "
-                   "clickroll sync --check tells which",
-                   export->client.server, server));
+         error_set(
+             err, ERR_MISMATCH,
+             "%s and %s have different final runs over this range, so nothing was written; "
+             "clickroll sync --check tells which%s",
+             export->client.server, server,
+             export->at || export->since
+                 ? ". If it finds none, they committed a run on either side of --at or --since"
+                 : ""));
     client_close(&other);
     return ok;
 }

@@ -17,17 +17,10 @@ static const struct {
     const char *flag, *parameter;
 } passed[] = {
 
-    [PASSED_TZ] = {"--tz", "tz"},
-    {"--last", "last"},
-    {"--granularity", "granularity"},
-    {"--group-by", "groupBy"},
-    {"--by", "by"},
-    {"-n", "n"},
-    {"--sort", "sort"},
-    {"--filter", "filter"},
-    {"--source", "source"},
-    {"--at", "at"},
-    {"--ids", "ids"},
+    [PASSED_TZ] = {"--tz", "tz"}, {"--last", "last"},     {"--granularity", "granularity"},
+    {"--group-by", "groupBy"},    {"--by", "by"},         {"-n", "n"},
+    {"--sort", "sort"},           {"--filter", "filter"}, {"--source", "source"},
+    {"--at", "query.at"},         {"--ids", "ids"},
 };
 
 struct question {

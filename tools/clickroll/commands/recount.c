@@ -18,7 +18,7 @@ struct recount {
     const char *rules;
     double tolerance;
     uint64_t allowed_skips;
-    bool force, lists_all_accounts, carries_nothing;
+    bool force, lists_all_accounts, carries_nothing, carries_stream;
     uint64_t totals[MOST_MEASURES]; /* of the clicks, and of what is carried */
     struct replica nodes[MOST_NODES];
     size_t node_count;
@@ -54,6 +54,7 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
                                  {"--tz", &tz, NULL},
                                  {"--force", NULL, &recount->force},
                                  {"--no-carry", NULL, &recount->carries_nothing},
+                                 {"--carry-stream", NULL, &recount->carries_stream},
                                  {"--all-accounts", NULL, &recount->lists_all_accounts},
                                  PERIOD_FLAGS(period),
                                  CLICK_JOB_FLAGS(recount->job),
@@ -67,6 +68,8 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
     if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
         return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
                          skips);
+    if (recount->carries_nothing && recount->carries_stream)
+        return error_set(err, ERR_INVALID, "give either --no-carry or --carry-stream, not both");
     if (range->to > clock_now() && !recount->force)
         return error_set(err, ERR_SUSPECT,
                          "the range doesn't end until %s; give --force if that is meant",
@@ -87,7 +90,8 @@ static unsigned measures_to_carry(const struct recount *recount) {
 /* What makes other figures of the same clicks. */
 static uint64_t settings_hash(const struct recount *recount) {
     const struct column_defs *measures = &recount->job.config.rules.schema->measures;
-    uint64_t bits = measures_to_carry(recount);
+    uint64_t bits = measures_to_carry(recount) | (uint64_t)recount->carries_stream
+                                                     << 2 * MOST_MEASURES;
     for (unsigned m = 0; m < measures->count; m++)
         bits |= (uint64_t)(measures->items[m].money == MONEY_YES) << (MOST_MEASURES + m);
     return mix_bits(bits);
@@ -123,6 +127,7 @@ static bool carry(struct recount *recount, struct error *err) {
     const unsigned measures = measures_to_carry(recount);
     memcpy(recount->totals, rollup_summary(recount->job.rollup)->totals, sizeof recount->totals);
     const bool ok = !measures || carry_to_nodes(recount->nodes, recount->node_count, measures,
+                                                recount->carries_stream ? "stream" : "best",
                                                 recount->totals, progress_bar_start(), err);
     progress_bar_stop();
     return ok;
@@ -159,6 +164,7 @@ static bool stage(struct recount *recount, struct error *err) {
 static bool print_drift(const struct recount *recount, struct replica *node, double *drift,
                         struct error *err) {
     struct drift_report report = {.measures = &node->schema->measures,
+                                  .carried = measures_to_carry(recount),
                                   .tolerance = recount->tolerance,
                                   .lists_all = recount->lists_all_accounts};
     printf("%s: run %s against the stream\n", node->client.server, recount->run);
@@ -200,6 +206,19 @@ static bool commit(struct recount *recount, struct error *err) {
     return true;
 }
 
+/* The clicks are the same, but each node may have carried its own figures, or erased some. */
+static bool check_equal(const struct recount *recount, struct error *err) {
+    const struct replica *first = recount->nodes;
+    for (const struct replica *node = first + 1; node < first + recount->node_count; node++)
+        if (*first->digest && *node->digest && strcmp(first->digest, node->digest) != 0)
+            return error_set(
+                err, ERR_MISMATCH,
+                "run %s has other rows on %s than on %s. Erase on both what either has "
+                "erased, and then recount on both with other --rules",
+                recount->run, node->client.server, first->client.server);
+    return true;
+}
+
 static enum exit_code recount(char **args) {
     struct recount recount = {.tolerance = 0.005};
     struct error err;
@@ -208,7 +227,7 @@ static enum exit_code recount(char **args) {
     ok = ok && check_drifts(&recount, &err);
     const bool lacks_lines =
         ok && rollup_summary(recount.job.rollup)->skipped.count > recount.allowed_skips;
-    ok = ok && (lacks_lines || commit(&recount, &err));
+    ok = ok && (lacks_lines || (commit(&recount, &err) && check_equal(&recount, &err)));
     fflush(stdout);
     if (lacks_lines)
         complain("clickroll: lines were skipped, so nothing was committed; mend them, or give "
@@ -237,6 +256,7 @@ const struct command recount_command = {
         "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
         "  --no-carry            leave at 0 the measures that no click has, such as impressions;\n"
         "                        they are otherwise carried over from the first node\n"
+        "  --carry-stream        carry them from its stream, even where a final run covers that\n"
         "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP
         "\nExample:\n"
         "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"

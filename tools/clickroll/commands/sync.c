@@ -1,5 +1,6 @@
 #include "tools/clickroll/client/sync.h"
 
+#include "storage/base/time/instant.h"
 #include "tools/clickroll/cli/command.h"
 #include "tools/clickroll/print/complain.h"
 #include "tools/clickroll/print/progress_bar.h"
@@ -17,7 +18,7 @@ static void warn_of_erasures(json_t *source, json_t *target) {
     if (accounts[0] > accounts[1] || ads[0] > ads[1])
         complain(
             "warning: the source has erased %lld accounts and %lld ads, but the target only %lld and "
-            "%lld. Erasures are not copied, so run clickroll erase on the target",
+            "%lld. Erasures are not copied, so run clickroll erase on the target, unless that is done",
             accounts[0], ads[0], accounts[1], ads[1]);
 }
 
@@ -67,6 +68,15 @@ static bool compare_nodes(struct sync *sync, struct error *err) {
 
 static enum exit_code conclude(const struct sync *sync) {
     const char *target = sync->target.client.server, *source = sync->source.server;
+    if (sync->backdated_to)
+        complain(
+            "warning: an invoice cut from the target alone after %s may lack these changes, which "
+            "export --since won't credit; for such an invoice, use export --run --against",
+            instant_utc(sync->backdated_to).text);
+    if (sync->unknown_ads)
+        complain("warning: the target's stream lacks %" PRIu64 " of the source's ads, so their "
+                 "owners can't be compared; sync again once it has their rows",
+                 sync->unknown_ads);
     if (sync->conflicts)
         complain("clickroll: runs left alone: %" PRIu64
                  ". Where the figures differ, a recount on both nodes makes them equal",

@@ -4,7 +4,6 @@
 
 #include "storage/store.h"
 
-/* The store must have the default schema. */
 /* The store must have been opened with this. */
 #define DEMO_CONFIG "{\"measures\": [{\"name\": \"cost\", \"decimals\": 6, \"money\": true}]}\n"
 

@@ -1,6 +1,8 @@
 #include "tools/clickroll/reports/drift_report.h"
 
+#include "http/api/exact_json.h"
 #include "query/reconcile/reconcile.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,6 +58,29 @@ static bool print_line(struct drift_report *report, json_t *line, bool is_total,
     return table_add(&report->table, row, err);
 }
 
+/* The drift counts only clicks, so it can't show these. */
+static void warn_of_measure(const struct drift_report *report, json_t *totals, unsigned m) {
+    const struct column_def *def = &report->measures->items[m];
+    json_t *sides = json_object_get(totals, def->name);
+    const double run = exact_json_double(json_object_get(sides, "run")),
+                 stream = exact_json_double(json_object_get(sides, "against"));
+    if (report->carried >> m & 1) {
+        if (run < stream)
+            complain(
+                "warning: this node's stream has more %s than is carried over; if the stream is "
+                "right, name this node first, and give --carry-stream",
+                def->name);
+        return;
+    }
+    const double expected = stream * (double)count_in(totals, "valid", "run"),
+                 found = run * (double)count_in(totals, "valid", "against");
+    if (def->money == MONEY_YES && expected > 0 && (found > 2 * expected || 2 * found < expected))
+        complain(
+            "warning: a valid click's %s is %.3g times that in the stream, on average; check the "
+            "clicks' unit",
+            def->name, found / expected);
+}
+
 static bool finish(struct drift_report *report, json_t *totals, struct error *err) {
     report->drift = drift_of(totals);
     for (size_t i = 0; i < report->worst_count; i++)
@@ -68,6 +93,9 @@ static bool finish(struct drift_report *report, json_t *totals, struct error *er
     if (report->adrift)
         printf("warning: accounts that drift by more than the tolerance: %" PRIu64 "\n",
                report->adrift);
+    fflush(stdout);
+    for (unsigned m = BUILT_IN_MEASURES; m < report->measures->count; m++)
+        warn_of_measure(report, totals, m);
     return true;
 }
 

@@ -12,6 +12,7 @@ enum { WORST_ACCOUNTS = 20 };
 /* The rest starts zeroed. */
 struct drift_report {
     const struct column_defs *measures; /* the change in each that is money is shown too */
+    unsigned carried;                   /* a bit for each measure that is */
     double tolerance;
     bool lists_all; /* every account that differs, by id, rather than the worst */
 
