@@ -10,7 +10,11 @@
 #include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
 #include "storage/base/fs/fs.h"
+#include "storage/base/numbers.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 enum { NOW = 1800000000, LARGEST_BODY = 1 << 20 };
 static struct error err;
@@ -103,6 +107,25 @@ void fuzz_csv(struct text input) {
     buffer_free(&file);
 }
 
+/* A sum may be larger than any amount, but the two must agree on what they both read. */
+static void check_numbers(struct text input, unsigned decimals, enum number_origin origin) {
+    uint64_t amount, sum, again;
+    const bool is_amount = !amount_parse(input, decimals, origin, &amount);
+    if (sum_parse(input, decimals, &sum)) {
+        require(sum <= INT64_MAX);
+        require(is_amount ? amount == sum : origin != FROM_JSON || sum > LARGEST_TOTAL);
+    }
+    sum_parse(input, 0, &sum);
+    if (!is_amount) return;
+    char plain[2 * U64_DIGITS];
+    const uint64_t one = power_of_ten(decimals);
+    snprintf(plain, sizeof plain, "%" PRIu64 ".%0*" PRIu64, amount / one, (int)decimals,
+             amount % one);
+    require(amount <= LARGEST_TOTAL);
+    require(!amount_parse(text_of(plain), decimals, FROM_JSON, &again) && again == amount);
+    require(sum_parse(text_of(plain), decimals, &again) && again == amount);
+}
+
 /* What is read must be written, and read back, as the same. */
 void fuzz_times(struct text input) {
     const uint8_t choice = take_choice(&input);
@@ -116,6 +139,7 @@ void fuzz_times(struct text input) {
                 second.seconds == first.seconds);
     duration_parse(input, &(int64_t){0});
     count_parse(input, choice & 8, &(uint64_t){0});
+    check_numbers(input, 1 + choice / 16U % MOST_DECIMALS, choice % 3);
     id_tidy(&input, choice & 8);
 }
 
