@@ -101,11 +101,20 @@ uint32_t catalog_erased_count(const struct catalog *catalog, enum id_kind kind) 
     return catalog->erased_counts[kind];
 }
 
+static bool find_pseudonym(const struct catalog *catalog, enum id_kind kind, const char *prefix,
+                           struct text id, uint32_t *ordinal) {
+    if (!catalog->erased_counts[kind] || !id.size) return false;
+    const struct pseudonym pseudonym = pseudonym_of(prefix, id);
+    return catalog_find(catalog, kind, pseudonym_id(&pseudonym), ordinal);
+}
+
 bool catalog_find_erased(const struct catalog *catalog, enum id_kind kind, struct text id,
                          uint32_t *ordinal) {
-    if (!catalog->erased_counts[kind] || !id.size) return false;
-    const struct pseudonym pseudonym = pseudonym_of(id);
-    return catalog_find(catalog, kind, pseudonym_id(&pseudonym), ordinal);
+    return find_pseudonym(catalog, kind, PSEUDONYM_OF_ERASED, id, ordinal);
+}
+
+bool catalog_had_ad(const struct catalog *catalog, struct text id) {
+    return find_pseudonym(catalog, ID_AD, PSEUDONYM_OF_FORMER_AD, id, &(uint32_t){0});
 }
 
 bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key) {
@@ -200,14 +209,22 @@ bool catalog_place(struct catalog *catalog, struct ad_key key, bool owns, struct
     return true;
 }
 
-/* Another account may use a campaign's id again, so its pseudonym is made from its ordinal. */
-static bool plan_renaming(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
-                          struct renamings *out, struct error *err) {
-    const struct id old = catalog_id(catalog, kind, ordinal);
-    if (id_is_erased(old)) return true;
+/* What only goes along with an account must not bar another that uses its id. Each pseudonym is
+ * unique, so an ad that goes along for a second time gets that of its ordinal. */
+static struct pseudonym choose_pseudonym(const struct catalog *catalog, enum id_kind kind,
+                                         uint32_t ordinal, bool goes_along) {
     char digits[U64_DIGITS];
-    const struct pseudonym pseudonym =
-        pseudonym_of(id_text(kind == ID_CAMPAIGN ? id_of_number(ordinal) : old, digits));
+    const struct text id = id_text(catalog_id(catalog, kind, ordinal), digits);
+    if (!goes_along) return pseudonym_of(PSEUDONYM_OF_ERASED, id);
+    if (kind == ID_AD && !catalog_had_ad(catalog, id))
+        return pseudonym_of(PSEUDONYM_OF_FORMER_AD, id);
+    return pseudonym_of(PSEUDONYM_OF_ORDINAL, id_text(id_of_number(ordinal), digits));
+}
+
+static bool plan_renaming(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
+                          bool goes_along, struct renamings *out, struct error *err) {
+    if (id_is_erased(catalog_id(catalog, kind, ordinal))) return true;
+    const struct pseudonym pseudonym = choose_pseudonym(catalog, kind, ordinal, goes_along);
     struct id_renaming renaming = {.ordinal = ordinal, .id = pseudonym_id(&pseudonym)};
     return id_table_reserve_renaming(&catalog->ids[kind], &renaming.id, err) &&
            list_push(&out->lists[kind], renaming, err);
@@ -222,13 +239,14 @@ static bool has_only_account(const struct catalog *catalog, uint32_t ad, uint32_
 
 bool catalog_plan_erasure(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
                           struct renamings *out, struct error *err) {
-    bool ok = plan_renaming(catalog, kind, ordinal, out, err);
+    bool ok = plan_renaming(catalog, kind, ordinal, false, out, err);
     if (kind != ID_ACCOUNT) return ok;
     for (uint32_t n = 1, account; ok && n < catalog_count(catalog, ID_CAMPAIGN); n++)
         if (catalog_sole_account(catalog, n, &account) && account == ordinal)
-            ok = plan_renaming(catalog, ID_CAMPAIGN, n, out, err);
+            ok = plan_renaming(catalog, ID_CAMPAIGN, n, true, out, err);
     for (uint32_t n = 1; ok && n < catalog_count(catalog, ID_AD); n++)
-        if (has_only_account(catalog, n, ordinal)) ok = plan_renaming(catalog, ID_AD, n, out, err);
+        if (has_only_account(catalog, n, ordinal))
+            ok = plan_renaming(catalog, ID_AD, n, true, out, err);
     return ok;
 }
 

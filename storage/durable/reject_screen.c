@@ -6,6 +6,13 @@ static bool is_erased(const struct catalog *catalog, enum id_kind kind, struct t
     return id.size <= LONGEST_VALUE && catalog_find_erased(catalog, kind, id, &(uint32_t){0});
 }
 
+static bool is_of_erased(const struct catalog *catalog, const struct logged_reject *reject,
+                         enum id_kind kind, struct text id) {
+    return is_erased(catalog, kind, id) ||
+           (kind == ID_AD && !reject->account.size && id.size <= LONGEST_VALUE &&
+            catalog_had_ad(catalog, id));
+}
+
 /* A message may name an ad's owner, which the row doesn't. An id may have spaces in it. */
 static bool message_names_erased(const struct catalog *catalog, struct text message) {
     const struct text word = TEXT("account ");
@@ -40,7 +47,7 @@ static bool piece_is_erased(const struct catalog *catalog, const struct logged_r
         const bool may_be_id =
             kind != ID_CAMPAIGN && !known[kind].size &&
             (!is_number || (piece.name.size ? is_name_of(kind, piece.name) : !reject->ad.size));
-        if (may_be_id && is_erased(catalog, kind, piece.text)) return true;
+        if (may_be_id && is_of_erased(catalog, reject, kind, piece.text)) return true;
     }
     return false;
 }
@@ -64,7 +71,8 @@ static bool row_names_erased(const struct catalog *catalog, const struct logged_
 
 bool reject_names_erased(const struct catalog *catalog, const struct logged_reject *reject) {
     if (!catalog_has_erasures(catalog)) return false;
-    if (is_erased(catalog, ID_ACCOUNT, reject->account) || is_erased(catalog, ID_AD, reject->ad) ||
+    if (is_erased(catalog, ID_ACCOUNT, reject->account) ||
+        is_of_erased(catalog, reject, ID_AD, reject->ad) ||
         message_names_erased(catalog, reject->message))
         return true;
     /* The second search finds quoted ids that have separators in them. */

@@ -74,9 +74,11 @@ uint64_t id_hash(struct id id) {
     return id_is_number(id) ? mix_bits(id.word) : checksum(id_text(id, digits), 0);
 }
 
-struct pseudonym pseudonym_of(struct text id) {
-    uint8_t hash[SHA256_DIGEST_LENGTH];
-    SHA256((const uint8_t *)id.data, id.size, hash);
+struct pseudonym pseudonym_of(const char *prefix, struct text id) {
+    uint8_t message[1 + LONGEST_VALUE], hash[SHA256_DIGEST_LENGTH];
+    const uint8_t *end =
+        mempcpy(mempcpy(message, prefix, strlen(prefix)), id.data, min_u64(id.size, LONGEST_VALUE));
+    SHA256(message, (size_t)(end - message), hash);
     struct pseudonym pseudonym = {{PSEUDONYM_BYTES, PSEUDONYM_MARK}};
     memcpy(pseudonym.sized + 2, hash, PSEUDONYM_BYTES - 1);
     return pseudonym;

@@ -66,7 +66,12 @@ struct pseudonym {
     _Alignas(2) uint8_t sized[1 + PSEUDONYM_BYTES];
 };
 
-struct pseudonym pseudonym_of(struct text id);
+/* The hash is of the `prefix` and then the id. No id starts with a prefix that isn't empty. */
+#define PSEUDONYM_OF_ERASED ""
+#define PSEUDONYM_OF_FORMER_AD "\xFE" /* that went with its account; another may use the id again  \
+                                       */
+#define PSEUDONYM_OF_ORDINAL "\xFD"   /* where the id need not be recognised */
+struct pseudonym pseudonym_of(const char *prefix, struct text id);
 /* It lives as long as `pseudonym`. */
 static inline struct id pseudonym_id(const struct pseudonym *pseudonym) {
     return (struct id){.text = pseudonym->sized};

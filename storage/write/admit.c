@@ -252,15 +252,18 @@ static bool names_erased(const struct catalog *catalog, const struct row_ids *ro
            catalog_find_erased(catalog, kind, id_text(row->ids[kind], digits), &ordinal);
 }
 
-/* An ad that once had another account outlives the erasure of its present one. */
+/* An ad that once had another account outlives the erasure of its present one. Any other went with
+ * it, and starts anew when a row names an account for it. */
 static bool has_erased_owner(const struct admission *admission, const struct row_ids *row) {
     const struct catalog *catalog = admission->stored;
-    const bool names_its_own = admission->run && admission->run->spec.kind == RUN_FINAL &&
-                               (admission->batch->is_copy || !id_is_null(row->ids[ID_ACCOUNT]));
+    const bool names_owner = admission->batch->is_copy || !id_is_null(row->ids[ID_ACCOUNT]);
+    if (names_owner && admission->run && admission->run->spec.kind == RUN_FINAL) return false;
+    char digits[U64_DIGITS];
     struct ad_key key;
-    return !names_its_own && catalog_find(catalog, ID_AD, row->ids[ID_AD], &key.ad) &&
-           catalog_owner(catalog, key.ad, &key) &&
-           id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account));
+    if (catalog_find(catalog, ID_AD, row->ids[ID_AD], &key.ad) &&
+        catalog_owner(catalog, key.ad, &key))
+        return id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account));
+    return !names_owner && catalog_had_ad(catalog, id_text(row->ids[ID_AD], digits));
 }
 
 /* The catalog recognises no erased ad, so the rows that are admitted already need no check. */

@@ -96,3 +96,14 @@ def test_a_reject_that_only_may_be_its_own_keeps_its_code(server):
     server.post("account,ad,start,valid\n9,,2024-10-14T10:00Z,5\n")
     [reject] = server.ok("GET", "/v1/rejects")["rejects"]
     assert (reject["code"], reject["row"]) == ("missing_field", "")
+
+
+def test_another_account_may_use_the_id_of_an_ad_that_went_with_its_account(server):
+    unowned = lines([row("11:00", account=None, campaign=None)])
+    for account in (42, 43, 44):
+        server.send(row(valid=account, account=account))
+        assert server.post(unowned).json["rejected"] == 0 and server.valid() == account + 1
+        server.ok("POST", "/v1/admin/erase", {"account": account})
+        assert server.kill().start().post(unowned).json["errors"][0]["code"] == "erased"
+    server.ok("POST", "/v1/admin/erase", {"ad": 7})
+    assert server.post(lines([row(account=45)])).json["errors"][0]["code"] == "erased"

@@ -64,9 +64,10 @@ static bool write_if_other(const struct catalog *catalog, json_t *listed, struct
         catalog_find_erased(catalog, ID_AD, id_text(theirs[ID_AD], digits), &ordinal))
         return true;
     if (!catalog_find(catalog, ID_AD, theirs[ID_AD], &ordinal) ||
-        !find_owner(catalog, ordinal, ours))
+        !catalog_owner(catalog, ordinal, &(struct ad_key){0}))
         ++*unknown;
-    else if (!id_equal(ours[ID_ACCOUNT], theirs[ID_ACCOUNT]) ||
+    else if (!find_owner(catalog, ordinal, ours) ||
+             !id_equal(ours[ID_ACCOUNT], theirs[ID_ACCOUNT]) ||
              !id_equal(ours[ID_CAMPAIGN], theirs[ID_CAMPAIGN]))
         json_write_owner(out, theirs);
     return true;
