@@ -14,8 +14,8 @@ from typing import Any
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
-def gen_command(ads: int, minutes: int, form: str = "ndjson") -> list[str]:
-    return [str(BUILD / "gen"), str(ads), str(minutes), "1", form]
+def gen_command(ads: int, minutes: int, form: str = "ndjson", content: str = "") -> list[str]:
+    return [str(BUILD / "gen"), str(ads), str(minutes), "1", form, *([content] if content else [])]
 
 
 class Node:
@@ -50,15 +50,16 @@ class Node:
         threading.Thread(target=self.process.stderr.read, daemon=True).start()
         threading.Thread(target=self._watch_memory, daemon=True).start()
 
+    def anonymous_bytes(self) -> int:
+        found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+        return 1024 * int(found[1]) if found else 0
+
     def _watch_memory(self) -> None:
-        status = Path(f"/proc/{self.process.pid}/status")
         while self.process.returncode is None:
             try:
-                found = re.search(r"RssAnon:\s*(\d+)", status.read_text())
+                self.peak_anonymous_bytes = max(self.peak_anonymous_bytes, self.anonymous_bytes())
             except OSError:
                 return
-            if found:
-                self.peak_anonymous_bytes = max(self.peak_anonymous_bytes, 1024 * int(found[1]))
             time.sleep(0.02)
 
     def __enter__(self) -> "Node":

@@ -18,11 +18,16 @@ SIZES = {
 Row = tuple[int | str, ...]
 
 
-def generate(file: Path, ads: int, minutes: int, form: str = "ndjson") -> dict[str, int]:
+def generate(
+    file: Path, ads: int, minutes: int, form: str = "ndjson", content: str = ""
+) -> dict[str, int]:
     """Returns the true totals."""
     with open(file, "wb") as rows:
         done = subprocess.run(
-            gen_command(ads, minutes, form), stdout=rows, stderr=subprocess.PIPE, check=True
+            gen_command(ads, minutes, form, content),
+            stdout=rows,
+            stderr=subprocess.PIPE,
+            check=True,
         )
     return dict(json.loads(done.stderr))
 
