@@ -153,6 +153,11 @@ static bool give_rows_to_stream(void *context, struct change *change, struct err
 
 bool correction_commit(struct flusher *flusher, struct run *staged, struct run *committed,
                        struct job *job, struct error *err) {
+    if (staged->history.is_erased)
+        return run_conflict(
+            staged,
+            "but an erasure has taken its rows of an ad that has another account now; stage it anew",
+            err);
     progress_begin(&job->progress, "waiting", 0, false);
     if (!claim_wait(flusher->claims, CLAIM_REVISION, err)) return false;
     struct correction correction = {

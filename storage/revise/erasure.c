@@ -44,6 +44,35 @@ static bool edit_level(struct erasure *erasure, const struct level *level, struc
     return true;
 }
 
+struct moved_ad_search {
+    const struct catalog *catalog;
+    uint32_t account;
+    bool found;
+};
+
+static bool note_if_moved(void *context, struct ad_key key, struct error *err) {
+    (void)err;
+    struct moved_ad_search *search = context;
+    struct ad_key owner;
+    search->found |= key.account == search->account &&
+                     catalog_owner(search->catalog, key.ad, &owner) && owner.account != key.account;
+    return true;
+}
+
+/* An ad may have left the account since a correction's rows of it were staged. Those rows go, so
+ * the correction would now zero the ad under its new account, and is marked to be refused. */
+static bool mark_if_spoiled(const struct erasure *erasure, const struct run *run, struct run *next,
+                            struct error *err) {
+    if (run->spec.kind != RUN_CORRECTION || !erasure->key.is_account) return true;
+    struct moved_ad_search search = {.catalog = erasure->runs->versions->catalog,
+                                     .account = erasure->key.ordinal};
+    const struct level *level = run_rows(run);
+    for (size_t i = 0; !search.found && i < level->count; i++)
+        if (!lookup_each_ad(level->items[i].segment, note_if_moved, &search, err)) return false;
+    next->history.is_erased |= search.found;
+    return true;
+}
+
 /* Its totals follow its rows, but its digest stays as it was committed. */
 static bool replace_run(struct erasure *erasure, struct run *run, struct levels_edit *edit,
                         struct error *err) {
@@ -55,8 +84,9 @@ static bool replace_run(struct erasure *erasure, struct run *run, struct levels_
         run_summarise(next, &versions->schema, versions->catalog, erasure->job.jobs, &summary, err);
     if (ok) {
         memcpy(next->totals, summary.totals, sizeof next->totals);
-        next->history.is_erased = run->state != RUN_STAGED;
-        ok = versions_commit_run(versions, run, next, NULL, err);
+        next->history.is_erased |= run->state != RUN_STAGED;
+        ok = mark_if_spoiled(erasure, run, next, err) &&
+             versions_commit_run(versions, run, next, NULL, err);
     }
     run_release(next);
     return ok;

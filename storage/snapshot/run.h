@@ -29,7 +29,9 @@ struct run_history {
     uint64_t digest; /* of its rows as they were committed; see run_digest.h */
     int64_t committed_at, withdrawn_at;
     bool withdrawn_by_then; /* format 1 kept no time, so `withdrawn_at` is that of the upgrade */
-    bool is_erased;         /* an erasure has taken rows from it since */
+    /* An erasure has taken rows from it since. A staged correction has this only if another account
+     * would miss them, and can then not be committed. */
+    bool is_erased;
 };
 
 struct run {
