@@ -1,6 +1,7 @@
 /* Takes random steps on a simulated disk. Before each file call it cuts the power on a copy of the
  * disk, opens that, and holds it against the model: with nothing sent again, the store must be just
- * as it was before the step, or after it. CRASHES in the environment says how many.
+ * as it was before the step, or after it. An erasure that has begun must be finished by then, and
+ * its id in no file. CRASHES in the environment says how many.
  *
  * It also puts back an older copy of each file in turn. The store must then have the right figures,
  * or refuse to give any, and delete nothing. */
@@ -11,9 +12,11 @@
 #include "tests/unit.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
 
 #define DATA "/store/data"
-enum { STEPS = 24, MOST_SITES = 64 };
+enum { STEPS = 28, MOST_SITES = 64 };
 
 struct life {
     uint64_t seed;
@@ -36,6 +39,9 @@ struct life {
 };
 
 static uint64_t crashes;
+/* How many of them were in each kind of step, and how many left a day's edge without its minutes.
+ */
+static unsigned crashes_in[STEP_KINDS], crashes_with_edges;
 
 /* The syncs, told apart by their file and by what was last done to it. */
 static char sites[MOST_SITES][100];
@@ -65,22 +71,81 @@ static void note_fault(struct life *life, const struct error *fault) {
 /* The model that the store is like, or NULL. */
 static const struct model *match(struct life *life, struct store *store, const struct model *one,
                                  const struct model *other) {
-    struct error fault;
+    struct error fault, second;
     if (world_matches(store, one, &fault)) return one;
-    if (other && world_matches(store, other, &fault)) return other;
+    if (other && world_matches(store, other, &second)) return other;
+    if (other) error_prefix(&fault, "%s; or", second.message);
     note_fault(life, &fault);
     return NULL;
 }
 
+static void check_forgotten(struct life *life, struct store *store, const struct disk *disk,
+                            const char *directory, const struct model *model) {
+    struct error fault;
+    if (!world_has_forgotten(store, disk, directory, model, &fault)) note_fault(life, &fault);
+}
+
+static bool has_kept_edge(struct store *store) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const struct level *minutes = snapshot->stream.tiers[TIER_MINUTE];
+    const bool found = minutes->count && window_start(TIER_MINUTE, minutes->items[0].partition, 0) <
+                                             snapshot->floors[TIER_MINUTE];
+    snapshot_release(snapshot);
+    return found;
+}
+
+struct opening {
+    struct fs *fs;
+    const char *directory;
+    struct world_options world;
+    struct error *err;
+};
+
+static void *open_here(void *context) {
+    const struct opening *opening = context;
+    return world_open(opening->fs, opening->directory, opening->world, opening->err);
+}
+
+/* This thread may be in the middle of a step, and hold claims. Finishing an erasure takes claims
+ * too, and their order is checked by thread. */
+static struct store *open_on_new_thread(struct opening opening) {
+    pthread_t thread;
+    void *store;
+    must(pthread_create(&thread, NULL, open_here, &opening) == 0 &&
+         pthread_join(thread, &store) == 0);
+    return store;
+}
+
+/* A config that doesn't name the dimensions shows those that were stored. One that does must be
+ * able to finish adding them. */
 static const struct model *open_and_match(struct life *life, struct disk *disk,
                                           const char *directory, const struct model *one,
                                           const struct model *other) {
     struct error fault;
-    struct store *store = world_open(disk_fs(disk), directory, life->world, &fault);
+    struct world_options world = life->world;
+    if (!other || chance(life, 50)) world.os_since = 0;
+    struct opening opening = {disk_fs(disk), directory, world, &fault};
+    struct store *store = life->kind == ERASE ? open_on_new_thread(opening) : open_here(&opening);
     if (!store) note_fault(life, &fault);
     const struct model *found = store ? match(life, store, one, other) : NULL;
+    if (found) check_forgotten(life, store, disk, directory, found);
+    crashes_with_edges += found && has_kept_edge(store);
     store_close(store);
     return found;
+}
+
+static void note_damage(void *life, const char *label, const char *message) {
+    if (strcmp(label, "note") == 0) return;
+    error_format(&err, ERR_CORRUPT, "%s: %s", label, message);
+    note_fault(life, &err);
+}
+
+static void verify(struct life *life, struct disk *disk, const char *directory) {
+    if (life->fault.code == ERR_NONE &&
+        !verify_directory(
+            &(struct verify_options){disk_fs(disk), directory, false, note_damage, life},
+            &(struct verdict){0}, &err))
+        note_fault(life, &err);
 }
 
 static void ignore_name(void *context, const char *name) { (void)context, (void)name; }
@@ -89,8 +154,10 @@ static void ignore_name(void *context, const char *name) { (void)context, (void)
 static void check_backups(struct life *life, struct disk *disk) {
     for (unsigned i = 0; i < life->backups_begun; i++) {
         const struct path path = path_format("/backups/%c", 'a' + i);
-        if (life->backed_up[i] || fs_list(disk_fs(disk), path.text, ignore_name, NULL, &err))
+        if (life->backed_up[i] || fs_list(disk_fs(disk), path.text, ignore_name, NULL, &err)) {
+            if (chance(life, 20)) verify(life, disk, path.text);
             open_and_match(life, disk, path.text, &life->backups[i], NULL);
+        }
     }
 }
 
@@ -103,6 +170,8 @@ static void check_power_cut(struct life *life, const struct disk *disk, const st
                was_in_recovery = life->in_recovery;
     crashes++;
     life->in_recovery = true;
+    crashes_in[life->kind] += other != NULL;
+    if (life->step && chance(life, 10)) verify(life, after, DATA);
     if (cuts_recovery) disk_watch(after, watch_call, life);
     open_and_match(life, after, DATA, one, other);
     disk_watch(after, NULL, NULL);
@@ -146,7 +215,8 @@ static void put_back(void *context, const char *path, struct text old) {
     struct disk *disk = disk_after_kill(restoration->disk);
     struct model model = restoration->life->before;
     struct error fault;
-    if (strstr(path, "rejects")) model.rejects = 0; /* they are no figures */
+    if (strstr(path, "rejects"))
+        model.rejects = (struct reject_counts){0}; /* they are no figures */
     must(fs_write_file(disk_fs(disk), path, old, &fault));
     const uint64_t before = segments_print(disk);
     struct store *store = world_open(disk_fs(disk), DATA, (struct world_options){0}, &fault);
@@ -173,6 +243,12 @@ static void check_old_copies(struct life *life, const struct disk *earlier, cons
     disk_free(now);
 }
 
+/* These steps are rare and have few calls. */
+static unsigned cut_percent_now(const struct life *life) {
+    const bool is_brief = life->kind == SYNC || life->kind == CARRY || life->kind == ADD_DIMENSION;
+    return life->cut_percent * (is_brief && !life->in_recovery ? 3 : 1);
+}
+
 static int watch_call(void *context, struct disk *disk, struct disk_call call) {
     struct life *life = context;
     if (!life->in_recovery && life->calls_until_failure && --life->calls_until_failure == 0) {
@@ -183,7 +259,7 @@ static int watch_call(void *context, struct disk *disk, struct disk_call call) {
         life->cut_percent && !life->step && life->openings < 3 && !life->in_recovery;
     const bool only_reads = strcmp(call.name, "map") == 0 || strcmp(call.name, "list") == 0;
     if (!only_reads && life->fault.code == ERR_NONE &&
-        chance(life, is_newborn ? 50 : life->cut_percent)) {
+        chance(life, is_newborn ? 50 : cut_percent_now(life))) {
         check_power_cut(life, disk, &life->before, &life->after);
         if (!life->in_recovery && chance(life, strcmp(call.name, "sync") == 0 ? 60 : 10))
             check_kill(life, disk);
@@ -208,7 +284,8 @@ static struct store *begin(struct life *life, struct disk *disk) {
     if (!store) note_fault(life, &fault);
     disk_watch(disk, NULL, NULL);
     const struct model *found = store ? match(life, store, &life->before, &life->after) : NULL;
-    if (!found) return store;
+    if (!found || life->next_disk) return store;
+    check_forgotten(life, store, disk, DATA, found);
     life->before = life->after = *found;
     struct snapshot *snapshot = store_snapshot(store);
     life->before.floor = life->after.floor = snapshot->floors[TIER_MINUTE];
@@ -216,7 +293,20 @@ static struct store *begin(struct life *life, struct disk *disk) {
     return store;
 }
 
-/* False if the store must be opened again: after a crash, or a failure that has halted it. */
+/* An erasure that has failed may have taken effect. A restart finishes it, and so does another try.
+ */
+static bool erase_again(struct life *life, struct store *store, struct disk *disk,
+                        struct step *step) {
+    struct error fault;
+    match(life, store, &life->before, &life->after);
+    check_power_cut(life, disk, &life->before, &life->after);
+    if (store_is_halted(store)) return false;
+    if (!world_take(store, step, &fault)) note_fault(life, &fault);
+    return true;
+}
+
+/* False if the store must be opened again: after a crash, after a failure that has halted it, or
+ * with a new config. */
 static bool take_step(struct life *life, struct store *store, struct disk *disk,
                       uint64_t *plan_seed) {
     struct step step = world_plan(&life->before, life->backups_begun, plan_seed);
@@ -224,32 +314,36 @@ static bool take_step(struct life *life, struct store *store, struct disk *disk,
     life->step++;
     life->kind = step.kind;
     life->after = step.after;
+    life->before.moved_ads = step.after.moved_ads;
+    if (step.kind == ADD_DIMENSION) {
+        life->world.os_since = step.after.os_since;
+        return false;
+    }
     if (step.kind == BACK_UP) {
         life->backups[life->backups_begun] = life->before;
-        life->backups[life->backups_begun++].rejects = 0;
+        life->backups[life->backups_begun++].rejects = (struct reject_counts){0};
     }
     disk_watch(disk, watch_call, life);
-    const bool had_failed = life->has_failed, done = world_take(store, &step, &fault);
+    const bool had_failed = life->has_failed;
+    bool done = world_take(store, &step, &fault);
     disk_watch(disk, NULL, NULL);
     if (!done && life->has_failed == had_failed) note_fault(life, &fault);
     if (life->next_disk) return false;
+    if (!done && step.kind == ERASE && !(done = erase_again(life, store, disk, &step)))
+        return false;
 
     life->before.floor = life->after.floor = step.after.floor;
     /* Rejects are logged after the rows, so a write can fail and yet be stored. */
-    life->after.rejects += done && step.has_reject;
+    life->after.rejects.of[step.subject] += done && step.has_reject;
     if (done || (step.has_reject && world_matches(store, &life->after, &fault)))
         life->before = life->after;
     if (done && step.kind == BACK_UP) life->backed_up[step.subject] = true;
     match(life, store, &life->before, NULL);
+    check_forgotten(life, store, disk, DATA, &life->before);
     if (life->has_failed != had_failed && store_is_halted(store)) return false;
     life->after = life->before;
     check_power_cut(life, disk, &life->before, NULL);
     return true;
-}
-
-static void note_damage(void *life, const char *label, const char *message) {
-    error_format(&err, ERR_CORRUPT, "%s: %s", label, message);
-    note_fault(life, &err);
 }
 
 static void live(struct life *life) {
@@ -276,10 +370,7 @@ static void live(struct life *life) {
         life->next_disk = NULL;
     }
     store_close(store);
-    if (life->fault.code == ERR_NONE &&
-        !verify_directory(&(struct verify_options){disk_fs(disk), DATA, false, note_damage, life},
-                          &(struct verdict){0}, &err))
-        note_fault(life, &err);
+    verify(life, disk, DATA);
     disk_free(earlier);
     disk_free(disk);
 }
@@ -290,7 +381,7 @@ static uint64_t from_environment(const char *name, uint64_t usual) {
 }
 
 TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
-    for (const uint64_t enough = from_environment("CRASHES", 1500); crashes < enough;) {
+    for (const uint64_t enough = from_environment("CRASHES", 5000); crashes < enough;) {
         struct life life = {.seed = random_u64(),
                             .world.many_tiny_files = random_below(2) * (1 + random_below(20)),
                             .cut_percent = 1 + random_below(20)};
@@ -298,7 +389,11 @@ TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
         if (life.fault.code != ERR_NONE)
             fail_msg("after %lu crashes: %s", crashes, life.fault.message);
     }
-    print_message("%lu crashes\n", crashes);
+    print_message("%lu crashes; by kind of step:", crashes);
+    for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) print_message(" %u", crashes_in[kind]);
+    print_message("; %u with a kept edge\n", crashes_with_edges);
+    assert_true(crashes_in[SYNC] && crashes_in[CARRY] && crashes_in[ERASE] &&
+                crashes_in[ADD_DIMENSION] && crashes_with_edges);
 }
 
 TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
@@ -332,17 +427,44 @@ TEST(any_call_may_fail) {
     assert_true(failed > 100);
 }
 
+/* The correction's rows of the ad go with its old account. To commit it then would take that day
+ * from the new one. */
+TEST(an_erasure_leaves_no_correction_that_zeroes_another_account) {
+    struct step step = {.account = 3, .rows.of[0][0][IN_DE] = 7};
+    step.after =
+        (struct model){.accounts = {1}, .runs = {{.is_correction = true, .accounts = {1}}}};
+    struct disk *disk = disk_create();
+    struct store *store = world_open(disk_fs(disk), DATA, (struct world_options){0}, &err);
+    must(store != NULL);
+    static const enum step_kind kinds[] = {WRITE, STAGE, ADD, MOVE, ERASE};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        step.kind = kinds[i];
+        if (step.kind == ERASE) step.account = 1;
+        must(world_take(store, &step, &err));
+    }
+    store_close(store);
+    store = world_open(disk_fs(disk), DATA, (struct world_options){0}, &err);
+    must(store != NULL);
+    step.kind = COMMIT;
+    assert_false(world_take(store, &step, &err));
+    assert_int_equal(err.code, ERR_CONFLICT);
+    store_close(store);
+    disk_free(disk);
+}
+
 /* Syncs of shared code. Here, what they save isn't needed, or a later one saves it. */
 static bool is_spare(const char *site) {
     static const char *const spare[] = {
         "/store/data after remove",
         "/store/data/catalog after truncate",
+        "/store/data/catalog- after truncate",
         "/store/data/rejects after truncate",
         "/backups after mkdir",
         "/backups/_unfinished after mkdir",
         "/store/data after open",
         "/store/data after mkdir",
         "/store/data/segments after a kill",
+        "/store/data/segments after rename", /* a file that comes back is set aside again */
         "/store/data/control after truncate",
     };
     for (size_t i = 0; i < COUNT_OF(spare); i++)
@@ -381,11 +503,16 @@ TEST(leaving_out_any_one_sync_is_caught) {
 }
 
 int main(int count, char **args) {
+    /* Thousands of stores come and go, and giving their memory back would be a third of the time.
+     */
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     if (count > 1) cmocka_set_test_filter(args[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part),
         cmocka_unit_test(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal),
         cmocka_unit_test(any_call_may_fail),
+        cmocka_unit_test(an_erasure_leaves_no_correction_that_zeroes_another_account),
         cmocka_unit_test(leaving_out_any_one_sync_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* Runs long jobs side by side on a simulated disk, and lets the seed choose whose step comes next:
- * a fold races a correction, a flush races a move, and so on, with writes in between. After every
- * step the store must equal the model, and so must what a power cut leaves. RACES in the
+ * a fold races a correction, a flush races an erasure, and so on, with writes in between. After
+ * every step the store must equal the model, and so must what a power cut leaves. RACES in the
  * environment says how many stores to try. */
 #include "tests/faults/disk.h"
 #include "tests/faults/turns.h"
@@ -18,11 +18,12 @@ struct race {
     struct model model; /* a job changes it when it returns, which is in its commit's step */
     bool is_ending, is_cancelled;
     bool is_revising;
-    struct error fault; /* the first that was found */
+    const struct step *erasure; /* under way; the model changes when it takes effect */
+    struct error fault;         /* the first that was found */
 };
 
-/* How often files changed, or rows came, while a correction or a move was under way. */
-static unsigned compactions_beside_revisions, writes_beside_revisions;
+/* How often files changed, or rows came, while a correction, a move or an erasure was under way. */
+static unsigned compactions_beside_revisions, writes_beside_revisions, writes_beside_erasures;
 
 static void note_fault(struct race *race, const struct error *fault) {
     if (race->fault.code == ERR_NONE) race->fault = *fault;
@@ -48,17 +49,33 @@ static struct step plan(struct race *race, unsigned kinds) {
 static void write_rows(struct race *race) {
     struct step step = plan(race, 1U << WRITE);
     writes_beside_revisions += race->is_revising;
+    writes_beside_erasures += race->erasure != NULL;
     if (take(race, &step)) race->model = step.after;
+}
+
+static void follow_erasure(struct race *race) {
+    if (race->erasure && world_has_erased(race->store, race->erasure))
+        world_apply_long_step(&race->model, race->erasure);
+}
+
+static void check_forgotten(struct race *race) {
+    struct error fault;
+    if (!world_has_forgotten(race->store, race->disk, DATA, &race->model, &fault))
+        note_fault(race, &fault);
 }
 
 static void revise(void *context) {
     for (struct race *race = context; !race->is_ending; actor_yield(NULL)) {
-        struct step step = plan(race, ~(1U << FLUSH | 1U << COMPACT));
-        const bool is_long = step.kind == COMMIT || step.kind == MOVE;
-        race->is_revising =
-            is_long && (step.kind == MOVE || step.after.runs[step.subject].is_correction);
+        struct step step = plan(race, ~(1U << FLUSH | 1U << COMPACT | 1U << ADD_DIMENSION));
+        const bool is_long = world_is_long(&step);
+        race->is_revising = step.kind == MOVE || step.kind == ERASE ||
+                            (step.kind == COMMIT && step.after.runs[step.subject].is_correction);
+        race->erasure = step.kind == ERASE ? &step : NULL;
         const bool is_done = take(race, &step);
+        if (step.kind == ERASE) follow_erasure(race);
         race->is_revising = false;
+        race->erasure = NULL;
+        if (is_done && step.kind == ERASE) check_forgotten(race);
         if (is_done && is_long) world_apply_long_step(&race->model, &step);
         if (is_done && !is_long) race->model = step.after;
     }
@@ -80,7 +97,8 @@ static void check(struct race *race) {
     if (mix_bits(++race->seed) % 4) return;
     struct disk *after = disk_after_power_cut(race->disk, race->seed);
     struct store *store = world_open(disk_fs(after), DATA, (struct world_options){0}, &fault);
-    if (!store || !world_matches(store, &race->model, &fault)) {
+    if (!store || !world_matches(store, &race->model, &fault) ||
+        !world_has_forgotten(store, after, DATA, &race->model, &fault)) {
         error_prefix(&fault, "after a power cut");
         note_fault(race, &fault);
     }
@@ -91,6 +109,7 @@ static void check(struct race *race) {
 static void give_turn(struct race *race, struct actor *actors, unsigned chosen) {
     struct snapshot *before = store_snapshot(race->store);
     actor_give_turn(&actors[chosen]);
+    follow_erasure(race);
     struct snapshot *after = store_snapshot(race->store);
     compactions_beside_revisions +=
         race->is_revising && chosen != REVISER && chosen != FLUSHER &&
@@ -151,9 +170,11 @@ TEST(jobs_may_take_their_steps_in_any_order) {
         disk_free(race.disk);
         if (race.fault.code != ERR_NONE) fail_msg("with %lu to go: %s", left, race.fault.message);
     }
-    print_message("beside a correction or a move: %u merges or folds, and %u writes\n",
-                  compactions_beside_revisions, writes_beside_revisions);
-    assert_true(compactions_beside_revisions > 20 && writes_beside_revisions > 20);
+    print_message(
+        "beside a revision: %u merges or folds, and %u writes, %u of them in an erasure\n",
+        compactions_beside_revisions, writes_beside_revisions, writes_beside_erasures);
+    assert_true(compactions_beside_revisions > 20 && writes_beside_revisions > 20 &&
+                writes_beside_erasures > 20);
 }
 
 int main(void) {
