@@ -68,8 +68,7 @@ struct pseudonym {
 
 /* The hash is of the `prefix` and then the id. No id starts with a prefix that isn't empty. */
 #define PSEUDONYM_OF_ERASED ""
-#define PSEUDONYM_OF_FORMER_AD "\xFE" /* that went with its account; another may use the id again  \
-                                       */
+#define PSEUDONYM_OF_FORMER_AD "\xFE" /* that only went along with its account */
 #define PSEUDONYM_OF_ORDINAL "\xFD"   /* where the id need not be recognised */
 struct pseudonym pseudonym_of(const char *prefix, struct text id);
 /* It lives as long as `pseudonym`. */
