@@ -1,175 +1,241 @@
-"""Days in the life of a store, on a clock that the test moves, compared with the model."""
+"""Days in the life of two nodes, on a clock that the test moves, compared with the model."""
 
 from collections import Counter
+from copy import copy
+from itertools import count
 
-from model import CONFIG, MEASURES, SIZES, Model, Run, upsert
-from server import at, iso, lines
-from workload import Question, order, some_ads, some_rows
+from buckets import edges, floor
+from history_reads import ADDED_VALUES, HistoryQuestion
+from model import ADDED, CONFIG, SIZES, Run, start_of
+from node import DAY, HOUR, Node
+from server import at, iso
+from workload import some_ads, some_rows
 
-HOUR, DAY = 3600, 86400
 KEPT = {"minute": 2 * DAY, "hour": 4 * DAY, "day": 7 * DAY, "final": 6 * DAY}
+# Two have their midnights in one hour, and St John's sets its clocks back on 3 November.
+KEPT_ZONES = ["Asia/Kathmandu", "Asia/Kolkata", "America/St_Johns"]
+RUN_ZONES = [*KEPT_ZONES, "America/New_York", "Europe/Berlin"]
 
 
 class History:
+    """The main node takes every step. The second has the first rows, and what syncs give it."""
+
     def __init__(self, new, rng):
-        retention = {name: f"{seconds // DAY}d" for name, seconds in KEPT.items()}
-        self.rng, self.model, self.ads = rng, Model(), some_ads(rng, 30)
+        self.new, self.rng, self.ads = new, rng, some_ads(rng, 30)
         self.begin = at("2024-10-25")
-        self.now, self.newest = self.begin + DAY, 0
-        self.server = new({**CONFIG, "retention": retention}).set_clock(self.now).start()
-        self.sent, self.seen = [], Counter()
+        self.now = self.begin + DAY
+        self.sent, self.seen, self.numbers = [], Counter(), count()
+        retention = {name: f"{seconds // DAY}d" for name, seconds in KEPT.items()}
+        retention["zones"] = KEPT_ZONES[:2]
+        self.nodes = self.main, self.second = [
+            Node(new(config).set_clock(self.now).start(), self.begin - 7 * DAY)
+            for config in ({**CONFIG, "retention": retention, "backup_dir": "backups"}, CONFIG)
+        ]
+        first = self.rows(200, self.begin, self.now, self.ads)
+        for node in self.nodes:
+            node.send(first)
 
-    def pass_time(self):
-        """Retention then catches up at once, so that the model knows where the floors are."""
-        self.now += self.rng.randrange(2 * HOUR, 16 * HOUR, 60)
-        self.server.set_clock(self.now)
-        self.send(some_rows(self.rng, 300, self.now - 16 * HOUR, self.now, self.ads))
-        self.settle()
+    def tick(self, seconds):
+        self.now += seconds
+        for node in self.nodes:
+            node.server.set_clock(self.now)
 
-    def settle(self):
-        self.server.compact()
-        age_from = min(self.now, self.newest)
-        floor = 0
-        for name, size in reversed(SIZES.items()):
-            partition = HOUR if name == "minute" else DAY
-            ends = {
-                key[0] // partition * partition + partition
-                for key, n in self.model.stream.items()
-                if any(n)
-            }
-            floor = max(
-                [floor, self.model.floors[size], *(t for t in ends if t <= age_from - KEPT[name])]
-            )
-            self.model.floors[size] = floor
-        for run in self.model.staged:
-            run.expired |= run.end <= age_from - KEPT["final"]
-        floors = self.server.ok("GET", "/v1/status")["floors"]
-        assert floors == {
-            n: iso(f) if (f := self.model.floors[s]) else None for n, s in SIZES.items()
-        }
+    def rows(self, number, begin, end, ads, size=60):
+        """Once the dimension is added, most rows have it, and a few of them too early."""
+        rows = some_rows(self.rng, number, begin, end, ads, size)
+        for r in rows if (since := self.main.model.since) else ():
+            if start_of(r) >= since or self.rng.random() < 0.1:
+                r[ADDED] = self.rng.choice(ADDED_VALUES)
+        return rows
 
     def send(self, rows):
         owners = {ad["ad"]: ad for ad in self.ads}
-        rows = [{**r, **owners[r["ad"]]} for r in rows]
-        kept = [r for r in rows if at(r["start"][:-1]) >= self.model.floors[60]]
-        reply = self.server.post(lines(rows)).json
-        assert (reply["accepted"], reply["raised"]) == (len(kept), self.model.send(kept))
-        assert {e["code"] for e in reply["errors"]} <= {"expired"}
-        self.newest = max([self.newest, *(at(r["start"][:-1]) for r in kept)])
-        self.sent.append(rows)
+        self.sent.append([{**r, **owners[r["ad"]]} for r in rows if r["ad"] in owners])
+        self.seen.update(f"{code} row" for code in self.main.send(self.sent[-1]) if code)
+
+    def pass_time(self):
+        self.tick(self.rng.randrange(2 * HOUR, 16 * HOUR, 60))
+        self.send(self.rows(300, self.now - 16 * HOUR, self.now, self.ads))
+        self.main.settle(KEPT)
 
     def send_late(self):
         """Nothing here is old enough for retention, so the background can't change an answer."""
-        begin = self.newest // HOUR * HOUR - KEPT["minute"] + HOUR
-        self.send(some_rows(self.rng, self.rng.choice([1, 200]), begin, self.newest, self.ads))
+        begin = self.main.newest // HOUR * HOUR - KEPT["minute"] + HOUR
+        self.send(self.rows(self.rng.choice([1, 200]), begin, self.main.newest, self.ads))
 
     def replay(self):
         self.send(self.rng.choice(self.sent))
-        self.settle()
+        self.main.settle(KEPT)
 
-    def stage(self, kind, grain, unit):
-        rng, name = self.rng, f"r{len(self.model.staged)}"
-        begin = rng.randrange(self.newest - 3 * DAY, self.newest - unit) // unit * unit
-        end = min(begin + unit * rng.randint(1, 2 * DAY // unit), self.newest // unit * unit)
+    def some_run(self, kind, size, unit):
+        rng, newest = self.rng, self.main.newest
+        begin = rng.randrange(newest - 3 * DAY, newest - unit) // unit * unit
+        end = min(begin + unit * rng.randint(1, 2 * DAY // unit), newest // unit * unit)
+        return Run(f"r{next(self.numbers)}", begin, end, size, {}, kind=kind)
+
+    def stage(self, run, **fixed):
         ads = [
-            {**ad, "account": "other"} if kind == "final" and i % 7 == 0 else ad
+            {**ad, "account": "other"} if run.kind == "final" and i % 7 == 0 else ad
             for i, ad in enumerate(self.ads)
         ]
-        run = Run(name, begin, end, SIZES[grain], {})
-        for _ in range(rng.randint(1, 3)):
-            rows = some_rows(rng, 100, begin, end, ads, run.size)
-            self.server.stage(name, {"kind": kind, "from": begin, "to": end, "grain": grain}, rows)
-            upsert(run.rows, rows)
-        self.model.staged.append(run)
-        return run
+        self.main.stage(run)
+        for _ in range(self.rng.randint(1, 3)):
+            rows = self.rows(100, run.begin, run.end, ads, 60 if run.midnights else run.size)
+            for r in rows:
+                r.update(fixed, start=iso(run.window(start_of(r))[0]))
+            self.main.send(rows, run)
 
-    def commit(self, run, status):
-        reply = self.server.call("POST", f"/v1/runs/{run.name}/commit", {"force": True})
-        assert reply.status == status
-        if status != 200:
-            assert self.server.call("DELETE", f"/v1/runs/{run.name}").status == 204
-            run.name, run.expired = None, True
-        return status == 200
+    def commit(self, run):
+        """Some commits share their second with the step before."""
+        self.rng.choices([lambda: None, self.restart, self.erase], [12, 1, 1])[0]()
+        if run.kind == "final" and run.begin >= self.main.model.floors[60]:
+            self.main.check_diff(run)
+        self.tick(self.rng.choice([0, 60]))
+        self.main.commit(run)
 
     def finalise(self):
-        grain = self.rng.choice(list(SIZES))
-        run = self.stage(
-            "final", grain, self.rng.choice([s for s in SIZES.values() if s >= SIZES[grain]])
-        )
-        if run.begin >= self.model.floors[60]:
-            self.check_diff(run)
-        if self.commit(run, 409 if self.model.cuts_a_window(run) else 200):
-            self.model.in_force.append(run)
+        size = self.rng.choice(list(SIZES.values()))
+        unit = self.rng.choice([s for s in SIZES.values() if s >= size])
+        self.stage(run := self.some_run("final", size, unit))
+        self.commit(run)
 
-    def check_diff(self, run):
-        sides = [
-            self.model.sums([run.begin, run.end], ["account"], {}, s)[0] for s in (run, "stream")
-        ]
-        keys = sorted(sides[0].keys() | sides[1].keys(), key=lambda key: order("account", key[1]))
-        want = [
-            (k[1], [(sides[0][k][m], sides[1][k][m]) for m in MEASURES])
-            for k in keys
-            if sides[0][k] != sides[1][k]
-        ]
-        got = self.server.ok("GET", f"/v1/runs/{run.name}/diff")["accounts"]
-        assert [
-            (a["account"], [(a[m]["run"], a[m]["against"]) for m in MEASURES]) for a in got
-        ] == want
+    def finalise_local_days(self):
+        """Of a few ranges, it takes one that can be committed, if there is any."""
+        for _ in range(5):
+            run = self.some_run("final", DAY, HOUR)
+            run.tz = self.rng.choice(RUN_ZONES)
+            end = floor("day", run.end, run.tz)
+            run.midnights = tuple(edges("day", min(run.begin, end - 1), end, run.tz))
+            run.begin, run.end = run.midnights[0], run.midnights[-1]
+            if not self.main.model.cuts_a_window(run):
+                break
+        self.stage(run)
+        self.commit(run)
+
+    def recount(self):
+        """Its own rows have no cost. A second try keeps the figures that the first one carried."""
+        self.stage(run := self.some_run("final", 60, self.rng.choice([60, HOUR, DAY])), cost=0)
+        self.main.carry(run, source := self.rng.choice(["best", "best", "stream"]))
+        self.send_late()
+        self.main.carry(run, source)
+        self.commit(run)
 
     def withdraw(self):
-        for run in self.rng.sample(self.model.in_force, min(1, len(self.model.in_force))):
-            later = self.model.in_force[self.model.in_force.index(run) + 1 :]
-            covered = any(other.begin < run.end and run.begin < other.end for other in later)
-            status = self.server.call("POST", f"/v1/runs/{run.name}/withdraw").status
-            assert status == (409 if covered else 200)
-            if not covered:
-                self.model.in_force.remove(run)
+        self.tick(self.rng.choice([0, 60]))
+        if recent := self.main.model.in_force[-4:]:
+            self.main.withdraw(self.rng.choice(recent))
 
     def correct(self):
-        run = self.stage("correction", "minute", self.rng.choice([HOUR, DAY]))
-        if self.commit(run, 410 if run.begin < self.model.floors[60] else 200):
-            self.model.correct(run)
-            if run.begin < self.newest - KEPT["minute"]:
-                self.settle()
+        self.stage(run := self.some_run("correction", 60, self.rng.choice([HOUR, DAY])))
+        self.commit(run)
+        if run.begin < self.main.newest - KEPT["minute"]:
+            self.main.settle(KEPT)
 
     def move(self):
-        ad = self.ads[self.rng.randrange(4)]
+        ad = self.rng.choice(self.ads[:6])
         owner = {
             "account": self.rng.choice([1, 77, "new"]),
             "campaign": self.rng.choice(["shared", 5]),
         }
-        ad.update(owner)
-        assert self.server.ok("PUT", f"/v1/ads/{ad['ad']}/owner", owner) == ad
-        self.model.move(**ad)
+        if self.main.move(ad["ad"], owner):
+            ad.update(owner)
+
+    def erase(self):
+        """Rows for what is erased keep coming, and new ads make up for the loss."""
+        kind, ad = self.rng.choice(["account", "ad"]), self.rng.choice(self.ads[:12])
+        for node in self.nodes:
+            node.erase(kind, ad[kind] if ad[kind] is not None else "other")
+        for account in self.rng.sample([f"late{next(self.numbers)}", 9, 10], 2):
+            ad = {"account": account, "campaign": "shared", "ad": f"new{next(self.numbers):03}"}
+            self.ads.insert(self.rng.randrange(6), ad)
 
     def restart(self):
-        self.rng.choice([self.server.kill, self.server.stop])().start()
+        server = self.main.server
+        self.rng.choice([server.kill, server.stop])().start()
 
-    def ask(self):
-        named = [run for run in self.model.staged if run.name]
-        source = self.rng.choice(
-            ["best"] * 4 + ["stream", "final"] + self.rng.sample(named, min(1, len(named)))
-        )
-        begin = self.rng.choice([self.begin, self.now - 3 * DAY])
-        self.seen[
-            Question(self.rng, begin, self.now, self.ads, source).check(self.server, self.model)
-        ] += 1
+    def change_zones(self):
+        self.main.server.config["retention"]["zones"] = self.rng.sample(KEPT_ZONES, 2)
+        self.restart()
+
+    def add_dimension(self):
+        since = self.main.newest // HOUR * HOUR + self.rng.choice([1, 1, 5]) * HOUR
+        for node in self.nodes:
+            node.add_dimension(since)
+        self.second.server.stop().start()
+        self.restart()
+
+    def sync(self):
+        self.second.sync_from(self.main)
+        for _ in range(4):
+            self.ask(self.second)
+
+    def back_up(self):
+        name = f"b{next(self.numbers)}"
+        self.main.server.ok("POST", "/v1/admin/backup", {"name": name})
+        restored = copy(self.main)
+        restored.server = self.new(self.main.server.config).set_clock(self.now)
+        restored.server.data = self.main.server.folder / "backups" / name
+        restored.verify()
+        restored.server.start()
+        restored.check_all_rows()
+        for _ in range(4):
+            self.ask(restored)
+        restored.server.stop()
+
+    def ask(self, node):
+        rng, model = self.rng, node.model
+        named = rng.sample(model.staged, min(1, len(model.staged)))
+        source = rng.choice(["best"] * 4 + ["stream", "final"] + named)
+        begin = rng.choice([self.begin, self.now - 3 * DAY])
+        question = HistoryQuestion(rng, begin, self.now, self.ads, source)
+        run = source if source in named else rng.choice(model.committed[-5:] or [None])
+        if run and rng.random() < (0.6 if run.midnights else 0.2):
+            question.ask_for_days(run.tz, run.begin, run.end)
+        elif source not in named and rng.random() < 0.2:
+            begin = self.now - rng.randrange(2 * DAY, 5 * DAY)
+            question.ask_for_days(rng.choice(KEPT_ZONES), begin, begin + rng.randint(1, 2 * DAY))
+        if model.since and rng.random() < 0.3:
+            question.use_added_dimension()
+        if run and rng.random() < 0.3:
+            instant = rng.choice([run.committed, run.withdrawn]) or self.now
+            instant += rng.choice([-1, 0, 0, 1, rng.randrange(-DAY, DAY)])
+            question.params["at"], model = iso(instant), model.as_of(instant)
+        check = question.check_as_dump if rng.random() < 0.2 else question.check
+        self.seen[check(node.server, model)] += 1
 
 
 def test_a_history_matches_the_model(new, rng):
     history = History(new, rng)
-    steps = [history.send_late] * 3 + [history.finalise] * 2
-    steps += [history.replay, history.correct, history.withdraw, history.move, history.restart]
-    for _ in range(26):
-        for step in [history.pass_time, *rng.choices(steps, k=3)]:
+    times = {
+        history.send_late: 14,
+        history.finalise: 11,
+        history.finalise_local_days: 6,
+        history.recount: 6,
+        history.replay: 6,
+        history.correct: 6,
+        history.withdraw: 7,
+        history.move: 6,
+        history.restart: 3,
+        history.change_zones: 2,
+        history.erase: 3,
+        history.sync: 6,
+        history.back_up: 1,
+    }
+    steps = rng.sample(list(times), counts=times.values(), k=sum(times.values()))
+    steps.insert(rng.randrange(15, 50), history.add_dimension)
+    for i in range(0, len(steps), 3):
+        for step in [history.pass_time, *steps[i : i + 3]]:
+            print(iso(history.now), step.__name__)
             step()
             for _ in range(4):
-                history.ask()
-    assert set(history.seen) >= {
-        "provisional",
-        "final",
-        "expired",
-        "advised",
-        "not_final",
-    }, history.seen
-    assert all(history.model.floors.values())
+                history.ask(history.main)
+    history.sync()
+    history.back_up()
+    for node in history.nodes:
+        node.check_all_rows()
+        node.server.stop()
+        node.verify()
+
+    replies = {"provisional", "final", "expired", "advised", "not_final", "dumped", "dump refused"}
+    assert set(history.seen) >= {*replies, "erased row", "too_early row"}, history.seen
+    assert all(history.main.model.floors.values())
