@@ -233,7 +233,9 @@ bool store_erase(struct store *store, struct subject subject, bool force, struct
 }
 
 bool store_has_segments_aside(struct store *store) {
-    return quarantine_has(store->fs, store->directory.text, ".seg");
+    struct error ignored;
+    bool found;
+    return quarantine_has(store->fs, store->directory.text, "*.seg*", &found, &ignored) && found;
 }
 
 bool store_clear_lost(struct store *store, struct span range, struct error *err) {

@@ -1,6 +1,7 @@
 #include "storage/durable/quarantine.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 
 static struct path free_path(struct fs *fs, const char *folder, const char *name) {
     struct path path = path_format("%s/%s", folder, name);
@@ -38,17 +39,20 @@ bool quarantine_move(struct fs *fs, const char *directory, const char *path, str
 }
 
 struct search {
-    const char *part;
+    const char *pattern;
     bool found;
 };
 
 static void note_match(void *context, const char *name) {
     struct search *search = context;
-    search->found |= strstr(name, search->part) != NULL;
+    search->found |= fnmatch(search->pattern, name, 0) == 0;
 }
 
-bool quarantine_has(struct fs *fs, const char *directory, const char *part) {
-    struct search search = {.part = part};
-    fs->list(fs, path_format("%s/" DAMAGED_DIRECTORY, directory).text, note_match, &search);
-    return search.found;
+bool quarantine_has(struct fs *fs, const char *directory, const char *pattern, bool *found,
+                    struct error *err) {
+    struct search search = {.pattern = pattern};
+    const struct path folder = path_format("%s/" DAMAGED_DIRECTORY, directory);
+    const int failure = fs->list(fs, folder.text, note_match, &search);
+    *found = search.found;
+    return !failure || failure == ENOENT || error_errno(err, failure, "list %s", folder.text);
 }

@@ -13,5 +13,6 @@ bool quarantine_copy(struct fs *fs, const char *directory, const char *path, str
 /* The new name is durable; the old one may come back until its directory is synced. */
 bool quarantine_move(struct fs *fs, const char *directory, const char *path, struct error *err);
 
-/* Whether a file is set aside whose name has `part` in it. */
-bool quarantine_has(struct fs *fs, const char *directory, const char *part);
+/* Whether a file is set aside whose whole name matches a pattern such as "log-*". */
+bool quarantine_has(struct fs *fs, const char *directory, const char *pattern, bool *found,
+                    struct error *err);

@@ -176,7 +176,9 @@ static bool check_not_invoiced(struct erasure *erasure, struct subject subject, 
 }
 
 static bool check_no_log_aside(const struct versions *versions, struct error *err) {
-    return !quarantine_has(versions->fs, versions->directory, "log-") ||
+    bool found;
+    if (!quarantine_has(versions->fs, versions->directory, "log-*", &found, err)) return false;
+    return !found ||
            error_set(err, ERR_CONFLICT,
                      "a repair has left a log in the data directory's folder " DAMAGED_DIRECTORY
                      ". It may name this id, and may have the only copy of other rows; move it "
