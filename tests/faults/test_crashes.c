@@ -110,7 +110,7 @@ static void *open_here(void *context) {
  * too, and their order is checked by thread. */
 static struct store *open_on_new_thread(struct opening opening) {
     pthread_t thread;
-    void *store;
+    void *store = NULL;
     must(pthread_create(&thread, NULL, open_here, &opening) == 0 &&
          pthread_join(thread, &store) == 0);
     return store;

@@ -19,11 +19,11 @@ static const char *const account_names[1 + ACCOUNTS] = {"", "zinc-works", "80517
                                                         "jam&quiche"};
 static const char *const ad_names[ADS] = {"3917402865", "vexing-fog", "plumb_hawk", "6284095173"};
 
-static void need(bool ok, const struct error *err) {
-    if (ok) return;
+static _Noreturn void give_up(const struct error *err) {
     fprintf(stderr, "%s\n", err->message);
     abort();
 }
+#define need(ok, err) ((ok) ? (void)0 : give_up(err))
 
 static struct id id_named(const char *name) {
     static struct arena texts;
