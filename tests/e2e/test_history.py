@@ -2,6 +2,7 @@
 
 from collections import Counter
 from copy import copy
+from dataclasses import replace
 from itertools import count
 
 from buckets import edges, floor
@@ -93,28 +94,31 @@ class History:
         self.tick(self.rng.choice([0, 60]))
         self.main.commit(run)
 
+    def some_final_run(self, size, unit, tz="UTC"):
+        """Most ranges cut a window of another run, so it tries a few for one that doesn't."""
+        for _ in range(6):
+            run = self.some_run("final", size, unit)
+            if tz != "UTC":
+                end = floor("day", run.end, tz)
+                days = tuple(edges("day", min(run.begin, end - 1), end, tz))
+                run = replace(run, begin=days[0], end=days[-1], tz=tz, midnights=days)
+            if not self.main.model.cuts_a_window(run):
+                break
+        return run
+
     def finalise(self):
         size = self.rng.choice(list(SIZES.values()))
         unit = self.rng.choice([s for s in SIZES.values() if s >= size])
-        self.stage(run := self.some_run("final", size, unit))
+        self.stage(run := self.some_final_run(size, unit))
         self.commit(run)
 
     def finalise_local_days(self):
-        """Of a few ranges, it takes one that can be committed, if there is any."""
-        for _ in range(5):
-            run = self.some_run("final", DAY, HOUR)
-            run.tz = self.rng.choice(RUN_ZONES)
-            end = floor("day", run.end, run.tz)
-            run.midnights = tuple(edges("day", min(run.begin, end - 1), end, run.tz))
-            run.begin, run.end = run.midnights[0], run.midnights[-1]
-            if not self.main.model.cuts_a_window(run):
-                break
-        self.stage(run)
+        self.stage(run := self.some_final_run(DAY, HOUR, self.rng.choice(RUN_ZONES)))
         self.commit(run)
 
     def recount(self):
         """Its own rows have no cost. A second try keeps the figures that the first one carried."""
-        self.stage(run := self.some_run("final", 60, self.rng.choice([60, HOUR, DAY])), cost=0)
+        self.stage(run := self.some_final_run(60, self.rng.choice([60, HOUR, DAY])), cost=0)
         self.main.carry(run, source := self.rng.choice(["best", "best", "stream"]))
         self.send_late()
         self.main.carry(run, source)
@@ -203,6 +207,12 @@ class History:
         check = question.check_as_dump if rng.random() < 0.2 else question.check
         self.seen[check(node.server, model)] += 1
 
+    def ask_below_every_floor(self):
+        """No other question can be advised there, and few random ones go that far back."""
+        end = self.main.model.floors[DAY] - 2 * DAY
+        question = HistoryQuestion(self.rng, end - HOUR, end, self.ads, "stream")
+        self.seen[question.check(self.main.server, self.main.model)] += 1
+
 
 def test_a_history_matches_the_model(new, rng):
     history = History(new, rng)
@@ -229,6 +239,7 @@ def test_a_history_matches_the_model(new, rng):
             step()
             for _ in range(4):
                 history.ask(history.main)
+    history.ask_below_every_floor()
     history.sync()
     history.back_up()
     for node in history.nodes:
