@@ -1,6 +1,6 @@
 """A server and its model. Each step is taken on both, and the server must reply as foreseen."""
 
-from contextlib import suppress
+import json
 from dataclasses import replace
 
 from buckets import edges, local
@@ -136,10 +136,9 @@ class Node:
             reply = self.server.call("POST", "/v1/admin/erase", {kind: subject, "force": True})
         assert reply.status == 200, reply.body
         self.model.erase(kind, subject)
-        # A shorter id would turn up by chance, and an account's is part of its campaigns' names.
-        for path in self.server.data.rglob("*") if kind == "ad" and len(str(subject)) > 4 else ():
-            with suppress(FileNotFoundError, IsADirectoryError):
-                assert str(subject).encode() not in path.read_bytes(), path
+        rejects = self.server.ok("GET", "/v1/rejects?n=1000")["rejects"]
+        left = [r for r in rejects if r["row"] and json.loads(r["row"])[kind] == subject]
+        assert not left, left
 
     def add_dimension(self, since):
         dimensions = [*self.server.config["dimensions"], {"name": ADDED, "since": iso(since)}]
