@@ -3,7 +3,7 @@
 #include "query/dump/dump.h"
 #include "storage/base/time/instant.h"
 
-enum { BATCH_ROWS = 256 << 10 };
+enum { BATCH_ROWS = 64 << 10 };
 
 struct carry {
     struct session session;
