@@ -15,16 +15,17 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-def do_the_main_job(prefix, server):
+def do_the_main_job(prefix, server, expected):
     server.program = prefix / "bin" / "clickroll"
     server.start(cwd=server.folder)
-    (server.folder / "clicks.jsonl").write_bytes(lines(click(id=n % 5) for n in range(8)))
-    script = """clickroll rollup clicks.jsonl | clickroll load - >&2
+    clicks = [click(id=n % 5, cost=0.25) for n in range(8)]
+    (server.folder / "clicks.jsonl").write_bytes(lines(clicks))
+    script = """clickroll rollup --config config.json clicks.jsonl | clickroll load - >&2
         clickroll recount --day 2024-10-14 clicks.jsonl >&2
         clickroll export --day 2024-10-14"""
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CLICKROLL_SERVER": server.url}
     invoice = run("bash", "-ec", script, cwd=server.folder, env=env)
-    assert invoice == "account,valid,invalid\n42,5,0\n"
+    assert invoice == expected
     assert b"Chart.js" in server.call("GET", "/web/chart.min.js").body
     page = prefix / "share" / "man" / "man1" / "clickroll.1.gz"
     shown = subprocess.run(["man", "--warnings", "-l", page], capture_output=True, text=True)
@@ -52,7 +53,7 @@ def test_from_the_package(new, tmp_path):
     unit = (tmp_path / "root/lib/systemd/system/clickroll.service").read_text()
     assert "User=clickroll" in unit and "ExecStart=/usr/bin/clickroll" in unit
     server = new(json.loads((tmp_path / "root/etc/clickroll/config.json").read_text()))
-    do_the_main_job(tmp_path / "root" / "usr", server)
+    do_the_main_job(tmp_path / "root" / "usr", server, "account,valid,invalid,cost\n42,5,0,1.25\n")
 
 
 def test_from_a_clone_built_with_clang(new, tmp_path):
@@ -62,4 +63,4 @@ def test_from_a_clone_built_with_clang(new, tmp_path):
     run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
     run("cmake", "--install", build, "--prefix", prefix)
     run("rm", "-rf", build.parent)
-    do_the_main_job(prefix, new())
+    do_the_main_job(prefix, new(), "account,valid,invalid\n42,5,0\n")
