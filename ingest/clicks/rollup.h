@@ -4,7 +4,7 @@
  *   read       parses the clicks, and partitions them by click id (reading.h)
  *   dedup      keeps one copy of each id, and partitions those by ad (dedup.h)
  *   aggregate  sums each partition by key, and finds its ads' owners (aggregate.h); an audit sums
- * one account instead (tally.c) */
+ *              one account instead (tally.c) */
 #pragma once
 
 #include "ingest/parse/spelling.h"
@@ -21,8 +21,7 @@ struct rollup_options {
     char **verdicts;   /* files of the ids of invalid clicks; NULL, or it ends in NULL */
     struct span range; /* clicks outside it only serve de-duplication */
     enum tier grain;
-    bool is_final; /* the totals are for a final run, which may have a dimension before its `since`
-                    */
+    bool is_final; /* for a final run, which may have a dimension before its `since` */
     bool is_audit; /* rollup_tally takes the place of rollup_write */
     size_t memory_bytes;
     const char *temporary_directory;

@@ -113,6 +113,13 @@ bool catalog_find_erased(const struct catalog *catalog, enum id_kind kind, struc
     return find_pseudonym(catalog, kind, PSEUDONYM_OF_ERASED, id, ordinal);
 }
 
+bool catalog_find_subject(const struct catalog *catalog, struct subject subject,
+                          uint32_t *ordinal) {
+    char digits[U64_DIGITS];
+    return catalog_find(catalog, subject.kind, subject.id, ordinal) ||
+           catalog_find_erased(catalog, subject.kind, id_text(subject.id, digits), ordinal);
+}
+
 bool catalog_had_ad(const struct catalog *catalog, struct text id) {
     return find_pseudonym(catalog, ID_AD, PSEUDONYM_OF_FORMER_AD, id, &(uint32_t){0});
 }

@@ -27,6 +27,8 @@ uint32_t catalog_erased_count(const struct catalog *catalog, enum id_kind kind);
 static inline bool catalog_has_erasures(const struct catalog *catalog) {
     return catalog_erased_count(catalog, ID_ACCOUNT) || catalog_erased_count(catalog, ID_AD);
 }
+/* Finds the account or ad, whether or not it has been erased. */
+bool catalog_find_subject(const struct catalog *catalog, struct subject subject, uint32_t *ordinal);
 /* Whether an ad with this id went with an account that was erased. */
 bool catalog_had_ad(const struct catalog *catalog, struct text id);
 /* Whether the account or ad with this id has been erased, and if so its ordinal. */

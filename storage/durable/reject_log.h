@@ -20,8 +20,7 @@ enum { REJECT_FILE_BYTES = 16 << 20, LONGEST_LOGGED_ROW = 64 << 10 };
 struct reject_log {
     struct fs *fs;
     const char *directory;
-    const struct catalog
-        *catalog; /* which knows what has been erased; set it before any is added */
+    const struct catalog *catalog; /* knows what is erased; set it before adding a reject */
 
     pthread_mutex_t lock;   /* guards what follows */
     struct journal journal; /* closed until there is something to add */
@@ -33,8 +32,8 @@ void reject_log_close(struct reject_log *log);
 
 /* Durably takes out the rejects of erased accounts and ads. */
 bool reject_log_erase(struct reject_log *log, struct error *err);
-/* Durably adds the batch's rejects. Of one that is for an erased account or ad, only the time and
- * the origin are kept. */
+/* Durably adds the batch's rejects. Of one that is for an erased account or ad, only the time, the
+ * origin and the code are kept. */
 bool reject_log_add(struct reject_log *log, struct batch *batch, struct error *err);
 
 /* Reads one of its files through. */

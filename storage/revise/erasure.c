@@ -149,14 +149,8 @@ static bool finish_marked(struct erasure *erasure, struct error *err) {
                            "erase again, or restart the server");
 }
 
-static bool find_subject(const struct catalog *catalog, struct subject subject, uint32_t *ordinal) {
-    char digits[U64_DIGITS];
-    return catalog_find(catalog, subject.kind, subject.id, ordinal) ||
-           catalog_find_erased(catalog, subject.kind, id_text(subject.id, digits), ordinal);
-}
-
 static bool check_not_invoiced(struct erasure *erasure, struct subject subject, struct error *err) {
-    if (!find_subject(erasure->runs->versions->catalog, subject, &erasure->key.ordinal))
+    if (!catalog_find_subject(erasure->runs->versions->catalog, subject, &erasure->key.ordinal))
         return true;
     struct run_list *list = hold_runs(erasure->runs->versions);
     bool ok = true, found = false;
@@ -196,7 +190,7 @@ static bool commit_in_turn(struct erasure *erasure, struct subject subject, stru
     uint32_t *ordinal = &erasure->key.ordinal;
     bool ok = flush_begin(flusher, &flush, err) &&
               flush_write_files(flusher, &flush, &erasure->job, err) &&
-              (find_subject(catalog, subject, ordinal) ||
+              (catalog_find_subject(catalog, subject, ordinal) ||
                catalog_intern(catalog, subject.kind, subject.id, ordinal, err)) &&
               catalog_plan_erasure(catalog, subject.kind, *ordinal, &renamings, err);
     for (size_t i = 0; ok && i < flush.files.count; i++)

@@ -14,13 +14,6 @@ static bool read_subject(json_t *body, struct arena *texts, struct subject *subj
            error_set(err, ERR_INVALID, "give either the account or the ad to erase");
 }
 
-static bool is_known(const struct catalog *catalog, struct subject subject) {
-    char digits[U64_DIGITS];
-    uint32_t ordinal;
-    return catalog_find(catalog, subject.kind, subject.id, &ordinal) ||
-           catalog_find_erased(catalog, subject.kind, id_text(subject.id, digits), &ordinal);
-}
-
 static bool write_outcome(const struct call *call, struct subject subject, bool was_known,
                           struct error *err) {
     struct buffer *out = &call->exchange->reply;
@@ -49,7 +42,8 @@ bool route_erase(struct call *call, struct error *err) {
     bool force;
     bool ok = body && read_subject(body, &texts, &subject, err) &&
               control_switch(body, "force", &force, err);
-    const bool was_known = ok && is_known(store_catalog(call->store), subject);
+    const bool was_known =
+        ok && catalog_find_subject(store_catalog(call->store), subject, &(uint32_t){0});
     ok = ok && store_erase(call->store, subject, force, err);
     if (ok) log_event(LOG_INFO, "erased an %s", id_kind_name(subject.kind)); /* but not which */
     ok = ok && write_outcome(call, subject, was_known, err);

@@ -1,4 +1,4 @@
-#include "tools/clickroll/client/sync.h"
+#include "tools/clickroll/client/sync/sync.h"
 
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/cli/command.h"

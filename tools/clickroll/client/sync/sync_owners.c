@@ -3,7 +3,7 @@
 #include "http/api/exact_json.h"
 #include "storage/base/fs/fs.h"
 #include "storage/base/text/escape.h"
-#include "tools/clickroll/client/sync.h"
+#include "tools/clickroll/client/sync/sync.h"
 
 enum { PAGE_OWNERS = 10000 };
 

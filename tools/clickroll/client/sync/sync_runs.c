@@ -1,7 +1,7 @@
 #include "http/api/exact_json.h"
 #include "storage/base/fs/fs.h"
 #include "tools/clickroll/client/run_records.h"
-#include "tools/clickroll/client/sync.h"
+#include "tools/clickroll/client/sync/sync.h"
 #include "tools/clickroll/print/complain.h"
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "tools/clickroll/client/sync.h"
+#include "tools/clickroll/client/sync/sync.h"
 
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/print/progress_bar.h"
