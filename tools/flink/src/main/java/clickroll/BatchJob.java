@@ -11,6 +11,7 @@ import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
 import org.apache.flink.api.common.serialization.SimpleStringEncoder;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.connector.file.sink.FileSink;
 import org.apache.flink.connector.file.src.FileSource;
 import org.apache.flink.connector.file.src.reader.TextLineInputFormat;
@@ -20,7 +21,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.filesystem.bucketassigners.BasePathBucketAssigner;
 import org.apache.flink.util.Collector;
 
-/** An archive to files of totals. It counts as the stream does, but the earliest copy wins. */
+/** An archive to files of totals. It counts as the stream does, but by time and not by arrival. */
 final class BatchJob {
   private static final int SKIPPED_LINES = 3; // the exit code, as clickroll has it
 
@@ -36,12 +37,20 @@ final class BatchJob {
 
     StreamExecutionEnvironment env = flags.environment().setRuntimeMode(RuntimeExecutionMode.BATCH);
     var clicks = lines(env, flags.words).flatMap(new Lines(config)).process(new Readable());
-    DataStream<Click> all =
-        verdicts.isEmpty() ? clicks : clicks.union(Verdicts.read(env, verdicts));
-    all.keyBy(click -> click.spread)
-        .reduce(BatchJob::earlier)
-        .filter(click -> !click.ad.isEmpty() && click.seconds >= from && click.seconds < to)
-        .map(BatchJob::judged)
+    var earliest =
+        clicks
+            .map(new Judge(config, false))
+            .connect(Verdicts.read(env, verdicts))
+            .keyBy(click -> click.spread, verdict -> verdict.id, Types.STRING)
+            .process(new EarliestCopies());
+    Long perMinute = config.rules().perMinute();
+    DataStream<Click> limited =
+        perMinute == null
+            ? earliest
+            : earliest.keyBy(Click::rateKey).process(new RateByTime(perMinute));
+    limited
+        .filter(click -> click.seconds >= from && click.seconds < to)
+        .map(BatchJob::applyVerdict)
         .transform("parts", TypeInformation.of(Part.class), new Parts(config, false))
         .keyBy(part -> part.ad)
         .process(new Totals(config, Set.of(), false))
@@ -53,7 +62,9 @@ final class BatchJob {
         .sinkTo(files(output, "skipped"));
 
     var result = env.execute("clickroll recount");
+    Reasons.report(result);
     InvalidAmounts.report(config, result);
+    Doubts.report(result);
     long skipped = result.<Long>getAccumulatorResult(Readable.UNREADABLE.getId());
     if (skipped > 0) {
       System.err.println("skipped lines: " + skipped + "; see " + new Path(output, "skipped"));
@@ -106,16 +117,10 @@ final class BatchJob {
         .build();
   }
 
-  private static Click earlier(Click one, Click other) {
-    boolean takesOther =
-        one.ad.isEmpty() || !other.ad.isEmpty() && Click.ORDER.compare(other, one) < 0;
-    Click winner = takesOther ? other : one;
-    winner.condemned = one.condemned || other.condemned;
-    return winner;
-  }
-
-  private static Click judged(Click click) {
-    click.invalid |= click.condemned;
+  private static Click applyVerdict(Click click) {
+    if (!click.verdict.isEmpty()) {
+      click.condemn(click.verdict);
+    }
     return click;
   }
 

@@ -48,15 +48,31 @@ record Cell(JsonToken kind, String text) {
     if (kind.isStructStart()) {
       throw new Unusable("is not text");
     }
+    return checked(asText());
+  }
+
+  /** Empty if the value is unknown, an object or an array. */
+  String asText() {
     String value = trimmed();
-    return "\\N".equals(value) || "null".equalsIgnoreCase(value) ? "" : checked(value);
+    return kind.isStructStart() || "\\N".equals(value) || "null".equalsIgnoreCase(value)
+        ? ""
+        : value;
   }
 
   boolean asTruth() throws Unusable {
+    Boolean truth = truth();
+    if (truth == null) {
+      throw new Unusable("is not true, false, 1 or 0");
+    }
+    return truth;
+  }
+
+  /** Null if it is neither true nor false. */
+  Boolean truth() {
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "true", "t", "1", "1.0" -> true;
       case "false", "f", "0", "0.0" -> false;
-      default -> throw new Unusable("is not true, false, 1 or 0");
+      default -> null;
     };
   }
 
@@ -97,7 +113,20 @@ record Cell(JsonToken kind, String text) {
     return scaled.longValue();
   }
 
+  /** Whether it may stand as the reason of an invalid click. */
+  static boolean isReason(String text) {
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    return bytes.length > 0
+        && bytes.length <= LONGEST_BYTES
+        && text.chars().noneMatch(Character::isISOControl)
+        && text.equals(new String(bytes, StandardCharsets.UTF_8));
+  }
+
   String trimmed() {
+    return trim(text);
+  }
+
+  static String trim(String text) {
     int begin = 0;
     int end = text.length();
     while (begin < end && isSpace(text.charAt(begin))) {

@@ -4,7 +4,10 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Comparator;
 
-/** A click, or something that came in place of one. Text that is absent or unknown is empty. */
+/**
+ * A click or another event, or something that came in place of one. Text that is absent or unknown
+ * is empty.
+ */
 public final class Click {
   /** As the store orders ids: by size, then by bytes. */
   static final Comparator<String> TEXT_ORDER =
@@ -22,7 +25,8 @@ public final class Click {
           .thenComparing(click -> click.account, TEXT_ORDER)
           .thenComparing(click -> click.campaign, TEXT_ORDER)
           .thenComparing(click -> click.values, (a, b) -> Arrays.compare(a, b, TEXT_ORDER))
-          .thenComparing(click -> click.measures, Arrays::compare);
+          .thenComparing(click -> click.measures, Arrays::compare)
+          .thenComparing(click -> click.reason, TEXT_ORDER);
 
   public String id = "";
   public String ad = "";
@@ -31,6 +35,18 @@ public final class Click {
   public long seconds;
   public int nanos;
   public boolean invalid;
+
+  /** Why it is invalid. Judge sets it. */
+  public String reason = "";
+
+  /** The name of its kind; see Events. */
+  public String event = "";
+
+  /** Null once Judge has read it. */
+  public Evidence evidence;
+
+  /** The same for one viewer's clicks in one minute. Empty if the rate rule doesn't apply. */
+  public String viewerMinute = "";
 
   /** As they came: Part leaves out what `since` and `money` rule out, after de-duplication. */
   public String[] values = {};
@@ -51,6 +67,23 @@ public final class Click {
   /** When it reached the topic, in seconds. */
   public long written;
 
-  /** In a batch: a review has found this id invalid. With no ad, this is just that verdict. */
-  public boolean condemned;
+  /** In a batch: the reason for which a review has found this id invalid. */
+  public String verdict = "";
+
+  /** The first reason stays. */
+  void condemn(String why) {
+    if (!invalid) {
+      invalid = true;
+      reason = why;
+    }
+  }
+
+  long windowEndMs() {
+    return (seconds / 60 + 1) * 60_000;
+  }
+
+  /** Brings a viewer's minute to one subtask, and leaves other records spread. */
+  String rateKey() {
+    return viewerMinute.isEmpty() ? spread : viewerMinute;
+  }
 }

@@ -1,5 +1,6 @@
 package clickroll;
 
+import clickroll.Spelling.Trait;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
@@ -18,17 +19,28 @@ import java.util.concurrent.ThreadLocalRandom;
 final class ClickReader {
   private static final int CONFLUENT_PREFIX_BYTES = 5;
 
+  /** A collector starts a click so if the config's `fields` or `ignore` would misread it. */
+  private static final byte[] STANDARD_MARK =
+      "{\"standard_names\":true,".getBytes(StandardCharsets.UTF_8);
+
   private final JsonFactory factory =
       JsonFactory.builder().disable(JsonFactory.Feature.CHARSET_DETECTION).build();
   private final Config config;
-  private final Spelling spelling;
+  private final Spelling configured;
+  private final Spelling standard;
+
+  /** Whichever of the two is for the object in hand. */
+  private Spelling spelling;
 
   /** The object in hand: each field's values, of which there are several if it came again. */
   private final Map<String, List<Cell>> cells = new HashMap<>();
 
+  private final List<String> kindLike = new ArrayList<>();
+
   ClickReader(Config config) {
     this.config = config;
-    spelling = new Spelling(config);
+    configured = new Spelling(config, false);
+    standard = new Spelling(config, true);
   }
 
   /** What can't be read comes back with a fault. */
@@ -67,7 +79,11 @@ final class ClickReader {
 
   private Click readObject(JsonParser parser, byte[] json) throws IOException {
     int begin = (int) parser.currentTokenLocation().getByteOffset();
+    int markEnd = Math.min(begin + STANDARD_MARK.length, json.length);
+    boolean isMarked = Arrays.equals(json, begin, markEnd, STANDARD_MARK, 0, STANDARD_MARK.length);
+    spelling = isMarked ? standard : configured;
     cells.clear();
+    kindLike.clear();
     readMembers(parser, "", true);
     Click click = new Click();
     click.isObject = true;
@@ -86,7 +102,8 @@ final class ClickReader {
       String path = prefix + Spelling.plain(parser.currentName());
       String field = spelling.field(path);
       JsonToken kind = parser.nextToken();
-      boolean mayHoldFields = field == null && kind == JsonToken.START_OBJECT;
+      boolean mayHoldFields =
+          kind == JsonToken.START_OBJECT && (field == null || spelling.isTrait(field));
       if (mayHoldFields && spelling.hasFieldsUnder(path)) {
         readMembers(parser, path + ".", false);
       } else if (mayHoldFields && isOutermost && "payload".equals(path)) {
@@ -97,8 +114,16 @@ final class ClickReader {
               .computeIfAbsent(field, name -> new ArrayList<>())
               .add(new Cell(kind, parser.getText()));
         }
+        noteKindLike(spelling.kindLike(path), parser);
         parser.skipChildren();
       }
+    }
+  }
+
+  private void noteKindLike(String name, JsonParser parser) throws IOException {
+    String value = name == null ? "" : new Cell(parser.currentToken(), parser.getText()).asText();
+    if (!value.isEmpty()) {
+      kindLike.add(name + "=" + value);
     }
   }
 
@@ -127,6 +152,52 @@ final class ClickReader {
       Measure measure = config.measures().get(m);
       click.measures[m] = get(measure.name(), measure::read, 0L);
     }
+    click.event = config.events().areConfigured() ? event() : "";
+    click.evidence = evidence();
+    if (config.rules().dimension() >= 0) {
+      click.values[config.rules().dimension()] = ""; // Rows puts the reason there
+    }
+  }
+
+  private String event() throws Unusable {
+    String event = text(Trait.EVENT);
+    for (Cell cell : cells.getOrDefault(spelling.sources(Trait.EVENT).get(0), List.of())) {
+      if (!cell.asText().isEmpty() && !cell.asText().equals(event)) {
+        throw new Unusable("event is given twice, with different values");
+      }
+    }
+    if (event.isEmpty()) {
+      throw new Unusable("the record has no event");
+    }
+    if (!config.events().kinds().containsKey(event)) {
+      throw new Unusable(String.format("event \"%.140s\" is not in the config's events", event));
+    }
+    return event;
+  }
+
+  private Evidence evidence() {
+    Evidence evidence = new Evidence();
+    evidence.reason = text(Trait.REASON);
+    evidence.shown = text(Trait.SHOWN);
+    evidence.agent = text(Trait.AGENT);
+    evidence.ip = text(Trait.IP);
+    evidence.viewer = text(Trait.VIEWER);
+    evidence.inDataCentre = text(Trait.IN_DATA_CENTRE);
+    evidence.kindLike = kindLike.toArray(String[]::new);
+    return evidence;
+  }
+
+  /** The first value that it has, or else empty. */
+  private String text(Trait trait) {
+    for (String field : spelling.sources(trait)) {
+      for (Cell cell : cells.getOrDefault(field, List.of())) {
+        String text = cell.asText();
+        if (!text.isEmpty()) {
+          return text;
+        }
+      }
+    }
+    return "";
   }
 
   /** No id has a control character. */

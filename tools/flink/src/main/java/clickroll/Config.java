@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.File;
 import java.io.IOException;
 import java.io.Serializable;
-import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -13,7 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** What the job needs of the server's config. `verdicts` is a directory, or null. */
+/** What the job needs of the server's config. */
 record Config(
     List<Dimension> dimensions,
     List<Measure> measures,
@@ -22,7 +21,8 @@ record Config(
     Times times,
     String brokers,
     String topic,
-    String verdicts)
+    Events events,
+    Rules rules)
     implements Serializable {
 
   /** With a null path, the defaults. */
@@ -34,16 +34,19 @@ record Config(
       json.path("fields")
           .properties()
           .forEach(field -> fields.put(field.getKey(), field.getValue().asText()));
+      List<Dimension> dimensions = dimensions(json);
+      List<Measure> measures = measures(json);
       return new Config(
-          dimensions(json),
-          measures(json),
+          dimensions,
+          measures,
           fields,
           texts(json.path("ignore")),
           new Times(
               ZoneId.of(json.path("input_tz").asText("UTC")), json.path("date_order").asText("")),
           json.at("/kafka/brokers").textValue(),
           json.at("/kafka/topic").textValue(),
-          verdicts(json, path));
+          Events.of(json.path("events"), measures),
+          Rules.of(json.path("rules"), path, dimensions));
     } catch (IOException | DateTimeException | Unusable failure) {
       throw new Unusable("config " + path + ": " + failure.getMessage());
     }
@@ -90,18 +93,6 @@ record Config(
       }
     }
     return name;
-  }
-
-  /** A relative path starts at the config's own folder. */
-  private static String verdicts(JsonNode json, String path) throws Unusable {
-    if (!json.path("rules").hasNonNull("verdicts")) {
-      return null;
-    }
-    String directory = json.at("/rules/verdicts").textValue();
-    if (directory == null || directory.isEmpty()) {
-      throw new Unusable("rules.verdicts must be the path of a directory");
-    }
-    return Path.of(path).toAbsolutePath().resolveSibling(directory).toString();
   }
 
   private static List<String> texts(JsonNode list) {

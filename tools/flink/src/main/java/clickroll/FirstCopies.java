@@ -10,8 +10,8 @@ import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
 
 /**
- * Drops repeats of an id for an hour. That is an hour of the clicks' own time, so an outage makes
- * the job forget nothing.
+ * Drops repeats of an id and event for an hour. That is an hour of the clicks' own time, so an
+ * outage makes the job forget nothing.
  */
 final class FirstCopies extends KeyedProcessFunction<String, Click, Click> {
   private static final long serialVersionUID = 1;

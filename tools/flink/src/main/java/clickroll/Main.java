@@ -27,7 +27,7 @@ public final class Main {
                                   and the config's rules.verdicts always applies.
 
       Both:
-        --config FILE             the server's config, for its dimensions, measures and fields
+        --config FILE             the server's config, for its columns, fields, events and rules
         -DKEY=VALUE               a Flink setting, such as -Dparallelism.default=4
       """;
 

@@ -37,6 +37,11 @@ record Measure(String name, int decimals, Money money) implements Serializable {
     return decimals == 0 ? cell.asCount() : cell.asAmount(decimals);
   }
 
+  /** The number 1, as it is held. */
+  long one() {
+    return Math.round(Math.pow(10, decimals));
+  }
+
   /** A plain decimal number, with no exponent and no trailing zeros. */
   String write(long scaled) {
     return decimals == 0

@@ -14,18 +14,22 @@ public final class Part {
   /** Valid, invalid, and the configured measures, each times 10^decimals. */
   public long[] sums;
 
+  /** Takes a record that adds something; see Events. */
   static Part of(Click click, Config config) {
     Part part = new Part();
     part.ad = click.ad;
-    part.windowEndMs = (click.seconds / 60 + 1) * 60_000;
+    part.windowEndMs = click.windowEndMs();
     part.owner = Owner.of(click);
     part.key = Rows.key(click, config);
 
+    Events.Kind kind = config.events().kindOf(click);
     part.sums = new long[2 + click.measures.length];
-    part.sums[click.invalid ? 1 : 0] = 1;
+    part.sums[click.invalid ? 1 : 0] = kind.isClick() ? 1 : 0;
     for (int m = 0; m < click.measures.length; m++) {
-      boolean isFree = click.invalid && config.measures().get(m).money() == Measure.Money.YES;
-      part.sums[2 + m] = isFree ? 0 : click.measures[m];
+      Measure measure = config.measures().get(m);
+      boolean isFree = click.invalid && measure.money() == Measure.Money.YES;
+      boolean isListed = !click.invalid && kind.measures().contains(m);
+      part.sums[2 + m] = (isFree ? 0 : click.measures[m]) + (isListed ? measure.one() : 0);
     }
     return part;
   }

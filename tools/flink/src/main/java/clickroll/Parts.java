@@ -1,13 +1,16 @@
 package clickroll;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.metrics.Counter;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
@@ -35,6 +38,7 @@ final class Parts extends AbstractStreamOperator<Part>
   private transient Map<List<String>, Part> held;
   private transient Counter late;
   private transient InvalidAmounts invalidAmounts;
+  private transient Reasons reasons;
 
   /** It is kept, or a restart would reopen windows whose totals have been forgotten. */
   private transient ListState<Long> savedWatermarks;
@@ -55,6 +59,30 @@ final class Parts extends AbstractStreamOperator<Part>
     for (long saved : savedWatermarks.get()) {
       watermarkMs = Math.max(watermarkMs, saved);
     }
+    checkMeasures(
+        context
+            .getOperatorStateStore()
+            .getUnionListState(new ListStateDescriptor<>("measures", Types.LIST(Types.STRING))));
+  }
+
+  /** Totals holds sums by position, and times 10^decimals, so measures may only be appended. */
+  private void checkMeasures(ListState<List<String>> saved) throws Exception {
+    List<String> now =
+        settings.measures().stream()
+            .map(measure -> measure.name() + " with " + measure.decimals() + " decimals")
+            .collect(Collectors.toCollection(ArrayList::new));
+    for (List<String> before : saved.get()) {
+      if (before.size() > now.size() || !before.equals(now.subList(0, before.size()))) {
+        throw new SuppressRestartsException(
+            new Unusable(
+                String.format(
+                    "the checkpoint has the measures %s, but the config has %s. Measures keep their"
+                        + " order and their decimals, as in the store; put them back, or start a"
+                        + " new job",
+                    before, now)));
+      }
+    }
+    saved.update(List.of(now));
   }
 
   @Override
@@ -62,6 +90,7 @@ final class Parts extends AbstractStreamOperator<Part>
     held = new HashMap<>();
     late = getMetricGroup().counter("lateClicks");
     invalidAmounts = new InvalidAmounts(settings, getRuntimeContext(), isLive);
+    reasons = new Reasons(getRuntimeContext());
     if (isLive) {
       getProcessingTimeService().scheduleWithFixedDelay(time -> release(), HOLD_MS, HOLD_MS);
     }
@@ -70,19 +99,27 @@ final class Parts extends AbstractStreamOperator<Part>
   @Override
   public void processElement(StreamRecord<Click> element) {
     Click click = element.getValue();
+    if (!settings.events().addsAnything(click)) {
+      return;
+    }
     Part part = Part.of(click, settings);
     boolean isLate = watermarkMs >= part.windowEndMs + LATENESS_MS;
-    if (isLive && (isLate || click.seconds > click.written + LONGEST_LEAD_SECONDS)) {
+    if (isLive && (isLate || isFarAhead(click))) {
       click.fault = isLate ? "more than 10 minutes late" : "dated far ahead";
       late.inc();
       output.collect(LATE, element);
       return;
     }
     invalidAmounts.note(click);
+    reasons.note(click);
     held.merge(List.of(part.ad, click.account, click.campaign, part.key), part, Part::add);
     if (held.size() == MOST_HELD) {
       release();
     }
+  }
+
+  static boolean isFarAhead(Click click) {
+    return click.seconds > click.written + LONGEST_LEAD_SECONDS;
   }
 
   private void release() {

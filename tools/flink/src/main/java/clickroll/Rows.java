@@ -23,7 +23,8 @@ final class Rows {
     int end = out.length();
     for (int d = 0; d < click.values.length; d++) {
       Dimension dimension = config.dimensions().get(d);
-      String value = click.seconds < dimension.sinceSeconds() ? "" : click.values[d];
+      String given = d == config.rules().dimension() ? click.reason : click.values[d];
+      String value = click.seconds < dimension.sinceSeconds() ? "" : given;
       member(out, dimension.name()).append(text(value));
       if (!value.isEmpty() || !dimension.hasSince()) {
         end = out.length();

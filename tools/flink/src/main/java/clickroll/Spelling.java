@@ -1,11 +1,13 @@
 package clickroll;
 
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Which field a name or a dotted path in a click stands for, as ingest/parse/spelling.c has it. */
 final class Spelling {
@@ -18,25 +20,78 @@ final class Spelling {
           "campaign", List.of("campaign_id"),
           "valid", List.of(),
           "invalid", List.of());
+  private static final List<String> KIND_LIKE =
+      List.of("event", "event_type", "type", "click", "clicked", "is_click");
+
+  /** A field that only events and rules read. A dimension or a measure may take its names. */
+  enum Trait {
+    EVENT("event"),
+    REASON("reason"),
+    SHOWN("shown"),
+    AGENT("agent", "user_agent"),
+    IP("ip"),
+    VIEWER("viewer", "viewer_hash"),
+    IN_DATA_CENTRE("in_data_centre");
+
+    private final List<String> names;
+
+    /** Its name as a field, which no column's can be. */
+    private final String field;
+
+    Trait(String... names) {
+      this.names = List.of(names);
+      field = "." + names[0];
+    }
+  }
 
   private final Map<String, String> fields = new HashMap<>();
   private final Set<String> parents = new HashSet<>();
+  private final Map<String, String> kindLike = new HashMap<>();
+  private final Set<String> traits = new HashSet<>();
+  private final Map<Trait, List<String>> sources = new EnumMap<>(Trait.class);
 
-  /** What is put later wins. */
-  Spelling(Config config) {
+  /** What is put later wins. With `isStandard`, the config's `fields` and `ignore` don't apply. */
+  Spelling(Config config, boolean isStandard) {
     Map<String, String> own = new HashMap<>();
+    for (Trait trait : Trait.values()) {
+      own.put(plain(trait.names.get(0)), trait.field);
+      trait.names.forEach(name -> fields.put(plain(name), trait.field));
+      traits.add(trait.field);
+      sources.put(trait, sourcesOf(trait, config));
+    }
     ALIASES.keySet().forEach(name -> own.put(plain(name), name));
     config.dimensions().forEach(dimension -> own.put(plain(dimension.name()), dimension.name()));
     config.measures().forEach(measure -> own.put(plain(measure.name()), measure.name()));
     ALIASES.forEach((field, names) -> names.forEach(name -> fields.put(plain(name), field)));
     fields.putAll(own);
-    config.ignored().forEach(name -> fields.remove(plain(name)));
-    config.fields().forEach((field, path) -> rename(own.get(plain(field)), plain(path)));
+    if (!config.events().areConfigured()) {
+      KIND_LIKE.forEach(name -> kindLike.put(plain(name), name));
+    }
+    if (!isStandard) {
+      config.ignored().forEach(name -> ignore(plain(name)));
+      config.fields().forEach((field, path) -> rename(own.get(plain(field)), plain(path)));
+    }
+    kindLike.keySet().removeIf(path -> field(path) != null && !isTrait(field(path)));
+  }
+
+  private static List<String> sourcesOf(Trait trait, Config config) {
+    List<String> names = trait.names.stream().map(Spelling::plain).toList();
+    Stream<String> dimensions =
+        config.dimensions().stream()
+            .map(Dimension::name)
+            .filter(name -> names.contains(plain(name)));
+    return Stream.concat(Stream.of(trait.field), dimensions).toList();
+  }
+
+  private void ignore(String path) {
+    fields.remove(path);
+    kindLike.remove(path);
   }
 
   private void rename(String field, String path) {
     if (field != null) {
       fields.put(path, field);
+      kindLike.remove(path);
       for (int dot = path.indexOf('.'); dot >= 0; dot = path.indexOf('.', dot + 1)) {
         parents.add(path.substring(0, dot));
       }
@@ -51,6 +106,20 @@ final class Spelling {
   /** Null if it is no field's. */
   String field(String plainPath) {
     return fields.get(plainPath);
+  }
+
+  boolean isTrait(String field) {
+    return traits.contains(field);
+  }
+
+  /** The fields that can give a trait its value: its own, and then dimensions of its names. */
+  List<String> sources(Trait trait) {
+    return sources.get(trait);
+  }
+
+  /** Without `events`, the usual spelling of a name that suggests kinds of record; else null. */
+  String kindLike(String plainPath) {
+    return kindLike.get(plainPath);
   }
 
   boolean hasFieldsUnder(String plainPath) {

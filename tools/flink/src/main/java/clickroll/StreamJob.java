@@ -5,6 +5,8 @@ import java.util.Arrays;
 import java.util.Set;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
@@ -12,6 +14,7 @@ import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.StateBackendOptions;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** A topic of clicks to a topic of totals. Operator ids are fixed, so that a savepoint restores. */
@@ -37,12 +40,11 @@ final class StreamJob {
   }
 
   private static void count(
-      DataStream<Click> source, Config config, Topics topics, Set<String> moved) {
+      DataStream<Click> source, Config config, Topics topics, Set<String> moved) throws Unusable {
     var clicks = source.process(new Readable()).name("readable").uid("readable");
-    var firsts =
-        clicks.keyBy(click -> click.spread).process(new FirstCopies()).name("first").uid("first");
+    var judged = clicks.map(new Judge(config, true)).name("rules").uid("rules");
     var parts =
-        firsts
+        firstCopies(judged, config)
             .transform("parts", TypeInformation.of(Part.class), new Parts(config, true))
             .uid("parts");
     var totals =
@@ -71,6 +73,22 @@ final class StreamJob {
         .sinkTo(topics.side("unreadable"))
         .name("unreadable")
         .uid("unreadable-sink");
+  }
+
+  /**
+   * Drops repeats, and applies the rate rule to the rest. With the rule off, its operator stays, so
+   * that a checkpoint which has its state still restores, but clicks aren't sent elsewhere.
+   */
+  private static DataStream<Click> firstCopies(DataStream<Click> clicks, Config config) {
+    Events events = config.events();
+    KeySelector<Click, String> identity = events::identity;
+    var firsts = clicks.keyBy(identity).process(new FirstCopies()).name("first").uid("first");
+    Long perMinute = config.rules().perMinute();
+    var keyed =
+        perMinute == null
+            ? DataStreamUtils.reinterpretAsKeyedStream(firsts, identity, Types.STRING)
+            : firsts.keyBy(Click::rateKey);
+    return keyed.process(new RateByArrival(perMinute)).name("rate").uid("rate");
   }
 
   private static WatermarkStrategy<Click> watermarks(Flags flags) throws Unusable {
