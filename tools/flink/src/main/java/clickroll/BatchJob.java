@@ -47,7 +47,7 @@ final class BatchJob {
     DataStream<Click> limited =
         perMinute == null
             ? earliest
-            : earliest.keyBy(Click::rateKey).process(new RateByTime(perMinute));
+            : earliest.keyBy(Click::rateKey).process(new RateByTime(perMinute, config.events()));
     limited
         .filter(click -> click.seconds >= from && click.seconds < to)
         .map(BatchJob::applyVerdict)

@@ -16,7 +16,9 @@ public final class Click {
           Comparator.<byte[]>comparingInt(bytes -> bytes.length)
               .thenComparing(Arrays::compareUnsigned));
 
-  /** Of the copies in a batch, the first in this order counts, as in ingest/clicks/packed.h. */
+  /**
+   * Of the copies in a batch, the first in this order counts, as in ingest/clicks/rollup/packed.h.
+   */
   static final Comparator<Click> ORDER =
       Comparator.<Click>comparingLong(click -> click.seconds)
           .thenComparingInt(click -> click.nanos)
@@ -26,7 +28,8 @@ public final class Click {
           .thenComparing(click -> click.campaign, TEXT_ORDER)
           .thenComparing(click -> click.values, (a, b) -> Arrays.compare(a, b, TEXT_ORDER))
           .thenComparing(click -> click.measures, Arrays::compare)
-          .thenComparing(click -> click.reason, TEXT_ORDER);
+          .thenComparing(Click::packedReason, Arrays::compareUnsigned)
+          .thenComparing(click -> click.viewerMinute);
 
   public String id = "";
   public String ad = "";
@@ -76,6 +79,13 @@ public final class Click {
       invalid = true;
       reason = why;
     }
+  }
+
+  /** Its bytes, and then their number. */
+  byte[] packedReason() {
+    byte[] bytes = (reason + " ").getBytes(StandardCharsets.UTF_8);
+    bytes[bytes.length - 1] = (byte) (bytes.length - 1);
+    return bytes;
   }
 
   long windowEndMs() {

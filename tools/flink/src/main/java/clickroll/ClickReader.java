@@ -154,9 +154,6 @@ final class ClickReader {
     }
     click.event = config.events().areConfigured() ? event() : "";
     click.evidence = evidence();
-    if (config.rules().dimension() >= 0) {
-      click.values[config.rules().dimension()] = ""; // Rows puts the reason there
-    }
   }
 
   private String event() throws Unusable {

@@ -32,7 +32,9 @@ record Events(Map<String, Kind> kinds, String clickName) implements Serializable
       kinds.put(member.getKey(), readKind(member.getKey(), member.getValue(), measures));
     }
     String clickName = findClickName(kinds);
-    kinds.putIfAbsent(clickName, PLAIN_CLICK);
+    if (!kinds.computeIfAbsent(clickName, name -> PLAIN_CLICK).isClick()) {
+      throw new Unusable("events: redirect must add to click, since no other kind is just a click");
+    }
     return new Events(kinds, clickName);
   }
 
@@ -44,10 +46,10 @@ record Events(Map<String, Kind> kinds, String clickName) implements Serializable
     boolean isClick = false;
     Set<Integer> positions = new HashSet<>();
     for (JsonNode item : list) {
-      if (names.contains(item.asText())) {
-        positions.add(names.indexOf(item.asText()));
-      } else if ("click".equals(item.textValue())) {
+      if ("click".equals(item.textValue())) {
         isClick = true;
+      } else if (names.contains(item.asText())) {
+        positions.add(names.indexOf(item.asText()));
       } else {
         throw new Unusable("events: " + name + ": " + item + " is neither click nor a measure");
       }
@@ -71,6 +73,11 @@ record Events(Map<String, Kind> kinds, String clickName) implements Serializable
 
   Kind kindOf(Click click) {
     return kinds.get(click.event);
+  }
+
+  /** The place of its kind in the config. */
+  int position(Click click) {
+    return List.copyOf(kinds.keySet()).indexOf(click.event);
   }
 
   /** One that adds nothing makes no row, and has no say in its ad's owner. */

@@ -4,7 +4,7 @@ import java.util.Comparator;
 
 /** An ad's account and campaign, and the time of the click that named them. */
 public final class Owner {
-  /** The first is the ad's, as in ingest/clicks/owners.c. */
+  /** The first is the ad's, as in ingest/clicks/rollup/owners.c. */
   static final Comparator<Owner> ORDER =
       Comparator.comparing(Owner::isNone)
           .thenComparingLong(owner -> owner.seconds)

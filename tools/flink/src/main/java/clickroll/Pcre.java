@@ -1,8 +1,8 @@
 package clickroll;
 
 import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
@@ -19,7 +19,10 @@ final class Pcre {
   private static final int DEEPEST_NESTING = 250;
 
   private static final Pattern REPEAT =
-      Pattern.compile("(?:[*+?]|\\{(?<least>\\d{1,9})(?:,(?<most>\\d{1,9})?)?})[?+]?");
+      Pattern.compile(
+          "(?<count>[*+?]|\\{(?<least>\\d{1,9})(?:,(?<most>\\d{1,9})?)?})(?<manner>[?+]?)");
+
+  private static final Pattern SEVERAL_TIMES = Pattern.compile("\\{0*([2-9]|[1-9]\\d+)(,\\d*)?}");
 
   /** PCRE2 reads {,3} and { 3 } as text before its version 10.43, and as repeats since. */
   private static final Pattern DOUBTFUL_REPEAT = Pattern.compile("\\{[ \\t,]*\\d[ \\t,\\d]*}");
@@ -61,6 +64,9 @@ final class Pcre {
   private int at;
   private boolean ignoresCase = true;
   private int depth;
+
+  /** How many pieces so far can match the empty text in one place but not in another. */
+  private int conditions;
 
   /** Outside any group: the plain characters just read, folded, and the longest such run. */
   private final StringBuilder run = new StringBuilder();
@@ -106,13 +112,14 @@ final class Pcre {
   }
 
   private void piece() throws Unusable {
-    MatchResult found;
+    Matcher found;
     if (sees(REPEAT) || sees(DOUBTFUL_REPEAT)) {
       throw refusal("a repeat that follows nothing to repeat, or that PCRE2's versions differ on");
     } else if ((found = take(FLAG)) != null) {
       ignoresCase = found.group(1).isEmpty();
     } else if ((found = take(ANCHOR)) != null) {
       out.append(ANCHORS.get(found.group()));
+      conditions++;
     } else if ((found = take(QUOTED)) != null) {
       int[] characters = found.group(1).codePoints().toArray();
       for (int i = 0; i < characters.length; i++) {
@@ -122,16 +129,18 @@ final class Pcre {
       group();
     } else if (sees("[") || sees(".") || sees(SHORTHAND)) {
       endRun();
+      int begin = out.length();
       set();
-      repeat();
+      repeat(begin);
     } else {
       literal(character(), true);
     }
   }
 
   private void literal(int c, boolean mayRepeat) throws Unusable {
+    int begin = out.length();
     out.append('[').append(range(c, c)).append(']');
-    if (mayRepeat && repeat()) {
+    if (mayRepeat && repeat(begin)) {
       endRun();
     } else if (depth == 0) {
       run.appendCodePoint(Cases.fold(c));
@@ -145,18 +154,23 @@ final class Pcre {
     run.setLength(0);
   }
 
-  /** Returns whether there was one. */
-  private boolean repeat() throws Unusable {
-    MatchResult found = take(REPEAT);
+  /** Repeats the output from `begin` on, if the pattern says so next. Returns whether it does. */
+  private boolean repeat(int begin) throws Unusable {
+    Matcher found = take(REPEAT);
     if (found == null) {
       return false;
     }
-    for (int g = 1; g <= found.groupCount(); g++) {
-      if (found.group(g) != null && Integer.parseInt(found.group(g)) > MOST_REPEATS) {
+    for (String bound : List.of("least", "most")) {
+      if (found.group(bound) != null && Integer.parseInt(found.group(bound)) > MOST_REPEATS) {
         throw new Unusable("has a repeat of over " + MOST_REPEATS);
       }
     }
-    out.append(found.group());
+    if ("+".equals(found.group("manner"))) { // Java would make each turn atomic, not the whole
+      out.insert(begin, "(?>").append(found.group("count")).append(')');
+      conditions++;
+    } else {
+      out.append(found.group());
+    }
     return true;
   }
 
@@ -173,7 +187,9 @@ final class Pcre {
       ignoresCase = "i".equals(opening.group("flag"));
     }
     endRun();
+    int begin = out.length();
     out.append("(?").append(kind).append(STEP).append("(?:");
+    int conditionsBefore = conditions;
     depth++;
     alternatives();
     depth--;
@@ -182,8 +198,13 @@ final class Pcre {
     }
     out.append("))");
     ignoresCase = ignoredCase;
+    conditions += ":".equals(kind) ? 0 : 1;
+    // Java leaves a loop at its first empty turn, so it would find no (^|a){2} in "a".
+    if (conditions > conditionsBefore && sees(SEVERAL_TIMES)) {
+      throw refusal("a count on a group with an assertion or an atomic part; write the group out");
+    }
     if (":".equals(kind) || ">".equals(kind)) {
-      repeat();
+      repeat(begin);
     }
   }
 
@@ -255,7 +276,7 @@ final class Pcre {
 
   /** One character, as itself or escaped. */
   private int character() throws Unusable {
-    MatchResult hex = take(HEX);
+    Matcher hex = take(HEX);
     if (hex != null) {
       int c = Integer.parseInt(hex.group(hex.group(1) == null ? 2 : 1), 16);
       if (!Character.isValidCodePoint(c) || Character.getType(c) == Character.SURROGATE) {
@@ -319,7 +340,7 @@ final class Pcre {
     return matcher.lookingAt() ? matcher : null;
   }
 
-  private MatchResult take(Pattern syntax) {
+  private Matcher take(Pattern syntax) {
     Matcher matcher = match(syntax);
     at = matcher == null ? at : matcher.end();
     return matcher;

@@ -22,17 +22,22 @@ final class RateByTime extends KeyedProcessFunction<String, Click, Click> {
           .thenComparing(Click.ORDER);
 
   private final long perMinute;
+  private final Events events;
 
   /** A batch takes one key at a time, and has no checkpoints, so this needn't be Flink's state. */
   private transient Map<String, Queue<Click>> earliest;
 
-  RateByTime(long perMinute) {
+  private transient Comparator<Click> latestFirst;
+
+  RateByTime(long perMinute, Events events) {
+    this.events = events;
     this.perMinute = perMinute;
   }
 
   @Override
   public void open(OpenContext context) {
     earliest = new HashMap<>();
+    latestFirst = ORDER.thenComparingInt(events::position).reversed();
   }
 
   @Override
@@ -42,7 +47,7 @@ final class RateByTime extends KeyedProcessFunction<String, Click, Click> {
       return;
     }
     Queue<Click> held =
-        earliest.computeIfAbsent(click.viewerMinute, key -> new PriorityQueue<>(ORDER.reversed()));
+        earliest.computeIfAbsent(click.viewerMinute, key -> new PriorityQueue<>(latestFirst));
     held.add(click);
     if (held.size() > perMinute) {
       Click latest = held.remove();

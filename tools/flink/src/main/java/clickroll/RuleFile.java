@@ -6,7 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
-/** A file with one rule on each line. It may have a byte order mark, and any line ends. */
+/** A file with one rule on each line. It may have byte order marks, and any line ends. */
 final class RuleFile {
   interface Reading {
     void take(String line) throws Unusable;
@@ -17,9 +17,9 @@ final class RuleFile {
   /** Gives each line trimmed, but for blank ones and those that start with #. */
   static void read(String key, String path, Reading reading) throws Unusable {
     int number = 0;
-    for (String whole : text(key, path).replaceFirst("^\uFEFF", "").lines().toList()) {
+    for (String whole : text(key, path).lines().toList()) {
       number++;
-      String line = Cell.trim(whole);
+      String line = Cell.trim(whole.startsWith("\uFEFF") ? whole.substring(1) : whole);
       try {
         if (!line.isEmpty() && !line.startsWith("#")) {
           reading.take(line);

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Which field a name or a dotted path in a click stands for, as ingest/parse/spelling.c has it. */
 final class Spelling {
@@ -54,8 +53,7 @@ final class Spelling {
   Spelling(Config config, boolean isStandard) {
     Map<String, String> own = new HashMap<>();
     for (Trait trait : Trait.values()) {
-      own.put(plain(trait.names.get(0)), trait.field);
-      trait.names.forEach(name -> fields.put(plain(name), trait.field));
+      trait.names.forEach(name -> own.put(plain(name), trait.field));
       traits.add(trait.field);
       sources.put(trait, sourcesOf(trait, config));
     }
@@ -75,12 +73,14 @@ final class Spelling {
   }
 
   private static List<String> sourcesOf(Trait trait, Config config) {
-    List<String> names = trait.names.stream().map(Spelling::plain).toList();
-    Stream<String> dimensions =
-        config.dimensions().stream()
-            .map(Dimension::name)
-            .filter(name -> names.contains(plain(name)));
-    return Stream.concat(Stream.of(trait.field), dimensions).toList();
+    for (String name : trait.names) {
+      for (Dimension dimension : config.dimensions()) {
+        if (plain(dimension.name()).equals(plain(name))) {
+          return List.of(trait.field, dimension.name());
+        }
+      }
+    }
+    return List.of(trait.field);
   }
 
   private void ignore(String path) {
@@ -112,7 +112,7 @@ final class Spelling {
     return traits.contains(field);
   }
 
-  /** The fields that can give a trait its value: its own, and then dimensions of its names. */
+  /** The fields that can give a trait its value: its own, and then a dimension of its name. */
   List<String> sources(Trait trait) {
     return sources.get(trait);
   }
