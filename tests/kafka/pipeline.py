@@ -12,7 +12,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
-from broker import SCRIPT, Broker, free_ports
+from broker import SCRIPT, Broker, Topic, free_ports
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient
 from server import wait_until
@@ -20,6 +20,7 @@ from server import wait_until
 ROOT = Path(__file__).parents[2]
 FLINK = ROOT / "tools" / "flink" / "run"
 LISTEN = "0A"
+PATIENCE = 180
 
 
 def fetch(url, method="GET", headers=None, context=None):
@@ -106,11 +107,34 @@ class Job:
         return addresses
 
     def metric(self, name):
-        """One value for each subtask."""
-        vertex = next(v for v in self.ask("")["vertices"] if "first" in v["name"])
+        """One value for each subtask. The name starts with its operator's."""
+        vertex = next(v for v in self.ask("")["vertices"] if name.split(".")[0] in v["name"])
         names = ",".join(f"{subtask}.{name}" for subtask in range(2))
         found = self.ask(f"/vertices/{vertex['id']}/metrics?get={names}")
         return [int(metric["value"]) for metric in found]
+
+
+def make_stream(broker, folder, config):
+    """The topic of clicks, a job that is yet to be started, and what reads its totals."""
+    clicks, totals = Topic(broker).create(1), Topic(broker).create(1)
+    for side in ("late", "unreadable"):
+        Topic(broker, f"{clicks.name}-{side}").create(1)
+    job = Job(folder / "job", config, clicks.name)
+    job.flags += ["--brokers", broker.address, "--totals-topic", totals.name]
+
+    def read_totals():
+        return [m.value() for m in written(broker, totals.name) if m.key() != b"watermark"]
+
+    return clicks, job, read_totals
+
+
+def batch(folder, config, clicks, *flags):
+    command = [FLINK, "batch", "--config", config, "--output", folder / "out", *flags, clicks]
+    return subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, timeout=PATIENCE)
+
+
+def batch_totals(folder):
+    return "".join(file.read_text() for file in (folder / "out").glob("totals/*"))
 
 
 class Balancer:

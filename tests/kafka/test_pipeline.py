@@ -16,6 +16,7 @@ from clicks import COLUMNS, FIRST, MEASURES, click, count, random_clicks, totals
 from confluent_kafka import Producer
 from pipeline import (
     FLINK,
+    PATIENCE,
     ROOT,
     Balancer,
     Job,
@@ -26,8 +27,6 @@ from pipeline import (
     written,
 )
 from server import DAY, cli, iso, lines, wait_until
-
-PATIENCE = 180
 
 
 @pytest.fixture(scope="module", autouse=True)
