@@ -91,6 +91,8 @@ void store_begin_query(struct store *store) { store->jobs.queries++; }
 
 void store_end_query(struct store *store) { store->jobs.queries--; }
 
+struct jobs *store_jobs(struct store *store) { return &store->jobs; }
+
 /* A job may have made so many files that removing them all would hold up the exit. */
 void store_cancel_jobs(struct store *store) {
     enum { TIDYING_MS = 4000 };
@@ -124,7 +126,9 @@ int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) 
         store->goes_by_watermarks
             ? min_i64(snapshot->watermark, clock_now())
             : min_i64(snapshot->newest_minute, round_down(clock_now(), MINUTE_SECONDS));
-    return snapshot->held_at == HELD_AT_NOTHING ? 0 : min_i64(counted, snapshot->held_at);
+    const int64_t held_at =
+        min_i64(snapshot->held_at[HOLDER_TOPIC], snapshot->held_at[HOLDER_COUNTER]);
+    return held_at == HELD_AT_NOTHING ? 0 : min_i64(counted, held_at);
 }
 
 int64_t store_as_of_age(struct store *store, const struct snapshot *snapshot) {
@@ -144,8 +148,10 @@ bool store_read_checkpoint(struct store *store, struct text name, struct buffer 
     return ok;
 }
 
-bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err) {
-    return versions_publish(&store->versions, &(struct change){.held_at = held_at}, err);
+bool store_hold_as_of(struct store *store, enum holder holder, int64_t held_at, struct error *err) {
+    struct change change = {0};
+    change.held_at[holder] = held_at;
+    return versions_publish(&store->versions, &change, err);
 }
 
 bool store_move_ad(struct store *store, struct owner_move *move, struct error *err) {
@@ -223,9 +229,9 @@ bool store_compact(struct store *store, struct error *err) {
     return ok;
 }
 
-bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
-                   struct error *err) {
-    return backup_make(&store->flusher, parent, name, bytes, err);
+bool store_back_up(struct store *store, const char *parent, struct text name,
+                   const struct backup_extra *extra, uint64_t *bytes, struct error *err) {
+    return backup_make(&store->flusher, parent, name, extra, bytes, err);
 }
 
 bool store_erase(struct store *store, struct subject subject, bool force, struct error *err) {

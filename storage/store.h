@@ -8,6 +8,7 @@
 
 #include "storage/base/threads/jobs.h"
 #include "storage/catalog/catalog.h"
+#include "storage/model/backup_extra.h"
 #include "storage/model/batch.h"
 #include "storage/snapshot/snapshot.h"
 
@@ -33,6 +34,8 @@ bool store_open(const struct store_options *options, struct store **out, struct 
 void store_begin_query(struct store *store);
 void store_end_query(struct store *store);
 
+/* For long jobs of the layers above, which are then listed and cancelled with the store's own. */
+struct jobs *store_jobs(struct store *store);
 /* Ends the long jobs at their next step, for good. Never waits. */
 void store_cancel_jobs(struct store *store);
 /* Cancels the jobs, and waits for those in the background. The pool may then be stopped. */
@@ -67,7 +70,7 @@ bool store_check(struct store *store, struct batch *batch, struct error *err);
 bool store_read_checkpoint(struct store *store, struct text name, struct buffer *value,
                            struct error *err);
 /* Sets how far asOf may go, as a batch's `held_at` does. It isn't stored. */
-bool store_hold_as_of(struct store *store, int64_t held_at, struct error *err);
+bool store_hold_as_of(struct store *store, enum holder holder, int64_t held_at, struct error *err);
 /* Moves all of an ad's stream figures to another owner. ERR_NOT_FOUND if it has none. */
 bool store_move_ad(struct store *store, struct owner_move *move, struct error *err);
 
@@ -109,9 +112,9 @@ bool store_flush(struct store *store, struct error *err);
 bool store_compact(struct store *store, struct error *err);
 /* Makes the data directory `parent`/`name`, with all that was acknowledged before the call but the
  * reject log, and says how many bytes it has. It appears whole or not at all. ERR_CONFLICT if it is
- * there already; ERR_CORRUPT rather than copy damage. One call at a time. */
-bool store_back_up(struct store *store, const char *parent, struct text name, uint64_t *bytes,
-                   struct error *err);
+ * there already; ERR_CORRUPT rather than copy damage. One call at a time. `extra` may be NULL. */
+bool store_back_up(struct store *store, const char *parent, struct text name,
+                   const struct backup_extra *extra, uint64_t *bytes, struct error *err);
 /* Removes the subject's rows, its rejects and its id, and rejects its later rows. Unless `force`,
  * ERR_CONFLICT if a committed final run has any of its rows. An erasure that fails after it has
  * taken effect is finished by the next one, or at the next start. */

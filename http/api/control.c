@@ -93,3 +93,11 @@ bool control_switch(json_t *body, const char *key, bool *out, struct error *err)
     return !value || json_is_boolean(value) ||
            error_set(err, ERR_INVALID, "%s must be true or false", key);
 }
+
+bool control_tolerance(json_t *body, double *out, struct error *err) {
+    json_t *tolerance = control_get(body, "tolerance");
+    if (tolerance) *out = exact_json_double(tolerance);
+    return !tolerance || (*out >= 0 && *out <= 1) ||
+           error_set(err, ERR_INVALID,
+                     "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
+}

@@ -25,5 +25,7 @@ bool control_word(json_t *body, const char *key, char digits[U64_DIGITS], struct
 /* An id, which lives as long as `texts`; null if the member is absent or null. */
 bool control_id(json_t *body, enum id_kind kind, struct arena *texts, struct id *out,
                 struct error *err);
+/* The member `tolerance`, a fraction. Leaves `out` alone if it is absent or null. */
+bool control_tolerance(json_t *body, double *out, struct error *err);
 /* False if the member is absent or null. */
 bool control_switch(json_t *body, const char *key, bool *out, struct error *err);

@@ -168,9 +168,3 @@ void json_write_owner(struct buffer *out, const struct id ids[ID_KINDS]) {
     }
     json_close_object(out);
 }
-
-void json_add_rules(struct buffer *out, const char *verdicts) {
-    json_open_object(out, "rules");
-    json_add_text(out, "verdicts", verdicts ? text_of(verdicts) : (struct text){0});
-    json_close_object(out);
-}

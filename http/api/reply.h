@@ -37,7 +37,6 @@ void json_add_sums(struct buffer *out, const char *name, const struct schema *sc
 
 /* The names of its dimensions and its measures, and `columns`, which has the rest. */
 void json_add_schema(struct buffer *out, const struct schema *schema);
-/* The config's `rules`. `verdicts` may be NULL. */
-void json_add_rules(struct buffer *out, const char *verdicts);
+
 /* An object with an ad, and its account and campaign. */
 void json_write_owner(struct buffer *out, const struct id ids[ID_KINDS]);

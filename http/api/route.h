@@ -5,12 +5,16 @@
 #include "http/api/advice.h"
 #include "http/api/meter.h"
 #include "http/api/service.h"
+#include "http/clicks/finalizer.h"
+#include "http/clicks/redirect.h"
 #include "storage/base/threads/semaphore.h"
 
 /* What all calls share. */
 struct api {
     struct service_options options;
     struct engine engine;
+    struct redirector redirector;
+    struct finalizer finalizer;
     struct meter *meters; /* one for each endpoint */
     size_t meter_count;
     struct semaphore bodies; /* bounds the unpacked bytes of the loads that are under way */
@@ -21,7 +25,7 @@ struct api {
 
 struct call {
     struct api *api;
-    struct store *store;
+    struct store *store; /* NULL in a collector alone */
     struct exchange *exchange;
     struct text id;      /* from the path, decoded */
     struct grant *grant; /* NULL for a route that needs no token */
@@ -48,6 +52,7 @@ typedef bool route(struct call *call, struct error *err);
 
 route route_ad_counts, route_account_clicks, route_clicks, route_top;
 route route_totals, route_run_totals, route_rejects;
+route route_collect, route_recount;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;
 route route_carry_run, route_sync_run, route_diff_run, route_export, route_dump;
@@ -58,6 +63,13 @@ route route_clear_lost, route_accept_clock;
 
 /* The member `lost` of /v1/status. */
 void write_lost_ranges(struct buffer *out, const struct snapshot *snapshot);
+
+/* The member `clicks` of /v1/status. */
+bool write_click_status(struct buffer *out, const struct api *api, struct error *err);
+/* The members `rules` and `events`, which a recount with no config takes over. They tell the
+ * thresholds, so a token that may only read must not see them. */
+void write_counting_settings(struct buffer *out, const struct api *api);
+bool write_click_metrics(struct buffer *out, const struct api *api, struct error *err);
 
 /* The object that /v1/status has under `kafka`; `feed` may be NULL. */
 bool write_kafka_status(struct buffer *out, struct feed *feed, struct error *err);

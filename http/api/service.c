@@ -12,7 +12,7 @@ enum {
     MOST_OPEN_BODY_BYTES = 64 << 20,
 };
 
-enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2 };
+enum { STARTS_ON_LOOP = 1, TAKES_PARAMETERS = 2, NEEDS_NO_STORE = 4 };
 
 struct endpoint {
     const char *method, *path; /* a * stands for an id */
@@ -35,6 +35,9 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/schema", route_schema, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_QUERY,
      STARTS_ON_LOOP},
     {"POST", "/v1/totals", route_totals, SCOPE_INGEST, PRIORITY_WRITE, TAKES_PARAMETERS},
+    {"POST", "/v1/clicks", route_collect, SCOPE_INGEST, PRIORITY_WRITE,
+     TAKES_PARAMETERS | NEEDS_NO_STORE},
+    {"POST", "/v1/admin/recount", route_recount, SCOPE_FINALIZE, PRIORITY_ADMIN, 0},
     {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, PRIORITY_QUERY, TAKES_PARAMETERS},
     {"GET", "/v1/runs", route_list_runs, SCOPE_FINALIZE, PRIORITY_QUERY, 0},
     {"GET", "/v1/runs/*", route_show_run, SCOPE_FINALIZE, PRIORITY_QUERY, 0},
@@ -51,9 +54,11 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/owners", route_list_owners, SCOPE_ADMIN, PRIORITY_REPORT, TAKES_PARAMETERS},
     {"POST", "/v1/owners/diff", route_diff_owners, SCOPE_ADMIN, PRIORITY_REPORT, 0},
     {"POST", "/v1/admin/erase", route_erase, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
-    {"GET", "/healthz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/readyz", route_health, 0, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
-    {"GET", "/metrics", route_metrics, 0, PRIORITY_QUERY, TAKES_PARAMETERS},
+    {"GET", "/healthz", route_health, 0, PRIORITY_QUERY,
+     STARTS_ON_LOOP | NEEDS_NO_STORE | TAKES_PARAMETERS},
+    {"GET", "/readyz", route_health, 0, PRIORITY_QUERY,
+     STARTS_ON_LOOP | NEEDS_NO_STORE | TAKES_PARAMETERS},
+    {"GET", "/metrics", route_metrics, 0, PRIORITY_QUERY, NEEDS_NO_STORE | TAKES_PARAMETERS},
     {"POST", "/v1/admin/backup", route_backup, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
     {"GET", "/v1/status", route_status, SCOPE_ADMIN, PRIORITY_QUERY, 0},
     {"POST", "/v1/admin/compact", route_compact, SCOPE_ADMIN, PRIORITY_ADMIN, 0},
@@ -75,6 +80,8 @@ struct service {
     struct api api;
     struct backlog backlogs[PRIORITIES];
     struct meter meters[COUNT_OF(endpoints)];
+    struct periodic_task reload_task; /* rereads the rules' files */
+    atomic_bool must_reload;
 };
 
 struct request {
@@ -85,6 +92,43 @@ struct request {
     struct work_item item;
 };
 
+static bool is_served(const struct api *api, const struct endpoint *endpoint) {
+    return api->options.store || endpoint->flags & NEEDS_NO_STORE;
+}
+
+/* It takes too long for an event loop. */
+static bool reload_rules(void *context, int *rest_ms, struct error *err) {
+    struct service *service = context;
+    const struct rule_settings *rules = service->api.options.fraud_rules;
+    *rest_ms = INT_MAX;
+    if (!atomic_exchange(&service->must_reload, false) || !(rules->agents || rules->networks))
+        return true;
+    if (pipeline_reload_rules(service->api.options.clicks.pipeline, err))
+        log_event(LOG_INFO, "reread the files of the rules");
+    else
+        log_event(LOG_ERROR, "the rules stay as they were: %s", err->message);
+    return true;
+}
+
+static void start_clicks(struct service *service) {
+    struct api *api = &service->api;
+    const struct service_options *options = &api->options;
+    api->redirector =
+        (struct redirector){.keys = options->link_secret_file ? options->link_keys : NULL,
+                            .proxies = options->proxies,
+                            .collector = options->clicks.collector,
+                            .outlet = options->clicks.outlet,
+                            .meter = {.method = "GET", .route = LINK_PREFIX "*"}};
+    api->finalizer =
+        (struct finalizer){.engine = &api->engine,
+                           .clicks = &options->clicks,
+                           .after_seconds = options->store ? options->finalize_after_seconds : 0};
+    finalizer_start(&api->finalizer, options->pool);
+    periodic_task_init(&service->reload_task, "rereading the rules", PRIORITY_RUNS, reload_rules,
+                       service);
+    if (options->store) periodic_task_start(&service->reload_task, options->pool);
+}
+
 bool service_start(const struct service_options *options, struct service **out, struct error *err) {
     struct service *service = allocate(1, sizeof *service, err);
     if (!service) return false;
@@ -92,15 +136,27 @@ bool service_start(const struct service_options *options, struct service **out, 
     service->api.meters = service->meters;
     service->api.meter_count = COUNT_OF(endpoints);
     for (size_t i = 0; i < COUNT_OF(endpoints); i++)
-        service->meters[i] =
-            (struct meter){.method = endpoints[i].method, .route = endpoints[i].path};
+        if (is_served(&service->api, &endpoints[i]))
+            service->meters[i] =
+                (struct meter){.method = endpoints[i].method, .route = endpoints[i].path};
     semaphore_init(&service->api.bodies, MOST_OPEN_BODY_BYTES);
     engine_init(&service->api.engine, options->store, options->pool, options->limits);
+    start_clicks(service);
     *out = service;
     return true;
 }
 
-void service_free(struct service *service) { free(service); }
+void service_stop(struct service *service) {
+    if (!service) return;
+    service->api.engine.cancelled = true;
+    finalizer_stop(&service->api.finalizer);
+    periodic_task_stop(&service->reload_task);
+}
+
+void service_free(struct service *service) {
+    if (service) finalizer_free(&service->api.finalizer);
+    free(service);
+}
 
 /* The path is split before it is decoded, so an id may hold a %2F. */
 static bool path_matches(struct text pattern, struct text path, struct text *id) {
@@ -120,7 +176,9 @@ static bool find_endpoint(struct request *request, struct text *id, struct error
     for (const struct endpoint *endpoint = endpoints; endpoint < endpoints + COUNT_OF(endpoints);
          endpoint++) {
         *id = TEXT("");
-        if (!path_matches(text_of(endpoint->path), exchange->path, id)) continue;
+        if (!is_served(request->call.api, endpoint) ||
+            !path_matches(text_of(endpoint->path), exchange->path, id))
+            continue;
         if (strcmp(endpoint->method, exchange->method) == 0) {
             request->endpoint = endpoint;
             buffer_free(&allowed);
@@ -226,6 +284,11 @@ static void on_request(void *context, struct exchange *exchange) {
     struct service *service = context;
     struct error err;
     exchange->content_type = JSON_TYPE;
+    if (service->api.redirector.keys &&
+        text_skip(&(struct text){exchange->path.data, exchange->path.size}, LINK_PREFIX)) {
+        redirect_handle(&service->api.redirector, exchange);
+        return;
+    }
     struct request *request = allocate(1, sizeof *request, &err);
     if (!request) {
         reply_error(exchange, &err);
@@ -251,9 +314,27 @@ static void on_request(void *context, struct exchange *exchange) {
     finish(request, ok, &err);
 }
 
-static void on_hangup(void *context) {
-    struct access *access = ((struct service *)context)->api.options.access;
+/* Returns false if the file of `auth` must not be taken either. */
+static bool reload_link_keys(const struct service_options *options) {
     struct error err;
+    if (!options->link_secret_file) return true;
+    if (link_keys_load(options->link_keys, options->link_secret_file,
+                       options->access->options.secret_file, &err)) {
+        log_event(LOG_INFO, "reread the secret file of links, which has %zu",
+                  options->link_keys->keyring.secrets.count);
+        return true;
+    }
+    log_event(LOG_ERROR, "the secrets of links stay as they were: %s", err.message);
+    return err.code != ERR_CONFLICT;
+}
+
+static void on_hangup(void *context) {
+    struct service *service = context;
+    struct access *access = service->api.options.access;
+    struct error err;
+    service->must_reload = true;
+    periodic_task_wake(&service->reload_task, 0);
+    if (!reload_link_keys(&service->api.options)) return;
     if (!access_load(access, &err))
         log_event(LOG_ERROR, "the secrets stay as they were: %s", err.message);
     else if (access->options.secret_file)
@@ -262,8 +343,10 @@ static void on_hangup(void *context) {
 
 static void on_overdue(void *context) {
     struct service *service = context;
-    store_cancel_jobs(service->api.options.store);
-    feed_cancel(service->api.options.feed);
+    const struct service_options *options = &service->api.options;
+    if (options->store) store_cancel_jobs(options->store);
+    feed_cancel(options->feed);
+    for (size_t i = 0; i < options->clicks.topic_count; i++) feed_cancel(options->clicks.topics[i]);
     service->api.engine.cancelled = true;
 }
 

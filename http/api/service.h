@@ -7,12 +7,15 @@
 #pragma once
 
 #include "http/auth/access.h"
+#include "http/auth/link.h"
+#include "http/clicks/click_parts.h"
 #include "http/server/server.h"
 #include "ingest/kafka/feed.h"
 #include "query/engine.h"
 
 struct service_options {
-    struct store *store;
+    struct store
+        *store; /* NULL for a collector alone, which has only the routes that take clicks */
     struct pool *pool;
     struct feed *feed; /* may be NULL */
     const struct input_rules *rules;
@@ -23,9 +26,16 @@ struct service_options {
     const char *backup_directory; /* may be NULL */
     struct access *access;
     const struct server *server;
-    const char *input_settings;    /* the config's keys on how rows are read, as a JSON object */
-    const char *verdict_directory; /* for a recount that has no config; may be NULL */
-    const double *run_tolerance;   /* for a commit that gives none; may be NULL */
+    const char *input_settings; /* the config's keys on how rows are read, as a JSON object */
+    const char *event_settings; /* its `events`, as JSON */
+    const struct rule_settings *fraud_rules;
+    const double *run_tolerance; /* for a commit that gives none; may be NULL */
+
+    struct click_parts clicks;
+    const char *link_secret_file; /* NULL if there are no redirects */
+    struct link_keys *link_keys;
+    const struct networks *proxies;
+    int64_t finalize_after_seconds; /* 0 for never */
 };
 
 struct service;
@@ -33,5 +43,7 @@ struct service;
 /* What `options` points at must outlive the service. */
 bool service_start(const struct service_options *options, struct service **out, struct error *err);
 struct server_handlers service_handlers(struct service *service);
+/* Ends its background work, after store_cancel_jobs. The pool may then be stopped. Accepts NULL. */
+void service_stop(struct service *service);
 /* The pool must have been stopped. Accepts NULL. */
 void service_free(struct service *service);

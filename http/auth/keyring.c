@@ -17,7 +17,9 @@ static bool read_secrets(struct keyring *keyring, struct text lines, struct erro
                              "the secret on line %u is shorter than %d bytes; make one with: "
                              "openssl rand -hex 32",
                              number, SHORTEST_SECRET);
-        if (!text_copy(&keyring->texts, &secret, err) || !list_push(&keyring->secrets, secret, err))
+        if (!text_copy(&keyring->texts, &secret, err) ||
+            !list_push(&keyring->secrets, secret, err) ||
+            !list_push(&keyring->keys, hmac_key_of(secret), err))
             return false;
     }
     return keyring->secrets.count || error_set(err, ERR_INVALID, "it holds no secret");
@@ -39,5 +41,6 @@ bool keyring_load(struct keyring *keyring, const char *path, struct error *err) 
 
 void keyring_free(struct keyring *keyring) {
     free(keyring->secrets.items);
+    free(keyring->keys.items);
     arena_free(&keyring->texts);
 }

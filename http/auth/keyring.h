@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/base/memory.h"
+#include "storage/base/secrets.h"
 #include "storage/base/text/text.h"
 
 enum { SHORTEST_SECRET = 32 };
@@ -10,6 +11,7 @@ enum { SHORTEST_SECRET = 32 };
 struct keyring {
     struct text_list secrets;
     struct arena texts;
+    LIST(struct hmac_key) keys; /* one for each secret */
 };
 
 /* Replaces the secrets with the file's, or fails with ERR_INVALID and leaves them. */

@@ -1,4 +1,4 @@
-/* JSON Web Tokens (RFC 7519) signed with HS256, and no other kind. */
+/* Access tokens: JWTs (jwt.h) whose claims say what the bearer may do. */
 #pragma once
 
 #include "http/auth/keyring.h"
@@ -38,5 +38,3 @@ bool grant_check_time(const struct grant *grant, int64_t now, struct error *err)
 /* The caller releases *out. Fails with ERR_UNAUTHORIZED, leaving *out untouched. */
 bool token_verify(const struct keyring *keyring, struct text token, int64_t now, struct grant **out,
                   struct error *err);
-/* `claims` is a JSON object. */
-void token_sign(const struct keyring *keyring, struct text claims, struct buffer *out);

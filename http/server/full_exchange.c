@@ -3,6 +3,9 @@
 #include "http/server/unframed.h"
 #include "storage/base/numbers.h"
 
+#include <netdb.h>
+#include <strings.h>
+
 static struct full_exchange *full(struct exchange *exchange) {
     return (struct full_exchange *)exchange;
 }
@@ -31,6 +34,27 @@ bool exchange_optional_body(struct exchange *exchange, struct text *body, struct
 
 const char *exchange_header(const struct exchange *exchange, const char *name) {
     return head_find(&((const struct full_exchange *)exchange)->request.head, name);
+}
+
+bool exchange_next_header_back(const struct exchange *exchange, const char *name, size_t *position,
+                               struct text *value) {
+    const struct head *head = &((const struct full_exchange *)exchange)->request.head;
+    while (*position < head->headers.count) {
+        const struct header *header = &head->headers.items[head->headers.count - ++*position];
+        *value = header->value;
+        if (strcasecmp(header->name.data, name) == 0) return true;
+    }
+    return false;
+}
+
+struct text exchange_peer(struct exchange *exchange) {
+    struct full_exchange *whole = full(exchange);
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    if (!whole->peer[0] && getpeername(whole->socket, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, whole->peer, sizeof whole->peer, NULL, 0,
+                    NI_NUMERICHOST);
+    return (struct text){whole->peer, strcspn(whole->peer, "%")};
 }
 
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value) {
@@ -129,13 +153,14 @@ void full_exchange_start(struct full_exchange *whole) {
     const struct server_handlers *handlers = &whole->serving->handlers;
     whole->exchange = (struct exchange){
         .method = method_name(request->head.method),
+        .is_head = text_is(request->head.method, "HEAD"),
         .path = request->head.path,
         .query = request->head.query,
         .body_size = request->body.size,
         .has_length = request->framing.has_length || request->framing.is_chunked,
         .status = 200,
     };
-    whole->reply.omits_body = text_is(request->head.method, "HEAD");
+    whole->reply.omits_body = whole->exchange.is_head;
     whole->reply.closes = !head_keeps_alive(&request->head);
     handlers->on_request(handlers->context, &whole->exchange);
 }

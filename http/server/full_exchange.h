@@ -7,6 +7,8 @@
 #include "http/server/reply_budget.h"
 #include "http/server/server.h"
 
+#include <netinet/in.h>
+
 /* What all loops share. */
 struct serving {
     size_t body_bytes;
@@ -21,6 +23,7 @@ struct full_exchange {
     struct exchange exchange; /* first, so that the two convert */
     struct serving *serving;
     int socket;
+    char peer[INET6_ADDRSTRLEN]; /* empty until it is asked for */
     struct incoming request;
     struct buffer following; /* what has been read past the request */
     struct outgoing reply;

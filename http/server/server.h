@@ -21,7 +21,8 @@ struct reply_stream {
 
 /* One request and its reply. It belongs to one thread at a time, until exchange_finish. */
 struct exchange {
-    const char *method;      /* HEAD comes as GET */
+    const char *method; /* HEAD comes as GET */
+    bool is_head;
     struct text path, query; /* as sent, escapes and all */
     size_t body_size;
     bool has_length; /* a Content-Length, or chunks */
@@ -40,6 +41,12 @@ bool exchange_body(struct exchange *exchange, struct text *body, struct error *e
 bool exchange_optional_body(struct exchange *exchange, struct text *body, struct error *err);
 /* NULL if the request has none. */
 const char *exchange_header(const struct exchange *exchange, const char *name);
+/* Steps through the headers of that name, from the last to the first. `*position` starts at 0. */
+bool exchange_next_header_back(const struct exchange *exchange, const char *name, size_t *position,
+                               struct text *value);
+/* The IP address that the connection comes from; empty if that isn't known. It lasts as long as the
+ * exchange. */
+struct text exchange_peer(struct exchange *exchange);
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
 /* Sets memory aside for the reply until the client has read it, or fails with ERR_BUSY. After
  * success, the reply must not change. */

@@ -8,6 +8,7 @@ enum {
 /* A record being turned into a click. */
 struct reading {
     struct recorder *recorder;
+    const struct click_reader *reader;
     const struct record *record;
     struct row_source source;
     struct error cause;
@@ -32,7 +33,7 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
                              struct meaning *out) {
     if (field < ID_KINDS || field == INPUT_CLICK_ID) return cell_as_id(cell, &out->text);
     if (field == INPUT_START) return read_time(reading, cell, &out->time);
-    if (field < INPUT_MEASURES) return cell_as_value(cell, &out->text);
+    if (field < INPUT_MEASURES || field == INPUT_EVENT) return cell_as_value(cell, &out->text);
     if (field != INPUT_VALID && field != INPUT_INVALID)
         return recorder_read_measure(reading->recorder, field - INPUT_MEASURES, cell, &out->number);
     bool truth;
@@ -88,6 +89,8 @@ static bool check_repeats(struct reading *reading) {
     const struct record *record = reading->record;
     for (unsigned i = 0; i < min_u32(record->repeat_count, MOST_REPEATS); i++) {
         const struct repeat *repeat = &record->repeats[i];
+        const bool has_events = reading->reader->format->events.is_configured;
+        if (repeat->field >= FIRST_TRAIT && !(repeat->field == INPUT_EVENT && has_events)) continue;
         struct meaning first, again;
         if (!read_field(reading, repeat->field, &first) ||
             !read_cell(reading, repeat->field, &repeat->cell, &again))
@@ -102,14 +105,55 @@ static bool check_repeats(struct reading *reading) {
     return true;
 }
 
+static struct text trait_in(const struct record *record, unsigned field) {
+    const struct cell *cell = record_cell(record, field);
+    if (!cell || cell->kind == CELL_NESTED) return TEXT("");
+    const struct text value = text_trim(cell->text);
+    return means_unknown(value) ? TEXT("") : value;
+}
+
+/* No trait can reject a click, since a rule must never drop one. */
+static void read_traits(struct reading *reading, struct click *click) {
+    for (unsigned t = 0; t < TRAITS; t++) {
+        click->traits[t] = trait_in(reading->record, FIRST_TRAIT + t);
+        if (!click->traits[t].size)
+            click->traits[t] =
+                trait_in(reading->record, reading->reader->format->traits[t].dimension);
+    }
+    const struct text shown = click_trait(click, INPUT_SHOWN);
+    click->has_shown =
+        shown.size && !read_time(reading, &(struct cell){.text = shown}, &click->shown);
+}
+
+static bool read_kind(const struct reading *reading, struct click *click) {
+    const struct events *events = &reading->reader->format->events;
+    const struct text name = click_trait(click, INPUT_EVENT);
+    const int kind = events->is_configured ? events_find(events, name) : 0;
+    click->kind = (unsigned)kind;
+    if (kind >= 0) return true;
+    if (name.size)
+        batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
+                     "event \"%.*s\" is not in the config's events", TEXT_SHOWN(name));
+    else
+        batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
+                     "the record has no event, which it needs since the config has events");
+    return false;
+}
+
 static bool read_fields(struct reading *reading, struct click *click) {
-    const struct schema *schema = reading->recorder->rules->schema;
+    const struct input_rules *rules = reading->recorder->rules;
+    const struct schema *schema = rules->schema;
     struct meaning meaning;
-    if (!check_present(reading, ID_AD, "ad") || !check_present(reading, INPUT_START, "time") ||
+    if (!check_present(reading, ID_AD, "ad") ||
+        !(rules->time_is_optional || check_present(reading, INPUT_START, "time")) ||
         !read_text(reading, INPUT_CLICK_ID, &click->id) ||
         !read_field(reading, INPUT_START, &meaning) || !read_verdict(reading, &click->is_invalid))
         return false;
-    click->time = meaning.time;
+    const int64_t arrival_ms = reading->reader->arrival_ms;
+    click->time = meaning.time.seconds
+                      ? meaning.time
+                      : (struct instant){.seconds = arrival_ms / 1000,
+                                         .nanoseconds = (int)(arrival_ms % 1000) * 1000000};
     click->given_measures =
         reading->record->present >> INPUT_MEASURES & ((1U << MOST_MEASURES) - 1);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
@@ -120,17 +164,51 @@ static bool read_fields(struct reading *reading, struct click *click) {
         if (!read_field(reading, INPUT_MEASURES + m, &meaning)) return false;
         click->measures[m] = meaning.number;
     }
-    return check_repeats(reading);
+    read_traits(reading, click);
+    return read_kind(reading, click) && check_repeats(reading);
 }
 
-bool click_read(struct recorder *recorder, const struct record *record, struct row_source source,
-                struct error *err) {
+static bool read_click(struct recorder *recorder, const struct record *record,
+                       struct row_source source, struct error *err) {
+    struct click_reader *reader = recorder->context;
     struct reading reading; /* not zeroed, for its large `cause` */
     reading.recorder = recorder;
+    reading.reader = reader;
     reading.record = record;
     reading.source = source;
-    const struct click_sink *sink = recorder->context;
     struct click click;
-    return record->present == 1U << INPUT_WATERMARK || !read_fields(&reading, &click) ||
-           sink->take(sink->context, &click, err);
+    click.record = record;
+    click.source = source;
+    if (record->present == 1U << INPUT_WATERMARK || !read_fields(&reading, &click)) return true;
+    if (reader->signs) reader->varying_signs |= event_signs_note(reader->signs, recorder, record);
+    return reader->take(reader->context, &click, err);
+}
+
+void click_recorder_init(struct recorder *recorder, struct click_reader *reader,
+                         const struct input_rules *rules, struct batch *rejects) {
+    recorder_init(recorder, rules, rejects, 0, read_click);
+    if (reader->format->events.is_configured) reader->signs = NULL;
+    recorder->context = reader;
+    recorder->keeps_others = reader->signs != NULL;
+}
+
+static struct trait_place place_trait(const struct input_rules *rules, unsigned trait) {
+    struct trait_place place = {.dimension = INPUT_UNKNOWN};
+    for (unsigned i = MOST_TRAIT_NAMES; i-- > 0;) {
+        const char *name = input_trait_name(trait, i);
+        const unsigned field = name ? input_field_named(rules, text_of(name)) : INPUT_UNKNOWN;
+        if (field == trait) place.free_name = name;
+        if (field < INPUT_MEASURES) place.dimension = field;
+    }
+    return place;
+}
+
+bool click_format_init(struct click_format *format, const struct input_rules *rules,
+                       const struct event_setting *events, size_t event_count, struct error *err) {
+    format->rules = *rules;
+    format->rules.reads_clicks = true;
+    format->rules.strict = false;
+    for (unsigned t = 0; t < TRAITS; t++)
+        format->traits[t] = place_trait(&format->rules, FIRST_TRAIT + t);
+    return events_init(&format->events, events, event_count, rules->schema, err);
 }

@@ -11,12 +11,20 @@
 enum { FIRST_VERSION_FOR_SCRAM = 0x02060100 };
 
 static const struct kafka_property defaults[] = {
-    {"client.id", "clickroll"},
-    {"log_level", "4"},
-    {"socket.nagle.disable", "true"},
-    {"socket.keepalive.enable", "true"},
-    {"reconnect.backoff.max.ms", "2000"},
-    {"topic.metadata.refresh.interval.ms", "30000"},
+    {"client.id", "clickroll"},           {"log_level", "4"},
+    {"socket.nagle.disable", "true"},     {"socket.keepalive.enable", "true"},
+    {"reconnect.backoff.max.ms", "2000"}, {"topic.metadata.refresh.interval.ms", "30000"},
+};
+
+/* A click is sent until it arrives, and goes to the partition that Java's producer would choose. */
+static const struct kafka_property producer_defaults[] = {{"linger.ms", "1"},
+                                                          {"compression.type", "lz4"},
+                                                          {"message.timeout.ms", "0"},
+                                                          {"partitioner", "murmur2_random"}};
+
+static const struct kafka_property producer_required = {"acks", "all"};
+
+static const struct kafka_property consumer_defaults[] = {
     {"fetch.wait.max.ms", "100"},
     /* These bound the memory. A full queue stalls fetching for a second, so it must last that long
      * (bench: kafka). */
@@ -120,12 +128,24 @@ static const char *default_fetch_bytes(const struct kafka_settings *settings) {
     return message_bytes ? message_bytes : "1000000";
 }
 
+static bool configure_producer(rd_kafka_conf_t *conf, const struct kafka_settings *settings,
+                               struct error *err) {
+    const struct kafka_property brokers = {"bootstrap.servers", settings->brokers};
+    return set_all(conf, settings, defaults, COUNT_OF(defaults), err) &&
+           set_all(conf, settings, producer_defaults, COUNT_OF(producer_defaults), err) &&
+           set_all(conf, settings, settings->properties, settings->property_count, err) &&
+           set_all(conf, settings, &brokers, 1, err) &&
+           set_all(conf, settings, &producer_required, 1, err);
+}
+
 static bool configure(rd_kafka_conf_t *conf, const struct kafka_settings *settings,
                       enum connection_role role, struct error *err) {
+    if (role == FOR_PRODUCER) return configure_producer(conf, settings, err);
     const struct kafka_property fetch = {"fetch.max.bytes", default_fetch_bytes(settings)};
     const struct kafka_property own[] = {{"bootstrap.servers", settings->brokers},
                                          {"group.id", kafka_settings_group(settings)}};
     return set_all(conf, settings, defaults, COUNT_OF(defaults), err) &&
+           set_all(conf, settings, consumer_defaults, COUNT_OF(consumer_defaults), err) &&
            set_all(conf, settings, &fetch, 1, err) &&
            set_all(conf, settings, settings->properties, settings->property_count, err) &&
            set_all(conf, settings, own, COUNT_OF(own), err) &&
@@ -185,8 +205,9 @@ const char *kafka_settings_group(const struct kafka_settings *settings) {
     return named ? named : settings->group;
 }
 
-bool connection_open(struct connection *connection, const struct kafka_settings *settings,
-                     enum connection_role role, struct error *err) {
+static bool open_client(struct connection *connection, const struct kafka_settings *settings,
+                        enum connection_role role, delivery_report *on_delivery,
+                        struct error *err) {
     *connection = (struct connection){.settings = settings};
     struct listener *listener = allocate(1, sizeof *listener, err);
     if (!listener) return false;
@@ -196,10 +217,14 @@ bool connection_open(struct connection *connection, const struct kafka_settings 
     rd_kafka_conf_set_opaque(conf, listener);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    rd_kafka_conf_set_offset_commit_cb(conf, on_commit);
+    if (role == FOR_PRODUCER)
+        rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    else
+        rd_kafka_conf_set_offset_commit_cb(conf, on_commit);
     char why[400];
     if (configure(conf, settings, role, err)) {
-        connection->kafka = rd_kafka_new(RD_KAFKA_CONSUMER, conf, why, sizeof why);
+        connection->kafka = rd_kafka_new(
+            role == FOR_PRODUCER ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf, why, sizeof why);
         if (!connection->kafka) refuse(settings, why, err);
     }
     if (!connection->kafka) {
@@ -207,14 +232,24 @@ bool connection_open(struct connection *connection, const struct kafka_settings 
         free(listener);
         return false;
     }
-    rd_kafka_poll_set_consumer(connection->kafka);
+    if (role != FOR_PRODUCER) rd_kafka_poll_set_consumer(connection->kafka);
     return true;
+}
+
+bool connection_open(struct connection *connection, const struct kafka_settings *settings,
+                     enum connection_role role, struct error *err) {
+    return open_client(connection, settings, role, NULL, err);
+}
+
+bool connection_open_producer(struct connection *connection, const struct kafka_settings *settings,
+                              delivery_report *on_delivery, struct error *err) {
+    return open_client(connection, settings, FOR_PRODUCER, on_delivery, err);
 }
 
 /* It is in no group, so there is nobody to take leave of. */
 static void *destroy(void *kafka) {
     struct listener *listener = rd_kafka_opaque(kafka);
-    rd_kafka_assign(kafka, NULL);
+    if (rd_kafka_type(kafka) == RD_KAFKA_CONSUMER) rd_kafka_assign(kafka, NULL);
     rd_kafka_destroy_flags(kafka, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
     free(listener);
     return NULL;

@@ -1,4 +1,4 @@
-/* A librdkafka consumer, with the settings that would lose data in silence put right. */
+/* A librdkafka client, with the settings that would lose data in silence put right. */
 #pragma once
 
 #include "ingest/kafka/offsets.h"
@@ -30,6 +30,7 @@ enum connection_role {
     FOR_INTAKE, /* it reads committed records only */
     FOR_PROBE,  /* it sees where the log really ends, and reads very little */
     FOR_GROUP,  /* it reads nothing, and only commits offsets */
+    FOR_PRODUCER,
 };
 
 /* For one thread at a time. Secrets are taken out of all that it logs or reports. */
@@ -42,6 +43,11 @@ struct connection {
 /* Doesn't wait for a broker. */
 bool connection_open(struct connection *connection, const struct kafka_settings *settings,
                      enum connection_role role, struct error *err);
+/* The same for a producer, which any thread may give messages to. rd_kafka_poll calls `on_delivery`
+ * for each. */
+typedef void delivery_report(rd_kafka_t *kafka, const rd_kafka_message_t *message, void *context);
+bool connection_open_producer(struct connection *connection, const struct kafka_settings *settings,
+                              delivery_report *on_delivery, struct error *err);
 /* All its messages must have been destroyed. Waits a moment at most. */
 void connection_close(struct connection *connection);
 

@@ -84,12 +84,17 @@ static bool has_readable_partition(const struct offsets *offsets) {
     return false;
 }
 
+/* Clicks add, so none is ever read again for a correction. */
+static bool plan_reread(const struct feed *feed, struct offsets *offsets) {
+    return !feed->intake.clicks && reread_plan(feed->intake.store, offsets);
+}
+
 static bool intake_step(void *context, int *rest_ms, struct error *err) {
     struct feed *feed = context;
     struct offsets next = {0};
     semaphore_enter(&feed->intake_turn, 1);
     bool ok = offsets_copy(&next, &feed->offsets, err);
-    if (ok && reread_plan(feed->intake.store, &next)) {
+    if (ok && plan_reread(feed, &next)) {
         ok = save_and_adopt(feed, &next, err);
     } else if (ok && has_readable_partition(&next)) {
         ok = intake_take(&feed->intake, &next, err);
@@ -197,19 +202,21 @@ static bool restore_offsets(struct feed *feed, struct text stored, struct error 
     /* A checkpoint of format 1 must be stored anew before a correction can be committed. A
      * full disk must not keep the server from starting, though; the first probe stores it then. */
     struct error failure;
-    if (reread_plan(feed->intake.store, offsets) && stored.size &&
-        !intake_save(&feed->intake, offsets, &failure))
+    if (plan_reread(feed, offsets) && stored.size && !intake_save(&feed->intake, offsets, &failure))
         log_event(LOG_WARNING, "could not store the Kafka offsets: %s", failure.message);
     for (size_t p = 0; p < offsets->partitions.count; p++)
         if (offsets->partitions.items[p].stop) log_stop(feed, p, &offsets->partitions.items[p]);
-    return store_hold_as_of(feed->intake.store, offsets_hold(offsets), err);
+    return intake_hold(&feed->intake, offsets, err);
 }
 
-bool feed_start(struct store *store, struct pool *pool, const struct kafka_settings *settings,
-                const struct input_rules *rules, struct feed **out, struct error *err) {
+bool feed_open(const struct feed_options *options, struct feed **out, struct error *err) {
+    const struct kafka_settings *settings = options->settings;
     struct feed *feed = allocate(1, sizeof *feed, err);
     if (!feed) return false;
-    feed->intake = (struct intake){.store = store, .settings = settings, .rules = rules};
+    feed->intake = (struct intake){.store = options->store,
+                                   .settings = settings,
+                                   .rules = options->rules,
+                                   .clicks = options->clicks};
     pthread_mutex_init(&feed->lock, NULL);
     periodic_task_init(&feed->probe_task, "kafka check", PRIORITY_FEED, probe_step, feed);
     periodic_task_init(&feed->intake_task, "kafka intake", PRIORITY_FEED, intake_step, feed);
@@ -217,7 +224,7 @@ bool feed_start(struct store *store, struct pool *pool, const struct kafka_setti
     semaphore_init(&feed->probe_turn, 1);
     semaphore_init(&feed->intake_turn, 1);
     struct buffer stored = {0};
-    const bool ok = store_read_checkpoint(store, TEXT(KAFKA_CHECKPOINT), &stored, err) &&
+    const bool ok = intake_read_checkpoint(&feed->intake, &stored, err) &&
                     restore_offsets(feed, buffer_text(&stored), err) &&
                     connection_open(&feed->prober, settings, FOR_PROBE, err) &&
                     connection_open(&feed->group.connection, settings, FOR_GROUP, err);
@@ -226,10 +233,13 @@ bool feed_start(struct store *store, struct pool *pool, const struct kafka_setti
         feed_stop(feed);
         return error_wrap(err, "kafka");
     }
-    periodic_task_start(&feed->intake_task, pool);
-    periodic_task_start(&feed->probe_task, pool);
     *out = feed;
     return true;
+}
+
+void feed_start(struct feed *feed, struct pool *pool) {
+    periodic_task_start(&feed->intake_task, pool);
+    periodic_task_start(&feed->probe_task, pool);
 }
 
 void feed_cancel(struct feed *feed) {
@@ -299,14 +309,69 @@ static bool probe_for_sure(struct feed *feed, struct topic_probe *probe, struct 
     return probe_again(feed, probe, err);
 }
 
+/* The offsets of a topic that was replaced say nothing, so the records' timestamps must keep it
+ * from going back. */
+static struct seek seek_for_clicks(struct feed *feed, struct seek seek) {
+    int64_t newest = 0;
+    pthread_mutex_lock(&feed->lock);
+    const bool is_replaced = offsets_is_replaced(&feed->offsets);
+    for (size_t p = 0; p < feed->offsets.partitions.count; p++)
+        newest = max_i64(newest, feed->offsets.partitions.items[p].newest_minute);
+    pthread_mutex_unlock(&feed->lock);
+    seek.never_goes_back = true;
+    if (!is_replaced) return seek;
+    seek.instant = max_i64(seek.kind == SEEK_INSTANT ? seek.instant : 0,
+                           click_sink_safe_rereading(feed->intake.clicks, newest));
+    seek.kind = SEEK_INSTANT;
+    log_event(LOG_WARNING,
+              "topic %s is read from %s on, since its earlier clicks may have been counted",
+              feed->intake.settings->topic, instant_utc(seek.instant).text);
+    return seek;
+}
+
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err) {
     struct topic_probe probe = {0};
     semaphore_enter(&feed->probe_turn, 1);
-    const bool ok = probe_for_sure(feed, &probe, err) && check_reached(feed, &probe, err) &&
-                    (seek.kind != SEEK_INSTANT ||
-                     topic_probe_find_instant(&feed->prober, &probe, seek.instant, err)) &&
-                    move_all(feed, seek, &probe, err);
+    bool ok = probe_for_sure(feed, &probe, err) && check_reached(feed, &probe, err);
+    if (ok && feed->intake.clicks) seek = seek_for_clicks(feed, seek);
+    ok = ok &&
+         (seek.kind != SEEK_INSTANT ||
+          topic_probe_find_instant(&feed->prober, &probe, seek.instant, err)) &&
+         move_all(feed, seek, &probe, err);
     semaphore_leave(&feed->probe_turn, 1);
+    topic_probe_free(&probe);
+    return ok;
+}
+
+/* How many records are still to be read up to the probe's ends; -1 if a partition is stopped. */
+static int64_t records_left(struct feed *feed, const struct topic_probe *probe) {
+    int64_t left = 0;
+    pthread_mutex_lock(&feed->lock);
+    for (size_t p = 0; left >= 0 && p < feed->offsets.partitions.count; p++) {
+        const struct position *position = &feed->offsets.partitions.items[p];
+        left = position->stop ? -1
+                              : left + (p < probe->count
+                                            ? max_i64(probe->partitions[p].end - position->next, 0)
+                                            : 0);
+    }
+    pthread_mutex_unlock(&feed->lock);
+    return left;
+}
+
+bool feed_await_end(struct feed *feed, int patience_ms, struct error *err) {
+    struct topic_probe probe = {0};
+    semaphore_enter(&feed->probe_turn, 1);
+    bool ok = probe_for_sure(feed, &probe, err) && check_reached(feed, &probe, err);
+    semaphore_leave(&feed->probe_turn, 1);
+    int64_t before = INT64_MAX, moved_ms = 0;
+    for (int64_t left; ok && (left = records_left(feed, &probe)); before = left) {
+        if (left != before) moved_ms = clock_steady_ms();
+        if (left < 0 || feed->prober.is_cancelled || clock_steady_ms() > moved_ms + patience_ms)
+            ok = error_set(err, ERR_BUSY,
+                           "topic %s has records that aren't being read; see /v1/status",
+                           feed->intake.settings->topic);
+        usleep(1000 * REREAD_POLL_MS);
+    }
     topic_probe_free(&probe);
     return ok;
 }

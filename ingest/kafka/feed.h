@@ -1,8 +1,10 @@
-/* Feeds a store from a topic, in the background. One task takes messages in. Another probes the
- * topic every few seconds: for new partitions, for the lag, and for signs that it is no longer the
- * topic that was being read. Safe from any thread. */
+/* Feeds a store from a topic of totals, or the click log from a topic of clicks, in the background.
+ * One task takes messages in. Another probes the topic every few seconds: for new partitions, for
+ * the lag, and for signs that it is no longer the topic that was being read. Safe from any thread.
+ */
 #pragma once
 
+#include "ingest/kafka/click_sink.h"
 #include "ingest/kafka/connection.h"
 #include "ingest/kafka/offsets.h"
 #include "ingest/kafka/seek.h"
@@ -11,9 +13,17 @@
 
 struct feed;
 
-/* Doesn't wait for a broker. The arguments must outlive the feed. */
-bool feed_start(struct store *store, struct pool *pool, const struct kafka_settings *settings,
-                const struct input_rules *rules, struct feed **out, struct error *err);
+/* What it points at must outlive the feed. */
+struct feed_options {
+    struct store *store;
+    const struct kafka_settings *settings;
+    const struct input_rules *rules;
+    struct click_sink *clicks; /* NULL for a topic of totals */
+};
+
+/* Doesn't wait for a broker, and reads nothing until feed_start. */
+bool feed_open(const struct feed_options *options, struct feed **out, struct error *err);
+void feed_start(struct feed *feed, struct pool *pool);
 /* Ends every wait for the brokers, since the server is stopping. Accepts NULL. */
 void feed_cancel(struct feed *feed);
 /* Accepts NULL. */
@@ -43,8 +53,13 @@ struct feed_status {
 bool feed_status(struct feed *feed, struct feed_status *status, struct error *err);
 
 /* Sets stopped partitions going again. Unless it only resumes, all partitions go back to the place
- * given; only a stopped one ever goes forward. Fails with ERR_BUSY if a leader can't be asked. */
+ * given; only a stopped one ever goes forward. A topic of clicks never goes back. Fails with
+ * ERR_BUSY if a leader can't be asked. */
 bool feed_seek(struct feed *feed, struct seek seek, struct error *err);
+
+/* Waits until all that the topic has now is taken in. Fails with ERR_BUSY if a leader can't be
+ * asked, or reading stops for that long. */
+bool feed_await_end(struct feed *feed, int patience_ms, struct error *err);
 
 /* Where the topic ends now (ingest/kafka/replay_cutoff.h). Fails with ERR_BUSY if a leader can't
  * be asked. */

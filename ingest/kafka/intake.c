@@ -72,6 +72,21 @@ struct take {
     uint32_t tombstones;
 };
 
+/* A stopped partition goes back to where the stretch began, so that none of it is passed over. */
+static void count_streak(const struct delivery *delivery, struct offsets *offsets) {
+    struct position *position = &offsets->partitions.items[delivery->partition];
+    if (position->stop || delivery->offset < position->forgiven_to) return;
+    if (delivery->rows > delivery->rejected + delivery->excused)
+        position->streak = 0;
+    else if (delivery->rejected && position->streak++ == 0)
+        position->streak_from = delivery->offset;
+    if (position->streak < LONGEST_STREAK) return;
+    position->stop = STOP_ALL_REJECTED;
+    position->next = position->streak_from;
+    position->forgiven_to = delivery->offset + 1;
+    position->streak = 0;
+}
+
 static bool read_message(struct take *take, const rd_kafka_message_t *message, struct error *err) {
     if ((size_t)message->partition >= take->offsets->partitions.count) return true;
     struct position *position = &take->offsets->partitions.items[message->partition];
@@ -86,7 +101,12 @@ static bool read_message(struct take *take, const rd_kafka_message_t *message, s
     if (message->err || message->offset < position->next) return true;
     position->next = message->offset + 1;
     take->tombstones += !message->payload;
-    return !message->payload || load_add(&take->load, message, &position->newest_minute, err);
+    if (!message->payload) return true;
+    if (!load_add(&take->load, message, &position->newest_minute, err)) return false;
+    /* A partition of clicks stops at once, since it must not go back over one that was taken in. */
+    if (take->load.clicks)
+        count_streak(&take->load.deliveries[take->load.count - 1], take->offsets);
+    return true;
 }
 
 /* Goes backwards, so that only the last message of each partition is hashed. */
@@ -110,22 +130,33 @@ static void note_ends(const struct intake *intake, struct offsets *offsets) {
     }
 }
 
-/* A stopped partition goes back to where the stretch began, so that none of it is passed over. */
-static void count_streaks(const struct load *load, struct offsets *offsets) {
-    for (const struct delivery *delivery = load->deliveries;
-         delivery < load->deliveries + load->count; delivery++) {
-        struct position *position = &offsets->partitions.items[delivery->partition];
-        if (position->stop || delivery->offset < position->forgiven_to) continue;
-        if (delivery->rows > delivery->rejected + delivery->excused)
-            position->streak = 0;
-        else if (delivery->rejected && position->streak++ == 0)
-            position->streak_from = delivery->offset;
-        if (position->streak < LONGEST_STREAK) continue;
-        position->stop = STOP_ALL_REJECTED;
-        position->next = position->streak_from;
-        position->forgiven_to = delivery->offset + 1;
-        position->streak = 0;
-    }
+bool intake_read_checkpoint(struct intake *intake, struct buffer *value, struct error *err) {
+    return intake->clicks
+               ? click_sink_read_checkpoint(intake->clicks, intake->settings->topic, value, err)
+               : store_read_checkpoint(intake->store, TEXT(KAFKA_CHECKPOINT), value, err);
+}
+
+bool intake_hold(struct intake *intake, const struct offsets *offsets, struct error *err) {
+    if (!intake->clicks)
+        return store_hold_as_of(intake->store, HOLDER_TOPIC, offsets_hold(offsets), err);
+    click_sink_hold(intake->clicks, intake->settings->topic, offsets_hold(offsets));
+    return true;
+}
+
+static bool write_clicks(struct intake *intake, struct saving *saving,
+                         const struct offsets *offsets, struct error *err) {
+    struct buffer bytes = {0};
+    offsets_encode(offsets, &bytes);
+    const struct checkpoint checkpoint = {.name = text_of(intake->settings->topic),
+                                          .value = buffer_text(&bytes)};
+    const bool moved = !text_equal(checkpoint.value, buffer_text(&intake->stored));
+    const bool ok = buffer_check(&bytes, err) &&
+                    (!moved || click_sink_save(intake->clicks, saving, checkpoint,
+                                               offsets_hold(offsets), err)) &&
+                    intake_hold(intake, offsets, err);
+    if (ok) buffer_swap(&intake->stored, &bytes);
+    buffer_free(&bytes);
+    return ok;
 }
 
 static bool write_batch(struct intake *intake, struct batch *batch, const struct offsets *offsets,
@@ -136,7 +167,7 @@ static bool write_batch(struct intake *intake, struct batch *batch, const struct
     if (moved)
         batch->checkpoint =
             (struct checkpoint){.name = TEXT(KAFKA_CHECKPOINT), .value = buffer_text(&bytes)};
-    batch->held_at = offsets_hold(offsets);
+    batch->held_at[HOLDER_TOPIC] = offsets_hold(offsets);
     const bool ok = buffer_check(&bytes, err) && store_write(intake->store, batch, err);
     if (ok && batch_stores_checkpoint(batch)) buffer_swap(&intake->stored, &bytes);
     buffer_free(&bytes);
@@ -144,9 +175,12 @@ static bool write_batch(struct intake *intake, struct batch *batch, const struct
 }
 
 bool intake_save(struct intake *intake, const struct offsets *offsets, struct error *err) {
+    struct saving saving = {0};
     struct batch batch;
     batch_init(&batch, intake->rules->schema, TIER_MINUTE);
-    const bool ok = write_batch(intake, &batch, offsets, err);
+    const bool ok = intake->clicks ? write_clicks(intake, &saving, offsets, err)
+                                   : write_batch(intake, &batch, offsets, err);
+    buffer_free(&saving.entries);
     batch_free(&batch);
     return ok;
 }
@@ -162,7 +196,7 @@ static void note_refusal(struct intake *intake, rd_kafka_resp_err_t code) {
 }
 
 static bool read_held(struct intake *intake, struct take *take, struct error *err) {
-    while (take->count < intake->held.count && take->load.batch.rejected < LONGEST_STREAK) {
+    while (take->count < intake->held.count && take->load.batch->rejected < LONGEST_STREAK) {
         const rd_kafka_message_t *message = intake->held.items[take->count++];
         note_refusal(intake, message->err);
         if (!read_message(take, message, err)) return false;
@@ -172,23 +206,40 @@ static bool read_held(struct intake *intake, struct take *take, struct error *er
     return true;
 }
 
-static bool store_take(struct intake *intake, struct take *take, struct error *err) {
+static bool store_totals(struct intake *intake, struct take *take, struct error *err) {
     struct load *load = &take->load;
     /* These rows go first, since the next write moves the checkpoint past them. */
     if (!reread_store(intake->store, intake->rules, intake->settings->topic, take->offsets,
                       take->reread.items, take->reread.count, err))
         return false;
-    if (!write_batch(intake, &load->batch, take->offsets, err)) return false;
+    if (!write_batch(intake, load->batch, take->offsets, err)) return false;
     /* Streaks are known only once the writer has had its say. So after a reject it leaves the
      * checkpoint out, to be saved here with them; a crash in between only has the same messages
      * read again. */
-    count_streaks(load, take->offsets);
+    for (uint32_t i = 0; i < load->count; i++) count_streak(&load->deliveries[i], take->offsets);
     if (!intake_save(intake, take->offsets, err)) return false;
+    recorder_log_ignored(load->recorder);
+    return true;
+}
 
-    recorder_log_ignored(&load->recorder);
+/* The rejects come first, since the messages are never read again once the clicks are saved. */
+static bool store_clicks(struct intake *intake, struct take *take, struct error *err) {
+    struct collection *collection = &take->load.collection;
+    struct warnings warnings = {0};
+    const bool ok = collection_log_rejects(collection, err) &&
+                    collection_warn(collection, &warnings, err) &&
+                    write_clicks(intake, &take->load.saving, take->offsets, err);
+    if (ok) collection_report(collection, &warnings);
+    warnings_free(&warnings);
+    return ok;
+}
+
+static bool store_take(struct intake *intake, struct take *take, struct error *err) {
+    const struct load *load = &take->load;
+    if (!(intake->clicks ? store_clicks : store_totals)(intake, take, err)) return false;
     intake->messages += load->count + take->tombstones;
     intake->tombstones += take->tombstones;
-    intake->superseded += load->batch.superseded;
+    intake->superseded += load->batch->superseded;
     release_first(intake, take->count);
     return true;
 }
@@ -198,8 +249,11 @@ bool intake_take(struct intake *intake, struct offsets *offsets, struct error *e
         (!intake->held.count && !gather(intake, err)))
         return false;
     struct take take = {.offsets = offsets};
-    const bool ok = load_init(&take.load, intake->rules, intake->settings->topic,
-                              offsets->generation, intake->held.count, err) &&
+    const char *topic = intake->settings->topic;
+    const bool ok = (intake->clicks ? load_init_clicks(&take.load, intake->clicks, topic,
+                                                       intake->held.count, err)
+                                    : load_init(&take.load, intake->rules, topic,
+                                                offsets->generation, intake->held.count, err)) &&
                     read_held(intake, &take, err) && store_take(intake, &take, err);
     load_free(&take.load);
     free(take.reread.items);

@@ -97,10 +97,10 @@ bool reread_store(struct store *store, const struct input_rules *rules, const ch
     bool ok = load_init(&load, rules, topic, offsets->generation, count, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = !messages[i]->payload || load_add(&load, messages[i], &(int64_t){0}, err);
-    forget_rejects(&load.batch);
-    load.batch.watermark = 0;
-    ok = ok && keep_corrected_ranges(store, offsets->reread, &load.batch, err) &&
-         store_write(store, &load.batch, err);
+    forget_rejects(load.batch);
+    load.batch->watermark = 0;
+    ok = ok && keep_corrected_ranges(store, offsets->reread, load.batch, err) &&
+         store_write(store, load.batch, err);
     load_free(&load);
     return ok;
 }

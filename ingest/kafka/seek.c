@@ -25,6 +25,15 @@ static void move(struct position *position, struct seek seek, const struct findi
     position->streak = 0;
 }
 
+static void move_forward(struct position *position, struct seek seek,
+                         const struct finding *finding) {
+    if (!position->stop) return;
+    position->next =
+        max_i64(position->next, seek.kind == SEEK_INSTANT ? finding->sought : finding->start);
+    position->stop = NOT_STOPPED;
+    position->streak = 0;
+}
+
 bool seek_move_offsets(struct seek seek, const struct topic_probe *probe, struct offsets *offsets,
                        struct error *err) {
     const bool is_new = offsets_is_replaced(offsets);
@@ -33,7 +42,7 @@ bool seek_move_offsets(struct seek seek, const struct topic_probe *probe, struct
     for (size_t p = 0; p < probe->count; p++) {
         struct position *position = &offsets->partitions.items[p];
         if (is_new) position->stop = STOP_TOPIC_REPLACED;
-        move(position, seek, &probe->partitions[p]);
+        (seek.never_goes_back ? move_forward : move)(position, seek, &probe->partitions[p]);
         log_event(LOG_INFO, "partition %zu goes on from offset %" PRId64, p, position->next);
     }
     return true;

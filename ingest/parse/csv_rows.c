@@ -3,6 +3,7 @@
 #include "ingest/parse/csv.h"
 #include "ingest/parse/shape.h"
 #include "ingest/parse/slices.h"
+#include "storage/base/fs/fs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct table_reader {
 
     struct text header;
     LIST(unsigned) fields; /* by column */
+    struct names names;    /* by column, if the recorder keeps other fields */
     size_t named_columns;  /* up to the last that has a name */
     size_t start_column;
     struct record every_row; /* the unknown name, if the header has one */
@@ -32,6 +34,7 @@ static bool names_ad_and_start(const struct table_reader *reader) {
     const struct text_list *cells = &reader->csv.cells;
     uint32_t named = 0;
     for (size_t i = 0; i < cells->count; i++) named |= 1U << field_of(reader, cells->items[i]);
+    if (reader->recorder->rules->time_is_optional) named |= 1U << INPUT_START;
     return named >> ID_AD & named >> INPUT_START & 1;
 }
 
@@ -99,13 +102,18 @@ static bool find_header(struct table_reader *reader, struct text body, struct er
         TEXT_SHOWN(first));
 }
 
+static bool keep_name(struct table_reader *reader, struct text name, struct error *err) {
+    return !reader->recorder->keeps_others || (text_copy(&reader->names.texts, &name, err) &&
+                                               list_push(&reader->names.list, name, err));
+}
+
 static bool read_header(struct table_reader *reader, struct error *err) {
     const struct text_list *names = &reader->csv.cells;
     for (size_t i = 0; i < names->count; i++) {
         const unsigned field = field_of(reader, names->items[i]);
         if (field != UNNAMED) reader->named_columns = i + 1;
         if (field == INPUT_START) reader->start_column = i;
-        if (!list_push(&reader->fields, field, err) ||
+        if (!list_push(&reader->fields, field, err) || !keep_name(reader, names->items[i], err) ||
             (field == INPUT_UNKNOWN &&
              !recorder_ignore(reader->recorder, &reader->every_row, names->items[i], err)))
             return false;
@@ -222,11 +230,16 @@ static bool add_row(struct table_reader *reader, struct row_source source, struc
     struct record record;
     record_clear(&record);
     record_complete(&record, &reader->every_row);
+    reader->recorder->others.count = 0;
     for (size_t i = 0; i < cells->count; i++) {
         const unsigned field = reader->fields.items[i];
         struct cell *cell = record_room(&record, field);
         *cell = cell_of(cells->items[i]);
         record_set(&record, field, cell);
+        const bool is_other = field >= INPUT_FIELDS && field != UNNAMED && reader->names.list.count;
+        if (is_other &&
+            !recorder_keep_other(reader->recorder, field, reader->names.list.items[i], cell, err))
+            return false;
         if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
             return false;
     }
@@ -308,6 +321,7 @@ bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *hel
     const bool ok = find_header(&reader, body, err) && read_header(&reader, err) &&
                     read_sliced(&reader, helpers, err);
     free(reader.fields.items);
+    names_free(&reader.names);
     csv_free(&reader.csv);
     return ok;
 }

@@ -30,10 +30,23 @@ static inline bool take_guess(struct json *json, const struct guess *guess) {
     return true;
 }
 
-static inline bool read_value(struct object_reader *reader, unsigned field) {
+static const struct input_rules *rules_of(const struct object_reader *reader) {
+    return reader->has_standard_names ? &reader->standard_rules : reader->recorder->rules;
+}
+
+static void keep_other(struct object_reader *reader, unsigned field, struct text name,
+                       const struct cell *cell) {
+    struct error ignored;
+    reader->json.out_of_memory |=
+        !recorder_keep_other(reader->recorder, field, name, cell, &ignored);
+}
+
+static inline bool read_value(struct object_reader *reader, unsigned field, struct text name) {
     struct cell *cell = record_room(&reader->record, field);
     if (!json_value(&reader->json, cell)) return false;
     record_set(&reader->record, field, cell);
+    if (field >= INPUT_FIELDS && reader->recorder->keeps_others)
+        keep_other(reader, field, name, cell);
     return true;
 }
 
@@ -50,7 +63,7 @@ static bool read_members(struct object_reader *reader, struct nest nest);
 static bool read_other(struct object_reader *reader, struct nest nest, struct text path) {
     struct json *json = &reader->json;
     const bool is_payload = !nest.depth && names_match(path, TEXT("payload"));
-    const bool holds_fields = input_has_fields_under(reader->recorder->rules, path);
+    const bool holds_fields = input_has_fields_under(rules_of(reader), path);
     if ((is_payload || holds_fields) && nest.depth + 1 < DEEPEST_NESTING && json_take(json, '{'))
         return read_members(reader, (struct nest){holds_fields ? path : TEXT(""), nest.depth + 1});
     struct cell cell;
@@ -60,6 +73,7 @@ static bool read_other(struct object_reader *reader, struct nest nest, struct te
         return true;
     struct error ignored;
     json->out_of_memory |= !recorder_ignore(reader->recorder, &reader->record, path, &ignored);
+    keep_other(reader, INPUT_UNKNOWN, path, &cell);
     return true;
 }
 
@@ -70,18 +84,31 @@ static bool read_member(struct object_reader *reader, struct nest nest, const ch
     char room[LONGEST_PATH + 1];
     struct text name;
     if (!json_name(json, &name)) return false;
-    const struct text path = join_path(nest.path, name, room);
-    const struct input_rules *rules = reader->recorder->rules;
+    struct text path = join_path(nest.path, name, room);
+    struct error ignored;
+    if (nest.path.size && reader->recorder->keeps_others &&
+        !text_copy(&json->strings, &path, &ignored)) {
+        json->out_of_memory = true;
+        return json_fail(json, "memory ran out");
+    }
+    const struct input_rules *rules = rules_of(reader);
     const unsigned field = input_field_find(rules, path);
-    if (field >= INPUT_FIELDS && input_has_fields_under(rules, path))
-        return read_other(reader, nest, path);
+    /* An object such as `event` may hold fields, though its name is a trait's. */
+    if (field >= FIRST_TRAIT && input_has_fields_under(rules, path)) {
+        json_skip_space(json);
+        const bool is_trait = field < INPUT_FIELDS && json->at < json->end && *json->at != '{';
+        return is_trait ? read_value(reader, field, path) : read_other(reader, nest, path);
+    }
     json->at += json->at < json->end && *json->at == ' ';
     const bool is_plain = field != INPUT_UNKNOWN || !(rules->strict || input_reserves(path));
     const struct text bytes = text_between(lead, json->at);
-    if (!(field == INPUT_UNKNOWN ? read_other(reader, nest, path) : read_value(reader, field)))
+    if (!(field == INPUT_UNKNOWN ? read_other(reader, nest, path)
+                                 : read_value(reader, field, path)))
         return false;
-    if (guess && is_plain && !memchr(bytes.data, '\n', bytes.size))
-        *guess = (struct guess){bytes, field};
+    /* A name that had escapes lies in memory that goes with this row. */
+    if (guess && is_plain && !memchr(bytes.data, '\n', bytes.size) &&
+        !memchr(bytes.data, '\\', bytes.size))
+        *guess = (struct guess){.lead = bytes, .name = name, .field = field};
     return true;
 }
 
@@ -91,7 +118,7 @@ static bool read_members(struct object_reader *reader, struct nest nest) {
         const bool guesses = !nest.path.size && position < MOST_GUESSES;
         struct guess *guess = guesses ? &reader->guesses[position] : NULL;
         if (guesses && take_guess(json, guess)) {
-            if (!read_value(reader, guess->field)) return false;
+            if (!read_value(reader, guess->field, guess->name)) return false;
             continue;
         }
         const char *const lead = json->at;
@@ -102,7 +129,20 @@ static bool read_members(struct object_reader *reader, struct nest nest) {
     }
 }
 
+static void take_standard_names_mark(struct object_reader *reader) {
+    struct text rest = text_between(reader->json.at, reader->json.end);
+    const bool is_marked =
+        rest.size > 1 && rest.data[1] == 's' && text_skip(&rest, STANDARD_NAMES_MARK);
+    reader->json.at = rest.data;
+    if (is_marked == reader->has_standard_names) return;
+    reader->has_standard_names = is_marked;
+    reader->standard_rules = input_rules_standard(*reader->recorder->rules);
+    memset(reader->guesses, 0, sizeof reader->guesses);
+}
+
 bool object_read(struct object_reader *reader) {
+    if (reader->recorder->rules->reads_clicks) take_standard_names_mark(reader);
+    reader->recorder->others.count = 0;
     arena_free(&reader->json.strings);
     record_clear(&reader->record);
     return read_members(reader, (struct nest){TEXT(""), 0});

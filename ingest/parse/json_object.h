@@ -15,9 +15,12 @@ struct object_reader {
     /* A producer writes every row alike. So the bytes that led up to each value of the last row are
      * tried first, which spares scanning and looking up the name (bench: ingest). */
     struct guess {
-        struct text lead;
+        struct text lead, name;
         unsigned field;
     } guesses[MOST_GUESSES];
+
+    bool has_standard_names;           /* the last row had STANDARD_NAMES_MARK */
+    struct input_rules standard_rules; /* for such a row */
 };
 
 /* Points the reader at the start of `text`. */

@@ -35,7 +35,10 @@ void recorder_init(struct recorder *recorder, const struct input_rules *rules, s
     recorder->times.zone = zone_latest(rules->times.zone);
 }
 
-void recorder_free(struct recorder *recorder) { interner_free(&recorder->ignored); }
+void recorder_free(struct recorder *recorder) {
+    interner_free(&recorder->ignored);
+    free(recorder->others.items);
+}
 
 bool recorder_ignore(struct recorder *recorder, struct record *record, struct text name,
                      struct error *err) {

@@ -81,6 +81,13 @@ struct shaped_lines {
 typedef bool shaped_handler(struct recorder *recorder, const struct shape *shape,
                             struct shaped_lines *lines, struct error *err);
 
+/* A value that is no field's. It lasts as long as its record. */
+struct other_field {
+    struct text name; /* a dotted path, if it is nested */
+    struct cell cell;
+    bool is_ignored; /* the rules pass over it, so it may have a field's name */
+};
+
 /* Where a parser sends its records: the state of reading one batch. */
 struct recorder {
     const struct input_rules *rules;
@@ -93,6 +100,9 @@ struct recorder {
     const struct run_spec *run; /* that the rows are for; NULL for the stream */
     char delimiter;             /* of a CSV body; otherwise 0 */
     struct interner ignored;    /* the first few unknown names */
+
+    bool keeps_others;
+    LIST(struct other_field) others; /* of the record in hand */
 
     /* Rows come in runs of one minute, so the last start is remembered (bench: ingest). */
     char last_start_text[40];
@@ -108,6 +118,14 @@ void recorder_free(struct recorder *recorder);
  * Unless the rules are strict, `record` may be NULL. */
 bool recorder_ignore(struct recorder *recorder, struct record *record, struct text name,
                      struct error *err);
+/* Adds to `others`, if they are kept. `field` is INPUT_UNKNOWN or INPUT_PASSED_OVER. */
+static inline bool recorder_keep_other(struct recorder *recorder, unsigned field, struct text name,
+                                       const struct cell *cell, struct error *err) {
+    return !recorder->keeps_others ||
+           list_push(&recorder->others,
+                     ((struct other_field){name, *cell, field == INPUT_PASSED_OVER}), err);
+}
+
 /* Logs those of the ignored names that this process hasn't logged yet. */
 void recorder_log_ignored(const struct recorder *recorder);
 

@@ -34,6 +34,17 @@ static const struct alias {
     {"event_time", INPUT_START, IN_CLICKS},
 };
 
+const char *input_trait_name(unsigned field, unsigned spelling) {
+    static const char *const names[TRAITS][MOST_TRAIT_NAMES] = {{"event"},
+                                                                {"reason"},
+                                                                {"shown"},
+                                                                {"ip"},
+                                                                {"agent", "user_agent"},
+                                                                {"viewer", "viewer_hash"},
+                                                                {"in_data_centre"}};
+    return names[field - FIRST_TRAIT][spelling];
+}
+
 static void skip_separators(struct text *name) {
     while (name->size && (name->data[0] == '_' || name->data[0] == '-' || is_space(name->data[0])))
         *name = text_after(*name, 1);
@@ -63,18 +74,44 @@ const char *input_field_name(const struct input_rules *rules, unsigned field) {
     if (field == INPUT_START) return rules->reads_clicks ? "time" : "start";
     if (field == INPUT_WATERMARK) return "watermark";
     if (field == INPUT_CLICK_ID) return "id";
+    if (field >= FIRST_TRAIT) return input_trait_name(field, 0);
     return field < INPUT_MEASURES ? rules->schema->dimensions.items[field - INPUT_DIMENSIONS].name
                                   : rules->schema->measures.items[field - INPUT_MEASURES].name;
 }
 
+static bool has_field(const struct schema *schema, unsigned field) {
+    return field < INPUT_DIMENSIONS + schema->dimensions.count ||
+           (field >= INPUT_MEASURES && field < INPUT_MEASURES + schema->measures.count);
+}
+
+static unsigned find_trait(struct text name) {
+    for (unsigned field = FIRST_TRAIT; field < INPUT_FIELDS; field++)
+        for (unsigned i = 0; i < MOST_TRAIT_NAMES && input_trait_name(field, i); i++)
+            if (names_match(name, text_of(input_trait_name(field, i)))) return field;
+    return INPUT_UNKNOWN;
+}
+
 unsigned input_field_named(const struct input_rules *rules, struct text name) {
-    const struct schema *schema = rules->schema;
-    for (unsigned field = 0; field < INPUT_MEASURES + schema->measures.count; field++) {
-        const bool exists =
-            field < INPUT_DIMENSIONS + schema->dimensions.count || field >= INPUT_MEASURES;
-        if (exists && names_match(name, text_of(input_field_name(rules, field)))) return field;
+    for (unsigned field = 0; field < INPUT_WATERMARK; field++)
+        if (has_field(rules->schema, field) &&
+            names_match(name, text_of(input_field_name(rules, field))))
+            return field;
+    if (!rules->reads_clicks) return INPUT_UNKNOWN;
+    return names_match(name, TEXT("id")) ? INPUT_CLICK_ID : find_trait(name);
+}
+
+static bool misreads(const struct input_rules *rules, const char *name) {
+    return name &&
+           input_field_find(rules, text_of(name)) != input_field_named(rules, text_of(name));
+}
+
+bool input_rules_misread_standard(const struct input_rules *rules) {
+    for (unsigned field = 0; field < INPUT_FIELDS; field++) {
+        const bool exists = has_field(rules->schema, field) || field >= INPUT_CLICK_ID;
+        if (exists && misreads(rules, input_field_name(rules, field))) return true;
+        if (field >= FIRST_TRAIT && misreads(rules, input_trait_name(field, 1))) return true;
     }
-    return rules->reads_clicks && names_match(name, TEXT("id")) ? INPUT_CLICK_ID : INPUT_UNKNOWN;
+    return false;
 }
 
 static unsigned find_alias(const struct input_rules *rules, struct text path) {

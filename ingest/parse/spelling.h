@@ -14,10 +14,27 @@ enum input_field {
     INPUT_MEASURES = INPUT_DIMENSIONS + MOST_DIMENSIONS,
     INPUT_WATERMARK = INPUT_MEASURES + MOST_MEASURES,
     INPUT_CLICK_ID,
+    /* A click's traits: what is known of it besides its key and its measures. */
+    INPUT_EVENT,
+    INPUT_REASON,
+    INPUT_SHOWN,
+    INPUT_IP,
+    INPUT_AGENT,
+    INPUT_VIEWER,
+    INPUT_IN_DATA_CENTRE,
     INPUT_FIELDS,
     INPUT_PASSED_OVER = INPUT_FIELDS, /* in silence */
     INPUT_UNKNOWN,
 };
+
+enum { FIRST_TRAIT = INPUT_EVENT, TRAITS = INPUT_FIELDS - FIRST_TRAIT, MOST_TRAIT_NAMES = 2 };
+_Static_assert(INPUT_UNKNOWN < 31, "a set of fields is a uint32_t, with a bit to spare");
+
+/* One of a trait's spellings, of which the first is its own name; or NULL. */
+const char *input_trait_name(unsigned field, unsigned spelling);
+
+/* A JSON row that starts with this is read without the config's `fields` and `ignore`. */
+#define STANDARD_NAMES_MARK "\"standard_names\":true,"
 
 /* Another name, or a dotted path, that a field is read from. */
 struct renaming {
@@ -31,10 +48,20 @@ struct input_rules {
     size_t renaming_count;
     struct text_list ignored;
     struct time_style times;
-    bool strict;       /* an unknown field rejects its row */
-    bool watermarks;   /* they have effect */
-    bool reads_clicks; /* rather than totals */
+    bool strict;           /* an unknown field rejects its row */
+    bool watermarks;       /* they have effect */
+    bool reads_clicks;     /* rather than totals */
+    bool time_is_optional; /* a click that has none gets the time of its arrival */
 };
+
+/* The same rules, with no renamings and nothing ignored. */
+static inline struct input_rules input_rules_standard(struct input_rules rules) {
+    rules.renaming_count = rules.ignored.count = 0;
+    return rules;
+}
+
+/* Whether the rules take some field's own name for something else. */
+bool input_rules_misread_standard(const struct input_rules *rules);
 
 /* Whatever their case, spaces, _ and -. */
 bool names_match(struct text a, struct text b);

@@ -47,12 +47,16 @@ static bool check_drift(const struct session *session, const struct run *run,
         return guards->tolerance_is_default &&
                error_wrap(err, "the config's runs.tolerance can't be checked (a forced commit "
                                "goes without it)");
-    const double drift = drift_between(run->totals[MEASURE_VALID], stream[MEASURE_VALID]);
-    return drift <= guards->tolerance ||
+    const bool adds_invalid = guards->drifts_in_all_clicks;
+    const uint64_t ours = run->totals[MEASURE_VALID] +
+                          (adds_invalid ? run->totals[MEASURE_INVALID] : 0),
+                   theirs = stream[MEASURE_VALID] + (adds_invalid ? stream[MEASURE_INVALID] : 0);
+    const double drift = drift_between(ours, theirs);
+    return drift <= guards->tolerance || (guards->may_gain && ours > theirs) ||
            error_set(err, ERR_DRIFT,
-                     "the run has %" PRIu64 " valid clicks and the stream %" PRIu64
+                     "the run has %" PRIu64 " %sclicks and the stream %" PRIu64
                      ": a drift of %g, above the tolerance of %g%s",
-                     run->totals[MEASURE_VALID], stream[MEASURE_VALID], drift, guards->tolerance,
+                     ours, adds_invalid ? "" : "valid ", theirs, drift, guards->tolerance,
                      guards->tolerance_is_default
                          ? " in the config's runs.tolerance; give another, or force the commit"
                          : "");

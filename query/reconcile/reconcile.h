@@ -16,6 +16,9 @@ struct guards {
     bool has_tolerance;
     bool tolerance_is_default; /* it is the config's, since the commit gave none */
     double tolerance;
+    bool
+        drifts_in_all_clicks; /* the tolerance is for valid plus invalid, and not for valid alone */
+    bool may_gain;            /* the run may have any number more than the stream */
     bool force;
 };
 

@@ -29,9 +29,9 @@ bool reallocate(void *pointer, size_t count, size_t size, struct error *err);
 bool array_grow(void *pointer, size_t *capacity, size_t needed, size_t size, struct error *err);
 
 /* A growing array: `LIST(int) numbers = {0}`. The owner frees `items`. */
-#define LIST(type)                                                                                 \
+#define LIST(...)                                                                                  \
     struct {                                                                                       \
-        type *items;                                                                               \
+        __VA_ARGS__ *items;                                                                        \
         size_t count, capacity;                                                                    \
     }
 

@@ -15,6 +15,14 @@ const char *warning_code_name(enum warning_code code) {
         [WARN_UNDATED_WITHDRAWAL] = "undated_withdrawal",
         [WARN_COARSE_CARRY] = "coarse_carry",
         [WARN_SET_ASIDE] = "set_aside",
+        [WARN_EVENTS] = "events",
+        [WARN_UNREADABLE_SHOWN] = "unreadable_shown",
+        [WARN_SLOW_PATTERN] = "slow_pattern",
+        [WARN_INVALID_AMOUNTS] = "invalid_amounts",
+        [WARN_BELOW_FLOOR] = "below_floor",
+        [WARN_INCOMPLETE_ARCHIVE] = "incomplete_archive",
+        [WARN_NOT_FINALIZED] = "not_finalized",
+        [WARN_BACKLOG] = "backlog",
     };
     return names[code];
 }

@@ -304,3 +304,29 @@ struct placing catalog_placing(const struct catalog *catalog, uint32_t number) {
     return (struct placing){
         .key = placement->key, .same_account = placement->same_account, .owns = placement->owns};
 }
+
+static bool names_erased(const struct catalog *catalog, const struct row_ids *row,
+                         enum id_kind kind) {
+    char digits[U64_DIGITS];
+    uint32_t ordinal;
+    return catalog_erased_count(catalog, kind) &&
+           !catalog_find(catalog, kind, row->ids[kind], &ordinal) &&
+           catalog_find_erased(catalog, kind, id_text(row->ids[kind], digits), &ordinal);
+}
+
+/* An ad that once had another account outlives the erasure of its present one. Any other went with
+ * it, and starts anew when a row names an account for it. */
+static bool has_erased_owner(const struct catalog *catalog, const struct row_ids *row) {
+    char digits[U64_DIGITS];
+    struct ad_key key;
+    if (catalog_find(catalog, ID_AD, row->ids[ID_AD], &key.ad) &&
+        catalog_owner(catalog, key.ad, &key))
+        return id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account));
+    return id_is_null(row->ids[ID_ACCOUNT]) &&
+           catalog_had_ad(catalog, id_text(row->ids[ID_AD], digits));
+}
+
+bool catalog_bars(const struct catalog *catalog, const struct row_ids *row, bool trusts_owner) {
+    return names_erased(catalog, row, ID_ACCOUNT) || names_erased(catalog, row, ID_AD) ||
+           (!trusts_owner && has_erased_owner(catalog, row));
+}

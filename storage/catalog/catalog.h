@@ -35,6 +35,11 @@ bool catalog_had_ad(const struct catalog *catalog, struct text id);
 bool catalog_find_erased(const struct catalog *catalog, enum id_kind kind, struct text id,
                          uint32_t *ordinal);
 
+/* Whether an erasure keeps out a row with these ids: because it names an erased account or ad, or
+ * because the ad's owner is erased. If `trusts_owner`, as a final run does, the row's own account
+ * counts and not the ad's. */
+bool catalog_bars(const struct catalog *catalog, const struct row_ids *row, bool trusts_owner);
+
 /* The key under which the stream's rows of `ad` are filed. False, with `key` untouched, if it has
  * none. */
 bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *key);

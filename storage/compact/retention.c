@@ -5,7 +5,8 @@
 enum { CLAIM_RETRY_MS = 100 };
 
 static bool expires_anything(const struct retention *retention) {
-    return retention->policy.tier_seconds[TIER_MINUTE] || retention->policy.final_seconds;
+    return retention->policy.tier_seconds[TIER_MINUTE] || retention->policy.final_seconds ||
+           retention->policy.expires_elsewhere;
 }
 
 /* For a store that has saved no time, as in format 1: the latest that it is known to have seen. It

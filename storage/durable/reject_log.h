@@ -9,8 +9,8 @@
  * Safe from any thread. */
 #pragma once
 
+#include "storage/base/fs/journal.h"
 #include "storage/catalog/catalog.h"
-#include "storage/durable/journal.h"
 #include "storage/model/batch.h"
 
 #include <pthread.h>

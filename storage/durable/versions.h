@@ -5,9 +5,9 @@
  * Safe from any thread. A change may remove only what its job has claimed (claims.h). */
 #pragma once
 
+#include "storage/base/fs/journal.h"
 #include "storage/catalog/catalog.h"
 #include "storage/durable/control_file.h"
-#include "storage/durable/journal.h"
 #include "storage/durable/manifest.h"
 
 #include <pthread.h>

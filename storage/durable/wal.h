@@ -14,9 +14,9 @@
  * For the thread with the writer's turn, but wal_remove_before may run beside the others. */
 #pragma once
 
+#include "storage/base/fs/journal.h"
 #include "storage/catalog/catalog.h"
 #include "storage/durable/control_file.h"
-#include "storage/durable/journal.h"
 #include "storage/snapshot/snapshot.h"
 
 struct wal {

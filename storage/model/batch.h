@@ -16,6 +16,9 @@ enum batch_kind {
                        */
 };
 
+/* The sources that may have a backlog. While one has, asOf is held back. */
+enum holder { HOLDER_TOPIC, HOLDER_COUNTER, HOLDERS };
+
 struct batch;
 struct run_list;
 
@@ -41,7 +44,7 @@ struct batch {
     const char *origin;           /* for the reject log, if there is no `source`: a route */
     struct batch_source *source;  /* may be NULL */
     struct checkpoint checkpoint; /* borrowed; see batch_stores_checkpoint */
-    int64_t held_at;              /* with the checkpoint: how far asOf may go from now on, or 0 */
+    int64_t held_at[HOLDERS];     /* with the checkpoint: how far asOf may go from now on, or 0 */
 
     struct rows rows;
     LIST(struct row_ids) ids;
@@ -51,7 +54,9 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
-    size_t superseded;              /* rows that a correction has kept out */
+    size_t other_owners; /* increments that name another owner than their ad's, and count under the
+                            ad's */
+    size_t superseded;   /* rows that a correction has kept out */
     struct span_set unreadable;     /* the windows of the rows that were rejected as corrupt */
     int64_t newest_minute;          /* among the stream's accepted rows */
     uint64_t risen[MOST_MEASURES];  /* the sum of the rises */

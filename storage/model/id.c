@@ -45,12 +45,25 @@ static bool hold_text(struct text text, struct arena *arena, struct id *out, str
     return true;
 }
 
-bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err) {
+static bool read_number(struct text text, struct id *out) {
     uint64_t number;
     if (!text_to_u64(text, &number) || number > INT64_MAX || (text.data[0] == '0' && text.size > 1))
-        return hold_text(text, arena, out, err);
+        return false;
     *out = id_of_number(number);
     return true;
+}
+
+bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err) {
+    return read_number(text, out) || hold_text(text, arena, out, err);
+}
+
+struct id id_in_room(struct text text, uint8_t room[1 + LONGEST_VALUE]) {
+    struct id id = {0};
+    if (!text.size || read_number(text, &id)) return id;
+    room[0] = (uint8_t)text.size;
+    memcpy(room + 1, text.data, text.size);
+    id.text = room;
+    return id;
 }
 
 bool id_copy(struct id *id, struct arena *arena, struct error *err) {

@@ -39,6 +39,8 @@ const char *text_fault(struct text text, bool is_id);
 bool id_check(enum id_kind kind, struct text text, struct error *err);
 /* `text` must have no fault. The id lives as long as `arena`. */
 bool id_from_text(struct text text, struct arena *arena, struct id *out, struct error *err);
+/* The same, but it lives in `room`, which must be aligned to 2 bytes. Empty text gives null. */
+struct id id_in_room(struct text text, uint8_t room[1 + LONGEST_VALUE]);
 /* Makes `id` live as long as `arena`. */
 bool id_copy(struct id *id, struct arena *arena, struct error *err);
 

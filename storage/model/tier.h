@@ -10,6 +10,7 @@
 
 #include "storage/base/time/calendar.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum tier { TIER_MINUTE, TIER_HOUR, TIER_DAY, TIER_COUNT };
@@ -40,6 +41,7 @@ struct zone;
  * be kept longer than a coarser one. */
 struct retention_policy {
     int64_t tier_seconds[TIER_COUNT], final_seconds;
+    bool expires_elsewhere; /* something outside the store goes by its retention clock too */
     /* The days of these zones can be read for as long as hours are kept. Borrowed. */
     const struct zone *const *zones;
     size_t zone_count;

@@ -17,22 +17,20 @@ static bool check_free(struct fs *fs, const char *parent, struct text name, stru
             error_set(err, ERR_CONFLICT, "there is a backup named %.*s already", TEXT_SHOWN(name)));
 }
 
+static void remove_copy(const struct versions *versions, const char *path);
+
 static void remove_entry(void *context, const char *name) {
     const struct listing *listing = context;
-    struct fs *fs = listing->versions->fs;
     if (segment_files_may_remove(listing->versions->files))
-        fs->remove(fs, path_format("%s/%s", listing->directory, name).text);
+        remove_copy(listing->versions, path_format("%s/%s", listing->directory, name).text);
 }
 
 /* What a server that is stopping has no time for is removed before the next backup. */
-static void remove_copy(const struct versions *versions, const char *directory) {
+static void remove_copy(const struct versions *versions, const char *path) {
     struct fs *fs = versions->fs;
-    const struct path segments = path_format("%s/" SEGMENT_DIRECTORY, directory);
-    fs->list(fs, segments.text, remove_entry,
-             &(struct listing){.versions = versions, .directory = segments.text});
-    fs->list(fs, directory, remove_entry,
-             &(struct listing){.versions = versions, .directory = directory});
-    fs->remove(fs, directory);
+    if (fs->remove(fs, path) == 0) return;
+    fs->list(fs, path, remove_entry, &(struct listing){.versions = versions, .directory = path});
+    fs->remove(fs, path);
 }
 
 static uint64_t bytes_of(const struct levels *levels) {
@@ -86,8 +84,8 @@ static bool copy_store(struct flusher *flusher, const char *directory, uint64_t 
     return ok;
 }
 
-bool backup_make(struct flusher *flusher, const char *parent, struct text name, uint64_t *bytes,
-                 struct error *err) {
+bool backup_make(struct flusher *flusher, const char *parent, struct text name,
+                 const struct backup_extra *extra, uint64_t *bytes, struct error *err) {
     struct fs *fs = flusher->versions->fs;
     if (!is_run_id(name))
         return error_set(
@@ -105,6 +103,7 @@ bool backup_make(struct flusher *flusher, const char *parent, struct text name, 
     remove_copy(flusher->versions, unfinished.text);
     const bool ok = jobs_check(flusher->claims->jobs, err) && check_free(fs, parent, name, err) &&
                     copy_store(flusher, unfinished.text, bytes, err) &&
+                    (!extra || extra->copy(extra->context, unfinished.text, bytes, err)) &&
                     fs_rename(fs, unfinished.text, finished.text, err) &&
                     fs_sync_directory(fs, parent, err);
     if (!ok) remove_copy(flusher->versions, unfinished.text);

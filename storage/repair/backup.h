@@ -2,7 +2,8 @@
 #pragma once
 
 #include "storage/compact/flush.h"
+#include "storage/model/backup_extra.h"
 
 /* See store_back_up. */
-bool backup_make(struct flusher *flusher, const char *parent, struct text name, uint64_t *bytes,
-                 struct error *err);
+bool backup_make(struct flusher *flusher, const char *parent, struct text name,
+                 const struct backup_extra *extra, uint64_t *bytes, struct error *err);

@@ -9,7 +9,7 @@ bool snapshot_create(struct run_list *runs, struct snapshot **out, struct error 
                                   .fresh = level_empty(),
                                   .stream = levels_empty(),
                                   .merged_days = levels_empty(),
-                                  .held_at = NOT_HELD,
+                                  .held_at = {NOT_HELD, NOT_HELD},
                                   .runs = runs};
     else
         run_list_release(runs);
@@ -90,6 +90,11 @@ void change_free(struct change *change) {
     *change = (struct change){0};
 }
 
+static int64_t hold_after(const struct snapshot *base, const struct change *change,
+                          enum holder holder) {
+    return change->held_at[holder] ? change->held_at[holder] : base->held_at[holder];
+}
+
 bool snapshot_apply(const struct snapshot *base, struct change *change, struct snapshot **out,
                     struct error *err) {
     struct snapshot *next = allocate(1, sizeof *next, err);
@@ -100,7 +105,8 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                               .merged_days = levels_hold(&base->merged_days),
                               .newest_minute = max_i64(base->newest_minute, change->newest_minute),
                               .watermark = max_i64(base->watermark, change->watermark),
-                              .held_at = change->held_at ? change->held_at : base->held_at,
+                              .held_at = {hold_after(base, change, HOLDER_TOPIC),
+                                          hold_after(base, change, HOLDER_COUNTER)},
                               .runs = run_list_hold(base->runs),
                               .erasing = change->erasing ? *change->erasing : base->erasing,
                               .pool = base->pool};

@@ -5,6 +5,7 @@
 #include "storage/base/threads/pool.h"
 #include "storage/base/time/span_set.h"
 #include "storage/model/ad_key.h"
+#include "storage/model/batch.h"
 #include "storage/snapshot/run_list.h"
 
 #define NOT_HELD INT64_MAX
@@ -17,7 +18,7 @@ struct snapshot {
     int64_t floors[TIER_COUNT]; /* before its floor, retention has dropped a tier of the stream */
     int64_t newest_minute;      /* among accepted rows, in seconds; 0 before there is one */
     int64_t watermark;          /* the largest; 0 before there is one */
-    int64_t held_at;            /* asOf goes no further, since the topic has a backlog */
+    int64_t held_at[HOLDERS];   /* asOf goes no further, since that source has a backlog */
     struct run_list *runs;
     struct levels merged_days; /* copies of the runs in force (storage/compact/merged_days.h) */
     struct span_set lost;      /* where a repair has left the stream's figures too low */
@@ -49,7 +50,6 @@ struct run_guard {
 
 /* Supplies the rows of the measures that a run carries over, a batch at a time. Every call has the
  * same snapshot. `fill` is NULL if the run has those rows already, from another node. */
-struct batch;
 struct run_feed {
     unsigned measures; /* a bit for each */
     bool (*fill)(void *context, struct snapshot *snapshot, const struct run *run,
@@ -62,7 +62,7 @@ struct change {
     struct level_edit fresh;
     struct levels_edit stream, merged_days;
     int64_t floors[TIER_COUNT], newest_minute, watermark; /* these only ever rise */
-    int64_t held_at;                                      /* 0 leaves it as it is */
+    int64_t held_at[HOLDERS];                             /* 0 leaves it as it is */
     struct span_set lost;                                 /* joins the lost ranges */
     struct span mended;                                   /* and then this leaves them */
     struct span_set kept_edges, dropped_edges;

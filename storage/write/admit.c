@@ -33,6 +33,11 @@ static bool check_owner(const struct admission *admission, size_t i, struct ad_k
         kind = ID_CAMPAIGN;
         if (!names_other(catalog, row, kind, owner.campaign)) return true;
     }
+    /* A click can't be sent again with the right owner, as a total can. */
+    if (admission->batch->kind == BATCH_INCREMENTS) {
+        admission->batch->other_owners++;
+        return true;
+    }
     const struct id_string ad = id_string(row->ids[ID_AD]);
     batch_reject_row(admission->batch, i, REJECT_OWNER_CONFLICT,
                      "%s %s is not the owner of ad %s, which has account %s and campaign %s%s%s%s",
@@ -152,6 +157,13 @@ static void prefetch_ahead(const struct admission *admission, size_t i) {
         catalog_prefetch(admission->catalog, &admission->batch->ids.items[ahead]);
 }
 
+/* As in a rollup, a click that names no owner leaves the choice to any beside it that does. */
+static bool yields_choice_of_owner(const struct batch *batch, size_t i) {
+    const struct id *ids = batch->ids.items[i].ids;
+    return batch->kind == BATCH_INCREMENTS && id_is_null(ids[ID_ACCOUNT]) &&
+           id_is_null(ids[ID_CAMPAIGN]);
+}
+
 /* Lists the campaign and the number of each row that is the first to name a new ad. */
 static bool list_new_ads(const struct admission *admission, struct rows *firsts,
                          struct error *err) {
@@ -161,7 +173,7 @@ static bool list_new_ads(const struct admission *admission, struct rows *firsts,
     for (uint32_t i = 0; ok && i < batch->rows.count; i++) {
         prefetch_ahead(admission, i);
         if (admission->admitted[i] || admission->barred[i] ||
-            batch_start(batch, i) < admission->floor)
+            batch_start(batch, i) < admission->floor || yields_choice_of_owner(batch, i))
             continue;
         const struct id *ids = batch->ids.items[i].ids;
         const size_t seen_before = seen.texts.count;
@@ -182,7 +194,9 @@ static bool list_new_ads(const struct admission *admission, struct rows *firsts,
 /* A large batch's new ads are numbered campaign by campaign, which makes their owners much cheaper
  * to store (bench: bytes on disk). */
 static bool admit_new_ads(struct admission *admission, struct error *err) {
-    if (admission->run || admission->batch->rows.count < FEWEST_ROWS_TO_ORDER) return true;
+    const struct batch *batch = admission->batch;
+    if (admission->run || (batch->rows.count < FEWEST_ROWS_TO_ORDER && batch->kind == BATCH_TOTALS))
+        return true;
     struct rows firsts = {.keys = 2};
     struct sorter sorter = {0};
     bool ok =
@@ -243,27 +257,10 @@ static void bar_early_values(struct admission *admission, unsigned dimension) {
     }
 }
 
-static bool names_erased(const struct catalog *catalog, const struct row_ids *row,
-                         enum id_kind kind) {
-    char digits[U64_DIGITS];
-    uint32_t ordinal;
-    return catalog_erased_count(catalog, kind) &&
-           !catalog_find(catalog, kind, row->ids[kind], &ordinal) &&
-           catalog_find_erased(catalog, kind, id_text(row->ids[kind], digits), &ordinal);
-}
-
-/* An ad that once had another account outlives the erasure of its present one. Any other went with
- * it, and starts anew when a row names an account for it. */
-static bool has_erased_owner(const struct admission *admission, const struct row_ids *row) {
-    const struct catalog *catalog = admission->stored;
+static bool is_erased(const struct admission *admission, const struct row_ids *row) {
     const bool names_owner = admission->batch->is_copy || !id_is_null(row->ids[ID_ACCOUNT]);
-    if (names_owner && admission->run && admission->run->spec.kind == RUN_FINAL) return false;
-    char digits[U64_DIGITS];
-    struct ad_key key;
-    if (catalog_find(catalog, ID_AD, row->ids[ID_AD], &key.ad) &&
-        catalog_owner(catalog, key.ad, &key))
-        return id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account));
-    return !names_owner && catalog_had_ad(catalog, id_text(row->ids[ID_AD], digits));
+    return catalog_bars(admission->stored, row,
+                        names_owner && admission->run && admission->run->spec.kind == RUN_FINAL);
 }
 
 /* The catalog recognises no erased ad, so the rows that are admitted already need no check. */
@@ -272,10 +269,7 @@ static void bar_erased(struct admission *admission) {
     if (!catalog_has_erasures(admission->stored)) return;
     for (size_t i = 0; i < batch->rows.count; i++) {
         const struct row_ids *row = &batch->ids.items[i];
-        if (admission->admitted[i] || admission->barred[i] ||
-            !(names_erased(admission->stored, row, ID_ACCOUNT) ||
-              names_erased(admission->stored, row, ID_AD) || has_erased_owner(admission, row)))
-            continue;
+        if (admission->admitted[i] || admission->barred[i] || !is_erased(admission, row)) continue;
         admission->barred[i] = 1;
         batch_reject_row(batch, i, REJECT_ERASED, ERASED_MESSAGE);
         for (unsigned m = 0; m < batch->rows.measures; m++)

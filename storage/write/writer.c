@@ -42,7 +42,7 @@ struct group {
     struct snapshot *before;
     struct catalog_mark catalog_before;
     struct level *risen; /* by the batches settled so far */
-    int64_t newest_minute, watermark, held_at;
+    int64_t newest_minute, watermark, held_at[HOLDERS];
     struct buffer checkpoints;
 };
 
@@ -82,7 +82,8 @@ static bool join_group(struct writer *writer, struct group *group, struct batch 
         group->newest_minute = max_i64(group->newest_minute, batch->newest_minute);
         group->watermark = max_i64(group->watermark, batch->watermark);
         if (has_checkpoint) buffer_swap(&group->checkpoints, &checkpoints);
-        if (has_checkpoint && batch->held_at) group->held_at = batch->held_at;
+        for (enum holder holder = 0; has_checkpoint && holder < HOLDERS; holder++)
+            if (batch->held_at[holder]) group->held_at[holder] = batch->held_at[holder];
     } else {
         catalog_disown(versions->catalog, mark);
     }
@@ -121,9 +122,8 @@ static void write_group(struct writer *writer, struct pending_write *writes, boo
                           .risen = level_empty()};
     for (struct pending_write *write = writes; write; write = write->next)
         write->ok = join_group(writer, &group, write->batch, write->err);
-    struct change change = {.newest_minute = group.newest_minute,
-                            .watermark = group.watermark,
-                            .held_at = group.held_at};
+    struct change change = {.newest_minute = group.newest_minute, .watermark = group.watermark};
+    memcpy(change.held_at, group.held_at, sizeof change.held_at);
     struct error err;
     if (changes_anything(&group, writer->versions->catalog) &&
         !commit_group(writer, &group, &change, &err)) {

@@ -2,8 +2,8 @@
 
 #include "query/dump/carry.h"
 #include "storage/base/compress.h"
+#include "storage/base/fs/journal.h"
 #include "storage/base/time/clock.h"
-#include "storage/durable/journal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -549,8 +549,8 @@ bool world_take(struct store *store, struct step *step, struct error *err) {
     case ERASE: return erase(store, step, err);
     case ADD_DIMENSION: abort();
     case BACK_UP:
-        return store_back_up(store, "/backups", text_of(run_ids[step->subject]), &(uint64_t){0},
-                             err);
+        return store_back_up(store, "/backups", text_of(run_ids[step->subject]), NULL,
+                             &(uint64_t){0}, err);
     default: return take_run_step(store, step, err);
     }
 }

@@ -1,5 +1,6 @@
 /* The parsers of what clients send, and of zone files. */
 #include "http/api/read_request.h"
+#include "http/auth/jwt.h"
 #include "http/auth/token.h"
 #include "ingest/clicks/click.h"
 #include "ingest/kafka/message.h"
@@ -24,12 +25,17 @@ static struct input_rules rules_for(uint8_t choice) {
     static const struct renaming renaming = {{"ad", 2}, {"creative.id", 11}};
     static struct text ignored = {"note.x", 6};
     schema = schema_default();
-    return (struct input_rules){
-        &schema,    &renaming, 1,          {&ignored, 1, 1}, {zone_utc(), choice % 3},
-        choice & 4, true,      choice & 32};
+    return (struct input_rules){.schema = &schema,
+                                .renamings = &renaming,
+                                .renaming_count = 1,
+                                .ignored = {&ignored, 1, 1},
+                                .times = {zone_utc(), choice % 3},
+                                .strict = choice & 4,
+                                .watermarks = true,
+                                .reads_clicks = choice & 32};
 }
 
-static bool check_click(void *count, const struct click *click, struct error *cause) {
+static bool check_click(void *count, struct click *click, struct error *cause) {
     (void)cause;
     require(click->time.seconds >= EARLIEST_START && !text_fault(click->ids[ID_AD], true) &&
             click->id.size <= LONGEST_VALUE && click->values[0].size <= LONGEST_VALUE);
@@ -44,11 +50,16 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     struct buffer room = {0};
     struct message_reader reader;
     batch_init(&batch, rules->schema, TIER_MINUTE);
-    recorder_init(&recorder, rules, &batch, NOW, rules->reads_clicks ? click_read : total_read);
-    if (!rules->reads_clicks) recorder.shaped_handler = totals_read_shaped;
     size_t clicks = 0;
-    struct click_sink sink = {.take = check_click, .context = &clicks};
-    recorder.context = &sink;
+    struct click_format format;
+    struct click_reader sink = {.format = &format, .take = check_click, .context = &clicks};
+    if (rules->reads_clicks) {
+        require(click_format_init(&format, rules, NULL, 0, &err));
+        click_recorder_init(&recorder, &sink, rules, &batch);
+    } else {
+        recorder_init(&recorder, rules, &batch, NOW, total_read);
+        recorder.shaped_handler = totals_read_shaped;
+    }
     message_reader_init(&reader, &recorder);
     const struct text key = as_message ? text_split(&body, '|') : TEXT("");
     const bool ok = as_message ? message_read(&reader, 1, key, body.data ? body : key, &err)
@@ -165,7 +176,7 @@ void fuzz_tokens(struct text input) {
     struct grant *grant = NULL;
     struct buffer token = {0};
     require(!token_verify(&keyring, input, NOW, &grant, &err) && !grant);
-    token_sign(&keyring, input, &token);
+    jwt_sign(&keyring, input, &token);
     token_verify(&keyring, buffer_text(&token), NOW, &grant, &err);
     grant_release(grant);
     buffer_free(&token);

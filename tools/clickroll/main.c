@@ -9,14 +9,14 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command,   &demo_command,   &load_command,   &query_command, &rollup_command,
-    &recount_command, &export_command, &audit_command,  &runs_command,  &sync_command,
-    &dump_command,    &erase_command,  &status_command, &token_command, &backup_command,
-    &verify_command,  &bench_command};
+    &serve_command, &demo_command,   &link_command,    &collect_command, &load_command,
+    &query_command, &rollup_command, &recount_command, &export_command,  &audit_command,
+    &runs_command,  &sync_command,   &dump_command,    &erase_command,   &status_command,
+    &token_command, &backup_command, &verify_command,  &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(
-        "clickroll stores per-minute totals of ad clicks, and answers exact queries over HTTP.\n\n"
+        "clickroll counts ad clicks, stores their totals by minute, and answers exact queries.\n\n"
         "Usage: clickroll COMMAND [FLAGS]\n\n",
         to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)

@@ -67,7 +67,7 @@ static void write_catalog(struct buffer *out, const struct catalog *catalog) {
     json_close_object(out);
 }
 
-bool route_status(struct call *call, struct error *err) {
+static bool write_status(struct call *call, const struct warnings *warnings, struct error *err) {
     struct store *store = call->store;
     struct buffer *out = &call->exchange->reply;
     struct snapshot *snapshot = store_snapshot(store);
@@ -79,7 +79,7 @@ bool route_status(struct call *call, struct error *err) {
     json_add_schema(out, store_schema(store));
     json_key(out, "input");
     buffer_add_string(out, call->api->options.input_settings);
-    json_add_rules(out, call->api->options.verdict_directory);
+    write_counting_settings(out, call->api);
     write_tiers(out, snapshot);
     json_open_object(out, "floors");
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
@@ -90,13 +90,36 @@ bool route_status(struct call *call, struct error *err) {
     write_staged_runs(out, snapshot->runs);
     json_key(out, "kafka");
     snapshot_release(snapshot);
-    const bool ok = write_kafka_status(out, call->api->options.feed, err);
+    const bool ok = write_kafka_status(out, call->api->options.feed, err) &&
+                    write_click_status(out, call->api, err);
+    json_add_warnings(out, warnings);
     json_end_line(out);
     return ok && buffer_check(out, err);
 }
 
+bool route_status(struct call *call, struct error *err) {
+    return write_status(call, &(struct warnings){0}, err);
+}
+
+static bool catch_up_clicks(struct api *api, struct warnings *warnings, struct error *err) {
+    struct error behind;
+    return click_parts_catch_up(&api->options.clicks, &behind, err) &&
+           (!behind.code ||
+            warnings_add(warnings, WARN_BACKLOG, err,
+                         "some clicks are not counted or archived yet: %s", behind.message)) &&
+           finalizer_catch_up(&api->finalizer, warnings, err) &&
+           pipeline_keep_up(api->options.clicks.pipeline, err);
+}
+
+/* Trouble with the clicks is reported, but doesn't keep the store from being compacted. */
 bool route_compact(struct call *call, struct error *err) {
-    return store_compact(call->store, err) && route_status(call, err);
+    struct warnings warnings = {0};
+    struct error later;
+    const bool is_caught_up = catch_up_clicks(call->api, &warnings, err);
+    const bool ok = store_compact(call->store, is_caught_up ? err : &later) && is_caught_up &&
+                    write_status(call, &warnings, err);
+    warnings_free(&warnings);
+    return ok;
 }
 
 bool route_accept_clock(struct call *call, struct error *err) {
@@ -114,7 +137,7 @@ bool route_backup(struct call *call, struct error *err) {
         body && control_text(body, "name", &name, err) &&
         (name.data || error_set(err, ERR_INVALID, "a backup needs a name")) &&
         (parent || error_set(err, ERR_CONFLICT, "the server's config has no backup_dir")) &&
-        store_back_up(call->store, parent, name, &bytes, err);
+        pipeline_back_up(call->api->options.clicks.pipeline, parent, name, &bytes, err);
     if (ok) {
         const struct path path = path_format("%s/%.*s", parent, TEXT_SHOWN(name));
         log_event(LOG_INFO, "made the backup %s", path.text);

@@ -44,7 +44,7 @@ bool route_erase(struct call *call, struct error *err) {
               control_switch(body, "force", &force, err);
     const bool was_known =
         ok && catalog_find_subject(store_catalog(call->store), subject, &(uint32_t){0});
-    ok = ok && store_erase(call->store, subject, force, err);
+    ok = ok && pipeline_erase(call->api->options.clicks.pipeline, subject, force, err);
     if (ok) log_event(LOG_INFO, "erased an %s", id_kind_name(subject.kind)); /* but not which */
     ok = ok && write_outcome(call, subject, was_known, err);
     arena_free(&texts);

@@ -78,15 +78,25 @@ static bool read_seek(json_t *body, struct seek *seek, struct error *err) {
     return true;
 }
 
+/* Every topic gets the seek, even if an earlier one fails. The reply is of the first. */
+static bool seek_topics(const struct service_options *options, struct seek seek, struct buffer *out,
+                        struct error *err) {
+    struct feed *first = options->feed ? options->feed : options->clicks.topics[0];
+    if (!first) return error_set(err, ERR_CONFLICT, "this server reads no topic");
+    struct error later;
+    bool ok = !options->feed || feed_seek(options->feed, seek, err);
+    for (size_t i = 0; i < options->clicks.topic_count; i++)
+        ok &= feed_seek(options->clicks.topics[i], seek, ok ? err : &later);
+    return ok && write_kafka_status(out, first, err);
+}
+
 bool route_seek(struct call *call, struct error *err) {
     static const char *const keys[] = {"to", NULL};
-    struct feed *feed = call->api->options.feed;
+
     json_t *body = control_read(call, keys, err);
     struct seek seek = {0};
     const bool ok = body && read_seek(body, &seek, err) &&
-                    (feed || error_set(err, ERR_CONFLICT, "this server reads no topic")) &&
-                    feed_seek(feed, seek, err) &&
-                    write_kafka_status(&call->exchange->reply, feed, err);
+                    seek_topics(&call->api->options, seek, &call->exchange->reply, err);
     json_decref(body);
     buffer_add_char(&call->exchange->reply, '\n');
     return ok && buffer_check(&call->exchange->reply, err);

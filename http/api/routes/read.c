@@ -81,8 +81,7 @@ bool route_schema(struct call *call, struct error *err) {
     struct buffer *out = &call->exchange->reply;
     json_open_object(out, NULL);
     json_add_schema(out, store_schema(call->store));
-    if (call->grant->scopes & SCOPE_FINALIZE)
-        json_add_rules(out, call->api->options.verdict_directory);
+    if (call->grant->scopes & SCOPE_FINALIZE) write_counting_settings(out, call->api);
     json_end_line(out);
     return buffer_check(out, err);
 }

@@ -113,14 +113,9 @@ static bool read_totals(json_t *totals, const struct schema *schema, struct guar
 
 static bool read_guards(json_t *body, const struct schema *schema, struct guards *guards,
                         struct error *err) {
-    json_t *tolerance = control_get(body, "tolerance");
-    *guards = (struct guards){.has_tolerance = tolerance != NULL,
-                              .tolerance = exact_json_double(tolerance)};
-    if (tolerance && !(guards->tolerance >= 0 && guards->tolerance <= 1))
-        return error_set(
-            err, ERR_INVALID,
-            "tolerance must be a fraction from 0 to 1, such as 0.005 for half a percent");
-    return control_switch(body, "force", &guards->force, err) &&
+    *guards = (struct guards){.has_tolerance = control_get(body, "tolerance") != NULL};
+    return control_tolerance(body, &guards->tolerance, err) &&
+           control_switch(body, "force", &guards->force, err) &&
            read_totals(control_get(body, "totals"), schema, guards, err);
 }
 

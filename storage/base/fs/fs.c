@@ -104,6 +104,45 @@ bool fs_list(struct fs *fs, const char *path, fs_visit *visit, void *context, st
     return check(fs->list(fs, path, visit, context), "list", path, err);
 }
 
+static void add_name(void *context, const char *name) {
+    struct names *names = context;
+    struct text text = text_of(name);
+    struct error ignored;
+    names->out_of_memory |=
+        !text_copy(&names->texts, &text, &ignored) || !list_push(&names->list, text, &ignored);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return text_compare(*(const struct text *)a, *(const struct text *)b);
+}
+
+bool fs_names(struct fs *fs, const char *path, struct names *out, struct error *err) {
+    const int failure = fs->list(fs, path, add_name, out);
+    list_sort(&out->list, compare_names);
+    return (failure == ENOENT || failure == ENOTDIR || check(failure, "list", path, err)) &&
+           (!out->out_of_memory || error_nomem(err));
+}
+
+void names_free(struct names *names) {
+    free(names->list.items);
+    arena_free(&names->texts);
+}
+
+bool fs_remove(struct fs *fs, const char *path, struct error *err) {
+    const int failure = fs->remove(fs, path);
+    return failure == ENOENT || check(failure, "remove", path, err);
+}
+
+bool fs_copy_file(struct fs *fs, const char *from, const char *to, uint64_t *bytes,
+                  struct error *err) {
+    struct text contents;
+    if (!fs_map(fs, from, &contents, err)) return false;
+    const bool ok = fs_write_file(fs, to, contents, err);
+    *bytes += contents.size;
+    fs->unmap(fs, contents);
+    return ok;
+}
+
 struct search_by_name {
     struct text name;
     bool found;

@@ -68,5 +68,21 @@ bool fs_rename(struct fs *fs, const char *from, const char *to, struct error *er
 bool fs_make_directories(struct fs *fs, const char *path, struct error *err);
 bool fs_sync_directory(struct fs *fs, const char *path, struct error *err);
 bool fs_list(struct fs *fs, const char *path, fs_visit *visit, void *context, struct error *err);
+/* The names in a directory, in order. Starts as {0}. */
+struct names {
+    struct text_list list; /* each has a terminator */
+    struct arena texts;
+    bool out_of_memory;
+};
+
+/* What isn't a directory, or isn't there, has no names. The caller calls names_free even after a
+ * failure. */
+bool fs_names(struct fs *fs, const char *path, struct names *out, struct error *err);
+void names_free(struct names *names);
+/* It is no failure if the file is gone already. */
+bool fs_remove(struct fs *fs, const char *path, struct error *err);
+/* The copy is synced, but its name is not. Adds its size to `bytes`. */
+bool fs_copy_file(struct fs *fs, const char *from, const char *to, uint64_t *bytes,
+                  struct error *err);
 /* Sets `found` to whether the directory has an entry of that name. */
 bool fs_has(struct fs *fs, const char *path, struct text name, bool *found, struct error *err);

@@ -24,6 +24,14 @@ static inline char *u64_to_digits(char *out, uint64_t value) {
     return (char *)memcpy(out, &text, sizeof text) + size;
 }
 
+enum { U64_HEX_DIGITS = 16 };
+
+/* Writes exactly that many hexadecimal digits, and returns their end. */
+static inline char *u64_to_hex(char *out, uint64_t value) {
+    for (int shift = 60; shift >= 0; shift -= 4) *out++ = "0123456789abcdef"[value >> shift & 15];
+    return out;
+}
+
 /* `value` ÷ 10^`decimals` as a plain decimal with no trailing zeros: 4500 with 3 decimals is 4.5.
  * Needs room for AMOUNT_BYTES, and returns its end. */
 enum { AMOUNT_BYTES = U64_DIGITS + 4 };

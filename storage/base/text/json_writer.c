@@ -17,13 +17,33 @@ void json_key(struct buffer *out, const char *name) {
     buffer_add_string(out, "\":");
 }
 
+/* How many bytes at the start are ASCII that needs no escape (bench: clicks). */
+static size_t plain_size(struct text text) {
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t size = 0;
+    for (; size + 8 <= text.size; size += 8) {
+        const uint64_t word = load_u64(text.data + size);
+        if ((((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ') |
+             word) &
+            ones * 0x80)
+            break;
+    }
+    for (uint8_t c; size < text.size; size++)
+        if ((c = (uint8_t)text.data[size]) < ' ' || c >= 0x80 || c == '"' || c == '\\') break;
+    return size;
+}
+
 void json_write_text(struct buffer *out, struct text text) {
     if (!text.data) {
         buffer_add_string(out, "null");
         return;
     }
     buffer_add_char(out, '"');
-    while (text.size) {
+    for (;;) {
+        const size_t plain = plain_size(text);
+        buffer_add(out, text.data, plain);
+        text = text_after(text, plain);
+        if (!text.size) break;
         size_t size = utf8_character_size(text);
         char c = text.data[0];
         if (c == '"' || c == '\\') buffer_add_char(out, '\\');
@@ -36,6 +56,14 @@ void json_write_text(struct buffer *out, struct text text) {
         text = text_after(text, size ? size : 1);
     }
     buffer_add_char(out, '"');
+}
+
+void json_write_id_text(struct buffer *out, struct text id) {
+    uint64_t number;
+    if (id.size && text_to_u64(id, &number) && (id.data[0] != '0' || id.size == 1))
+        json_write_exact(out, number);
+    else
+        json_write_text(out, id.size ? id : (struct text){0});
 }
 
 void json_write_exact(struct buffer *out, uint64_t value) {

@@ -36,5 +36,8 @@ void json_add_texts(struct buffer *out, const char *name, const struct text *tex
  * value, as bytes of its own or with one of the functions below. */
 void json_key(struct buffer *out, const char *name);
 void json_write_text(struct buffer *out, struct text text);
+/* An id: a number if it is spelled as one that any JSON reader holds exactly, and null if it is
+ * empty. */
+void json_write_id_text(struct buffer *out, struct text id);
 /* A number if any JSON reader holds it exactly, and otherwise a string of its digits. */
 void json_write_exact(struct buffer *out, uint64_t value);

@@ -108,3 +108,10 @@ char *utf8_encode(char *out, uint32_t code_point) {
     while (more--) *out++ = (char)(0x80 | (code_point >> 6 * more & 0x3F));
     return out;
 }
+
+struct text utf8_cut(struct text text, size_t most) {
+    if (text.size <= most) return text;
+    for (text.size = most; text.size && ((uint8_t)text.data[text.size] & 0xC0) == 0x80;)
+        text.size--;
+    return text;
+}

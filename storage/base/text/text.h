@@ -79,6 +79,8 @@ bool string_to_fraction(const char *string, double *out);
 
 /* The size of the well-formed UTF-8 character that starts `text`, or 0. */
 size_t utf8_character_size(struct text text);
+/* At most that many bytes of `text`, with no character cut in two. */
+struct text utf8_cut(struct text text, size_t most);
 /* Whether `text` starts with a C0 or C1 control character, or DEL. */
 bool utf8_is_control(struct text text);
 /* Writes at most 4 bytes, and returns their end. */

@@ -22,7 +22,7 @@ static void take_step(void *context) {
     pthread_mutex_lock(&task->lock);
     const int64_t now_ms = clock_steady_ms();
     task->failure = has_failed ? err : (struct error){.code = ERR_NONE};
-    task->due_ms = ok ? min_i64(task->due_ms, now_ms + rest_ms) : now_ms + RETRY_MS;
+    task->due_ms = ok ? min_i64(task->due_ms, now_ms + rest_ms) : now_ms + task->retry_ms;
     task->is_in_pool = task->pool != NULL;
     if (task->pool) pool_schedule(task->pool, &task->item, task->due_ms);
     pthread_cond_broadcast(&task->step_ended);
@@ -35,6 +35,7 @@ void periodic_task_init(struct periodic_task *task, const char *name, enum prior
         (struct periodic_task){.name = name,
                                .step = step,
                                .context = context,
+                               .retry_ms = RETRY_MS,
                                .item = {.run = take_step, .context = task, .priority = priority}};
     pthread_mutex_init(&task->lock, NULL);
     pthread_cond_init(&task->step_ended, NULL);

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-/* `*rest_ms` starts at 0, which is no rest. After a failure the next step comes in two seconds, and
+/* `*rest_ms` starts at 0, which is no rest. After a failure the next step comes in `retry_ms`, and
  * only the first of a series of failures is logged. ERR_CANCELLED is no failure. */
 typedef bool periodic_step(void *context, int *rest_ms, struct error *err);
 
@@ -14,6 +14,7 @@ struct periodic_task {
     const char *name;
     periodic_step *step;
     void *context;
+    int retry_ms; /* two seconds, unless it is changed before the start */
     struct work_item item;
 
     pthread_mutex_t lock; /* guards what follows */

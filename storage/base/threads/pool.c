@@ -38,7 +38,7 @@ static unsigned most_running(enum priority priority, unsigned cores) {
     case PRIORITY_WRITE: return cores + 6; /* they mostly wait for a sync, which they then share */
     case PRIORITY_REPORT: return cores;
     case PRIORITY_LOAD: return 3; /* one is stored while the next are parsed */
-    case PRIORITY_FEED:
+    case PRIORITY_FEED: return 4; /* a topic keeps one or two waiting */
     case PRIORITY_RUNS: return 2;
     default: return 1;
     }

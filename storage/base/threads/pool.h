@@ -13,12 +13,16 @@
 
 /* Highest first. */
 enum priority {
-    PRIORITY_HELP,  /* a share of another job's work; see pool_share */
-    PRIORITY_QUERY, /* small queries, and status */
-    PRIORITY_WRITE, /* small writes */
-    PRIORITY_FEED,  /* sources of rows that wait on the network, such as Kafka */
+    PRIORITY_CLICK_LOG, /* saves the clicks that redirects are waiting for */
+    PRIORITY_PRODUCER,  /* the same, to a topic */
+    PRIORITY_HELP,      /* a share of another job's work; see pool_share */
+    PRIORITY_QUERY,     /* small queries, and status */
+    PRIORITY_WRITE,     /* small writes */
+    PRIORITY_COUNTER,
+    PRIORITY_FEED, /* sources of rows that wait on the network, such as Kafka */
     PRIORITY_FLUSH,
     PRIORITY_COMPACTION,
+    PRIORITY_ARCHIVER,
     PRIORITY_REPORT, /* large queries */
     PRIORITY_LOAD,   /* large writes */
     PRIORITY_RUNS,

@@ -18,3 +18,11 @@ bool clock_wait_until(pthread_cond_t *signal, pthread_mutex_t *lock, int64_t dea
     const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
     return pthread_cond_clockwait(signal, lock, CLOCK_MONOTONIC, &deadline) == 0;
 }
+
+/* The seconds are those of clock_now, so that a test which sets that clock sets this one too. */
+int64_t clock_now_ms(void) {
+    struct timespec exact;
+    clock_gettime(CLOCK_REALTIME, &exact);
+    const int64_t seconds = clock_now();
+    return 1000 * seconds + (seconds == exact.tv_sec ? exact.tv_nsec / 1000000 : 0);
+}

@@ -7,6 +7,8 @@
 
 /* The wall clock, in seconds since 1970. */
 int64_t clock_now(void);
+/* The same in milliseconds. */
+int64_t clock_now_ms(void);
 /* Seconds since the machine started. Setting the wall clock doesn't move it. */
 int64_t clock_uptime(void);
 /* A clock that never steps, for durations and deadlines. */

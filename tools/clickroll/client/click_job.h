@@ -1,18 +1,14 @@
 /* The part that the `rollup`, `recount` and `audit` commands share: their flags for reading raw
- * clicks, finding the input files, running the rollup (ingest/clicks/rollup.h), and its summary. */
+ * clicks, finding the input files, running the rollup (ingest/clicks/rollup/rollup.h), and its
+ * summary. */
 #pragma once
 
-#include "ingest/clicks/rollup.h"
+#include "ingest/clicks/rollup/file_list.h"
+#include "ingest/clicks/rollup/rollup.h"
 #include "tools/clickroll/client/upload.h"
 #include "tools/clickroll/node/config.h"
 
 enum { MOST_VERDICT_FLAGS = 256 };
-
-/* It ends in NULL, unless it is empty. */
-struct file_list {
-    char **items;
-    size_t count, capacity;
-};
 
 /* Starts as {0}, and must not move. */
 struct click_job {
@@ -23,7 +19,8 @@ struct click_job {
     struct config config;
     struct rollup_options options;
     struct file_list files, verdict_files;
-    struct interner identities; /* of the files of clicks */
+    struct click_format format;
+    struct rules_label label;
     struct rollup *rollup;
 };
 
@@ -31,7 +28,7 @@ struct click_job {
     {"--config", &(job).config_path, NULL}, {"--memory", &(job).memory, NULL},                     \
         {"--temp-dir", &(job).temporary_directory, NULL}, INPUT_FLAGS((job).input)
 #define CLICK_JOB_FLAGS_HELP                                                                          \
-    "  --config FILE         the server's config, for its dimensions, measures and fields\n"          \
+    "  --config FILE         the server's config, for its columns, fields, events and rules\n"        \
     "  --verdicts PATH       a file, or a directory of files, of the ids of invalid clicks, one on\n" \
     "                        each line, with an optional tab and reason; it may be repeated\n"        \
     "  --memory SIZE         spill to disk past this (default 256M)\n"                                \
@@ -45,6 +42,9 @@ bool click_job_take_flags(struct click_job *job, char **args, const struct flag 
 bool click_job_prepare(struct click_job *job, char **paths, struct error *err);
 /* Opens `rollup`. */
 bool click_job_read(struct click_job *job, struct error *err);
+/* What a run of these clicks records as its rules: `given`, unless that is NULL, or else the label
+ * of the config's. NULL if there is neither. */
+const char *click_job_rules(const struct click_job *job, const char *given);
 /* Says on standard error what became of the clicks. */
 void click_job_report(const struct click_job *job);
 void click_job_free(struct click_job *job);

@@ -66,25 +66,48 @@ static bool settle_schema(json_t *reply, bool is_strict, struct schema_wish *wis
     return true;
 }
 
-/* Leaving the node's verdicts out would bill their clicks again. */
-static bool settle_verdicts(json_t *reply, struct config *config, struct error *err) {
-    struct text path = json_text(json_object_get(json_object_get(reply, "rules"), "verdicts"));
+static bool check_here(const char *key, const char *path, struct error *err) {
+    return !path || access(path, F_OK) == 0 ||
+           error_set(
+               err, ERR_INVALID,
+               "its rules.%s is %s, which is not on this machine; give a --config whose rules.%s is a copy of it",
+               key, path, key);
+}
+
+/* Leaving the node's verdicts out would bill their clicks again, so they apply even beside a
+ * config's own rules. */
+static bool settle_verdicts(json_t *theirs, struct config *config, struct error *err) {
+    const char **ours = &config->clicks.pipeline.rules.verdicts;
+    struct text path = json_text(json_object_get(theirs, "verdicts"));
     if (!path.size || json_object_get(json_object_get(config->document, "rules"), "verdicts"))
         return true;
-    if (config->verdict_directory) {
-        if (!text_is(path, config->verdict_directory))
-            complain("warning: the nodes' rules.verdicts differ; %s is used, and %s is not",
-                     config->verdict_directory, path.data);
+    if (*ours && !text_is(path, *ours)) {
+        complain("warning: the nodes' rules.verdicts differ; %s is used, and %s is not", *ours,
+                 path.data);
         return true;
     }
-    if (access(path.data, F_OK) != 0)
-        return error_set(err, ERR_INVALID,
-                         "its rules.verdicts is %s, which is not on this machine; give a --config "
-                         "whose rules.verdicts is a copy of it",
-                         path.data);
-    if (!text_copy(&config->paths, &path, err)) return false;
-    config->verdict_directory = path.data;
+    if (!check_here("verdicts", path.data, err) || !text_copy(&config->paths, &path, err))
+        return false;
+    *ours = path.data;
     return true;
+}
+
+static void warn_if_other(const struct config *config, json_t *reply, const char *key) {
+    json_t *first = json_object_get(config->from_node, key), *theirs = json_object_get(reply, key);
+    if (!json_object_get(config->document, key) && first && theirs && !json_equal(first, theirs))
+        complain("warning: the nodes' %s differ; those of the first are used", key);
+}
+
+/* A config with no rules or events of its own takes the first node's. */
+static bool settle_counting(json_t *reply, struct config *config, struct error *err) {
+    const struct rule_settings *rules = &config->clicks.pipeline.rules;
+    if (!config->from_node && !config_take_counting(config, reply, err)) return false;
+    warn_if_other(config, reply, "rules");
+    warn_if_other(config, reply, "events");
+    const bool has_own = json_object_get(config->document, "rules");
+    return (has_own || (check_here("agents", rules->agents, err) &&
+                        check_here("networks", rules->networks, err))) &&
+           settle_verdicts(json_object_get(reply, "rules"), config, err);
 }
 
 /* An earlier release shows its schema only to a token that may read. */
@@ -94,7 +117,7 @@ static bool settle_without_status(struct client *client, struct config *config, 
                          "only an admin token can ask the server for its config; give --config");
     json_t *schema = client_ask(client, "GET", "/v1/schema", NULL, err);
     const bool ok = schema ? settle_schema(schema, false, &config->schema, err) &&
-                                 settle_verdicts(schema, config, err)
+                                 settle_counting(schema, config, err)
                            : client->status == 403;
     json_decref(schema);
     return ok || client_name_server(client, err);
@@ -111,7 +134,7 @@ bool node_settle_config(struct client *client, struct config *config,
     const bool ok =
         status &&
         (config->document || config_adopt(config, json_object_get(status, "input"), err)) &&
-        settle_schema(status, true, &config->schema, err) && settle_verdicts(status, config, err);
+        settle_schema(status, true, &config->schema, err) && settle_counting(status, config, err);
     json_decref(status);
     return ok || client_name_server(client, err);
 }

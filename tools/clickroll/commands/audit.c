@@ -11,7 +11,7 @@ struct audit {
     struct client client;
     const char *account, *rules, *format;
     struct interner ads; /* the account's, in the finals */
-    size_t run_count;    /* of the final runs that cover the range */
+    json_t *runs;        /* the ids of the final runs that cover the range */
     struct tally tally;
     struct audit_report report;
 };
@@ -66,7 +66,8 @@ static bool is_listed(json_t *list, json_t *value) {
     return false;
 }
 
-static void warn_of_other_rules(struct audit *audit, json_t *ids) {
+static void warn_of_other_rules(struct audit *audit) {
+    const char *label = click_job_rules(&audit->job, audit->rules), *ours = label ? label : "";
     struct error cause;
     json_t *reply = client_ask(&audit->client, "GET", "/v1/runs", NULL, &cause),
            *runs = json_object_get(reply, "runs");
@@ -75,11 +76,11 @@ static void warn_of_other_rules(struct audit *audit, json_t *ids) {
     for (size_t i = 0; i < json_array_size(runs); i++) {
         json_t *run = json_array_get(runs, i), *id = json_object_get(run, "id");
         const struct text rules = json_text(json_object_get(run, "rules"));
-        if (text_is(rules, audit->rules ? audit->rules : "") || !is_listed(ids, id)) continue;
+        if (text_is(rules, ours) || !is_listed(audit->runs, id)) continue;
         complain(
             "warning: run %s was counted under the rules \"%s\", and this audit under \"%s\", so "
             "they may differ for that reason; give the run's --rules and verdicts",
-            json_text(id).data, rules.data, audit->rules ? audit->rules : "");
+            json_text(id).data, rules.data, ours);
         break;
     }
     json_decref(reply);
@@ -96,8 +97,7 @@ static bool read_finals(struct audit *audit, struct error *err) {
                  measures->items[m].decimals, &audit->report.finals[m]) ||
              error_set(err, ERR_INVALID, "%s has no measure %s", audit->client.server,
                        measures->items[m].name);
-    audit->run_count = json_array_size(json_object_get(reply, "runs"));
-    if (ok) warn_of_other_rules(audit, json_object_get(reply, "runs"));
+    audit->runs = json_incref(json_object_get(reply, "runs"));
     json_decref(reply);
     return ok;
 }
@@ -129,10 +129,11 @@ static bool count_clicks(struct audit *audit, struct error *err) {
         !rollup_tally(audit->job.rollup, &audit->tally, err))
         return false;
     click_job_report(&audit->job);
-    if (audit->run_count > 1 && rollup_summary(audit->job.rollup)->other_owners.count)
+    warn_of_other_rules(audit);
+    if (json_array_size(audit->runs) > 1 && rollup_summary(audit->job.rollup)->other_owners.count)
         complain("warning: each of the range's %zu runs chose its own owner for an ad whose clicks "
                  "name several, but this audit chose one for all; audit each run's range by itself",
-                 audit->run_count);
+                 json_array_size(audit->runs));
     audit->report.measures =
         rollup_summary(audit->job.rollup)->given_measures | ((1U << BUILT_IN_MEASURES) - 1);
     warn_of_blind_spots(&audit->report);
@@ -148,7 +149,8 @@ static enum exit_code run_audit(char **args) {
     const bool is_equal = ok && audit_is_equal(&audit.report);
     if (ok && !is_equal)
         complain("clickroll: the counts differ; had the recount the same clicks and verdicts?");
-    tally_free(&audit.tally);
+    reason_counts_free(&audit.tally.reasons);
+    json_decref(audit.runs);
     interner_free(&audit.ads);
     client_close(&audit.client);
     click_job_free(&audit.job);

@@ -1,7 +1,9 @@
-#include "storage/base/checksum.h"
+#include "http/clicks/recount.h"
+
 #include "storage/base/time/clock.h"
 #include "storage/snapshot/run.h"
 #include "tools/clickroll/cli/period.h"
+#include "tools/clickroll/client/archive_recount.h"
 #include "tools/clickroll/client/carry.h"
 #include "tools/clickroll/client/click_job.h"
 #include "tools/clickroll/client/node_config.h"
@@ -15,7 +17,9 @@ enum { SEND_BYTES = 16 << 20 };
 
 struct recount {
     struct click_job job;
-    const char *rules;
+    struct period_flags period;
+    const char *servers[MOST_NODES], *rules, *skips, *tz;
+    size_t server_count;
     double tolerance;
     uint64_t allowed_skips;
     bool force, lists_all_accounts, carries_nothing, carries_stream;
@@ -26,13 +30,12 @@ struct recount {
     struct buffer lines; /* not sent yet */
 };
 
-static bool open_nodes(struct recount *recount, const char **servers, size_t count,
-                       struct error *err) {
+static bool open_nodes(struct recount *recount, struct error *err) {
     const struct instant_text end = instant_utc(recount->job.options.range.to);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < recount->server_count; i++) {
         struct replica *node = &recount->nodes[recount->node_count++];
         struct instant_text topic_as_of;
-        if (!replica_open(node, servers[i], recount->run, err) ||
+        if (!replica_open(node, recount->servers[i], recount->run, err) ||
             !node_settle_config(&node->client, &recount->job.config, &topic_as_of, err))
             return false;
         node->schema = recount->job.config.rules.schema;
@@ -44,26 +47,48 @@ static bool open_nodes(struct recount *recount, const char **servers, size_t cou
     return true;
 }
 
-static bool prepare(struct recount *recount, char **args, struct error *err) {
-    struct period_flags period = {0};
-    const char *servers[MOST_NODES], *tolerance = NULL, *skips = NULL, *tz = NULL;
-    size_t server_count;
+static bool take_flags(struct recount *recount, char **args, struct error *err) {
+    const char *tolerance = NULL;
     const struct flag flags[] = {{"--rules", &recount->rules, NULL},
                                  {"--tolerance", &tolerance, NULL},
-                                 {"--allow-skipped", &skips, NULL},
-                                 {"--tz", &tz, NULL},
+                                 {"--allow-skipped", &recount->skips, NULL},
+                                 {"--tz", &recount->tz, NULL},
                                  {"--force", NULL, &recount->force},
                                  {"--no-carry", NULL, &recount->carries_nothing},
                                  {"--carry-stream", NULL, &recount->carries_stream},
                                  {"--all-accounts", NULL, &recount->lists_all_accounts},
-                                 PERIOD_FLAGS(period),
+                                 PERIOD_FLAGS(recount->period),
                                  CLICK_JOB_FLAGS(recount->job),
                                  {0}};
+    return flags_take_servers(args, recount->servers, &recount->server_count, err) &&
+           click_job_take_flags(&recount->job, args, flags, err) &&
+           flag_fraction("--tolerance", tolerance, &recount->tolerance, err);
+}
+
+/* A flag that the nodes would pass over must not seem to have had effect. */
+static bool recount_on_nodes(const struct recount *recount, struct error *err) {
+    const struct click_job *job = &recount->job;
+    if (*job->verdict_paths)
+        return error_set(
+            err, ERR_INVALID,
+            "--verdicts needs files of clicks; with no file, put the verdicts in the server's rules.verdicts");
+    if (job->config_path || job->memory || job->temporary_directory || job->input.input_tz ||
+        job->input.date_order || job->input.ignore || recount->skips || recount->carries_nothing ||
+        recount->carries_stream || recount->lists_all_accounts)
+        return error_set(
+            err, ERR_INVALID,
+            "name a file of clicks; with none, each node recounts its own archive under its own config, and only the range, --server, --tolerance, --rules and --force apply");
+    struct archive_recount order = {
+        .tolerance = recount->tolerance, .force = recount->force, .rules = recount->rules};
+    return period_read(&recount->period, recount->tz, &order.range, err) &&
+           recount_archives(&order, recount->servers, recount->server_count, err);
+}
+
+static bool prepare(struct recount *recount, char **files, struct error *err) {
+    const char *skips = recount->skips;
     struct span *range = &recount->job.options.range;
-    if (!flags_take_servers(args, servers, &server_count, err) ||
-        !click_job_take_flags(&recount->job, args, flags, err) ||
-        !flag_fraction("--tolerance", tolerance, &recount->tolerance, err) ||
-        !click_job_prepare(&recount->job, args, err) || !period_read(&period, tz, range, err))
+    if (!click_job_prepare(&recount->job, files, err) ||
+        !period_read(&recount->period, recount->tz, range, err))
         return false;
     if (skips && !text_to_u64(text_of(skips), &recount->allowed_skips))
         return error_set(err, ERR_INVALID, "--allow-skipped \"%s\" is not a number of lines",
@@ -75,37 +100,21 @@ static bool prepare(struct recount *recount, char **args, struct error *err) {
                          "the range doesn't end until %s; give --force if that is meant",
                          instant_utc(range->to).text);
     recount->job.options.is_final = true;
-    return open_nodes(recount, servers, server_count, err);
+    return open_nodes(recount, err);
 }
 
 /* A bit for each. */
 static unsigned measures_to_carry(const struct recount *recount) {
-    const unsigned count = recount->job.config.rules.schema->measures.count;
-    const unsigned configured = (1U << count) - (1U << BUILT_IN_MEASURES);
-    return recount->carries_nothing
-               ? 0
-               : configured & ~rollup_summary(recount->job.rollup)->given_measures;
-}
-
-/* What makes other figures of the same clicks. */
-static uint64_t settings_hash(const struct recount *recount) {
-    const struct column_defs *measures = &recount->job.config.rules.schema->measures;
-    uint64_t bits = measures_to_carry(recount) | (uint64_t)recount->carries_stream
-                                                     << 2 * MOST_MEASURES;
-    for (unsigned m = 0; m < measures->count; m++)
-        bits |= (uint64_t)(measures->items[m].money == MONEY_YES) << (MOST_MEASURES + m);
-    return mix_bits(bits);
+    return recount->carries_nothing ? 0 : rollup_lacking_measures(recount->job.rollup);
 }
 
 /* The same clicks always make the same run, so a second try takes up where the first left off. */
 static void name_run(struct recount *recount) {
-    const struct span range = recount->job.options.range;
-    uint64_t digest = rollup_summary(recount->job.rollup)->digest + settings_hash(recount);
-    digest = checksum((struct text){(const char *)&range, sizeof range}, digest);
-    digest = checksum(text_of(recount->rules ? recount->rules : ""), digest);
-    snprintf(recount->run, sizeof recount->run, "%.*s.%012" PRIx64,
-             range.from % DAY_SECONDS || range.to % DAY_SECONDS ? 13 : 10,
-             instant_utc(range.from).text, digest >> 16);
+    const uint64_t carrying = measures_to_carry(recount) | (uint64_t)recount->carries_stream
+                                                               << MOST_MEASURES;
+    recount->rules = click_job_rules(&recount->job, recount->rules);
+    snprintf(recount->run, sizeof recount->run, "%s",
+             rollup_name_run(recount->job.rollup, recount->rules, carrying).text);
 }
 
 static bool send_lines(struct recount *recount, struct error *err) {
@@ -144,7 +153,7 @@ static void report_erased(const struct recount *recount) {
 
 static bool stage(struct recount *recount, struct error *err) {
     const struct rollup_summary *summary = rollup_summary(recount->job.rollup);
-    if (!summary->totals[MEASURE_VALID] && !summary->totals[MEASURE_INVALID] && !recount->force) {
+    if (!summary->inside && !recount->force) {
         click_job_report(&recount->job);
         return error_set(err, ERR_SUSPECT,
                          "no click lies in the range; give --force if that is meant");
@@ -220,8 +229,10 @@ static bool check_equal(const struct recount *recount, struct error *err) {
 }
 
 static enum exit_code recount(char **args) {
-    struct recount recount = {.tolerance = 0.005};
+    struct recount recount = {.tolerance = DEFAULT_RECOUNT_TOLERANCE};
     struct error err;
+    if (!take_flags(&recount, args, &err)) return fail(&err);
+    if (!*args) return recount_on_nodes(&recount, &err) ? EXIT_DONE : fail(&err);
     bool ok = prepare(&recount, args, &err) && click_job_read(&recount.job, &err) &&
               stage(&recount, &err);
     ok = ok && check_drifts(&recount, &err);
@@ -242,23 +253,25 @@ const struct command recount_command = {
     .name = "recount",
     .summary = "make a day final, from its raw clicks, on every node",
     .help =
-        "Usage: clickroll recount --day DATE [--server URL]... [FLAGS] FILE...\n\n"
+        "Usage: clickroll recount --day DATE [--server URL]... [FLAGS] [FILE]...\n\n"
         "Rolls up raw clicks, stages them as a final run on every node, and prints the drift from\n"
         "the stream, with the worst accounts. It commits only if the drift is within the tolerance\n"
         "on all nodes; if not, the exit code is 5. Clicks outside the range serve de-duplication,\n"
-        "and are then passed over. After any failure, just run it again.\n\n" PERIOD_FLAGS_HELP
+        "and are then passed over. After any failure, just run it again.\n\n"
+        "With no FILE, each node does that from its own archive, under its own config.\n\n" PERIOD_FLAGS_HELP
         "  --tz ZONE             where the month or day begins (default UTC)\n"
         "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"
         "                        " DEFAULT_SERVER ")\n"
         "  --tolerance X         for the overall drift in valid plus invalid (default 0.005)\n"
         "  --all-accounts        list every account that differs, not just the worst 20\n"
-        "  --rules TEXT          the version of the review that gave the verdicts\n"
+        "  --rules TEXT          recorded on the run (default: rules.version, and a hash of the rules)\n"
         "  --allow-skipped N     commit even if so many lines can't be read (default 0)\n"
         "  --no-carry            leave at 0 the measures that no click has, such as impressions;\n"
         "                        they are otherwise carried over from the first node\n"
         "  --carry-stream        carry them from its stream, even where a final run covers that\n"
         "  --force               commit even if the range hasn't ended, or has a day with no clicks\n" CLICK_JOB_FLAGS_HELP
-        "\nExample:\n"
+        "\nExamples:\n"
+        "  clickroll recount --day 2026-10-27\n"
         "  clickroll recount --day 2026-10-27 --server http://a:8080 --server http://b:8080 \\\n"
         "      --verdicts reviews --rules v12 archive/2026-10-2[678]\n",
     .run = recount,

@@ -29,18 +29,19 @@ static enum exit_code serve(char **args) {
 const struct command serve_command = {
     .name = "serve",
     .summary = "run the server on a data directory",
-    .help = "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n"
-            "                       [--kafka-brokers LIST --kafka-topic NAME]\n\n"
-            "Runs the server until SIGTERM or Ctrl-C. SIGHUP rereads the secret file.\n\n"
-            "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY
-            ")\n"
-            "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS
-            "); port 0 is any free one\n"
-            "  --config FILE       a JSON config; see server.md in the manual\n"
-            "  --no-auth           without auth, allow any address and Host: open to anyone there\n"
-            "  --kafka-brokers LIST, --kafka-topic NAME\n"
-            "                      read totals from a topic; see kafka.md\n\n"
-            "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
-            "Example:\n"
-            "  clickroll serve --data clickroll-data --config clickroll.json\n",
+    .help =
+        "Usage: clickroll serve [--data DIR] [--listen HOST:PORT] [--config FILE] [--no-auth]\n"
+        "                       [--kafka-brokers LIST --kafka-topic NAME]\n\n"
+        "Runs the server until SIGTERM or Ctrl-C. SIGHUP rereads the files of secrets and rules.\n\n"
+        "  --data DIR          the data directory, made if need be (default " DEFAULT_DIRECTORY
+        ")\n"
+        "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS
+        "); port 0 is any free one\n"
+        "  --config FILE       a JSON config; see server.md in the manual\n"
+        "  --no-auth           without auth, allow any address and Host: open to anyone there\n"
+        "  --kafka-brokers LIST, --kafka-topic NAME\n"
+        "                      read totals from a topic; see kafka.md\n\n"
+        "CLICKROLL_ISA=scalar|avx2|avx512 caps the kernels used.\n\n"
+        "Example:\n"
+        "  clickroll serve --data clickroll-data --config clickroll.json\n",
     .run = serve};

@@ -1,5 +1,6 @@
 #include "http/auth/token.h"
 
+#include "http/auth/jwt.h"
 #include "storage/base/text/json_writer.h"
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/command.h"
@@ -90,7 +91,7 @@ static enum exit_code token(char **args) {
     struct error err;
     bool ok = flags_take(args, flags, &err) && flags_check_no_words(args, &err) &&
               write_claims(&wish, &claims, &err) && load_secrets(&wish, &keyring, &err);
-    if (ok) token_sign(&keyring, buffer_text(&claims), &signed_token);
+    if (ok) jwt_sign(&keyring, buffer_text(&claims), &signed_token);
     ok = ok && buffer_check(&signed_token, &err);
     if (ok) puts(buffer_string(&signed_token));
     buffer_free(&claims);

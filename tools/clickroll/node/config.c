@@ -4,8 +4,6 @@
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/node/setting.h"
 
-#include <inttypes.h>
-
 static bool read_filters(struct config *config, json_t *object, struct error *err) {
     static const char shape[] = "an object such as {\"001\": \"country!=US\"}";
     if (!json_is_object(object)) return must_be(shape, err);
@@ -18,12 +16,6 @@ static bool read_filters(struct config *config, json_t *object, struct error *er
             return false;
     }
     return true;
-}
-
-static bool read_count(json_t *value, uint64_t largest, uint64_t *out, struct error *err) {
-    *out = (uint64_t)json_integer_value(value);
-    return (*out >= 1 && *out <= largest) ||
-           error_set(err, ERR_INVALID, "it must be a whole number from 1 to %" PRIu64, largest);
 }
 
 static bool read_buckets(struct config *config, json_t *value, struct error *err) {
@@ -51,6 +43,7 @@ static bool read_limits(struct config *config, json_t *value, struct error *err)
                                               {"rows", read_rows},
                                               {"body_bytes", read_body_bytes},
                                               {"query_seconds", read_query_seconds},
+                                              {"dedup_bytes", setting_dedup_bytes},
                                               {0}};
     return settings_read(config, value, settings, err);
 }
@@ -66,13 +59,6 @@ static bool read_tolerance(struct config *config, json_t *value, struct error *e
 static bool read_runs(struct config *config, json_t *value, struct error *err) {
     static const struct setting settings[] = {{"tolerance", read_tolerance}, {0}};
     return settings_read(config, value, settings, err);
-}
-
-static bool read_age(json_t *value, int64_t *seconds, struct error *err) {
-    return json_is_null(value) ||
-           duration_parse((struct text){json_string_value(value), json_string_length(value)},
-                          seconds) ||
-           must_be("an age such as \"90m\", \"36h\" or \"30d\", or null for no limit", err);
 }
 
 static bool read_minute_age(struct config *config, json_t *value, struct error *err) {
@@ -91,6 +77,12 @@ static bool read_final_age(struct config *config, json_t *value, struct error *e
     return read_age(value, &config->retention.final_seconds, err);
 }
 
+static bool read_archive_age(struct config *config, json_t *value, struct error *err) {
+    const bool ok = read_age(value, &config->clicks.pipeline.retention_seconds, err);
+    config->retention.expires_elsewhere = config->clicks.pipeline.retention_seconds;
+    return ok;
+}
+
 static bool read_zones(struct config *config, json_t *list, struct error *err) {
     static const char shape[] = "a list of time zones, such as [\"Asia/Kolkata\"]";
     if (!json_is_array(list)) return must_be(shape, err);
@@ -107,9 +99,13 @@ static bool read_zones(struct config *config, json_t *list, struct error *err) {
 }
 
 static bool read_retention(struct config *config, json_t *value, struct error *err) {
-    static const struct setting settings[] = {
-        {"minute", read_minute_age}, {"hour", read_hour_age}, {"day", read_day_age},
-        {"final", read_final_age},   {"zones", read_zones},   {0}};
+    static const struct setting settings[] = {{"minute", read_minute_age},
+                                              {"hour", read_hour_age},
+                                              {"day", read_day_age},
+                                              {"final", read_final_age},
+                                              {"zones", read_zones},
+                                              {"archive", read_archive_age},
+                                              {0}};
     if (!settings_read(config, value, settings, err)) return false;
     const int64_t *kept = config->retention.tier_seconds;
     for (enum tier tier = TIER_HOUR; tier < TIER_COUNT; tier++)
@@ -119,81 +115,8 @@ static bool read_retention(struct config *config, json_t *value, struct error *e
     return true;
 }
 
-static bool read_string(json_t *value, const char **out, struct error *err) {
-    *out = json_string_value(value);
-    return json_string_length(value) || must_be("text", err);
-}
-
-static bool read_brokers(struct config *config, json_t *value, struct error *err) {
-    return read_string(value, &config->kafka.brokers, err);
-}
-
-static bool read_topic(struct config *config, json_t *value, struct error *err) {
-    return read_string(value, &config->kafka.topic, err);
-}
-
-/* A number or a switch is turned into text, in the document. */
-static bool read_properties(struct config *config, json_t *object, struct error *err) {
-    static const char shape[] = "an object such as {\"security.protocol\": \"ssl\"}";
-    if (!json_is_object(object)) return must_be(shape, err);
-    for (void *member = json_object_iter(object); member;
-         member = json_object_iter_next(object, member)) {
-        json_t *value = json_object_iter_value(member);
-        if (json_is_integer(value))
-            json_object_iter_set_new(object, member,
-                                     json_sprintf("%lld", json_integer_value(value)));
-        else if (json_is_boolean(value))
-            json_object_iter_set_new(object, member,
-                                     json_string(json_is_true(value) ? "true" : "false"));
-        const struct kafka_property property = {json_object_iter_key(member),
-                                                json_string_value(json_object_iter_value(member))};
-        if (!property.value)
-            return error_set(err, ERR_INVALID, "%s must be text, a whole number, true or false",
-                             property.name);
-        if (!list_push(&config->properties, property, err)) return false;
-    }
-    config->kafka.properties = config->properties.items;
-    config->kafka.property_count = config->properties.count;
-    return true;
-}
-
-static bool read_kafka(struct config *config, json_t *value, struct error *err) {
-    static const struct setting settings[] = {
-        {"brokers", read_brokers}, {"topic", read_topic}, {"properties", read_properties}, {0}};
-    config->has_kafka = true;
-    return settings_read(config, value, settings, err);
-}
-
-static bool read_path_from(struct config *config, const char *folder, json_t *value,
-                           const char **out, struct error *err) {
-    if (!read_string(value, out, err)) return false;
-    if (**out == '/') return true;
-    const struct path path = path_format("%s/%s", folder, *out);
-    struct text text = text_of(path.text);
-    if (!text_copy(&config->paths, &text, err)) return false;
-    *out = text.data;
-    return true;
-}
-
-static bool read_path(struct config *config, json_t *value, const char **out, struct error *err) {
-    return read_path_from(config, config->folder.text, value, out, err);
-}
-
 static bool read_backup_dir(struct config *config, json_t *value, struct error *err) {
     return read_path(config, value, &config->backup_directory, err);
-}
-
-/* A recount that asks the server for this path runs in another directory. */
-static bool read_verdicts(struct config *config, json_t *value, struct error *err) {
-    char folder[PATH_MAX];
-    return read_path_from(config,
-                          realpath(config->folder.text, folder) ? folder : config->folder.text,
-                          value, &config->verdict_directory, err);
-}
-
-static bool read_rules(struct config *config, json_t *value, struct error *err) {
-    static const struct setting settings[] = {{"verdicts", read_verdicts}, {0}};
-    return settings_read(config, value, settings, err);
 }
 
 static bool read_secret_file(struct config *config, json_t *value, struct error *err) {
@@ -251,8 +174,10 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
                                               {"watermarks", setting_watermarks},
                                               {"retention", read_retention},
                                               {"runs", read_runs},
-                                              {"rules", read_rules},
-                                              {"kafka", read_kafka},
+                                              {"rules", setting_rules},
+                                              {"events", setting_events},
+                                              {"clicks", setting_clicks},
+                                              {"kafka", setting_kafka},
                                               {"auth", read_auth},
                                               {"cors", read_cors},
                                               {"backup_dir", read_backup_dir},
@@ -265,6 +190,25 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
             return error_set(err, ERR_INVALID,
                              "cors: \"*\" needs auth, or any web page could change the counts");
     return settings_check_names(&config->schema.schema, err) && keep_input_settings(config, err);
+}
+
+static bool take_key(struct config *config, const char *key, setting_reader *read,
+                     struct error *err) {
+    json_t *value = json_object_get(config->from_node, key);
+    return !json_is_object(value) || json_object_get(config->document, key) ||
+           read(config, value, err) || error_wrap(err, "%s", key);
+}
+
+bool config_take_counting(struct config *config, json_t *reply, struct error *err) {
+    config->from_node = json_incref(reply);
+    return take_key(config, "rules", setting_rules, err) &&
+           take_key(config, "events", setting_events, err);
+}
+
+bool config_click_format(const struct config *config, struct click_format *format,
+                         struct error *err) {
+    return click_format_init(format, &config->rules, config->clicks.events.items,
+                             config->clicks.events.count, err);
 }
 
 static bool read_document(struct config *config, struct text text, struct error *err) {
@@ -301,7 +245,7 @@ static bool check_against(const void *context, const struct schema *schema, stru
         filters_free(&filters);
         if (!ok) return error_wrap(err, "config: filters: %s", named->name);
     }
-    return true;
+    return settings_check_clicks(config, schema, err) || error_wrap(err, "config");
 }
 
 bool config_load(struct config *config, const char *path, struct error *err) {
@@ -309,7 +253,12 @@ bool config_load(struct config *config, const char *path, struct error *err) {
         .schema = {.schema = schema_default(), .check = check_against, .context = config},
         .limits = {.buckets = 1500, .rows = 1000000, .milliseconds = 30000},
         .body_bytes = 64 << 20,
-        .rules.times.zone = zone_utc()};
+        .rules.times.zone = zone_utc(),
+        .group = "clickroll",
+        .clicks = {.pipeline = {.dedup_seconds = DAY_SECONDS,
+                                .shorten_seconds = 30 * (int64_t)DAY_SECONDS,
+                                .dedup_bytes = UINT64_C(2) << 30},
+                   .counts = true}};
     if (!path) return true;
     config->folder = path_parent(path);
     struct fs *fs = fs_system();
@@ -328,7 +277,12 @@ void config_free(struct config *config) {
     free(config->kept_zones.items);
     free(config->renamings.items);
     free(config->rules.ignored.items);
-    free(config->properties.items);
+    free(config->kafka.properties.items);
+    free(config->clicks.kafka.properties.items);
+    free(config->clicks.events.items);
+    free(config->clicks.event_settings);
+    networks_free(&config->clicks.proxies);
+    json_decref(config->from_node);
     free(config->access.origins.items);
     free(config->input_settings);
     arena_free(&config->paths);

@@ -1,6 +1,7 @@
 #include "tools/clickroll/node/node.h"
 
 #include "storage/base/checksum.h"
+#include "storage/durable/versions.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -20,7 +21,9 @@ static bool open_server(struct node *node, const struct node_options *options, s
                          "%s is beyond loopback, where anyone could read and change the counts; "
                          "configure auth, or pass --no-auth if something else guards the network",
                          options->address);
-    return access_load(&node->access, err) && server_open(&server, &node->server, err);
+    return access_load(&node->access, err) &&
+           node_clicks_load_secrets(&node->clicks, &node->config, err) &&
+           server_open(&server, &node->server, err);
 }
 
 static bool is_same_file(const char *a, const char *b) {
@@ -49,30 +52,45 @@ static bool open_store(struct node *node, const char *directory, struct error *e
     return check_backups_apart(node->config.backup_directory, directory, err);
 }
 
+static bool open_without_store(struct node *node, const char *directory, struct error *err) {
+    struct config *config = &node->config;
+    config->rules.schema = &config->schema.schema;
+    if (!config->clicks.topic_count)
+        return error_set(
+            err, ERR_INVALID,
+            "a collector alone needs clicks.kafka in its config; on one machine, clickroll serve collects clicks itself");
+    node->holds_lock = lock_data_directory(fs_system(), directory, &node->lock, err);
+    return node->holds_lock;
+}
+
 /* Each node reads the whole topic, so each has a consumer group of its own. */
 static void name_group(struct node *node, const char *directory) {
     char host[64] = "", here[PATH_MAX] = "";
     gethostname(host, sizeof host - 1);
     if (directory[0] != '/' && !getcwd(here, sizeof here)) here[0] = '\0';
-    snprintf(node->group, sizeof node->group, "clickroll-%s-%08x", host,
+    snprintf(node->config.group, sizeof node->config.group, "clickroll-%s-%08x", host,
              (uint32_t)checksum(text_of(directory), checksum(text_of(here), 0)));
 }
 
 static bool settle_kafka(struct node *node, const struct node_options *options, struct error *err) {
-    struct config *config = &node->config;
-    if (options->brokers) config->kafka.brokers = options->brokers;
-    if (options->topic) config->kafka.topic = options->topic;
-    config->has_kafka |= options->brokers || options->topic;
+    struct kafka_config *kafka = &node->config.kafka;
+    if (options->brokers) kafka->settings.brokers = options->brokers;
+    if (options->topic) kafka->settings.topic = options->topic;
+    kafka->is_given |= options->brokers || options->topic;
     name_group(node, options->directory);
-    config->kafka.group = node->group;
-    return !config->has_kafka || kafka_settings_check(&config->kafka, err) ||
+    kafka->settings.group = node->config.group;
+    return !kafka->is_given || kafka_settings_check(&kafka->settings, err) ||
            error_wrap(err, "kafka");
 }
 
 static bool open_feed(struct node *node, struct error *err) {
     const struct config *config = &node->config;
-    return !config->has_kafka ||
-           feed_start(node->store, node->pool, &config->kafka, &config->rules, &node->feed, err);
+    if (!node->store || !config->kafka.is_given) return true;
+    const struct feed_options options = {
+        .store = node->store, .settings = &config->kafka.settings, .rules = &config->rules};
+    if (!feed_open(&options, &node->feed, err)) return false;
+    feed_start(node->feed, node->pool);
+    return true;
 }
 
 static bool open_api(struct node *node, struct error *err) {
@@ -87,7 +105,13 @@ static bool open_api(struct node *node, struct error *err) {
         .limits = config->limits,
         .body_bytes = config->body_bytes,
         .backup_directory = config->backup_directory,
-        .verdict_directory = config->verdict_directory,
+        .fraud_rules = &config->clicks.pipeline.rules,
+        .event_settings = config->clicks.event_settings ? config->clicks.event_settings : "null",
+        .clicks = node->clicks.parts,
+        .link_secret_file = config->clicks.secret_file,
+        .link_keys = &node->clicks.link_keys,
+        .proxies = &config->clicks.proxies,
+        .finalize_after_seconds = config->clicks.finalize_after_seconds,
         .access = &node->access,
         .server = node->server,
         .input_settings = config->input_settings ? config->input_settings : "{}",
@@ -112,7 +136,11 @@ bool node_open(struct node *node, const struct node_options *options, struct err
            config_load(&node->config, options->config_path, err) &&
            settle_kafka(node, options, err) && open_server(node, options, err) &&
            pool_start(core_count(), &node->pool, err) &&
-           open_store(node, options->directory, err) && open_feed(node, err) && open_api(node, err);
+           (options->only_collects ? open_without_store : open_store)(node, options->directory,
+                                                                      err) &&
+           node_clicks_open(&node->clicks, &node->config, options->directory, node->store,
+                            node->pool, err) &&
+           open_feed(node, err) && open_api(node, err);
 }
 
 void node_run(struct node *node) {
@@ -122,12 +150,16 @@ void node_run(struct node *node) {
 void node_close(struct node *node) {
     /* First the background tasks, which would keep the pool busy for ever. */
     if (node->store) store_stop(node->store);
+    service_stop(node->service);
+    node_clicks_stop(&node->clicks);
     feed_stop(node->feed);
     /* Then the workers, since one may still be handing a reply to the server. */
     pool_stop(node->pool);
     service_free(node->service);
     server_close(node->server);
+    node_clicks_close(&node->clicks);
     store_close(node->store);
+    if (node->holds_lock) close(node->lock);
     access_free(&node->access);
     config_free(&node->config);
 }

@@ -42,11 +42,6 @@ bool setting_date_order(struct config *config, json_t *value, struct error *err)
                : json_is_null(value) || must_be("\"dmy\" or \"mdy\"", err);
 }
 
-static bool read_switch(json_t *value, bool *out, struct error *err) {
-    *out = json_is_true(value);
-    return json_is_boolean(value) || must_be("true or false", err);
-}
-
 bool setting_strict(struct config *config, json_t *value, struct error *err) {
     return read_switch(value, &config->rules.strict, err);
 }

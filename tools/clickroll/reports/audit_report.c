@@ -24,26 +24,14 @@ static void write_sums(const struct audit_report *report, const char *name, cons
     json_close_object(out);
 }
 
-struct reason {
-    struct text text;
-    uint64_t clicks;
-};
-
-static int compare_reasons(const void *a, const void *b) {
-    return text_compare(((const struct reason *)a)->text, ((const struct reason *)b)->text);
-}
-
 static void write_reasons(const struct tally *tally, struct buffer *out) {
-    const size_t count = tally->by_reason.count;
-    struct reason *sorted = calloc(count + 1, sizeof *sorted);
+    const size_t count = tally->reasons.counts.count;
+    struct reason_count *sorted = reason_counts_sort(&tally->reasons, &(struct error){0});
     out->failed |= !sorted;
     if (!sorted) return;
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = (struct reason){tally->reasons.texts.items[i], tally->by_reason.items[i]};
-    qsort(sorted, count, sizeof *sorted, compare_reasons);
     json_open_object(out, "reasons");
     for (size_t i = 0; i < count; i++) {
-        json_add_text(out, NULL, sorted[i].text);
+        json_add_text(out, NULL, sorted[i].name);
         buffer_add_char(out, ':');
         buffer_add_decimal(out, sorted[i].clicks);
     }

@@ -1,7 +1,7 @@
 /* Prints the outcome of `clickroll audit`. */
 #pragma once
 
-#include "ingest/clicks/rollup.h"
+#include "ingest/clicks/rollup/rollup.h"
 
 struct audit_report {
     const struct schema *schema;

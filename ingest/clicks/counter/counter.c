@@ -1,0 +1,323 @@
+#include "ingest/clicks/counter/counter.h"
+
+#include "ingest/clicks/counter/increments.h"
+#include "storage/base/log.h"
+#include "storage/base/threads/semaphore.h"
+#include "storage/base/time/clock.h"
+
+#include <inttypes.h>
+
+#define CHECKPOINT_NAME "clicks"
+
+/* A stretch stays a small write, so that the counter doesn't wait behind a bulk load. */
+enum { STRETCH_CLICKS = SMALL_WRITE_ROWS / 2, STRETCH_BYTES = 16 << 20 };
+
+/* The counter's checkpoint. Each field is a varint. */
+struct progress_mark {
+    struct log_place place;
+    int64_t last_arrival; /* among the clicks before it */
+    int64_t topic_hold;   /* as in the last trailer before it, or 0 */
+};
+
+struct counter {
+    struct counter_options options;
+    struct click_format format; /* with the standard names */
+
+    struct semaphore turn; /* for a step, and what follows */
+    bool is_loaded;
+    struct history history;
+    /* The history may be ahead of the store, after a write that failed. These are its decisions
+     * on the clicks from the mark up to `decided_to`, an offset in the mark's file. */
+    struct buffer decisions;
+    uint64_t decided_to;
+    struct judge judge;
+    int64_t held_at;
+
+    pthread_mutex_t lock; /* guards what follows; a step may read what only steps change */
+    struct progress_mark mark;
+    struct saved_range saved;
+    uint64_t first_needed, ids;
+    int64_t caught_up_at, forgotten_to;
+};
+
+static bool read_mark(struct store *store, struct progress_mark *mark, struct error *err) {
+    struct buffer stored = {0};
+    const bool ok = store_read_checkpoint(store, TEXT(CHECKPOINT_NAME), &stored, err);
+    struct cursor in = cursor_over(buffer_text(&stored));
+    mark->place.file = cursor_varint(&in);
+    mark->place.offset = cursor_varint(&in);
+    mark->last_arrival = (int64_t)cursor_varint(&in);
+    mark->topic_hold = (int64_t)cursor_varint(&in);
+    buffer_free(&stored);
+    return ok;
+}
+
+static void write_mark(const struct progress_mark *mark, struct buffer *out) {
+    const uint64_t fields[] = {mark->place.file, mark->place.offset, (uint64_t)mark->last_arrival,
+                               (uint64_t)mark->topic_hold};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
+}
+
+bool counter_read_place(struct store *store, struct log_place *place, struct error *err) {
+    struct progress_mark mark;
+    const bool ok = read_mark(store, &mark, err);
+    *place = mark.place;
+    return ok;
+}
+
+static bool has_backlog(const struct counter *counter, const struct progress_mark *mark) {
+    return click_log_extent(counter->options.log, mark->place).bytes > 0;
+}
+
+static int64_t hold_for(const struct counter *counter, const struct progress_mark *mark) {
+    const int64_t own =
+        has_backlog(counter, mark) ? round_down(mark->last_arrival, MINUTE_SECONDS) : NOT_HELD;
+    const int64_t topics =
+        counter->options.reads_topics && mark->topic_hold ? mark->topic_hold : NOT_HELD;
+    return max_i64(min_i64(own, topics), HELD_AT_NOTHING);
+}
+
+static bool update_hold(struct counter *counter, struct error *err) {
+    const int64_t held_at = hold_for(counter, &counter->mark);
+    if (held_at != counter->held_at &&
+        !store_hold_as_of(counter->options.store, HOLDER_COUNTER, held_at, err))
+        return false;
+    counter->held_at = held_at;
+    return true;
+}
+
+/* The first file of the log that the history lacks. */
+static uint64_t first_unsaved(const struct counter *counter) {
+    return counter->saved.last
+               ? counter->saved.last + 1
+               : click_log_extent(counter->options.log, (struct log_place){0}).first_file;
+}
+
+/* Only an operator's hand, or a repair of the store, leaves the checkpoint before what the log
+ * still has. */
+static void check_mark(struct counter *counter) {
+    const struct log_place start = {.file = first_unsaved(counter)};
+    if (counter->mark.place.file >= start.file) return;
+    if (start.file > 1)
+        log_event(LOG_ERROR,
+                  "the store has counted the click log up to file %" PRIu64
+                  ", but %s has none of it before file %" PRIu64
+                  ". The stream may lack clicks; recount their days from the archive",
+                  counter->mark.place.file, counter->options.history.directory, start.file);
+    counter->mark.place = start;
+}
+
+bool counter_open(const struct counter_options *options, struct counter **out, struct error *err) {
+    struct counter *counter = allocate(1, sizeof *counter, err);
+    if (!counter) return false;
+    counter->options = *options;
+    counter->format = *options->format;
+    counter->format.rules = input_rules_standard(options->format->rules);
+    counter->held_at = NOT_HELD;
+    semaphore_init(&counter->turn, 1);
+    pthread_mutex_init(&counter->lock, NULL);
+    history_init(&counter->history, &options->history);
+    bool ok =
+        read_mark(options->store, &counter->mark, err) &&
+        history_find_saved(options->history.fs, options->history.directory, &counter->saved, err);
+    if (ok) check_mark(counter);
+    if (!ok || !update_hold(counter, err)) {
+        counter_close(counter);
+        return false;
+    }
+    *out = counter;
+    return true;
+}
+
+void counter_close(struct counter *counter) {
+    if (!counter) return;
+    history_clear(&counter->history);
+    buffer_free(&counter->decisions);
+    judge_free(&counter->judge);
+    free(counter);
+}
+
+static bool save_history(struct counter *counter, uint64_t number, struct error *err) {
+    if (!history_save(&counter->history, number, err)) return false;
+    pthread_mutex_lock(&counter->lock);
+    counter->saved = (struct saved_range){
+        .first = counter->saved.first ? counter->saved.first : number, .last = number};
+    counter->first_needed = history_first_needed(&counter->history);
+    pthread_mutex_unlock(&counter->lock);
+    return true;
+}
+
+/* Gives the history the clicks of one file that the store has already, and returns where they end.
+ * That is the mark, unless a repair has changed the records around it. */
+static bool replay_file(struct counter *counter, struct log_place *place, struct error *err) {
+    const struct log_place mark = counter->mark.place;
+    struct log_reader reader;
+    struct buffer record = {0};
+    bool ok = log_reader_open(&reader, counter->options.log, *place, err);
+    while (ok && log_reader_has_more(&reader) &&
+           (place->file < mark.file || reader.journal.offset < mark.offset)) {
+        ok = log_reader_next(&reader, &record, err) &&
+             history_decide(&counter->history, buffer_text(&record), place->file,
+                            &counter->decisions, err);
+        counter->decisions.size = 0;
+    }
+    *place = place->file < mark.file ? (struct log_place){.file = place->file + 1}
+                                     : (struct log_place){place->file, reader.journal.offset};
+    log_reader_close(&reader);
+    buffer_free(&record);
+    return ok;
+}
+
+static bool load(struct counter *counter, struct error *err) {
+    history_clear(&counter->history);
+    buffer_free(&counter->decisions);
+    counter->decided_to = 0;
+    pthread_mutex_lock(&counter->lock);
+    const struct saved_range saved = counter->saved;
+    pthread_mutex_unlock(&counter->lock);
+    if (!history_load(&counter->history, saved, store_jobs(counter->options.store), err))
+        return false;
+    struct log_place place = {.file = first_unsaved(counter)};
+    while (place.file < counter->mark.place.file)
+        if (!replay_file(counter, &place, err) || !save_history(counter, place.file - 1, err))
+            return false;
+    if (counter->mark.place.offset && !replay_file(counter, &place, err)) return false;
+    pthread_mutex_lock(&counter->lock);
+    counter->mark.place = place;
+    pthread_mutex_unlock(&counter->lock);
+    return counter->is_loaded = true;
+}
+
+/* The records that one commit counts. */
+struct stretch {
+    struct log_reader reader;
+    LIST(struct buffer) records;
+    size_t bytes, clicks;
+    struct increments increments;
+    struct progress_mark mark; /* that follows it */
+};
+
+static bool read_record(struct counter *counter, struct stretch *stretch, struct error *err) {
+    if (!list_push(&stretch->records, (struct buffer){0}, err)) return false;
+    struct buffer *buffer = &stretch->records.items[stretch->records.count - 1];
+    if (!log_reader_next(&stretch->reader, buffer, err)) return false;
+    const struct text record = buffer_text(buffer);
+    if (stretch->reader.journal.offset > counter->decided_to) {
+        counter->is_loaded = history_decide(&counter->history, record, stretch->reader.file.number,
+                                            &counter->decisions, err);
+        counter->decided_to = stretch->reader.journal.offset;
+        if (!counter->is_loaded) return false;
+    }
+    struct text decisions = text_after(buffer_text(&counter->decisions), stretch->clicks);
+    if (!increments_add(&stretch->increments, record, &decisions, err)) return false;
+    stretch->clicks = counter->decisions.size - decisions.size;
+    stretch->bytes += record.size;
+    const int64_t topic_hold = trailer_of(record).held_at;
+    if (topic_hold) stretch->mark.topic_hold = topic_hold;
+    return true;
+}
+
+static bool commit(struct counter *counter, struct stretch *stretch, struct error *err) {
+    struct batch *batch = &stretch->increments.batch;
+    struct buffer checkpoint = {0};
+    stretch->mark.place = log_reader_place(&stretch->reader);
+    stretch->mark.last_arrival =
+        max_i64(stretch->mark.last_arrival, stretch->increments.last_arrival);
+    write_mark(&stretch->mark, &checkpoint);
+    batch->checkpoint =
+        (struct checkpoint){.name = TEXT(CHECKPOINT_NAME), .value = buffer_text(&checkpoint)};
+    batch->held_at[HOLDER_COUNTER] = hold_for(counter, &stretch->mark);
+    const bool ok =
+        buffer_check(&checkpoint, err) && store_write(counter->options.store, batch, err);
+    buffer_free(&checkpoint);
+    if (!ok) return false;
+
+    counter->held_at = batch->held_at[HOLDER_COUNTER];
+    if (stretch->clicks) buffer_consume(&counter->decisions, stretch->clicks);
+    if (!stretch->mark.place.offset) counter->decided_to = 0;
+    increments_report(&stretch->increments, counter->options.counts);
+    pthread_mutex_lock(&counter->lock);
+    counter->mark = stretch->mark;
+    pthread_mutex_unlock(&counter->lock);
+    return true;
+}
+
+static int64_t minute_floor(struct store *store) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const int64_t floor = snapshot->floors[TIER_MINUTE];
+    snapshot_release(snapshot);
+    return floor;
+}
+
+static bool count_stretch(struct counter *counter, struct error *err) {
+    struct stretch stretch = {.mark = counter->mark};
+    increments_init(&stretch.increments, &counter->format, &counter->judge,
+                    minute_floor(counter->options.store));
+    bool ok = log_reader_open(&stretch.reader, counter->options.log, counter->mark.place, err);
+    while (ok && log_reader_has_more(&stretch.reader) && stretch.clicks < STRETCH_CLICKS &&
+           stretch.bytes < STRETCH_BYTES)
+        ok = read_record(counter, &stretch, err);
+    if (ok && (stretch.records.count || stretch.reader.is_closed))
+        ok = commit(counter, &stretch, err);
+    increments_free(&stretch.increments);
+    for (size_t i = 0; i < stretch.records.count; i++) buffer_free(&stretch.records.items[i]);
+    free(stretch.records.items);
+    log_reader_close(&stretch.reader);
+    return ok;
+}
+
+/* The history of a file is saved only after its last commit, so that it is never ahead of the
+ * store. */
+static bool save_finished_file(struct counter *counter, struct error *err) {
+    const uint64_t number = first_unsaved(counter);
+    return number == counter->mark.place.file || save_history(counter, number, err);
+}
+
+bool counter_step(struct counter *counter, struct rules *rules, bool *has_more, struct error *err) {
+    semaphore_enter(&counter->turn, 1);
+    const bool ok = (counter->is_loaded || load(counter, err)) &&
+                    judge_use(&counter->judge, rules, err) && save_finished_file(counter, err) &&
+                    count_stretch(counter, err) && save_finished_file(counter, err);
+    if (!ok) update_hold(counter, &(struct error){0});
+    const struct log_extent extent = click_log_extent(counter->options.log, counter->mark.place);
+    *has_more = extent.bytes || counter->mark.place.file < extent.open_file;
+    pthread_mutex_lock(&counter->lock);
+    if (ok && !*has_more) counter->caught_up_at = clock_now();
+    counter->ids = counter->history.ids.count;
+    counter->forgotten_to = counter->history.ids.forgotten_to;
+    pthread_mutex_unlock(&counter->lock);
+    semaphore_leave(&counter->turn, 1);
+    return ok;
+}
+
+struct counter_status counter_status(struct counter *counter) {
+    const int64_t now = clock_now();
+    pthread_mutex_lock(&counter->lock);
+    struct counter_status status = {
+        .saved = counter->saved,
+        .ids = counter->ids,
+        .covered_seconds =
+            max_i64(min_i64(counter->options.history.seconds, now - counter->forgotten_to), 0)};
+    const struct log_place place = counter->mark.place;
+    const int64_t counted_to = max_i64(counter->mark.last_arrival, counter->caught_up_at);
+    pthread_mutex_unlock(&counter->lock);
+    status.backlog_bytes = click_log_extent(counter->options.log, place).bytes;
+    if (status.backlog_bytes && counted_to) status.lag_seconds = max_i64(now - counted_to, 0);
+    return status;
+}
+
+/* The last stays, since its name says how far the history goes. Each removal is synced, so that a
+ * crash leaves no gap. */
+bool counter_drop_forgotten(struct counter *counter, struct error *err) {
+    const struct history_options *options = &counter->options.history;
+    pthread_mutex_lock(&counter->lock);
+    const uint64_t first = counter->saved.first,
+                   kept = min_u64(counter->first_needed, counter->saved.last);
+    if (first < kept) counter->saved.first = kept;
+    pthread_mutex_unlock(&counter->lock);
+    for (uint64_t number = first; number < kept; number++)
+        if (!fs_remove(options->fs, history_path(options->directory, number).text, err) ||
+            !fs_sync_directory(options->fs, options->directory, err))
+            return false;
+    return true;
+}
