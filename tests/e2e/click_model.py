@@ -45,8 +45,8 @@ def sized(value):
 class Sample:
     """Records in order of arrival, with a config whose files are written to `folder`."""
 
-    def __init__(self, rng, folder, count):
-        self.rng = rng
+    def __init__(self, rng, folder, count, share_with_id=0.9):
+        self.rng, self.share_with_id = rng, share_with_id
         self.min_delay_ms, self.per_minute = rng.choice([1, 333, 1000]), rng.randint(1, 4)
         self.networks = [self.random_network() for _ in range(12)]
         crowd = range(count // 30)
@@ -79,7 +79,7 @@ class Sample:
         one = {"ad": ad, "account": ad % 5, "campaign": ad % 10, "time": time_ms}
         one["event"] = rng.choices(list(EVENTS), [6, 3, 2, 1])[0]
         for name, chance, value in [
-            ("id", 0.9, f"c{number}"),
+            ("id", self.share_with_id, f"c{number}"),
             ("country", 0.8, rng.choice(["US", "DE"])),
             ("cost", 0.7, Decimal(rng.randrange(2000)) / 1000),
             ("dwell", 0.5, rng.randrange(300)),

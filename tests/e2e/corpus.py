@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter, defaultdict
+from decimal import Decimal
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "corpus"
@@ -58,6 +60,24 @@ class Corpus:
             assert totals == right | by_key(self.stream_totals.read_bytes().splitlines())
         else:
             assert in_any_stream(totals) == right
+
+    def check_recount(self, totals):
+        """A final run keeps a dimension's values from before its `since`, so they are summed away.
+        The server gives ids to clicks that have none, which settles their ties by chance."""
+        config = json.loads(self.config.read_text())
+        measures = [m if isinstance(m, str) else m["name"] for m in config["measures"]]
+        added = {d["name"]: d["since"][:13] for d in config["dimensions"] if isinstance(d, dict)}
+
+        def summed(rows):
+            sums = defaultdict(Counter)
+            for row in rows.values():
+                early = {name: None for name, since in added.items() if row["start"][:13] < since}
+                key = tuple((row | early).get(name) for name in ("account", "campaign", *KEY))
+                if not row["ad"].endswith("-no-id"):
+                    sums[key].update({m: Decimal(row[m]) for m in ("valid", "invalid", *measures)})
+            return sums
+
+        assert summed(totals) == summed(self.totals)
 
 
 COLUMNS = Corpus(

@@ -46,4 +46,4 @@ def test_the_counter_and_the_recount_give_the_totals_of_the_corpus(corpus, new, 
     reply = server.call("POST", "/v1/clicks", corpus.clicks.read_bytes())
     assert reply.status == 422 and reply.json["rejected"] == len(corpus.unreadable), reply.body
     corpus.check_stream(by_key(count_in_server(server)))
-    assert by_key(recount_in_server(server)) == corpus.totals
+    corpus.check_recount(by_key(recount_in_server(server)))

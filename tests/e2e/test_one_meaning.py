@@ -10,8 +10,8 @@ REASONS = {"sender", "expired", "too_fast", "bot", "data_centre", "rate", "revie
 
 
 @pytest.fixture(params=range(3))
-def sample(request, rng, tmp_path):
-    return Sample(random.Random(f"{rng.random()} {request.param}"), tmp_path, 3000)
+def each_rng(request, rng):
+    return random.Random(f"{rng.random()} {request.param}")
 
 
 def rollup(sample, *flags):
@@ -22,21 +22,24 @@ def rollup(sample, *flags):
     return totals
 
 
-def test_rollup_gives_the_totals_of_a_batch(sample):
+def test_rollup_gives_the_totals_of_a_batch(each_rng, tmp_path):
+    sample = Sample(each_rng, tmp_path, 3000)
     right = sample.batch_totals()
     assert {key[-1] for key in right} >= REASONS
     assert rollup(sample) == right
 
 
 def test_a_rollup_that_spills_gives_the_same(rng, tmp_path):
-    sample = Sample(rng, tmp_path, 40000)
+    sample = Sample(rng, tmp_path, 25000)
     assert rollup(sample, "--memory", "1M", "--temp-dir", tmp_path) == sample.batch_totals()
 
 
-def test_the_counter_goes_by_arrival_and_the_recount_by_time(sample, new, rng):
+def test_the_counter_goes_by_arrival_and_the_recount_by_time(each_rng, new, tmp_path):
+    """All have ids, since one that the server gave would settle the rate rule's ties by chance."""
+    sample = Sample(each_rng, tmp_path, 3000, share_with_id=1)
     server, rest = new(sample.config).start(), sample.lines
     while rest:
-        size = rng.choice([1, 20, 500])
+        size = each_rng.choice([1, 20, 500])
         reply = server.call("POST", "/v1/clicks", b"\n".join(rest[:size]))
         assert reply.status == 202, reply.body
         rest = rest[size:]

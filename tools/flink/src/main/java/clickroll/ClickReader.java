@@ -158,10 +158,9 @@ final class ClickReader {
 
   private String event() throws Unusable {
     String event = text(Trait.EVENT);
-    for (Cell cell : cells.getOrDefault(spelling.sources(Trait.EVENT).get(0), List.of())) {
-      if (!cell.asText().isEmpty() && !cell.asText().equals(event)) {
-        throw new Unusable("event is given twice, with different values");
-      }
+    List<Cell> given = cells.getOrDefault(spelling.sources(Trait.EVENT).get(0), List.of());
+    if (given.stream().map(Cell::asText).distinct().count() > 1) {
+      throw new Unusable("event is given twice, with different values");
     }
     if (event.isEmpty()) {
       throw new Unusable("the record has no event");
@@ -184,14 +183,12 @@ final class ClickReader {
     return evidence;
   }
 
-  /** The first value that it has, or else empty. */
+  /** Empty if it is absent. If it is given twice, the first counts. */
   private String text(Trait trait) {
     for (String field : spelling.sources(trait)) {
-      for (Cell cell : cells.getOrDefault(field, List.of())) {
-        String text = cell.asText();
-        if (!text.isEmpty()) {
-          return text;
-        }
+      String text = cells.containsKey(field) ? cells.get(field).get(0).asText() : "";
+      if (!text.isEmpty()) {
+        return text;
       }
     }
     return "";

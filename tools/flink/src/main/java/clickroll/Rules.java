@@ -27,22 +27,21 @@ record Rules(
       }
     }
     return new Rules(
-        readNumber(json, "min_delay_ms", 0),
+        readNumber(json, "min_delay_ms"),
         readPath(json, "agents", "a file", configPath),
         readPath(json, "networks", "a file", configPath),
-        readNumber(json, "per_minute", 1),
+        readNumber(json, "per_minute"),
         readPath(json, "verdicts", "a directory", configPath),
         readDimension(json, dimensions));
   }
 
-  private static Long readNumber(JsonNode json, String key, int least) throws Unusable {
+  private static Long readNumber(JsonNode json, String key) throws Unusable {
     if (!json.hasNonNull(key)) {
       return null;
     }
     JsonNode value = json.get(key);
-    if (!value.isIntegralNumber() || !value.canConvertToLong() || value.longValue() < least) {
-      throw new Unusable(
-          "rules." + key + " must be a whole number from " + least + " up, not " + value);
+    if (!value.isIntegralNumber() || !value.canConvertToLong() || value.longValue() < 1) {
+      throw new Unusable("rules." + key + " must be a whole number from 1 up, not " + value);
     }
     return value.longValue();
   }
