@@ -2,28 +2,20 @@
 
 import re
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
-from server import PROGRAM
-
-ROOT = Path(__file__).parents[2]
-STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", re.M)
-WALKTHROUGH = ROOT / "docs" / "billing.md"  # it starts its own nodes: see test_billing_guide.py
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if page != WALKTHROUGH and STEP.search(page.read_text())
-]
-
-
-def on_screen(output):
-    """What stays on the screen, without progress bars."""
-    return re.sub(r"(?m)^.*\r\x1b\[K", "", re.sub("\r+\n", "\n", output.decode()))
-
-
-def is_as_shown(printed, shown):
-    return re.fullmatch(re.escape(shown).replace("…", ".+"), printed)
+from manual import (
+    PAGES,
+    PATH,
+    ROOT,
+    STEP,
+    WALKTHROUGHS,
+    check_signing_sample,
+    is_as_shown,
+    on_screen,
+    sample,
+)
 
 
 def on_terminal(command, **options):
@@ -32,9 +24,11 @@ def on_terminal(command, **options):
     return on_screen(done.stdout)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page not in WALKTHROUGHS], ids=lambda page: page.name
+)
 def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
-    env = {"PATH": f"{Path(PROGRAM).parent}:/usr/bin:/bin", "CLICKROLL_SERVER": server.url}
+    env = {"PATH": PATH, "CLICKROLL_SERVER": server.url}
     for command, shown in STEP.findall(page.read_text()):
         here = command.replace("127.0.0.1:8080", server.url)
         printed = on_terminal(here, cwd=tmp_path, env={**env, "LANG": "C.UTF-8"})
@@ -52,6 +46,10 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_pandas_recipe(server):
-    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.S)[1]
+    recipe = sample("recipes.md", "python")
     exec(recipe.replace("http://127.0.0.1:8080", server.url), names := {})
     assert names["clicks"].values.tolist() == [["2025-03-04", "007", "NA", 5, 0, "provisional"]]
+
+
+def test_the_python_sample_signs_links_that_count(new, tmp_path):
+    check_signing_sample(new, tmp_path, "python", [sys.executable, "-"])
