@@ -1,13 +1,14 @@
 """Clicks a second through POST /v1/clicks, in bodies of 5,000 lines over four connections.
 
-The clicks are click_gen.c's: about 330 bytes of JSON each, for 50,000 ads, from 5,000 agents, and
+The clicks are click_gen.c's: about 350 bytes of JSON each, for 50,000 ads, from 5,000 agents, and
 nearly all from different addresses, which is the most work for the rate rule. Every rule is on:
 100,000 networks, 1,500 patterns of agents, `min_delay_ms`, `per_minute`, and a dimension for the
 reason. The same bodies then go to a server with no rules.
 
 The clock runs from the first byte until a query shows every click. "Until archived" goes on to the
-end of a compact, which waits for the archiver and also merges the store; a server can keep up at
-least that rate for ever. The counts by reason, the cost and the repeats must all be exact."""
+end of a compact, which waits for the archiver and also merges the store. The log absorbs a burst, so
+that is the better guide to a lasting rate.
+The counts by reason, the cost and the repeats must all be exact."""
 
 import time
 

@@ -29,9 +29,9 @@ enum { LARGE_REQUEST_BYTES = 16 << 10, PATIENCE_MS = 120000, BUSY_PAUSE_US = 500
 
 struct connection {
     int socket;
+    bool awaits_room;
     size_t request;
     off_t sent_to; /* in the input */
-    bool awaits_room;
     size_t received;
     char reply[REPLY_BYTES];
 };

@@ -154,12 +154,20 @@ static char *add_fields(char *out, const struct click *click) {
                          click->cents / 100, click->cents % 100);
 }
 
-static char *add_time(char *out, const char *name, int64_t ms) {
-    const time_t seconds = ms / 1000;
-    struct tm parts;
-    out += sprintf(out, ",\"%s\":\"", name);
-    out += strftime(out, 32, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    return out + sprintf(out, ".%03dZ\"", (int)(ms % 1000));
+/* Writing the date is slow, so the text of recent seconds is kept. */
+static char *add_time(char *out, int64_t ms) {
+    static struct second {
+        time_t number;
+        char text[32];
+    } recent[128];
+    struct second *second = &recent[(size_t)(ms / 1000) % COUNT_OF(recent)];
+    if (second->number != ms / 1000) {
+        second->number = ms / 1000;
+        strftime(second->text, sizeof second->text, "\"%FT%T.", gmtime(&second->number));
+    }
+    out = stpcpy(out, second->text);
+    for (int unit = 100; unit; unit /= 10) *out++ = (char)('0' + ms / unit % 10);
+    return stpcpy(out, "Z\"");
 }
 
 static char *add_click(char *out) {
@@ -173,8 +181,8 @@ static char *add_click(char *out) {
     else
         tally(&click);
     out = add_fields(out, &click);
-    out = add_time(out, "time", click.time_ms);
-    out = add_time(out, "shown", click.shown_ms);
+    out = add_time(stpcpy(out, ",\"time\":"), click.time_ms);
+    out = add_time(stpcpy(out, ",\"shown\":"), click.shown_ms);
     return out + sprintf(out, ",\"ip\":\"%s\",\"agent\":\"%s\"}\n", click.ip, click.agent);
 }
 

@@ -4,7 +4,7 @@ The loop is open, over 512 connections: a request is timed from when it was due.
 wait of the driver's for a core or a connection, which is also shown by itself. Every rule is on.
 
 Three neighbours repeat their work without a pause, from before the first redirect until after the
-last. One asks small and large queries in turn; one sends an hour of gen.c's totals with
+last. One asks small and large queries in turn; one sends the same hour of gen.c's totals with
 `clickroll load`; and one has the server recount an earlier day from its archive. The same rate on
 the server alone comes first, for comparison. At the end the redirects, the totals and the recounted
 day must all be exact."""

@@ -81,13 +81,15 @@ def write_lists(folder: Path) -> None:
     chance = random.Random(1)
     browsers = list(dict.fromkeys(browser(chance) for _ in range(3 * BROWSERS)))[:BROWSERS]
     patterns, crawlers = zip(*bots(chance, browsers), strict=True)
-    ranges, hosts = zip(*(network(chance) for _ in range(NETWORKS)), strict=True)
+    hosts: dict[str, str] = {}  # by network
+    while len(hosts) < NETWORKS:
+        hosts.update([network(chance)])
     lists = {
         "agents": patterns,
-        "networks": ranges,
+        "networks": list(hosts),
         "browsers": browsers,
         "crawlers": crawlers,
-        "hosts": hosts[:HOSTS],
+        "hosts": list(hosts.values())[:HOSTS],
         "secrets": [chance.randbytes(32).hex()],
     }
     for name, lines in lists.items():

@@ -28,7 +28,7 @@ SIZES = {
         open_seconds=15,
         archived=2_000_000,
         loaded_ads=100_000,
-        batched=4_000_000,
+        batched=3_000_000,
         ids=209_000_000,
     ),
     "tiny": Size(
