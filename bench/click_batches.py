@@ -6,9 +6,9 @@ nearly all from different addresses, which is the most work for the rate rule. E
 reason. The same bodies then go to a server with no rules.
 
 The clock runs from the first byte until a query shows every click. "Until archived" goes on to the
-end of a compact, which waits for the archiver and also merges the store. The log absorbs a burst, so
-that is the better guide to a lasting rate.
-The counts by reason, the cost and the repeats must all be exact."""
+end of a compact, which waits for the archiver and also merges the store. The log absorbs a burst,
+so that is the better guide to a lasting rate. The counts by reason, the cost and the repeats must
+all be exact."""
 
 import time
 
