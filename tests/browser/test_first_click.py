@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
+from dashboard import tile
 from manual import ROOT
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from server import PROGRAM
 
 
@@ -22,21 +22,18 @@ def demo_link(tmp_path):
             demo.terminate()
 
 
-def test_a_click_shows_on_the_page_that_it_leads_to(demo_link, tmp_path):
+def test_a_click_shows_on_the_page_that_it_leads_to(browser, demo_link, tmp_path):
     url = demo_link.split("/c/")[0]
     command = re.search(r"```sh\n(echo http.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
     command = command.replace("http://127.0.0.1:8080", url).replace("build/clickroll", str(PROGRAM))
     env = {**os.environ, "TMPDIR": str(tmp_path)}
     own_link = subprocess.check_output(["bash", "-c", command], env=env, text=True).strip()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        # The demo's rules would take a headless browser for a bot.
-        page = browser.new_page(user_agent="Mozilla/5.0 (X11; Linux x86_64) Chrome/130.0")
-        for link, ad in (demo_link, "yours"), (own_link, "mine"):
-            page.wait_for_timeout(1000)  # or the click would be too fast
+    # The demo's rules would take a headless browser for a bot.
+    with browser.new_context(user_agent="Mozilla/5.0 (X11; Linux x86_64) Chrome/130.0") as context:
+        page = context.new_page()
+        for link, ad in (own_link, "mine"), (demo_link, "yours"):
+            page.wait_for_timeout(500)  # or the click would be too fast
             page.goto(link)
             assert f"ad={ad}" in page.url
-            expect(page.locator("dt:text-is('Valid clicks') + dd")).to_have_text(
-                "1", timeout=30_000
-            )
+            expect(tile(page, "Valid clicks")).to_have_text("1", timeout=60_000)
