@@ -1,5 +1,7 @@
 """Checks replies against the server's own description of them."""
 
+import re
+
 from jsonschema import Draft202012Validator
 
 
@@ -19,10 +21,11 @@ class Description:
         self.unchecked = {(m.upper(), p) for p, ops in self.document["paths"].items() for m in ops}
 
     def check(self, method, route, status=200, id="", query="", body=None):
-        reply = self.server.call(method, route.replace("{id}", id) + query, body)
+        reply = self.server.call(method, re.sub(r"{\w+}", id, route) + query, body)
         assert reply.status == status, reply.body
         responses = self.document["paths"][route][method.lower()]["responses"]
         described = responses.get(str(status)) or self.document["components"]["responses"]["Error"]
+        assert all(name in reply.headers for name in described.get("headers", {}))
         kind = reply.headers.get_content_type()
         content = described.get("content", {})
         assert kind in content or "*/*" in content or not (content or reply.body)
@@ -30,3 +33,4 @@ class Description:
             schema = {**content[kind]["schema"], "components": self.document["components"]}
             Draft202012Validator(closed(schema)).validate(reply.json)
         self.unchecked.discard((method, route))
+        return reply

@@ -1,11 +1,18 @@
 """/v1/openapi.json is valid, whole, and true."""
 
 import re
+import socket
 from pathlib import Path
 
+from clicks import click
+from links import link, with_links
 from openapi import Description
 from openapi_spec_validator import validate
 from server import DAY, cli, lines, row
+
+ROOT = Path(__file__).parents[2]
+LINK_ROUTES = {("GET", "/c/{token}"), ("POST", "/c/{token}")}
+CLICK_ROUTES = {("POST", "/v1/clicks"), ("POST", "/v1/admin/recount"), *LINK_ROUTES}
 
 
 def test_it_is_valid_needs_no_token_and_has_every_route(new, tmp_path):
@@ -13,15 +20,21 @@ def test_it_is_valid_needs_no_token_and_has_every_route(new, tmp_path):
     described = Description(new({"auth": {"secret_file": str(tmp_path / "secrets")}}).start())
     validate(described.document)
     assert described.document["info"]["version"] in cli("--version").stdout
-    table = (Path(__file__).parents[2] / "http" / "api" / "service.c").read_text()
+    table = (ROOT / "http" / "api" / "service.c").read_text()
     routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", route_\w+,\s+([^,]+),', table)
-    assert described.unchecked == {
+    assert described.unchecked == LINK_ROUTES | {
         (method, path.replace("*", "{id}")) for method, path, _ in routes
     }
     for method, path, scopes in routes:
         operation = described.document["paths"][path.replace("*", "{id}")][method.lower()]
         tokens = [{"token": [scope.lower()]} for scope in re.findall(r"SCOPE_(\w+)", scopes)]
         assert operation["security"] == ([*tokens, {}] if tokens else [])
+
+
+def test_it_names_every_warning(server):
+    warnings = Description(server).document["components"]["schemas"]["Warnings"]
+    codes = re.findall(r'\] = "(\w+)"', (ROOT / "storage" / "base" / "warning.c").read_text())
+    assert warnings["items"]["properties"]["code"]["examples"] == codes
 
 
 def test_real_replies_match_it(new):
@@ -76,4 +89,33 @@ def test_real_replies_match_it(new):
     api.check("GET", "/web/{id}", id="main.js")
     for route in "/ /healthz /readyz /metrics /v1/schema /v1/rejects /v1/openapi.json".split():
         api.check("GET", route)
-    assert not api.unchecked
+    assert api.unchecked == CLICK_ROUTES
+
+
+def test_real_replies_about_clicks_match_it(new):
+    api = Description(with_links(new()).start())
+    api.check("POST", "/v1/clicks", query="?check=true", body=click())
+    mixed = lines([click(id="a", type="view"), click(id="b", type="click")])
+    assert api.check("POST", "/v1/clicks", 202, body=mixed).json["warnings"]
+    api.check("POST", "/v1/clicks", 422, body=lines([click(ad=None)]))
+    for method, status in {"GET": 302, "POST": 202}.items():
+        api.check(method, "/c/{token}", status, link().removeprefix("/c/"))
+        api.check(method, "/c/{token}", 400, "forged")
+    api.check("POST", "/v1/admin/recount", body={**DAY, "tolerance": 0.1, "rules": "v1"})
+    api.check("POST", "/v1/admin/recount", 400, body={})
+    assert not api.unchecked & CLICK_ROUTES
+
+
+def test_the_status_matches_it_with_every_setting_of_clicks(new):
+    files = dict.fromkeys(["agents", "networks", "verdicts"], "empty")
+    rules = {"version": "v1", "min_delay_ms": 1, "per_minute": 5, "dimension": "reason", **files}
+    config = {"dimensions": ["reason"], "rules": rules, "events": {"click": ["click"], "view": []}}
+    with socket.socket() as no_broker:
+        no_broker.bind(("127.0.0.1", 0))
+        kafka = {"brokers": f"127.0.0.1:{no_broker.getsockname()[1]}", "topic": "clicks"}
+        server = new({**config, "clicks": {"kafka": kafka}})
+        (server.folder / "empty").touch()
+        api = Description(server.start())
+        clicks = api.check("GET", "/v1/status").json["clicks"]
+        assert clicks["spool"] and clicks["topics"]
+        assert api.check("GET", "/v1/schema").json["rules"].keys() == rules.keys()
