@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 import subprocess
 import time
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-from server import PROGRAM, at, cli, lines, row
+from dashboard import tile
+from demo import running_demo
+from playwright.sync_api import expect
+from server import at, cli, lines, row
 
 MAY = at("2013-05-01")
 ROWS = [
@@ -17,29 +17,6 @@ ROWS = [
     row(MAY + 86400, 20, ad="abroad", account=43, country="DE", invalid=2),
     row(MAY + 40 * 86400, 9, ad="a,b", country=None),
 ]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser, new):
-    """Any exception, or breach of the Content-Security-Policy, fails. Servers outlive it."""
-    context = browser.new_context(locale="en-US", permissions=["clipboard-read", "clipboard-write"])
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    yield page
-    context.close()
-    assert all("the server responded with a status of" in str(fault) for fault in faults), faults
-
-
-def tile(page, name):
-    return page.locator(f"dt:text-is('{name}') + dd")
 
 
 def view(page):
@@ -206,20 +183,17 @@ def test_measures_keep_their_decimals(page, new):
             expect(tile(page, name)).to_have_text(text)
 
 
-def test_the_demo_keeps_moving_and_fits_a_phone(page):
-    command = [PROGRAM, "demo", "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            page.set_viewport_size({"width": 360, "height": 740})
-            page.emulate_media(color_scheme="dark")
-            page.goto(re.search(r"http://\S+", demo.stdout.readline())[0])
-            expect(tile(page, "Status")).to_have_text("Partly final")
-            expect(tile(page, "Valid clicks")).not_to_have_text(
-                tile(page, "Valid clicks").inner_text()
-            )
-            assert page.evaluate("document.documentElement.scrollWidth") == 360
-            page.get_by_role("link", name="Operations").click()
-            expect(page.get_by_role("region", name="Runs")).to_contain_text("committed")
-            assert page.evaluate("document.documentElement.scrollWidth") == 360
-        finally:
-            demo.terminate()
+def test_the_demo_keeps_moving_and_fits_a_phone(page, tmp_path):
+    with running_demo(tmp_path) as welcome:
+        page.set_viewport_size({"width": 360, "height": 740})
+        page.emulate_media(color_scheme="dark")
+        page.goto(re.search(r"http://\S+", welcome)[0])
+        expect(tile(page, "Status")).to_have_text("Partly final")
+        expect(tile(page, "Valid clicks")).not_to_have_text(tile(page, "Valid clicks").inner_text())
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.get_by_role("link", name="Operations").click()
+        expect(page.get_by_role("region", name="Runs")).to_contain_text("committed")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.goto(re.search(r"http://\S+/c/\S+", welcome)[0])
+        expect(tile(page, "Valid clicks")).to_have_text("1")
+        page.goto("about:blank")

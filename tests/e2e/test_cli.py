@@ -6,10 +6,9 @@ import os
 import pty
 import re
 import subprocess
-import urllib.request
 
 import pytest
-from server import PROGRAM, at, cli, iso, lines, row, wait_until
+from server import PROGRAM, at, cli, lines, row, wait_until
 from stand_in import relay, stand_in
 
 BAD = {1, 150, 151, 152, 299}
@@ -182,23 +181,6 @@ def test_exit_codes(server):
     with open("/dev/full", "w") as full:
         assert server.cli("query", "top", stdout=full).returncode == 1
     assert server.stop().cli("query", "top").returncode == 4
-
-
-def test_the_demo_answers_what_it_suggests_and_leaves_nothing(tmp_path):
-    command, env = (
-        [PROGRAM, "demo", "--listen", "127.0.0.1:0"],
-        {**os.environ, "TMPDIR": str(tmp_path)},
-    )
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as demo:
-        try:
-            urls = re.findall(r"curl '(.*)'", "".join(demo.stdout.readline() for _ in range(7)))
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            top, counts, clicks, status = (json.load(opener.open(url)) for url in urls)
-            assert len(top["top"]) == 5 and counts["totals"]["count"] and clicks["series"]
-            assert status["asOf"] >= iso(int(tmp_path.stat().st_mtime) - 60)
-        finally:
-            demo.terminate()
-    assert demo.returncode == 0 and not list(tmp_path.iterdir())
 
 
 def test_bench_writes_only_when_told_to(server):

@@ -24,50 +24,75 @@ static uint64_t skewed(uint64_t *random, uint64_t count) {
     return mix_bits(++*random) % bound;
 }
 
-/* The recount finds a little more fraud than the stream did. */
-static bool add_total(struct batch *batch, int64_t minute, unsigned row, bool is_recount,
-                      struct error *err) {
+static struct demo_row make_row(int64_t minute, unsigned number) {
     static const char *const countries[] = {"US", "IN", "BR", "GB", "DE",
                                             "JP", "FR", "CA", "AU", "NG"};
     static const char *const devices[] = {"mobile", "desktop", "tablet"};
-    uint64_t random = mix_bits((uint64_t)minute * ROWS_PER_MINUTE + row);
-    const uint64_t ad = 1 + skewed(&random, 1 + skewed(&random, ADS)),
-                   campaign = ad / ADS_PER_CAMPAIGN;
+    static const enum reason reasons[] = {REASON_BOT, REASON_BOT, REASON_DATA_CENTRE,
+                                          REASON_TOO_FAST};
+    struct demo_row row = {.time = minute + number * MINUTE_SECONDS / ROWS_PER_MINUTE,
+                           .serial = (uint64_t)minute / MINUTE_SECONDS * ROWS_PER_MINUTE + number};
+    uint64_t random = mix_bits(row.serial);
     const uint64_t hours_from_dawn = (uint64_t)llabs((minute / HOUR_SECONDS + 8) % 24 - 12);
-    const uint64_t clicks = 1 + skewed(&random, 1 + (3 + hours_from_dawn) * 20 / (ad + 9));
-    const uint64_t invalid = mix_bits(++random) % 100 < 4 * clicks, found = is_recount && row == 0;
-    const char *country = countries[skewed(&random, COUNT_OF(countries))],
-               *device = devices[skewed(&random, COUNT_OF(devices))];
-    const uint64_t price_micros = 120000 + mix_bits(campaign) % 80 * 7500;
-    struct total total = {
-        .ids = {.ids = {id_of_number(1001 + campaign % ACCOUNTS), id_of_number(501 + campaign),
-                        id_of_number(ad)}},
-        .start = minute,
-        .measures = {clicks - found, invalid + found, (clicks - found) * price_micros},
+    row.ad = 1 + skewed(&random, 1 + skewed(&random, ADS));
+    row.campaign = 501 + row.ad / ADS_PER_CAMPAIGN;
+    row.account = 1001 + row.ad / ADS_PER_CAMPAIGN % ACCOUNTS;
+    row.country = countries[skewed(&random, COUNT_OF(countries))];
+    row.device = devices[skewed(&random, COUNT_OF(devices))];
+    row.valid = 1 + skewed(&random, 1 + (3 + hours_from_dawn) * 20 / (row.ad + 9));
+    row.invalid = mix_bits(++random) % 100 < 4 * row.valid;
+    row.price_micros = 120000 + mix_bits(row.campaign) % 80 * 7500;
+    row.reason = reasons[mix_bits(++random) % COUNT_OF(reasons)];
+    return row;
+}
+
+/* The invalid clicks make a total of their own, since only they have a reason. */
+static bool add_totals(struct batch *batch, const struct demo_row *row, struct error *err) {
+    struct total valid = {
+        .ids = {.ids = {id_of_number(row->account), id_of_number(row->campaign),
+                        id_of_number(row->ad)}},
+        .start = round_down(row->time, MINUTE_SECONDS),
+        .measures = {row->valid, 0, row->valid * row->price_micros},
     };
-    return interner_add(&batch->values[0], text_of(country), &total.codes[0], err) &&
-           interner_add(&batch->values[1], text_of(device), &total.codes[1], err) &&
-           batch_add(batch, &total, err);
+    if (!interner_add(&batch->values[0], text_of(row->country), &valid.codes[0], err) ||
+        !interner_add(&batch->values[1], text_of(row->device), &valid.codes[1], err) ||
+        !batch_add(batch, &valid, err))
+        return false;
+    struct total invalid = {.ids = valid.ids,
+                            .start = valid.start,
+                            .codes = {valid.codes[0], valid.codes[1]},
+                            .measures = {0, row->invalid}};
+    return !row->invalid ||
+           (interner_add(&batch->values[2], reason_name(row->reason), &invalid.codes[2], err) &&
+            batch_add(batch, &invalid, err));
 }
 
 /* The rows of a minute come one after another, and every tenth is late. */
 static bool stream(struct demo_feed *feed, int64_t now, struct error *err) {
     struct batch batch;
+    struct buffer clicks = {0};
     batch_init(&batch, store_schema(feed->store), TIER_MINUTE);
     bool ok = true;
     for (int64_t minute = round_down(feed->streamed_to - LATE_SECONDS, MINUTE_SECONDS);
          minute <= now; minute += MINUTE_SECONDS)
-        for (unsigned row = 0; ok && row < ROWS_PER_MINUTE; row++)
-            if (minute + row * MINUTE_SECONDS / ROWS_PER_MINUTE +
-                    (row % 10 == 9 ? LATE_SECONDS : 0) <=
-                now)
-                ok = add_total(&batch, minute, row, false, err);
-    ok = ok && store_write(feed->store, &batch, err);
+        for (unsigned number = 0; ok && number < ROWS_PER_MINUTE; number++) {
+            const struct demo_row row = make_row(minute, number);
+            const int64_t due = row.time + (number % 10 == 9 ? LATE_SECONDS : 0);
+            if (due <= feed->streamed_to || due > now) continue;
+            if (minute < feed->clicks_from)
+                ok = add_totals(&batch, &row, err);
+            else
+                demo_write_clicks(&clicks, &row);
+        }
+    ok = ok && store_write(feed->store, &batch, err) && buffer_check(&clicks, err) &&
+         demo_send_clicks(feed->clicks, buffer_text(&clicks), err);
     if (ok) feed->streamed_to = now;
+    buffer_free(&clicks);
     batch_free(&batch);
     return ok;
 }
 
+/* The recount finds a little more fraud than the stream did. */
 static bool recount(struct store *store, struct span range, struct error *err) {
     char id[32];
     const struct instant_text from = instant_utc(range.from);
@@ -77,8 +102,12 @@ static bool recount(struct store *store, struct span range, struct error *err) {
     batch_init(&batch, store_schema(store), TIER_MINUTE);
     bool ok = store_stage_run(store, &spec, &(bool){0}, NULL, err);
     for (int64_t minute = range.from; minute < range.to; minute += MINUTE_SECONDS)
-        for (unsigned row = 0; ok && row < ROWS_PER_MINUTE; row++)
-            ok = add_total(&batch, minute, row, true, err);
+        for (unsigned number = 0; ok && number < ROWS_PER_MINUTE; number++) {
+            struct demo_row row = make_row(minute, number);
+            row.valid -= number == 0;
+            row.invalid += number == 0;
+            ok = add_totals(&batch, &row, err);
+        }
     ok = ok && store_add_to_run(store, &spec, &batch, err) &&
          store_commit_run(store, spec.id, NULL, NULL, err);
     batch_free(&batch);
@@ -87,7 +116,8 @@ static bool recount(struct store *store, struct span range, struct error *err) {
 
 bool demo_feed_step(void *context, int *rest_ms, struct error *err) {
     struct demo_feed *feed = context;
-    const int64_t now = clock_now(), due = round_down(now - RECOUNT_LAG, RECOUNT_STEP);
+    const int64_t now = clock_now(),
+                  due = min_i64(round_down(now - RECOUNT_LAG, RECOUNT_STEP), feed->clicks_from);
     *rest_ms = FEED_PERIOD_MS;
     if (!stream(feed, now, err)) return false;
     while (feed->final_to < due) {

@@ -1,14 +1,15 @@
 /* Generates the data of `clickroll demo`: a few busy ads among many, rising and falling with the
- * time of day. Some rows come minutes late, and final figures follow some hours behind. */
+ * time of day. The history is written as totals, and later minutes are sent as raw clicks. Some of
+ * both come minutes late, and final figures for the history follow some hours behind. */
 #pragma once
 
-#include "storage/store.h"
+#include "tools/clickroll/node/demo_clicks.h"
 
-/* The store must have been opened with this. */
-#define DEMO_CONFIG "{\"measures\": [{\"name\": \"cost\", \"decimals\": 6, \"money\": true}]}\n"
-
+/* The node must have been opened with the config of demo_write_config. */
 struct demo_feed {
     struct store *store;
+    const struct click_parts *clicks;
+    int64_t clicks_from;           /* a whole minute: the end of the history */
     int64_t streamed_to, final_to; /* both start at the beginning of the history */
 };
 
