@@ -2,20 +2,18 @@
 
 import json
 import re
-import ssl
 import struct
 import subprocess
 import sys
 import threading
 import urllib.request
-from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
 from broker import SCRIPT, Broker, Topic, free_ports
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient
-from server import wait_until
+from nginx import Nginx
 
 ROOT = Path(__file__).parents[2]
 FLINK = ROOT / "tools" / "flink" / "run"
@@ -137,43 +135,14 @@ def batch_totals(folder):
     return "".join(file.read_text() for file in (folder / "out").glob("totals/*"))
 
 
-class Balancer:
+class Balancer(Nginx):
     def __init__(self, folder, nodes):
-        folder.mkdir()
-        self.port, self.token = free_ports(1), nodes[0].token
-        make = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem -subj /CN=x"
-        command = ["openssl", *make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        self.context = ssl.create_default_context(cafile=folder / "certificate.pem")
-        site = (ROOT / "deploy" / "nginx.conf").read_text()
-        for shipped, ours in {
-            "10.0.0.11:8080": f"127.0.0.1:{nodes[0].port}",
-            "10.0.0.12:8080": f"127.0.0.1:{nodes[1].port}",
-            "listen 443": f"listen 127.0.0.1:{self.port}",
-            "/etc/ssl/clickroll": str(folder),
-        }.items():
-            assert shipped in site
-            site = site.replace(shipped, ours)
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        paths = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
-        (folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {folder}/pid; events {{}}\n"
-            f"http {{ access_log off; {paths}\n{site} }}"
-        )
-        self.process = subprocess.Popen(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"])
-        wait_until(self.is_ready)
-
-    def is_ready(self):
-        with suppress(OSError):
-            return self.call("/v1/top")
+        super().__init__(folder, nodes)
+        self.token = nodes[0].token
 
     def call(self, path, method="GET"):
         headers = {"Authorization": f"Bearer {self.token}"}
         return fetch(f"https://127.0.0.1:{self.port}{path}", method, headers, self.context)
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
 
 
 class Reader(threading.Thread):
