@@ -45,13 +45,17 @@ def test_from_the_package(new, tmp_path):
     )
     (package,) = tmp_path.glob("clickroll_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
-    assert all(name in needs for name in ("librdkafka", "libroaring", "libcurl", "tzdata"))
+    for name in ("librdkafka", "libroaring", "libcurl", "libpcre2", "libdeflate", "tzdata"):
+        assert name in needs
     modes = {line.split()[0] for line in run("dpkg-deb", "--contents", package).splitlines()[1:]}
     assert modes == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
     run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     unit = (tmp_path / "root/lib/systemd/system/clickroll.service").read_text()
     assert "User=clickroll" in unit and "ExecStart=/usr/bin/clickroll" in unit
+    settings = {f"/etc/clickroll/{file.name}" for file in tmp_path.glob("root/etc/clickroll/*")}
+    assert "/etc/clickroll/bots.txt" in settings
+    assert set(run("dpkg-deb", "--info", package, "conffiles").split()) == settings
     server = new(json.loads((tmp_path / "root/etc/clickroll/config.json").read_text()))
     do_the_main_job(tmp_path / "root" / "usr", server, "account,valid,invalid,cost\n42,5,0,1.25\n")
 
