@@ -1,5 +1,14 @@
 #include "ingest/kafka/click_sink.h"
 
+/* Among the topics' checkpoints, under a name that no topic can have: a u64 that rises with each
+ * record. */
+#define SERIAL_NAME "#"
+
+static uint64_t serial_of(const struct buffer *checkpoints) {
+    struct cursor in = cursor_over(checkpoints_find(buffer_text(checkpoints), TEXT(SERIAL_NAME)));
+    return cursor_u64(&in);
+}
+
 bool click_sink_open(struct click_sink *sink, struct error *err) {
     pthread_mutex_init(&sink->lock, NULL);
     return click_log_checkpoints(pipeline_log(sink->pipeline), &sink->checkpoints, err);
@@ -16,34 +25,51 @@ bool click_sink_read_checkpoint(struct click_sink *sink, const char *topic, stru
     return ok;
 }
 
-void click_sink_hold(struct click_sink *sink, const char *topic, int64_t held_at) {
-    pthread_mutex_lock(&sink->lock);
+static void set_hold(struct click_sink *sink, const char *topic, int64_t held_at) {
     struct topic_hold *hold = sink->holds;
     while (hold->topic && strcmp(hold->topic, topic) != 0) hold++;
     *hold = (struct topic_hold){topic, held_at};
+}
+
+void click_sink_hold(struct click_sink *sink, const char *topic, int64_t held_at) {
+    pthread_mutex_lock(&sink->lock);
+    set_hold(sink, topic, held_at);
     pthread_mutex_unlock(&sink->lock);
 }
 
-static int64_t earliest_hold(const struct click_sink *sink, struct text topic, int64_t held_at) {
+static int64_t earliest_hold(const struct click_sink *sink, const char *topic, int64_t held_at) {
     for (const struct topic_hold *hold = sink->holds;
          hold < sink->holds + MOST_CLICK_TOPICS && hold->topic; hold++)
-        if (!text_is(topic, hold->topic)) held_at = min_i64(held_at, hold->held_at);
+        if (strcmp(hold->topic, topic) != 0) held_at = min_i64(held_at, hold->held_at);
     return held_at;
 }
 
-bool click_sink_save(struct click_sink *sink, struct saving *saving, struct checkpoint checkpoint,
-                     int64_t held_at, struct error *err) {
+static bool next_checkpoints(const struct click_sink *sink, struct checkpoint checkpoint,
+                             struct buffer *next, struct error *err) {
+    const uint64_t serial = serial_of(&sink->checkpoints) + 1;
+    const struct text serial_bytes = {(const char *)&serial, sizeof serial};
+    return buffer_set(next, buffer_text(&sink->checkpoints), err) &&
+           checkpoints_put(next, checkpoint, err) &&
+           checkpoints_put(next, (struct checkpoint){TEXT(SERIAL_NAME), serial_bytes}, err);
+}
+
+/* The hold changes under the same lock. Otherwise two topics that catch up at once could each
+ * write the other's old hold, and no later record would lift it. */
+bool click_sink_save(struct click_sink *sink, struct saving *saving, const char *topic,
+                     struct text checkpoint, int64_t held_at, struct error *err) {
     if (saving->count && !pipeline_await_room(sink->pipeline, err)) return false;
     struct buffer next = {0};
     pthread_mutex_lock(&sink->lock);
-    const bool ok = buffer_set(&next, buffer_text(&sink->checkpoints), err) &&
-                    checkpoints_put(&next, checkpoint, err) &&
-                    click_log_save_with_trailer(
-                        pipeline_log(sink->pipeline), saving,
-                        (struct trailer){.held_at = earliest_hold(sink, checkpoint.name, held_at),
-                                         .checkpoints = buffer_text(&next)},
-                        err);
-    if (ok) buffer_swap(&sink->checkpoints, &next);
+    const bool ok =
+        next_checkpoints(sink, (struct checkpoint){text_of(topic), checkpoint}, &next, err) &&
+        click_log_save_with_trailer(pipeline_log(sink->pipeline), saving,
+                                    (struct trailer){.held_at = earliest_hold(sink, topic, held_at),
+                                                     .checkpoints = buffer_text(&next)},
+                                    err);
+    if (ok) {
+        buffer_swap(&sink->checkpoints, &next);
+        set_hold(sink, topic, held_at);
+    }
     pthread_mutex_unlock(&sink->lock);
     buffer_free(&next);
     return ok;

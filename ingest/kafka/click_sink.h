@@ -31,9 +31,9 @@ bool click_sink_read_checkpoint(struct click_sink *sink, const char *topic, stru
 /* Notes how early the clicks that the topic still has may have arrived, as offsets_hold gives it.
  * `topic` must outlive the sink. */
 void click_sink_hold(struct click_sink *sink, const char *topic, int64_t held_at);
-/* Saves the clicks, which may be none, in one step with the topic's checkpoint. */
-bool click_sink_save(struct click_sink *sink, struct saving *saving, struct checkpoint checkpoint,
-                     int64_t held_at, struct error *err);
+/* Saves the clicks, which may be none, in one step with the topic's checkpoint and its hold. */
+bool click_sink_save(struct click_sink *sink, struct saving *saving, const char *topic,
+                     struct text checkpoint, int64_t held_at, struct error *err);
 
 /* A topic that was replaced may still have some of the same records. Those from this instant on can
  * be read again, since their ids are remembered. `newest` is the last arrival that was read. */

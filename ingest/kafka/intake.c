@@ -147,13 +147,10 @@ static bool write_clicks(struct intake *intake, struct saving *saving,
                          const struct offsets *offsets, struct error *err) {
     struct buffer bytes = {0};
     offsets_encode(offsets, &bytes);
-    const struct checkpoint checkpoint = {.name = text_of(intake->settings->topic),
-                                          .value = buffer_text(&bytes)};
-    const bool moved = !text_equal(checkpoint.value, buffer_text(&intake->stored));
+    const bool moved = !text_equal(buffer_text(&bytes), buffer_text(&intake->stored));
     const bool ok = buffer_check(&bytes, err) &&
-                    (!moved || click_sink_save(intake->clicks, saving, checkpoint,
-                                               offsets_hold(offsets), err)) &&
-                    intake_hold(intake, offsets, err);
+                    (!moved || click_sink_save(intake->clicks, saving, intake->settings->topic,
+                                               buffer_text(&bytes), offsets_hold(offsets), err));
     if (ok) buffer_swap(&intake->stored, &bytes);
     buffer_free(&bytes);
     return ok;
