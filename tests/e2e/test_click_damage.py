@@ -93,13 +93,14 @@ def test_damage_is_named_and_a_repair_brings_the_server_back(stopped, file, harm
         server.stop()
     assert name in server.log
 
-    assert verify(server, "--repair").returncode == 0
-    assert verify(server).returncode == 0
+    repair = verify(server, "--repair")
+    assert repair.returncode == 0 == verify(server).returncode
     collect(server.start(), click(id="new"))
     ids = [one["id"] for one in archived(server)]
     assert server.valid() == 9 and len(ids) == len(set(ids))
     assert len(ids) == 9 or file == "log"
     collect(server, *CLICKS)
+    assert server.valid() == 9 or "recount" in repair.stdout, repair.stdout
     assert recounted(server, tolerance=1)["totals"]["valid"] == 9
     assert server.metrics()["clicks_failing"] == 0
 

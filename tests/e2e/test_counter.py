@@ -174,7 +174,7 @@ def test_a_click_adds_to_a_corrected_minute(server):
 
 
 @pytest.mark.parametrize("batches", [[3], [1, 1, 1], [70000]])
-def test_amounts_too_large_for_a_total_lose_no_click_in_silence(new, batches):
+def test_huge_amounts_neither_wrap_nor_stop_the_counter(new, batches):
     server, most = new({"measures": ["cost"]}).start(), 2**48 - 1
     for size in batches:
         assert post(server, "ad,time,cost\n" + f"7,{NOON},{most}\n" * size).status == 202
@@ -184,8 +184,10 @@ def test_amounts_too_large_for_a_total_lose_no_click_in_silence(new, batches):
     assert server.valid(ad=8) == 1 and server.metrics()["clicks_failing"] == 0
     reply = server.ask("/v1/clicks", {**DAY, "granularity": "total", "ad": 7})
     want = {"valid": sum(batches), "invalid": 0, "cost": most * sum(batches)}
-    is_reported = reply.status == 500 or server.ok("GET", "/v1/rejects")["rejects"]
-    assert is_reported or reply.json["totals"] == want, server.log
+    if want["cost"] < 2**63:
+        assert reply.json["totals"] == want
+    else:
+        assert reply.error == (500, "overflow")
 
 
 def test_a_dimension_with_very_many_values_loses_no_click(server):
