@@ -19,9 +19,12 @@ endforeach()
 target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)
 target_sources(test_crashes PRIVATE faults/disk.c faults/world.c)
 target_sources(test_merged_day_crashes PRIVATE faults/disk.c faults/world.c)
+target_sources(test_click_crashes PRIVATE faults/disk.c faults/click_world.c faults/click_checks.c)
+target_link_options(test_click_crashes PRIVATE -Wl,--wrap=random_bytes,--wrap=log_event)
+target_sources(test_journal_reader PRIVATE faults/disk.c)
 target_sources(test_races PRIVATE faults/disk.c faults/turns.c faults/world.c)
 
 # Only tools/fuzz can link it; in other builds it is there for the linter.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
 add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources} faults/disk.c)
-target_link_libraries(fuzz PRIVATE http -fsanitize=fuzzer)
+target_link_libraries(fuzz PRIVATE http PkgConfig::JANSSON -fsanitize=fuzzer)

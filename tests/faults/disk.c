@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_NODES = 1024, LONGEST_NAME = 40, SECTOR_BYTES = 64, ROOT = 1 };
+enum { MOST_NODES = 1024, LONGEST_NAME = 64, SECTOR_BYTES = 64, ROOT = 1 };
 
 struct entry {
     char name[LONGEST_NAME];
@@ -28,7 +28,7 @@ struct node {
     struct buffer seen, synced;
     LIST(struct change) unsynced;
     const char *previous;
-    char path[128];
+    char path[160];
 };
 
 struct disk {
@@ -105,6 +105,7 @@ static struct place find(const struct disk *disk, const char *path) {
             continue;
         }
         place = (struct place){.directory = trail[depth]};
+        need(name.size < LONGEST_NAME);
         snprintf(place.entry.name, LONGEST_NAME, "%.*s", TEXT_SHOWN(name));
         const struct entry *entry =
             find_entry(&disk->nodes[place.directory].seen, place.entry.name);
@@ -242,6 +243,7 @@ static int disk_list(struct fs *fs, const char *path, fs_visit *visit, void *con
     const int node = find((struct disk *)fs, path).entry.node,
               failure = watch(fs, "list", path, node);
     if (failure || !node) return failure ? failure : ENOENT;
+    if (!node_at(fs, node)->is_directory) return ENOTDIR;
     struct buffer entries = {0};
     buffer_add_text(&entries, buffer_text(&node_at(fs, node)->seen));
     for (size_t at = 0; at < entries.size; at += sizeof(struct entry))

@@ -8,7 +8,8 @@
 typedef void fuzz_target(struct text input);
 
 fuzz_target fuzz_rows, fuzz_csv, fuzz_times, fuzz_queries, fuzz_tokens, fuzz_zones;
-fuzz_target fuzz_requests;
+fuzz_target fuzz_requests, fuzz_forwarding;
+fuzz_target fuzz_clicks, fuzz_links, fuzz_click_records, fuzz_shortening, fuzz_rules;
 fuzz_target fuzz_segments, fuzz_journals;
 
 /* Writes the first inputs for those two, from a data directory. */

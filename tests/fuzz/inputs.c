@@ -171,8 +171,9 @@ void fuzz_queries(struct text input) {
 
 /* As a token, the input is never signed. As claims, it is. */
 void fuzz_tokens(struct text input) {
-    const struct keyring keyring = {
-        .secrets = {&TEXT("a secret of thirty-two bytes or more"), 1, 1}};
+    struct text secret = TEXT("a secret of thirty-two bytes or more");
+    struct hmac_key key = hmac_key_of(secret);
+    const struct keyring keyring = {.secrets = {&secret, 1, 1}, .keys = {&key, 1, 1}};
     struct grant *grant = NULL;
     struct buffer token = {0};
     require(!token_verify(&keyring, input, NOW, &grant, &err) && !grant);

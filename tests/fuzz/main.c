@@ -12,10 +12,21 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     static const struct {
         const char *name;
         fuzz_target *run;
-    } targets[] = {
-        {"rows", fuzz_rows},         {"csv", fuzz_csv},           {"times", fuzz_times},
-        {"queries", fuzz_queries},   {"tokens", fuzz_tokens},     {"zones", fuzz_zones},
-        {"segments", fuzz_segments}, {"journals", fuzz_journals}, {"requests", fuzz_requests}};
+    } targets[] = {{"rows", fuzz_rows},
+                   {"csv", fuzz_csv},
+                   {"times", fuzz_times},
+                   {"queries", fuzz_queries},
+                   {"tokens", fuzz_tokens},
+                   {"zones", fuzz_zones},
+                   {"segments", fuzz_segments},
+                   {"journals", fuzz_journals},
+                   {"requests", fuzz_requests},
+                   {"clicks", fuzz_clicks},
+                   {"links", fuzz_links},
+                   {"forwarding", fuzz_forwarding},
+                   {"click_records", fuzz_click_records},
+                   {"shortening", fuzz_shortening},
+                   {"rules", fuzz_rules}};
     const char *name = getenv("TARGET"), *corpus = getenv("CORPUS"), *fixture = getenv("FIXTURE");
     for (size_t i = 0; name && i < COUNT_OF(targets); i++)
         if (strcmp(name, targets[i].name) == 0) target = targets[i].run;
