@@ -10,18 +10,19 @@
 
 enum {
     PATIENCE_MS = 10,
-    LARGEST_DIRECT_BYTES =
-        64
-        << 10, /* of a saving, or of the spool's backlog, for clicks to go straight to the topic */
-    /* A click that is given up on may still arrive, and is then sent twice. So the topic isn't
-       tried again at once. */
-    COOL_OFF_MS = 1000,
+    /* Of a saving, or of the spool's backlog, for clicks to go straight to the topic. */
+    LARGEST_DIRECT_BYTES = 64 << 10,
     LATENCY_MEMORY_MS = 5000,
     BUSY_POLL_MS = 1,
     SPOOL_POLL_MS = 20,
     IDLE_MS = 200,
     STOP_PATIENCE_MS = 500,
 };
+
+/* A saving that is given up on may still arrive, and is then sent twice. So the topic is tried only
+ * while there is credit, which each saving earns, and time too. That lets a stray slow reply pass,
+ * and keeps such repeats to about one in fifty, and one more each second. */
+enum { COST_OF_MISS = 50, MS_PER_CREDIT = 1000 / COST_OF_MISS, MOST_CREDIT = 200 * COST_OF_MISS };
 
 /* A saving that has gone straight to the topic. */
 struct direct {
@@ -37,11 +38,13 @@ struct producer {
     rd_kafka_topic_t *topic;
     atomic_bool is_quick; /* the topic is worth trying */
     _Atomic uint64_t spooled;
+    _Atomic int64_t new_savings; /* that haven't earned credit yet */
 
     struct periodic_task task; /* what follows is its own */
     struct spool spool;
     struct direct *in_flight;
-    int64_t cool_until_ms;
+    bool has_overdue; /* one of those was given up on, and the topic still hasn't answered */
+    int64_t credit, credited_ms;
 
     pthread_mutex_t lock; /* guards what follows */
     struct direct *arrivals;
@@ -56,6 +59,7 @@ static void submit_to_spool(struct producer *producer, struct saving *saving) {
 static void submit(void *context, struct saving *saving) {
     struct producer *producer = context;
     struct error ignored;
+    producer->new_savings++;
     struct direct *direct = producer->is_quick ? allocate(1, sizeof *direct, &ignored) : NULL;
     struct shipment *shipment = direct ? shipment_create(saving->count, &ignored) : NULL;
     if (!shipment) {
@@ -128,7 +132,7 @@ static void settle(struct producer *producer, struct direct *direct, int64_t now
         return;
     }
     producer->is_quick = false;
-    producer->cool_until_ms = now_ms + COOL_OFF_MS;
+    producer->credit -= COST_OF_MISS;
     submit_to_spool(producer, saving);
 }
 
@@ -136,10 +140,12 @@ static void settle(struct producer *producer, struct direct *direct, int64_t now
 static bool settle_all(struct producer *producer) {
     const int64_t now_ms = clock_steady_ms();
     bool is_any_waiting = false;
+    producer->has_overdue = false;
     take_arrivals(producer);
     for (struct direct **link = &producer->in_flight, *direct; (direct = *link);) {
         settle(producer, direct, now_ms);
         is_any_waiting |= direct->saving != NULL;
+        producer->has_overdue |= !direct->saving && direct->shipment->unreported;
         if (direct->saving || direct->shipment->unreported) {
             link = &direct->next;
             continue;
@@ -151,14 +157,22 @@ static bool settle_all(struct producer *producer) {
     return is_any_waiting;
 }
 
+static void earn_credit(struct producer *producer, int64_t now_ms) {
+    const int64_t earned = atomic_exchange(&producer->new_savings, 0) + now_ms / MS_PER_CREDIT -
+                           producer->credited_ms / MS_PER_CREDIT;
+    producer->credit = min_i64(producer->credit + earned, MOST_CREDIT);
+    producer->credited_ms = now_ms;
+}
+
 static void judge_topic(struct producer *producer) {
     const struct spool *spool = &producer->spool;
     const int64_t now_ms = clock_steady_ms();
     const bool was_slow = spool->latency_us > 1000 * (int64_t)PATIENCE_MS &&
                           now_ms < spool->measured_ms + LATENCY_MEMORY_MS;
     const bool is_stuck = spool->shipment && now_ms > spool->began_ms + PATIENCE_MS;
-    producer->is_quick = now_ms >= producer->cool_until_ms && !was_slow && !is_stuck &&
-                         spool_backlog(&producer->spool) <= LARGEST_DIRECT_BYTES;
+    earn_credit(producer, now_ms);
+    producer->is_quick = producer->credit >= 0 && !producer->has_overdue && !was_slow &&
+                         !is_stuck && spool_backlog(&producer->spool) <= LARGEST_DIRECT_BYTES;
 }
 
 /* Trouble with the spool is no failure of the task, which must go on answering the redirects. */
@@ -181,7 +195,7 @@ static bool step(void *context, int *rest_ms, struct error *err) {
     judge_topic(producer);
     const bool is_sending = producer->spool.shipment && (producer->spool.shipment->unreported ||
                                                          !producer->spool.shipment->undelivered);
-    if (is_any_waiting || is_sending)
+    if (is_any_waiting || is_sending || producer->has_overdue)
         rd_kafka_poll(producer->connection.kafka,
                       is_any_waiting || producer->is_quick ? BUSY_POLL_MS : SPOOL_POLL_MS);
     else
@@ -198,6 +212,8 @@ bool producer_start(const struct kafka_settings *settings, const char *directory
     struct producer *producer = allocate(1, sizeof *producer, err);
     if (!producer) return false;
     producer->outlet = (struct outlet){.save = save, .submit = submit, .context = producer};
+    producer->credit = 10 * (int64_t)COST_OF_MISS;
+    producer->credited_ms = clock_steady_ms();
     pthread_mutex_init(&producer->lock, NULL);
     periodic_task_init(&producer->task, "sending clicks", PRIORITY_PRODUCER, step, producer);
     const struct path spool = path_format("%s/" SPOOL_DIRECTORY, directory);
