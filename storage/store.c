@@ -121,6 +121,13 @@ const struct schema *store_schema(const struct store *store) { return &store->ve
 const struct catalog *store_catalog(const struct store *store) { return store->versions.catalog; }
 struct snapshot *store_snapshot(struct store *store) { return versions_snapshot(&store->versions); }
 
+int64_t store_minute_floor(struct store *store) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const int64_t floor = snapshot->floors[TIER_MINUTE];
+    snapshot_release(snapshot);
+    return floor;
+}
+
 int64_t store_as_of(const struct store *store, const struct snapshot *snapshot) {
     const int64_t counted =
         store->goes_by_watermarks

@@ -49,6 +49,8 @@ const struct schema *store_schema(const struct store *store);
 const struct catalog *store_catalog(const struct store *store);
 /* The caller releases it. */
 struct snapshot *store_snapshot(struct store *store);
+/* Retention has dropped the stream's minutes before this instant. */
+int64_t store_minute_floor(struct store *store);
 /* How far the stream has counted in `snapshot`; 0 if not at all. */
 int64_t store_as_of(const struct store *store, const struct snapshot *snapshot);
 

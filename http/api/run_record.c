@@ -22,10 +22,8 @@ static void write_history(struct buffer *out, const struct run *run) {
     json_add_truth(out, "erased", history->is_erased);
 }
 
-void write_run_record(struct buffer *out, const struct schema *schema, const struct run *run,
-                      const struct warnings *warnings) {
+void write_run_members(struct buffer *out, const struct schema *schema, const struct run *run) {
     const struct run_spec *spec = &run->spec;
-    json_open_object(out, NULL);
     json_add_text(out, "id", spec->id);
     json_add_text(out, "kind", text_of(run_kind_name(spec->kind)));
     json_add_text(out, "state", text_of(run_state_name(run->state)));
@@ -42,6 +40,12 @@ void write_run_record(struct buffer *out, const struct schema *schema, const str
     json_close_array(out);
     write_history(out, run);
     json_add_truth(out, "rows_gone", run->rows_gone);
+}
+
+void write_run_record(struct buffer *out, const struct schema *schema, const struct run *run,
+                      const struct warnings *warnings) {
+    json_open_object(out, NULL);
+    write_run_members(out, schema, run);
     if (warnings) json_add_warnings(out, warnings);
     json_close_object(out);
 }

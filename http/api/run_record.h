@@ -6,7 +6,9 @@
 /* `warnings` may be NULL. */
 void write_run_record(struct buffer *out, const struct schema *schema, const struct run *run,
                       const struct warnings *warnings);
-/* Makes that the reply, and releases `run`. */
+/* The same without its braces. */
+void write_run_members(struct buffer *out, const struct schema *schema, const struct run *run);
+/* Makes the record the reply, and releases `run`. */
 bool reply_with_run(struct call *call, struct run *run, const struct warnings *warnings,
                     struct error *err);
 

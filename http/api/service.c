@@ -199,9 +199,7 @@ static bool find_endpoint(struct request *request, struct text *id, struct error
 static bool admit_caller(struct request *request, struct text *id, struct error *err) {
     struct call *call = &request->call;
     const bool is_found = find_endpoint(request, id, err);
-    if (is_found ? !request->endpoint->scope
-                 : !text_skip(&(struct text){call->exchange->path.data, call->exchange->path.size},
-                              "/v1"))
+    if (is_found ? !request->endpoint->scope : !text_starts_with(call->exchange->path, "/v1"))
         return is_found;
     return access_identify(call->api->options.access, call->exchange, &call->grant, err) &&
            is_found && grant_check_scope(call->grant, request->endpoint->scope, err);
@@ -284,8 +282,7 @@ static void on_request(void *context, struct exchange *exchange) {
     struct service *service = context;
     struct error err;
     exchange->content_type = JSON_TYPE;
-    if (service->api.redirector.keys &&
-        text_skip(&(struct text){exchange->path.data, exchange->path.size}, LINK_PREFIX)) {
+    if (service->api.redirector.keys && text_starts_with(exchange->path, LINK_PREFIX)) {
         redirect_handle(&service->api.redirector, exchange);
         return;
     }
@@ -325,7 +322,9 @@ static bool reload_link_keys(const struct service_options *options) {
         return true;
     }
     log_event(LOG_ERROR, "the secrets of links stay as they were: %s", err.message);
-    return err.code != ERR_CONFLICT;
+    return err.code != ERR_CONFLICT &&
+           (link_keys_check_apart(options->link_keys, options->access->options.secret_file, &err) ||
+            err.code != ERR_CONFLICT);
 }
 
 static void on_hangup(void *context) {

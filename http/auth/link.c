@@ -7,16 +7,27 @@ static bool share_a_secret(const struct keyring *one, const struct keyring *othe
     return false;
 }
 
-bool link_keys_load(struct link_keys *keys, const char *secret_file, const char *auth_file,
-                    struct error *err) {
-    struct keyring next = {0}, auth = {0};
+static bool check_apart(const struct keyring *links, const char *auth_file, struct error *err) {
+    struct keyring auth = {0};
     const bool ok =
-        (keyring_load(&next, secret_file, err) || error_wrap(err, "clicks")) &&
         (!auth_file || keyring_load(&auth, auth_file, err)) &&
-        (!share_a_secret(&next, &auth) ||
+        (!share_a_secret(links, &auth) ||
          error_set(
              err, ERR_CONFLICT,
              "clicks.secret_file and auth.secret_file have a secret in common, so whoever signs links could make an admin's token; give each its own"));
+    keyring_free(&auth);
+    return ok;
+}
+
+bool link_keys_check_apart(const struct link_keys *keys, const char *auth_file, struct error *err) {
+    return check_apart(&keys->keyring, auth_file, err);
+}
+
+bool link_keys_load(struct link_keys *keys, const char *secret_file, const char *auth_file,
+                    struct error *err) {
+    struct keyring next = {0};
+    const bool ok = (keyring_load(&next, secret_file, err) || error_wrap(err, "clicks")) &&
+                    check_apart(&next, auth_file, err);
     if (ok) {
         pthread_rwlock_wrlock(&keys->lock);
         const struct keyring old = keys->keyring;
@@ -25,7 +36,6 @@ bool link_keys_load(struct link_keys *keys, const char *secret_file, const char 
         pthread_rwlock_unlock(&keys->lock);
     }
     keyring_free(&next);
-    keyring_free(&auth);
     return ok;
 }
 
@@ -75,8 +85,10 @@ static bool read_instant(struct cell cell, struct instant *out) {
  * own. */
 static bool read_times(struct cell issued, struct cell expiry, int64_t now, struct link *link,
                        struct error *err) {
-    if (!read_instant(issued, &link->shown) || link->shown.seconds > now + HOUR_SECONDS)
+    if (!read_instant(issued, &link->shown))
         return jwt_refuse("needs an iat: when the ad was shown, in seconds since 1970", err);
+    if (link->shown.seconds > now + HOUR_SECONDS)
+        return jwt_refuse("has an iat that is more than an hour ahead of this server's clock", err);
     struct instant end;
     link->is_expired = now - link->shown.seconds > DAY_SECONDS ||
                        (read_instant(expiry, &end) && end.seconds <= now);

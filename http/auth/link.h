@@ -24,6 +24,9 @@ struct link_keys {
  */
 bool link_keys_load(struct link_keys *keys, const char *secret_file, const char *auth_file,
                     struct error *err);
+/* Fails in the same way if `auth_file` has one of the secrets that are in force. For the thread
+ * that loads them. */
+bool link_keys_check_apart(const struct link_keys *keys, const char *auth_file, struct error *err);
 void link_keys_free(struct link_keys *keys);
 
 /* Starts as {0}. */

@@ -40,8 +40,13 @@ void best_owners_apply(const struct best_owners *owners, const struct catalog *c
         struct id *ids = batch->ids.items[i].ids;
         uint32_t ad;
         if (!catalog_find(catalog, ID_AD, ids[ID_AD], &ad) || ad >= owners->count ||
-            !owners->items[ad].ad)
+            !owners->items[ad].ad) {
+            if (catalog_has_erasures(catalog) &&
+                catalog_bars(catalog, &batch->ids.items[i], false) &&
+                !catalog_bars(catalog, &batch->ids.items[i], true))
+                ids[ID_ACCOUNT] = (struct id){0};
             continue;
+        }
         const struct id campaign = catalog_id(catalog, ID_CAMPAIGN, owners->items[ad].campaign);
         ids[ID_ACCOUNT] = catalog_id(catalog, ID_ACCOUNT, owners->items[ad].account);
         ids[ID_CAMPAIGN] = id_is_erased(campaign) ? (struct id){0} : campaign;

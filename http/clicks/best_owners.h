@@ -12,6 +12,7 @@ struct best_owners {
 
 bool best_owners_find(struct engine *engine, struct span range, struct best_owners *owners,
                       struct error *err);
-/* Gives the batch's rows those owners. An ad that has none keeps the one that its clicks name. */
+/* Gives the batch's rows those owners. An ad that has none keeps the one that its clicks name,
+ * unless the stream has it under an erased account; the run then rejects its rows too. */
 void best_owners_apply(const struct best_owners *owners, const struct catalog *catalog,
                        struct batch *batch);

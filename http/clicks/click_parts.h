@@ -14,7 +14,7 @@ struct click_parts {
 };
 
 /* Returns once every click that is saved so far, here or in a topic, is counted and archived. If a
- * topic can't be read, it goes on without, and sets `is_behind` to why; that is otherwise ERR_NONE.
+ * topic can't be read, it goes on without, and sets `backlog` to why; that is otherwise ERR_NONE.
  */
-bool click_parts_catch_up(const struct click_parts *parts, struct error *is_behind,
+bool click_parts_catch_up(const struct click_parts *parts, struct error *backlog,
                           struct error *err);

@@ -3,43 +3,22 @@
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 
-enum { CHECK_MS = 10000, RETRY_SECONDS = HOUR_SECONDS, BUSY_RETRY_SECONDS = 5 * MINUTE_SECONDS };
+enum { CHECK_MS = 10000, BUSY_RETRY_SECONDS = 5 * MINUTE_SECONDS };
 
 static struct span span_of(int64_t day) {
     return (struct span){day * DAY_SECONDS, (day + 1) * DAY_SECONDS};
 }
 
-static bool is_own(const struct run *run) {
-    return text_skip(&(struct text){run->spec.id.data, run->spec.id.size}, OWN_RUN_PREFIX);
-}
-
-/* The day must never have had a final run, or else the last that counts must be ours and in force.
- * An operator's run that was withdrawn again doesn't count. */
-static bool is_ours_to_finalize(struct store *store, struct span day) {
-    struct snapshot *snapshot = store_snapshot(store);
-    const struct run *last = NULL;
-    bool has_any = false;
-    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
-        const struct run *run = snapshot->runs->runs.items[i];
-        if (run->spec.kind != RUN_FINAL || run->state == RUN_STAGED ||
-            run->spec.range.from >= day.to || run->spec.range.to <= day.from)
-            continue;
-        has_any = true;
-        if ((run->state == RUN_COMMITTED || is_own(run)) &&
-            (!last || run->commit_order > last->commit_order))
-            last = run;
-    }
-    const bool is_ours = !has_any || (last && is_own(last) && last->state == RUN_COMMITTED);
-    snapshot_release(snapshot);
-    return is_ours;
-}
-
 static bool is_due(const struct finalizer *finalizer, const struct archived_day *day) {
     const int64_t now = clock_now();
-    return day->files > day->finalized_files &&
-           now >= span_of(day->day).to + finalizer->after_seconds &&
-           now >= day->finalized_at + DAY_SECONDS &&
-           is_ours_to_finalize(finalizer->engine->store, span_of(day->day));
+    if (day->files <= day->finalized_files ||
+        now < span_of(day->day).to + finalizer->after_seconds ||
+        now < day->finalized_at + DAY_SECONDS)
+        return false;
+    struct snapshot *snapshot = store_snapshot(finalizer->engine->store);
+    const bool may_be_own = recount_may_be_own(snapshot, span_of(day->day));
+    snapshot_release(snapshot);
+    return may_be_own;
 }
 
 static bool note_finalized(struct archive_state *state, const void *context, struct error *err) {
@@ -56,17 +35,15 @@ static bool finalize(struct finalizer *finalizer, const struct archived_day *day
                      struct error *err) {
     const struct recount_request request = {
         .range = span_of(day->day), .tolerance = DEFAULT_RECOUNT_TOLERANCE, .is_own = true};
-    struct warnings warnings = {0};
-    struct run *run;
-    const bool ok =
-        recount_archive(finalizer->engine, finalizer->clicks, &request, &run, &warnings, err);
-    if (ok && run) log_event(LOG_INFO, "run %.*s has made its day final", TEXT_SHOWN(run->spec.id));
+    struct recount_outcome outcome = {0};
+    const bool ok = recount_archive(finalizer->engine, finalizer->clicks, &request, &outcome, err);
+    if (ok && outcome.run)
+        log_event(LOG_INFO, "run %.*s has made its day final", TEXT_SHOWN(outcome.run->spec.id));
     for (enum warning_code code = 0; code < WARNING_CODES; code++)
-        if (warnings.messages[code])
-            log_event(LOG_WARNING, "recount: %s (%s)", warnings.messages[code],
+        if (outcome.warnings.messages[code])
+            log_event(LOG_WARNING, "recount: %s (%s)", outcome.warnings.messages[code],
                       warning_code_name(code));
-    warnings_free(&warnings);
-    if (ok) run_release(run);
+    recount_outcome_free(&outcome);
     return ok && archive_change_state(pipeline_archive(finalizer->clicks->pipeline), note_finalized,
                                       day, err);
 }
@@ -80,7 +57,9 @@ static int64_t try_day(struct finalizer *finalizer, const struct archived_day *d
     if (failure.code != ERR_CANCELLED) log_event(LOG_ERROR, "%s", failure.message);
     if (warnings)
         warnings_add(warnings, WARN_NOT_FINALIZED, &(struct error){0}, "%s", failure.message);
-    return clock_now() + (failure.code == ERR_BUSY ? BUSY_RETRY_SECONDS : RETRY_SECONDS);
+    return clock_now() + (failure.code == ERR_BUSY    ? BUSY_RETRY_SECONDS
+                          : failure.code == ERR_DRIFT ? DAY_SECONDS
+                                                      : HOUR_SECONDS);
 }
 
 static int64_t retry_time(const struct finalizer *finalizer, int64_t day) {
@@ -98,7 +77,7 @@ static bool finalize_due_days(struct finalizer *finalizer, struct warnings *warn
     bool ok = archive_copy_state(pipeline_archive(finalizer->clicks->pipeline), &state, err);
     for (size_t i = 0; ok && i < state.days.count; i++) {
         const struct archived_day *day = &state.days.items[i];
-        if (!is_due(finalizer, day)) continue;
+        if (day->day < state.first_kept_day || !is_due(finalizer, day)) continue;
         int64_t retry_at = retry_time(finalizer, day->day);
         if (warnings || (!*has_worked && clock_now() >= retry_at)) {
             retry_at = try_day(finalizer, day, warnings);

@@ -16,7 +16,8 @@
 
 enum { MEMORY_BYTES = 256 << 20, PART_BYTES = 16 << 20 };
 
-#define FORCE_HINT "; give force if that is meant"
+#define FORCE_HINT "; force the recount if that is meant"
+#define OWN_RUN_PREFIX "auto-"
 
 struct recount {
     struct engine *engine;
@@ -29,6 +30,7 @@ struct recount {
     struct rules *rules;
     struct click_format format;
     struct file_list files, verdicts;
+    struct path data_directory;
     struct rollup *rollup;
 
     struct rules_label label;
@@ -38,6 +40,27 @@ struct recount {
     struct buffer lines; /* that the run doesn't have yet */
     uint64_t erased_valid;
 };
+
+static bool is_own(const struct run *run) { return text_starts_with(run->spec.id, OWN_RUN_PREFIX); }
+
+static bool is_final_over(const struct run *run, struct span range) {
+    return run->spec.kind == RUN_FINAL && run->state != RUN_STAGED &&
+           run->spec.range.from < range.to && run->spec.range.to > range.from;
+}
+
+bool recount_may_be_own(const struct snapshot *snapshot, struct span range) {
+    const struct run *last = NULL;
+    bool has_any = false;
+    for (size_t i = 0; i < snapshot->runs->runs.count; i++) {
+        const struct run *run = snapshot->runs->runs.items[i];
+        if (!is_final_over(run, range)) continue;
+        has_any = true;
+        if ((run->state == RUN_COMMITTED || is_own(run)) &&
+            (!last || run->commit_order > last->commit_order))
+            last = run;
+    }
+    return !has_any || (last && is_own(last) && last->state == RUN_COMMITTED);
+}
 
 /* The archive may lack clicks. That stops the recount, unless it is forced. */
 static bool allow_gap(const struct recount *recount, const struct error *gap, struct error *err) {
@@ -64,9 +87,14 @@ static bool is_near(const struct recount *recount, int64_t day) {
 
 static bool check_complete(struct recount *recount, struct archive *archive, struct error *err) {
     struct archive_state state;
+    struct error gap;
     bool ok = archive_copy_state(archive, &state, err);
+    if (ok && recount->request->range.from < state.first_kept_day * DAY_SECONDS) {
+        error_set(&gap, ERR_SUSPECT, "retention.archive has removed clicks from before %s",
+                  instant_utc(state.first_kept_day * DAY_SECONDS).text);
+        ok = allow_gap(recount, &gap, err);
+    }
     for (size_t i = 0; ok && i < state.days.count; i++) {
-        struct error gap;
         ok = !is_near(recount, state.days.items[i].day) ||
              archive_check_day(&archive->root, &state.days.items[i], &gap) ||
              allow_gap(recount, &gap, err);
@@ -104,6 +132,7 @@ static bool read_archive(struct recount *recount, struct error *err) {
     if (!find_files(recount, archive, err)) return false;
     recount->format = *recount->clicks->collector->format;
     recount->format.rules.time_is_optional = false;
+    recount->data_directory = path_parent(archive->state_directory);
     static char *no_files[] = {NULL};
     const struct rollup_options options = {
         .format = &recount->format,
@@ -114,7 +143,7 @@ static bool read_archive(struct recount *recount, struct error *err) {
         .grain = TIER_MINUTE,
         .is_final = true,
         .memory_bytes = MEMORY_BYTES,
-        .temporary_directory = archive->state_directory,
+        .temporary_directory = recount->data_directory.text,
         .progress = &recount->job.progress,
         .most_workers = max_u32(core_count() / 2, 1),
         .cancelled = &recount->job.jobs->cancelled};
@@ -127,9 +156,8 @@ static bool read_archive(struct recount *recount, struct error *err) {
 static bool is_in_force(const struct run_list *list, const struct run *run) {
     for (size_t i = 0; i < list->runs.count; i++) {
         const struct run *other = list->runs.items[i];
-        if (run_is_committed_final(other) && other->commit_order > run->commit_order &&
-            other->spec.range.from < run->spec.range.to &&
-            other->spec.range.to > run->spec.range.from)
+        if (is_final_over(other, run->spec.range) && other->state == RUN_COMMITTED &&
+            other->commit_order > run->commit_order)
             return false;
     }
     return run_is_committed_final(run);
@@ -173,11 +201,11 @@ static bool drop_earlier_tries(struct recount *recount, struct error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < snapshot->runs->runs.count; i++) {
         const struct run *run = snapshot->runs->runs.items[i];
-        struct text id = run->spec.id;
+
         const bool is_same_range = run->spec.range.from == recount->spec.range.from &&
                                    run->spec.range.to == recount->spec.range.to;
         if (run->state == RUN_STAGED &&
-            (text_equal(id, recount->spec.id) || (is_same_range && text_skip(&id, OWN_RUN_PREFIX))))
+            (text_equal(run->spec.id, recount->spec.id) || (is_same_range && is_own(run))))
             ok = store_drop_run(recount->store, run->spec.id, err);
     }
     snapshot_release(snapshot);
@@ -193,6 +221,7 @@ static bool check_accepted(const struct batch *batch, struct error *err) {
     return true;
 }
 
+/* The totals come as the lines that `clickroll recount` would send, and get the same checks. */
 static bool add_part(struct recount *recount, struct error *err) {
     const struct input_rules rules = {
         .schema = store_schema(recount->store), .times.zone = zone_utc(), .strict = true};
@@ -221,7 +250,10 @@ static bool take_lines(void *context, struct text lines, struct error *err) {
            (recount->lines.size < PART_BYTES || add_part(recount, err));
 }
 
+/* Under a run of the server's own lies only the stream or an earlier such run, which the stream has
+ * overtaken. */
 static bool stage(struct recount *recount, struct error *err) {
+    const enum source_kind carried_from = recount->request->is_own ? SOURCE_STREAM : SOURCE_BEST;
     const unsigned lacking = rollup_lacking_measures(recount->rollup);
     if (!run_spec_check(&recount->spec, err) || !drop_earlier_tries(recount, err) ||
         !best_owners_find(recount->engine, recount->spec.range, &recount->owners, err) ||
@@ -230,7 +262,7 @@ static bool stage(struct recount *recount, struct error *err) {
     return rollup_write(recount->rollup, take_lines, recount, err) && add_part(recount, err) &&
            (!lacking ||
             carry_measures(&(struct session){.engine = recount->engine}, recount->spec.id, lacking,
-                           SOURCE_BEST, NULL, recount->warnings, err));
+                           carried_from, NULL, recount->warnings, err));
 }
 
 /* The stream lacks the clicks that came after its minutes were dropped, and those wait for this
@@ -239,6 +271,8 @@ static bool check_guards(void *context, const struct snapshot *snapshot, const s
                          struct drift *drift, struct error *err) {
     const struct recount *recount = context;
     const struct recount_request *request = recount->request;
+    if (request->is_own && !recount_may_be_own(snapshot, request->range))
+        return error_set(err, ERR_CONFLICT, "an operator has changed the day's runs meanwhile");
     const struct guards guards = {
         .has_total[MEASURE_VALID] = true,
         .totals[MEASURE_VALID] =
@@ -257,9 +291,13 @@ static bool check_guards(void *context, const struct snapshot *snapshot, const s
 }
 
 static bool commit(struct recount *recount, struct run **out, struct error *err) {
-    return store_commit_run(recount->store, recount->spec.id,
-                            &(struct run_guard){check_guards, recount}, out, err) ||
-           error_wrap(err, "run %s stays staged", recount->id);
+    if (store_commit_run(recount->store, recount->spec.id,
+                         &(struct run_guard){check_guards, recount}, out, err))
+        return true;
+    if (err->code == ERR_CONFLICT &&
+        store_drop_run(recount->store, recount->spec.id, &(struct error){0}))
+        return false;
+    return error_wrap(err, "run %s stays staged", recount->id);
 }
 
 static bool run_recount(struct recount *recount, struct run **out, struct error *err) {
@@ -272,17 +310,18 @@ static bool run_recount(struct recount *recount, struct run **out, struct error 
 }
 
 bool recount_archive(struct engine *engine, const struct click_parts *clicks,
-                     const struct recount_request *request, struct run **out,
-                     struct warnings *warnings, struct error *err) {
+                     const struct recount_request *request, struct recount_outcome *outcome,
+                     struct error *err) {
     struct recount recount = {.engine = engine,
                               .store = engine->store,
                               .clicks = clicks,
                               .request = request,
-                              .warnings = warnings,
+                              .warnings = &outcome->warnings,
                               .rules = pipeline_rules(clicks->pipeline)};
-    *out = NULL;
     job_begin(&recount.job, store_jobs(engine->store), "recount");
-    const bool ok = run_recount(&recount, out, err);
+    const bool ok =
+        run_recount(&recount, &outcome->run, err) &&
+        reason_counts_add_all(&outcome->reasons, &rollup_summary(recount.rollup)->reasons, err);
     job_end(&recount.job);
     buffer_free(&recount.lines);
     free(recount.owners.items);
@@ -291,4 +330,10 @@ bool recount_archive(struct engine *engine, const struct click_parts *clicks,
     file_list_free(&recount.verdicts);
     rules_release(recount.rules);
     return ok;
+}
+
+void recount_outcome_free(struct recount_outcome *outcome) {
+    run_release(outcome->run);
+    warnings_free(&outcome->warnings);
+    reason_counts_free(&outcome->reasons);
 }

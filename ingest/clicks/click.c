@@ -128,7 +128,9 @@ static void read_traits(struct reading *reading, struct click *click) {
 static bool read_kind(const struct reading *reading, struct click *click) {
     const struct events *events = &reading->reader->format->events;
     const struct text name = click_trait(click, INPUT_EVENT);
-    const int kind = events->is_configured ? events_find(events, name) : 0;
+    const bool is_plain_click =
+        !events->is_configured || (!name.size && reading->recorder->rules->is_standard_form);
+    const int kind = is_plain_click ? (int)events->of_redirect : events_find(events, name);
     click->kind = (unsigned)kind;
     if (kind >= 0) return true;
     if (name.size)

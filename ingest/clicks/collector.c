@@ -1,6 +1,6 @@
 #include "ingest/clicks/collector.h"
 
-#include "ingest/clicks/archive/upkeep.h"
+#include "ingest/clicks/erased.h"
 #include "ingest/clicks/line.h"
 #include "ingest/parse/json_object.h"
 #include "storage/base/log.h"
@@ -110,7 +110,7 @@ static bool write_entry(struct collection *collection, const struct click *click
         collection->earliest = min_i64(collection->earliest, click->time.seconds);
     }
     return buffer_check(out, err) &&
-           (out->size <= MOST_SAVED_BYTES ||
+           (out->size <= collection->most_bytes ||
             error_set(err, ERR_BODY_TOO_LARGE,
                       "the clicks take more than 512 MiB as JSON Lines; send them in parts"));
 }
@@ -135,6 +135,7 @@ void collection_init(struct collection *collection, struct collector *collector,
                                                  .context = collection,
                                                  .signs = &collector->signs,
                                                  .arrival_ms = clock_now_ms()},
+                                      .most_bytes = MOST_SAVED_BYTES,
                                       .earliest = INT64_MAX,
                                       .collector = collector,
                                       .viewer_key = outlet->viewer_key};
@@ -199,9 +200,7 @@ bool collector_read_link(struct collector *collector, const struct outlet *outle
 bool collection_warn(const struct collection *collection, struct warnings *warnings,
                      struct error *err) {
     struct store *store = collection->collector->store;
-    struct snapshot *snapshot = store ? store_snapshot(store) : NULL;
-    const int64_t floor = snapshot ? snapshot->floors[TIER_MINUTE] : 0;
-    snapshot_release(snapshot);
+    const int64_t floor = store ? store_minute_floor(store) : 0;
     return warn_of_event_signs(collection->reader.varying_signs, warnings, err) &&
            (collection->earliest >= floor || warn_of_floor(floor, warnings, err));
 }

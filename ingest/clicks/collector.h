@@ -17,10 +17,11 @@ struct outlet {
         *viewer_key; /* if not NULL, a click with an address and no viewer is given one */
 };
 
-/* Set the first, and `store` unless there is none; then call collector_init. */
+/* Set the first two, and call collector_init. */
 struct collector {
     const struct click_format *format;
-    struct store *store; /* which knows what is erased, and keeps the rejects */
+    /* It knows what is erased, and keeps the rejects. A collector alone has none. */
+    struct store *store;
 
     struct click_counts counts;
     bool marks_names; /* the config would misread a line that lacked STANDARD_NAMES_MARK */
@@ -46,6 +47,7 @@ struct collection {
     struct click_reader reader; /* its `arrival_ms` may be changed between records */
     /* A click with no id gets this and a count. If it is left 0, it is drawn at random. */
     uint64_t id_prefix, ids_given;
+    size_t most_bytes; /* of the saving's entries; past it, reading fails with ERR_BODY_TOO_LARGE */
     int64_t now;
     int64_t earliest; /* among the clicks' own times */
 
@@ -55,7 +57,7 @@ struct collection {
 };
 
 /* `rules` are the format's, or differ from them as a request asks. The clicks are added to
- * `saving`. Reading fails with ERR_BODY_TOO_LARGE if they take more than 512 MiB there. */
+ * `saving`. */
 void collection_init(struct collection *collection, struct collector *collector,
                      const struct input_rules *rules, const struct outlet *outlet,
                      struct saving *saving);

@@ -1,5 +1,6 @@
 #include "ingest/clicks/line.h"
 
+#include "ingest/parse/json.h"
 #include "storage/base/text/json_writer.h"
 
 #define END_OF_YEAR_9999 INT64_C(253402300800)
@@ -17,16 +18,20 @@ static void write_time(struct buffer *out, struct instant time) {
     buffer_advance(out, mempcpy(at, "Z\"", 2));
 }
 
-/* In JSON, a line end can only be a space between tokens, and broken UTF-8 can only be in a string.
- */
-static void write_nested(struct buffer *out, struct text json) {
-    for (size_t size; json.size; json = text_after(json, size ? size : 1)) {
-        size = utf8_character_size(json);
-        if (!size)
-            buffer_add_string(out, "\\ufffd");
-        else
-            buffer_add(out, is_space(json.data[0]) ? " " : json.data, size);
+/* `nested` is an object or an array that the parser has checked. Its strings are written anew,
+ * since they may have broken UTF-8 or half a surrogate pair, for which other tools would refuse the
+ * whole file. */
+static void write_nested(struct buffer *out, struct text nested) {
+    struct json json = {.at = nested.data, .end = nested.data + nested.size};
+    for (json_skip_space(&json); json.at < json.end; json_skip_space(&json)) {
+        struct cell string;
+        if (*json.at != '"')
+            buffer_add_char(out, *json.at++);
+        else if (json_any_value(&json, &string))
+            json_write_text(out, string.text);
     }
+    out->failed |= json.out_of_memory;
+    arena_free(&json.strings);
 }
 
 static void write_cell(struct buffer *out, const struct cell *cell) {
@@ -79,10 +84,10 @@ static void write_trait(struct buffer *out, const struct click *click, unsigned 
 }
 
 static bool would_be_read(const struct other_field *other, const struct click_format *format) {
+    if (other->cell.kind == CELL_NESTED && names_match(other->name, TEXT("payload"))) return true;
     if (!other->is_ignored) return false;
     const struct input_rules standard = input_rules_standard(format->rules);
-    return input_field_find(&standard, other->name) != INPUT_UNKNOWN ||
-           names_match(other->name, TEXT("payload"));
+    return input_field_find(&standard, other->name) != INPUT_UNKNOWN;
 }
 
 static void write_other(struct buffer *out, const struct other_field *other,

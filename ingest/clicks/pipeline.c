@@ -71,8 +71,8 @@ static bool counter_task_step(void *context, int *rest_ms, struct error *err) {
     return true;
 }
 
-/* On a full disk no new file can be opened, but the closed ones must still be archived and removed.
- */
+/* The log is rolled last, since that fails on a full disk, when the closed files must still be
+ * archived and removed. */
 static bool archiver_task_step(void *context, int *rest_ms, struct error *err) {
     struct pipeline *pipeline = context;
     bool has_more;

@@ -1,11 +1,9 @@
-/* The clicks' part of a backup. The copy must be able to go on from the store's checkpoint, so:
+/* The clicks' part of a backup. The copy must be able to go on from the store's checkpoint.
  *
- *   1. The log's files are pinned, and it is noted how far the counter's history and the archive
- * go.
- *   2. The store is copied. Its checkpoint is at or past the history.
- *   3. The log's open file is closed, and so all up to that checkpoint is in closed files.
- *   4. Those are copied, with the history and the archive's state as they were in step 1. The
- * archive may have gained files since, which the copy's archiver will write again. */
+ * First the log's files are pinned, and it is noted how far the counter's history and the archive
+ * go. Then the store is copied, so its checkpoint is at or past that history. Last come the log,
+ * which is then at or past the checkpoint, and the history and the archive's state as they were
+ * noted. The archive may have gained files since, which the copy's archiver will write again. */
 #include "ingest/clicks/pipeline_parts.h"
 
 struct click_backup {
@@ -47,13 +45,13 @@ static bool copy_log(struct click_backup *backup, const char *directory, struct 
     struct fs *fs = pipeline->options.fs;
     const struct path copy = path_format("%s/" CLICKS_DIRECTORY, directory);
     if (!click_log_extent(pipeline->log, (struct log_place){0}).has_files) return true;
-    return click_log_roll(pipeline->log, 0, err) && fs_make_directories(fs, copy.text, err) &&
+    return fs_make_directories(fs, copy.text, err) &&
            click_log_copy(pipeline->log, copy.text, &backup->bytes, err) &&
            copy_history(backup, copy.text, err) &&
            archive_state_write(fs, copy.text, &backup->state, err);
 }
 
-/* Each file is unpacked too, so that damage isn't copied. */
+/* A damaged file is copied as it is: one old file must not keep the store from being backed up. */
 static bool copy_archived_file(void *context, const struct archived_file *file, struct error *err) {
     struct click_backup *backup = context;
     const struct archive_root *root = &backup->pipeline->archive.root;
@@ -61,12 +59,10 @@ static bool copy_archived_file(void *context, const struct archived_file *file, 
     const struct path path = path_format("%s%s", backup->archive.text,
                                          file->path + strlen(root->path.text)),
                       folder = path_parent(path.text);
-    struct buffer lines = {0};
-    const bool ok = archive_file_read(root->fs, file->path, &lines, err) &&
-                    fs_make_directories(root->fs, folder.text, err) &&
+    const bool ok = fs_make_directories(root->fs, folder.text, err) &&
                     fs_copy_file(root->fs, file->path, path.text, &backup->bytes, err) &&
                     fs_sync_directory(root->fs, folder.text, err);
-    buffer_free(&lines);
+
     progress_add(&backup->job.progress, 1);
     return ok && job_step(&backup->job, err);
 }

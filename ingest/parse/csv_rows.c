@@ -3,7 +3,6 @@
 #include "ingest/parse/csv.h"
 #include "ingest/parse/shape.h"
 #include "ingest/parse/slices.h"
-#include "storage/base/fs/fs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,9 +14,10 @@ struct table_reader {
     struct csv csv;
 
     struct text header;
-    LIST(unsigned) fields; /* by column */
-    struct names names;    /* by column, if the recorder keeps other fields */
-    size_t named_columns;  /* up to the last that has a name */
+    LIST(unsigned) fields;  /* by column */
+    struct text_list names; /* by column, if the recorder keeps other fields */
+    struct arena name_texts;
+    size_t named_columns; /* up to the last that has a name */
     size_t start_column;
     struct record every_row; /* the unknown name, if the header has one */
 
@@ -97,14 +97,15 @@ static bool find_header(struct table_reader *reader, struct text body, struct er
         "this is neither JSON nor CSV with a header that names ad and %s, split by , ; "
         "or tab (the config's fields can map other names%s); it starts: %.*s",
         input_field_name(reader->recorder->rules, INPUT_START),
-        reader->recorder->rules->reads_clicks ? ", and totals need no rollup"
-                                              : ", and raw clicks need clickroll rollup",
+        reader->recorder->rules->reads_clicks
+            ? ", and totals need no rollup"
+            : ", and raw clicks need clickroll rollup, or POST /v1/clicks",
         TEXT_SHOWN(first));
 }
 
 static bool keep_name(struct table_reader *reader, struct text name, struct error *err) {
-    return !reader->recorder->keeps_others || (text_copy(&reader->names.texts, &name, err) &&
-                                               list_push(&reader->names.list, name, err));
+    return !reader->recorder->keeps_others ||
+           (text_copy(&reader->name_texts, &name, err) && list_push(&reader->names, name, err));
 }
 
 static bool read_header(struct table_reader *reader, struct error *err) {
@@ -236,9 +237,9 @@ static bool add_row(struct table_reader *reader, struct row_source source, struc
         struct cell *cell = record_room(&record, field);
         *cell = cell_of(cells->items[i]);
         record_set(&record, field, cell);
-        const bool is_other = field >= INPUT_FIELDS && field != UNNAMED && reader->names.list.count;
+        const bool is_other = field >= INPUT_FIELDS && field != UNNAMED && reader->names.count;
         if (is_other &&
-            !recorder_keep_other(reader->recorder, field, reader->names.list.items[i], cell, err))
+            !recorder_keep_other(reader->recorder, field, reader->names.items[i], cell, err))
             return false;
         if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
             return false;
@@ -321,7 +322,8 @@ bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *hel
     const bool ok = find_header(&reader, body, err) && read_header(&reader, err) &&
                     read_sliced(&reader, helpers, err);
     free(reader.fields.items);
-    names_free(&reader.names);
+    free(reader.names.items);
+    arena_free(&reader.name_texts);
     csv_free(&reader.csv);
     return ok;
 }

@@ -124,6 +124,8 @@ static unsigned find_alias(const struct input_rules *rules, struct text path) {
 
 /* One config renames the fields of totals and of clicks, so a renaming may be for the other. */
 unsigned input_field_find(const struct input_rules *rules, struct text path) {
+    const unsigned named = input_field_named(rules, path);
+    if (named != INPUT_UNKNOWN && rules->is_standard_form) return named;
     for (size_t i = 0; i < rules->renaming_count; i++) {
         const struct renaming *renaming = &rules->renamings[i];
         const unsigned field = names_match(path, renaming->name)
@@ -134,8 +136,7 @@ unsigned input_field_find(const struct input_rules *rules, struct text path) {
     for (size_t i = 0; i < rules->ignored.count; i++)
         if (names_match(path, rules->ignored.items[i]) || is_under(path, rules->ignored.items[i]))
             return INPUT_PASSED_OVER;
-    const unsigned field = input_field_named(rules, path);
-    return field == INPUT_UNKNOWN ? find_alias(rules, path) : field;
+    return named == INPUT_UNKNOWN ? find_alias(rules, path) : named;
 }
 
 bool input_has_fields_under(const struct input_rules *rules, struct text path) {

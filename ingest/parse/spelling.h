@@ -48,9 +48,12 @@ struct input_rules {
     size_t renaming_count;
     struct text_list ignored;
     struct time_style times;
-    bool strict;           /* an unknown field rejects its row */
-    bool watermarks;       /* they have effect */
-    bool reads_clicks;     /* rather than totals */
+    bool strict;       /* an unknown field rejects its row */
+    bool watermarks;   /* they have effect */
+    bool reads_clicks; /* rather than totals */
+    /* The clicks were written by a collector, perhaps under an earlier config. So a field's own
+     * name always means that field, and a record with no event is a click. */
+    bool is_standard_form;
     bool time_is_optional; /* a click that has none gets the time of its arrival */
 };
 

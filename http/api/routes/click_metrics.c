@@ -60,9 +60,9 @@ static void write_counted(struct buffer *out, const struct click_counts *counts)
 static void write_pipeline(struct buffer *out, struct pipeline *pipeline) {
     const struct pipeline_status status = pipeline_status(pipeline);
     metric_add(out, "click_log_bytes", "Bytes of the click log.", (int64_t)status.log_bytes);
-    metric_add(out, "counter_backlog_bytes", "Bytes of the click log that are not counted yet.",
+    metric_add(out, "counting_backlog_bytes", "Bytes of the click log that are not counted yet.",
                (int64_t)status.counter.backlog_bytes);
-    metric_add(out, "counter_lag_seconds", "How long the next click to be counted has waited.",
+    metric_add(out, "counting_lag_seconds", "How long the next click to be counted has waited.",
                status.counter.lag_seconds);
     metric_add(out, "archiver_lag_seconds",
                "How long the archiver has had a closed file of the log to work on.",
@@ -70,6 +70,9 @@ static void write_pipeline(struct buffer *out, struct pipeline *pipeline) {
     metric_add(out, "dedup_ids", "Ids that the counter remembers.", (int64_t)status.counter.ids);
     metric_add(out, "dedup_covered_seconds", "For how long an id is remembered.",
                status.counter.covered_seconds);
+    metric_add(out, "dedup_wanted_seconds",
+               "For how long the config asks that an id be remembered.",
+               status.counter.wanted_seconds);
     metric_add(out, "clicks_failing",
                "1 if counting, archiving or the archive's upkeep is failing.",
                status.trouble.code != ERR_NONE);
@@ -103,7 +106,7 @@ bool write_click_metrics(struct buffer *out, const struct api *api, struct error
     write_counted(out, &parts->collector->counts);
     write_pipeline(out, parts->pipeline);
     if (api->finalizer.after_seconds)
-        metric_add(out, "unfinalized_days",
+        metric_add(out, "unfinalized_dates",
                    "Days that were due to be made final, and could not be.",
                    (int64_t)api->finalizer.failing_days);
     return !parts->topic_count || write_topics(out, parts, err);

@@ -6,6 +6,10 @@
 #include "http/api/run_record.h"
 #include "ingest/parse/body_rows.h"
 
+/* Tiny rows of CSV grow fifty times over as lines. Past this, a small write starts again as a load.
+ */
+enum { SMALL_SAVING_BYTES = 16 << 20 };
+
 static void write_outcome(struct collection *collection, const struct warnings *warnings,
                           bool only_checked, struct exchange *exchange) {
     struct buffer *out = &exchange->reply;
@@ -13,6 +17,8 @@ static void write_outcome(struct collection *collection, const struct warnings *
     json_open_object(out, NULL);
     json_add_number(out, "accepted", collection->saving->count);
     json_add_number(out, "rejected", collection->rejects.rejected);
+    const struct text_list *ignored = &collection->recorder.ignored.texts;
+    if (ignored->count) json_add_texts(out, "ignored", ignored->items, ignored->count);
     json_add_rejects(out, &collection->rejects);
     json_add_warnings(out, warnings);
     reply_rows_rejected(exchange, collection->saving->count, collection->rejects.rejected,
@@ -20,7 +26,8 @@ static void write_outcome(struct collection *collection, const struct warnings *
     json_end_line(out);
 }
 
-/* The rejects come first, so that a failure always means that no click was saved. */
+/* The rejects come first, so that a failure to log them doesn't make the sender repeat saved
+ * clicks. */
 static bool save(const struct outlet *outlet, struct collection *collection,
                  const struct warnings *warnings, struct error *err) {
     if (!collection_log_rejects(collection, err) ||
@@ -40,11 +47,14 @@ static bool take_clicks(struct call *call, const struct row_body *body, bool onl
     const unsigned epoch = collector_enter(parts->collector);
     collection_init(&collection, parts->collector, &body->rules, parts->outlet, &saving);
     collection.rejects.origin = origin.text;
+    const bool is_small = call->priority == PRIORITY_WRITE;
+    if (is_small) collection.most_bytes = SMALL_SAVING_BYTES;
     buffer_reserve(&saving.entries, body->text.size + body->text.size / 2);
     const bool ok = body_read(&collection.recorder, body->text, NULL, err) &&
                     collection_warn(&collection, &warnings, err) &&
                     (only_checks || save(parts->outlet, &collection, &warnings, err));
     collector_leave(parts->collector, epoch);
+    if (!ok && is_small && err->code == ERR_BODY_TOO_LARGE) err->code = ERR_WOULD_BLOCK;
     if (ok) write_outcome(&collection, &warnings, only_checks, call->exchange);
     warnings_free(&warnings);
     collection_free(&collection);
@@ -83,17 +93,27 @@ static bool read_request(json_t *body, struct recount_request *request, struct e
         &(struct run_spec){.id = TEXT("recount"), .range = request->range, .rules = rules}, err);
 }
 
+static bool write_recount(const struct call *call, const struct recount_outcome *outcome,
+                          struct error *err) {
+    struct buffer *out = &call->exchange->reply;
+    json_open_object(out, NULL);
+    write_run_members(out, store_schema(call->store), outcome->run);
+    json_add_reasons(out, &outcome->reasons);
+    json_add_warnings(out, &outcome->warnings);
+    json_end_line(out);
+    return buffer_check(out, err);
+}
+
 bool route_recount(struct call *call, struct error *err) {
     static const char *const keys[] = {"from", "to", "tolerance", "force", "rules", NULL};
     json_t *body = control_read(call, keys, err);
     struct recount_request request = {.tolerance = DEFAULT_RECOUNT_TOLERANCE};
-    struct warnings warnings = {0};
-    struct run *run;
-    const bool ok = body && read_request(body, &request, err) &&
-                    recount_archive(&call->api->engine, &call->api->options.clicks, &request, &run,
-                                    &warnings, err) &&
-                    reply_with_run(call, run, &warnings, err);
-    warnings_free(&warnings);
+    struct recount_outcome outcome = {0};
+    const bool ok =
+        body && read_request(body, &request, err) &&
+        recount_archive(&call->api->engine, &call->api->options.clicks, &request, &outcome, err) &&
+        write_recount(call, &outcome, err);
+    recount_outcome_free(&outcome);
     json_decref(body);
     return ok;
 }

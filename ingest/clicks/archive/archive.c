@@ -6,6 +6,7 @@
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 /* The clicks of one file of the log, by their own hour. */
@@ -19,10 +20,16 @@ struct sorting {
     by_hour;
 };
 
+static void ignore_name(void *context, const char *name) { (void)context, (void)name; }
+
 bool archive_open(struct archive *archive, struct error *err) {
     semaphore_init(&archive->turn, 1);
     pthread_mutex_init(&archive->lock, NULL);
     archive->caught_up_at = clock_now();
+    if (archive->root.fs->list(archive->root.fs, archive->root.path.text, ignore_name, NULL) ==
+        ENOTDIR)
+        return error_set(err, ERR_INVALID, "the archive %s is not a directory",
+                         archive->root.path.text);
     return archive_state_read(archive->root.fs, archive->state_directory, &archive->state, err);
 }
 
@@ -56,14 +63,39 @@ static bool sort_file(struct sorting *sorting, struct error *err) {
     return ok;
 }
 
-static bool write_hour(struct archive *archive, const struct hour_lines *lines, uint64_t token,
-                       struct error *err) {
-    const struct path path =
-        archive_file_path(&archive->root, lines->hour, lines->first_arrival, token);
-    archive->earliest_added = min_i64(archive->earliest_added, lines->first_arrival);
-    return buffer_check(&lines->lines, err) && jobs_check(archive->jobs, err) &&
-           fs_make_directories(archive->root.fs, path_parent(path.text).text, err) &&
-           archive_file_write(archive->root.fs, path.text, ".new", buffer_text(&lines->lines), err);
+/* A folder that is there already may be one whose maker didn't live to sync its name. */
+static bool make_folder(struct fs *fs, const char *path, struct error *err) {
+    const int failure = fs->make_directory(fs, path);
+    return (!failure || failure == EEXIST ||
+            error_errno(err, failure, "make the directory %s", path)) &&
+           fs_sync_directory(fs, path_parent(path).text, err);
+}
+
+static bool write_hours(struct archive *archive, struct sorting *sorting, struct error *err) {
+    struct fs *fs = archive->root.fs;
+    list_sort(&sorting->by_hour, compare_u64_at);
+    if (sorting->by_hour.count && !fs_make_directories(fs, archive->root.path.text, err))
+        return false;
+    for (size_t i = 0; i < sorting->by_hour.count; i++) {
+        const struct hour_lines *lines = &sorting->by_hour.items[i];
+        const struct path path =
+                              archive_file_path(&archive->root, lines->hour, lines->first_arrival,
+                                                sorting->reader.file.token),
+                          folder = path_parent(path.text);
+        const bool starts_day = !i || lines[-1].hour / 24 != lines->hour / 24;
+        archive->earliest_added = min_i64(archive->earliest_added, lines->first_arrival);
+        if (!buffer_check(&lines->lines, err) || !jobs_check(archive->jobs, err) ||
+            (starts_day && !make_folder(fs, path_parent(folder.text).text, err)) ||
+            !make_folder(fs, folder.text, err) ||
+            !archive_file_write(fs, path.text, ".new", buffer_text(&lines->lines), err))
+            return false;
+    }
+    return true;
+}
+
+static void note_arrival(struct archived_day *day, int64_t arrival) {
+    day->unshortened_since =
+        day->unshortened_since ? min_i64(day->unshortened_since, arrival) : arrival;
 }
 
 static bool note_files(struct archive_state *state, const void *context, struct error *err) {
@@ -74,9 +106,7 @@ static bool note_files(struct archive_state *state, const void *context, struct 
         struct archived_day *day = archive_state_add(state, lines->hour / 24, err);
         if (!day) return false;
         day->files++;
-        day->unshortened_since = day->unshortened_since
-                                     ? min_i64(day->unshortened_since, lines->first_arrival)
-                                     : lines->first_arrival;
+        note_arrival(day, lines->first_arrival);
     }
     return true;
 }
@@ -108,15 +138,35 @@ bool archive_change_state(struct archive *archive, archive_change *change, const
     return ok;
 }
 
+static bool note_found_file(void *day, const struct archived_file *file, struct error *err) {
+    (void)err;
+    if (file->arrival) note_arrival(day, file->arrival);
+    return true;
+}
+
+/* If the state was lost, the files' names still say which may have whole addresses. */
+static bool find_unshortened(struct archive_state *state, const void *root, struct error *err) {
+    struct day_list days = {0};
+    bool ok = archive_list_days(root, &days, err);
+    for (size_t i = 0; ok && i < days.count; i++) {
+        struct archived_day *day = archive_state_add(state, days.items[i], err);
+        ok = day && archive_visit_day(root, day->day, note_found_file, day, err);
+    }
+    free(days.items);
+    return ok;
+}
+
 static bool archive_file(struct archive *archive, uint64_t number, struct error *err) {
+    if (number > 1 && !archive->state.last_log_file &&
+        !change_state(archive, find_unshortened, &archive->root, err))
+        return false;
     struct sorting sorting = {0};
     bool ok =
         log_reader_open(&sorting.reader, archive->log, (struct log_place){.file = number}, err) &&
         sort_file(&sorting, err);
     /* The files first: once the state says that they are written, the log's file may go. */
-    for (size_t i = 0; ok && i < sorting.by_hour.count; i++)
-        ok = write_hour(archive, &sorting.by_hour.items[i], sorting.reader.file.token, err);
-    ok = ok && change_state(archive, note_files, &sorting, err);
+    ok = ok && write_hours(archive, &sorting, err) &&
+         change_state(archive, note_files, &sorting, err);
     for (size_t i = 0; i < sorting.by_hour.count; i++) buffer_free(&sorting.by_hour.items[i].lines);
     free(sorting.by_hour.items);
     interner_free(&sorting.hours);
@@ -155,6 +205,40 @@ bool archive_copy_state(struct archive *archive, struct archive_state *out, stru
     pthread_mutex_lock(&archive->lock);
     const bool ok = archive_state_copy(out, &archive->state, err);
     pthread_mutex_unlock(&archive->lock);
+    return ok;
+}
+
+int64_t archive_begin_shortening(struct archive *archive, int64_t day) {
+    semaphore_enter(&archive->turn, 1);
+    const int64_t since = archive_state_find(&archive->state, day)->unshortened_since;
+    archive->earliest_added = INT64_MAX;
+    semaphore_leave(&archive->turn, 1);
+    return since;
+}
+
+static bool note_shortened(struct archive_state *state, const void *context, struct error *err) {
+    (void)err;
+    const struct archived_day *shortened = context;
+    archive_state_find(state, shortened->day)->unshortened_since = shortened->unshortened_since;
+    return true;
+}
+
+bool archive_end_shortening(struct archive *archive, int64_t day, int64_t first_left,
+                            struct error *err) {
+    semaphore_enter(&archive->turn, 1);
+    const int64_t first = min_i64(first_left, archive->earliest_added);
+    const bool ok = change_state(
+        archive, note_shortened,
+        &(struct archived_day){.day = day, .unshortened_since = first == INT64_MAX ? 0 : first},
+        err);
+    semaphore_leave(&archive->turn, 1);
+    return ok;
+}
+
+bool archive_drop_day(struct archive *archive, int64_t day, struct error *err) {
+    semaphore_enter(&archive->turn, 1);
+    const bool ok = archive_remove_day(&archive->root, day, err);
+    semaphore_leave(&archive->turn, 1);
     return ok;
 }
 

@@ -17,10 +17,10 @@ struct archive {
     struct click_log *log;
     struct jobs *jobs;
 
-    struct semaphore turn; /* for archiving a file, or changing the state */
-    int64_t
-        earliest_added; /* the first arrival in a file that was written since this was last reset */
-    pthread_mutex_t lock; /* changing what follows takes the turn too; reading it, either */
+    struct semaphore turn;  /* for archiving a file, or changing the state */
+    int64_t earliest_added; /* the first arrival in a file that was written since
+                               archive_begin_shortening */
+    pthread_mutex_t lock;   /* changing what follows takes the turn too; reading it, either */
     struct archive_state state;
     int64_t caught_up_at;
 };
@@ -45,6 +45,15 @@ bool archive_copy_state(struct archive *archive, struct archive_state *out, stru
 typedef bool archive_change(struct archive_state *state, const void *context, struct error *err);
 bool archive_change_state(struct archive *archive, archive_change *change, const void *context,
                           struct error *err);
+
+/* The archiver may add files while a day is shortened, and these two keep track of that. The first
+ * returns the day's `unshortened_since`. The second takes the first arrival among the files that
+ * were seen and left, or INT64_MAX. One day at a time. */
+int64_t archive_begin_shortening(struct archive *archive, int64_t day);
+bool archive_end_shortening(struct archive *archive, int64_t day, int64_t first_left,
+                            struct error *err);
+/* Removes the day's folder, between two of the archiver's steps. */
+bool archive_drop_day(struct archive *archive, int64_t day, struct error *err);
 
 /* Fails with ERR_CORRUPT if the day has fewer files than were written for it. */
 bool archive_check_day(const struct archive_root *root, const struct archived_day *day,

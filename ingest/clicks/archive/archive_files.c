@@ -59,17 +59,18 @@ bool archive_file_read(struct fs *fs, const char *path, struct buffer *lines, st
     return ok || error_wrap(err, "%s is damaged", path);
 }
 
-static struct archived_file describe(const char *path, struct text name) {
-    struct archived_file file = {.path = path, .name = name.data};
+static bool is_data_name(struct text name) {
     const size_t suffix = strlen(DATA_SUFFIX);
-    file.is_data = name.data[0] != '_' && name.size > suffix &&
-                   text_is(text_after(name, name.size - suffix), DATA_SUFFIX);
+    return name.size > suffix && name.data[0] != '_' &&
+           text_is(text_after(name, name.size - suffix), DATA_SUFFIX);
+}
+
+int64_t archive_file_arrival(struct text name) {
     uint64_t arrival;
-    if (file.is_data && text_skip(&name, "clicks-") &&
-        text_to_u64(text_split(&name, '-'), &arrival) && name.size == U64_HEX_DIGITS + suffix &&
-        arrival <= UINT32_MAX)
-        file.arrival = (int64_t)arrival;
-    return file;
+    const bool is_ours = is_data_name(name) && text_skip(&name, "clicks-") &&
+                         text_to_u64(text_split(&name, '-'), &arrival) &&
+                         name.size == U64_HEX_DIGITS + strlen(DATA_SUFFIX) && arrival <= UINT32_MAX;
+    return is_ours ? (int64_t)arrival : 0;
 }
 
 static bool visit_hour(struct fs *fs, const char *folder, archived_file_visit *visit, void *context,
@@ -78,7 +79,11 @@ static bool visit_hour(struct fs *fs, const char *folder, archived_file_visit *v
     bool ok = fs_names(fs, folder, &names, err);
     for (size_t i = 0; ok && i < names.list.count; i++) {
         const struct path path = path_format("%s/%s", folder, names.list.items[i].data);
-        const struct archived_file file = describe(path.text, names.list.items[i]);
+        const struct text name = names.list.items[i];
+        const struct archived_file file = {.path = path.text,
+                                           .name = name.data,
+                                           .is_data = is_data_name(name),
+                                           .arrival = archive_file_arrival(name)};
         ok = visit(context, &file, err);
     }
     names_free(&names);

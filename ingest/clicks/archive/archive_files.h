@@ -25,6 +25,9 @@ bool archive_file_write(struct fs *fs, const char *path, const char *draft_suffi
 /* Replaces the contents of `lines`. Fails with ERR_CORRUPT, naming the file. */
 bool archive_file_read(struct fs *fs, const char *path, struct buffer *lines, struct error *err);
 
+/* The arrival in the name of a file that the archiver has written; 0 for any other name. */
+int64_t archive_file_arrival(struct text name);
+
 /* Something in the folder of an hour. */
 struct archived_file {
     const char *path, *name;

@@ -14,6 +14,7 @@ bool archive_state_read(struct fs *fs, const char *directory, struct archive_sta
     struct cursor in = cursor_over(buffer_text(&record));
     state->last_log_file = cursor_varint(&in);
     state->erasures = cursor_varint(&in);
+    state->first_kept_day = cursor_bounded(&in, UINT32_MAX);
     for (uint32_t left = cursor_bounded(&in, record.size); ok && left > 0; left--) {
         struct archived_day day;
         int64_t *const fields[] = {&day.day, &day.files, &day.unshortened_since,
@@ -30,6 +31,7 @@ bool archive_state_write(struct fs *fs, const char *directory, const struct arch
     struct buffer record = {0};
     buffer_add_varint(&record, state->last_log_file);
     buffer_add_varint(&record, state->erasures);
+    buffer_add_varint(&record, (uint64_t)state->first_kept_day);
     buffer_add_varint(&record, state->days.count);
     for (size_t d = 0; d < state->days.count; d++) {
         const struct archived_day *day = &state->days.items[d];
@@ -47,7 +49,9 @@ bool archive_state_write(struct fs *fs, const char *directory, const struct arch
 
 bool archive_state_copy(struct archive_state *to, const struct archive_state *from,
                         struct error *err) {
-    *to = (struct archive_state){.last_log_file = from->last_log_file, .erasures = from->erasures};
+    *to = (struct archive_state){.last_log_file = from->last_log_file,
+                                 .erasures = from->erasures,
+                                 .first_kept_day = from->first_kept_day};
     for (size_t i = 0; i < from->days.count; i++)
         if (!list_push(&to->days, from->days.items[i], err)) return false;
     return true;

@@ -1,5 +1,5 @@
 /* What the server knows of its archive, in the file `archived` beside the click log. That is a
- * journal with one record, and is replaced whole. The record is varints: the first two fields
+ * journal with one record, and is replaced whole. The record is varints: the first three fields
  * below, the number of days, and each day's fields in order. */
 #pragma once
 
@@ -21,6 +21,7 @@ struct archive_state {
     uint64_t last_log_file; /* all its clicks are archived, and those of the files before it */
     uint64_t erasures; /* the catalog's count of them when the archive was last cleared of their
                           clicks */
+    int64_t first_kept_day;         /* retention has removed clicks of the days before it */
     LIST(struct archived_day) days; /* in order */
 };
 

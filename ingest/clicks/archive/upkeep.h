@@ -6,21 +6,17 @@
 #pragma once
 
 #include "ingest/clicks/archive/archive.h"
+#include "ingest/clicks/erased.h"
 #include "ingest/clicks/rules/rules.h"
-#include "storage/catalog/catalog.h"
 
 /* Cuts the addresses in the files whose first click arrived by then. Each click keeps the verdict
  * of the networks rule, if that is on. It has had its `viewer` since it was collected. */
 bool archive_shorten(struct archive *archive, int64_t arrived_by, const struct click_format *format,
                      const struct rules *rules, struct error *err);
 
-/* A number that rises with each erasure. */
-uint64_t erasure_count(const struct catalog *catalog);
-/* Whether an erasure keeps out a click with these ids, of which the account may be empty. See
- * catalog_bars. */
-bool click_is_erased(const struct catalog *catalog, struct text account, struct text ad,
-                     bool trusts_owner);
-/* Takes out the clicks of all that the catalog has erased. The log must have none of them left. */
+/* Takes out the clicks of all that the catalog has erased. The log must have none of them left. A
+ * click that names an erased account but counts under another only loses its account and campaign.
+ */
 bool archive_erase(struct archive *archive, const struct catalog *catalog,
                    const struct click_format *format, struct error *err);
 

@@ -12,7 +12,8 @@
 /* A stretch stays a small write, so that the counter doesn't wait behind a bulk load. */
 enum { STRETCH_CLICKS = SMALL_WRITE_ROWS / 2, STRETCH_BYTES = 16 << 20 };
 
-/* The counter's checkpoint. Each field is a varint. */
+/* The counter's checkpoint is these fields as varints, and then the topics' checkpoints after their
+ * varint size. */
 struct progress_mark {
     struct log_place place;
     int64_t last_arrival; /* among the clicks before it */
@@ -32,6 +33,7 @@ struct counter {
     uint64_t decided_to;
     struct judge judge;
     int64_t held_at;
+    struct buffer topics; /* the checkpoints of the last trailer before the mark */
 
     pthread_mutex_t lock; /* guards what follows; a step may read what only steps change */
     struct progress_mark mark;
@@ -40,29 +42,37 @@ struct counter {
     int64_t caught_up_at, forgotten_to;
 };
 
-static bool read_mark(struct store *store, struct progress_mark *mark, struct error *err) {
+/* `topics` may be NULL. */
+static bool read_mark(struct store *store, struct progress_mark *mark, struct buffer *topics,
+                      struct error *err) {
     struct buffer stored = {0};
-    const bool ok = store_read_checkpoint(store, TEXT(CHECKPOINT_NAME), &stored, err);
+    bool ok = store_read_checkpoint(store, TEXT(CHECKPOINT_NAME), &stored, err);
     struct cursor in = cursor_over(buffer_text(&stored));
     mark->place.file = cursor_varint(&in);
     mark->place.offset = cursor_varint(&in);
     mark->last_arrival = (int64_t)cursor_varint(&in);
     mark->topic_hold = (int64_t)cursor_varint(&in);
+    ok = ok && (!topics || buffer_set(topics, cursor_sized(&in), err));
     buffer_free(&stored);
     return ok;
 }
 
-static void write_mark(const struct progress_mark *mark, struct buffer *out) {
+static void write_mark(const struct progress_mark *mark, struct text topics, struct buffer *out) {
     const uint64_t fields[] = {mark->place.file, mark->place.offset, (uint64_t)mark->last_arrival,
                                (uint64_t)mark->topic_hold};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
+    buffer_add_sized(out, topics);
 }
 
 bool counter_read_place(struct store *store, struct log_place *place, struct error *err) {
     struct progress_mark mark;
-    const bool ok = read_mark(store, &mark, err);
+    const bool ok = read_mark(store, &mark, NULL, err);
     *place = mark.place;
     return ok;
+}
+
+bool counter_read_topics(struct store *store, struct buffer *checkpoints, struct error *err) {
+    return read_mark(store, &(struct progress_mark){0}, checkpoints, err);
 }
 
 static bool has_backlog(const struct counter *counter, const struct progress_mark *mark) {
@@ -95,7 +105,7 @@ static uint64_t first_unsaved(const struct counter *counter) {
 
 /* Only an operator's hand, or a repair of the store, leaves the checkpoint before what the log
  * still has. */
-static void check_mark(struct counter *counter) {
+static void skip_lost_files(struct counter *counter) {
     const struct log_place start = {.file = first_unsaved(counter)};
     if (counter->mark.place.file >= start.file) return;
     if (start.file > 1)
@@ -113,14 +123,15 @@ bool counter_open(const struct counter_options *options, struct counter **out, s
     counter->options = *options;
     counter->format = *options->format;
     counter->format.rules = input_rules_standard(options->format->rules);
+    counter->format.rules.is_standard_form = true;
     counter->held_at = NOT_HELD;
     semaphore_init(&counter->turn, 1);
     pthread_mutex_init(&counter->lock, NULL);
     history_init(&counter->history, &options->history);
     bool ok =
-        read_mark(options->store, &counter->mark, err) &&
+        read_mark(options->store, &counter->mark, &counter->topics, err) &&
         history_find_saved(options->history.fs, options->history.directory, &counter->saved, err);
-    if (ok) check_mark(counter);
+    if (ok) skip_lost_files(counter);
     if (!ok || !update_hold(counter, err)) {
         counter_close(counter);
         return false;
@@ -133,6 +144,7 @@ void counter_close(struct counter *counter) {
     if (!counter) return;
     history_clear(&counter->history);
     buffer_free(&counter->decisions);
+    buffer_free(&counter->topics);
     judge_free(&counter->judge);
     free(counter);
 }
@@ -195,6 +207,7 @@ struct stretch {
     size_t bytes, clicks;
     struct increments increments;
     struct progress_mark mark; /* that follows it */
+    struct buffer topics;      /* and its checkpoints */
 };
 
 static bool read_record(struct counter *counter, struct stretch *stretch, struct error *err) {
@@ -212,9 +225,9 @@ static bool read_record(struct counter *counter, struct stretch *stretch, struct
     if (!increments_add(&stretch->increments, record, &decisions, err)) return false;
     stretch->clicks = counter->decisions.size - decisions.size;
     stretch->bytes += record.size;
-    const int64_t topic_hold = trailer_of(record).held_at;
-    if (topic_hold) stretch->mark.topic_hold = topic_hold;
-    return true;
+    const struct trailer trailer = trailer_of(record);
+    if (trailer.held_at) stretch->mark.topic_hold = trailer.held_at;
+    return !trailer.checkpoints.size || buffer_set(&stretch->topics, trailer.checkpoints, err);
 }
 
 static bool commit(struct counter *counter, struct stretch *stretch, struct error *err) {
@@ -223,7 +236,9 @@ static bool commit(struct counter *counter, struct stretch *stretch, struct erro
     stretch->mark.place = log_reader_place(&stretch->reader);
     stretch->mark.last_arrival =
         max_i64(stretch->mark.last_arrival, stretch->increments.last_arrival);
-    write_mark(&stretch->mark, &checkpoint);
+    write_mark(&stretch->mark,
+               buffer_text(stretch->topics.size ? &stretch->topics : &counter->topics),
+               &checkpoint);
     batch->checkpoint =
         (struct checkpoint){.name = TEXT(CHECKPOINT_NAME), .value = buffer_text(&checkpoint)};
     batch->held_at[HOLDER_COUNTER] = hold_for(counter, &stretch->mark);
@@ -233,6 +248,7 @@ static bool commit(struct counter *counter, struct stretch *stretch, struct erro
     if (!ok) return false;
 
     counter->held_at = batch->held_at[HOLDER_COUNTER];
+    if (stretch->topics.size) buffer_swap(&counter->topics, &stretch->topics);
     if (stretch->clicks) buffer_consume(&counter->decisions, stretch->clicks);
     if (!stretch->mark.place.offset) counter->decided_to = 0;
     increments_report(&stretch->increments, counter->options.counts);
@@ -242,17 +258,10 @@ static bool commit(struct counter *counter, struct stretch *stretch, struct erro
     return true;
 }
 
-static int64_t minute_floor(struct store *store) {
-    struct snapshot *snapshot = store_snapshot(store);
-    const int64_t floor = snapshot->floors[TIER_MINUTE];
-    snapshot_release(snapshot);
-    return floor;
-}
-
 static bool count_stretch(struct counter *counter, struct error *err) {
     struct stretch stretch = {.mark = counter->mark};
     increments_init(&stretch.increments, &counter->format, &counter->judge,
-                    minute_floor(counter->options.store));
+                    store_minute_floor(counter->options.store));
     bool ok = log_reader_open(&stretch.reader, counter->options.log, counter->mark.place, err);
     while (ok && log_reader_has_more(&stretch.reader) && stretch.clicks < STRETCH_CLICKS &&
            stretch.bytes < STRETCH_BYTES)
@@ -262,6 +271,7 @@ static bool count_stretch(struct counter *counter, struct error *err) {
     increments_free(&stretch.increments);
     for (size_t i = 0; i < stretch.records.count; i++) buffer_free(&stretch.records.items[i]);
     free(stretch.records.items);
+    buffer_free(&stretch.topics);
     log_reader_close(&stretch.reader);
     return ok;
 }
@@ -296,6 +306,8 @@ struct counter_status counter_status(struct counter *counter) {
     struct counter_status status = {
         .saved = counter->saved,
         .ids = counter->ids,
+        .wanted_seconds = counter->options.history.seconds,
+        .forgotten_to = counter->forgotten_to,
         .covered_seconds =
             max_i64(min_i64(counter->options.history.seconds, now - counter->forgotten_to), 0)};
     const struct log_place place = counter->mark.place;

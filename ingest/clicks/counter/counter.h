@@ -10,6 +10,10 @@
 /* Where the store's checkpoint says that the counter is; {0} before its first commit. */
 bool counter_read_place(struct store *store, struct log_place *place, struct error *err);
 
+/* Copies the topics' checkpoints as of that place. They are in the log too, but that may be
+ * damaged. */
+bool counter_read_topics(struct store *store, struct buffer *checkpoints, struct error *err);
+
 /* What it points at must outlive the counter. */
 struct counter_options {
     struct store *store;
@@ -36,7 +40,8 @@ struct counter_status {
     uint64_t backlog_bytes;
     int64_t lag_seconds;
     uint64_t ids;
-    int64_t covered_seconds; /* for how long an id is remembered */
+    int64_t wanted_seconds, covered_seconds; /* for how long an id should be remembered, and is */
+    int64_t forgotten_to; /* the last arrival whose id was forgotten early, or 0 */
 };
 
 struct counter_status counter_status(struct counter *counter);

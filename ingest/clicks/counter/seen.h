@@ -65,8 +65,7 @@ static inline uint32_t shard_home(const struct shard *shard, uint64_t slot) {
 static inline void seen_prefetch(const struct seen *seen, uint64_t print) {
     const struct shard *shard = &seen->shards[print >> (64 - SHARD_BITS)];
     if (!shard->slots) return;
-    const uint64_t *home = shard->slots + shard_home(shard, print << SHARD_BITS);
-    __builtin_prefetch(home, 1);
-    __builtin_prefetch((const void *)((uintptr_t)home + 64),
-                       1); // NOLINT(performance-no-int-to-ptr)
+    const uint32_t home = shard_home(shard, print << SHARD_BITS);
+    __builtin_prefetch(shard->slots + home, 1);
+    __builtin_prefetch(shard->slots + (home + 8 < shard->size ? home + 8 : 0), 1);
 }

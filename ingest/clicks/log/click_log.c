@@ -145,8 +145,14 @@ static bool copy_file(struct click_log *log, uint64_t number, const char *direct
     return ok;
 }
 
+/* The open file is closed even if it has no click, since it may be the only one with the
+ * checkpoints. */
 bool click_log_copy(struct click_log *log, const char *directory, uint64_t *bytes,
                     struct error *err) {
+    semaphore_enter(&log->turn, 1);
+    const bool is_closed = log_start_file(log, err);
+    semaphore_leave(&log->turn, 1);
+    if (!is_closed) return false;
     const struct log_extent extent = click_log_extent(log, (struct log_place){0});
     if (!click_key_write(log->options.fs, directory, &log->key, err)) return false;
     for (uint64_t number = extent.first_file; number < extent.open_file; number++)

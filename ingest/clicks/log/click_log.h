@@ -22,8 +22,8 @@ struct click_log_options {
     const char *directory;
     uint64_t least_number; /* for the next file that it makes */
     struct pool *pool;     /* for click_log_submit; may be NULL */
-    void (*on_growth)(
-        void *context); /* called after each append and each close of a file; may be NULL */
+    /* It is called after each append, and each close of a file. It may be NULL. */
+    void (*on_growth)(void *context);
     void *context;
 };
 
@@ -68,7 +68,8 @@ bool click_log_checkpoints(struct click_log *log, struct buffer *out, struct err
 bool click_log_roll(struct click_log *log, int64_t age_ms, struct error *err);
 /* Durably removes the files before that one. */
 bool click_log_drop_before(struct click_log *log, uint64_t number, struct error *err);
-/* Copies the key and the closed files to another directory, where they are a log of their own. */
+/* Closes the open file, and copies the key and the closed files to another directory, where they
+ * are a log of their own. */
 bool click_log_copy(struct click_log *log, const char *directory, uint64_t *bytes,
                     struct error *err);
 

@@ -1,5 +1,6 @@
 #include "ingest/clicks/rollup/reading.h"
 
+#include "ingest/clicks/archive/archive_files.h"
 #include "ingest/clicks/rollup/packed.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/input.h"
@@ -13,6 +14,7 @@ enum { PART_BYTES = 1 << 20, LONGEST_LINE_BYTES = 16 << 20 };
 struct source {
     const char *path;
     const struct click_format *format;
+    bool is_standard_form; /* it is a file of a server's archive */
     pthread_mutex_t lock;
     enum { UNOPENED, OPEN, CLOSED } state;
     struct input input;
@@ -31,6 +33,15 @@ struct parser {
     struct judge judge;
 };
 
+static void note_measures(struct worker *worker, const struct click *click, unsigned adds,
+                          bool is_valid) {
+    const struct span range = worker->rollup->options.range;
+    if (click->time.seconds < range.from || click->time.seconds >= range.to) return;
+    worker->summary.given_measures |= click->given_measures | adds;
+    if (is_valid && adds & ADDS_CLICK)
+        worker->summary.lacked_measures |= ~(click->given_measures | adds);
+}
+
 static bool spill_click(void *context, struct click *click, struct error *err) {
     struct parser *parser = context;
     struct worker *worker = parser->worker;
@@ -46,9 +57,7 @@ static bool spill_click(void *context, struct click *click, struct error *err) {
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
     worker->summary.without_account += !click->ids[ID_ACCOUNT].size;
-    worker->summary.given_measures |= click->given_measures | adds;
-    if (!reason.size && adds & ADDS_CLICK)
-        worker->summary.lacked_measures |= ~(click->given_measures | adds);
+    note_measures(worker, click, adds, !reason.size);
     return spill_add(&worker->spills[BY_ID], partition, text_between(packed, end), err);
 }
 
@@ -58,8 +67,11 @@ static bool drop_click(void *context, struct click *click, struct error *err) {
 }
 
 /* The caller frees `rejects`. Without a parser, the clicks go nowhere. */
-static bool parse(const struct click_format *format, struct text body, struct parser *parser,
+static bool parse(const struct source *source, struct text body, struct parser *parser,
                   struct batch *rejects, struct error *err) {
+    const struct click_format *format = source->format;
+    struct input_rules rules = format->rules;
+    rules.is_standard_form = source->is_standard_form;
     struct worker *worker = parser ? parser->worker : NULL;
     struct click_reader reader = {.format = format,
                                   .take = parser ? spill_click : drop_click,
@@ -67,10 +79,10 @@ static bool parse(const struct click_format *format, struct text body, struct pa
                                   .signs = worker ? &worker->rollup->signs : NULL};
     struct recorder recorder;
     batch_init(rejects, format->rules.schema, TIER_MINUTE);
-    click_recorder_init(&recorder, &reader, &format->rules, rejects);
+    click_recorder_init(&recorder, &reader, &rules, rejects);
     const bool ok = body_read(&recorder, body, NULL, err);
     if (worker) worker->summary.varying_signs |= reader.varying_signs;
-    for (size_t i = 0; worker && i < recorder.ignored.texts.count; i++) {
+    for (size_t i = 0; worker && !rules.is_standard_form && i < recorder.ignored.texts.count; i++) {
         const struct text name = recorder.ignored.texts.items[i];
         remarks_add(&worker->summary.unknown_fields, 0, checksum(name, 0), "%.*s",
                     TEXT_SHOWN(name));
@@ -81,7 +93,7 @@ static bool parse(const struct click_format *format, struct text body, struct pa
 
 static bool judge_header(void *source, struct text lines, struct error *err) {
     struct batch rejects;
-    const bool ok = parse(((struct source *)source)->format, lines, NULL, &rejects, err);
+    const bool ok = parse(source, lines, NULL, &rejects, err);
     batch_free(&rejects);
     return ok;
 }
@@ -148,7 +160,7 @@ static bool take_body(struct parser *parser, struct source *source, unsigned num
 static bool parse_body(struct parser *parser, const struct source *source, unsigned number,
                        struct error *err) {
     struct batch batch;
-    const bool ok = parse(source->format, buffer_text(&parser->body), parser, &batch, err);
+    const bool ok = parse(source, buffer_text(&parser->body), parser, &batch, err);
     /* The splitter may have let go of the header that `opening` lay in. */
     parser->part.opening.data = buffer_text(&parser->body).data;
     batch_sort_rejects(&batch);
@@ -198,9 +210,12 @@ bool read_clicks(struct rollup *rollup, struct error *err) {
     sources.items = allocate(sources.count, sizeof *sources.items, err);
     if (!sources.items) return false;
     for (unsigned i = 0; i < sources.count; i++)
-        sources.items[i] = (struct source){.path = rollup->options.files[i],
-                                           .format = rollup->options.format,
-                                           .lock = PTHREAD_MUTEX_INITIALIZER};
+        sources.items[i] = (struct source){
+            .path = rollup->options.files[i],
+            .format = rollup->options.format,
+            .is_standard_form =
+                archive_file_arrival(text_of(basename(rollup->options.files[i]))) != 0,
+            .lock = PTHREAD_MUTEX_INITIALIZER};
     progress_begin(rollup->options.progress, "reading", input_total_bytes(rollup->options.files),
                    true);
     const bool ok = workers_run(rollup, read_sources, &sources, err);

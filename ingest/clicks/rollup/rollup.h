@@ -50,7 +50,7 @@ struct rollup_summary {
     struct reason_counts reasons;
     struct rule_doubts doubts;
     unsigned varying_signs;               /* see events.h */
-    unsigned given_measures;              /* a bit for each that any click has a value for */
+    unsigned given_measures;              /* a bit for each that any click in the range gives */
     unsigned lacked_measures;             /* a bit for each that some valid click does not have */
     uint64_t totals[MOST_MEASURES];       /* of the clicks that count */
     uint64_t from_invalid[MOST_MEASURES]; /* the part of those that invalid clicks added */

@@ -57,11 +57,7 @@ static bool add_summary(struct rollup_summary *all, const struct rollup_summary 
     add_remarks(&all->duplicates, &some->duplicates);
     add_remarks(&all->idle_verdicts, &some->idle_verdicts);
     add_remarks(&all->other_owners, &some->other_owners);
-    for (size_t i = 0; i < some->reasons.counts.count; i++)
-        if (!reason_counts_add(&all->reasons, some->reasons.names.texts.items[i],
-                               some->reasons.counts.items[i], err))
-            return false;
-    return true;
+    return reason_counts_add_all(&all->reasons, &some->reasons, err);
 }
 
 struct step_call {

@@ -296,7 +296,11 @@ void journal_reader_close(struct journal_reader *reader) {
 
 /* Writes `room.size` bytes that decompress to zeros. The size is a varint, padded so that its own
  * size is fixed. */
-enum { FILLER_SIZE_BYTES = 5, SMALLEST_FILLER = RECORD_HEADER_BYTES + FILLER_SIZE_BYTES };
+enum {
+    SMALL_RECORD_BYTES = 64 << 10,
+    FILLER_SIZE_BYTES = 5,
+    SMALLEST_FILLER = RECORD_HEADER_BYTES + FILLER_SIZE_BYTES
+};
 static void encode_filler(struct buffer *out, struct text room) {
     const uint64_t zeros = room.size - FILLER_SIZE_BYTES;
     for (unsigned i = 0; i < FILLER_SIZE_BYTES; i++)
@@ -306,15 +310,15 @@ static void encode_filler(struct buffer *out, struct text room) {
 }
 
 /* Where the first whole record from `offset` on starts; the end if there is none. Hashing at each
- * offset would take hours, so a record must first be followed by the end, or by a size that fits.
- */
+ * offset would take hours, so a large record must first be followed by the end, or by a size that
+ * fits. */
 static uint64_t find_whole_record(struct text bytes, uint64_t offset) {
     for (struct text stored; offset + RECORD_HEADER_BYTES < bytes.size; offset++) {
         const uint64_t size = load_u32(bytes.data + offset + 8),
                        next = offset + RECORD_HEADER_BYTES + size;
         if (!size || next > bytes.size) continue;
         const bool is_plausible =
-            next + RECORD_HEADER_BYTES > bytes.size ||
+            size <= SMALL_RECORD_BYTES || next + RECORD_HEADER_BYTES > bytes.size ||
             next + RECORD_HEADER_BYTES + load_u32(bytes.data + next + 8) <= bytes.size;
         if (is_plausible && record_at(bytes, offset, &stored)) return offset;
     }

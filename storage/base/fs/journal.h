@@ -90,5 +90,6 @@ bool journal_reader_next(struct journal_reader *reader, struct buffer *record, s
 void journal_reader_close(struct journal_reader *reader);
 
 /* Puts in its place a journal with a record of zeros for each damaged stretch, so that every whole
- * record is kept, at its old offset. A missing file becomes an empty journal. */
+ * record is kept, at its old offset. Only a large one between two damaged ones may go too. A
+ * missing file becomes an empty journal. */
 bool journal_patch(struct fs *fs, const char *path, const char *kind, struct error *err);

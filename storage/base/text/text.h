@@ -64,6 +64,9 @@ bool text_is_any_case(struct text text, const char *lower_case);
 struct text text_trim(struct text text);
 /* If `text` starts with `prefix`, steps over it. */
 bool text_skip(struct text *text, const char *prefix);
+static inline bool text_starts_with(struct text text, const char *prefix) {
+    return text_skip(&text, prefix);
+}
 /* Takes what precedes the first `separator` off `rest`. Once the last part is taken, `rest.data` is
  * NULL. */
 struct text text_split(struct text *rest, char separator);

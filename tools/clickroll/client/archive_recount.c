@@ -3,6 +3,7 @@
 #include "http/auth/json_text.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/client/client.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <stdio.h>
 
@@ -23,6 +24,10 @@ static json_t *ask_node(const char *server, const json_t *request, struct error 
     else if (client.server)
         client_name_server(&client, err);
     fflush(stdout);
+    const char *reason;
+    json_t *clicks;
+    json_object_foreach(json_object_get(run, "reasons"), reason, clicks)
+        complain("  %s: %lld", reason, json_integer_value(clicks));
     client_close(&client);
     return run;
 }

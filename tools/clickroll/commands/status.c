@@ -50,6 +50,37 @@ static bool print_list(const char *heading, json_t *rows, struct error *err) {
     return table_print(rows, err);
 }
 
+static json_int_t number_in(json_t *object, const char *part, const char *name) {
+    return json_integer_value(json_object_get(json_object_get(object, part), name));
+}
+
+static void print_trouble(json_t *object) {
+    if (json_is_string(json_object_get(object, "message")))
+        print_text("\nfailing     ", json_object_get(object, "message"), "");
+}
+
+/* Prints nothing for a server that has no clicks to show, or is older. */
+static bool print_clicks(json_t *clicks, struct error *err) {
+    json_t *spool = json_object_get(clicks, "spool"), *topics = json_object_get(clicks, "topics");
+    if (!number_in(clicks, "counter", "ids") &&
+        !json_integer_value(json_object_get(clicks, "log_bytes")) && !json_is_object(spool) &&
+        !json_is_string(json_object_get(clicks, "message")))
+        return true;
+    printf("\nRaw clicks\n\ncounter     %lld s behind; remembers %lld ids, for %lld s",
+           number_in(clicks, "counter", "lag_seconds"), number_in(clicks, "counter", "ids"),
+           number_in(clicks, "counter", "dedup_seconds"));
+    printf("\narchiver    %lld s behind", number_in(clicks, "archive", "lag_seconds"));
+    print_text("; writes to ", json_object_get(json_object_get(clicks, "archive"), "path"), "");
+    print_trouble(clicks);
+    if (json_is_object(spool))
+        printf("\nspool       %lld bytes to send", number_in(clicks, "spool", "bytes"));
+    print_trouble(spool);
+    putchar('\n');
+    for (size_t i = 0; i < json_array_size(topics); i++)
+        if (!print_kafka(json_array_get(topics, i), err)) return false;
+    return true;
+}
+
 static bool print_status(json_t *status, struct error *err) {
     json_t *kafka = json_object_get(status, "kafka");
     print_text("clickroll ", json_object_get(status, "version"), "");
@@ -63,7 +94,8 @@ static bool print_status(json_t *status, struct error *err) {
            print_list("Jobs under way", json_object_get(status, "jobs"), err) &&
            print_list("Staged runs", json_object_get(status, "staged_runs"), err) &&
            print_list("Lost ranges", json_object_get(status, "lost"), err) &&
-           (!json_is_object(kafka) || print_kafka(kafka, err));
+           (!json_is_object(kafka) || print_kafka(kafka, err)) &&
+           print_clicks(json_object_get(status, "clicks"), err);
 }
 
 static enum exit_code status(char **args) {

@@ -24,21 +24,6 @@ static void write_sums(const struct audit_report *report, const char *name, cons
     json_close_object(out);
 }
 
-static void write_reasons(const struct tally *tally, struct buffer *out) {
-    const size_t count = tally->reasons.counts.count;
-    struct reason_count *sorted = reason_counts_sort(&tally->reasons, &(struct error){0});
-    out->failed |= !sorted;
-    if (!sorted) return;
-    json_open_object(out, "reasons");
-    for (size_t i = 0; i < count; i++) {
-        json_add_text(out, NULL, sorted[i].name);
-        buffer_add_char(out, ':');
-        buffer_add_decimal(out, sorted[i].clicks);
-    }
-    json_close_object(out);
-    free(sorted);
-}
-
 static void write_json(const struct audit_report *report, struct id account, struct buffer *out) {
     json_open_object(out, NULL);
     json_key(out, "account");
@@ -46,7 +31,7 @@ static void write_json(const struct audit_report *report, struct id account, str
     json_add_instant(out, "from", zone_utc(), report->range.from);
     json_add_instant(out, "to", zone_utc(), report->range.to);
     write_sums(report, "totals", report->tally->totals, out);
-    write_reasons(report->tally, out);
+    json_add_reasons(out, &report->tally->reasons);
     json_add_number(out, "duplicates", report->tally->duplicates);
     write_sums(report, "final", report->finals, out);
     json_add_truth(out, "equal", audit_is_equal(report));

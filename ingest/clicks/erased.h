@@ -1,0 +1,13 @@
+/* What an erasure (storage/store.h) means for raw clicks. An id that a click lacks is empty. */
+#pragma once
+
+#include "storage/catalog/catalog.h"
+
+/* A number that rises with each erasure. */
+uint64_t erasure_count(const struct catalog *catalog);
+/* Whether an erasure keeps out a click with these ids. See catalog_bars. */
+bool click_is_erased(const struct catalog *catalog, struct text account, struct text ad,
+                     bool trusts_owner);
+/* Whether the ad's clicks count under an account that isn't erased, and always have since it was
+ * last new. */
+bool ad_outlives_erasures(const struct catalog *catalog, struct text ad);
