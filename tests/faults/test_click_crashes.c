@@ -209,6 +209,7 @@ static void take_steps(struct life *life) {
 static bool live(struct life *life) {
     struct error fault;
     take_steps(life);
+    if (life->failures > 1) check_power_cut(life, life->disk, life->model, false);
     for (enum erasure erasure = 0; erasure < ERASURES; erasure++)
         if (life->model.erasures[erasure] == IN_DOUBT) stop(life);
     start(life);
@@ -255,6 +256,15 @@ TEST(any_call_may_fail_and_the_process_go_on) {
         fail_each_call((struct life){STEPS(every_kind), .seed = 1, .failures_left = 1});
     print_message("%u calls failed in turn\n", failed);
     assert_true(failed > 200);
+}
+
+/* A record whose sync has failed, and then its removal too, is only in the page cache. The next
+ * process finds it there, and must not build on it unless it writes it again. */
+TEST(two_calls_in_a_row_may_fail_before_a_restart) {
+    static const enum click_step steps[] = {SAVE, SAVE, RESTART, COUNT, RESTART, SAVE};
+    const struct life life = {STEPS(steps), .seed = random_u64(), .first_watched_step = 1,
+                              .failures_left = 2};
+    assert_true(fail_each_call(life) > 20);
 }
 
 TEST(a_saving_with_a_file_of_its_own_is_kept_whole_or_not_at_all) {
@@ -371,6 +381,7 @@ int main(int count, char **args) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_each_call_loses_no_click_and_doubles_none),
         cmocka_unit_test(any_call_may_fail_and_the_process_go_on),
+        cmocka_unit_test(two_calls_in_a_row_may_fail_before_a_restart),
         cmocka_unit_test(a_saving_with_a_file_of_its_own_is_kept_whole_or_not_at_all),
         cmocka_unit_test(a_backup_of_an_empty_log_keeps_the_checkpoints),
         cmocka_unit_test(random_lives_match_the_model),

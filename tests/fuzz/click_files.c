@@ -154,7 +154,7 @@ static void describe_shelf(const struct shelf *shelf, const struct feed *feed,
 void fuzz_shortening(struct text input) {
     static const char *const starts[] = {"", "\"ip\":\"", "\"ip\":\"10.0.0.1\",",
                                          "\"IP\":\"::1\","};
-    static const struct hmac_key key;
+    const struct hmac_key key = hmac_key_of(TEXT("the key for viewers"));
     const uint8_t choice = take_choice(&input);
     struct feed feed;
     struct buffer body = {0};
