@@ -42,14 +42,23 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     return fault;
 }
 
+/* A click in the standard form was accepted. So a column that it can't fill was added to the config
+ * since, and the value belongs to some other field of that name. */
+static bool is_excused(const struct reading *reading, unsigned field) {
+    return reading->recorder->rules->is_standard_form && field >= INPUT_DIMENSIONS &&
+           field < INPUT_MEASURES + MOST_MEASURES && field != INPUT_VALID && field != INPUT_INVALID;
+}
+
 /* False once it has rejected the click. */
 static bool read_cell(struct reading *reading, unsigned field, const struct cell *cell,
                       struct meaning *out) {
     *out = (struct meaning){.text = TEXT("")};
     const char *fault = cell ? interpret(reading, field, cell, out) : NULL;
-    if (fault)
-        recorder_reject(reading->recorder, reading->source, field, cell, REJECT_BAD_VALUE, fault);
-    return !fault;
+    if (!fault) return true;
+    *out = (struct meaning){.text = TEXT("")};
+    if (is_excused(reading, field)) return true;
+    recorder_reject(reading->recorder, reading->source, field, cell, REJECT_BAD_VALUE, fault);
+    return false;
 }
 
 static bool read_field(struct reading *reading, unsigned field, struct meaning *out) {

@@ -70,7 +70,7 @@ static bool is_acceptable(struct collection *collection, const struct click *cli
 
 static struct text make_id(struct collection *collection,
                            char room[U64_HEX_DIGITS + 1 + U64_DIGITS]) {
-    if (!collection->id_prefix) collection->id_prefix = random_u64();
+    if (!collection->id_prefix) collection->id_prefix = unguessable_u64();
     char *end = u64_to_hex(room, collection->id_prefix);
     *end++ = '-';
     return text_between(room, u64_to_digits(end, collection->ids_given++));

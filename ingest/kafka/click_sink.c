@@ -1,17 +1,15 @@
 #include "ingest/kafka/click_sink.h"
 
-/* Among the topics' checkpoints, under a name that no topic can have: a u64 that rises with each
- * record. */
-#define SERIAL_NAME "#"
-
-static uint64_t serial_of(const struct buffer *checkpoints) {
-    struct cursor in = cursor_over(checkpoints_find(buffer_text(checkpoints), TEXT(SERIAL_NAME)));
-    return cursor_u64(&in);
-}
-
+/* The log is never behind the store, unless it was repaired. */
 bool click_sink_open(struct click_sink *sink, struct error *err) {
     pthread_mutex_init(&sink->lock, NULL);
-    return click_log_checkpoints(pipeline_log(sink->pipeline), &sink->checkpoints, err);
+    struct buffer counted = {0};
+    const bool ok = click_log_checkpoints(pipeline_log(sink->pipeline), &sink->checkpoints, err) &&
+                    counter_read_topics(sink->collector->store, &counted, err);
+    if (trailer_serial(buffer_text(&counted)) > trailer_serial(buffer_text(&sink->checkpoints)))
+        buffer_swap(&sink->checkpoints, &counted);
+    buffer_free(&counted);
+    return ok;
 }
 
 void click_sink_close(struct click_sink *sink) { buffer_free(&sink->checkpoints); }
@@ -46,7 +44,7 @@ static int64_t earliest_hold(const struct click_sink *sink, const char *topic, i
 
 static bool next_checkpoints(const struct click_sink *sink, struct checkpoint checkpoint,
                              struct buffer *next, struct error *err) {
-    const uint64_t serial = serial_of(&sink->checkpoints) + 1;
+    const uint64_t serial = trailer_serial(buffer_text(&sink->checkpoints)) + 1;
     const struct text serial_bytes = {(const char *)&serial, sizeof serial};
     return buffer_set(next, buffer_text(&sink->checkpoints), err) &&
            checkpoints_put(next, checkpoint, err) &&
@@ -76,7 +74,7 @@ bool click_sink_save(struct click_sink *sink, struct saving *saving, const char 
 }
 
 int64_t click_sink_safe_rereading(struct click_sink *sink, int64_t newest) {
-    return max_i64(
-        newest - min_i64(pipeline_status(sink->pipeline).counter.covered_seconds / 2, HOUR_SECONDS),
-        0);
+    const struct counter_status counter = pipeline_status(sink->pipeline).counter;
+    return max_i64(newest - min_i64(counter.wanted_seconds / 2, HOUR_SECONDS),
+                   counter.forgotten_to + 1);
 }

@@ -42,6 +42,8 @@ const char *feed_state_name(enum feed_state state) {
     return names[state];
 }
 
+const char *feed_topic(const struct feed *feed) { return feed->intake.settings->topic; }
+
 static bool copy_offsets(struct feed *feed, struct offsets *copy, struct error *err) {
     pthread_mutex_lock(&feed->lock);
     const bool ok = offsets_copy(copy, &feed->offsets, err);

@@ -29,6 +29,8 @@ void feed_cancel(struct feed *feed);
 /* Accepts NULL. */
 void feed_stop(struct feed *feed);
 
+const char *feed_topic(const struct feed *feed);
+
 enum feed_state {
     FEED_CONNECTING,
     FEED_RUNNING,

@@ -6,7 +6,7 @@
 /* From the kernel. `size` is at most 256. */
 void random_bytes(void *out, size_t size);
 
-static inline uint64_t random_u64(void) {
+static inline uint64_t unguessable_u64(void) {
     uint64_t value;
     random_bytes(&value, sizeof value);
     return value;

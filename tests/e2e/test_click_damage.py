@@ -82,6 +82,8 @@ def test_damage_is_named_and_a_repair_brings_the_server_back(stopped, file, harm
     server, (pattern, index) = stopped, FILES[file]
     path = sorted(server.data.glob(f"clicks/{pattern}"))[index]
     name = path.name[: len("log-0000000001")] if file == "log" else path.name
+    if (file, harm) == ("last ids", "missing"):
+        name = name.replace("seen", "log")  # which would be there, if it had never been counted
     HARMS[harm](path)
     found = verify(server)
     assert found.returncode == EXIT_DAMAGED and name in found.stdout, found.stdout
@@ -93,14 +95,14 @@ def test_damage_is_named_and_a_repair_brings_the_server_back(stopped, file, harm
         server.stop()
     assert name in server.log
 
-    repair = verify(server, "--repair")
+    logged, repair = server.log, verify(server, "--repair")
     assert repair.returncode == 0 == verify(server).returncode
     collect(server.start(), click(id="new"))
     ids = [one["id"] for one in archived(server)]
     assert server.valid() == 9 and len(ids) == len(set(ids))
     assert len(ids) == 9 or file == "log"
     collect(server, *CLICKS)
-    assert server.valid() == 9 or "recount" in repair.stdout, repair.stdout
+    assert server.valid() == 9 or "recount" in logged + repair.stdout, repair.stdout
     assert recounted(server, tolerance=1)["totals"]["valid"] == 9
     assert server.metrics()["clicks_failing"] == 0
 
@@ -129,7 +131,8 @@ def test_a_damaged_archive_stops_a_recount_until_it_is_put_back(stopped, harm):
         assert "incomplete_archive" in warned(forced.json)
     else:
         assert forced.error == (500, "corrupt")
-        assert name in server.call("POST", "/v1/admin/backup", {"name": "b"}).message
+        copy = server.folder / server.ok("POST", "/v1/admin/backup", {"name": "b"})["path"]
+        assert name in cli("verify", "--data", copy).stdout
         assert name in server.call("POST", "/v1/admin/erase", {"ad": 1}).message
     path.write_bytes(content)
     assert recounted(server)["totals"]["valid"] == 8 == server.valid()

@@ -91,7 +91,7 @@ class Visitors:
         while not self.finished.wait(self.pause):
             number = next(self.numbers)
             try:
-                connection.request("GET", link(f"visit-{number}", ad=number, campaign=number))
+                connection.request("GET", link(f"visit-{number}", ad=number))
                 reply = connection.getresponse()
                 reply.read()
             except (OSError, http.client.HTTPException):

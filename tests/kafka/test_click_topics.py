@@ -160,6 +160,18 @@ def test_a_run_of_rejects_stops_its_partition_and_a_resume_doubles_nothing(new, 
     assert catch_up(server, topic).valid() == 1503
 
 
+def test_a_seek_to_an_instant_passes_over_no_other_topics_clicks(new, broker):
+    home, mirror = (Topic(broker).create(1) for _ in range(2))
+    mirror.send(*[b"junk"] * 1000, click())
+    server = new(config_for(home, mirror)).start()
+    wait_until(lambda: topics(server)[1]["state"] == "stopped")
+    assert seek(server, to=iso(int(time.time()) + 600))["topic"] == home.name
+    assert topics(server)[1]["state"] == "stopped"
+    assert server.call("POST", "/v1/admin/kafka/seek", {"topic": "x"}).error == (409, "conflict")
+    assert seek(server, topic=mirror.name)["topic"] == mirror.name
+    assert catch_up(server, home, mirror).valid() == 1
+
+
 def test_a_resume_gets_past_rejects_that_are_bad_for_good(new, topic):
     topic.send(click(), *[b"junk"] * 1500, None, [click(), click()])
     server = new(config_for(topic)).start()

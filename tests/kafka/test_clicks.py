@@ -1,8 +1,8 @@
 """Clicks from collectors, through a real broker, to the nodes that count them."""
 
-import csv
 import json
 import time
+from collections import Counter
 
 from broker import Topic
 from click_nodes import (
@@ -25,11 +25,13 @@ from server import DAY, at, cli, wait_until
 
 
 def counts_by_visit(server):
-    """Each has a campaign of its own."""
-    reply = server.ask("/v1/export", {**around_now(), "by": "campaign"})
+    """Each has an ad of its own."""
+    reply = server.ask("/v1/dump", {**around_now(), "source": "stream"})
     assert reply.status == 200, reply.body
-    rows = csv.DictReader(reply.body.decode().splitlines())
-    return {int(row["campaign"]): int(row["valid"]) for row in rows}
+    counts = Counter()
+    for total in map(json.loads, reply.body.splitlines()):
+        counts[total["ad"]] += total["valid"]
+    return counts
 
 
 def test_an_outage_and_a_killed_collector_lose_and_double_no_click(new, new_collector, topic):

@@ -78,25 +78,35 @@ static bool read_seek(json_t *body, struct seek *seek, struct error *err) {
     return true;
 }
 
-/* Every topic gets the seek, even if an earlier one fails. The reply is of the first. */
-static bool seek_topics(const struct service_options *options, struct seek seek, struct buffer *out,
-                        struct error *err) {
-    struct feed *first = options->feed ? options->feed : options->clicks.topics[0];
-    if (!first) return error_set(err, ERR_CONFLICT, "this server reads no topic");
+/* A seek with no `topic` goes to every topic, even if an earlier one fails. One to an instant goes
+ * only to the first, since it may pass over records. The reply is of the first. */
+static bool seek_topics(const struct service_options *options, struct text topic, struct seek seek,
+                        struct buffer *out, struct error *err) {
+    struct feed *first = NULL;
     struct error later;
-    bool ok = !options->feed || feed_seek(options->feed, seek, err);
-    for (size_t i = 0; i < options->clicks.topic_count; i++)
-        ok &= feed_seek(options->clicks.topics[i], seek, ok ? err : &later);
-    return ok && write_kafka_status(out, first, err);
+    bool ok = true;
+    for (size_t i = 0; i <= options->clicks.topic_count; i++) {
+        struct feed *feed = i ? options->clicks.topics[i - 1] : options->feed;
+        if (!feed || (topic.data && !text_is(topic, feed_topic(feed)))) continue;
+        if (!first || seek.kind != SEEK_INSTANT) ok &= feed_seek(feed, seek, ok ? err : &later);
+        if (!first) first = feed;
+    }
+    if (first) return ok && write_kafka_status(out, first, err);
+    return topic.data ? error_set(err, ERR_CONFLICT, "this server reads no topic \"%.*s\"",
+                                  TEXT_SHOWN(topic))
+                      : error_set(err, ERR_CONFLICT, "this server reads no topic");
 }
 
 bool route_seek(struct call *call, struct error *err) {
-    static const char *const keys[] = {"to", NULL};
+    static const char *const keys[] = {"to", "topic", NULL};
 
     json_t *body = control_read(call, keys, err);
     struct seek seek = {0};
+    char digits[U64_DIGITS];
+    struct text topic;
     const bool ok = body && read_seek(body, &seek, err) &&
-                    seek_topics(&call->api->options, seek, &call->exchange->reply, err);
+                    control_word(body, "topic", digits, &topic, err) &&
+                    seek_topics(&call->api->options, topic, seek, &call->exchange->reply, err);
     json_decref(body);
     buffer_add_char(&call->exchange->reply, '\n');
     return ok && buffer_check(&call->exchange->reply, err);

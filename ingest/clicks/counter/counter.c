@@ -33,7 +33,7 @@ struct counter {
     uint64_t decided_to;
     struct judge judge;
     int64_t held_at;
-    struct buffer topics; /* the checkpoints of the last trailer before the mark */
+    struct buffer topics; /* the latest checkpoints in a trailer before the mark */
 
     pthread_mutex_t lock; /* guards what follows; a step may read what only steps change */
     struct progress_mark mark;
@@ -150,11 +150,16 @@ void counter_close(struct counter *counter) {
 }
 
 static bool save_history(struct counter *counter, uint64_t number, struct error *err) {
-    if (!history_save(&counter->history, number, err)) return false;
     pthread_mutex_lock(&counter->lock);
-    counter->saved = (struct saved_range){
-        .first = counter->saved.first ? counter->saved.first : number, .last = number};
-    counter->first_needed = history_first_needed(&counter->history);
+    const uint64_t first = counter->saved.first ? counter->saved.first : number;
+    pthread_mutex_unlock(&counter->lock);
+    const uint64_t needed =
+        max_u64(max_u64(first, counter->first_needed), history_first_needed(&counter->history));
+    if (!history_save(&counter->history, number, needed, err)) return false;
+    pthread_mutex_lock(&counter->lock);
+    counter->saved =
+        (struct saved_range){.first = max_u64(first, counter->saved.first), .last = number};
+    counter->first_needed = needed;
     pthread_mutex_unlock(&counter->lock);
     return true;
 }
@@ -227,7 +232,9 @@ static bool read_record(struct counter *counter, struct stretch *stretch, struct
     stretch->bytes += record.size;
     const struct trailer trailer = trailer_of(record);
     if (trailer.held_at) stretch->mark.topic_hold = trailer.held_at;
-    return !trailer.checkpoints.size || buffer_set(&stretch->topics, trailer.checkpoints, err);
+    const struct buffer *known = stretch->topics.size ? &stretch->topics : &counter->topics;
+    return trailer_serial(trailer.checkpoints) <= trailer_serial(buffer_text(known)) ||
+           buffer_set(&stretch->topics, trailer.checkpoints, err);
 }
 
 static bool commit(struct counter *counter, struct stretch *stretch, struct error *err) {

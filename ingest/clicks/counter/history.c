@@ -10,18 +10,18 @@
 enum { PREFETCH_AHEAD = 16 };
 
 struct section_header {
-    uint32_t last_arrival, horizon, ids, turns;
+    uint32_t last_arrival, horizon, ids, visits;
 };
 
 void history_init(struct history *history, const struct history_options *options) {
     history->options = *options;
     seen_init(&history->ids, options->seconds, options->bytes);
-    seen_init(&history->turns, options->seconds, options->bytes / 4);
+    seen_init(&history->visits, options->seconds, options->bytes / 4);
 }
 
 void history_clear(struct history *history) {
     seen_clear(&history->ids);
-    seen_clear(&history->turns);
+    seen_clear(&history->visits);
     buffer_free(&history->unsaved);
     free(history->prints.items);
     memset(&history->prints, 0, sizeof history->prints);
@@ -38,6 +38,17 @@ static void note_saved(struct saved_range *range, struct text name) {
     range->last = max_u64(range->last, number);
 }
 
+/* If the file is damaged, that is left for its reader to report. */
+static uint64_t first_needed_by(struct fs *fs, const char *directory, uint64_t number) {
+    struct buffer record = {0};
+    const bool has_end = journal_read_whole(fs, history_path(directory, number).text, SEEN_KIND,
+                                            &record, &(struct error){0}) &&
+                         record.size >= sizeof(uint64_t);
+    const uint64_t first = has_end ? load_u64(record.data + record.size - sizeof(uint64_t)) : 0;
+    buffer_free(&record);
+    return first ? first : number;
+}
+
 bool history_find_saved(struct fs *fs, const char *directory, struct saved_range *out,
                         struct error *err) {
     struct names names = {0};
@@ -45,6 +56,7 @@ bool history_find_saved(struct fs *fs, const char *directory, struct saved_range
     *out = (struct saved_range){0};
     for (size_t i = 0; i < names.list.count; i++) note_saved(out, names.list.items[i]);
     names_free(&names);
+    if (out->last) out->first = min_u64(out->first, first_needed_by(fs, directory, out->last));
     return ok;
 }
 
@@ -52,7 +64,7 @@ static bool advance(struct history *history, struct section_header header, uint6
                     struct error *err) {
     const struct seen_moment moment = {
         .last_arrival = header.last_arrival, .horizon = header.horizon, .log_file = log_file};
-    return seen_advance(&history->ids, moment, err) && seen_advance(&history->turns, moment, err);
+    return seen_advance(&history->ids, moment, err) && seen_advance(&history->visits, moment, err);
 }
 
 static bool add_all(struct seen *seen, struct text prints, struct error *err) {
@@ -72,18 +84,18 @@ static bool load_sections(struct history *history, struct text record, uint64_t 
     for (struct section_header header; cursor_left(&in) >= sizeof header && load_u32(in.at);) {
         memcpy(&header, cursor_take(&in, sizeof header), sizeof header);
         const struct text ids = cursor_text(&in, header.ids * sizeof(uint64_t)),
-                          turns = cursor_text(&in, header.turns * sizeof(uint64_t));
+                          visits = cursor_text(&in, header.visits * sizeof(uint64_t));
         if (in.failed)
             return error_set(err, ERR_CORRUPT, "%s has a bad record",
                              history_path(history->options.directory, log_file).text);
         if (!advance(history, header, log_file, err) || !add_all(&history->ids, ids, err) ||
-            !add_all(&history->turns, turns, err))
+            !add_all(&history->visits, visits, err))
             return false;
     }
     return true;
 }
 
-/* Judges by the files' sizes, and takes each click to have a turn if there is a limit. */
+/* Judges by the files' sizes, and takes each click to have a visit if there is a limit. */
 static bool reserve(struct history *history, struct saved_range saved, struct error *err) {
     struct fs *fs = history->options.fs;
     uint64_t prints = 0;
@@ -93,9 +105,9 @@ static bool reserve(struct history *history, struct saved_range saved, struct er
         prints += bytes.size / sizeof(uint64_t);
         fs->unmap(fs, bytes);
     }
-    const uint64_t turns = history->options.per_minute ? prints / 2 : 0;
-    return seen_reserve(&history->ids, prints - turns, err) &&
-           seen_reserve(&history->turns, turns, err);
+    const uint64_t visits = history->options.per_minute ? prints / 2 : 0;
+    return seen_reserve(&history->ids, prints - visits, err) &&
+           seen_reserve(&history->visits, visits, err);
 }
 
 bool history_load(struct history *history, struct saved_range saved, const struct jobs *jobs,
@@ -116,18 +128,24 @@ bool history_load(struct history *history, struct saved_range saved, const struc
     return ok;
 }
 
-bool history_save(struct history *history, uint64_t number, struct error *err) {
-    if (!journal_write_whole(history->options.fs,
-                             history_path(history->options.directory, number).text, SEEN_KIND,
-                             buffer_text(&history->unsaved), err))
-        return false;
-    history->unsaved.size = 0;
-    return true;
+bool history_save(struct history *history, uint64_t number, uint64_t first_needed,
+                  struct error *err) {
+    struct buffer *record = &history->unsaved;
+    const size_t size = record->size;
+    buffer_add_u64(record, first_needed);
+    const bool ok = buffer_check(record, err) &&
+                    journal_write_whole(history->options.fs,
+                                        history_path(history->options.directory, number).text,
+                                        SEEN_KIND, buffer_text(record), err);
+    record->size = ok ? 0 : size;
+    record->failed = false;
+    return ok;
 }
 
 uint64_t history_first_needed(const struct history *history) {
     const uint64_t for_ids = seen_first_log_file(&history->ids);
-    return history->turns.count ? min_u64(for_ids, seen_first_log_file(&history->turns)) : for_ids;
+    return history->visits.count ? min_u64(for_ids, seen_first_log_file(&history->visits))
+                                 : for_ids;
 }
 
 /* Sets the header's two times. */
@@ -165,18 +183,19 @@ static bool decide_repeats(struct history *history, char *decisions, uint32_t *a
     return true;
 }
 
-static uint64_t turn_print(uint64_t viewer_minute, uint64_t turn) {
-    return mix_bits(viewer_minute + 2 * turn);
+static uint64_t visit_print(uint64_t viewer_minute, uint64_t visit) {
+    return mix_bits(viewer_minute + 2 * visit);
 }
 
-/* Turns are taken in order, so the first that is free can be found by halving. It is `per_minute`
+/* Visits are taken in order, so the first that is free can be found by halving. It is `per_minute`
  * if all are taken. */
-static uint64_t first_free_turn(const struct history *history, uint64_t viewer_minute) {
-    if (!seen_has(&history->turns, turn_print(viewer_minute, 0))) return 0;
+static uint64_t first_free_visit(const struct history *history, uint64_t viewer_minute) {
+    if (!seen_has(&history->visits, visit_print(viewer_minute, 0))) return 0;
     uint64_t taken = 0, vacant = history->options.per_minute;
     while (vacant - taken > 1) {
         const uint64_t middle = taken + (vacant - taken) / 2;
-        *(seen_has(&history->turns, turn_print(viewer_minute, middle)) ? &taken : &vacant) = middle;
+        *(seen_has(&history->visits, visit_print(viewer_minute, middle)) ? &taken : &vacant) =
+            middle;
     }
     return vacant;
 }
@@ -186,15 +205,16 @@ static bool decide_rates(struct history *history, char *decisions, uint32_t *add
     const struct prints *prints = history->prints.items;
     for (size_t i = 0; history->options.per_minute && i < history->prints.count; i++) {
         if (i + PREFETCH_AHEAD < history->prints.count)
-            seen_prefetch(&history->turns, turn_print(prints[i + PREFETCH_AHEAD].viewer_minute, 0));
+            seen_prefetch(&history->visits,
+                          visit_print(prints[i + PREFETCH_AHEAD].viewer_minute, 0));
         if (!prints[i].viewer_minute || decisions[i] == DECIDED_REPEAT) continue;
-        const uint64_t turn = first_free_turn(history, prints[i].viewer_minute),
-                       print = turn_print(prints[i].viewer_minute, turn);
-        if (turn == history->options.per_minute) {
+        const uint64_t visit = first_free_visit(history, prints[i].viewer_minute),
+                       print = visit_print(prints[i].viewer_minute, visit);
+        if (visit == history->options.per_minute) {
             decisions[i] = DECIDED_OVER_RATE;
             continue;
         }
-        if (!seen_add(&history->turns, print, &(bool){0}, err)) return false;
+        if (!seen_add(&history->visits, print, &(bool){0}, err)) return false;
         buffer_add_u64(&history->unsaved, print);
         ++*added;
     }
@@ -211,7 +231,7 @@ bool history_decide(struct history *history, struct text record, uint64_t log_fi
     char *room = buffer_reserve(decisions, history->prints.count);
     if (!buffer_check(decisions, err) || !advance(history, header, log_file, err) ||
         !decide_repeats(history, room, &header.ids, err) ||
-        !decide_rates(history, room, &header.turns, err) || !buffer_check(&history->unsaved, err))
+        !decide_rates(history, room, &header.visits, err) || !buffer_check(&history->unsaved, err))
         return false;
     memcpy(history->unsaved.data + header_at, &header, sizeof header);
     decisions->size += history->prints.count;

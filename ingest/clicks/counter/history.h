@@ -4,10 +4,11 @@
  * When a file of the log has been counted, what it added is saved as `seen-NUMBER`, and the log's
  * file may go. That is a journal with one record, which has this for each of the log's records:
  *
- *   u32 last arrival, u32 horizon, u32 number of ids, u32 number of turns
- *   u64 × n   the fingerprints of the new ids, and then of the turns
+ *   u32 last arrival, u32 horizon, u32 number of ids, u32 number of visits
+ *   u64 × n   the fingerprints of the new ids, and then of the visits
  *
- * A turn is a viewer's first, second or later click in one minute. For one thread at a time. */
+ * It ends with a u64, the first of these files that was still needed, so that its loss is noticed.
+ * A visit is a viewer's first, second or later click in one minute. For one thread at a time. */
 #pragma once
 
 #include "ingest/clicks/counter/seen.h"
@@ -23,13 +24,13 @@ struct history_options {
     const char *directory; /* borrowed */
     const struct click_key *key;
     int64_t seconds;
-    uint64_t bytes;      /* for the ids; the turns may take a quarter as much again */
+    uint64_t bytes;      /* for the ids; the visits may take a quarter as much again */
     uint64_t per_minute; /* 0 for no limit */
 };
 
 struct history {
     struct history_options options;
-    struct seen ids, turns;
+    struct seen ids, visits;
     struct buffer unsaved; /* what the log's file in hand has added */
     LIST(struct prints { uint64_t id, viewer_minute; }) prints; /* of the record in hand */
 };
@@ -38,7 +39,7 @@ void history_init(struct history *history, const struct history_options *options
 /* Leaves it empty, and fit for use again. */
 void history_clear(struct history *history);
 
-/* The numbers of the saved files. Both are 0 if there is none. */
+/* The numbers of the files that should be there. Both are 0 if there is none. */
 struct saved_range {
     uint64_t first, last;
 };
@@ -51,7 +52,8 @@ struct path history_path(const char *directory, uint64_t number);
 bool history_load(struct history *history, struct saved_range saved, const struct jobs *jobs,
                   struct error *err);
 /* Saves what that file of the log has added. */
-bool history_save(struct history *history, uint64_t number, struct error *err);
+bool history_save(struct history *history, uint64_t number, uint64_t first_needed,
+                  struct error *err);
 /* The first saved file that still holds something that is remembered. */
 uint64_t history_first_needed(const struct history *history);
 

@@ -57,7 +57,8 @@ static void add_next_file(struct click_log *log, uint64_t bytes, bool is_open) {
     pthread_mutex_lock(&log->lock);
     log->next_file.bytes = bytes;
     log->files.items[log->files.count++] = log->next_file;
-    log->next_file = (struct log_file){.number = log->next_file.number + 1, .token = random_u64()};
+    log->next_file =
+        (struct log_file){.number = log->next_file.number + 1, .token = unguessable_u64()};
     log->is_open = is_open;
     pthread_mutex_unlock(&log->lock);
 }

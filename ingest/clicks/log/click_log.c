@@ -72,7 +72,7 @@ bool click_log_open(const struct click_log_options *options, struct click_log **
     log->options = *options;
     log->directory = path_format("%s", options->directory);
     log->next_file =
-        (struct log_file){.number = max_u64(options->least_number, 1), .token = random_u64()};
+        (struct log_file){.number = max_u64(options->least_number, 1), .token = unguessable_u64()};
     log->queue_end = &log->queued;
     semaphore_init(&log->turn, 1);
     pthread_mutex_init(&log->lock, NULL);

@@ -1,6 +1,7 @@
 #include "ingest/clicks/log/record.h"
 
 #include "storage/base/time/calendar.h"
+#include "storage/model/checkpoint.h"
 
 enum {
     MINUTE_AT = 4,
@@ -62,4 +63,9 @@ struct trailer trailer_of(struct text record) {
     struct trailer trailer = {.held_at = (int64_t)cursor_varint(&in)};
     trailer.checkpoints = cursor_sized(&in);
     return in.failed ? (struct trailer){0} : trailer;
+}
+
+uint64_t trailer_serial(struct text checkpoints) {
+    struct cursor in = cursor_over(checkpoints_find(checkpoints, TEXT(SERIAL_NAME)));
+    return cursor_u64(&in);
 }

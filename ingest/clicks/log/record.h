@@ -25,11 +25,17 @@ bool entry_next(struct text *record, struct click_entry *entry);
 
 /* What follows the clicks that came from a topic. */
 struct trailer {
-    int64_t held_at; /* later records may have clicks that arrived this early; 0 if there is no
-                        trailer */
+    /* Later records may have clicks that arrived this early. It is 0 if there is no trailer. */
+    int64_t held_at;
     struct text checkpoints; /* of every topic; see storage/model/checkpoint.h */
 };
 
 void trailer_write(struct buffer *out, struct trailer trailer);
 /* `record` may still have entries. */
 struct trailer trailer_of(struct text record);
+
+/* Among the checkpoints, under a name that no topic can have, is a u64 that rises with each record.
+ * It tells the later of two sets, after a repair has taken records out of the log. */
+#define SERIAL_NAME "#"
+/* 0 if there is none. */
+uint64_t trailer_serial(struct text checkpoints);

@@ -132,7 +132,7 @@ bool agent_matcher_create(const struct agents *agents, struct agent_matcher **ou
     struct agent_matcher *matcher = allocate(1, sizeof *matcher, err);
     if (!matcher) return false;
     matcher->agents = agents;
-    matcher->seed = random_u64();
+    matcher->seed = unguessable_u64();
     matcher->match = pcre2_match_data_create(1, NULL);
     matcher->limits = pcre2_match_context_create(NULL);
     matcher->tried = allocate(agents->patterns.count, sizeof *matcher->tried, err);

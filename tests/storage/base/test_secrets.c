@@ -1,8 +1,4 @@
-/* The tests have a seeded function of the same name. */
-#define random_u64 kernel_random_u64
 #include "storage/base/secrets.h"
-#undef random_u64
-
 #include "tests/unit.h"
 
 #include <openssl/hmac.h>

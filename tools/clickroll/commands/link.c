@@ -38,8 +38,9 @@ static bool write_claims(const struct link_order *order, struct buffer *out, str
     char id[2 * U64_HEX_DIGITS];
     json_open_object(out, NULL);
     if (!has_claim(order, "id="))
-        json_add_text(out, "id",
-                      text_between(id, u64_to_hex(u64_to_hex(id, random_u64()), random_u64())));
+        json_add_text(
+            out, "id",
+            text_between(id, u64_to_hex(u64_to_hex(id, unguessable_u64()), unguessable_u64())));
     json_key(out, "ad");
     json_write_id_text(out, text_of(order->ad));
     for (char **claim = order->claims; *claim; claim++)

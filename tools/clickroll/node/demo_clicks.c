@@ -24,7 +24,7 @@ static bool write_in(const char *directory, const char *name, struct text conten
 
 bool demo_write_config(const char *directory, struct error *err) {
     char secret[2 * U64_HEX_DIGITS];
-    u64_to_hex(u64_to_hex(secret, random_u64()), random_u64());
+    u64_to_hex(u64_to_hex(secret, unguessable_u64()), unguessable_u64());
     return write_in(directory, DEMO_CONFIG_FILE, text_of(config), err) &&
            write_in(directory, "click-secrets", (struct text){secret, sizeof secret}, err) &&
            write_in(directory, "bots.txt", TEXT("crawler\n"), err) &&
