@@ -171,7 +171,7 @@ def await_counted(node: Node, clicks: int, span: str = "") -> float:
     """Returns when, by time.monotonic, a query showed that many. It asks none while the counter has
     a backlog, so as not to slow it."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while metric(node, "counter_backlog_bytes") and time.monotonic() < deadline:
+    while metric(node, "counting_backlog_bytes") and time.monotonic() < deadline:
         time.sleep(0.01)
     deadline = time.monotonic() + 10
     while True:

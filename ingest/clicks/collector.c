@@ -82,10 +82,8 @@ static void give_viewer(const struct hmac_key *key, struct click *click,
                         char room[U64_HEX_DIGITS]) {
     const uint64_t viewer = key && !click_trait(click, INPUT_VIEWER).size ? click_viewer(click) : 0;
     if (!viewer) return;
-    unsigned char hash[HMAC_BYTES];
-    hmac(key, (struct text){(const char *)&viewer, sizeof viewer}, hash);
     click->traits[INPUT_VIEWER - FIRST_TRAIT] =
-        text_between(room, u64_to_hex(room, load_u64(hash)));
+        text_between(room, u64_to_hex(room, keyed_hash(key, viewer)));
 }
 
 static bool write_entry(struct collection *collection, const struct click *click,

@@ -2,6 +2,8 @@
 #include "ingest/clicks/pipeline_parts.h"
 #include "storage/base/time/clock.h"
 
+#include <unistd.h>
+
 enum {
     GATHER_MS = 40,        /* each commit costs a sync and a segment, so clicks wait for company */
     OPEN_FILE_MS = 180000, /* a file of the log is archived when it is this old, or full */
@@ -10,6 +12,8 @@ enum {
     LONGEST_LOG_BYTES = 1 << 30,
     LONGEST_WAIT_FOR_ROOM_MS = 5000,
     ROOM_CHECK_MS = 50,
+    LARGE_BACKLOG_BYTES = 256 << 10,
+    LONGEST_ARCHIVER_WAIT_SECONDS = 30,
 };
 
 const struct outlet *pipeline_outlet(const struct pipeline *pipeline) { return &pipeline->outlet; }
@@ -58,25 +62,33 @@ bool pipeline_count(struct pipeline *pipeline, bool *has_more, struct error *err
     return ok;
 }
 
-/* A large backlog is worked off without a rest. */
+static bool is_counter_behind(struct pipeline *pipeline) {
+    return counter_status(pipeline->counter).backlog_bytes >= LARGE_BACKLOG_BYTES;
+}
+
 static bool counter_task_step(void *context, int *rest_ms, struct error *err) {
-    enum { LARGE_BACKLOG_BYTES = 256 << 10 };
     struct pipeline *pipeline = context;
     bool has_more;
     if (!pipeline_count(pipeline, &has_more, err)) return err->code == ERR_BUSY;
-    *rest_ms = !has_more ? IDLE_MS
-               : counter_status(pipeline->counter).backlog_bytes < LARGE_BACKLOG_BYTES
-                   ? GATHER_MS / 4
-                   : 0;
+    *rest_ms = !has_more ? IDLE_MS : is_counter_behind(pipeline) ? 0 : GATHER_MS / 4;
     return true;
+}
+
+/* In a burst the counter gets the cores first, since someone is waiting for its figures. */
+static bool can_archiver_wait(struct pipeline *pipeline) {
+    return is_counter_behind(pipeline) &&
+           archive_status(&pipeline->archive).lag_seconds < LONGEST_ARCHIVER_WAIT_SECONDS &&
+           click_log_extent(pipeline->log, (struct log_place){0}).bytes < LONGEST_LOG_BYTES / 4 * 3;
 }
 
 /* The log is rolled last, since that fails on a full disk, when the closed files must still be
  * archived and removed. */
 static bool archiver_task_step(void *context, int *rest_ms, struct error *err) {
     struct pipeline *pipeline = context;
-    bool has_more;
-    if (!trim(pipeline, err) || !archive_step(&pipeline->archive, &has_more, err)) return false;
+    bool has_more = false;
+    if (!trim(pipeline, err) ||
+        !(can_archiver_wait(pipeline) || archive_step(&pipeline->archive, &has_more, err)))
+        return false;
     *rest_ms = has_more ? 0 : IDLE_MS;
     return click_log_roll(pipeline->log, OPEN_FILE_MS, err);
 }
@@ -176,8 +188,20 @@ bool pipeline_await_room(struct pipeline *pipeline, struct error *err) {
     return true;
 }
 
+/* A bulk sender is slowed to the counter's pace, so that live clicks don't queue behind its own. It
+ * is only slowed: clicks are taken in even while the counter is failing. */
+static void pace(struct pipeline *pipeline) {
+    enum { PACED_BACKLOG_BYTES = 8 << 20, LONGEST_PAUSE_MS = 100, PAUSE_MS = 2 };
+    for (int paused_ms = 0; paused_ms < LONGEST_PAUSE_MS &&
+                            counter_status(pipeline->counter).unread_bytes > PACED_BACKLOG_BYTES;
+         paused_ms += PAUSE_MS)
+        usleep(1000 * PAUSE_MS);
+}
+
 static bool save(void *context, struct saving *saving, struct error *err) {
+    enum { BULK_CLICKS = 1000 };
     struct pipeline *pipeline = context;
+    if (saving->count >= BULK_CLICKS) pace(pipeline);
     return pipeline_await_room(pipeline, err) && click_log_save(pipeline->log, saving, err);
 }
 
@@ -237,7 +261,8 @@ static bool open_counter(struct pipeline *pipeline, struct error *err) {
                     .bytes = options->settings.dedup_bytes,
                     .per_minute = options->settings.rules.per_minute},
         .reads_topics = options->reads_topics,
-        .counts = &options->collector->counts};
+        .counts = &options->collector->counts,
+        .pool = options->pool};
     return counter_open(&counter, &pipeline->counter, err);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ingest/parse/record.h"
+#include "storage/base/text/json_scan.h"
 
 enum { DEEPEST_NESTING = 32 };
 
@@ -36,18 +37,10 @@ static inline bool json_take(struct json *json, char c) {
 /* Reads the value at `at`, after any spaces. An object or an array is checked, and kept as text. */
 bool json_any_value(struct json *json, struct cell *cell);
 
-/* Whether any byte of `word` is a quote, a backslash or a control character; the lowest that is has
- * its top bit set. */
-static inline uint64_t json_special_bytes(uint64_t word) {
-    const uint64_t ones = UINT64_MAX / 255, quotes = word ^ ones * '"',
-                   backslashes = word ^ ones * '\\';
-    return ((quotes - ones) | (backslashes - ones) | (word - ones * 0x20)) & ~word & ones * 0x80;
-}
-
 static inline const char *json_find_special(const char *at, const char *end) {
-    for (; end - at >= 8; at += 8) {
-        uint64_t special = json_special_bytes(load_u64(at));
-        if (special) return at + __builtin_ctzll(special) / 8;
+    for (; end - at >= JSON_SCAN_BYTES; at += JSON_SCAN_BYTES) {
+        const unsigned found = json_scan(at, false);
+        if (found) return at + __builtin_ctz(found);
     }
     while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= 0x20) at++;
     return at;

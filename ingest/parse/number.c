@@ -44,7 +44,7 @@ static unsigned take_groups(struct text *in, const char *mark, uint64_t *value) 
 /* Returns the mark of thousands that was used, or "". One point alone is no such mark. */
 static const char *take_thousands(struct text *in, uint64_t *value) {
     static const char *const marks[] = {",", " ", "\u00a0", "\u202f", "'", "\u2019", ".", NULL};
-    for (const char *const *mark = marks; *mark; mark++) {
+    for (const char *const *mark = marks; *mark && in->size > 3; mark++) {
         struct text rest = *in;
         uint64_t whole = *value;
         const unsigned groups = take_groups(&rest, *mark, &whole);
@@ -150,8 +150,22 @@ static bool may_mark_thousands(struct text whole, struct text rest, enum number_
            take_digits(&rest).size == 3 && !rest.size;
 }
 
+/* Digits with at most a point among them, and nothing to round (bench: clicks). */
+static bool read_plain_amount(struct text text, unsigned decimals, uint64_t *amount) {
+    const struct text whole = take_digits(&text),
+                      fraction = text_skip(&text, ".") ? take_digits(&text) : TEXT("");
+    uint64_t digits = 0;
+    append_digits(&digits, whole);
+    append_digits(&digits, fraction);
+    return whole.size && !text.size && fraction.size <= decimals &&
+           !__builtin_mul_overflow(digits, power_of_ten(decimals - (unsigned)fraction.size),
+                                   amount) &&
+           *amount <= LARGEST_TOTAL;
+}
+
 const char *amount_parse(struct text text, unsigned decimals, enum number_origin origin,
                          uint64_t *amount) {
+    if (origin != FROM_SEMICOLON_CSV && read_plain_amount(text, decimals, amount)) return NULL;
     const bool negative = !text_skip(&text, "+") && text_skip(&text, "-");
     struct decimal number = {.whole = take_digits(&text), .fraction = TEXT("")};
     if (may_mark_thousands(number.whole, text, origin))

@@ -35,10 +35,14 @@ static inline const char *take_digits(const char *at, uint64_t *value) {
     return count && at[0] != '0' ? at + count : NULL;
 }
 
-/* The lowest byte of `word` that ends plain text has its top bit set. */
+/* The lowest byte of `word` that ends plain text has its top bit set: a quote, a backslash, a
+ * control character or a delimiter. */
 static inline uint64_t stop_bytes(const struct reading *reading, uint64_t word) {
-    const uint64_t ones = UINT64_MAX / 255, others = word ^ reading->delimiters;
-    return json_special_bytes(word) | ((others - ones) & ~others & ones * 0x80);
+    const uint64_t ones = UINT64_MAX / 255, quotes = word ^ ones * '"',
+                   backslashes = word ^ ones * '\\', others = word ^ reading->delimiters;
+    return ((((quotes - ones) | (backslashes - ones) | (word - ones * ' ')) & ~word) |
+            ((others - ones) & ~others)) &
+           ones * 0x80;
 }
 
 static const char *take_value(const struct reading *reading, const struct shape_step *step,

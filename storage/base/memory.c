@@ -40,6 +40,8 @@ void *huge_allocate(size_t bytes, struct error *err) {
     return table;
 }
 
+void huge_populate(void *table, size_t bytes) { madvise(table, bytes, MADV_POPULATE_WRITE); }
+
 void huge_free(void *table, size_t bytes) { munmap(table, bytes); }
 
 bool memory_is_resident(const void *data, size_t size) {

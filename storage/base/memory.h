@@ -18,6 +18,8 @@ void *allocate_aligned(size_t size, struct error *err) __attribute__((malloc));
  * them, which spares a walk of the page tables at each miss (bench: ingest). Released with
  * huge_free. */
 void *huge_allocate(size_t bytes, struct error *err);
+/* A hint that all of it will be written, which spares two faults for each page. */
+void huge_populate(void *table, size_t bytes);
 void huge_free(void *table, size_t bytes);
 
 /* Whether all these bytes are in RAM, so that reading them won't wait for a disk. It is a system

@@ -48,3 +48,11 @@ void hmac(const struct hmac_key *key, struct text message, unsigned char out[HMA
     finish_hash(key->inner, message, out);
     finish_hash(key->outer, (struct text){(const char *)out, HMAC_BYTES}, out);
 }
+
+/* HMAC's outer hash guards against a message being extended, which one of a fixed size can't be. */
+uint64_t keyed_hash(const struct hmac_key *key, uint64_t value) {
+    unsigned char hash[HMAC_BYTES];
+    finish_hash(key->inner, (struct text){(const char *)&value, sizeof value}, hash);
+    memcpy(&value, hash, sizeof value);
+    return value;
+}

@@ -21,3 +21,5 @@ struct hmac_key {
 
 struct hmac_key hmac_key_of(struct text secret);
 void hmac(const struct hmac_key *key, struct text message, unsigned char out[HMAC_BYTES]);
+/* Hides a number from anyone without the key, in half the time of an HMAC. */
+uint64_t keyed_hash(const struct hmac_key *key, uint64_t value);

@@ -148,7 +148,7 @@ def catch_up(server, *read):
     """Waits until all that the topics have now is counted."""
     wanted = [end for topic in read for end in ends(topic)]
     wait_until(lambda: offsets(server) == wanted)
-    wait_until(lambda: server.metrics()["counter_backlog_bytes"] == 0)
+    wait_until(lambda: server.metrics()["counting_backlog_bytes"] == 0)
     return server
 
 

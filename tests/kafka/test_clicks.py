@@ -220,7 +220,7 @@ def test_a_collector_has_only_its_own_routes_and_metrics(new_collector, topic):
     assert metrics["clicks_accepted_total"] == 2 and metrics["spool_failing"] == 0
     assert metrics['clicks_rejected_total{code="future"}'] == 1
     assert sum(n for name, n in metrics.items() if name.startswith("redirects_total")) == 2
-    assert "counter_backlog_bytes" not in metrics
+    assert "counting_backlog_bytes" not in metrics
 
 
 def test_a_collector_locks_its_directory_and_verify_checks_its_spool(new_collector, broker):

@@ -12,6 +12,7 @@
 /* The clicks of one file of the log, by their own hour. */
 struct sorting {
     struct log_reader reader;
+    struct buffer *spare;
     struct interner hours;
     LIST(struct hour_lines {
         int64_t hour, first_arrival;
@@ -33,7 +34,10 @@ bool archive_open(struct archive *archive, struct error *err) {
     return archive_state_read(archive->root.fs, archive->state_directory, &archive->state, err);
 }
 
-void archive_close(struct archive *archive) { archive_state_free(&archive->state); }
+void archive_close(struct archive *archive) {
+    archive_state_free(&archive->state);
+    buffer_free(&archive->spare);
+}
 
 static bool sort_record(struct sorting *sorting, struct text record, struct error *err) {
     for (struct click_entry entry; entry_next(&record, &entry);) {
@@ -46,6 +50,7 @@ static bool sort_record(struct sorting *sorting, struct text record, struct erro
                         ((struct hour_lines){.hour = hour, .first_arrival = entry.arrival}), err)))
             return false;
         struct hour_lines *lines = &sorting->by_hour.items[number];
+        if (!lines->lines.data) buffer_swap(&lines->lines, sorting->spare);
         lines->first_arrival = min_i64(lines->first_arrival, entry.arrival);
         buffer_add_text(&lines->lines, entry.line);
         buffer_add_char(&lines->lines, '\n');
@@ -160,14 +165,19 @@ static bool archive_file(struct archive *archive, uint64_t number, struct error 
     if (number > 1 && !archive->state.last_log_file &&
         !change_state(archive, find_unshortened, &archive->root, err))
         return false;
-    struct sorting sorting = {0};
+    struct sorting sorting = {.spare = &archive->spare};
     bool ok =
         log_reader_open(&sorting.reader, archive->log, (struct log_place){.file = number}, err) &&
         sort_file(&sorting, err);
     /* The files first: once the state says that they are written, the log's file may go. */
     ok = ok && write_hours(archive, &sorting, err) &&
          change_state(archive, note_files, &sorting, err);
-    for (size_t i = 0; i < sorting.by_hour.count; i++) buffer_free(&sorting.by_hour.items[i].lines);
+    for (size_t i = 0; i < sorting.by_hour.count; i++) {
+        struct buffer *lines = &sorting.by_hour.items[i].lines;
+        lines->size = 0;
+        if (ok && lines->capacity > archive->spare.capacity) buffer_swap(lines, &archive->spare);
+        buffer_free(lines);
+    }
     free(sorting.by_hour.items);
     interner_free(&sorting.hours);
     log_reader_close(&sorting.reader);
@@ -184,6 +194,7 @@ bool archive_step(struct archive *archive, bool *has_more, struct error *err) {
     const uint64_t number = next_log_file(archive, extent);
     const bool ok = number >= extent.open_file || archive_file(archive, number, err);
     *has_more = next_log_file(archive, extent) < extent.open_file;
+    if (!*has_more) buffer_free(&archive->spare);
     pthread_mutex_lock(&archive->lock);
     if (!*has_more) archive->caught_up_at = clock_now();
     pthread_mutex_unlock(&archive->lock);

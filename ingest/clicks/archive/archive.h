@@ -17,10 +17,12 @@ struct archive {
     struct click_log *log;
     struct jobs *jobs;
 
-    struct semaphore turn;  /* for archiving a file, or changing the state */
-    int64_t earliest_added; /* the first arrival in a file that was written since
-                               archive_begin_shortening */
-    pthread_mutex_t lock;   /* changing what follows takes the turn too; reading it, either */
+    struct semaphore turn; /* for archiving a file, or changing the state */
+    /* The first arrival in a file that was written since archive_begin_shortening. */
+    int64_t earliest_added;
+    struct buffer spare; /* kept while there is a backlog, since new memory is slow to touch */
+
+    pthread_mutex_t lock; /* changing what follows takes the turn too; reading it, either */
     struct archive_state state;
     int64_t caught_up_at;
 };

@@ -1,6 +1,6 @@
 #include "ingest/clicks/counter/counter.h"
 
-#include "ingest/clicks/counter/increments.h"
+#include "ingest/clicks/counter/stretch.h"
 #include "storage/base/log.h"
 #include "storage/base/threads/semaphore.h"
 #include "storage/base/time/clock.h"
@@ -31,12 +31,13 @@ struct counter {
      * on the clicks from the mark up to `decided_to`, an offset in the mark's file. */
     struct buffer decisions;
     uint64_t decided_to;
-    struct judge judge;
+    struct judge judges[MOST_SHARES];
     int64_t held_at;
     struct buffer topics; /* the latest checkpoints in a trailer before the mark */
 
     pthread_mutex_t lock; /* guards what follows; a step may read what only steps change */
     struct progress_mark mark;
+    struct log_place read_to; /* the mark that the latest commit set, or is about to */
     struct saved_range saved;
     uint64_t first_needed, ids;
     int64_t caught_up_at, forgotten_to;
@@ -145,7 +146,7 @@ void counter_close(struct counter *counter) {
     history_clear(&counter->history);
     buffer_free(&counter->decisions);
     buffer_free(&counter->topics);
-    judge_free(&counter->judge);
+    for (size_t i = 0; i < MOST_SHARES; i++) judge_free(&counter->judges[i]);
     free(counter);
 }
 
@@ -205,81 +206,83 @@ static bool load(struct counter *counter, struct error *err) {
     return counter->is_loaded = true;
 }
 
-/* The records that one commit counts. */
-struct stretch {
+/* One commit, as it is put together. */
+struct step {
     struct log_reader reader;
-    LIST(struct buffer) records;
-    size_t bytes, clicks;
+    struct stretch stretch;
     struct increments increments;
     struct progress_mark mark; /* that follows it */
     struct buffer topics;      /* and its checkpoints */
 };
 
-static bool read_record(struct counter *counter, struct stretch *stretch, struct error *err) {
-    if (!list_push(&stretch->records, (struct buffer){0}, err)) return false;
-    struct buffer *buffer = &stretch->records.items[stretch->records.count - 1];
-    if (!log_reader_next(&stretch->reader, buffer, err)) return false;
-    const struct text record = buffer_text(buffer);
-    if (stretch->reader.journal.offset > counter->decided_to) {
-        counter->is_loaded = history_decide(&counter->history, record, stretch->reader.file.number,
-                                            &counter->decisions, err);
-        counter->decided_to = stretch->reader.journal.offset;
-        if (!counter->is_loaded) return false;
-    }
-    struct text decisions = text_after(buffer_text(&counter->decisions), stretch->clicks);
-    if (!increments_add(&stretch->increments, record, &decisions, err)) return false;
-    stretch->clicks = counter->decisions.size - decisions.size;
-    stretch->bytes += record.size;
-    const struct trailer trailer = trailer_of(record);
-    if (trailer.held_at) stretch->mark.topic_hold = trailer.held_at;
-    const struct buffer *known = stretch->topics.size ? &stretch->topics : &counter->topics;
+static bool note_trailer(const struct counter *counter, struct step *step, struct trailer trailer,
+                         struct error *err) {
+    const struct buffer *known = step->topics.size ? &step->topics : &counter->topics;
+    if (trailer.held_at) step->mark.topic_hold = trailer.held_at;
     return trailer_serial(trailer.checkpoints) <= trailer_serial(buffer_text(known)) ||
-           buffer_set(&stretch->topics, trailer.checkpoints, err);
+           buffer_set(&step->topics, trailer.checkpoints, err);
 }
 
-static bool commit(struct counter *counter, struct stretch *stretch, struct error *err) {
-    struct batch *batch = &stretch->increments.batch;
+static bool read_record(struct counter *counter, struct step *step, struct error *err) {
+    struct buffer buffer = {0};
+    if (!log_reader_next(&step->reader, &buffer, err)) {
+        buffer_free(&buffer);
+        return false;
+    }
+    const struct text record = buffer_text(&buffer);
+    if (!stretch_add(&step->stretch, buffer, err)) return false;
+    if (step->reader.journal.offset > counter->decided_to) {
+        counter->is_loaded = history_decide(&counter->history, record, step->reader.file.number,
+                                            &counter->decisions, err);
+        counter->decided_to = step->reader.journal.offset;
+    }
+    return counter->is_loaded && note_trailer(counter, step, trailer_of(record), err);
+}
+
+static bool commit(struct counter *counter, struct step *step, struct error *err) {
+    struct batch *batch = &step->increments.batch;
     struct buffer checkpoint = {0};
-    stretch->mark.place = log_reader_place(&stretch->reader);
-    stretch->mark.last_arrival =
-        max_i64(stretch->mark.last_arrival, stretch->increments.last_arrival);
-    write_mark(&stretch->mark,
-               buffer_text(stretch->topics.size ? &stretch->topics : &counter->topics),
+    pthread_mutex_lock(&counter->lock);
+    counter->read_to = step->mark.place = log_reader_place(&step->reader);
+    pthread_mutex_unlock(&counter->lock);
+    step->mark.last_arrival = max_i64(step->mark.last_arrival, step->increments.last_arrival);
+    write_mark(&step->mark, buffer_text(step->topics.size ? &step->topics : &counter->topics),
                &checkpoint);
     batch->checkpoint =
         (struct checkpoint){.name = TEXT(CHECKPOINT_NAME), .value = buffer_text(&checkpoint)};
-    batch->held_at[HOLDER_COUNTER] = hold_for(counter, &stretch->mark);
+    batch->held_at[HOLDER_COUNTER] = hold_for(counter, &step->mark);
     const bool ok =
         buffer_check(&checkpoint, err) && store_write(counter->options.store, batch, err);
     buffer_free(&checkpoint);
     if (!ok) return false;
 
     counter->held_at = batch->held_at[HOLDER_COUNTER];
-    if (stretch->topics.size) buffer_swap(&counter->topics, &stretch->topics);
-    if (stretch->clicks) buffer_consume(&counter->decisions, stretch->clicks);
-    if (!stretch->mark.place.offset) counter->decided_to = 0;
-    increments_report(&stretch->increments, counter->options.counts);
+    if (step->topics.size) buffer_swap(&counter->topics, &step->topics);
+    if (step->stretch.clicks) buffer_consume(&counter->decisions, step->stretch.clicks);
+    if (!step->mark.place.offset) counter->decided_to = 0;
+    increments_report(&step->increments, counter->options.counts);
     pthread_mutex_lock(&counter->lock);
-    counter->mark = stretch->mark;
+    counter->mark = step->mark;
     pthread_mutex_unlock(&counter->lock);
     return true;
 }
 
 static bool count_stretch(struct counter *counter, struct error *err) {
-    struct stretch stretch = {.mark = counter->mark};
-    increments_init(&stretch.increments, &counter->format, &counter->judge,
+    struct step step = {.mark = counter->mark};
+    increments_init(&step.increments, &counter->format, counter->judges,
                     store_minute_floor(counter->options.store));
-    bool ok = log_reader_open(&stretch.reader, counter->options.log, counter->mark.place, err);
-    while (ok && log_reader_has_more(&stretch.reader) && stretch.clicks < STRETCH_CLICKS &&
-           stretch.bytes < STRETCH_BYTES)
-        ok = read_record(counter, &stretch, err);
-    if (ok && (stretch.records.count || stretch.reader.is_closed))
-        ok = commit(counter, &stretch, err);
-    increments_free(&stretch.increments);
-    for (size_t i = 0; i < stretch.records.count; i++) buffer_free(&stretch.records.items[i]);
-    free(stretch.records.items);
-    buffer_free(&stretch.topics);
-    log_reader_close(&stretch.reader);
+    bool ok = log_reader_open(&step.reader, counter->options.log, counter->mark.place, err);
+    while (ok && log_reader_has_more(&step.reader) && step.stretch.clicks < STRETCH_CLICKS &&
+           step.stretch.bytes < STRETCH_BYTES)
+        ok = read_record(counter, &step, err);
+    if (ok && (step.stretch.records.count || step.reader.is_closed))
+        ok = stretch_count(&step.stretch, buffer_text(&counter->decisions), counter->judges,
+                           counter->options.pool, &step.increments, err) &&
+             commit(counter, &step, err);
+    increments_free(&step.increments);
+    stretch_free(&step.stretch);
+    buffer_free(&step.topics);
+    log_reader_close(&step.reader);
     return ok;
 }
 
@@ -293,7 +296,7 @@ static bool save_finished_file(struct counter *counter, struct error *err) {
 bool counter_step(struct counter *counter, struct rules *rules, bool *has_more, struct error *err) {
     semaphore_enter(&counter->turn, 1);
     const bool ok = (counter->is_loaded || load(counter, err)) &&
-                    judge_use(&counter->judge, rules, err) && save_finished_file(counter, err) &&
+                    judge_use(counter->judges, rules, err) && save_finished_file(counter, err) &&
                     count_stretch(counter, err) && save_finished_file(counter, err);
     if (!ok) update_hold(counter, &(struct error){0});
     const struct log_extent extent = click_log_extent(counter->options.log, counter->mark.place);
@@ -317,10 +320,12 @@ struct counter_status counter_status(struct counter *counter) {
         .forgotten_to = counter->forgotten_to,
         .covered_seconds =
             max_i64(min_i64(counter->options.history.seconds, now - counter->forgotten_to), 0)};
-    const struct log_place place = counter->mark.place;
+    const struct log_place place = counter->mark.place,
+                           read_to = counter->read_to.file ? counter->read_to : place;
     const int64_t counted_to = max_i64(counter->mark.last_arrival, counter->caught_up_at);
     pthread_mutex_unlock(&counter->lock);
     status.backlog_bytes = click_log_extent(counter->options.log, place).bytes;
+    status.unread_bytes = click_log_extent(counter->options.log, read_to).bytes;
     if (status.backlog_bytes && counted_to) status.lag_seconds = max_i64(now - counted_to, 0);
     return status;
 }

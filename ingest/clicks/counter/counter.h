@@ -22,6 +22,7 @@ struct counter_options {
     struct history_options history;
     bool reads_topics; /* so their backlog holds asOf too */
     struct click_counts *counts;
+    struct pool *pool; /* may be NULL */
 };
 
 struct counter;
@@ -38,6 +39,7 @@ bool counter_step(struct counter *counter, struct rules *rules, bool *has_more, 
 struct counter_status {
     struct saved_range saved; /* it has no more use for the log's files up to the last of these */
     uint64_t backlog_bytes;
+    uint64_t unread_bytes; /* the same, without what is being committed */
     int64_t lag_seconds;
     uint64_t ids;
     int64_t wanted_seconds, covered_seconds; /* for how long an id should be remembered, and is */

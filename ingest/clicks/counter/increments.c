@@ -96,6 +96,19 @@ bool increments_add(struct increments *increments, struct text record, struct te
     return true;
 }
 
+bool increments_append(struct increments *increments, struct increments *more, struct error *err) {
+    increments->last_arrival = max_i64(increments->last_arrival, more->last_arrival);
+    increments->valid += more->valid;
+    increments->repeats += more->repeats;
+    increments->below_floor += more->below_floor;
+    for (enum reason reason = 0; reason < REASONS; reason++)
+        increments->invalid[reason] += more->invalid[reason];
+    for (unsigned m = 0; m < MOST_MEASURES; m++)
+        increments->from_invalid[m] = sum_add(increments->from_invalid[m], more->from_invalid[m]);
+    rule_doubts_add(&increments->doubts, &more->doubts);
+    return batch_append(&increments->batch, &more->batch, 0, err);
+}
+
 void increments_report(const struct increments *increments, struct click_counts *counts) {
     counts->valid += increments->valid;
     for (enum reason reason = 0; reason < REASONS; reason++)

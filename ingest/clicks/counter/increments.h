@@ -30,5 +30,7 @@ void increments_free(struct increments *increments);
 /* Takes a byte off `decisions` for each click (history.h). */
 bool increments_add(struct increments *increments, struct text record, struct text *decisions,
                     struct error *err);
+/* Moves what `more` has to the end. */
+bool increments_append(struct increments *increments, struct increments *more, struct error *err);
 /* Adds what became of the clicks to the metrics, once the batch is stored. */
 void increments_report(const struct increments *increments, struct click_counts *counts);

@@ -12,7 +12,8 @@ enum {
     /* A tag is used again, so each shard is cleared of a forgotten generation well before that. */
     MOST_GENERATIONS = GENERATION_TAGS / 2,
     SHARDS_CLEARED_AT_ONCE = 4,
-    /* A shard is rebuilt when it is 7/8 full. At capacity, the gap to that decides how often. */
+    /* The largest shard is rebuilt when it is 7/8 full. At capacity, the gap to that decides how
+       often. */
     PERCENT_FULL_AT_CAPACITY = 81,
 };
 
@@ -48,7 +49,10 @@ static uint64_t *shard_find(const struct shard *shard, uint64_t slot) {
         if (!shard->slots[i] || (shard->slots[i] ^ slot) <= TAG_MASK) return &shard->slots[i];
 }
 
-static bool is_crowded(const struct shard *shard) { return shard->used >= shard->size / 8 * 7; }
+/* A fuller table takes far longer to search, so only one that may not grow gets past 3/4. */
+static bool is_crowded(const struct seen *seen, const struct shard *shard) {
+    return shard->used >= shard->size / 8 * (shard->size < seen->most_slots ? 6 : 7);
+}
 
 /* Each has a mapping of its own, since a heap would be left full of holes as they all grow
  * together. */
@@ -57,6 +61,7 @@ static bool shard_create(const struct seen *seen, uint64_t count, uint64_t wante
     const uint64_t size = max_u64(min_u64(wanted, seen->most_slots), count * 6 / 5 + 1);
     *shard = (struct shard){.size = (uint32_t)(divide_up(size, PAGE_SLOTS) * PAGE_SLOTS)};
     shard->slots = huge_allocate(shard->size * sizeof(uint64_t), err);
+    if (shard->slots) huge_populate(shard->slots, shard->size * sizeof(uint64_t));
     return shard->slots != NULL;
 }
 
@@ -64,7 +69,7 @@ static bool shard_rebuild(const struct seen *seen, struct shard *shard, struct e
     uint64_t live = 0;
     for (uint32_t i = 0; i < shard->size; i++) live += is_live(seen, shard->slots[i]);
     struct shard next;
-    if (!shard_create(seen, live, live * 7 / 4, &next, err)) return false;
+    if (!shard_create(seen, live, 2 * live, &next, err)) return false;
     for (uint32_t i = 0; i < shard->size; i++)
         if (is_live(seen, shard->slots[i])) *shard_find(&next, shard->slots[i]) = shard->slots[i];
     next.used = (uint32_t)live;
@@ -141,7 +146,7 @@ static bool make_room(struct seen *seen, struct error *err) {
 
 bool seen_add(struct seen *seen, uint64_t print, bool *is_new, struct error *err) {
     struct shard *shard = &seen->shards[print >> (64 - SHARD_BITS)];
-    if (is_crowded(shard) && !shard_rebuild(seen, shard, err)) return false;
+    if (is_crowded(seen, shard) && !shard_rebuild(seen, shard, err)) return false;
     const uint64_t slot = slot_for(seen, print);
     uint64_t *found = shard_find(shard, slot);
     *is_new = !is_live(seen, *found);

@@ -173,7 +173,7 @@ void click_log_submit(struct click_log *log, struct saving *saving) { enqueue(lo
 static bool save_record(struct click_log *log, struct text record, struct buffer *checkpoints,
                         struct error *err) {
     struct buffer stored = {0};
-    compress_into(&stored, record);
+    compress_quickly_into(&stored, record);
     semaphore_enter(&log->turn, 1);
     const bool ok =
         buffer_check(&stored, err) && append(log, buffer_text(&stored), record.size, err);

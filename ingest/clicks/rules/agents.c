@@ -13,7 +13,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { BUCKETS = 1 << 14, CACHED_VERDICTS = 1 << 14, MOST_STEPS = 100000 };
+enum { BUCKETS = 1 << 14, CACHE_SETS = 1 << 13, CACHE_WAYS = 4, MOST_STEPS = 100000 };
 
 struct agents {
     LIST(struct pattern {
@@ -42,8 +42,8 @@ struct agent_matcher {
     struct verdict {
         uint64_t agent_hash;
         bool matches;
-        uint32_t slow_pattern; /* + 1 */
-    } cache[CACHED_VERDICTS];
+        uint32_t slow_pattern;       /* + 1 */
+    } cache[CACHE_SETS][CACHE_WAYS]; /* the newest first */
 };
 
 static uint32_t bucket_of(const char bytes[SHORTEST_KEY]) {
@@ -203,14 +203,19 @@ static void search(struct agent_matcher *matcher, struct text agent, struct verd
         try_pattern(matcher, agents->keyless.items[i], agent, verdict);
 }
 
-bool agent_matches(struct agent_matcher *matcher, struct text agent, struct text *slow_pattern) {
-    agent = utf8_cut(agent, LONGEST_AGENT);
+static const struct verdict *verdict_on(struct agent_matcher *matcher, struct text agent) {
     const uint64_t hash = checksum(agent, matcher->seed);
-    struct verdict *verdict = &matcher->cache[hash % CACHED_VERDICTS];
-    if (verdict->agent_hash != hash) {
-        *verdict = (struct verdict){.agent_hash = hash};
-        search(matcher, agent, verdict);
-    }
+    struct verdict *set = matcher->cache[hash % CACHE_SETS];
+    for (unsigned way = 0; way < CACHE_WAYS; way++)
+        if (set[way].agent_hash == hash) return &set[way];
+    memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
+    *set = (struct verdict){.agent_hash = hash};
+    search(matcher, agent, set);
+    return set;
+}
+
+bool agent_matches(struct agent_matcher *matcher, struct text agent, struct text *slow_pattern) {
+    const struct verdict *verdict = verdict_on(matcher, utf8_cut(agent, LONGEST_AGENT));
     if (verdict->slow_pattern && !verdict->matches)
         *slow_pattern = matcher->agents->patterns.items[verdict->slow_pattern - 1].source;
     return verdict->matches;

@@ -88,6 +88,18 @@ static int compare_ranges(const void *a, const void *b) {
         (list)->count = kept;                                                                      \
     } while (0)
 
+static uint32_t block_of(uint32_t address) { return address >> (32 - IPV4_BLOCK_BITS); }
+
+static bool index_blocks(struct networks *networks, struct error *err) {
+    const uint32_t count = (1U << IPV4_BLOCK_BITS) + 1;
+    if (!reallocate(&networks->blocks, count, sizeof *networks->blocks, err)) return false;
+    for (uint32_t block = 0, i = 0; block < count; block++) {
+        while (i < networks->four.count && block_of(networks->four.items[i].first) < block) i++;
+        networks->blocks[block] = i;
+    }
+    return true;
+}
+
 bool networks_finish(struct networks *networks, struct error *err) {
     if (!list_reserve(&networks->four, 1, err) || !list_reserve(&networks->six, 1, err))
         return false;
@@ -98,7 +110,7 @@ bool networks_finish(struct networks *networks, struct error *err) {
                       six = {(const char *)networks->six.items,
                              networks->six.count * sizeof(struct ip_range)};
     networks->hash = checksum(four, checksum(six, 0));
-    return true;
+    return !networks->four.count || index_blocks(networks, err);
 }
 
 static bool add_line(void *networks, struct text line, struct error *err) {
@@ -109,25 +121,40 @@ bool networks_load(struct networks *networks, const char *path, struct error *er
     return list_file_read(path, add_line, networks, err) && networks_finish(networks, err);
 }
 
-static bool holds_ipv4(const struct ipv4_range *range, size_t count, uint32_t address) {
+/* The range may also be the last that starts before the address's block. */
+static bool holds_ipv4(const struct networks *networks, uint32_t address) {
+    if (!networks->blocks) return false;
+    const uint32_t *block = &networks->blocks[block_of(address)], first = block[0] - (block[0] > 0);
+    const struct ipv4_range *range = networks->four.items + first;
+    size_t count = block[1] - first;
     for (size_t half; (half = count / 2); count -= half)
         range += range[half].first <= address ? half : 0;
     return count && range->first <= address && address <= range->last;
 }
 
 static bool holds_ipv6(const struct ip_range *range, size_t count, ip_address address) {
-    for (size_t half; (half = count / 2); count -= half)
+    for (size_t half; (half = count / 2); count -= half) {
+        __builtin_prefetch(range + half / 2);
+        __builtin_prefetch(range + half + half / 2);
         range += range[half].first <= address ? half : 0;
+    }
     return count && range->first <= address && address <= range->last;
 }
 
+void networks_prefetch(const struct networks *networks, ip_address address) {
+    if (!is_ipv4(address) || !networks->blocks) return;
+    const uint32_t *block = &networks->blocks[block_of((uint32_t)address)];
+    __builtin_prefetch(networks->four.items + block[0]);
+    __builtin_prefetch(networks->four.items + block[1]);
+}
+
 bool networks_hold(const struct networks *networks, ip_address address) {
-    return is_ipv4(address)
-               ? holds_ipv4(networks->four.items, networks->four.count, (uint32_t)address)
-               : holds_ipv6(networks->six.items, networks->six.count, address);
+    return is_ipv4(address) ? holds_ipv4(networks, (uint32_t)address)
+                            : holds_ipv6(networks->six.items, networks->six.count, address);
 }
 
 void networks_free(struct networks *networks) {
     free(networks->four.items);
+    free(networks->blocks);
     free(networks->six.items);
 }

@@ -136,14 +136,13 @@ static bool is_bot(struct judge *judge, const struct click *click, struct rule_d
 }
 
 /* The archive keeps the verdict when it shortens the address. */
-static bool is_in_data_centre(const struct rules *rules, const struct click *click) {
-    if (!rules->settings.networks) return false;
+static bool is_in_data_centre(const struct rules *rules, const struct click *click,
+                              const ip_address *address) {
     const struct cell kept = {.text = click_trait(click, INPUT_IN_DATA_CENTRE)};
     bool verdict;
-    ip_address address;
-    if (kept.text.size && !cell_as_truth(&kept, &verdict)) return verdict;
-    return ip_parse(click_trait(click, INPUT_IP), &address) &&
-           networks_hold(&rules->networks, address);
+    if (rules->settings.networks && kept.text.size && !cell_as_truth(&kept, &verdict))
+        return verdict;
+    return address && networks_hold(&rules->networks, *address);
 }
 
 struct text judge_click(struct judge *judge, const struct click *click,
@@ -152,8 +151,14 @@ struct text judge_click(struct judge *judge, const struct click *click,
     if (click->is_invalid)
         return own.size && !text_fault(own, true) ? own : reason_name(REASON_SENDER);
     if (is_too_fast(judge->rules, click, doubts)) return reason_name(REASON_TOO_FAST);
+    ip_address address;
+    const bool has_address =
+        judge->rules->settings.networks && ip_parse(click_trait(click, INPUT_IP), &address);
+    if (has_address) networks_prefetch(&judge->rules->networks, address);
     if (is_bot(judge, click, doubts)) return reason_name(REASON_BOT);
-    return is_in_data_centre(judge->rules, click) ? reason_name(REASON_DATA_CENTRE) : TEXT("");
+    return is_in_data_centre(judge->rules, click, has_address ? &address : NULL)
+               ? reason_name(REASON_DATA_CENTRE)
+               : TEXT("");
 }
 
 uint64_t click_viewer(const struct click *click) {

@@ -1,5 +1,7 @@
 #include "storage/base/text/json_writer.h"
 
+#include "storage/base/text/json_scan.h"
+
 #include <stdio.h>
 
 /* No value ends in any of these bytes. */
@@ -10,23 +12,30 @@ static bool is_comma_due(const struct buffer *out) {
 }
 
 void json_key(struct buffer *out, const char *name) {
-    if (is_comma_due(out)) buffer_add_char(out, ',');
-    if (!name) return;
-    buffer_add_char(out, '"');
-    buffer_add_string(out, name);
-    buffer_add_string(out, "\":");
+    const size_t size = name ? strlen(name) : 0;
+    const bool has_comma = is_comma_due(out);
+    char *at = buffer_reserve(out, size + 4);
+    if (!at) return;
+    *at = ',';
+    at += has_comma;
+    if (name) {
+        *at++ = '"';
+        at = mempcpy(mempcpy(at, name, size), "\":", 2);
+    }
+    buffer_advance(out, at);
 }
 
-/* How many bytes at the start are ASCII that needs no escape (bench: clicks). */
+/* How many bytes at the start are ASCII that needs no escape. */
 static size_t plain_size(struct text text) {
-    const uint64_t ones = UINT64_MAX / 255;
     size_t size = 0;
-    for (; size + 8 <= text.size; size += 8) {
-        const uint64_t word = load_u64(text.data + size);
-        if ((((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ') |
-             word) &
-            ones * 0x80)
-            break;
+    for (; size + JSON_SCAN_BYTES <= text.size; size += JSON_SCAN_BYTES) {
+        const unsigned found = json_scan(text.data + size, true);
+        if (found) return size + (size_t)__builtin_ctz(found);
+    }
+    if (size) { /* the last step overlaps the one before */
+        size = text.size - JSON_SCAN_BYTES;
+        return size +
+               (size_t)__builtin_ctz(json_scan(text.data + size, true) | 1U << JSON_SCAN_BYTES);
     }
     for (uint8_t c; size < text.size; size++)
         if ((c = (uint8_t)text.data[size]) < ' ' || c >= 0x80 || c == '"' || c == '\\') break;
@@ -58,16 +67,19 @@ void json_write_text(struct buffer *out, struct text text) {
     buffer_add_char(out, '"');
 }
 
+static bool is_exact(uint64_t value) { return value < UINT64_C(1) << 53; }
+
 void json_write_id_text(struct buffer *out, struct text id) {
     uint64_t number;
-    if (id.size && text_to_u64(id, &number) && (id.data[0] != '0' || id.size == 1))
-        json_write_exact(out, number);
+    if (id.size && text_to_u64(id, &number) && (id.data[0] != '0' || id.size == 1) &&
+        is_exact(number))
+        buffer_add_text(out, id);
     else
         json_write_text(out, id.size ? id : (struct text){0});
 }
 
 void json_write_exact(struct buffer *out, uint64_t value) {
-    const bool quoted = value >= UINT64_C(1) << 53;
+    const bool quoted = !is_exact(value);
     if (quoted) buffer_add_char(out, '"');
     buffer_add_decimal(out, value);
     if (quoted) buffer_add_char(out, '"');

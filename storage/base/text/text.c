@@ -31,13 +31,6 @@ struct text text_trim(struct text text) {
     return text;
 }
 
-bool text_skip(struct text *text, const char *prefix) {
-    size_t size = strlen(prefix);
-    if (text->size < size || memcmp(text->data, prefix, size) != 0) return false;
-    *text = text_after(*text, size);
-    return true;
-}
-
 struct text text_split(struct text *rest, char separator) {
     struct text part = *rest;
     const char *found = part.size ? memchr(part.data, separator, part.size) : NULL;

@@ -63,7 +63,12 @@ int text_compare_shortest_first(struct text a, struct text b);
 bool text_is_any_case(struct text text, const char *lower_case);
 struct text text_trim(struct text text);
 /* If `text` starts with `prefix`, steps over it. */
-bool text_skip(struct text *text, const char *prefix);
+static inline bool text_skip(struct text *text, const char *prefix) {
+    const size_t size = strlen(prefix);
+    if (text->size < size || memcmp(text->data, prefix, size) != 0) return false;
+    *text = text_after(*text, size);
+    return true;
+}
 static inline bool text_starts_with(struct text text, const char *prefix) {
     return text_skip(&text, prefix);
 }

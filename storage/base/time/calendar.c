@@ -20,14 +20,23 @@ int64_t day_of_date(struct date date) {
     return 365 * years + leap_days + days_before[date.month - 1] + date.day - 1 - DAYS_BEFORE_1970;
 }
 
+/* It counts in years that start on 1 March, so that a leap day comes last, and in quarters of a
+ * day. */
 struct date date_of_day(int64_t day) {
-    enum { DAYS_IN_400_YEARS = 146097 };
-    struct date date = {1971 + (int)divide_down(400 * day, DAYS_IN_400_YEARS), 1, 1};
-    while (day_of_date(date) > day) date.year--;
-    date.month = (int)min_i64((day - day_of_date(date)) / 28 + 1, 12);
-    while (day_of_date(date) > day) date.month--;
-    date.day += (int)(day - day_of_date(date));
-    return date;
+    enum {
+        DAYS_IN_400_YEARS = 146097,
+        DAYS_IN_4_YEARS = 1461,
+        DAYS_IN_5_MONTHS = 153,
+        DAYS_FROM_MARCH_0000 = 719468
+    };
+    const int64_t quarters = 4 * (day + DAYS_FROM_MARCH_0000) + 3,
+                  century = divide_down(quarters, DAYS_IN_400_YEARS);
+    const int in_century = (int)(quarters - century * DAYS_IN_400_YEARS) | 3,
+              fifths = 5 * (in_century % DAYS_IN_4_YEARS / 4) + 2,
+              month = fifths / DAYS_IN_5_MONTHS + 3;
+    return (struct date){.year = 100 * (int)century + in_century / DAYS_IN_4_YEARS + (month > 12),
+                         .month = month > 12 ? month - 12 : month,
+                         .day = fifths % DAYS_IN_5_MONTHS / 5 + 1};
 }
 
 int weekday_of_day(int64_t day) { return (int)(day + 3 - round_down(day + 3, 7)); }

@@ -181,13 +181,19 @@ static bool place_in_zone(const struct zone *zone, struct instant *out, struct e
 
 static int two_digits(const char *at) { return 10 * (at[0] - '0') + (at[1] - '0'); }
 
-/* Programs nearly always write 2026-10-14T10:00:00, or that with a space. Reading it in one go is
- * several times as fast, which tells when each row has another time (bench: sorted). */
+/* Programs nearly always write 2026-10-14T10:00:00, or that with a space or a fraction. Reading it
+ * in one go is several times as fast, which tells when each row has another time (bench: sorted).
+ */
 static bool read_usual(struct text *in, struct instant *out) {
     static const char form[] = "0000-00-00T00:00:00";
     enum { SIZE = sizeof form - 1 };
     const char *const at = in->data;
-    if (in->size != SIZE && (in->size != SIZE + 1 || at[SIZE] != 'Z')) return false;
+    if (in->size < SIZE) return false;
+    struct text rest = text_after(*in, SIZE);
+    int nanoseconds = 0;
+    if ((rest.size > 1 && !read_fraction(&rest, &nanoseconds)) ||
+        (rest.size && !text_is(rest, "Z")))
+        return false;
     bool fits = true;
 #pragma GCC unroll 19
     for (size_t i = 0; i < SIZE; i++)
@@ -202,7 +208,8 @@ static bool read_usual(struct text *in, struct instant *out) {
     out->day = day_of_date(date);
     out->seconds =
         out->day * DAY_SECONDS + (hour * HOUR_SECONDS + minute * MINUTE_SECONDS + second);
-    *in = text_after(*in, SIZE);
+    out->nanoseconds = nanoseconds;
+    *in = rest;
     return true;
 }
 
