@@ -5,8 +5,10 @@
 #include "storage/base/time/clock.h"
 
 #include <event2/event.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MOST_CONNECTIONS = 10000,
@@ -132,6 +134,13 @@ struct connections_counts connections_counts(struct connections *connections) {
     return counts;
 }
 
+/* Once a process has threads, the kernel takes tens of milliseconds each time that it enlarges the
+ * table of descriptors, and a burst of connections would wait for that (bench: clicks). */
+static void enlarge_descriptor_table(rlim_t size) {
+    const int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)size - 1);
+    if (last >= 0) close(last);
+}
+
 static size_t connections_allowed(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return MOST_CONNECTIONS;
@@ -139,6 +148,7 @@ static size_t connections_allowed(void) {
     if (wanted > limit.rlim_cur &&
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, limit.rlim_max}) == 0)
         limit.rlim_cur = wanted;
+    enlarge_descriptor_table(min_u64(wanted, limit.rlim_cur));
     return min_u64(MOST_CONNECTIONS,
                    limit.rlim_cur - min_u64(SPARE_DESCRIPTORS, limit.rlim_cur / 2));
 }

@@ -1,6 +1,7 @@
 #include "http/server/loop.h"
 
 #include "storage/base/threads/blocking.h"
+#include "storage/base/threads/time_slice.h"
 #include "storage/base/time/clock.h"
 
 enum { STOP_POLL_US = 10000, GRACE_MS = 3000, LONGEST_STOP_MS = 60000 };
@@ -36,6 +37,7 @@ bool loop_init(struct loop *loop, struct serving *serving, struct error *err) {
 
 void loop_run(struct loop *loop) {
     loop->clients.thread = pthread_self();
+    time_slice_set_short(true);
     thread_must_not_block = true;
     event_base_dispatch(loop->clients.base);
     thread_must_not_block = false;

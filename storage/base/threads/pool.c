@@ -2,6 +2,7 @@
 
 #include "storage/base/memory.h"
 #include "storage/base/numbers.h"
+#include "storage/base/threads/time_slice.h"
 #include "storage/base/time/clock.h"
 
 #include <pthread.h>
@@ -114,6 +115,7 @@ static void run_first(struct pool *pool, struct queue *queue) {
     pool->shared_running += queue->running++ > 0;
     find_successor(pool);
     pthread_mutex_unlock(&pool->lock);
+    time_slice_set_short(item->priority <= PRIORITY_PRODUCER);
     item->run(item->context);
     pthread_mutex_lock(&pool->lock);
     pool->shared_running -= --queue->running > 0;
