@@ -35,7 +35,7 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/schema", route_schema, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_QUERY,
      STARTS_ON_LOOP},
     {"POST", "/v1/totals", route_totals, SCOPE_INGEST, PRIORITY_WRITE, TAKES_PARAMETERS},
-    {"POST", "/v1/clicks", route_collect, SCOPE_INGEST, PRIORITY_WRITE,
+    {"POST", "/v1/clicks", route_add_clicks, SCOPE_INGEST, PRIORITY_WRITE,
      TAKES_PARAMETERS | NEEDS_NO_STORE},
     {"POST", "/v1/admin/recount", route_recount, SCOPE_FINALIZE, PRIORITY_ADMIN, 0},
     {"GET", "/v1/rejects", route_rejects, SCOPE_ADMIN, PRIORITY_QUERY, TAKES_PARAMETERS},

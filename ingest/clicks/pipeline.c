@@ -155,12 +155,12 @@ static bool shorten(struct pipeline *pipeline, struct error *err) {
 
 /* One that fails, on a damaged file say, must not keep the others from their work. */
 bool pipeline_keep_up(struct pipeline *pipeline, struct error *err) {
-    bool (*const chores[])(struct pipeline *, struct error *) = {apply_retention, finish_erasure,
+    bool (*const duties[])(struct pipeline *, struct error *) = {apply_retention, finish_erasure,
                                                                  shorten};
     struct error later;
     bool ok = true;
     semaphore_enter(&pipeline->upkeep, 1);
-    for (size_t i = 0; i < COUNT_OF(chores); i++) ok &= chores[i](pipeline, ok ? err : &later);
+    for (size_t i = 0; i < COUNT_OF(duties); i++) ok &= duties[i](pipeline, ok ? err : &later);
     semaphore_leave(&pipeline->upkeep, 1);
     return ok;
 }

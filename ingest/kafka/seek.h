@@ -7,8 +7,8 @@
 struct seek {
     enum { SEEK_RESUME, SEEK_EARLIEST, SEEK_INSTANT } kind;
     int64_t instant;
-    bool never_goes_back; /* as for clicks, which would count again; only a stopped partition then
-                             moves */
+    /* As for clicks, which would count again. Only a stopped partition then moves. */
+    bool never_goes_back;
 };
 
 /* Moves the partitions of `offsets`, and clears their stops. The probe must be complete, and

@@ -190,7 +190,7 @@ static void fill_absent(const struct shape *shape, struct rows *rows, size_t fir
 static inline void prefetch_ahead(const struct shaped_lines *lines) {
     enum { AHEAD_BYTES = 2048, LINE_BYTES = 64, LINES = 3 };
     if (lines->end - lines->at <= AHEAD_BYTES + LINES * LINE_BYTES) return;
-    for (size_t i = 0; i < LINES; i++) __builtin_prefetch(lines->at + AHEAD_BYTES + i * LINE_BYTES);
+    for (size_t i = 0; i < LINES; i++) prefetch(lines->at + AHEAD_BYTES + i * LINE_BYTES);
 }
 
 /* Takes rows while they fit the shape and the batch has room. */

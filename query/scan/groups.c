@@ -100,7 +100,7 @@ VECTORISED static bool add_to_array(struct groups *groups, const struct rows *ro
     if (outside) return false;
     const size_t stride = shape->measures;
     /* A large array is mostly out of the cache (bench: full_scan). */
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(groups->cells + cells[i] * stride);
+    for (size_t i = 0; i < count; i++) prefetch(groups->cells + cells[i] * stride);
     uint64_t all_bits = groups->ceiling;
     for (unsigned m = 0; m < stride; m++) {
         uint64_t *sums = groups->cells + m;

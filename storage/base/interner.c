@@ -66,7 +66,7 @@ bool interner_find(const struct interner *set, struct text text, uint32_t *numbe
 
 void interner_prefetch(const struct interner *set, struct text text) {
     if (set->slot_count)
-        __builtin_prefetch(&set->slots[interner_home(fingerprint(text)) & (set->slot_count - 1)]);
+        prefetch(&set->slots[interner_home(fingerprint(text)) & (set->slot_count - 1)]);
 }
 
 void interner_free(struct interner *set) {

@@ -22,6 +22,13 @@ void *huge_allocate(size_t bytes, struct error *err);
 void huge_populate(void *table, size_t bytes);
 void huge_free(void *table, size_t bytes);
 
+/* A hint that the address will soon be read. Without the empty statement, GCC takes a function that
+ * only prefetches for one with no effect, and drops the calls of it. */
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 /* Whether all these bytes are in RAM, so that reading them won't wait for a disk. It is a system
  * call. */
 bool memory_is_resident(const void *data, size_t size);

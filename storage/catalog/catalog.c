@@ -163,7 +163,7 @@ void catalog_recognise(const struct catalog *catalog, const struct row_ids *rows
                        struct ad_key *keys) {
     uint32_t ads[CATALOG_RECOGNISED_ROWS];
     id_table_guess(&catalog->ids[ID_AD], rows, ID_AD, count, ads);
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(known_ad(catalog, ads[i]));
+    for (size_t i = 0; i < count; i++) prefetch(known_ad(catalog, ads[i]));
     for (size_t i = 0; i < count; i++) {
         const struct known_ad *known = known_ad(catalog, ads[i]);
         keys[i] = id_equal(known->id, rows[i].ids[ID_AD])

@@ -73,7 +73,7 @@ bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal
 
 void id_table_prefetch(const struct id_table *table, struct id id) {
     const struct id_slots *slots = table->slots;
-    __builtin_prefetch((const void *)&slots->slots[tag_of(id) & slots->mask]);
+    prefetch((const void *)&slots->slots[tag_of(id) & slots->mask]);
 }
 
 void id_table_guess(const struct id_table *table, const struct row_ids *rows, enum id_kind kind,
@@ -82,7 +82,7 @@ void id_table_guess(const struct id_table *table, const struct row_ids *rows, en
     const uint32_t mask = slots->mask;
     for (size_t row = 0; row < count; row++) {
         ordinals[row] = tag_of(rows[row].ids[kind]);
-        __builtin_prefetch((const void *)&slots->slots[ordinals[row] & mask]);
+        prefetch((const void *)&slots->slots[ordinals[row] & mask]);
     }
     for (size_t row = 0; row < count; row++) {
         const uint32_t tag = ordinals[row];

@@ -44,5 +44,5 @@ static inline struct id id_table_id(const struct id_table *table, uint32_t ordin
 }
 
 static inline void id_table_prefetch_id(const struct id_table *table, uint32_t ordinal) {
-    __builtin_prefetch(stable_item(&table->ids, ordinal, sizeof(struct id)));
+    prefetch(stable_item(&table->ids, ordinal, sizeof(struct id)));
 }

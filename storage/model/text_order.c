@@ -45,8 +45,7 @@ static void sort_keys(struct ordered_text *items, struct ordered_text *spare, si
 static void sort_from(const struct text *texts, struct ordered_text *items,
                       struct ordered_text *spare, size_t count, size_t depth) {
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_TEXTS < count)
-            __builtin_prefetch(texts[items[i + PREFETCH_TEXTS].number].data);
+        if (i + PREFETCH_TEXTS < count) prefetch(texts[items[i + PREFETCH_TEXTS].number].data);
         items[i].key = key_of(texts[items[i].number], depth);
     }
     sort_keys(items, spare, count);

@@ -59,7 +59,7 @@ static void add_rows(struct key_filter *filter, const struct rows *rows,
             rows_slice(rows, first, min_u64(first + ROWS_AT_ONCE, rows->count));
         key_hashes(&some, values, hashes);
         for (size_t i = 0; i < some.count; i++) {
-            __builtin_prefetch(key_filter_word(filter, hashes[i + PREFETCH_KEYS]));
+            prefetch(key_filter_word(filter, hashes[i + PREFETCH_KEYS]));
             *key_filter_word(filter, hashes[i]) |= key_filter_bits(hashes[i]);
         }
     }

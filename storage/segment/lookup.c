@@ -173,8 +173,7 @@ static bool mark_candidates(struct segment *segment, struct open_segment *opened
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
         for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
              row < end; row++) {
-            if (filter)
-                __builtin_prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
+            if (filter) prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
             if (filter ? key_filter_may_have(filter, wanted->hashes[*row])
                        : row_ads[*row] <= largest &&
                              (!ads || roaring_bitmap_contains(ads, row_ads[*row])))

@@ -70,7 +70,7 @@ static bool check_room(const struct call *call, struct error *err) {
            error_set(err, ERR_WOULD_BLOCK, "the click log is full");
 }
 
-bool route_collect(struct call *call, struct error *err) {
+bool route_add_clicks(struct call *call, struct error *err) {
     struct row_body body = {.rules = call->api->options.clicks.collector->format->rules};
     bool only_checks;
     const bool ok = parameters_parse(&body.parameters, call->exchange->query, err) &&

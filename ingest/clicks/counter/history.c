@@ -67,13 +67,9 @@ static bool advance(struct history *history, struct section_header header, uint6
     return seen_advance(&history->ids, moment, err) && seen_advance(&history->visits, moment, err);
 }
 
-static bool add_all(struct seen *seen, struct text prints, struct error *err) {
-    enum { AHEAD_BYTES = 2 * (size_t)PREFETCH_AHEAD * sizeof(uint64_t) };
-    for (size_t at = 0; at < prints.size; at += sizeof(uint64_t)) {
-        if (at + AHEAD_BYTES < prints.size)
-            seen_prefetch(seen, load_u64(prints.data + at + AHEAD_BYTES));
-        if (!seen_add(seen, load_u64(prints.data + at), &(bool){0}, err)) return false;
-    }
+static bool restore_all(struct seen *seen, struct text prints, struct error *err) {
+    for (size_t at = 0; at < prints.size; at += sizeof(uint64_t))
+        if (!seen_restore(seen, load_u64(prints.data + at), err)) return false;
     return true;
 }
 
@@ -88,15 +84,15 @@ static bool load_sections(struct history *history, struct text record, uint64_t 
         if (in.failed)
             return error_set(err, ERR_CORRUPT, "%s has a bad record",
                              history_path(history->options.directory, log_file).text);
-        if (!advance(history, header, log_file, err) || !add_all(&history->ids, ids, err) ||
-            !add_all(&history->visits, visits, err))
+        if (!advance(history, header, log_file, err) || !restore_all(&history->ids, ids, err) ||
+            !restore_all(&history->visits, visits, err))
             return false;
     }
     return true;
 }
 
 /* Judges by the files' sizes, and takes each click to have a visit if there is a limit. */
-static bool reserve(struct history *history, struct saved_range saved, struct error *err) {
+static bool begin_restoring(struct history *history, struct saved_range saved, struct error *err) {
     struct fs *fs = history->options.fs;
     uint64_t prints = 0;
     for (uint64_t number = saved.first; number <= saved.last; number++) {
@@ -106,14 +102,14 @@ static bool reserve(struct history *history, struct saved_range saved, struct er
         fs->unmap(fs, bytes);
     }
     const uint64_t visits = history->options.per_minute ? prints / 2 : 0;
-    return seen_reserve(&history->ids, prints - visits, err) &&
-           seen_reserve(&history->visits, visits, err);
+    return seen_begin_restoring(&history->ids, prints - visits, err) &&
+           seen_begin_restoring(&history->visits, visits, err);
 }
 
 bool history_load(struct history *history, struct saved_range saved, const struct jobs *jobs,
                   struct error *err) {
     struct buffer record = {0};
-    bool ok = reserve(history, saved, err);
+    bool ok = begin_restoring(history, saved, err);
     uint64_t missing = 0;
     for (uint64_t number = saved.first; ok && number && number <= saved.last; number++) {
         const struct path path = history_path(history->options.directory, number);
@@ -125,7 +121,8 @@ bool history_load(struct history *history, struct saved_range saved, const struc
                       err->message);
     }
     buffer_free(&record);
-    return ok;
+    return ok && seen_end_restoring(&history->ids, err) &&
+           seen_end_restoring(&history->visits, err);
 }
 
 bool history_save(struct history *history, uint64_t number, uint64_t first_needed,

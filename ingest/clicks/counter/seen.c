@@ -1,6 +1,5 @@
 #include "ingest/clicks/counter/seen.h"
 
-#include "storage/base/memory.h"
 #include "storage/base/numbers.h"
 
 enum {
@@ -30,6 +29,7 @@ static void shard_free(struct shard *shard) {
 
 void seen_clear(struct seen *seen) {
     for (size_t i = 0; i < SHARDS; i++) shard_free(&seen->shards[i]);
+    free(seen->queues);
     *seen = (struct seen){
         .seconds = seen->seconds, .capacity = seen->capacity, .most_slots = seen->most_slots};
 }
@@ -73,15 +73,26 @@ static bool shard_rebuild(const struct seen *seen, struct shard *shard, struct e
     for (uint32_t i = 0; i < shard->size; i++)
         if (is_live(seen, shard->slots[i])) *shard_find(&next, shard->slots[i]) = shard->slots[i];
     next.used = (uint32_t)live;
+    next.queued = shard->queued;
     shard_free(shard);
     *shard = next;
     return true;
 }
 
-bool seen_reserve(struct seen *seen, uint64_t count, struct error *err) {
-    const uint64_t each = min_u64(count, seen->capacity) / SHARDS;
-    for (size_t i = 0; each > PAGE_SLOTS && i < SHARDS; i++)
-        if (!shard_create(seen, each, each * 3 / 2, &seen->shards[i], err)) return false;
+/* Entering many slots of one shard together spares most of the misses in the address cache, which
+ * cost more than all the rest (bench: clicks). */
+static bool enter_queued(struct seen *seen, struct shard *shard, struct error *err) {
+    enum { AHEAD = 16 };
+    for (uint32_t i = 0; i < shard->queued; i++) {
+        const uint64_t *queue = seen->queues + (size_t)(shard - seen->shards) * seen->queue_size;
+        if (is_crowded(seen, shard) && !shard_rebuild(seen, shard, err)) return false;
+        if (i + AHEAD < shard->queued) shard_prefetch(shard, queue[i + AHEAD]);
+        if (!is_live(seen, queue[i])) continue;
+        uint64_t *found = shard_find(shard, queue[i]);
+        shard->used += !*found;
+        *found = queue[i];
+    }
+    shard->queued = 0;
     return true;
 }
 
@@ -93,7 +104,8 @@ static bool forget_oldest(struct seen *seen, struct error *err) {
     seen->count -= generation(seen, seen->oldest++)->count;
     for (uint32_t i = 0; i < SHARDS_CLEARED_AT_ONCE; i++) {
         struct shard *shard = &seen->shards[(seen->oldest * SHARDS_CLEARED_AT_ONCE + i) % SHARDS];
-        if (shard->used && !shard_rebuild(seen, shard, err)) return false;
+        if (!enter_queued(seen, shard, err) || (shard->used && !shard_rebuild(seen, shard, err)))
+            return false;
     }
     return true;
 }
@@ -144,6 +156,13 @@ static bool make_room(struct seen *seen, struct error *err) {
            (seen->count < seen->capacity || forget_early(seen, err));
 }
 
+static bool count_one_more(struct seen *seen, struct error *err) {
+    seen->count++;
+    return (++generation(seen, seen->newest)->count <= seen->capacity / GENERATIONS_IN_CAPACITY &&
+            seen->count < seen->capacity) ||
+           make_room(seen, err);
+}
+
 bool seen_add(struct seen *seen, uint64_t print, bool *is_new, struct error *err) {
     struct shard *shard = &seen->shards[print >> (64 - SHARD_BITS)];
     if (is_crowded(seen, shard) && !shard_rebuild(seen, shard, err)) return false;
@@ -153,8 +172,31 @@ bool seen_add(struct seen *seen, uint64_t print, bool *is_new, struct error *err
     if (!*is_new) return true;
     shard->used += !*found;
     *found = slot;
-    seen->count++;
-    return (++generation(seen, seen->newest)->count <= seen->capacity / GENERATIONS_IN_CAPACITY &&
-            seen->count < seen->capacity) ||
-           make_room(seen, err);
+    return count_one_more(seen, err);
+}
+
+bool seen_begin_restoring(struct seen *seen, uint64_t count, struct error *err) {
+    enum { LONGEST_QUEUE = 8000 };
+    const uint64_t each = min_u64(count, seen->capacity) / SHARDS;
+    for (size_t i = 0; each > PAGE_SLOTS && i < SHARDS; i++)
+        if (!shard_create(seen, each, each * 3 / 2, &seen->shards[i], err)) return false;
+    seen->queue_size = (uint32_t)min_u64(each / 8 + 2, LONGEST_QUEUE);
+    seen->queues = allocate_raw((size_t)SHARDS * seen->queue_size, sizeof *seen->queues, err);
+    return seen->queues != NULL;
+}
+
+bool seen_restore(struct seen *seen, uint64_t print, struct error *err) {
+    const size_t number = print >> (64 - SHARD_BITS);
+    struct shard *shard = &seen->shards[number];
+    seen->queues[number * seen->queue_size + shard->queued++] = slot_for(seen, print);
+    return (shard->queued < seen->queue_size || enter_queued(seen, shard, err)) &&
+           count_one_more(seen, err);
+}
+
+bool seen_end_restoring(struct seen *seen, struct error *err) {
+    for (size_t i = 0; i < SHARDS; i++)
+        if (!enter_queued(seen, &seen->shards[i], err)) return false;
+    free(seen->queues);
+    seen->queues = NULL;
+    return true;
 }

@@ -7,9 +7,8 @@
  */
 #pragma once
 
-#include "storage/base/error.h"
+#include "storage/base/memory.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
 enum { SHARD_BITS = 10, SHARDS = 1 << SHARD_BITS, GENERATION_TAGS = 1 << SHARD_BITS };
@@ -31,14 +30,21 @@ struct seen {
     struct shard {
         uint64_t *slots; /* 0 marks a free one */
         uint32_t size, used;
+        uint32_t queued; /* of its part of `queues` */
     } shards[SHARDS];
+    uint64_t *queues; /* only while it is being restored */
+    uint32_t queue_size;
 };
 
 void seen_init(struct seen *seen, int64_t seconds, uint64_t bytes);
 /* Leaves it empty, and fit for use again. */
 void seen_clear(struct seen *seen);
-/* Makes room for that many fingerprints, which spares growing to it in steps. It must be empty. */
-bool seen_reserve(struct seen *seen, uint64_t count, struct error *err);
+
+/* These three fill an empty set with about `count` fingerprints that were saved from one, several
+ * times as fast as seen_add. Until the last returns, it must not be searched. */
+bool seen_begin_restoring(struct seen *seen, uint64_t count, struct error *err);
+bool seen_restore(struct seen *seen, uint64_t print, struct error *err);
+bool seen_end_restoring(struct seen *seen, struct error *err);
 
 /* When the fingerprints that are about to be added arrived. */
 struct seen_moment {
@@ -61,11 +67,15 @@ static inline uint32_t shard_home(const struct shard *shard, uint64_t slot) {
     return (uint32_t)((slot >> 32) * shard->size >> 32);
 }
 
-/* A hint that `print` will soon be looked up. A search often runs into the next cache line. */
-static inline void seen_prefetch(const struct seen *seen, uint64_t print) {
-    const struct shard *shard = &seen->shards[print >> (64 - SHARD_BITS)];
+/* A search often runs into the next cache line. */
+static inline void shard_prefetch(const struct shard *shard, uint64_t slot) {
     if (!shard->slots) return;
-    const uint32_t home = shard_home(shard, print << SHARD_BITS);
-    __builtin_prefetch(shard->slots + home, 1);
-    __builtin_prefetch(shard->slots + (home + 8 < shard->size ? home + 8 : 0), 1);
+    const uint32_t home = shard_home(shard, slot);
+    prefetch(shard->slots + home);
+    prefetch(shard->slots + (home + 8 < shard->size ? home + 8 : 0));
+}
+
+/* A hint that `print` will soon be looked up. */
+static inline void seen_prefetch(const struct seen *seen, uint64_t print) {
+    shard_prefetch(&seen->shards[print >> (64 - SHARD_BITS)], print << SHARD_BITS);
 }

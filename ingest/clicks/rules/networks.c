@@ -134,8 +134,8 @@ static bool holds_ipv4(const struct networks *networks, uint32_t address) {
 
 static bool holds_ipv6(const struct ip_range *range, size_t count, ip_address address) {
     for (size_t half; (half = count / 2); count -= half) {
-        __builtin_prefetch(range + half / 2);
-        __builtin_prefetch(range + half + half / 2);
+        prefetch(range + half / 2);
+        prefetch(range + half + half / 2);
         range += range[half].first <= address ? half : 0;
     }
     return count && range->first <= address && address <= range->last;
@@ -144,8 +144,8 @@ static bool holds_ipv6(const struct ip_range *range, size_t count, ip_address ad
 void networks_prefetch(const struct networks *networks, ip_address address) {
     if (!is_ipv4(address) || !networks->blocks) return;
     const uint32_t *block = &networks->blocks[block_of((uint32_t)address)];
-    __builtin_prefetch(networks->four.items + block[0]);
-    __builtin_prefetch(networks->four.items + block[1]);
+    prefetch(networks->four.items + block[0]);
+    prefetch(networks->four.items + block[1]);
 }
 
 bool networks_hold(const struct networks *networks, ip_address address) {

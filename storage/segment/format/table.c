@@ -133,8 +133,7 @@ static bool read_columns(const struct table *table, uint64_t base, uint32_t begi
     if (!checked_file_read(table->file, base + begin, base + end, &bytes, err)) return false;
     /* Each column's size leads to the next, so their cache misses wouldn't otherwise overlap
      * (bench: top_5min_not_us). A scan will want the bytes after them next (bench: full_scan). */
-    for (size_t i = 0; i < 2 * bytes.size; i += CACHE_LINE_BYTES)
-        __builtin_prefetch(bytes.data + i);
+    for (size_t i = 0; i < 2 * bytes.size; i += CACHE_LINE_BYTES) prefetch(bytes.data + i);
     *in = cursor_over(bytes);
     return true;
 }

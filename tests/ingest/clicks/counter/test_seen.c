@@ -104,13 +104,28 @@ TEST(the_default_memory_holds_an_hour_at_58000_clicks_a_second) {
     assert_true(seen.capacity - seen.capacity / 64 - 1 >= 209000000);
 }
 
-TEST(reserved_room_is_empty_and_usable) {
-    seen_init(&seen, 100, 64 << 20);
-    must(seen_reserve(&seen, 1000000, &err));
-    advance_to(1, 1);
-    for (unsigned id = 0; id < 2000; id++) assert_int_equal(add(id % 1000), id < 1000);
-    seen_clear(&seen);
-    assert_false(seen_has(&seen, print_of(0)));
+/* One set forgets for age, and the other for room. There are several generations for each tag. */
+TEST(a_restored_set_is_the_same_as_one_that_was_added_to) {
+    enum { IDS = 700000, IDS_A_SECOND = 200 };
+    static struct seen restored;
+    for (unsigned is_small = 0; is_small < 2; is_small++) {
+        seen_init(&seen, is_small ? 86400 : 100, is_small ? 1 << 20 : 64 << 20);
+        restored = seen;
+        must(seen_begin_restoring(&restored, IDS, &err));
+        for (unsigned id = 0; id < IDS; id++) {
+            const struct seen_moment moment = {1 + id / IDS_A_SECOND, 1 + id / IDS_A_SECOND, 1};
+            must(seen_advance(&seen, moment, &err) && seen_advance(&restored, moment, &err));
+            must(seen_restore(&restored, print_of(id), &err));
+            assert_true(add(id));
+        }
+        must(seen_end_restoring(&restored, &err));
+        assert_in_range(restored.count, 1, IDS / 2);
+        assert_int_equal(restored.count, seen.count);
+        for (unsigned id = 0; id < IDS; id++)
+            assert_int_equal(seen_has(&restored, print_of(id)), id >= IDS - seen.count);
+        seen_clear(&seen);
+        seen_clear(&restored);
+    }
 }
 
 int main(void) {
@@ -120,7 +135,7 @@ int main(void) {
         cmocka_unit_test(nothing_is_forgotten_while_earlier_arrivals_may_follow),
         cmocka_unit_test(the_oldest_ids_go_first_when_memory_is_full),
         cmocka_unit_test(the_default_memory_holds_an_hour_at_58000_clicks_a_second),
-        cmocka_unit_test(reserved_room_is_empty_and_usable),
+        cmocka_unit_test(a_restored_set_is_the_same_as_one_that_was_added_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
