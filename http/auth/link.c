@@ -74,6 +74,8 @@ static bool read_url(struct cell cell, struct buffer *location, struct error *er
     return true;
 }
 
+static bool is_given(struct cell cell) { return cell.text.size && cell.kind != CELL_NULL; }
+
 static bool read_instant(struct cell cell, struct instant *out) {
     return cell_is_number(cell) &&
            instant_parse(cell.text, (struct time_style){.zone = zone_utc()}, out,
@@ -89,13 +91,12 @@ static bool read_times(struct cell issued, struct cell expiry, int64_t now, stru
         return jwt_refuse("needs an iat: when the ad was shown, in seconds since 1970", err);
     if (link->shown.seconds > now + HOUR_SECONDS)
         return jwt_refuse("has an iat that is more than an hour ahead of this server's clock", err);
-    struct instant end;
-    link->is_expired = now - link->shown.seconds > DAY_SECONDS ||
-                       (read_instant(expiry, &end) && end.seconds <= now);
+    struct instant end = {.seconds = INT64_MAX};
+    if (is_given(expiry) && !read_instant(expiry, &end))
+        return jwt_refuse("has an exp that is not in seconds since 1970", err);
+    link->is_expired = now - link->shown.seconds > DAY_SECONDS || end.seconds <= now;
     return true;
 }
-
-static bool is_given(struct cell cell) { return cell.text.size && cell.kind != CELL_NULL; }
 
 bool link_verify(struct link_keys *keys, struct text token, int64_t now, struct link *link,
                  struct error *err) {

@@ -304,7 +304,8 @@ static bool run_recount(struct recount *recount, struct run **out, struct error 
     if (!catch_up(recount, err) || !read_archive(recount, err)) return false;
     if (!rollup_summary(recount->rollup)->inside && !recount->request->force)
         return recount->request->is_own ||
-               error_set(err, ERR_SUSPECT, "the archive has no click in the range" FORCE_HINT);
+               error_set(err, ERR_SUSPECT,
+                         "the archive has no click in the range, repeats aside" FORCE_HINT);
     name_run(recount, out);
     return *out || (stage(recount, err) && commit(recount, out, err));
 }

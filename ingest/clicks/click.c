@@ -42,11 +42,12 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     return fault;
 }
 
-/* A click in the standard form was accepted. So a column that it can't fill was added to the config
- * since, and the value belongs to some other field of that name. */
+/* If a click that was accepted can't fill a column, that was added since, and the value belongs to
+ * some other field of that name. */
 static bool is_excused(const struct reading *reading, unsigned field) {
-    return reading->recorder->rules->is_standard_form && field >= INPUT_DIMENSIONS &&
-           field < INPUT_MEASURES + MOST_MEASURES && field != INPUT_VALID && field != INPUT_INVALID;
+    return reading->reader->format->is_for_server && reading->recorder->rules->is_standard_form &&
+           field >= INPUT_DIMENSIONS && field < INPUT_MEASURES + MOST_MEASURES &&
+           field != INPUT_VALID && field != INPUT_INVALID;
 }
 
 /* False once it has rejected the click. */
@@ -216,7 +217,7 @@ static struct trait_place place_trait(const struct input_rules *rules, unsigned 
 
 bool click_format_init(struct click_format *format, const struct input_rules *rules,
                        const struct event_setting *events, size_t event_count, struct error *err) {
-    format->rules = *rules;
+    *format = (struct click_format){.rules = *rules};
     format->rules.reads_clicks = true;
     format->rules.strict = false;
     for (unsigned t = 0; t < TRAITS; t++)

@@ -30,6 +30,9 @@ static inline struct text click_trait(const struct click *click, unsigned field)
 struct click_format {
     struct input_rules rules;
     struct events events;
+    /* It is a server's own, so a click in the standard form has been accepted under it, or under an
+     * earlier one with fewer columns. */
+    bool is_for_server;
     /* A dimension or a measure wins the name of a trait. Such a dimension also stands in for the
      * trait. */
     struct trait_place {

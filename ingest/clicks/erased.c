@@ -22,3 +22,10 @@ bool ad_outlives_erasures(const struct catalog *catalog, struct text ad) {
            !id_is_erased(catalog_id(catalog, ID_ACCOUNT, key.account)) &&
            !catalog_had_ad(catalog, ad);
 }
+
+bool ad_went_with_account(const struct catalog *catalog, struct text ad) {
+    _Alignas(2) uint8_t room[1 + LONGEST_VALUE];
+    return ad.size && ad.size <= LONGEST_VALUE &&
+           !catalog_find(catalog, ID_AD, id_in_room(ad, room), &(uint32_t){0}) &&
+           catalog_had_ad(catalog, ad);
+}

@@ -11,3 +11,6 @@ bool click_is_erased(const struct catalog *catalog, struct text account, struct 
 /* Whether the ad's clicks count under an account that isn't erased, and always have since it was
  * last new. */
 bool ad_outlives_erasures(const struct catalog *catalog, struct text ad);
+/* Whether the ad went with an erased account, and its id hasn't been used since. All its clicks
+ * then counted under that account, whichever they named. */
+bool ad_went_with_account(const struct catalog *catalog, struct text ad);

@@ -13,6 +13,7 @@ enum {
     LONGEST_WAIT_FOR_ROOM_MS = 5000,
     ROOM_CHECK_MS = 50,
     LARGE_BACKLOG_BYTES = 256 << 10,
+    SWAMPING_BYTES = 8 << 20,
     LONGEST_ARCHIVER_WAIT_SECONDS = 30,
 };
 
@@ -188,20 +189,18 @@ bool pipeline_await_room(struct pipeline *pipeline, struct error *err) {
     return true;
 }
 
-/* A bulk sender is slowed to the counter's pace, so that live clicks don't queue behind its own. It
- * is only slowed: clicks are taken in even while the counter is failing. */
-static void pace(struct pipeline *pipeline) {
-    enum { PACED_BACKLOG_BYTES = 8 << 20, LONGEST_PAUSE_MS = 100, PAUSE_MS = 2 };
-    for (int paused_ms = 0; paused_ms < LONGEST_PAUSE_MS &&
-                            counter_status(pipeline->counter).unread_bytes > PACED_BACKLOG_BYTES;
-         paused_ms += PAUSE_MS)
+bool pipeline_is_swamped(struct pipeline *pipeline) {
+    return counter_status(pipeline->counter).unread_bytes > SWAMPING_BYTES;
+}
+
+void pipeline_pace(struct pipeline *pipeline) {
+    enum { LONGEST_PAUSE_MS = 100, PAUSE_MS = 2 };
+    for (int ms = 0; ms < LONGEST_PAUSE_MS && pipeline_is_swamped(pipeline); ms += PAUSE_MS)
         usleep(1000 * PAUSE_MS);
 }
 
 static bool save(void *context, struct saving *saving, struct error *err) {
-    enum { BULK_CLICKS = 1000 };
     struct pipeline *pipeline = context;
-    if (saving->count >= BULK_CLICKS) pace(pipeline);
     return pipeline_await_room(pipeline, err) && click_log_save(pipeline->log, saving, err);
 }
 
@@ -283,6 +282,9 @@ bool pipeline_open(const struct pipeline_options *options, struct pipeline **out
     periodic_task_init(&pipeline->upkeep_task, "upkeep of the archive", PRIORITY_ADMIN,
                        upkeep_task_step, pipeline);
     pipeline->upkeep_task.retry_ms = UPKEEP_MS;
+    /* Tasks that start together each cause a thread. */
+    pipeline->archiver_task.first_rest_ms = IDLE_MS / 2;
+    pipeline->upkeep_task.first_rest_ms = IDLE_MS / 4;
     if (!pipeline_reload_rules(pipeline, err) || !open_archive(pipeline, err) ||
         !open_log(pipeline, err) || !open_counter(pipeline, err)) {
         pipeline_close(pipeline);

@@ -50,6 +50,13 @@ bool pipeline_has_room(struct pipeline *pipeline);
  * fails with ERR_BUSY. The outlet's `save` calls it; a redirect doesn't wait. */
 bool pipeline_await_room(struct pipeline *pipeline, struct error *err);
 
+/* Whether the counter is so far behind that bulk senders should be slowed to its pace, lest live
+ * clicks queue behind theirs. */
+bool pipeline_is_swamped(struct pipeline *pipeline);
+/* Waits while it is, but only for a moment: clicks are taken in even while the counter is failing.
+ */
+void pipeline_pace(struct pipeline *pipeline);
+
 /* The caller releases them. */
 struct rules *pipeline_rules(struct pipeline *pipeline);
 /* Reads the rules' files again. A failure leaves the rules as they were. */

@@ -76,5 +76,5 @@ bool click_sink_save(struct click_sink *sink, struct saving *saving, const char 
 int64_t click_sink_safe_rereading(struct click_sink *sink, int64_t newest) {
     const struct counter_status counter = pipeline_status(sink->pipeline).counter;
     return max_i64(newest - min_i64(counter.wanted_seconds / 2, HOUR_SECONDS),
-                   counter.forgotten_to + 1);
+                   min_i64(counter.forgotten_to + 1, newest + MINUTE_SECONDS));
 }

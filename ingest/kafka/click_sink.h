@@ -36,5 +36,6 @@ bool click_sink_save(struct click_sink *sink, struct saving *saving, const char 
                      struct text checkpoint, int64_t held_at, struct error *err);
 
 /* A topic that was replaced may still have some of the same records. Those from this instant on can
- * be read again, since their ids are remembered. `newest` is the last arrival that was read. */
+ * be read again, since their ids are remembered or they were never read. `newest` is the minute of
+ * the last arrival that was read. */
 int64_t click_sink_safe_rereading(struct click_sink *sink, int64_t newest);

@@ -40,6 +40,10 @@ void *huge_allocate(size_t bytes, struct error *err) {
     return table;
 }
 
+#ifndef MADV_POPULATE_WRITE /* before glibc 2.35 */
+#define MADV_POPULATE_WRITE 23
+#endif
+
 void huge_populate(void *table, size_t bytes) { madvise(table, bytes, MADV_POPULATE_WRITE); }
 
 void huge_free(void *table, size_t bytes) { munmap(table, bytes); }

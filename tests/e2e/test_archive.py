@@ -21,7 +21,7 @@ from counting import (
     totals,
     verdicts,
 )
-from server import cli, iso
+from server import cli, iso, wait_until
 
 MONTH = 30 * DAY_SECONDS
 
@@ -197,3 +197,23 @@ def test_a_recount_of_a_range_that_retention_has_cut_is_refused(new):
     assert len(archived(server)) == 1000
     assert recount(server, to="2024-10-15").status >= 400
     assert server.valid() == 1
+
+
+def test_a_full_file_of_the_log_is_archived_unasked_and_then_goes(server, rng):
+    padding = rng.randbytes(1000).hex() * 100
+    for body in range(24):
+        collect(server, *(click(id=f"{body}-{n}", page=padding) for n in range(15)))
+    wait_until(lambda: not list(server.data.glob("clicks/log-0000000001-*")), 30)
+    found = read_archive(server.data / "archive")
+    assert 64 << 20 <= len(found) * len(padding) < 24 * 15 * len(padding)
+    assert {one["page"] for one in found} == {padding}
+    assert len({one["id"] for one in archived(server)}) == 24 * 15 == server.valid()
+
+
+def test_rollup_under_a_wrong_config_drops_no_money_in_silence(new):
+    server = new({"measures": [{"name": "cost", "decimals": 2}]}).start()
+    collect(server, click(cost=0.5), click(cost=2))
+    server.compact()
+    (wrong := server.folder / "wrong.json").write_text('{"measures": ["cost"]}')
+    done = cli("rollup", "--config", wrong, server.data / "archive")
+    assert done.returncode == 3 and "cost 0.5" in done.stderr

@@ -93,12 +93,32 @@ def test_a_click_counts_under_its_ads_owner(server):
     collect(server, click(NOON), click(NOON + 1, account=43), click(NOON + 2, **unowned))
     collect(server, click(NOON + 3, campaign=82), click(ad=8, **unowned))
     assert server.metrics()["clicks_other_owner_total"] == 2
+    assert server.log.count("PUT /v1/ads/{ad}/owner") == 1
     assert grouped(server, "account") == {42: 4, None: 1}
     assert grouped(server, "campaign") == {81: 4, None: 1}
     server.ok("PUT", "/v1/ads/7/owner", {"account": 44, "campaign": 1})
     collect(server.kill().start(), click(NOON + 4))
     assert grouped(server, "account") == {44: 5, None: 1}
     assert server.ok("GET", "/v1/rejects")["rejects"] == []
+
+
+def test_a_backlog_that_the_cores_share_is_counted_in_its_order(new):
+    """The body is many records of the log. Each round names another owner, and the first wins."""
+    server, ads, rounds = new({"rules": {"per_minute": 4, "min_delay_ms": 500}}).start(), 5000, 6
+    sent = [
+        click(id=f"{ad}-{n}", ad=ad, account=42 + n, viewer=f"v{ad}", page="x" * 60)
+        | {"country": f"C{n}", "shown": iso(FIRST - (n != 3))}
+        for n in range(rounds)
+        for ad in range(ads)
+    ]
+    collect(server, *sent, *sent[:100], *sent[-100:])
+    assert grouped(server, "account") == {42: 3 * ads}
+    assert grouped(server, "country") == dict.fromkeys(["C0", "C1", "C2"], ads)
+    assert grouped(server, "country", "invalid") == dict.fromkeys(["C3", "C4", "C5"], ads)
+    metrics = server.metrics()
+    assert (metrics["clicks_valid_total"], metrics["clicks_repeated_total"]) == (3 * ads, 200)
+    assert metrics['clicks_invalid_total{reason="too_fast"}'] == ads
+    assert metrics['clicks_invalid_total{reason="rate"}'] == 2 * ads
 
 
 def test_a_recount_gives_an_unowned_ad_to_the_owner_that_a_later_click_names(server):

@@ -68,6 +68,16 @@ def test_the_clicks_of_an_ad_that_was_moved_to_it_go_with_it(server):
     assert recounted(server, tolerance=1)["totals"]["valid"] == 1
 
 
+def test_its_click_that_named_another_account_is_not_billed_to_that_one(server):
+    collect(server, click(id=1, **GONE), click(id=2, ad=GONE["ad"], account=99), click(id=3))
+    assert erase(server).status == 200
+    assert [one["id"] for one in archived(server)] == ["3"]
+    collect(server, click(id=4, ad=GONE["ad"], account=99))  # the id is free again
+    server.ok("POST", "/v1/admin/erase", {"ad": 1})
+    recounted(server)
+    assert grouped(server, "account", source="final") == {42: 1, 99: 1}
+
+
 def test_clicks_that_race_with_it_do_not_stay(server):
     def send():
         while post(server, [click(), click(**GONE)]).status == 202:

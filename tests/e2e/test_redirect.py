@@ -118,6 +118,16 @@ def test_a_link_that_was_shown_over_a_day_ago_leads_on_but_is_invalid(new):
     assert totals(server) == {"valid": 1, "invalid": 2, "cost": 1}
     assert totals(server, reason="expired")["invalid"] == 2
     assert outcomes(server) == {"saved": 1, "expired": 2}
+    assert follow(server, link(iat=NOW - 9, exp=str(NOW - 1))) == (400, None)
+
+
+def test_the_link_command_names_a_claim_that_counts_for_nothing(server):
+    config = ["--config", server.folder / "config.json"]
+    made = cli(
+        "link", *config, "--ad", 7, "--url", SHOP, "contry=US", "device=tv", "exp=4000000000"
+    )
+    assert made.returncode == 0 and made.stdout.startswith("/c/")
+    assert made.stderr.count("\n") == 1 and '"contry"' in made.stderr
 
 
 def test_a_bad_signature_claim_or_url_leads_nowhere(server):

@@ -144,6 +144,24 @@ def test_a_topic_made_anew_stops_it_and_its_old_records_count_once(new, topic):
     assert catch_up(server, topic).valid() == 5
 
 
+def test_a_topic_made_anew_is_read_exactly_although_ids_were_forgotten(new, broker):
+    home, mirror = (Topic(broker).create(1) for _ in range(2))
+    server = new({**config_for(home, mirror), "limits": {"dedup_bytes": 1 << 16}}).start()
+    began = 1000 * (int(time.time()) - 3000)
+    mirror.send(click("old"), timestamp=began)
+    catch_up(server, home, mirror)
+    mirror.delete()
+    wait_until(lambda: topics(server)[1]["state"] == "stopped")
+    home.send(*(clicks(n, 1000) for n in range(12)), timestamp=began + 1200_000)
+    wait_until(lambda: server.valid() == 12_001)
+    server.compact()
+    assert server.kill().start().metrics()["dedup_covered_seconds"] < 3000
+    mirror.create(1).send(click("old"), timestamp=began)
+    mirror.send(click("unread"), timestamp=began + 600_000)
+    seek(server, topic=mirror.name)
+    assert catch_up(server, home, mirror).valid() == 12_002
+
+
 def test_a_run_of_rejects_stops_its_partition_and_a_resume_doubles_nothing(new, topic):
     server = new(config_for(topic)).start()
     renamed = [{"creative": 7, "time": iso(TEN)}] * 1500

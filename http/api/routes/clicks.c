@@ -62,12 +62,17 @@ static bool take_clicks(struct call *call, const struct row_body *body, bool onl
     return ok;
 }
 
-/* Clicks that must wait for room do so among the loads, and not in front of small writes. */
-static bool check_room(const struct call *call, struct error *err) {
+/* Clicks that must wait do so among the loads, and not in front of small writes. */
+static bool await_turn(const struct call *call, struct error *err) {
+    enum { BULK_BYTES = 64 << 10 };
     const struct click_parts *parts = &call->api->options.clicks;
-    return call->priority != PRIORITY_WRITE || parts->producer ||
-           pipeline_has_room(parts->pipeline) ||
-           error_set(err, ERR_WOULD_BLOCK, "the click log is full");
+    if (parts->producer) return true;
+    const bool is_paced =
+        call->exchange->body_size >= BULK_BYTES && pipeline_is_swamped(parts->pipeline);
+    if (call->priority == PRIORITY_WRITE && (is_paced || !pipeline_has_room(parts->pipeline)))
+        return error_set(err, ERR_WOULD_BLOCK, "the click log has a backlog");
+    if (is_paced) pipeline_pace(parts->pipeline);
+    return true;
 }
 
 bool route_add_clicks(struct call *call, struct error *err) {
@@ -75,7 +80,7 @@ bool route_add_clicks(struct call *call, struct error *err) {
     bool only_checks;
     const bool ok = parameters_parse(&body.parameters, call->exchange->query, err) &&
                     parameters_take_switch(&body.parameters, "check", &only_checks, err) &&
-                    check_room(call, err) && row_body_open(&body, call, err) &&
+                    await_turn(call, err) && row_body_open(&body, call, err) &&
                     take_clicks(call, &body, only_checks, err);
     row_body_close(&body, call);
     return ok;

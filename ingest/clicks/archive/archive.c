@@ -1,6 +1,7 @@
 #include "ingest/clicks/archive/archive.h"
 
 #include "storage/base/interner.h"
+#include "storage/base/log.h"
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/clock.h"
@@ -153,6 +154,11 @@ static bool note_found_file(void *day, const struct archived_file *file, struct 
 static bool find_unshortened(struct archive_state *state, const void *root, struct error *err) {
     struct day_list days = {0};
     bool ok = archive_list_days(root, &days, err);
+    if (days.count)
+        log_event(
+            LOG_ERROR,
+            "the file \"" ARCHIVE_STATE_NAME
+            "\" beside the click log is missing, so a missing file of the archive goes unnoticed, and its days are made final only if they gain clicks");
     for (size_t i = 0; ok && i < days.count; i++) {
         struct archived_day *day = archive_state_add(state, days.items[i], err);
         ok = day && archive_visit_day(root, day->day, note_found_file, day, err);

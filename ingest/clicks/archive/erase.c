@@ -39,6 +39,7 @@ static bool erase_lines(struct rewriting *rewriting, const struct archived_file 
         if (json_take(&reader.json, '{')) object_read(&reader);
         const struct text account = id_in(&reader.record, ID_ACCOUNT),
                           ad = id_in(&reader.record, ID_AD);
+        if (rules.is_standard_form && ad_went_with_account(catalog, ad)) continue;
         if (!click_is_erased(catalog, account, ad, account.size))
             buffer_add_text(out, line);
         else if (rules.is_standard_form && ad_outlives_erasures(catalog, ad))

@@ -18,6 +18,7 @@ struct progress_mark {
     struct log_place place;
     int64_t last_arrival; /* among the clicks before it */
     int64_t topic_hold;   /* as in the last trailer before it, or 0 */
+    int64_t forgotten_to; /* the last arrival whose id was forgotten early, or 0 */
 };
 
 struct counter {
@@ -40,7 +41,7 @@ struct counter {
     struct log_place read_to; /* the mark that the latest commit set, or is about to */
     struct saved_range saved;
     uint64_t first_needed, ids;
-    int64_t caught_up_at, forgotten_to;
+    int64_t caught_up_at;
 };
 
 /* `topics` may be NULL. */
@@ -53,6 +54,7 @@ static bool read_mark(struct store *store, struct progress_mark *mark, struct bu
     mark->place.offset = cursor_varint(&in);
     mark->last_arrival = (int64_t)cursor_varint(&in);
     mark->topic_hold = (int64_t)cursor_varint(&in);
+    mark->forgotten_to = (int64_t)cursor_varint(&in);
     ok = ok && (!topics || buffer_set(topics, cursor_sized(&in), err));
     buffer_free(&stored);
     return ok;
@@ -60,7 +62,7 @@ static bool read_mark(struct store *store, struct progress_mark *mark, struct bu
 
 static void write_mark(const struct progress_mark *mark, struct text topics, struct buffer *out) {
     const uint64_t fields[] = {mark->place.file, mark->place.offset, (uint64_t)mark->last_arrival,
-                               (uint64_t)mark->topic_hold};
+                               (uint64_t)mark->topic_hold, (uint64_t)mark->forgotten_to};
     for (size_t i = 0; i < COUNT_OF(fields); i++) buffer_add_varint(out, fields[i]);
     buffer_add_sized(out, topics);
 }
@@ -246,6 +248,7 @@ static bool commit(struct counter *counter, struct step *step, struct error *err
     counter->read_to = step->mark.place = log_reader_place(&step->reader);
     pthread_mutex_unlock(&counter->lock);
     step->mark.last_arrival = max_i64(step->mark.last_arrival, step->increments.last_arrival);
+    step->mark.forgotten_to = max_i64(step->mark.forgotten_to, counter->history.ids.forgotten_to);
     write_mark(&step->mark, buffer_text(step->topics.size ? &step->topics : &counter->topics),
                &checkpoint);
     batch->checkpoint =
@@ -293,18 +296,27 @@ static bool save_finished_file(struct counter *counter, struct error *err) {
     return number == counter->mark.place.file || save_history(counter, number, err);
 }
 
+/* The other judges take the rules up when they are next needed, and must not keep old ones alive.
+ */
+static bool use_rules(struct counter *counter, struct rules *rules, struct error *err) {
+    for (size_t i = 1; i < MOST_SHARES; i++)
+        if (counter->judges[i].rules != rules) judge_free(&counter->judges[i]);
+    return judge_use(counter->judges, rules, err);
+}
+
 bool counter_step(struct counter *counter, struct rules *rules, bool *has_more, struct error *err) {
     semaphore_enter(&counter->turn, 1);
-    const bool ok = (counter->is_loaded || load(counter, err)) &&
-                    judge_use(counter->judges, rules, err) && save_finished_file(counter, err) &&
-                    count_stretch(counter, err) && save_finished_file(counter, err);
+    const bool ok = (counter->is_loaded || load(counter, err)) && use_rules(counter, rules, err) &&
+                    save_finished_file(counter, err) && count_stretch(counter, err) &&
+                    save_finished_file(counter, err);
     if (!ok) update_hold(counter, &(struct error){0});
     const struct log_extent extent = click_log_extent(counter->options.log, counter->mark.place);
     *has_more = extent.bytes || counter->mark.place.file < extent.open_file;
     pthread_mutex_lock(&counter->lock);
     if (ok && !*has_more) counter->caught_up_at = clock_now();
     counter->ids = counter->history.ids.count;
-    counter->forgotten_to = counter->history.ids.forgotten_to;
+    counter->mark.forgotten_to =
+        max_i64(counter->mark.forgotten_to, counter->history.ids.forgotten_to);
     pthread_mutex_unlock(&counter->lock);
     semaphore_leave(&counter->turn, 1);
     return ok;
@@ -317,9 +329,9 @@ struct counter_status counter_status(struct counter *counter) {
         .saved = counter->saved,
         .ids = counter->ids,
         .wanted_seconds = counter->options.history.seconds,
-        .forgotten_to = counter->forgotten_to,
-        .covered_seconds =
-            max_i64(min_i64(counter->options.history.seconds, now - counter->forgotten_to), 0)};
+        .forgotten_to = counter->mark.forgotten_to,
+        .covered_seconds = max_i64(
+            min_i64(counter->options.history.seconds, now - counter->mark.forgotten_to), 0)};
     const struct log_place place = counter->mark.place,
                            read_to = counter->read_to.file ? counter->read_to : place;
     const int64_t counted_to = max_i64(counter->mark.last_arrival, counter->caught_up_at);

@@ -1,6 +1,7 @@
 #include "ingest/clicks/counter/increments.h"
 
 #include "ingest/clicks/counter/history.h"
+#include "storage/base/log.h"
 
 /* The stream takes no value from before its dimension's `since`. */
 static bool add_row(struct batch *batch, const struct click *click, struct total *total,
@@ -114,7 +115,11 @@ void increments_report(const struct increments *increments, struct click_counts 
     for (enum reason reason = 0; reason < REASONS; reason++)
         counts->invalid[reason] += increments->invalid[reason];
     counts->repeats += increments->repeats;
-    counts->other_owners += increments->batch.other_owners;
+    const uint64_t other_owners = increments->batch.other_owners;
+    if (other_owners && !atomic_fetch_add(&counts->other_owners, other_owners))
+        log_event(
+            LOG_WARNING,
+            "some clicks name another owner than their ad has, and count under the ad's. That is none, if its first click named none. To change it, use PUT /v1/ads/{ad}/owner");
     counts->below_floor += increments->below_floor;
 
     struct warnings warnings = {0};

@@ -158,9 +158,11 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
     for (unsigned m = 0; m < rows->measures; m++) {
         const struct column_def *def = &table->rollup->schema->measures.items[m];
         if (rows->measure[m][row] > LARGEST_TOTAL)
-            return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1",
-                             def->name, TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
-                             instant_utc(start).text);
+            return error_set(
+                err, ERR_OVERFLOW,
+                "the %s of ad %.*s at %s passes 2^48 - 1; if an amount is wrong, list its click in the verdicts",
+                def->name, TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
+                instant_utc(start).text);
         json_add_amount(out, def->name, rows->measure[m][row], def->decimals);
     }
     json_end_line(out);

@@ -167,11 +167,28 @@ bool journal_read(struct fs *fs, const char *path, const char *kind,
     return read_file(&(struct journal){0}, fs, path, kind, visitor, err);
 }
 
+/* A whole record above the mark may be only in the page cache. If its sync has failed, the kernel
+ * takes it for written, and no later sync would store it. A full disk must not stop a start. */
+static bool rewrite_unmarked(struct journal *journal, struct error *err) {
+    struct fs *fs = journal->file.fs;
+    struct text bytes;
+    struct buffer copy = {0};
+    if (journal->marked >= journal->size) return true;
+    if (!fs_map(fs, journal->file.path.text, &bytes, err)) return false;
+    buffer_add(&copy, bytes.data + journal->marked, journal->size - journal->marked);
+    fs->unmap(fs, bytes);
+    const bool ok = buffer_check(&copy, err) &&
+                    (file_write(&journal->file, journal->marked, buffer_text(&copy), err) ||
+                     err->code == ERR_DISK_FULL);
+    buffer_free(&copy);
+    return ok;
+}
+
 bool journal_open(struct journal *journal, struct fs *fs, const char *path, const char *kind,
                   const struct journal_visitor *visitor, struct error *err) {
     const bool ok = read_file(journal, fs, path, kind, visitor, err);
-    /* A killed process may have left a whole record that is only in the page cache. */
-    if (ok && file_open(&journal->file, fs, path, FS_UPDATE, err) && cut_to_size(journal, err)) {
+    if (ok && file_open(&journal->file, fs, path, FS_UPDATE, err) &&
+        rewrite_unmarked(journal, err) && cut_to_size(journal, err)) {
         if (journal->marked != journal->size) write_mark(journal);
         return true;
     }

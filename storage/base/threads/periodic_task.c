@@ -45,7 +45,8 @@ void periodic_task_start(struct periodic_task *task, struct pool *pool) {
     pthread_mutex_lock(&task->lock);
     task->pool = pool;
     task->is_in_pool = true;
-    pool_submit(pool, &task->item);
+    task->due_ms = clock_steady_ms() + task->first_rest_ms;
+    pool_schedule(pool, &task->item, task->due_ms);
     pthread_mutex_unlock(&task->lock);
 }
 

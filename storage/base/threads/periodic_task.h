@@ -14,7 +14,9 @@ struct periodic_task {
     const char *name;
     periodic_step *step;
     void *context;
-    int retry_ms; /* two seconds, unless it is changed before the start */
+    /* These two may be changed before the start. */
+    int retry_ms;      /* two seconds */
+    int first_rest_ms; /* none */
     struct work_item item;
 
     pthread_mutex_t lock; /* guards what follows */

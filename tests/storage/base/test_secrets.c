@@ -2,6 +2,7 @@
 #include "tests/unit.h"
 
 #include <openssl/hmac.h>
+#include <openssl/sha.h>
 
 /* The sizes pass SHA-256's block of 64 bytes, past which a secret is hashed first. One key signs
  * many messages. */
@@ -23,6 +24,17 @@ TEST(hmac_agrees_with_openssl) {
     }
 }
 
+TEST(a_keyed_hash_is_the_start_of_the_inner_hash_of_hmac) {
+    const uint64_t value = random_u64();
+    unsigned char block[SHA256_CBLOCK + sizeof value], wanted[SHA256_DIGEST_LENGTH];
+    memset(block, 0x36, SHA256_CBLOCK);
+    block[0] ^= 'k';
+    memcpy(block + SHA256_CBLOCK, &value, sizeof value);
+    const struct hmac_key key = hmac_key_of(TEXT("k"));
+    const uint64_t found = keyed_hash(&key, value);
+    assert_memory_equal(&found, SHA256(block, sizeof block, wanted), sizeof found);
+}
+
 TEST(random_bytes_fills_just_what_is_asked_for) {
     unsigned char one[257] = {0}, other[257] = {0};
     random_bytes(one, 256);
@@ -34,6 +46,7 @@ TEST(random_bytes_fills_just_what_is_asked_for) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hmac_agrees_with_openssl),
+        cmocka_unit_test(a_keyed_hash_is_the_start_of_the_inner_hash_of_hmac),
         cmocka_unit_test(random_bytes_fills_just_what_is_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

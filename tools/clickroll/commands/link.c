@@ -51,9 +51,21 @@ static bool write_claims(const struct link_order *order, struct buffer *out, str
     return buffer_check(out, err);
 }
 
+static void note_unknown_claims(char **claims, const struct input_rules *rules) {
+    for (; *claims; claims++) {
+        struct text value = text_of(*claims);
+        const struct text name = text_split(&value, '=');
+        if (!text_is(name, "iat") && !text_is(name, "exp") &&
+            input_field_find(rules, name) == INPUT_UNKNOWN)
+            fprintf(stderr,
+                    "clickroll: \"%.*s\" is no field of the config, so it is only archived\n",
+                    TEXT_SHOWN(name));
+    }
+}
+
 /* It is read as a server would, so that a bad claim shows now and not when the ad is clicked. */
-static bool try_token(struct config *config, struct link_keys *keys, struct text token,
-                      struct error *err) {
+static bool try_token(const struct link_order *order, struct config *config, struct link_keys *keys,
+                      struct text token, struct error *err) {
     struct click_format format;
     struct collector collector = {.format = &format};
     struct link link = {0};
@@ -67,6 +79,7 @@ static bool try_token(struct config *config, struct link_keys *keys, struct text
                    &collector, &(struct outlet){0}, buffer_text(&link.claims.bytes),
                    &(struct redirect_facts){.ip = TEXT(""), .agent = TEXT(""), .shown = link.shown},
                    &saving, err);
+    if (ok) note_unknown_claims(order->claims, &format.rules);
     buffer_free(&saving.entries);
     link_free(&link);
     return ok;
@@ -80,7 +93,8 @@ static bool print_link(const struct link_order *order, struct config *config, st
     bool ok = write_claims(order, &claims, err) &&
               link_keys_load(&keys, config->clicks.secret_file, NULL, err);
     if (ok) jwt_sign(&keys.keyring, buffer_text(&claims), &token);
-    ok = ok && buffer_check(&token, err) && try_token(config, &keys, buffer_text(&token), err);
+    ok = ok && buffer_check(&token, err) &&
+         try_token(order, config, &keys, buffer_text(&token), err);
     if (ok) printf(LINK_PREFIX "%s\n", buffer_string(&token));
     buffer_free(&claims);
     buffer_free(&token);

@@ -64,7 +64,7 @@ bool node_clicks_open(struct node_clicks *clicks, const struct config *config,
                       struct error *err) {
     struct click_parts *parts = &clicks->parts;
     if (!config_click_format(config, &clicks->format, err)) return false;
-    clicks->format.rules.time_is_optional = true;
+    clicks->format.rules.time_is_optional = clicks->format.is_for_server = true;
     clicks->collector = (struct collector){.format = &clicks->format, .store = store};
     collector_init(&clicks->collector);
     parts->collector = &clicks->collector;
