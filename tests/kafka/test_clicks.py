@@ -29,7 +29,7 @@ def counts_by_visit(server):
     reply = server.ask("/v1/dump", {**around_now(), "source": "stream"})
     assert reply.status == 200, reply.body
     counts = Counter()
-    for total in map(json.loads, reply.body.splitlines()):
+    for total in map(json.loads, reply.body.splitlines()[:-1]):  # the last is no row
         counts[total["ad"]] += total["valid"]
     return counts
 

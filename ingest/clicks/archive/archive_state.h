@@ -19,8 +19,8 @@ struct archived_day {
 /* Starts as {0}. */
 struct archive_state {
     uint64_t last_log_file; /* all its clicks are archived, and those of the files before it */
-    uint64_t erasures; /* how many the catalog had when the archive was last cleared */
-    int64_t first_kept_day;         /* retention has removed clicks of the days before it */
+    uint64_t erasures;      /* how many the catalog had when the archive was last cleared */
+    int64_t first_kept_day; /* retention has removed clicks of the days before it */
     LIST(struct archived_day) days; /* in order */
 };
 

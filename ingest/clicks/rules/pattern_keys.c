@@ -16,7 +16,9 @@ static char take(struct scan *scan) {
     return scan->rest.data[-1];
 }
 
-static char peek(const struct scan *scan) { return scan->rest.size ? scan->rest.data[0] : (char)0; }
+static char peek(const struct scan *scan) {
+    return (char)(scan->rest.size ? scan->rest.data[0] : 0);
+}
 
 static void end_run(struct scan *scan) {
     if (scan->run.size > scan->best.size) scan->best = scan->run;
