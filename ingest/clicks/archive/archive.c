@@ -77,6 +77,16 @@ static bool make_folder(struct fs *fs, const char *path, struct error *err) {
            fs_sync_directory(fs, path_parent(path).text, err);
 }
 
+/* A file that an earlier try has put in place is whole. That try may also have stored the state,
+ * unknown to this one, and then nothing would clear a second draft away after a crash. */
+static bool write_once(struct fs *fs, const char *path, struct text lines, struct error *err) {
+    struct text bytes;
+    if (!fs_map(fs, path, &bytes, err))
+        return err->code == ERR_NOT_FOUND && archive_file_write(fs, path, ".new", lines, err);
+    fs->unmap(fs, bytes);
+    return fs_sync_directory(fs, path_parent(path).text, err);
+}
+
 static bool write_hours(struct archive *archive, struct sorting *sorting, struct error *err) {
     struct fs *fs = archive->root.fs;
     list_sort(&sorting->by_hour, compare_u64_at);
@@ -93,7 +103,7 @@ static bool write_hours(struct archive *archive, struct sorting *sorting, struct
         if (!buffer_check(&lines->lines, err) || !jobs_check(archive->jobs, err) ||
             (starts_day && !make_folder(fs, path_parent(folder.text).text, err)) ||
             !make_folder(fs, folder.text, err) ||
-            !archive_file_write(fs, path.text, ".new", buffer_text(&lines->lines), err))
+            !write_once(fs, path.text, buffer_text(&lines->lines), err))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 /* The archive: every accepted click, repeats included, in files that any tool can read
  * (archive_files.h). The archiver copies each closed file of the click log into it. The names and
- * the contents depend only on that file, so after a crash it writes the same files again, and each
- * click is in the archive once. Safe from any thread. */
+ * the contents depend only on that file, so after a crash it writes just those that are missing,
+ * and each click is in the archive once. Safe from any thread. */
 #pragma once
 
 #include "ingest/clicks/archive/archive_files.h"
