@@ -20,7 +20,6 @@ target_link_libraries(test_kernels PRIVATE kernels_avx512_emulated)
 target_sources(test_crashes PRIVATE faults/disk.c faults/world.c)
 target_sources(test_merged_day_crashes PRIVATE faults/disk.c faults/world.c)
 target_sources(test_click_crashes PRIVATE faults/disk.c faults/click_world.c faults/click_checks.c)
-target_link_options(test_click_crashes PRIVATE -Wl,--wrap=random_bytes,--wrap=log_event)
 target_sources(test_journal_reader PRIVATE faults/disk.c)
 target_sources(test_races PRIVATE faults/disk.c faults/turns.c faults/world.c)
 

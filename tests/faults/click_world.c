@@ -1,10 +1,12 @@
 #include "ingest/clicks/verify.h"
 #include "ingest/parse/body_rows.h"
+#include "storage/base/log.h"
 #include "storage/base/numbers.h"
 #include "storage/base/time/clock.h"
 #include "tests/faults/click_node.h"
 
 #include <inttypes.h>
+#include <sys/random.h>
 
 static _Atomic int64_t elapsed;
 static _Atomic uint64_t random_state;
@@ -13,16 +15,16 @@ static _Atomic uint64_t random_state;
 int64_t clock_now(void) { return FIRST_CLICK_DAY + CLICK_DAYS * DAY_SECONDS + elapsed; }
 int64_t clock_uptime(void) { return elapsed; }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names */
-void __wrap_random_bytes(void *out, size_t size);
-void __wrap_random_bytes(void *out, size_t size) {
-    for (size_t i = 0; i < size; i++) ((uint8_t *)out)[i] = (uint8_t)mix_bits(++random_state);
+/* In place of the C library's, so that a seed gives the same names and keys. */
+ssize_t getrandom(void *buffer, size_t length, unsigned flags) {
+    (void)flags;
+    for (size_t i = 0; i < length; i++) ((uint8_t *)buffer)[i] = (uint8_t)mix_bits(++random_state);
+    return (ssize_t)length;
 }
 
-/* Thousands of recoveries would each have something to say. */
-void __wrap_log_event(int level, const char *format, ...);
-void __wrap_log_event(int level, const char *format, ...) { (void)level, (void)format; }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* In place of storage/base/log.c, since thousands of recoveries would each have something to say.
+ */
+void log_event(enum log_level level, const char *format, ...) { (void)level, (void)format; }
 
 void click_world_set_clock(const struct click_model *model) { elapsed = model->elapsed; }
 void click_world_seed(uint64_t seed) { random_state = seed; }
