@@ -42,8 +42,8 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     return fault;
 }
 
-/* If a click that was accepted can't fill a column, that was added since, and the value belongs to
- * some other field of that name. */
+/* A click that the server has accepted must count. If its value for a dimension or a measure is
+ * bad, the config gained that column later, so the value is left out. */
 static bool is_excused(const struct reading *reading, unsigned field) {
     return reading->reader->format->is_for_server && reading->recorder->rules->is_standard_form &&
            field >= INPUT_DIMENSIONS && field < INPUT_MEASURES + MOST_MEASURES &&

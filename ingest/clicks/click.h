@@ -30,8 +30,7 @@ static inline struct text click_trait(const struct click *click, unsigned field)
 struct click_format {
     struct input_rules rules;
     struct events events;
-    /* It is a server's own, so a click in the standard form has been accepted under it, or under an
-     * earlier one with fewer columns. */
+    /* A server reads with it, so any click in the standard form is one that it has accepted. */
     bool is_for_server;
     /* A dimension or a measure wins the name of a trait. Such a dimension also stands in for the
      * trait. */

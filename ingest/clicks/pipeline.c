@@ -282,7 +282,7 @@ bool pipeline_open(const struct pipeline_options *options, struct pipeline **out
     periodic_task_init(&pipeline->upkeep_task, "upkeep of the archive", PRIORITY_ADMIN,
                        upkeep_task_step, pipeline);
     pipeline->upkeep_task.retry_ms = UPKEEP_MS;
-    /* Tasks that start together each cause a thread. */
+    /* The pool adds a thread for each task that runs at once, so these start one after another. */
     pipeline->archiver_task.first_rest_ms = IDLE_MS / 2;
     pipeline->upkeep_task.first_rest_ms = IDLE_MS / 4;
     if (!pipeline_reload_rules(pipeline, err) || !open_archive(pipeline, err) ||

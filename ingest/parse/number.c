@@ -44,7 +44,7 @@ static unsigned take_groups(struct text *in, const char *mark, uint64_t *value) 
 /* Returns the mark of thousands that was used, or "". One point alone is no such mark. */
 static const char *take_thousands(struct text *in, uint64_t *value) {
     static const char *const marks[] = {",", " ", "\u00a0", "\u202f", "'", "\u2019", ".", NULL};
-    for (const char *const *mark = marks; *mark && in->size > 3; mark++) {
+    for (const char *const *mark = marks; *mark; mark++) {
         struct text rest = *in;
         uint64_t whole = *value;
         const unsigned groups = take_groups(&rest, *mark, &whole);

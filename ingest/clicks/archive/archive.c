@@ -77,8 +77,8 @@ static bool make_folder(struct fs *fs, const char *path, struct error *err) {
            fs_sync_directory(fs, path_parent(path).text, err);
 }
 
-/* A file that an earlier try has put in place is whole. That try may also have stored the state,
- * unknown to this one, and then nothing would clear a second draft away after a crash. */
+/* A file that an earlier try has put in place is whole, and is left alone. That try may have stored
+ * the state despite its error; a second draft that a crash cut short would then stay for ever. */
 static bool write_once(struct fs *fs, const char *path, struct text lines, struct error *err) {
     struct text bytes;
     if (!fs_map(fs, path, &bytes, err))

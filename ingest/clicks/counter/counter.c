@@ -296,8 +296,7 @@ static bool save_finished_file(struct counter *counter, struct error *err) {
     return number == counter->mark.place.file || save_history(counter, number, err);
 }
 
-/* The other judges take the rules up when they are next needed, and must not keep old ones alive.
- */
+/* A helper's judge may be idle for long, so it drops old rules now and takes new ones when used. */
 static bool use_rules(struct counter *counter, struct rules *rules, struct error *err) {
     for (size_t i = 1; i < MOST_SHARES; i++)
         if (counter->judges[i].rules != rules) judge_free(&counter->judges[i]);

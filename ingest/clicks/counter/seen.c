@@ -79,8 +79,8 @@ static bool shard_rebuild(const struct seen *seen, struct shard *shard, struct e
     return true;
 }
 
-/* Entering many slots of one shard together spares most of the misses in the address cache, which
- * cost more than all the rest (bench: clicks). */
+/* Filling many slots of one shard together spares most TLB misses, which cost more than all the
+ * rest of an insertion (bench: clicks). */
 static bool enter_queued(struct seen *seen, struct shard *shard, struct error *err) {
     enum { AHEAD = 16 };
     for (uint32_t i = 0; i < shard->queued; i++) {

@@ -57,9 +57,8 @@ static void note_unknown_claims(char **claims, const struct input_rules *rules) 
         const struct text name = text_split(&value, '=');
         if (!text_is(name, "iat") && !text_is(name, "exp") &&
             input_field_find(rules, name) == INPUT_UNKNOWN)
-            fprintf(stderr,
-                    "clickroll: \"%.*s\" is no field of the config, so it is only archived\n",
-                    TEXT_SHOWN(name));
+            complain("note: \"%.*s\" is no field of the config, so it is only archived",
+                     TEXT_SHOWN(name));
     }
 }
 
