@@ -46,6 +46,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
@@ -66,7 +67,8 @@ function(add_vector_kernels isa)
   target_compile_options(kernels_${isa} PRIVATE -DISA=${isa} ${ARGN})
 endfunction()
 
-add_layer(base storage/base Threads::Threads PkgConfig::CRYPTO PkgConfig::LZ4 PkgConfig::XXHASH)
+add_layer(base storage/base Threads::Threads PkgConfig::CRYPTO PkgConfig::ISAL PkgConfig::LZ4
+          PkgConfig::UTF8PROC PkgConfig::XXHASH)
 
 add_library(kernels STATIC storage/kernels/choose.c storage/kernels/scalar.c)
 target_link_libraries(kernels PUBLIC base)
@@ -84,7 +86,7 @@ endif()
 
 add_layer(storage storage kernels roaring::roaring PkgConfig::CRYPTO)
 add_layer(query query storage)
-add_layer(ingest ingest storage PkgConfig::ZLIB PkgConfig::ISAL PkgConfig::PCRE2 PkgConfig::RDKAFKA)
+add_layer(ingest ingest storage PkgConfig::ZLIB PkgConfig::PCRE2 PkgConfig::RDKAFKA)
 add_layer(http http query ingest PkgConfig::CRYPTO PkgConfig::EVENT PkgConfig::JANSSON)
 
 configure_file(http/openapi.json openapi.json @ONLY)

@@ -30,6 +30,8 @@ enum {
     CELL_NS = 3,          /* of an array of groups, cleared and listed */
     CANDIDATE_NS = 15,    /* a group that competes for a top list */
     GROUP_NS = 100,       /* labelled, sorted and rendered */
+    NAME_NS = 500,        /* a row's names, found and rendered */
+    PROFILE_NS = 20,      /* a profile or an ad, passed over in a listing */
 };
 
 static inline uint64_t effort_budget_ns(enum effort effort) {

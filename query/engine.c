@@ -20,15 +20,15 @@ static uint64_t left_for_reads_ns(const struct session *session, const struct bu
 /* Cuts no more buckets, and plans no more reads, than the session's effort pays for. */
 static bool make_plan(const struct session *session, const struct query_spec *spec,
                       struct buckets *buckets, struct plan *plan, struct error *err) {
-    const uint64_t limit = session->engine->limits.buckets,
+    const uint64_t limit =
+                       spec->most_buckets ? spec->most_buckets : session->engine->limits.buckets,
                    affordable = effort_budget_ns(session->effort) / BUCKET_NS;
-    if (!buckets_cut(buckets, spec->range, spec->granularity, spec->zone,
-                     min_u64(limit, affordable), err))
+    if (!buckets_cut(buckets, &spec->time, min_u64(limit, affordable), err))
         return err->code == ERR_TOO_LARGE && affordable < limit ? effort_exceeded(err) : false;
     const struct plan_options options = {.snapshot = session->snapshot,
                                          .buckets = buckets,
                                          .source = &spec->source,
-                                         .zone = spec->zone,
+                                         .zone = spec->time.zone,
                                          .most_reads =
                                              left_for_reads_ns(session, buckets) / READ_NS};
     if (plan_make(plan, &options, err)) return true;
@@ -49,7 +49,8 @@ static bool run_plan(const struct session *session, const struct query_spec *spe
         .catalog = store_catalog(engine->store),
         .plan = plan,
         .bucket_count = sums->buckets.count,
-        .most_groups = spec->top.size ? UINT32_MAX - 1 : engine->limits.rows,
+        .most_groups =
+            spec->top.size || spec->has_no_row_limit ? UINT32_MAX - 1 : engine->limits.rows,
         .allowance = &allowance,
         .deadline = {.at_ms = session->began_ms + engine->limits.milliseconds,
                      .cancelled = &engine->cancelled},
@@ -88,9 +89,7 @@ bool session_enforce(const struct session *session, const struct filters *own,
                                       .ordinals = out->erasing};
         if (!list_push(&out->all, hiding, err)) return false;
     }
-    for (size_t i = 0; i < own->count; i++)
-        if (!list_push(&out->all, own->items[i], err)) return false;
-    return true;
+    return filters_borrow(&out->all, own, err);
 }
 
 void enforced_filters_free(struct enforced_filters *filters) {

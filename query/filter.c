@@ -13,6 +13,12 @@ bool filters_require_id(struct filters *filters, enum id_kind kind, struct text 
     return filter && interner_add(&filter->values, id, &(uint32_t){0}, err);
 }
 
+bool filters_borrow(struct filters *filters, const struct filters *from, struct error *err) {
+    for (size_t i = 0; i < from->count; i++)
+        if (!list_push(filters, from->items[i], err)) return false;
+    return true;
+}
+
 void filters_free(struct filters *filters) {
     for (size_t i = 0; i < filters->count; i++) interner_free(&filters->items[i].values);
     free(filters->items);

@@ -27,4 +27,6 @@ struct filter *filters_add(struct filters *filters, unsigned field, bool negated
 /* Requires one id, exactly as it is written. Fails with ERR_INVALID if it can't be an id. */
 bool filters_require_id(struct filters *filters, enum id_kind kind, struct text id,
                         struct error *err);
+/* Appends filters that stay `from`'s. The caller then frees only the items. */
+bool filters_borrow(struct filters *filters, const struct filters *from, struct error *err);
 void filters_free(struct filters *filters);

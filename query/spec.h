@@ -21,6 +21,9 @@ struct source {
     enum source_kind kind;
     char run[LONGEST_RUN_ID + 1];
     int64_t at; /* if not 0, the runs count as they stood at this instant */
+    /* What retention has dropped is left out, and no error. Only for the best source, in one
+     * bucket. */
+    bool skips_expired;
 };
 
 /* The `size` groups that have the most of `measure`. */
@@ -29,9 +32,7 @@ struct top {
 };
 
 struct query_spec {
-    struct span range;
-    const struct zone *zone; /* in which hours and days are cut */
-    enum granularity granularity;
+    struct bucket_options time;
     struct filters filters;
     unsigned group_count, groups[MOST_FIELDS]; /* fields, each at most once */
     struct source source;
@@ -39,4 +40,14 @@ struct query_spec {
      * that can't be among them. It needs BY_TOTAL and exactly one group. Sums that were made with
      * it can be merged only if no group is in both. */
     struct top top;
+    /* For sums that a later step makes fewer, and that aren't the reply itself: */
+    uint64_t most_buckets; /* in place of the engine's limit, unless it is 0 */
+    bool has_no_row_limit; /* only memory bounds the groups */
 };
+
+/* The place of `field` among the groups, or -1. */
+static inline int spec_group_of(const struct query_spec *spec, unsigned field) {
+    for (unsigned g = 0; g < spec->group_count; g++)
+        if (spec->groups[g] == field) return (int)g;
+    return -1;
+}

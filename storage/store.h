@@ -76,6 +76,12 @@ bool store_hold_as_of(struct store *store, enum holder holder, int64_t held_at, 
 /* Moves all of an ad's stream figures to another owner. ERR_NOT_FOUND if it has none. */
 bool store_move_ad(struct store *store, struct owner_move *move, struct error *err);
 
+/* Profiles. A snapshot has them. These two take a batch of them, as store_write and store_check do
+ * one of totals. */
+
+bool store_write_profiles(struct store *store, struct batch *batch, struct error *err);
+bool store_check_profiles(struct store *store, struct batch *batch, struct error *err);
+
 /* Runs. An unknown id is ERR_NOT_FOUND, and a step that the run's state forbids is ERR_CONFLICT.
  * Unless `out` is NULL, it is set to the run as it then is, which the caller releases. */
 
@@ -117,9 +123,9 @@ bool store_compact(struct store *store, struct error *err);
  * there already; ERR_CORRUPT rather than copy damage. One call at a time. `extra` may be NULL. */
 bool store_back_up(struct store *store, const char *parent, struct text name,
                    const struct backup_extra *extra, uint64_t *bytes, struct error *err);
-/* Removes the subject's rows, its rejects and its id, and rejects its later rows. Unless `force`,
- * ERR_CONFLICT if a committed final run has any of its rows. An erasure that fails after it has
- * taken effect is finished by the next one, or at the next start. */
+/* Removes the subject's rows, its profiles, its rejects and its id, and rejects its later rows.
+ * Unless `force`, ERR_CONFLICT if a committed final run has any of its rows. An erasure that fails
+ * after it has taken effect is finished by the next one, or at the next start. */
 bool store_erase(struct store *store, struct subject subject, bool force, struct error *err);
 /* Whether any segment has been set aside. An erasure leaves those as they are. */
 bool store_has_segments_aside(struct store *store);

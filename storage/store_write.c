@@ -1,8 +1,9 @@
-/* A write to the stream, from waiting for room to logging its rejects. */
+/* A write of rows or profiles, from waiting for room to logging its rejects. */
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 #include "storage/store_parts.h"
 #include "storage/write/admit.h"
+#include "storage/write/profile_write.h"
 
 /* Bulk writes wait when this much is unflushed or unmerged. Small ones wait only at several times
  * as much, so a backfill is what slows down, and not the live feed beside it. */
@@ -128,6 +129,19 @@ bool store_write(struct store *store, struct batch *batch, struct error *err) {
 bool store_check(struct store *store, struct batch *batch, struct error *err) {
     struct snapshot *snapshot = store_snapshot(store);
     const bool ok = admit_on_trial(store->versions.catalog, snapshot, batch, err);
+    snapshot_release(snapshot);
+    return ok;
+}
+
+bool store_write_profiles(struct store *store, struct batch *batch, struct error *err) {
+    if (batch->profiles.count && !profile_write(&store->writer, batch, err)) return false;
+    periodic_task_wake(&store->flush_task, FLUSHER_DELAY_MS);
+    return reject_log_add(&store->rejects, batch, err);
+}
+
+bool store_check_profiles(struct store *store, struct batch *batch, struct error *err) {
+    struct snapshot *snapshot = store_snapshot(store);
+    const bool ok = profile_write_on_trial(store->versions.catalog, snapshot, batch, err);
     snapshot_release(snapshot);
     return ok;
 }

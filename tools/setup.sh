@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # it is for the scripts that source this
 build_packages=(build-essential cmake file pkg-config tzdata libcurl4-openssl-dev libevent-dev
     libjansson-dev libjs-chart.js liblz4-dev librdkafka-dev libroaring-dev libsimde-dev libssl-dev
-    libxxhash-dev zlib1g-dev libisal-dev libpcre2-dev)
+    libxxhash-dev zlib1g-dev libisal-dev libpcre2-dev libutf8proc-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 

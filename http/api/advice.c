@@ -11,9 +11,7 @@ struct advisor {
 
 /* What decides which data a query needs. */
 struct offer {
-    struct span range;
-    const struct zone *zone;
-    enum granularity granularity;
+    struct bucket_options time;
     struct source source;
 };
 
@@ -25,11 +23,10 @@ static bool works(const struct advisor *advisor, const struct offer *offer) {
     const struct plan_options options = {.snapshot = advisor->snapshot,
                                          .buckets = &buckets,
                                          .source = &offer->source,
-                                         .zone = offer->zone,
+                                         .zone = offer->time.zone,
                                          .most_reads = SIZE_MAX};
-    const bool ok = offer->range.from < offer->range.to &&
-                    buckets_cut(&buckets, offer->range, offer->granularity, offer->zone,
-                                advisor->most_buckets, &ignored) &&
+    const bool ok = offer->time.range.from < offer->time.range.to &&
+                    buckets_cut(&buckets, &offer->time, advisor->most_buckets, &ignored) &&
                     plan_make(&plan, &options, &ignored);
     plan_free(&plan);
     free(buckets.edges);
@@ -42,12 +39,14 @@ static bool find_offer(const struct advisor *advisor, enum tier tier, int64_t ea
                        struct offer *offer) {
     const struct query_spec *spec = advisor->spec;
     const int64_t window = window_seconds(tier);
-    *offer = (struct offer){.range = {max_i64(round_down(spec->range.from, window), earliest),
-                                      round_up(spec->range.to, window)},
-                            .zone = zone_utc(),
-                            .granularity =
-                                max_u32(spec->granularity, tier == TIER_HOUR ? BY_HOUR : BY_DAY),
-                            .source = spec->source};
+    *offer = (struct offer){
+        .time = {.range = {max_i64(round_down(spec->time.range.from, window), earliest),
+                           round_up(spec->time.range.to, window)},
+                 .zone = zone_utc(),
+                 .granularity =
+                     max_u32(spec->time.granularity, tier == TIER_HOUR ? BY_HOUR : BY_DAY),
+                 .clips = spec->time.clips},
+        .source = spec->source};
     if (works(advisor, offer)) return true;
     offer->source.kind = SOURCE_STREAM;
     return spec->source.kind != SOURCE_STREAM && works(advisor, offer);
@@ -55,19 +54,16 @@ static bool find_offer(const struct advisor *advisor, enum tier tier, int64_t ea
 
 static void write_offer(const struct advisor *advisor, const struct offer *offer,
                         struct buffer *out) {
-    buffer_printf(out, ", with from=%s&to=%s&tz=UTC", instant_utc(offer->range.from).text,
-                  instant_utc(offer->range.to).text);
-    if (offer->granularity != advisor->spec->granularity)
-        buffer_printf(out, "&granularity=%s", granularity_name(offer->granularity));
+    buffer_printf(out, ", with from=%s&to=%s&tz=UTC", instant_utc(offer->time.range.from).text,
+                  instant_utc(offer->time.range.to).text);
+    if (offer->time.granularity != advisor->spec->time.granularity)
+        buffer_printf(out, "&granularity=%s", granularity_name(offer->time.granularity));
     if (offer->source.kind != advisor->spec->source.kind) buffer_add_string(out, "&source=stream");
 }
 
 static void write_advice(const struct advisor *advisor, struct buffer *out) {
     const struct query_spec *spec = advisor->spec;
-    struct offer offer = {.range = spec->range,
-                          .zone = spec->zone,
-                          .granularity = spec->granularity,
-                          .source = {.kind = SOURCE_STREAM}};
+    struct offer offer = {.time = spec->time, .source = {.kind = SOURCE_STREAM}};
     if (works(advisor, &offer)) {
         buffer_add_string(out, "the stream alone can still be read there, with source=stream");
         return;

@@ -41,9 +41,10 @@ static bool add_values(struct filter *filter, const struct schema *schema, struc
     return ok;
 }
 
-bool filters_take(struct filters *filters, const struct schema *schema,
-                  struct parameters *parameters, struct error *err) {
-    for (unsigned field = 0; field < field_count(schema); field++) {
+/* Those on the fields below `end`. */
+static bool take_fields(struct filters *filters, const struct schema *schema, unsigned end,
+                        struct parameters *parameters, struct error *err) {
+    for (unsigned field = 0; field < end; field++) {
         for (int negated = 0; negated <= 1; negated++) {
             char name[LONGEST_NAME + 2];
             stpcpy(stpcpy(name, field_name(schema, field)), negated ? "!" : "");
@@ -54,6 +55,16 @@ bool filters_take(struct filters *filters, const struct schema *schema,
         }
     }
     return true;
+}
+
+bool filters_take(struct filters *filters, const struct schema *schema,
+                  struct parameters *parameters, struct error *err) {
+    return take_fields(filters, schema, field_count(schema), parameters, err);
+}
+
+bool filters_take_owners(struct filters *filters, const struct schema *schema,
+                         struct parameters *parameters, struct error *err) {
+    return take_fields(filters, schema, ID_AD, parameters, err);
 }
 
 bool filters_parse(struct filters *filters, const struct schema *schema, struct text query_string,

@@ -1,6 +1,9 @@
 #include "http/api/parameters.h"
 
 #include "storage/base/text/escape.h"
+#include "storage/base/text/suggest.h"
+
+#include <inttypes.h>
 
 enum { MOST_PARAMETERS = 100 };
 
@@ -42,9 +45,11 @@ bool parameters_parse(struct parameters *parameters, struct text query_string, s
 void parameters_free(struct parameters *parameters) {
     free(parameters->list.items);
     arena_free(&parameters->texts);
+    buffer_free(&parameters->asked);
 }
 
 struct text parameters_take(struct parameters *parameters, const char *name) {
+    if (parameters->list.count) buffer_add(&parameters->asked, name, strlen(name) + 1);
     for (size_t i = 0; i < parameters->list.count; i++) {
         struct parameter *found = &parameters->list.items[i];
         if (!text_is(found->name, name)) continue;
@@ -55,14 +60,41 @@ struct text parameters_take(struct parameters *parameters, const char *name) {
     return (struct text){0};
 }
 
+bool parameters_take_switch(struct parameters *parameters, const char *name, bool *out,
+                            struct error *err) {
+    const struct text value = parameters_take(parameters, name);
+    *out = value.data && text_is(value, "true");
+    return !value.data || *out || text_is(value, "false") ||
+           error_set(err, ERR_INVALID, "%s must be true or false", name);
+}
+
+bool parameters_take_number(struct parameters *parameters, const char *name, uint64_t smallest,
+                            uint64_t largest, uint64_t *out, struct error *err) {
+    const struct text text = parameters_take(parameters, name);
+    return !text.data || (text_to_u64(text, out) && *out >= smallest && *out <= largest) ||
+           error_set(err, ERR_INVALID, "%s: \"%.*s\" is not a number from %" PRIu64 " to %" PRIu64,
+                     name, TEXT_SHOWN(text), smallest, largest);
+}
+
+bool parameters_take_word(struct parameters *parameters, const char *name, const char *const *words,
+                          unsigned count, unsigned *out, struct error *err) {
+    const struct text text = parameters_take(parameters, name);
+    return !text.data || choose_word(text, words, count, out, err) || error_wrap(err, "%s", name);
+}
+
 bool parameters_check_taken(const struct parameters *parameters, const char *known,
                             struct error *err) {
-    return !parameters->list.count ||
-           error_set(err, ERR_INVALID, "\"%.*s\" is not a parameter here; %s",
-                     TEXT_SHOWN(parameters->list.items[0].name), known);
+    if (!parameters->list.count) return true;
+    struct suggestion suggestion = {.typed = parameters->list.items[0].name};
+    const struct buffer *asked = &parameters->asked;
+    for (size_t at = 0; at < asked->size; at += strlen(asked->data + at) + 1)
+        if (!text_is(suggestion.typed, asked->data + at))
+            suggestion_consider(&suggestion, asked->data + at);
+    return error_set(err, ERR_INVALID, "\"%.*s\" is not a parameter here; %s",
+                     TEXT_SHOWN(suggestion.typed), suggestion_hint(&suggestion, known));
 }
 
 void parameters_strip_prefixes(struct parameters *parameters) {
     for (size_t i = 0; i < parameters->list.count; i++)
-        text_skip(&parameters->list.items[i].name, "query.");
+        text_skip(&parameters->list.items[i].name, OWN_NAME_PREFIX);
 }

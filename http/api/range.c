@@ -1,6 +1,7 @@
 #include "http/api/range.h"
 
 #include "storage/base/numbers.h"
+#include "storage/base/text/suggest.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/instant.h"
 
@@ -36,8 +37,68 @@ static bool read_last(struct text text, const struct zone *zone, struct instant 
     return true;
 }
 
+static int64_t midnight_of(const struct zone *zone, int64_t day) {
+    return zone_first_instant(zone, day * DAY_SECONDS);
+}
+
+/* Such as last_7_days. */
+static bool read_day_count(struct text text, int *days) {
+    return text_skip(&text, "last_") && text_take_digits(&text, 1, 6, days) && *days > 0 &&
+           text_is(text, "_days");
+}
+
+/* Sets `days` to the numbers of the first day and of the one after the last. This week and this
+ * month end with today. */
+static bool read_period_days(struct text text, int64_t today, struct span *days,
+                             struct error *err) {
+    static const char *const names[] = {"today",      "yesterday",  "this_week",  "last_week",
+                                        "this_month", "last_month", "last_7_days"};
+    const int64_t monday = today - weekday_of_day(today),
+                  first = today - date_of_day(today).day + 1;
+    int count = 0;
+    unsigned index = COUNT_OF(names) - 1;
+    if (!read_day_count(text, &count) && !choose_word(text, names, COUNT_OF(names), &index, err))
+        return error_wrap(err, "period");
+    const struct span periods[] = {
+        {today, today + 1},    {today - 1, today}, {monday, today + 1},
+        {monday - 7, monday},  {first, today + 1}, {first - date_of_day(first - 1).day, first},
+        {today - count, today}};
+    *days = periods[index];
+    return true;
+}
+
+static bool read_period(struct range_words words, const struct zone *zone, int64_t now,
+                        struct span *range, struct error *err) {
+    struct span days;
+    if (words.from.data || words.to.data || words.last.data)
+        return error_set(err, ERR_INVALID, "period takes the place of from, to and last");
+    if (!read_period_days(words.period, zone_day_at(zone, now), &days, err) ||
+        !check_year("period", days.from * DAY_SECONDS, err))
+        return false;
+    *range = (struct span){midnight_of(zone, days.from), midnight_of(zone, days.to)};
+    return range->from < range->to ||
+           error_set(err, ERR_INVALID, "period: the zone's calendar skipped that day");
+}
+
+bool range_previous_start(struct span range, const struct zone *zone, int64_t *start,
+                          struct error *err) {
+    range =
+        (struct span){round_down(range.from, MINUTE_SECONDS), round_up(range.to, MINUTE_SECONDS)};
+    *start = range.from - (range.to - range.from);
+    if (!check_year("compare", *start, err)) return false;
+    const int64_t first = zone_day_at(zone, range.from), end = zone_day_at(zone, range.to);
+    if (midnight_of(zone, first) != range.from || midnight_of(zone, end) != range.to) return true;
+    const struct date from = date_of_day(first), to = date_of_day(end);
+    const int month = 2 * (12 * from.year + from.month - 1) - (12 * to.year + to.month - 1);
+    *start = midnight_of(zone, from.day == 1 && to.day == 1
+                                   ? day_of_date((struct date){month / 12, month % 12 + 1, 1})
+                                   : first - (end - first));
+    return true;
+}
+
 bool range_parse(struct range_words words, const struct zone *zone, int64_t now, struct span *range,
                  struct error *err) {
+    if (words.period.data) return read_period(words, zone, now, range, err);
     if (words.from.data && words.last.data)
         return error_set(err, ERR_INVALID, "give either from or last, not both");
     struct instant from,

@@ -1,8 +1,10 @@
 #include "http/api/read_request.h"
 
 #include "http/api/filter_parse.h"
+#include "http/api/page_parse.h"
 #include "http/api/range.h"
 #include "storage/base/numbers.h"
+#include "storage/base/text/suggest.h"
 
 enum { USUAL_TOP_SIZE = 100, LARGEST_TOP_SIZE = 10000 };
 
@@ -11,49 +13,66 @@ static bool not_one_of(const char *name, struct text value, const char *choices,
     return error_set(err, ERR_INVALID, "%s: \"%.*s\" is not %s", name, TEXT_SHOWN(value), choices);
 }
 
-static void field_list_names(const struct schema *schema, struct buffer *out) {
-    for (unsigned field = 0; field < field_count(schema); field++)
-        buffer_printf(out, "%s%s", field ? ", " : "", field_name(schema, field));
+/* `parameter` is where `name` was found, for the message. */
+static bool find_group(const struct schema *schema, const char *parameter, struct text name,
+                       bool allows_clock, unsigned *group, struct error *err) {
+    const unsigned fields = field_count(schema);
+    const char *names[GROUP_KINDS];
+    unsigned count = 0;
+    for (; count < fields; count++) names[count] = field_name(schema, count);
+    for (unsigned clock = MOST_FIELDS; allows_clock && clock < GROUP_KINDS; clock++)
+        names[count++] = group_name(schema, clock);
+    if (!choose_word(name, names, count, group, err)) return error_wrap(err, "%s", parameter);
+    if (*group >= fields) *group += MOST_FIELDS - fields;
+    return true;
 }
 
-/* `parameter` is where `name` was found, for the message. */
-static bool field_find(const struct schema *schema, const char *parameter, struct text name,
-                       unsigned *field, struct error *err) {
-    for (*field = 0; *field < field_count(schema); ++*field)
-        if (text_is(name, field_name(schema, *field))) return true;
-    struct buffer names = {0};
-    field_list_names(schema, &names);
-    error_set(err, ERR_INVALID, "%s: \"%.*s\" is not one of %s", parameter, TEXT_SHOWN(name),
-              buffer_string(&names));
-    buffer_free(&names);
-    return false;
+/* A + that isn't escaped, as in Etc/GMT+5, arrives as a space. */
+static bool find_zone(struct text name, char spelling[LONGEST_VALUE + 1], const struct zone **zone,
+                      struct error *err) {
+    name.size = min_u64(name.size, LONGEST_VALUE);
+    for (size_t i = 0; i < name.size; i++)
+        spelling[i] = (char)(name.data[i] == ' ' ? '+' : name.data[i]);
+    spelling[name.size] = '\0';
+    if (!zone_find(text_of(spelling), zone, err)) return error_wrap(err, "tz");
+    if (*zone == zone_utc()) stpcpy(spelling, "UTC");
+    return true;
 }
 
 bool take_zone(struct parameters *parameters, const struct zone **zone, struct error *err) {
-    struct text name = parameters_take(parameters, "tz");
-    char room[LONGEST_VALUE];
-    name.size = min_u64(name.size, sizeof room);
-    for (size_t i = 0; i < name.size; i++)
-        room[i] = (char)(name.data[i] == ' ' ? '+' : name.data[i]); /* Etc/GMT+5 */
-    return !name.data || zone_find((struct text){room, name.size}, zone, err) ||
-           error_wrap(err, "tz");
+    const struct text name = parameters_take(parameters, "tz");
+    return !name.data || find_zone(name, (char[LONGEST_VALUE + 1]){0}, zone, err);
 }
 
-static bool take_range(struct query_spec *spec, struct parameters *parameters, int64_t now,
+static bool take_report_zone(struct read_request *request, struct parameters *parameters,
+                             const struct session *session, struct error *err) {
+    struct query_spec *query = &request->report.query;
+    struct text name = parameters_take(parameters, "tz");
+    return (!text_is(name, "account") ||
+            subject_find_zone(session, request->subject, &query->filters, &name, err)) &&
+           find_zone(name.data ? name : TEXT("UTC"), request->zone_name, &query->time.zone, err);
+}
+
+static bool take_range(struct bucket_options *time, struct parameters *parameters, int64_t now,
                        struct error *err) {
     const struct range_words words = {.from = parameters_take(parameters, "from"),
                                       .to = parameters_take(parameters, "to"),
-                                      .last = parameters_take(parameters, "last")};
-    return range_parse(words, spec->zone, now, &spec->range, err);
+                                      .last = parameters_take(parameters, "last"),
+                                      .period = parameters_take(parameters, "period")};
+    return range_parse(words, time->zone, now, &time->range, err);
 }
 
-static bool take_granularity(struct query_spec *spec, struct parameters *parameters,
-                             struct error *err) {
-    struct text name = parameters_take(parameters, "granularity");
-    if (!name.data) return true;
-    for (spec->granularity = 0; spec->granularity < GRANULARITY_COUNT; spec->granularity++)
-        if (text_is(name, granularity_name(spec->granularity))) return true;
-    return not_one_of("granularity", name, "minute, hour, day, week, month or total", err);
+static bool take_buckets(struct read_request *request, struct parameters *parameters,
+                         struct error *err) {
+    struct bucket_options *time = &request->report.query.time;
+    const char *names[GRANULARITY_COUNT + 1] = {[GRANULARITY_COUNT] = "auto"};
+    for (unsigned i = 0; i < GRANULARITY_COUNT; i++) names[i] = granularity_name(i);
+    unsigned chosen = request->kind == READ_COUNTS ? BY_MINUTE : BY_DAY;
+    if (!parameters_take_word(parameters, "granularity", names, COUNT_OF(names), &chosen, err))
+        return false;
+    request->report.chooses_granularity = chosen == GRANULARITY_COUNT;
+    time->granularity = request->report.chooses_granularity ? BY_MINUTE : chosen;
+    return parameters_take_switch(parameters, "clip", &time->clips, err);
 }
 
 static bool take_named_filter(struct query_spec *spec, struct parameters *parameters,
@@ -61,9 +80,29 @@ static bool take_named_filter(struct query_spec *spec, struct parameters *parame
     struct text name = parameters_take(parameters, "filter");
     for (size_t i = 0; name.data && i < vocabulary->filter_count; i++)
         if (text_is(name, vocabulary->filters[i].name))
-            return filters_parse(&spec->filters, vocabulary->schema,
+            return filters_parse(&spec->filters, vocabulary->figures.schema,
                                  text_of(vocabulary->filters[i].query_string), err);
     return !name.data || not_one_of("filter", name, "named under \"filters\" in the config", err);
+}
+
+static bool add_group(struct query_spec *spec, const struct schema *schema, struct text name,
+                      struct error *err) {
+    unsigned group;
+    if (!find_group(schema, "groupBy", name, true, &group, err)) return false;
+    if (spec_group_of(spec, group) >= 0)
+        return error_set(err, ERR_INVALID, "groupBy: %s is listed twice",
+                         group_name(schema, group));
+    if (group_is_clock(group) && spec->time.granularity != BY_TOTAL)
+        return error_set(err, ERR_INVALID, "groupBy: %s needs granularity=total",
+                         group_name(schema, group));
+    bool has_clock = group_is_clock(group);
+    for (unsigned g = 0; g < spec->group_count; g++) has_clock |= group_is_clock(spec->groups[g]);
+    if (has_clock && spec->group_count >= MOST_GROUPS_WITH_CLOCK)
+        return error_set(err, ERR_INVALID,
+                         "groupBy: with an hour or a weekday, there may be at most %d groups",
+                         MOST_GROUPS_WITH_CLOCK);
+    spec->groups[spec->group_count++] = group;
+    return true;
 }
 
 static bool take_groups(struct query_spec *spec, struct parameters *parameters,
@@ -72,32 +111,48 @@ static bool take_groups(struct query_spec *spec, struct parameters *parameters,
                 other = parameters_take(parameters, "group_by");
     if (list.data && other.data)
         return error_set(err, ERR_INVALID, "give either groupBy or group_by, not both");
-    for (list = list.data ? list : other; list.data;) {
-        unsigned field;
-        if (!field_find(schema, "groupBy", text_trim(text_split(&list, ',')), &field, err))
-            return false;
-        for (unsigned g = 0; g < spec->group_count; g++)
-            if (spec->groups[g] == field)
-                return error_set(err, ERR_INVALID, "groupBy: %s is listed twice",
-                                 field_name(schema, field));
-        spec->groups[spec->group_count++] = field;
-    }
+    for (list = list.data ? list : other; list.data;)
+        if (!add_group(spec, schema, text_trim(text_split(&list, ',')), err)) return false;
     return true;
+}
+
+static bool take_comparison(struct report_spec *spec, struct parameters *parameters,
+                            struct error *err) {
+    const struct bucket_options *time = &spec->query.time;
+    const struct text word = parameters_take(parameters, "compare");
+    spec->compares = word.data;
+    if (!spec->compares) return true;
+    if (!text_is(word, "previous")) return not_one_of("compare", word, "\"previous\"", err);
+    if (time->granularity != BY_TOTAL)
+        return error_set(err, ERR_INVALID, "compare needs granularity=total");
+    return range_previous_start(time->range, time->zone, &spec->previous_from, err);
 }
 
 static bool take_ranking(struct query_spec *spec, struct parameters *parameters,
                          const struct schema *schema, struct error *err) {
-    const struct text by = parameters_take(parameters, "by"), n = parameters_take(parameters, "n"),
+    const struct text by = parameters_take(parameters, "by"),
                       sort = parameters_take(parameters, "sort");
-    spec->groups[spec->group_count++] = ID_AD;
-    if (by.data && !field_find(schema, "by", by, &spec->groups[0], err)) return false;
     uint64_t size = USUAL_TOP_SIZE;
-    if (n.data && (!text_to_u64(n, &size) || size < 1 || size > LARGEST_TOP_SIZE))
-        return not_one_of("n", n, "a number from 1 to 10000", err);
-    const int measure = sort.data ? column_defs_find(&schema->measures, sort) : MEASURE_VALID;
-    if (measure < 0) return not_one_of("sort", sort, "valid, invalid or a configured measure", err);
-    spec->top = (struct top){.size = (unsigned)size, .measure = (unsigned)measure};
-    return true;
+    spec->time.granularity = BY_TOTAL;
+    spec->groups[spec->group_count++] = ID_AD;
+    if ((by.data && !find_group(schema, "by", by, false, &spec->groups[0], err)) ||
+        !parameters_take_number(parameters, "n", 1, LARGEST_TOP_SIZE, &size, err))
+        return false;
+    spec->top = (struct top){.size = (unsigned)size, .measure = MEASURE_VALID};
+    return !sort.data || schema_find_measure(schema, sort, &spec->top.measure, err) ||
+           error_wrap(err, "sort");
+}
+
+/* The parameters that only some routes have. */
+static bool take_shape(struct read_request *request, struct parameters *parameters,
+                       struct error *err) {
+    struct report_spec *spec = &request->report;
+    const struct schema *schema = spec->figures->schema;
+    if (request->kind == READ_TOP) return take_ranking(&spec->query, parameters, schema, err);
+    if (!take_buckets(request, parameters, err)) return false;
+    return request->kind == READ_COUNTS ||
+           (take_groups(&spec->query, parameters, schema, err) &&
+            take_comparison(spec, parameters, err) && take_page(spec, parameters, err));
 }
 
 bool source_parse(struct text text, struct source *source) {
@@ -132,56 +187,63 @@ bool take_id_format(struct parameters *parameters, bool *as_text, struct error *
 
 static bool take_presentation(struct read_request *request, struct parameters *parameters,
                               struct error *err) {
-    const struct text format = parameters_take(parameters, "format");
-    request->as_csv = text_is(format, "csv");
-    if (format.data && !request->as_csv && !text_is(format, "json"))
-        return not_one_of("format", format, "json or csv", err);
-    return take_id_format(parameters, &request->ids_as_text, err);
+    static const char *const formats[] = {
+        [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv", [FORMAT_COLUMNS] = "columns"};
+    return parameters_take_word(parameters, "format", formats, REPLY_FORMATS, &request->format,
+                                err) &&
+           parameters_take_switch(parameters, "names", &request->report.has_names, err) &&
+           take_id_format(parameters, &request->ids_as_text, err);
 }
 
 static bool check_all_taken(enum read_kind kind, const struct parameters *parameters,
                             const struct schema *schema, struct error *err) {
-    static const char *const own[] = {"granularity", "granularity, groupBy", "by, n, sort"};
+    static const char *const own[] = {
+        [READ_COUNTS] = "granularity, clip",
+        [READ_CLICKS] = "granularity, clip, groupBy, compare, order, having, limit, offset",
+        [READ_TOP] = "by, n, sort"};
     if (!parameters->list.count) return true;
     struct buffer known = {0};
-    buffer_printf(
-        &known,
-        "there are from, to, last, tz, %s, filter, source, at, format, ids, and the filters ",
-        own[kind]);
-    field_list_names(schema, &known);
+    buffer_printf(&known,
+                  "there are from, to, last, period, tz, %s, filter, source, at, format, names, "
+                  "ids, and the filters ",
+                  own[kind]);
+    for (unsigned field = 0; field < field_count(schema); field++)
+        buffer_printf(&known, "%s%s", field ? ", " : "", field_name(schema, field));
     parameters_check_taken(parameters, buffer_string(&known), err);
     buffer_free(&known);
     return false;
 }
 
-/* Filters are taken first, so that a stored dimension wins over a parameter of the same name. */
-static bool take_all(struct read_request *request, struct parameters *parameters,
-                     const struct vocabulary *vocabulary, int64_t now, struct error *err) {
-    const struct schema *schema = vocabulary->schema;
-    struct query_spec *spec = &request->spec;
-    if (!filters_take(&spec->filters, schema, parameters, err)) return false;
+/* They are taken first, so that a stored dimension wins over a parameter of the same name. */
+static bool take_filters(struct read_request *request, struct parameters *parameters,
+                         const struct vocabulary *vocabulary, struct error *err) {
+    struct query_spec *query = &request->report.query;
+    const struct read_subject subject = request->subject;
+    if (!filters_take(&query->filters, vocabulary->figures.schema, parameters, err)) return false;
     parameters_strip_prefixes(parameters);
-    return take_named_filter(spec, parameters, vocabulary, err) &&
-           take_zone(parameters, &spec->zone, err) && take_range(spec, parameters, now, err) &&
-           (request->kind == READ_TOP ? take_ranking(spec, parameters, schema, err)
-                                      : take_granularity(spec, parameters, err)) &&
-           (request->kind != READ_CLICKS || take_groups(spec, parameters, schema, err)) &&
-           take_source(parameters, spec->zone, &spec->source, err) &&
-           take_presentation(request, parameters, err) &&
-           check_all_taken(request->kind, parameters, schema, err);
+    return take_named_filter(query, parameters, vocabulary, err) &&
+           (subject.kind == NO_SUBJECT ||
+            filters_require_id(&query->filters, subject.kind, subject.id, err));
 }
 
-bool read_request_parse(struct read_request *request, enum read_kind kind, struct text query_string,
-                        const struct vocabulary *vocabulary, int64_t now, struct error *err) {
-    static const enum granularity usual[] = {
-        [READ_COUNTS] = BY_MINUTE, [READ_CLICKS] = BY_DAY, [READ_TOP] = BY_TOTAL};
-    *request = (struct read_request){.kind = kind,
-                                     .spec = {.zone = zone_utc(), .granularity = usual[kind]}};
+bool read_request_parse(struct read_request *request, struct text query_string,
+                        const struct vocabulary *vocabulary, const struct session *session,
+                        int64_t now, struct error *err) {
+    struct query_spec *query = &request->report.query;
     struct parameters parameters = {0};
-    bool ok = parameters_parse(&parameters, query_string, err) &&
-              take_all(request, &parameters, vocabulary, now, err);
+    request->report.figures = &vocabulary->figures;
+    const bool ok = parameters_parse(&parameters, query_string, err) &&
+                    take_filters(request, &parameters, vocabulary, err) &&
+                    take_report_zone(request, &parameters, session, err) &&
+                    take_range(&query->time, &parameters, now, err) &&
+                    take_shape(request, &parameters, err) &&
+                    take_source(&parameters, query->time.zone, &query->source, err) &&
+                    take_presentation(request, &parameters, err) &&
+                    check_all_taken(request->kind, &parameters, vocabulary->figures.schema, err);
     parameters_free(&parameters);
     return ok;
 }
 
-void read_request_free(struct read_request *request) { filters_free(&request->spec.filters); }
+void read_request_free(struct read_request *request) {
+    filters_free(&request->report.query.filters);
+}

@@ -1,9 +1,10 @@
-/* Turns the query string of a read route into a query spec for the engine, and the few choices on
+/* Turns the query string of a read route into the spec of a report, and the few choices on
  * how to show the answer. A new query parameter is read here. */
 #pragma once
 
 #include "http/api/parameters.h"
-#include "query/spec.h"
+#include "http/api/subject.h"
+#include "query/report/report.h"
 
 /* The shape of the reply, which decides what parameters there are. */
 enum read_kind {
@@ -12,10 +13,17 @@ enum read_kind {
     READ_TOP,    /* the largest groups */
 };
 
+enum reply_format { FORMAT_JSON, FORMAT_CSV, FORMAT_COLUMNS, REPLY_FORMATS };
+
+/* Set the first two; the rest starts zeroed. */
 struct read_request {
     enum read_kind kind;
-    struct query_spec spec;
-    bool as_csv, ids_as_text;
+    struct read_subject subject;
+
+    struct report_spec report;
+    char zone_name[LONGEST_VALUE + 1];
+    enum reply_format format;
+    bool ids_as_text;
 };
 
 /* A filter that the config defines, for `filter=name`. */
@@ -25,14 +33,16 @@ struct named_filter {
 
 /* What a request's words refer to. */
 struct vocabulary {
-    const struct schema *schema;
+    struct figures figures; /* with the schema */
     const struct named_filter *filters;
     size_t filter_count;
 };
 
-/* Fails with ERR_INVALID. The caller calls read_request_free even then. */
-bool read_request_parse(struct read_request *request, enum read_kind kind, struct text query_string,
-                        const struct vocabulary *vocabulary, int64_t now, struct error *err);
+/* Fails with ERR_INVALID. The caller calls read_request_free even then. `vocabulary` must outlive
+ * the request. The session is used only for tz=account. */
+bool read_request_parse(struct read_request *request, struct text query_string,
+                        const struct vocabulary *vocabulary, const struct session *session,
+                        int64_t now, struct error *err);
 void read_request_free(struct read_request *request);
 
 /* best, stream, final or run:ID. */

@@ -52,6 +52,7 @@ typedef bool route(struct call *call, struct error *err);
 
 route route_ad_counts, route_account_clicks, route_clicks, route_top;
 route route_totals, route_run_totals, route_rejects;
+route route_list_profiles, route_stored_profiles, route_add_profiles, route_budgets;
 route route_add_clicks, route_recount;
 route route_list_runs, route_show_run, route_stage_run, route_commit_run, route_withdraw_run,
     route_drop_run;

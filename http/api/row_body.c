@@ -7,14 +7,6 @@
 
 enum { SMALL_BODY_BYTES = 8 << 20 };
 
-bool parameters_take_switch(struct parameters *parameters, const char *name, bool *out,
-                            struct error *err) {
-    const struct text value = parameters_take(parameters, name);
-    *out = value.data && text_is(value, "true");
-    return !value.data || *out || text_is(value, "false") ||
-           error_set(err, ERR_INVALID, "%s must be true or false", name);
-}
-
 static bool read_ignored(struct row_body *body, struct text names, struct error *err) {
     while (names.data)
         if (!list_push(&body->ignored, text_split(&names, ','), err)) return false;
@@ -104,6 +96,15 @@ void json_add_rejects(struct buffer *out, struct batch *batch) {
         json_close_object(out);
     }
     json_close_array(out);
+}
+
+void json_add_outcome(struct buffer *out, const struct recorder *recorder) {
+    struct batch *batch = recorder->batch;
+    json_add_number(out, "accepted", batch->accepted);
+    json_add_number(out, "raised", batch->raised);
+    json_add_number(out, "rejected", batch->rejected);
+    json_add_texts(out, "ignored", recorder->ignored.texts.items, recorder->ignored.texts.count);
+    json_add_rejects(out, batch);
 }
 
 void reply_rows_rejected(struct exchange *exchange, size_t accepted, size_t rejected,

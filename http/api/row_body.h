@@ -4,6 +4,7 @@
 
 #include "http/api/parameters.h"
 #include "http/api/route.h"
+#include "ingest/parse/record.h"
 
 /* Set `rules`; the rest starts zeroed. The caller calls row_body_close even after a failure. */
 struct row_body {
@@ -16,9 +17,6 @@ struct row_body {
     size_t weight; /* its share of the loads' budget */
 };
 
-bool parameters_take_switch(struct parameters *parameters, const char *name, bool *out,
-                            struct error *err);
-
 /* Takes the parameters on how rows are read; the caller must have parsed them, and taken its own.
  * Then it unpacks the body. Fails with ERR_WOULD_BLOCK if that is too large for a small write. */
 bool row_body_open(struct row_body *body, const struct call *call, struct error *err);
@@ -30,6 +28,8 @@ struct origin {
 };
 struct origin origin_of(const struct call *call);
 
+/* The members `accepted`, `raised`, `rejected`, `ignored` and `errors`. */
+void json_add_outcome(struct buffer *out, const struct recorder *recorder);
 /* The member `errors`. */
 void json_add_rejects(struct buffer *out, struct batch *batch);
 /* If any row was rejected: the member `error`, and the status 422. */

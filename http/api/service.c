@@ -1,5 +1,6 @@
 #include "http/api/service.h"
 
+#include "http/api/compression.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "storage/base/log.h"
@@ -30,6 +31,11 @@ static const struct endpoint endpoints[] = {
     {"GET", "/v1/clicks", route_clicks, SCOPE_READ, PRIORITY_QUERY,
      STARTS_ON_LOOP | TAKES_PARAMETERS},
     {"GET", "/v1/top", route_top, SCOPE_READ, PRIORITY_QUERY, STARTS_ON_LOOP | TAKES_PARAMETERS},
+    {"GET", "/v1/profiles", route_list_profiles, SCOPE_READ, PRIORITY_QUERY, TAKES_PARAMETERS},
+    {"POST", "/v1/profiles", route_add_profiles, SCOPE_INGEST, PRIORITY_WRITE, TAKES_PARAMETERS},
+    {"GET", "/v1/profiles/stored", route_stored_profiles, SCOPE_ADMIN, PRIORITY_REPORT,
+     TAKES_PARAMETERS},
+    {"GET", "/v1/budgets", route_budgets, SCOPE_READ, PRIORITY_QUERY, TAKES_PARAMETERS},
     {"GET", "/v1/export", route_export, SCOPE_READ, PRIORITY_REPORT, TAKES_PARAMETERS},
     {"GET", "/v1/dump", route_dump, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_REPORT, TAKES_PARAMETERS},
     {"GET", "/v1/schema", route_schema, SCOPE_READ | SCOPE_FINALIZE, PRIORITY_QUERY,
@@ -217,6 +223,15 @@ static bool prepare(struct request *request, struct error *err) {
     return buffer_check(&request->id, err);
 }
 
+/* What needs no token is as it was built in, and may be asked for on an event loop. */
+static bool prepare_reply(const struct request *request, struct error *err) {
+    struct exchange *exchange = request->call.exchange;
+    const bool is_gzipped = request->call.grant && reply_compress(exchange);
+    if (!exchange_reserve_reply(exchange, err)) return false;
+    if (is_gzipped) exchange_add_header(exchange, "Content-Encoding", "gzip");
+    return true;
+}
+
 static void finish(struct request *request, bool ok, const struct error *err) {
     struct exchange *exchange = request->call.exchange;
     struct error no_room;
@@ -227,7 +242,7 @@ static void finish(struct request *request, bool ok, const struct error *err) {
     /* Only a GET is refused for the size of its reply. Any other request has had its effect. */
     if (!ok)
         reply_error(exchange, err);
-    else if (is_read && !exchange_reserve_reply(exchange, &no_room))
+    else if (is_read && !prepare_reply(request, &no_room))
         reply_error(exchange, &no_room);
     if (request->endpoint)
         meter_count(&request->call.api->meters[request->endpoint - endpoints], exchange->status,

@@ -6,6 +6,7 @@
  * requests queue among themselves, and never in front of small ones. */
 #pragma once
 
+#include "http/api/read_request.h"
 #include "http/auth/access.h"
 #include "http/auth/link.h"
 #include "http/clicks/click_parts.h"
@@ -19,8 +20,8 @@ struct service_options {
     struct pool *pool;
     struct feed *feed; /* may be NULL */
     const struct input_rules *rules;
-    const struct named_filter *filters;
-    size_t filter_count;
+    struct vocabulary vocabulary;
+    int budget_measure; /* -1 if the config names none */
     struct query_limits limits;
     size_t body_bytes;
     const char *backup_directory; /* may be NULL */

@@ -218,7 +218,7 @@ static struct trait_place place_trait(const struct input_rules *rules, unsigned 
 bool click_format_init(struct click_format *format, const struct input_rules *rules,
                        const struct event_setting *events, size_t event_count, struct error *err) {
     *format = (struct click_format){.rules = *rules};
-    format->rules.reads_clicks = true;
+    format->rules.kind = READS_CLICKS;
     format->rules.strict = false;
     for (unsigned t = 0; t < TRAITS; t++)
         format->traits[t] = place_trait(&format->rules, FIRST_TRAIT + t);

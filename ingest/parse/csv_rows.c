@@ -18,7 +18,7 @@ struct table_reader {
     struct text_list names; /* by column, if the recorder keeps other fields */
     struct arena name_texts;
     size_t named_columns; /* up to the last that has a name */
-    size_t start_column;
+    size_t start_column, account_column;
     struct record every_row; /* the unknown name, if the header has one */
 
     struct shape shape;
@@ -30,10 +30,18 @@ static unsigned field_of(const struct table_reader *reader, struct text name) {
     return name.size ? input_field_find(reader->recorder->rules, name) : UNNAMED;
 }
 
-static bool names_ad_and_start(const struct table_reader *reader) {
+static bool reads_profiles(const struct table_reader *reader) {
+    return reader->recorder->rules->kind == READS_PROFILES;
+}
+
+/* A header names the ad and the time; one of profiles, the account and something else. */
+static bool is_header(const struct table_reader *reader) {
     const struct text_list *cells = &reader->csv.cells;
     uint32_t named = 0;
     for (size_t i = 0; i < cells->count; i++) named |= 1U << field_of(reader, cells->items[i]);
+    if (reads_profiles(reader))
+        return named >> ID_ACCOUNT & 1 &&
+               __builtin_popcount(named & ((1U << INPUT_FIELDS) - 1)) > 1;
     if (reader->recorder->rules->time_is_optional) named |= 1U << INPUT_START;
     return named >> ID_AD & named >> INPUT_START & 1;
 }
@@ -87,17 +95,22 @@ static bool find_header(struct table_reader *reader, struct text body, struct er
             csv->delimiter = *tried;
             if (!csv_next(csv, err)) return false;
             reader->header = text_trim(text_between(rest.data, csv->at));
-            if (names_ad_and_start(reader))
+            if (is_header(reader))
                 return check_titles(reader, text_between(body.data, rest.data), err);
         }
     }
     const struct text first = csv_take_line(&body);
+    if (reads_profiles(reader))
+        return error_set(err, ERR_BAD_BODY,
+                         "this is neither JSON nor CSV with a header that names account and one of "
+                         "campaign, ad, name, tz or currency, split by , ; or tab; it starts: %.*s",
+                         TEXT_SHOWN(first));
     return error_set(
         err, ERR_BAD_BODY,
         "this is neither JSON nor CSV with a header that names ad and %s, split by , ; "
         "or tab (the config's fields can map other names%s); it starts: %.*s",
         input_field_name(reader->recorder->rules, INPUT_START),
-        reader->recorder->rules->reads_clicks
+        reader->recorder->rules->kind == READS_CLICKS
             ? ", and totals need no rollup"
             : ", and raw clicks need clickroll rollup, or POST /v1/clicks",
         TEXT_SHOWN(first));
@@ -114,12 +127,21 @@ static bool read_header(struct table_reader *reader, struct error *err) {
         const unsigned field = field_of(reader, names->items[i]);
         if (field != UNNAMED) reader->named_columns = i + 1;
         if (field == INPUT_START) reader->start_column = i;
+        if (field == ID_ACCOUNT) reader->account_column = i;
         if (!list_push(&reader->fields, field, err) || !keep_name(reader, names->items[i], err) ||
             (field == INPUT_UNKNOWN &&
              !recorder_ignore(reader->recorder, &reader->every_row, names->items[i], err)))
             return false;
     }
     return true;
+}
+
+/* A profile has no time to tell it from a total row, and its name may start with "Total". */
+static bool names_an_account(const struct table_reader *reader) {
+    const struct text_list *cells = &reader->csv.cells;
+    if (reader->account_column >= cells->count) return false;
+    struct text account = cells->items[reader->account_column];
+    return account.size && !text_is_any_case(text_trim(text_split(&account, ':')), "total");
 }
 
 static bool is_total_row(const struct table_reader *reader) {
@@ -129,6 +151,7 @@ static bool is_total_row(const struct table_reader *reader) {
     if (first == cells->count || cells->items[first].size < 5 ||
         !text_is_any_case((struct text){cells->items[first].data, 5}, "total"))
         return false;
+    if (reads_profiles(reader)) return !names_an_account(reader);
     /* Any cell, since a row of data with too many or too few may have its time elsewhere. */
     const bool in_place = cells->count == reader->fields.count;
     for (size_t i = 0; i < cells->count; i++)
@@ -150,10 +173,13 @@ static bool starts_footer(struct table_reader *reader, bool *found, struct error
     if (reader->csv.at <= reader->footer_denied_to || !could_be_footer(&reader->csv)) return true;
     struct csv rest =
         csv_over(text_between(reader->csv.at, reader->csv.end), reader->csv.delimiter);
+    struct table_reader ahead = {.recorder = reader->recorder,
+                                 .account_column = reader->account_column};
     bool ok = true;
     for (*found = true; ok && *found && rest.at < rest.end;) {
         ok = csv_next(&rest, err);
-        *found = could_be_footer(&rest) || is_total_row(&(struct table_reader){.csv = rest});
+        ahead.csv = rest;
+        *found = could_be_footer(&rest) || is_total_row(&ahead);
     }
     reader->footer_denied_to = rest.at;
     csv_free(&rest);
@@ -170,7 +196,7 @@ static bool check_for_header(struct table_reader *reader, uint32_t line, bool *f
     if (cells->count && text_skip(&cells->items[0], UTF8_BOM) &&
         text_skip(&cells->items[0], "\"") && cells->items[0].size)
         cells->items[0].size--;
-    *found = names_ad_and_start(reader);
+    *found = is_header(reader);
     bool is_same = cells->count == reader->fields.count;
     for (size_t i = 0; *found && is_same && i < cells->count; i++)
         is_same = field_of(reader, cells->items[i]) == reader->fields.items[i];
@@ -266,9 +292,9 @@ static bool read_row(struct table_reader *reader, struct error *err) {
     while (row.size && (row.data[row.size - 1] == '\n' || row.data[row.size - 1] == '\r'))
         row.size--;
     if (!filled || in_footer || is_total_row(reader)) return true;
-    bool is_header;
-    return check_for_header(reader, line, &is_header, err) &&
-           (is_header || add_row(reader, row_source(row, line), err));
+    bool repeats_header;
+    return check_for_header(reader, line, &repeats_header, err) &&
+           (repeats_header || add_row(reader, row_source(row, line), err));
 }
 
 /* Reads the rows that start before `stop`. */

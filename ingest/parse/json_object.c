@@ -141,7 +141,7 @@ static void take_standard_names_mark(struct object_reader *reader) {
 }
 
 bool object_read(struct object_reader *reader) {
-    if (reader->recorder->rules->reads_clicks) take_standard_names_mark(reader);
+    if (reader->recorder->rules->kind == READS_CLICKS) take_standard_names_mark(reader);
     reader->recorder->others.count = 0;
     arena_free(&reader->json.strings);
     record_clear(&reader->record);

@@ -77,6 +77,29 @@ void recorder_reject(const struct recorder *recorder, struct row_source source, 
                  why);
 }
 
+void recorder_reject_unknown(const struct recorder *recorder, struct row_source source,
+                             struct text name) {
+    batch_reject(recorder->batch, source, REJECT_UNKNOWN_FIELD,
+                 "the field \"%.*s\" is unknown; %s list it under ignore", TEXT_SHOWN(name),
+                 recorder->rules->kind == READS_PROFILES
+                     ? "if a profile needn't have it,"
+                     : "if it tells keys apart, it must be a dimension, and if not,");
+}
+
+bool recorder_name_reject(const struct recorder *recorder, const struct record *record,
+                          struct row_source source, struct error *err) {
+    struct row_ids named = {0};
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        const struct cell *cell = record_cell(record, kind);
+        struct text text;
+        if (cell && !cell_as_id(cell, &text) &&
+            !id_from_text(text, &recorder->batch->texts, &named.ids[kind], err))
+            return false;
+    }
+    batch_name_reject(recorder->batch, source, &named);
+    return true;
+}
+
 void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
                             const struct record *record, const struct repeat *repeat) {
     batch_reject(recorder->batch, source, REJECT_BAD_VALUE,

@@ -1,8 +1,8 @@
 /* The interface between the parsers and what consumes their rows.
  *
  * A record is one row, split into fields but not yet validated; it is the same for JSON and CSV. A
- * parser passes each record to a recorder, whose handler validates it as a total (ingest/totals/)
- * or as a raw click (ingest/clicks/). */
+ * parser passes each record to a recorder, whose handler validates it as a total (ingest/totals/),
+ * a profile (ingest/profiles/) or a raw click (ingest/clicks/). */
 #pragma once
 
 #include "ingest/parse/cell.h"
@@ -15,6 +15,7 @@ enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
 /* A row as it was written. Its texts are borrowed. */
 struct record {
     uint32_t present; /* a bit for each field */
+    uint32_t nulls;   /* the same, for those that were given as null */
     struct cell cells[INPUT_FIELDS + 1];
     bool has_repeat; /* some field came again */
     /* Fields that came again, written otherwise. */
@@ -30,7 +31,7 @@ struct record {
 };
 
 static inline void record_clear(struct record *record) {
-    record->present = record->repeat_count = 0;
+    record->present = record->nulls = record->repeat_count = 0;
     record->has_unknown = record->has_repeat = false;
 }
 
@@ -50,7 +51,11 @@ void record_repeat(struct record *record, unsigned field, const struct cell *cel
 
 /* A null or empty value is as none. */
 static inline void record_set(struct record *record, unsigned field, const struct cell *cell) {
-    if (field >= INPUT_FIELDS || cell->kind == CELL_NULL || !cell->text.size) return;
+    if (field >= INPUT_FIELDS) return;
+    if (cell->kind == CELL_NULL || !cell->text.size) {
+        record->nulls |= (uint32_t)(cell->kind == CELL_NULL) << field;
+        return;
+    }
     if (record->present >> field & 1)
         record_repeat(record, field, cell);
     else if (cell != &record->cells[field])
@@ -65,7 +70,7 @@ struct recorder;
 struct run_spec;
 
 /* Validates a record, and either stores it or rejects it in the recorder's batch. A rejected row is
- * not a failure. The two handlers are total_read and click_read. */
+ * not a failure. The handlers are total_read, profile_read and click_read. */
 typedef bool record_handler(struct recorder *recorder, const struct record *record,
                             struct row_source source, struct error *err);
 
@@ -143,6 +148,12 @@ static inline const char *recorder_read_measure(const struct recorder *recorder,
 /* Rejects a row for one value; `why` goes on from that. */
 void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,
                      const struct cell *cell, enum reject_code code, const char *why);
+/* Rejects a row for a field that strict rules don't know. */
+void recorder_reject_unknown(const struct recorder *recorder, struct row_source source,
+                             struct text name);
+/* Gives the row's reject the ids that can be read, so that an erasure can find it. */
+bool recorder_name_reject(const struct recorder *recorder, const struct record *record,
+                          struct row_source source, struct error *err);
 void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
                             const struct record *record, const struct repeat *repeat);
 

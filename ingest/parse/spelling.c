@@ -2,16 +2,20 @@
 
 #include "storage/base/numbers.h"
 
-enum { IN_TOTALS = 1, IN_CLICKS = 2, IN_BOTH = IN_TOTALS | IN_CLICKS };
+enum {
+    IN_TOTALS = 1 << READS_TOTALS,
+    IN_CLICKS = 1 << READS_CLICKS,
+    IN_ALL = IN_TOTALS | IN_CLICKS | 1 << READS_PROFILES,
+};
 
 static const struct alias {
     const char *name;
     unsigned field, where;
 } aliases[] = {
-    {"ad_id", ID_AD, IN_BOTH},
-    {"account_id", ID_ACCOUNT, IN_BOTH},
-    {"campaign_id", ID_CAMPAIGN, IN_BOTH},
-    {"watermark", INPUT_WATERMARK, IN_BOTH},
+    {"ad_id", ID_AD, IN_ALL},
+    {"account_id", ID_ACCOUNT, IN_ALL},
+    {"campaign_id", ID_CAMPAIGN, IN_ALL},
+    {"watermark", INPUT_WATERMARK, IN_TOTALS | IN_CLICKS},
     {"minute", INPUT_START, IN_TOTALS},
     {"window_start", INPUT_START, IN_TOTALS},
     {"window_start_ms", INPUT_START, IN_TOTALS},
@@ -71,7 +75,7 @@ static bool is_under(struct text name, struct text path) {
 
 const char *input_field_name(const struct input_rules *rules, unsigned field) {
     if (field < ID_KINDS) return id_kind_name(field);
-    if (field == INPUT_START) return rules->reads_clicks ? "time" : "start";
+    if (field == INPUT_START) return rules->kind == READS_CLICKS ? "time" : "start";
     if (field == INPUT_WATERMARK) return "watermark";
     if (field == INPUT_CLICK_ID) return "id";
     if (field >= FIRST_TRAIT) return input_trait_name(field, 0);
@@ -79,7 +83,9 @@ const char *input_field_name(const struct input_rules *rules, unsigned field) {
                                   : rules->schema->measures.items[field - INPUT_MEASURES].name;
 }
 
-static bool has_field(const struct schema *schema, unsigned field) {
+static bool has_field(const struct input_rules *rules, unsigned field) {
+    const struct schema *schema = rules->schema;
+    if (field == INPUT_START) return rules->kind != READS_PROFILES;
     return field < INPUT_DIMENSIONS + schema->dimensions.count ||
            (field >= INPUT_MEASURES && field < INPUT_MEASURES + schema->measures.count);
 }
@@ -93,10 +99,9 @@ static unsigned find_trait(struct text name) {
 
 unsigned input_field_named(const struct input_rules *rules, struct text name) {
     for (unsigned field = 0; field < INPUT_WATERMARK; field++)
-        if (has_field(rules->schema, field) &&
-            names_match(name, text_of(input_field_name(rules, field))))
+        if (has_field(rules, field) && names_match(name, text_of(input_field_name(rules, field))))
             return field;
-    if (!rules->reads_clicks) return INPUT_UNKNOWN;
+    if (rules->kind != READS_CLICKS) return INPUT_UNKNOWN;
     return names_match(name, TEXT("id")) ? INPUT_CLICK_ID : find_trait(name);
 }
 
@@ -107,7 +112,7 @@ static bool misreads(const struct input_rules *rules, const char *name) {
 
 bool input_rules_misread_standard(const struct input_rules *rules) {
     for (unsigned field = 0; field < INPUT_FIELDS; field++) {
-        const bool exists = has_field(rules->schema, field) || field >= INPUT_CLICK_ID;
+        const bool exists = has_field(rules, field) || field >= INPUT_CLICK_ID;
         if (exists && misreads(rules, input_field_name(rules, field))) return true;
         if (field >= FIRST_TRAIT && misreads(rules, input_trait_name(field, 1))) return true;
     }
@@ -116,16 +121,18 @@ bool input_rules_misread_standard(const struct input_rules *rules) {
 
 static unsigned find_alias(const struct input_rules *rules, struct text path) {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
-        if (aliases[i].where & (rules->reads_clicks ? IN_CLICKS : IN_TOTALS) &&
-            names_match(path, text_of(aliases[i].name)))
+        if (aliases[i].where >> rules->kind & 1 && names_match(path, text_of(aliases[i].name)))
             return aliases[i].field;
     return INPUT_UNKNOWN;
 }
 
-/* One config renames the fields of totals and of clicks, so a renaming may be for the other. */
+/* One config renames the fields of totals and of clicks, so a renaming may be for the other. Of
+ * what it renames or ignores, only the ids concern a profile. */
 unsigned input_field_find(const struct input_rules *rules, struct text path) {
     const unsigned named = input_field_named(rules, path);
-    if (named != INPUT_UNKNOWN && rules->is_standard_form) return named;
+    const bool is_fixed =
+        rules->is_standard_form || (rules->kind == READS_PROFILES && named >= ID_KINDS);
+    if (named != INPUT_UNKNOWN && is_fixed) return named;
     for (size_t i = 0; i < rules->renaming_count; i++) {
         const struct renaming *renaming = &rules->renamings[i];
         const unsigned field = names_match(path, renaming->name)

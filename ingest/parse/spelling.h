@@ -41,16 +41,19 @@ struct renaming {
     struct text field, name;
 };
 
+/* What the rows are. The fields of a profile are the columns of a schema of its own. */
+enum input_kind { READS_TOTALS, READS_CLICKS, READS_PROFILES };
+
 /* How rows are to be read: what the config and the request say. All of it is borrowed. */
 struct input_rules {
+    enum input_kind kind;
     const struct schema *schema;
     const struct renaming *renamings;
     size_t renaming_count;
     struct text_list ignored;
     struct time_style times;
-    bool strict;       /* an unknown field rejects its row */
-    bool watermarks;   /* they have effect */
-    bool reads_clicks; /* rather than totals */
+    bool strict;     /* an unknown field rejects its row */
+    bool watermarks; /* they have effect */
     /* The clicks were written by a collector, perhaps under an earlier config. So a field's own
      * name always means that field, and a record with no event is a click. */
     bool is_standard_form;

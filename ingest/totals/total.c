@@ -171,11 +171,7 @@ static bool check_repeats(struct row *row) {
 }
 
 static bool reject_unknown(const struct row *row, struct text name) {
-    batch_reject(
-        row->recorder->batch, row->total.source, REJECT_UNKNOWN_FIELD,
-        "the field \"%.*s\" is unknown; if it tells keys apart, it must be a dimension, and "
-        "if not, list it under ignore",
-        TEXT_SHOWN(name));
+    recorder_reject_unknown(row->recorder, row->total.source, name);
     return false;
 }
 
@@ -216,21 +212,6 @@ static void read_watermark(struct row *row) {
         batch->watermark = max_i64(batch->watermark, instant.seconds);
 }
 
-/* Gives the row's reject the ids that can be read, so that an erasure can find it. */
-static bool name_reject(const struct row *row) {
-    struct batch *batch = row->recorder->batch;
-    struct row_ids named = {0};
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        const struct cell *cell = cell_of(row, kind);
-        struct text text;
-        if (cell && !cell_as_id(cell, &text) &&
-            !id_from_text(text, &batch->texts, &named.ids[kind], row->err))
-            return false;
-    }
-    batch_name_reject(batch, row->total.source, &named);
-    return true;
-}
-
 bool total_read(struct recorder *recorder, const struct record *record, struct row_source source,
                 struct error *err) {
     struct row row; /* not zeroed: it is large, and every part that is used is set */
@@ -244,5 +225,5 @@ bool total_read(struct recorder *recorder, const struct record *record, struct r
         return true;
     }
     if (read_total(&row)) return batch_add(recorder->batch, &row.total, err);
-    return !row.failed && name_reject(&row);
+    return !row.failed && recorder_name_reject(recorder, record, source, err);
 }

@@ -42,8 +42,7 @@ static int64_t first_day(enum granularity granularity, int64_t day) {
     return granularity == BY_MONTH ? day - date_of_day(day).day + 1 : day;
 }
 
-/* The start of the bucket that holds `instant`. */
-static int64_t start_of(enum granularity granularity, const struct zone *zone, int64_t instant) {
+int64_t whole_bucket_start(enum granularity granularity, const struct zone *zone, int64_t instant) {
     if (granularity == BY_MINUTE || granularity == BY_TOTAL)
         return round_down(instant, MINUTE_SECONDS);
     if (granularity == BY_HOUR) return hour_before(zone, instant);
@@ -66,18 +65,28 @@ static int64_t even_until(enum granularity granularity, const struct zone *zone,
     return granularity == BY_HOUR ? zone_period_at(zone, edge).end : edge;
 }
 
-bool buckets_cut(struct buckets *buckets, struct span range, enum granularity granularity,
-                 const struct zone *zone, size_t limit, struct error *err) {
-    const enum granularity whole =
-        granularity == BY_TOTAL ? BY_MINUTE : min_u32(granularity, BY_DAY);
-    range = (struct span){start_of(whole, zone, range.from), end_of(whole, zone, range.to - 1)};
+static struct span widened_range(const struct bucket_options *options) {
+    const enum granularity whole = options->clips || options->granularity == BY_TOTAL
+                                       ? BY_MINUTE
+                                       : min_u32(options->granularity, BY_DAY);
+    return (struct span){whole_bucket_start(whole, options->zone, options->range.from),
+                         end_of(whole, options->zone, options->range.to - 1)};
+}
+
+bool buckets_cut(struct buckets *buckets, const struct bucket_options *options, size_t limit,
+                 struct error *err) {
+    const enum granularity granularity = options->granularity;
+    const struct zone *zone = options->zone;
+    const struct span range = widened_range(options);
+    const int64_t usual = granularity_seconds(granularity), extra = options->extra_edge;
     LIST(int64_t) edges = {0};
     bool ok = list_push(&edges, range.from, err);
-    const int64_t usual = granularity_seconds(granularity);
     for (int64_t edge = range.from, even_end = edge; ok && edge < range.to;) {
-        if (edge >= even_end) even_end = even_until(granularity, zone, edge);
-        const bool is_even = usual && edge + usual < even_end;
-        edge = min_i64(is_even ? edge + usual : end_of(granularity, zone, edge), range.to);
+        const bool may_be_ragged = edge == range.from || edge == extra;
+        if (!may_be_ragged && edge >= even_end) even_end = even_until(granularity, zone, edge);
+        const bool is_even = usual && !may_be_ragged && edge + usual < even_end;
+        edge = min_i64(is_even ? edge + usual : end_of(granularity, zone, edge),
+                       extra && edge < extra ? extra : range.to);
         ok =
             edges.count <= limit
                 ? list_push(&edges, edge, err)
@@ -86,7 +95,7 @@ bool buckets_cut(struct buckets *buckets, struct span range, enum granularity gr
                             "a coarser granularity",
                             limit, granularity_name(granularity));
     }
-    *buckets =
-        (struct buckets){edges.count - 1, edges.items, start_of(granularity, zone, range.from)};
+    *buckets = (struct buckets){edges.count - 1, edges.items,
+                                whole_bucket_start(granularity, zone, range.from)};
     return ok;
 }

@@ -16,13 +16,23 @@ int64_t granularity_seconds(enum granularity granularity);
 struct buckets {
     size_t count;
     int64_t *edges;
-    int64_t first_start; /* before edges[0] if the range starts inside a week or a month */
+    int64_t first_start; /* before edges[0] if the range starts inside a bucket */
 };
 
-/* Widens `range` to whole minutes, hours or days first. ERR_TOO_LARGE past `limit` buckets. The
+struct bucket_options {
+    struct span range;
+    const struct zone *zone;
+    enum granularity granularity;
+    bool clips;         /* the range is widened only to whole minutes */
+    int64_t extra_edge; /* if not 0, a whole minute at which a bucket is cut in two */
+};
+
+/* Widens the range to whole minutes, hours or days first. ERR_TOO_LARGE past `limit` buckets. The
  * caller frees `edges`, even after a failure. */
-bool buckets_cut(struct buckets *buckets, struct span range, enum granularity granularity,
-                 const struct zone *zone, size_t limit, struct error *err);
+bool buckets_cut(struct buckets *buckets, const struct bucket_options *options, size_t limit,
+                 struct error *err);
+/* The start of the whole bucket that holds `instant`. */
+int64_t whole_bucket_start(enum granularity granularity, const struct zone *zone, int64_t instant);
 
 static inline struct span buckets_range(const struct buckets *buckets) {
     return (struct span){buckets->edges[0], buckets->edges[buckets->count]};

@@ -117,6 +117,20 @@ static bool has_expired(const struct snapshot *snapshot, const struct piece *pie
            !is_kept_edge(snapshot, piece->span.from) || !is_kept_edge(snapshot, piece->span.to);
 }
 
+/* Leaves the part of a piece that is above its floor. The rest may still be within the figures of
+ * whole days, from which it can't be told apart. */
+static bool skip_expired(const struct planner *planner, struct piece *piece, struct error *err) {
+    const int64_t *floors = planner->options->snapshot->floors;
+    const struct span skipped = {piece->span.from, min_i64(piece->span.to, floors[piece->tier])};
+    piece->span.from = skipped.to;
+    return skipped.to <= floors[TIER_DAY] ||
+           warnings_add(&planner->plan->warnings, WARN_PARTIAL_SPEND, err,
+                        "the spend may be too low: it leaves out the stream from %s to %s, whose "
+                        "%ss retention has dropped. A final run of that day would fill the gap",
+                        shown(planner, skipped.from).text, shown(planner, skipped.to).text,
+                        tier_name(piece->tier));
+}
+
 /* Cuts the piece into whole windows of its tier, and finer ones at its ragged edges. */
 static bool add_pieces(struct planner *planner, struct piece piece, struct error *err) {
     if (piece.span.from >= piece.span.to) return true;
@@ -139,8 +153,10 @@ static bool add_pieces(struct planner *planner, struct piece piece, struct error
     if (piece.run)
         return piece.run->rows_gone ? run_expired(piece.run, err)
                                     : list_run_piece(planner, piece, err);
-    if (has_expired(planner->options->snapshot, &piece))
-        return stream_expired(planner, &piece, err);
+    if (has_expired(planner->options->snapshot, &piece)) {
+        if (!planner->options->source->skips_expired) return stream_expired(planner, &piece, err);
+        return skip_expired(planner, &piece, err) && add_pieces(planner, piece, err);
+    }
     piece.levels = &planner->options->snapshot->stream;
     return list_push(&planner->pieces, piece, err);
 }
@@ -168,6 +184,7 @@ static bool add_best(struct planner *planner, struct span span, uint32_t bucket,
          r < runs->timeline.count && runs->timeline.items[r].span.from < span.to; r++) {
         const struct run_span *in_force = &runs->timeline.items[r];
         const struct run *run = run_list_numbered(runs, in_force->run);
+        if (run->rows_gone && planner->options->source->skips_expired) continue;
         const struct span covered = {max_i64(span.from, in_force->span.from),
                                      min_i64(span.to, in_force->span.to)},
                           whole = run_windows_within(&run->spec, covered);

@@ -15,13 +15,12 @@ struct breakdown breakdown_of_run(const struct session *session, const struct ru
 
 static bool add_up(const struct breakdown *breakdown, enum side side, unsigned id_count,
                    struct filters filters, struct sums *result, struct error *err) {
-    const struct query_spec spec = {.range = breakdown->range,
-                                    .zone = zone_utc(),
-                                    .granularity = BY_TOTAL,
-                                    .filters = filters,
-                                    .group_count = id_count,
-                                    .groups = {ID_ACCOUNT, ID_CAMPAIGN},
-                                    .source = breakdown->sources[side]};
+    const struct query_spec spec = {
+        .time = {.range = breakdown->range, .zone = zone_utc(), .granularity = BY_TOTAL},
+        .filters = filters,
+        .group_count = id_count,
+        .groups = {ID_ACCOUNT, ID_CAMPAIGN},
+        .source = breakdown->sources[side]};
     return session_answer(&breakdown->session, &spec, result, err) && sums_sort(result, err) &&
            sums_add_up(result, err);
 }

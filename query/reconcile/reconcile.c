@@ -17,10 +17,9 @@ double drift_in_valid(const struct breakdown_line *line) {
 
 static bool add_up_stream(const struct session *session, struct span range, uint64_t *totals,
                           struct error *err) {
-    const struct query_spec spec = {.range = range,
-                                    .zone = zone_utc(),
-                                    .granularity = BY_TOTAL,
-                                    .source = {.kind = SOURCE_STREAM}};
+    const struct query_spec spec = {
+        .time = {.range = range, .zone = zone_utc(), .granularity = BY_TOTAL},
+        .source = {.kind = SOURCE_STREAM}};
     struct sums sums = {0};
     const bool ok = session_answer(session, &spec, &sums, err) && sums_add_up(&sums, err);
     memcpy(totals, sums.totals, sizeof sums.totals);

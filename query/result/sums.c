@@ -9,6 +9,14 @@ int label_compare(struct label a, struct label b) {
     return a.value.data ? text_compare(a.value, b.value) : id_compare(a.id, b.id);
 }
 
+int sums_compare_rows(const struct sums *a, size_t i, const struct sums *b, size_t j,
+                      unsigned groups) {
+    int order = compare_u64(a->rows.key[0][i], b->rows.key[0][j]);
+    for (unsigned g = 0; !order && g < groups; g++)
+        order = label_compare(sums_label(a, g, i), sums_label(b, g, j));
+    return order;
+}
+
 void sums_free(struct sums *sums) {
     free(sums->buckets.edges);
     rows_free(&sums->rows);
@@ -150,10 +158,14 @@ VECTORISED static uint64_t add_up(const uint64_t *values, uint32_t count) {
 }
 
 bool sums_add_up(struct sums *sums, struct error *err) {
-    for (unsigned m = 0; m < sums->rows.measures; m++) {
-        const uint64_t total = add_up(sums->rows.measure[m], (uint32_t)sums->rows.count);
-        sums->totals[m] = total;
-        if (!sums_check_overflow(sums, m, total, err)) return false;
+    return sums_add_up_rows(sums, &sums->rows, sums->totals, err);
+}
+
+bool sums_add_up_rows(const struct sums *sums, const struct rows *rows, uint64_t *totals,
+                      struct error *err) {
+    for (unsigned m = 0; m < rows->measures; m++) {
+        totals[m] = add_up(rows->measure[m], (uint32_t)rows->count);
+        if (!sums_check_overflow(sums, m, totals[m], err)) return false;
     }
     return true;
 }
@@ -169,7 +181,7 @@ bool too_many_rows(uint64_t limit, struct error *err) {
     return error_set(err, ERR_TOO_LARGE,
                      "the reply would have more than %" PRIu64
                      " rows; ask for a shorter range, a coarser "
-                     "granularity or fewer groups, or add a filter",
+                     "granularity or fewer groups, add a filter, or ask for a page",
                      limit);
 }
 

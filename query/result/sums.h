@@ -46,6 +46,9 @@ static inline struct label sums_label(const struct sums *sums, unsigned group, s
 /* Adds `from`, which answers the same spec over other rows, and leaves `into` sorted. The stores of
  * both must then outlive `into`. It is final where both are, and as of the earlier moment. */
 bool sums_merge(struct sums *into, const struct sums *from, struct error *err);
+/* Compares two rows by bucket, and then by their first `groups` labels. */
+int sums_compare_rows(const struct sums *a, size_t i, const struct sums *b, size_t j,
+                      unsigned groups);
 /* Orders the rows by bucket, and then by each label. */
 bool sums_sort(struct sums *sums, struct error *err);
 /* Keeps only the labels that a row has, sorted and once each. The rows stay where they are. */
@@ -54,6 +57,9 @@ bool sums_sort_labels(struct sums *sums, struct error *err);
 bool sums_fill_buckets(struct sums *sums, struct error *err);
 /* Sets `totals`. Fails with ERR_OVERFLOW if one is past 2^63 − 1. */
 bool sums_add_up(struct sums *sums, struct error *err);
+/* The same for other rows with those measures. */
+bool sums_add_up_rows(const struct sums *sums, const struct rows *rows, uint64_t *totals,
+                      struct error *err);
 
 /* Fails with ERR_OVERFLOW if `sum`, of that measure, is past 2^63 − 1. */
 bool sums_check_overflow(const struct sums *sums, unsigned measure, uint64_t sum,

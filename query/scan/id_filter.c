@@ -1,39 +1,5 @@
 #include "query/scan/id_filter.h"
 
-static roaring_bitmap_t *find_ordinals(const struct filter *filter, const struct catalog *catalog,
-                                       struct error *err) {
-    roaring_bitmap_t *ordinals =
-        filter->ordinals ? roaring_bitmap_copy(filter->ordinals) : roaring_bitmap_create();
-    struct arena texts = {0};
-    bool ok = ordinals || error_nomem(err);
-    for (size_t i = 0; ok && i < filter->values.texts.count; i++) {
-        const struct text value = filter->values.texts.items[i];
-        struct id id = {0};
-        uint32_t ordinal;
-        ok = !value.size || id_from_text(value, &texts, &id, err);
-        if (ok && catalog_find(catalog, filter->field, id, &ordinal))
-            roaring_bitmap_add(ordinals, ordinal);
-    }
-    arena_free(&texts);
-    if (ok) return ordinals;
-    bitmap_free(ordinals);
-    return NULL;
-}
-
-static bool add_filter(struct id_filter *ids, const struct filter *filter,
-                       const struct catalog *catalog, struct error *err) {
-    roaring_bitmap_t *ordinals = find_ordinals(filter, catalog, err);
-    if (!ordinals) return false;
-    roaring_bitmap_t **set = &(filter->negated ? ids->excluded : ids->required)[filter->field];
-    if (!*set) {
-        *set = ordinals;
-        return true;
-    }
-    (filter->negated ? roaring_bitmap_or_inplace : roaring_bitmap_and_inplace)(*set, ordinals);
-    bitmap_free(ordinals);
-    return true;
-}
-
 struct ranging {
     struct id_filter *filter;
     const struct catalog *catalog;
@@ -92,7 +58,7 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
     struct ranging ranging = {filter, catalog, ID_KINDS, err};
     err->code = ERR_NONE;
     while (ranging.kind-- > 0) {
-        roaring_bitmap_t **required = &filter->required[ranging.kind];
+        roaring_bitmap_t **required = &filter->sets.required[ranging.kind];
         if (*required && ranging.kind == ID_ACCOUNT && is_crowded(*required))
             return add_range(
                 &ranging, (struct ad_key){.account = roaring_bitmap_minimum(*required)},
@@ -115,26 +81,21 @@ static bool make_ranges(struct id_filter *filter, const struct catalog *catalog,
 
 bool id_filter_make(struct id_filter *filter, const struct filters *filters,
                     roaring_bitmap_t *only_ads, const struct catalog *catalog, struct error *err) {
-    *filter = (struct id_filter){.passes_all = !only_ads, .required = {[ID_AD] = only_ads}};
-    for (size_t i = 0; i < filters->count; i++) {
-        if (!field_is_id(filters->items[i].field)) continue;
-        filter->passes_all = false;
-        if (!add_filter(filter, &filters->items[i], catalog, err)) return false;
-    }
-    return make_ranges(filter, catalog, err);
+    *filter = (struct id_filter){.passes_all = !only_ads, .sets.required = {[ID_AD] = only_ads}};
+    for (size_t i = 0; i < filters->count; i++)
+        if (field_is_id(filters->items[i].field)) filter->passes_all = false;
+    return id_sets_narrow(&filter->sets, filters, catalog, err) &&
+           make_ranges(filter, catalog, err);
 }
 
 void id_filter_free(struct id_filter *filter) {
     free(filter->ranges.items);
     bitmap_free(filter->ads);
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        bitmap_free(filter->required[kind]);
-        bitmap_free(filter->excluded[kind]);
-    }
+    id_sets_free(&filter->sets);
 }
 
 bool id_filter_may_want(const struct id_filter *filter, const struct table *table, uint32_t page) {
-    const roaring_bitmap_t *accounts = filter->required[ID_ACCOUNT];
+    const roaring_bitmap_t *accounts = filter->sets.required[ID_ACCOUNT];
     if (!accounts) return true;
     uint32_t first, last;
     table_page_accounts(table, page, &first, &last);
@@ -168,25 +129,18 @@ static struct bits entries_in_ranges(const struct id_filter *filter,
     return entries;
 }
 
-static bool is_allowed(const struct id_filter *filter, enum id_kind kind, uint32_t ordinal) {
-    const roaring_bitmap_t *required = filter->required[kind], *excluded = filter->excluded[kind];
-    return (!required || roaring_bitmap_contains(required, ordinal)) &&
-           !(excluded && roaring_bitmap_contains(excluded, ordinal));
-}
-
 bool id_filter_passes(const struct id_filter *filter, struct ad_key key) {
     const size_t r = first_range_reaching(filter, key);
     return r < filter->ranges.count && ad_key_compare(filter->ranges.items[r].first, key) <= 0 &&
-           is_allowed(filter, ID_ACCOUNT, key.account) &&
-           is_allowed(filter, ID_CAMPAIGN, key.campaign) && is_allowed(filter, ID_AD, key.ad);
+           id_sets_allow_key(&filter->sets, key);
 }
 
 struct bits id_filter_entries(const struct id_filter *filter, const struct directory_page *page) {
     struct bits entries = entries_in_ranges(filter, page);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        if (!filter->required[kind] && !filter->excluded[kind]) continue;
+        if (!filter->sets.required[kind] && !filter->sets.excluded[kind]) continue;
         for (unsigned i = bits_next(&entries, 0); i < BLOCK_VALUES; i = bits_next(&entries, i + 1))
-            if (!is_allowed(filter, kind, page->ids[kind][i])) bits_clear(&entries, i);
+            if (!id_sets_allow(&filter->sets, kind, page->ids[kind][i])) bits_clear(&entries, i);
     }
     return entries;
 }

@@ -3,8 +3,7 @@
  * key ranges in the directory, and never look at a row. */
 #pragma once
 
-#include "query/filter.h"
-#include "storage/catalog/catalog.h"
+#include "query/id_sets.h"
 #include "storage/segment/format/open_segment.h"
 
 /* Both ends are included. */
@@ -18,8 +17,7 @@ struct id_filter {
     /* Sorted, and disjoint or equal; every entry that passes is in one. This is what makes an
      * account, a campaign or an ad a narrow slice of a segment. */
     LIST(struct key_range) ranges;
-    /* What the ranges leave to be checked; NULL for nothing. */
-    roaring_bitmap_t *required[ID_KINDS], *excluded[ID_KINDS];
+    struct id_sets sets;   /* what the ranges leave to be checked */
     roaring_bitmap_t *ads; /* if not NULL, no other ad passes */
 };
 

@@ -35,9 +35,7 @@ static void free_work(struct work *work) {
 }
 
 static bool groups_by(const struct query_spec *spec, unsigned field) {
-    for (unsigned g = 0; g < spec->group_count; g++)
-        if (spec->groups[g] == field) return true;
-    return false;
+    return spec_group_of(spec, field) >= 0;
 }
 
 static bool needs_more_than_accounts(const struct query_spec *spec) {

@@ -23,6 +23,9 @@ const char *warning_code_name(enum warning_code code) {
         [WARN_INCOMPLETE_ARCHIVE] = "incomplete_archive",
         [WARN_NOT_FINALIZED] = "not_finalized",
         [WARN_BACKLOG] = "backlog",
+        [WARN_NO_CAMPAIGN] = "no_campaign",
+        [WARN_NO_BUDGET_MEASURE] = "no_budget_measure",
+        [WARN_PARTIAL_SPEND] = "partial_spend",
     };
     return names[code];
 }

@@ -144,6 +144,20 @@ bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *posi
     return *position != 0;
 }
 
+bool catalog_key_under(const struct catalog *catalog, uint32_t ad, uint32_t account,
+                       struct ad_key *key) {
+    struct ad_key other;
+    bool found = catalog_owner(catalog, ad, &other) && other.account == account;
+    for (uint32_t position = 0; !found && catalog_next_key(catalog, ad, &position, &other);)
+        found = other.account == account;
+    if (found) *key = other;
+    return found;
+}
+
+bool catalog_has_owned(const struct catalog *catalog, uint32_t position) {
+    return placement_at(catalog, position)->owns;
+}
+
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account) {
     const struct campaign *entry = campaign_at(catalog, campaign);
     *account = entry->account;
@@ -244,13 +258,33 @@ static bool has_only_account(const struct catalog *catalog, uint32_t ad, uint32_
     return key.ad;
 }
 
-bool catalog_plan_erasure(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
-                          struct renamings *out, struct error *err) {
+static bool plan_campaigns(struct catalog *catalog, const struct profiles *profiles,
+                           uint32_t account, struct renamings *out, struct error *err) {
+    enum { BY_ACCOUNT = 1, BY_OTHERS = 2 };
+    const uint32_t count = catalog_count(catalog, ID_CAMPAIGN);
+    uint8_t *users = allocate(count, sizeof *users, err);
+    if (!users) return false;
+    struct profile_scan scan = profiles_scan_accounts(profiles, ID_CAMPAIGN, 0, UINT32_MAX);
+    for (struct profile_entry entry; profile_scan_next(&scan, &entry);)
+        users[profile_key_ordinal(entry.key)] |=
+            profile_key_account(entry.key) == account ? BY_ACCOUNT : BY_OTHERS;
+    bool ok = true;
+    for (uint32_t n = 1, sole; ok && n < count; n++) {
+        if (catalog_first_ad(catalog, n))
+            users[n] |=
+                catalog_sole_account(catalog, n, &sole) && sole == account ? BY_ACCOUNT : BY_OTHERS;
+        if (users[n] == BY_ACCOUNT) ok = plan_renaming(catalog, ID_CAMPAIGN, n, true, out, err);
+    }
+    free(users);
+    return ok;
+}
+
+bool catalog_plan_erasure(struct catalog *catalog, const struct profiles *profiles,
+                          enum id_kind kind, uint32_t ordinal, struct renamings *out,
+                          struct error *err) {
     bool ok = plan_renaming(catalog, kind, ordinal, false, out, err);
     if (kind != ID_ACCOUNT) return ok;
-    for (uint32_t n = 1, account; ok && n < catalog_count(catalog, ID_CAMPAIGN); n++)
-        if (catalog_sole_account(catalog, n, &account) && account == ordinal)
-            ok = plan_renaming(catalog, ID_CAMPAIGN, n, true, out, err);
+    ok = ok && plan_campaigns(catalog, profiles, ordinal, out, err);
     for (uint32_t n = 1; ok && n < catalog_count(catalog, ID_AD); n++)
         if (has_only_account(catalog, n, ordinal))
             ok = plan_renaming(catalog, ID_AD, n, true, out, err);

@@ -6,6 +6,7 @@
  * writer, changes it; any thread may read it, without a lock. */
 #pragma once
 
+#include "storage/catalog/profiles.h"
 #include "storage/model/ad_key.h"
 #include "storage/model/id.h"
 
@@ -47,6 +48,12 @@ bool catalog_owner(const struct catalog *catalog, uint32_t ad, struct ad_key *ke
  * 0. */
 bool catalog_next_key(const struct catalog *catalog, uint32_t ad, uint32_t *position,
                       struct ad_key *key);
+/* The newest of those keys that has this account. False, with `key` untouched, if none has. */
+bool catalog_key_under(const struct catalog *catalog, uint32_t ad, uint32_t account,
+                       struct ad_key *key);
+/* Whether the stream's rows have ever been filed under the key at a `position` of catalog_next_key.
+ */
+bool catalog_has_owned(const struct catalog *catalog, uint32_t position);
 /* False unless all ads of `campaign` have always been under one account. */
 bool catalog_sole_account(const struct catalog *catalog, uint32_t campaign, uint32_t *account);
 /* The ad of the campaign's first placement; 0 if it has none. A thread other than the writer may
@@ -80,9 +87,11 @@ struct renamings {
 };
 
 /* Plans the erasure of one account or ad. An account takes with it the ads and the campaigns that
- * have never had another. The caller calls renamings_free even after a failure. */
-bool catalog_plan_erasure(struct catalog *catalog, enum id_kind kind, uint32_t ordinal,
-                          struct renamings *out, struct error *err);
+ * have never had another, by their rows or their `profiles`. The caller calls renamings_free even
+ * after a failure. */
+bool catalog_plan_erasure(struct catalog *catalog, const struct profiles *profiles,
+                          enum id_kind kind, uint32_t ordinal, struct renamings *out,
+                          struct error *err);
 /* Carries that out. The catalog must not have changed since. */
 void catalog_erase(struct catalog *catalog, const struct renamings *renamings);
 void renamings_free(struct renamings *renamings);

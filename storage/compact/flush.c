@@ -37,6 +37,7 @@ bool flush_begin(struct flusher *flusher, struct flush *flush, struct error *err
     flush->log_bytes = wal->unflushed_bytes;
     if (!buffer_set(&flush->checkpoints, buffer_text(&wal->checkpoints), err)) return false;
     flush->point = (struct commit_point){.catalog = wal->logged,
+                                         .profiles = flush->snapshot->profiles,
                                          .next_log = wal->number,
                                          .newest_minute = flush->snapshot->newest_minute,
                                          .watermark = flush->snapshot->watermark,

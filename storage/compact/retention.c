@@ -150,6 +150,26 @@ static bool remove_expiring(struct expiry *expiry, enum tier raised, struct erro
     return true;
 }
 
+/* Those of the accounts' zones, each zone once. */
+static bool add_account_edges(const struct profiles *profiles, struct span range,
+                              struct span_set *edges, struct error *err) {
+    struct interner names = {0};
+    struct profile_scan scan = profiles_scan_accounts(profiles, ID_ACCOUNT, 0, UINT32_MAX);
+    bool ok = true;
+    for (struct profile_entry entry; ok && profile_scan_next(&scan, &entry);) {
+        struct profile profile;
+        if (profile_decode(entry.bytes, &profile) && profile_has(&profile, PROFILE_ZONE))
+            ok = interner_add(&names, profile_text(&profile, PROFILE_ZONE), &(uint32_t){0}, err);
+    }
+    for (size_t i = 0; ok && i < names.texts.count; i++) {
+        const struct zone *zone;
+        ok = (zone_find(names.texts.items[i], &zone, err) || error_wrap(err, "an account's tz")) &&
+             day_edges_add_zone(edges, zone, range, err);
+    }
+    interner_free(&names);
+    return ok;
+}
+
 static bool list_day_edges(const struct retention_policy *policy, struct expiry *expiry,
                            struct error *err) {
     const struct span range = {expiry->snapshot->floors[TIER_MINUTE], expiry->floor};
@@ -158,7 +178,7 @@ static bool list_day_edges(const struct retention_policy *policy, struct expiry 
         if (!day_edges_add_zone(&expiry->change->kept_edges, zone_latest(policy->zones[i]), range,
                                 err))
             return false;
-    return true;
+    return add_account_edges(expiry->snapshot->profiles, range, &expiry->change->kept_edges, err);
 }
 
 static bool plan_expiry(const struct retention_policy *policy, struct expiry *expiry,

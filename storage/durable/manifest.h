@@ -30,7 +30,7 @@
 /* Where the files end, and the log takes over. */
 struct log_start {
     uint64_t number;         /* of the first log that is still needed */
-    uint64_t catalog_number; /* which names its file; each erasure starts a new one */
+    uint64_t catalog_number; /* which names its file; see catalog_file.h */
     uint64_t catalog_bytes;
     int64_t newest_minute, watermark;
 };

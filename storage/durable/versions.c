@@ -1,17 +1,10 @@
 #include "storage/durable/versions.h"
 
 #include "storage/base/log.h"
-#include "storage/durable/catalog_record.h"
 
 #include <assert.h>
-#include <inttypes.h>
 
 enum { SMALLEST_REWRITE_BYTES = 8 << 10 };
-
-struct path catalog_path(const char *directory, uint64_t number) {
-    return number ? path_format("%s/catalog-%" PRIu64, directory, number)
-                  : path_format("%s/catalog", directory);
-}
 
 void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,
                            struct buffer *out) {
@@ -62,45 +55,19 @@ bool versions_publish(struct versions *versions, struct change *change, struct e
     return ok;
 }
 
-/* The catalog's file counts only as far as the manifest says, so it is written first. What a failed
- * commit left beyond that is written over. */
-static bool save_catalog(struct versions *versions, struct catalog_mark mark, struct error *err) {
-    versions->catalog_file.size = versions->log_start.catalog_bytes;
-    if (!catalog_mark_is_past(mark, versions->saved_catalog)) return true;
-    struct buffer record = {0};
-    catalog_encode(versions->catalog, versions->saved_catalog, mark, &record);
-    bool ok = buffer_check(&record, err) &&
-              journal_append(&versions->catalog_file, buffer_text(&record), err);
-    buffer_free(&record);
-    return ok;
-}
-
-static bool write_erased_catalog(const struct versions *versions, const struct renamings *renamings,
-                                 struct journal *out, struct error *err) {
-    const struct path path =
-        catalog_path(versions->directory, versions->log_start.catalog_number + 1);
-    struct buffer record = {0};
-    catalog_encode_erased(versions->catalog, renamings, &record);
-    const bool ok =
-        buffer_check(&record, err) &&
-        journal_create(out, versions->fs, path.text, CATALOG_KIND, buffer_text(&record), err);
-    buffer_free(&record);
-    return ok;
-}
-
 static struct log_start next_log_start(const struct versions *versions,
-                                       const struct journal *catalog,
+                                       const struct catalog_file *catalog,
                                        const struct commit_point *point) {
     const struct log_start *old = &versions->log_start;
     return (struct log_start){.number = max_u64(old->number, point->next_log),
-                              .catalog_number = old->catalog_number + (point->renamings != NULL),
-                              .catalog_bytes = catalog->size,
+                              .catalog_number = catalog->number,
+                              .catalog_bytes = catalog->journal.size,
                               .newest_minute = max_i64(old->newest_minute, point->newest_minute),
                               .watermark = max_i64(old->watermark, point->watermark)};
 }
 
 static bool append_to_manifest(struct versions *versions, const struct change *change,
-                               const struct journal *catalog, const struct commit_point *point,
+                               const struct catalog_file *catalog, const struct commit_point *point,
                                struct error *err) {
     const struct log_start log_start = next_log_start(versions, catalog, point);
     const struct stamp stamp = {.store_id = versions->stamp.store_id,
@@ -118,8 +85,6 @@ static bool append_to_manifest(struct versions *versions, const struct change *c
         versions->log_start = log_start;
         versions->stamp = stamp;
         if (checkpoints.size) buffer_swap(&versions->checkpoints, &checkpoints);
-        if (catalog_mark_is_past(point->catalog, versions->saved_catalog))
-            versions->saved_catalog = point->catalog;
     }
     buffer_free(&record);
     buffer_free(&checkpoints);
@@ -127,8 +92,8 @@ static bool append_to_manifest(struct versions *versions, const struct change *c
 }
 
 static bool write_files_and_record(struct versions *versions, const struct change *change,
-                                   const struct journal *catalog, const struct commit_point *point,
-                                   struct error *err) {
+                                   const struct catalog_file *catalog,
+                                   const struct commit_point *point, struct error *err) {
     /* The files go first: once the manifest names them, they must survive a power cut. */
     const bool has_files = !levels_edit_is_empty(&change->stream) ||
                            !levels_edit_is_empty(&change->run_files) ||
@@ -142,14 +107,14 @@ static bool write_files_and_record(struct versions *versions, const struct chang
 /* The ids are saved before the files that refer to them are named. */
 static bool write_change(struct versions *versions, const struct change *change,
                          const struct commit_point *point, struct error *err) {
-    if (!point->renamings)
-        return save_catalog(versions, point->catalog, err) &&
-               write_files_and_record(versions, change, &versions->catalog_file, point, err);
-    struct journal erased = {0};
-    const bool ok = write_erased_catalog(versions, point->renamings, &erased, err) &&
-                    write_files_and_record(versions, change, &erased, point, err);
-    journal_close(ok ? &versions->catalog_file : &erased);
-    if (ok) versions->catalog_file = erased;
+    const struct catalog_contents contents = {.catalog = versions->catalog,
+                                              .mark = point->catalog,
+                                              .profiles = point->profiles,
+                                              .renamings = point->renamings};
+    struct catalog_file catalog;
+    const bool ok = catalog_file_save(&versions->catalog_file, contents, &catalog, err) &&
+                    write_files_and_record(versions, change, &catalog, point, err);
+    catalog_file_settle(&versions->catalog_file, &catalog, ok);
     return ok;
 }
 

@@ -5,8 +5,7 @@
  * Safe from any thread. A change may remove only what its job has claimed (claims.h). */
 #pragma once
 
-#include "storage/base/fs/journal.h"
-#include "storage/catalog/catalog.h"
+#include "storage/durable/catalog_file.h"
 #include "storage/durable/control_file.h"
 #include "storage/durable/manifest.h"
 
@@ -29,11 +28,11 @@ struct versions {
     _Atomic int64_t retention_time; /* the next commit saves it */
 
     pthread_mutex_t commit_lock; /* held while the disk is written; guards what follows */
-    struct journal manifest, catalog_file;
+    struct journal manifest;
+    struct catalog_file catalog_file;
     struct stamp stamp;
     struct log_start log_start;
     struct buffer checkpoints; /* as of the last flush */
-    struct catalog_mark saved_catalog;
     /* The manifest's size when it last held just one record, less the inline segments since gone.
      */
     uint64_t rewritten_bytes;
@@ -72,6 +71,7 @@ bool versions_publish(struct versions *versions, struct change *change, struct e
 struct commit_point {
     struct catalog_mark catalog; /* how much of it the change's files may refer to */
     /* For a flush, and otherwise 0: */
+    struct profiles *profiles;
     uint64_t next_log; /* the first that is still needed */
     int64_t newest_minute, watermark;
     struct text checkpoints;
@@ -92,9 +92,6 @@ bool versions_commit_run(struct versions *versions, struct run *before, struct r
 bool versions_purge(struct versions *versions, struct error *err);
 
 /* For versions_open.c and versions_purge.c. The caller has the commit lock, or is alone. */
-
-#define CATALOG_KIND "CRct"
-struct path catalog_path(const char *directory, uint64_t number);
 
 /* What a backup has too: all but the merged days, the log's start and the stamp. */
 void versions_encode_state(const struct versions *versions, const struct snapshot *snapshot,

@@ -49,25 +49,34 @@ static bool choose_store_id(struct stamp *stamp, struct error *err) {
     return true;
 }
 
-/* The manifest comes last: until it is there, there is no store. Its record is `state`, and then a
- * log_start that is given the size of the catalog, and a stamp that is given a new id. */
-static bool write_journals(struct fs *fs, const char *directory, struct log_start log_start,
-                           struct stamp stamp, const struct buffer *ids, struct buffer *state,
+/* What a new data directory starts with. */
+struct first_state {
+    struct log_start log_start; /* it is given the size of the catalog */
+    struct stamp stamp;         /* and this a new id */
+    struct buffer ids;
+    struct catalog_contents catalog;
+    struct buffer manifest; /* the rest of its record */
+};
+
+/* The manifest comes last: until it is there, there is no store. Frees the buffers. */
+static bool write_journals(struct fs *fs, const char *directory, struct first_state *first,
                            struct error *err) {
-    struct journal catalog = {0}, manifest = {0};
-    bool ok = buffer_check(ids, err) && choose_store_id(&stamp, err) &&
-              wal_create(fs, directory, log_start.number, err) &&
-              journal_create(&catalog, fs, catalog_path(directory, 0).text, CATALOG_KIND,
-                             buffer_text(ids), err);
-    log_start.catalog_number = 0;
-    log_start.catalog_bytes = catalog.size;
-    manifest_encode_log_start(&log_start, state);
-    manifest_encode_stamp(&stamp, state);
+    struct catalog_file catalog = {0};
+    struct buffer *state = &first->manifest;
+    bool ok = buffer_check(&first->ids, err) && choose_store_id(&first->stamp, err) &&
+              wal_create(fs, directory, first->log_start.number, err) &&
+              catalog_file_create(&catalog, fs, directory, buffer_text(&first->ids),
+                                  &first->catalog, err);
+    first->log_start.catalog_number = catalog.number;
+    first->log_start.catalog_bytes = catalog.journal.size;
+    manifest_encode_log_start(&first->log_start, state);
+    manifest_encode_stamp(&first->stamp, state);
     ok = ok && buffer_check(state, err) &&
-         journal_create(&manifest, fs, manifest_path(directory).text, MANIFEST_KIND,
-                        buffer_text(state), err);
-    journal_close(&catalog);
-    journal_close(&manifest);
+         journal_write_whole(fs, manifest_path(directory).text, MANIFEST_KIND, buffer_text(state),
+                             err);
+    catalog_file_close(&catalog);
+    buffer_free(&first->ids);
+    buffer_free(state);
     return ok;
 }
 
@@ -78,30 +87,26 @@ static bool create_store(struct fs *fs, const char *directory, const struct sche
     if (listing.holds_data)
         return error_set(err, ERR_CORRUPT, "%s is missing, though the directory holds data",
                          manifest_path(directory).text);
-    struct buffer state = {0};
-    manifest_encode_schema(schema, &state);
-    const bool ok = write_journals(fs, directory, (struct log_start){.number = 1},
-                                   (struct stamp){.retention_time = clock_now()},
-                                   &(struct buffer){0}, &state, err);
-    buffer_free(&state);
-    return ok;
+    struct first_state first = {.log_start.number = 1, .stamp.retention_time = clock_now()};
+    manifest_encode_schema(schema, &first.manifest);
+    return write_journals(fs, directory, &first, err);
 }
 
 bool versions_copy(struct versions *versions, const char *directory, struct snapshot **snapshot,
                    struct error *err) {
-    struct buffer ids = {0}, state = {0};
     pthread_mutex_lock(&versions->commit_lock);
-    const struct stamp stamp = versions->stamp;
-    const struct log_start log_start = versions->log_start;
-
+    const struct catalog_file *saved = &versions->catalog_file;
+    struct first_state first = {
+        .log_start = versions->log_start,
+        .stamp = versions->stamp,
+        .catalog = {.catalog = versions->catalog, .profiles = profiles_hold(saved->profiles)}};
     *snapshot = versions_snapshot(versions);
-    versions_encode_state(versions, *snapshot, &state);
+    versions_encode_state(versions, *snapshot, &first.manifest);
     /* Under the lock too, since an erasure changes ids. */
-    catalog_encode(versions->catalog, CATALOG_EMPTY, versions->saved_catalog, &ids);
+    catalog_encode(versions->catalog, CATALOG_EMPTY, saved->mark, &first.ids);
     pthread_mutex_unlock(&versions->commit_lock);
-    const bool ok = write_journals(versions->fs, directory, log_start, stamp, &ids, &state, err);
-    buffer_free(&ids);
-    buffer_free(&state);
+    const bool ok = write_journals(versions->fs, directory, &first, err);
+    profiles_release(first.catalog.profiles);
     return ok;
 }
 
@@ -162,10 +167,6 @@ static bool evolve_schema(struct versions *versions, const struct schema_wish *w
     return ok;
 }
 
-static bool read_catalog_record(void *catalog, struct cursor *record, struct error *err) {
-    return catalog_decode(catalog, record, err);
-}
-
 /* Opening the catalog cuts it to the size that the manifest knows. The rest may be the ids of
  * segments that are set aside, so it is kept with them, if the disk has room. */
 static bool keep_longer_catalog(const struct versions *versions, const char *path,
@@ -182,17 +183,14 @@ static bool keep_longer_catalog(const struct versions *versions, const char *pat
 
 static bool read_catalog(struct versions *versions, struct error *err) {
     if (!catalog_create(&versions->catalog, err)) return false;
-    const struct path path = catalog_path(versions->directory, versions->log_start.catalog_number);
-    const struct journal_visitor visitor = {read_catalog_record, versions->catalog,
-                                            versions->log_start.catalog_bytes};
-    if (!keep_longer_catalog(versions, path.text, err) ||
-        !journal_open(&versions->catalog_file, versions->fs, path.text, CATALOG_KIND, &visitor,
-                      err)) {
-        if (err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
-        return false;
-    }
-    versions->saved_catalog = catalog_mark(versions->catalog);
-    return true;
+    const struct log_start *start = &versions->log_start;
+    const struct path path = catalog_path(versions->directory, start->catalog_number);
+    const bool ok =
+        keep_longer_catalog(versions, path.text, err) &&
+        catalog_file_open(&versions->catalog_file, versions->fs, versions->directory,
+                          start->catalog_number, start->catalog_bytes, versions->catalog, err);
+    if (!ok && err->code == ERR_NOT_FOUND) err->code = ERR_CORRUPT;
+    return ok;
 }
 
 bool versions_open(struct versions *versions, struct fs *fs, const char *directory,
@@ -253,6 +251,7 @@ bool versions_start(struct versions *versions, struct log_position log, struct e
     const struct inventory_options inventory = {
         .fs = versions->fs, .directory = versions->directory, .files = versions->files};
     if (!inventory_take(&inventory, versions->snapshot, err)) return false;
+    catalog_file_remove_former(&versions->catalog_file);
 
     const bool is_format_1 = !versions->stamp.store_id;
     if (is_format_1 && !choose_store_id(&versions->stamp, err)) return false;
@@ -275,7 +274,7 @@ void versions_close(struct versions *versions) {
     control_file_close(&versions->control);
     segment_files_close(versions->files);
     catalog_free(versions->catalog);
-    journal_close(&versions->catalog_file);
+    catalog_file_close(&versions->catalog_file);
     journal_close(&versions->manifest);
     buffer_free(&versions->checkpoints);
 }

@@ -1,6 +1,7 @@
 #include "storage/durable/wal.h"
 
 #include "storage/durable/catalog_record.h"
+#include "storage/durable/profile_record.h"
 #include "storage/durable/quarantine.h"
 #include "storage/model/checkpoint.h"
 
@@ -8,7 +9,7 @@
 
 #define KIND "CRlg"
 
-enum { RECORD_TAG = 1 };
+enum record_tag { TAG_RISES = 1, TAG_PROFILES = 2 };
 
 static struct path log_path(const char *directory, uint64_t number) {
     return path_format("%s/log-%" PRIu64, directory, number);
@@ -31,6 +32,7 @@ struct replay {
     struct wal *wal;
     struct segment_files *files;
     struct change *change;
+    struct profile_edits profiles;
     bool continues; /* the last record said that another log follows */
 };
 
@@ -47,13 +49,15 @@ static bool replay_record(void *context, struct cursor *record, struct error *er
     replay->continues = !cursor_left(record);
     if (replay->continues) return true;
     const uint64_t first = cursor_varint(record);
-    const bool is_format_1 = first != RECORD_TAG;
+    const bool is_format_1 = first != TAG_RISES && first != TAG_PROFILES;
     const int64_t newest_minute = (int64_t)(is_format_1 ? first : cursor_varint(record));
     change->newest_minute = max_i64(change->newest_minute, newest_minute);
     change->watermark = max_i64(change->watermark, (int64_t)cursor_varint(record));
     if (!replay_checkpoints(replay->wal, cursor_sized(record), is_format_1, err) ||
         !catalog_decode(replay->wal->catalog, record, err))
         return false;
+    if (first == TAG_PROFILES)
+        return profile_edits_decode(&replay->profiles, replay->wal->catalog, record, err);
     while (cursor_left(record)) {
         struct segment_info info;
         struct segment *segment;
@@ -105,18 +109,18 @@ static bool check_no_later_log(struct wal *wal, struct error *err) {
                      log_path(wal->directory, last).text);
 }
 
-bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
-              struct segment_files *files, struct change *change, struct error *err) {
-    struct replay replay = {wal, files, change, false};
-    const struct journal_visitor visitor = {replay_record, &replay, 0};
+static bool replay_logs(struct replay *replay, uint64_t first, struct log_position reached,
+                        struct error *err) {
+    struct wal *wal = replay->wal;
+    const struct journal_visitor visitor = {replay_record, replay, 0};
     for (uint64_t number = first;; number++) {
-        const bool expected = number == first || replay.continues;
+        const bool expected = number == first || replay->continues;
         if (!expected && (wal->number < reached.number ||
                           (wal->number == reached.number && wal->journal.size < reached.bytes)))
             return old_copy(wal, err);
         if (!expected && wal->journal.size == JOURNAL_HEADER_BYTES) break; /* see wal_rotate */
         struct journal next;
-        replay.continues = false;
+        replay->continues = false;
         if (!journal_open(&next, wal->fs, log_path(wal->directory, number).text, KIND, &visitor,
                           err)) {
             if (!expected && err->code == ERR_NOT_FOUND) break;
@@ -132,7 +136,16 @@ bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
         wal->unflushed_bytes += next.size - JOURNAL_HEADER_BYTES;
         if (!switch_to(wal, &next, number, !expected, err)) return false;
     }
-    if (!check_no_later_log(wal, err)) return false;
+    return check_no_later_log(wal, err);
+}
+
+bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
+              struct segment_files *files, struct change *change, struct error *err) {
+    struct replay replay = {.wal = wal, .files = files, .change = change};
+    const bool ok = replay_logs(&replay, first, reached, err) &&
+                    profiles_apply(&change->profiles, &replay.profiles, err);
+    profile_edits_free(&replay.profiles);
+    if (!ok) return false;
     wal->logged = catalog_mark(wal->catalog);
     wal_remove_before(wal, first);
     return true;
@@ -160,38 +173,49 @@ void wal_close(struct wal *wal) {
     buffer_free(&wal->checkpoints);
 }
 
-static void encode_record(const struct wal *wal, const struct change *change,
-                          struct text checkpoints, struct catalog_mark mark, struct buffer *out) {
-    buffer_add_varint(out, RECORD_TAG);
+static void encode_head(const struct wal *wal, enum record_tag tag, const struct change *change,
+                        struct text checkpoints, struct buffer *out) {
+    buffer_add_varint(out, tag);
     buffer_add_varint(out, (uint64_t)change->newest_minute);
     buffer_add_varint(out, (uint64_t)change->watermark);
     buffer_add_sized(out, checkpoints);
-    catalog_encode(wal->catalog, wal->logged, mark, out);
-    for (size_t i = 0; i < change->fresh.added.count; i++) {
-        const struct segment *segment = change->fresh.added.items[i].segment;
-        segment_info_encode(&segment->info, out);
-        buffer_add_text(out, segment_bytes(segment));
-    }
+    catalog_encode(wal->catalog, wal->logged, catalog_mark(wal->catalog), out);
+}
+
+static bool append_record(struct wal *wal, const struct buffer *record, struct error *err) {
+    const uint64_t size_before = wal->journal.size;
+    if (!buffer_check(record, err) || !journal_append(&wal->journal, buffer_text(record), err))
+        return false;
+    wal->logged = catalog_mark(wal->catalog);
+    wal->unflushed_bytes += wal->journal.size - size_before;
+    control_file_note_log(wal->control, wal_position(wal));
+    return true;
 }
 
 bool wal_append(struct wal *wal, const struct change *change, struct text checkpoints,
                 struct error *err) {
-    const struct catalog_mark mark = catalog_mark(wal->catalog);
-    const uint64_t size_before = wal->journal.size;
     struct buffer record = {0}, newest = {0};
-    encode_record(wal, change, checkpoints, mark, &record);
-    /* Whatever can fail comes before the append, after which the write has happened. */
-    const bool ok = buffer_check(&record, err) &&
-                    buffer_set(&newest, buffer_text(&wal->checkpoints), err) &&
-                    checkpoints_put_all(&newest, checkpoints, err) &&
-                    journal_append(&wal->journal, buffer_text(&record), err);
-    if (ok) {
-        buffer_swap(&wal->checkpoints, &newest);
-        wal->logged = mark;
-        wal->unflushed_bytes += wal->journal.size - size_before;
-        control_file_note_log(wal->control, wal_position(wal));
+    encode_head(wal, TAG_RISES, change, checkpoints, &record);
+    for (size_t i = 0; i < change->fresh.added.count; i++) {
+        const struct segment *segment = change->fresh.added.items[i].segment;
+        segment_info_encode(&segment->info, &record);
+        buffer_add_text(&record, segment_bytes(segment));
     }
+    /* Whatever can fail comes before the append, after which the write has happened. */
+    const bool ok = buffer_set(&newest, buffer_text(&wal->checkpoints), err) &&
+                    checkpoints_put_all(&newest, checkpoints, err) &&
+                    append_record(wal, &record, err);
+    if (ok) buffer_swap(&wal->checkpoints, &newest);
     buffer_free(&newest);
+    buffer_free(&record);
+    return ok;
+}
+
+bool wal_append_profiles(struct wal *wal, const struct profile_edits *edits, struct error *err) {
+    struct buffer record = {0};
+    encode_head(wal, TAG_PROFILES, &(struct change){0}, TEXT(""), &record);
+    profile_edits_encode(edits, &record);
+    const bool ok = append_record(wal, &record, err);
     buffer_free(&record);
     return ok;
 }

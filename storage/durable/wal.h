@@ -2,12 +2,12 @@
  * write is logged after it is settled, as the segments of its rises, so recovery looks nothing up,
  * and a replayed total logs nothing. A record:
  *
- *   varint       1; format 1 lacks it, and its next field is never 1
+ *   varint       1, or 2 for a write of profiles; format 1 lacks it, and its next field is neither
  *   varint × 2   the newest minute and the watermark, in seconds
  *   the checkpoints that have moved (checkpoint.h), after their varint size; in format 1, just the
  *     value of Kafka's
  *   what the catalog gained (catalog.h)
- *   for each segment: its info (segment.h), then its bytes
+ *   for each segment: its info (segment.h), then its bytes; or else profiles (profile_record.h)
  *
  * An empty record ends a log that has a successor, so that a missing log is noticed.
  *
@@ -37,8 +37,8 @@ bool wal_create(struct fs *fs, const char *directory, uint64_t number, struct er
 bool wal_is_log_name(const char *name, uint64_t *number);
 
 /* Replays the logs from `first` on into the catalog and `change`. ERR_CORRUPT if they end before
- * `reached`. The first four fields of `wal` must be set, and the checkpoints as of that log; the
- * rest starts zeroed. */
+ * `reached`. `change` starts with the profiles as of that log. The first four fields of `wal` must
+ * be set, and the checkpoints as of that log; the rest starts zeroed. */
 bool wal_open(struct wal *wal, uint64_t first, struct log_position reached,
               struct segment_files *files, struct change *change, struct error *err);
 static inline struct log_position wal_position(const struct wal *wal) {
@@ -55,6 +55,8 @@ void wal_close(struct wal *wal);
  * checkpoints. */
 bool wal_append(struct wal *wal, const struct change *change, struct text checkpoints,
                 struct error *err);
+/* The same for sorted profiles, and what the catalog has gained. */
+bool wal_append_profiles(struct wal *wal, const struct profile_edits *edits, struct error *err);
 /* Starts a new log, unless the present one is empty. */
 bool wal_rotate(struct wal *wal, struct error *err);
 /* A log that stays is removed by the next call, so this can't fail. */

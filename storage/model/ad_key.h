@@ -3,13 +3,16 @@
 #pragma once
 
 #include "storage/base/numbers.h"
-
-#include <stdbool.h>
+#include "storage/model/id.h"
 
 /* An ad under an account and a campaign, as catalog ordinals. Segments are sorted by it. */
 struct ad_key {
     uint32_t account, campaign, ad;
 };
+
+static inline uint32_t ad_key_ordinal(struct ad_key key, enum id_kind kind) {
+    return kind == ID_ACCOUNT ? key.account : kind == ID_CAMPAIGN ? key.campaign : key.ad;
+}
 
 static inline int ad_key_compare(struct ad_key a, struct ad_key b) {
     int order =

@@ -11,6 +11,7 @@ void batch_init(struct batch *batch, const struct schema *schema, enum tier tier
 
 void batch_free(struct batch *batch) {
     rows_free(&batch->rows);
+    free(batch->profiles.items);
     free(batch->ids.items);
     arena_free(&batch->texts);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) interner_free(&batch->values[d]);
@@ -40,6 +41,12 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
     batch->sources.items[batch->sources.count++] = total->source;
     rows->count++;
     return true;
+}
+
+bool batch_add_profile(struct batch *batch, struct row_source source, const struct row_ids *ids,
+                       const struct profile_update *update, struct error *err) {
+    return list_push(&batch->sources, source, err) && list_push(&batch->ids, *ids, err) &&
+           list_push(&batch->profiles, *update, err);
 }
 
 void batch_keep(struct batch *batch, const uint8_t *flags) {

@@ -6,6 +6,7 @@
 #include "storage/base/time/span_set.h"
 #include "storage/model/checkpoint.h"
 #include "storage/model/id.h"
+#include "storage/model/profile.h"
 #include "storage/model/reject.h"
 #include "storage/model/rows.h"
 #include "storage/model/tier.h"
@@ -39,7 +40,7 @@ struct batch {
     enum tier tier;
     enum batch_kind kind;
     /* The rows are a store's own. In a run, a null owner then stays null, and an ad that the run
-     * has already keeps its owner there. */
+     * has already keeps its owner there. A profile may be that of an ad's former account. */
     bool is_copy;
     const char *origin;           /* for the reject log, if there is no `source`: a route */
     struct batch_source *source;  /* may be NULL */
@@ -47,6 +48,7 @@ struct batch {
     int64_t held_at[HOLDERS];     /* with the checkpoint: how far asOf may go from now on, or 0 */
 
     struct rows rows;
+    LIST(struct profile_update) profiles; /* in place of `rows`, in a batch of profiles */
     LIST(struct row_ids) ids;
     LIST(struct row_source) sources;
     struct arena texts;                      /* for ids */
@@ -56,7 +58,8 @@ struct batch {
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
     size_t other_owners; /* increments that name another owner than their ad's, and count under the
                             ad's */
-    size_t superseded;   /* rows that a correction has kept out */
+    size_t ads_with_no_campaign;    /* whose owners a profile has fixed so */
+    size_t superseded;              /* rows that a correction has kept out */
     struct span_set unreadable;     /* the windows of the rows that were rejected as corrupt */
     int64_t newest_minute;          /* among the stream's accepted rows */
     uint64_t risen[MOST_MEASURES];  /* the sum of the rises */
@@ -78,6 +81,9 @@ struct total {
 
 bool batch_reserve(struct batch *batch, size_t more, struct error *err);
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
+/* The texts of `ids` and `update` must be in the batch's arena. */
+bool batch_add_profile(struct batch *batch, struct row_source source, const struct row_ids *ids,
+                       const struct profile_update *update, struct error *err);
 /* Moves the rows and rejects of `more`, whose lines count from after `lines_before`, to the end. */
 bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
                   struct error *err);

@@ -57,6 +57,22 @@ bool rows_append(struct rows *rows, const struct rows *more, struct error *err) 
     return true;
 }
 
+bool rows_pick(struct rows *rows, const uint32_t *numbers, size_t count, struct error *err) {
+    struct rows picked = rows_like(rows);
+    if (!rows_reserve(&picked, count, err)) {
+        rows_free(&picked);
+        return false;
+    }
+    for (unsigned k = 0; k < rows->keys; k++)
+        for (size_t i = 0; i < count; i++) picked.key[k][i] = rows->key[k][numbers[i]];
+    for (unsigned m = 0; m < rows->measures; m++)
+        for (size_t i = 0; i < count; i++) picked.measure[m][i] = rows->measure[m][numbers[i]];
+    picked.count = count;
+    rows_free(rows);
+    *rows = picked;
+    return true;
+}
+
 void rows_drop_first(struct rows *rows, size_t count) {
     rows->count -= count;
     move_rows(rows, 0, rows, count, rows->count);

@@ -44,6 +44,8 @@ bool rows_reserve(struct rows *rows, size_t more, struct error *err);
 bool rows_append(struct rows *rows, const struct rows *more, struct error *err);
 /* Keeps the rows whose flag is 1, in order. */
 void rows_keep(struct rows *rows, const uint8_t *flags);
+/* Keeps the rows with these numbers, in this order. */
+bool rows_pick(struct rows *rows, const uint32_t *numbers, size_t count, struct error *err);
 /* Moves the rows of the slots whose bits are set to the end of `taken`. Both stay in order. */
 bool rows_take_slots(struct rows *rows, uint64_t slots, struct rows *taken, struct error *err);
 void rows_drop_first(struct rows *rows, size_t count);

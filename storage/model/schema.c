@@ -1,6 +1,7 @@
 #include "storage/model/schema.h"
 
 #include "storage/base/numbers.h"
+#include "storage/base/text/suggest.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/instant.h"
 
@@ -33,6 +34,13 @@ static bool is_name(struct text name) {
         if (!(c >= 'a' && c <= 'z') && (i == 0 || !(is_digit(c) || c == '_'))) return false;
     }
     return name.size > 0 && name.size <= LONGEST_NAME;
+}
+
+bool schema_find_measure(const struct schema *schema, struct text name, unsigned *measure,
+                         struct error *err) {
+    const char *names[MOST_MEASURES];
+    for (unsigned m = 0; m < schema->measures.count; m++) names[m] = schema->measures.items[m].name;
+    return choose_word(name, names, schema->measures.count, measure, err);
 }
 
 bool column_defs_add(struct column_defs *defs, enum column_kind kind, struct text name,

@@ -55,6 +55,9 @@ struct schema_wish {
 struct schema schema_default(void);
 /* The index of `name`, or -1. */
 int column_defs_find(const struct column_defs *defs, struct text name);
+/* Fails with ERR_INVALID, and suggests a measure. */
+bool schema_find_measure(const struct schema *schema, struct text name, unsigned *measure,
+                         struct error *err);
 /* Appends a column with the defaults for its name: the dimension `country` is read in upper case,
  * and `device` in lower. Fails with ERR_INVALID if the list is full or the name isn't
  * [a-z][a-z0-9_]*. */

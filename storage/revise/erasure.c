@@ -179,6 +179,23 @@ static bool check_no_log_aside(const struct versions *versions, struct error *er
                      "away, or force the erasure, which deletes it");
 }
 
+static bool remove_profiles(struct profiles **profiles, struct erased_key erased,
+                            struct error *err) {
+    struct profile_edits removals = {0};
+    struct profile_scan scan = profiles_scan(*profiles, 0, UINT64_MAX);
+    bool ok = true;
+    for (struct profile_entry entry; ok && profile_scan_next(&scan, &entry);) {
+        const bool is_ad = profile_key_kind(entry.key) == ID_AD;
+        const struct ad_key key = {.account = profile_key_account(entry.key),
+                                   .ad = is_ad ? profile_key_ordinal(entry.key) : 0};
+        if (erased_key_matches(erased, key))
+            ok = list_push(&removals.list, (struct profile_entry){.key = entry.key}, err);
+    }
+    ok = ok && profiles_apply(profiles, &removals, err);
+    profile_edits_free(&removals);
+    return ok;
+}
+
 /* The log names ids as they were, so it is emptied in the same commit. An id that the store has
  * never seen is erased all the same, since its rows may be on their way. */
 static bool commit_in_turn(struct erasure *erasure, struct subject subject, struct error *err) {
@@ -191,11 +208,15 @@ static bool commit_in_turn(struct erasure *erasure, struct subject subject, stru
     bool ok = flush_begin(flusher, &flush, err) &&
               flush_write_files(flusher, &flush, &erasure->job, err) &&
               (catalog_find_subject(catalog, subject, ordinal) ||
-               catalog_intern(catalog, subject.kind, subject.id, ordinal, err)) &&
-              catalog_plan_erasure(catalog, subject.kind, *ordinal, &renamings, err);
+               catalog_intern(catalog, subject.kind, subject.id, ordinal, err));
+    change.profiles = profiles_hold(flush.point.profiles);
+    ok = ok &&
+         catalog_plan_erasure(catalog, change.profiles, subject.kind, *ordinal, &renamings, err) &&
+         remove_profiles(&change.profiles, erasure->key, err);
     for (size_t i = 0; ok && i < flush.files.count; i++)
         ok = levels_edit_add(&change.stream, segment_hold(flush.files.items[i]), false, err);
     flush.point.catalog = catalog_mark(catalog);
+    flush.point.profiles = change.profiles;
     flush.point.renamings = &renamings;
     ok = ok && flush_commit(flusher, &flush, &change, err);
     change_free(&change);

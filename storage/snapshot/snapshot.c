@@ -27,6 +27,7 @@ static void dispose(void *context) {
     levels_release(&snapshot->stream);
     levels_release(&snapshot->merged_days);
     run_list_release(snapshot->runs);
+    profiles_release(snapshot->profiles);
     free(snapshot->lost.items);
     free(snapshot->day_edges.items);
     free(snapshot);
@@ -84,6 +85,7 @@ void change_free(struct change *change) {
     levels_edit_free(&change->run_files);
     run_release(change->run_before);
     run_release(change->run_after);
+    profiles_release(change->profiles);
     free(change->lost.items);
     free(change->kept_edges.items);
     free(change->dropped_edges.items);
@@ -99,17 +101,19 @@ bool snapshot_apply(const struct snapshot *base, struct change *change, struct s
                     struct error *err) {
     struct snapshot *next = allocate(1, sizeof *next, err);
     if (!next) return false;
-    *next = (struct snapshot){.references = 1,
-                              .fresh = level_hold(base->fresh),
-                              .stream = levels_hold(&base->stream),
-                              .merged_days = levels_hold(&base->merged_days),
-                              .newest_minute = max_i64(base->newest_minute, change->newest_minute),
-                              .watermark = max_i64(base->watermark, change->watermark),
-                              .held_at = {hold_after(base, change, HOLDER_TOPIC),
-                                          hold_after(base, change, HOLDER_COUNTER)},
-                              .runs = run_list_hold(base->runs),
-                              .erasing = change->erasing ? *change->erasing : base->erasing,
-                              .pool = base->pool};
+    *next = (struct snapshot){
+        .references = 1,
+        .fresh = level_hold(base->fresh),
+        .stream = levels_hold(&base->stream),
+        .merged_days = levels_hold(&base->merged_days),
+        .newest_minute = max_i64(base->newest_minute, change->newest_minute),
+        .watermark = max_i64(base->watermark, change->watermark),
+        .held_at = {hold_after(base, change, HOLDER_TOPIC),
+                    hold_after(base, change, HOLDER_COUNTER)},
+        .runs = run_list_hold(base->runs),
+        .profiles = profiles_hold(change->profiles ? change->profiles : base->profiles),
+        .erasing = change->erasing ? *change->erasing : base->erasing,
+        .pool = base->pool};
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         next->floors[tier] = max_i64(base->floors[tier], change->floors[tier]);
     const bool changes_run = change->run_before || change->run_after;

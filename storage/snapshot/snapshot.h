@@ -4,6 +4,7 @@
 
 #include "storage/base/threads/pool.h"
 #include "storage/base/time/span_set.h"
+#include "storage/catalog/profiles.h"
 #include "storage/model/ad_key.h"
 #include "storage/model/batch.h"
 #include "storage/snapshot/run_list.h"
@@ -20,6 +21,7 @@ struct snapshot {
     int64_t watermark;          /* the largest; 0 before there is one */
     int64_t held_at[HOLDERS];   /* asOf goes no further, since that source has a backlog */
     struct run_list *runs;
+    struct profiles *profiles;
     struct levels merged_days; /* copies of the runs in force (storage/compact/merged_days.h) */
     struct span_set lost;      /* where a repair has left the stream's figures too low */
     struct span_set day_edges; /* below the minute floor; see day_edges.h */
@@ -67,6 +69,7 @@ struct change {
     struct span mended;                                   /* and then this leaves them */
     struct span_set kept_edges, dropped_edges;
     const struct erased_key *erasing; /* NULL leaves it as it is */
+    struct profiles *profiles;        /* the same; the change holds it */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
     struct levels_edit run_files;

@@ -327,12 +327,18 @@ static bool copy_owner(const struct catalog *from, struct id ad, struct catalog 
            catalog_intern(to, ID_AD, ad, &key.ad, err) && catalog_place(to, key, true, err);
 }
 
+bool admit_start_trial(const struct catalog *stored, const struct batch *batch,
+                       struct catalog **scratch, struct error *err) {
+    bool ok = catalog_create(scratch, err);
+    for (size_t i = 0; ok && i < batch->ids.count; i++)
+        ok = copy_owner(stored, batch->ids.items[i].ids[ID_AD], *scratch, err);
+    return ok;
+}
+
 bool admit_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
                     struct batch *batch, struct error *err) {
     struct catalog *scratch = NULL;
-    bool ok = catalog_create(&scratch, err);
-    for (size_t i = 0; ok && i < batch->ids.count; i++)
-        ok = copy_owner(catalog, batch->ids.items[i].ids[ID_AD], scratch, err);
+    bool ok = admit_start_trial(catalog, batch, &scratch, err);
     struct admission admission = stream_admission(scratch, snapshot, batch);
     admission.stored = catalog;
     ok = ok && admit(&admission, NULL, err);
@@ -349,4 +355,29 @@ bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch
     const bool ok = admission.first_rows && admit(&admission, NULL, err);
     free(admission.first_rows);
     return ok;
+}
+
+bool admit_profile(struct catalog *catalog, const struct catalog *stored, struct batch *batch,
+                   size_t i, struct ad_key *key, struct error *err) {
+    const struct row_ids *row = &batch->ids.items[i];
+    *key = (struct ad_key){0};
+    if (catalog_has_erasures(stored) && catalog_bars(stored, row, batch->is_copy)) {
+        batch_reject_row(batch, i, REJECT_ERASED, ERASED_MESSAGE);
+        return true;
+    }
+    if (id_is_null(row->ids[ID_AD])) return take_named(catalog, row, key, err);
+    if (!catalog_intern(catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
+    const bool has_owner = catalog_owner(catalog, key->ad, key);
+    if (has_owner && !batch->is_copy) {
+        const struct admission admission = {.catalog = catalog, .batch = batch};
+        if (!check_owner(&admission, i, *key, true)) *key = (struct ad_key){0};
+        return true;
+    }
+    *key = (struct ad_key){.ad = key->ad};
+    if (!take_named(catalog, row, key, err)) return false;
+    /* An ad that only runs have had keeps their campaign, unless the profile names one. */
+    struct ad_key known;
+    const bool is_known = catalog_key_under(catalog, key->ad, key->account, &known);
+    if (is_known && !key->campaign) *key = known;
+    return (has_owner && is_known) || catalog_place(catalog, *key, !has_owner, err);
 }

@@ -25,7 +25,7 @@ bool writer_open(struct writer *writer, struct versions *versions, struct pool *
     writer->bulk.last = &writer->bulk.first;
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->turn_ended, NULL);
-    struct change logged = {0};
+    struct change logged = {.profiles = profiles_hold(versions->catalog_file.profiles)};
     const bool ok =
         buffer_set(&writer->wal.checkpoints, buffer_text(&versions->checkpoints), err) &&
         wal_open(&writer->wal, versions->log_start.number, versions->found.log, versions->files,

@@ -120,9 +120,10 @@ static bool read_counts(struct store *store, click_counts_table counts, struct e
     const struct session session = {
         .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
     const struct query_spec spec = {
-        .range = {click_minute_start(0), click_minute_start(CLICK_MINUTES - 1) + MINUTE_SECONDS},
-        .zone = zone_utc(),
-        .granularity = BY_MINUTE,
+        .time = {.range = {click_minute_start(0),
+                           click_minute_start(CLICK_MINUTES - 1) + MINUTE_SECONDS},
+                 .zone = zone_utc(),
+                 .granularity = BY_MINUTE},
         .group_count = 1,
         .groups = {ID_AD},
         .source.kind = SOURCE_STREAM};

@@ -22,10 +22,9 @@ static uint64_t total_of_day(struct store *store) {
     struct snapshot *snapshot = store_snapshot(store);
     const struct session session = {
         .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
-    const struct query_spec spec = {.range = {DAY, DAY + DAY_SECONDS},
-                                    .zone = zone_utc(),
-                                    .granularity = BY_DAY,
-                                    .source.kind = SOURCE_BEST};
+    const struct query_spec spec = {
+        .time = {.range = {DAY, DAY + DAY_SECONDS}, .zone = zone_utc(), .granularity = BY_DAY},
+        .source.kind = SOURCE_BEST};
     struct sums sums = {0};
     must(session_answer(&session, &spec, &sums, &err) && sums_add_up(&sums, &err));
     const uint64_t total = sums.totals[MEASURE_VALID];

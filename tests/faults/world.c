@@ -608,9 +608,9 @@ static bool check_answer(const struct question *question, struct error *err) {
     static const enum granularity granularities[] = {
         [TIER_MINUTE] = BY_MINUTE, [TIER_HOUR] = BY_HOUR, [TIER_DAY] = BY_DAY};
     struct query_spec spec = {
-        .range = question->range,
-        .zone = question->is_in_india ? india() : zone_utc(),
-        .granularity = granularities[question->tier],
+        .time = {.range = question->range,
+                 .zone = question->is_in_india ? india() : zone_utc(),
+                 .granularity = granularities[question->tier]},
         .group_count = 2 + store_schema(question->session->engine->store)->dimensions.count,
         .groups = {ID_ACCOUNT, ID_AD, ID_KINDS, ID_KINDS + 1}};
     struct text source = text_of(question->source);

@@ -32,7 +32,7 @@ static struct input_rules rules_for(uint8_t choice) {
                                 .times = {zone_utc(), choice % 3},
                                 .strict = choice & 4,
                                 .watermarks = true,
-                                .reads_clicks = choice & 32};
+                                .kind = choice & 32 ? READS_CLICKS : READS_TOTALS};
 }
 
 static bool check_click(void *count, struct click *click, struct error *cause) {
@@ -53,7 +53,7 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     size_t clicks = 0;
     struct click_format format;
     struct click_reader sink = {.format = &format, .take = check_click, .context = &clicks};
-    if (rules->reads_clicks) {
+    if (rules->kind == READS_CLICKS) {
         require(click_format_init(&format, rules, NULL, 0, &err));
         click_recorder_init(&recorder, &sink, rules, &batch);
     } else {
@@ -157,13 +157,13 @@ void fuzz_times(struct text input) {
 void fuzz_queries(struct text input) {
     static const struct named_filter filter = {"001", "country!=US"};
     const struct schema schema = schema_default();
-    const enum read_kind kind = take_choice(&input) % 3;
-    struct read_request request;
+    struct vocabulary vocabulary = {
+        .figures.schema = &schema, .filters = &filter, .filter_count = 1};
+    require(figures_add_ratio(&vocabulary.figures, "share", TEXT("100*invalid/valid"), &err));
+    struct read_request request = {.kind = take_choice(&input) % 3, .subject.kind = NO_SUBJECT};
     struct buckets buckets = {0};
-    if (read_request_parse(&request, kind, input, &(struct vocabulary){&schema, &filter, 1}, NOW,
-                           &err) &&
-        buckets_cut(&buckets, request.spec.range, request.spec.granularity, request.spec.zone, 1500,
-                    &err))
+    if (read_request_parse(&request, input, &vocabulary, empty_session(), NOW, &err) &&
+        buckets_cut(&buckets, &request.report.query.time, 1500, &err))
         for (size_t i = 0; i < buckets.count; i++) require(buckets.edges[i] < buckets.edges[i + 1]);
     free(buckets.edges);
     read_request_free(&request);

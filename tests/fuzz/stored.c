@@ -60,16 +60,14 @@ static void ask(struct store *store, const struct snapshot *snapshot, enum read_
                 const char *words) {
     struct engine engine;
     engine_init(&engine, store, NULL, (struct query_limits){1500, 100000, 10000});
-    struct read_request request;
-    struct sums sums = {0};
-    require(read_request_parse(&request, kind, text_of(words),
-                               &(struct vocabulary){.schema = &schema}, 0, &err));
     const struct session session = {
         .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
-    if (session_answer(&session, &request.spec, &sums, &err) &&
-        (kind == READ_TOP ? sums_keep_top(&sums, request.spec.top, &err) : sums_sort(&sums, &err)))
-        sums_add_up(&sums, &err);
-    sums_free(&sums);
+    const struct vocabulary vocabulary = {.figures.schema = &schema};
+    struct read_request request = {.kind = kind, .subject.kind = NO_SUBJECT};
+    struct report report = {0};
+    require(read_request_parse(&request, text_of(words), &vocabulary, &session, 0, &err));
+    report_make(&session, &request.report, &report, &err);
+    report_free(&report);
     read_request_free(&request);
 }
 

@@ -45,7 +45,15 @@ def test_from_the_package(new, tmp_path):
     )
     (package,) = tmp_path.glob("clickroll_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
-    for name in ("librdkafka", "libroaring", "libcurl", "libpcre2", "libisal", "tzdata"):
+    for name in (
+        "librdkafka",
+        "libroaring",
+        "libcurl",
+        "libpcre2",
+        "libisal",
+        "libutf8proc",
+        "tzdata",
+    ):
         assert name in needs
     modes = {line.split()[0] for line in run("dpkg-deb", "--contents", package).splitlines()[1:]}
     assert modes == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}

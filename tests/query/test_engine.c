@@ -146,13 +146,13 @@ static bool passes(const struct plain_row *row, const struct query_spec *spec) {
             filter->negated)
             return false;
     }
-    return row->start >= spec->range.from && row->start < spec->range.to;
+    return row->start >= spec->time.range.from && row->start < spec->time.range.to;
 }
 
 static int64_t bucket_of(const struct query_spec *spec, int64_t instant) {
-    const int64_t offset = spec->zone == zone_utc() ? 0 : KOLKATA_SECONDS;
-    if (spec->granularity == BY_TOTAL) return spec->range.from;
-    return round_down(instant + offset, granularity_seconds(spec->granularity)) - offset;
+    const int64_t offset = spec->time.zone == zone_utc() ? 0 : KOLKATA_SECONDS;
+    if (spec->time.granularity == BY_TOTAL) return spec->time.range.from;
+    return round_down(instant + offset, granularity_seconds(spec->time.granularity)) - offset;
 }
 
 static int compare_groups(const void *left, const void *right, void *context) {
@@ -234,9 +234,9 @@ static void check_against_model(struct sums *sums, const struct plain_rows *rows
 /* Specs. */
 
 static struct query_spec everything(void) {
-    return (struct query_spec){.range = {FIRST_DAY, FIRST_DAY + MINUTES * MINUTE_SECONDS},
-                               .zone = zone_utc(),
-                               .granularity = BY_TOTAL};
+    return (struct query_spec){.time = {.range = {FIRST_DAY, FIRST_DAY + MINUTES * MINUTE_SECONDS},
+                                        .zone = zone_utc(),
+                                        .granularity = BY_TOTAL}};
 }
 
 static void add_random_filter(struct query_spec *spec, const struct plain_rows *rows) {
@@ -255,14 +255,15 @@ static void add_random_filter(struct query_spec *spec, const struct plain_rows *
 static struct query_spec random_spec(const struct plain_rows *rows) {
     static const enum granularity granularities[] = {BY_MINUTE, BY_HOUR, BY_DAY, BY_TOTAL};
     struct query_spec spec = everything();
-    spec.granularity = granularities[random_below(COUNT_OF(granularities))];
-    if (random_below(2)) must(zone_find(TEXT("Asia/Kolkata"), &spec.zone, &err));
-    if (random_below(4)) spec.range.from += (int64_t)random_below(MINUTES / 2) * MINUTE_SECONDS;
-    if (random_below(4)) spec.range.to -= (int64_t)random_below(MINUTES / 2) * MINUTE_SECONDS;
-    if (spec.granularity != BY_TOTAL)
-        spec.range =
-            (struct span){bucket_of(&spec, spec.range.from),
-                          bucket_of(&spec, spec.range.to) + granularity_seconds(spec.granularity)};
+    spec.time.granularity = granularities[random_below(COUNT_OF(granularities))];
+    if (random_below(2)) must(zone_find(TEXT("Asia/Kolkata"), &spec.time.zone, &err));
+    if (random_below(4))
+        spec.time.range.from += (int64_t)random_below(MINUTES / 2) * MINUTE_SECONDS;
+    if (random_below(4)) spec.time.range.to -= (int64_t)random_below(MINUTES / 2) * MINUTE_SECONDS;
+    if (spec.time.granularity != BY_TOTAL)
+        spec.time.range = (struct span){bucket_of(&spec, spec.time.range.from),
+                                        bucket_of(&spec, spec.time.range.to) +
+                                            granularity_seconds(spec.time.granularity)};
     for (unsigned left = random_below(3); left > 0; left--) add_random_filter(&spec, rows);
     for (unsigned i = 0, first = random_below(FIELDS); i < FIELDS; i++)
         if (random_below(3) == 0) spec.groups[spec.group_count++] = (first + i) % FIELDS;
@@ -271,7 +272,7 @@ static struct query_spec random_spec(const struct plain_rows *rows) {
 
 static struct query_spec random_top_spec(const struct plain_rows *rows, unsigned field) {
     struct query_spec spec = random_spec(rows);
-    spec.granularity = BY_TOTAL;
+    spec.time.granularity = BY_TOTAL;
     spec.group_count = 1;
     spec.groups[0] = field;
     spec.top =
@@ -326,7 +327,7 @@ TEST(top_lists_agree_with_the_model) {
 TEST(a_shortlist_loses_no_ad) {
     for (int64_t i = 0; i < 4; i++) {
         struct query_spec spec = everything();
-        spec.range.from += i / 2 * 7 * MINUTE_SECONDS;
+        spec.time.range.from += i / 2 * 7 * MINUTE_SECONDS;
         spec.groups[spec.group_count++] = ID_AD;
         spec.top = (struct top){.size = 1 + random_below(100), .measure = (unsigned)i % 2};
         check_spec(&many, &many_rows, spec);
@@ -372,7 +373,7 @@ TEST(a_session_sees_only_its_accounts) {
 
 TEST(filling_gives_empty_buckets_zeros) {
     struct query_spec spec = everything();
-    spec.granularity = BY_MINUTE;
+    spec.time.granularity = BY_MINUTE;
     must(filters_require_id(&spec.filters, ID_AD, TEXT("7"), &err));
     const struct plain_rows want = model_answer(&few_rows, spec);
     uint64_t valid[MINUTES] = {0}, total = 0;
@@ -393,7 +394,7 @@ TEST(filling_gives_empty_buckets_zeros) {
 /* With no memory for groups, a query that began to scan would fail with ERR_TOO_LARGE. */
 TEST(a_large_query_is_refused_before_it_scans) {
     struct query_spec spec = everything();
-    spec.granularity = BY_MINUTE;
+    spec.time.granularity = BY_MINUTE;
     spec.groups[spec.group_count++] = ID_AD;
     const size_t limit = many.engine.memory.limit;
     assert_int_equal(outcome(&many, EFFORT_UNLIMITED, &spec), ERR_NONE);
@@ -406,15 +407,15 @@ TEST(a_large_query_is_refused_before_it_scans) {
 
 TEST(a_long_reply_is_not_for_the_loop) {
     struct query_spec spec = everything();
-    spec.granularity = BY_MINUTE;
-    spec.range = (struct span){0, INT64_C(15000) * MINUTE_SECONDS};
+    spec.time.granularity = BY_MINUTE;
+    spec.time.range = (struct span){0, INT64_C(15000) * MINUTE_SECONDS};
     assert_int_equal(outcome(&few, EFFORT_LOOP, &spec), ERR_WOULD_BLOCK);
     assert_int_equal(outcome(&few, EFFORT_SMALL, &spec), ERR_NONE);
 }
 
 TEST(one_ad_is_read_on_the_loop_once_its_segments_are_open) {
     struct query_spec spec = everything();
-    spec.granularity = BY_MINUTE;
+    spec.time.granularity = BY_MINUTE;
     must(filters_require_id(&spec.filters, ID_AD, TEXT("7"), &err));
     node_close(&few);
     node_open(&few);

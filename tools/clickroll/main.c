@@ -1,7 +1,7 @@
 #include "storage/base/numbers.h"
+#include "storage/base/text/suggest.h"
 #include "tools/clickroll/bus_error.h"
 #include "tools/clickroll/cli/command.h"
-#include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/client.h"
 
 #include <errno.h>

@@ -3,8 +3,6 @@
 #include "http/api/parameters.h"
 #include "http/api/reply.h"
 
-#include <inttypes.h>
-
 enum { LONGEST_OWNER_PAGE = 10000 };
 
 /* False if the stream has no rows of the ad, or if any of its ids has been erased. */
@@ -17,24 +15,17 @@ static bool find_owner(const struct catalog *catalog, uint32_t ad, struct id ids
     return !id_is_erased(ids[ID_ACCOUNT]) && !id_is_erased(ids[ID_AD]);
 }
 
-static bool take_number(struct parameters *parameters, const char *name, uint64_t largest,
-                        uint64_t *out, struct error *err) {
-    const struct text text = parameters_take(parameters, name);
-    return !text.data || (text_to_u64(text, out) && *out >= 1 && *out <= largest) ||
-           error_set(err, ERR_INVALID, "%s: \"%.*s\" is not a number from 1 to %" PRIu64, name,
-                     TEXT_SHOWN(text), largest);
-}
-
 /* A page's token is the ordinal that it starts at. */
 bool route_list_owners(struct call *call, struct error *err) {
     const struct catalog *catalog = store_catalog(call->store);
     struct buffer *out = &call->exchange->reply;
     struct parameters parameters = {0};
     uint64_t first = 1, limit = LONGEST_OWNER_PAGE;
-    const bool ok = parameters_parse(&parameters, call->exchange->query, err) &&
-                    take_number(&parameters, "page", UINT32_MAX, &first, err) &&
-                    take_number(&parameters, "limit", LONGEST_OWNER_PAGE, &limit, err) &&
-                    parameters_check_taken(&parameters, "there are limit and page", err);
+    const bool ok =
+        parameters_parse(&parameters, call->exchange->query, err) &&
+        parameters_take_number(&parameters, "page", 1, UINT32_MAX, &first, err) &&
+        parameters_take_number(&parameters, "limit", 1, LONGEST_OWNER_PAGE, &limit, err) &&
+        parameters_check_taken(&parameters, "there are limit and page", err);
     parameters_free(&parameters);
     if (!ok) return false;
     const uint64_t count = catalog_count(catalog, ID_AD), end = min_u64(first + limit, count);

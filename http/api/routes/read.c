@@ -1,36 +1,14 @@
 /* The four routes that read. */
-#include "http/api/render.h"
+#include "http/api/render/render.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
-#include "query/result/top.h"
 #include "storage/base/time/clock.h"
-
-#define NO_SUBJECT ID_KINDS
-
-static bool run_query(const struct call *call, const struct query_spec *spec, struct sums *sums,
-                      struct error *err) {
-    struct snapshot *snapshot = store_snapshot(call->store);
-    const struct session session = call_session(call, snapshot);
-    const bool ok = session_answer(&session, spec, sums, err);
-    snapshot_release(snapshot);
-    return ok;
-}
-
-/* Makes the rows of the reply from the engine's sums. A top list shows no totals. */
-static bool arrange(const struct query_spec *spec, struct sums *sums, uint64_t most_rows,
-                    struct error *err) {
-    const bool ok = spec->top.size
-                        ? sums_keep_top(sums, spec->top, err)
-                        : (spec->group_count ? sums_sort : sums_fill_buckets)(sums, err) &&
-                              sums_add_up(sums, err);
-    return ok && (sums->rows.count <= most_rows || too_many_rows(most_rows, err));
-}
 
 static bool write_answer(const struct answer *answer, struct exchange *exchange,
                          struct error *err) {
-    if (answer->request->as_csv) {
+    if (answer->request->format == FORMAT_CSV) {
         exchange->content_type = "text/csv; charset=utf-8";
-        if (!reply_warnings_header(exchange, &answer->sums->warnings, err)) return false;
+        if (!reply_warnings_header(exchange, &answer->report->sums.warnings, err)) return false;
         render_csv(answer, &exchange->reply);
     } else {
         render_json(answer, &exchange->reply);
@@ -41,25 +19,23 @@ static bool write_answer(const struct answer *answer, struct exchange *exchange,
 /* `subject` is the kind of id in the path. */
 static bool answer_query(struct call *call, enum read_kind kind, enum id_kind subject,
                          struct error *err) {
-    const struct service_options *options = &call->api->options;
-    const struct vocabulary vocabulary = {.schema = store_schema(call->store),
-                                          .filters = options->filters,
-                                          .filter_count = options->filter_count};
-    struct read_request request;
-    struct sums sums = {0};
-    struct answer answer = {.request = &request, .sums = &sums};
-    bool ok =
-        read_request_parse(&request, kind, call->exchange->query, &vocabulary, clock_now(), err);
-    if (ok && subject != NO_SUBJECT) {
-        answer.subject_name = id_kind_name(subject);
-        ok = filters_require_id(&request.spec.filters, subject, call->id, err) &&
-             id_from_text(call->id, &sums.texts, &answer.subject, err);
-    }
-    ok = ok && run_query(call, &request.spec, &sums, err) &&
-         arrange(&request.spec, &sums, options->limits.rows, err) &&
-         write_answer(&answer, call->exchange, err);
-    sums_free(&sums);
+    struct snapshot *snapshot = store_snapshot(call->store);
+    const struct session session = call_session(call, snapshot);
+    struct read_request request = {.kind = kind, .subject = {.kind = subject, .id = call->id}};
+    const struct report_spec *spec = &request.report;
+    struct report report = {0};
+    struct answer answer = {.request = &request, .report = &report};
+    const bool ok =
+        read_request_parse(&request, call->exchange->query, &call->api->options.vocabulary,
+                           &session, clock_now(), err) &&
+        report_make(&session, spec, &report, err) &&
+        (!spec->has_names || subject == NO_SUBJECT ||
+         subject_find_name(&session, request.subject, &spec->query.filters, &answer.subject_name,
+                           err)) &&
+        write_answer(&answer, call->exchange, err);
+    report_free(&report);
     read_request_free(&request);
+    snapshot_release(snapshot);
     return ok;
 }
 
@@ -77,10 +53,34 @@ bool route_top(struct call *call, struct error *err) {
     return answer_query(call, READ_TOP, NO_SUBJECT, err);
 }
 
+static void write_report_settings(struct buffer *out, const struct service_options *options) {
+    const struct figures *figures = &options->vocabulary.figures;
+    const struct column_def *measures = figures->schema->measures.items;
+    json_open_array(out, "ratios");
+    for (const struct ratio *ratio = figures->ratios;
+         ratio < figures->ratios + figures->ratio_count; ratio++) {
+        json_open_object(out, NULL);
+        json_add_text(out, "name", text_of(ratio->name));
+        json_add_number(out, "factor", ratio->factor);
+        json_add_text(out, "dividend", text_of(measures[ratio->dividend].name));
+        json_add_text(out, "divisor", text_of(measures[ratio->divisor].name));
+        json_close_object(out);
+    }
+    json_close_array(out);
+    if (options->budget_measure < 0) {
+        json_add_null(out, "budgets");
+        return;
+    }
+    json_open_object(out, "budgets");
+    json_add_text(out, "measure", text_of(measures[options->budget_measure].name));
+    json_close_object(out);
+}
+
 bool route_schema(struct call *call, struct error *err) {
     struct buffer *out = &call->exchange->reply;
     json_open_object(out, NULL);
     json_add_schema(out, store_schema(call->store));
+    write_report_settings(out, &call->api->options);
     if (call->grant->scopes & SCOPE_FINALIZE) write_counting_settings(out, call->api);
     json_end_line(out);
     return buffer_check(out, err);

@@ -30,11 +30,7 @@ static void write_outcome(const struct recorder *recorder, bool only_checked,
     struct batch *batch = recorder->batch;
     struct buffer *out = &exchange->reply;
     json_open_object(out, NULL);
-    json_add_number(out, "accepted", batch->accepted);
-    json_add_number(out, "raised", batch->raised);
-    json_add_number(out, "rejected", batch->rejected);
-    json_add_texts(out, "ignored", recorder->ignored.texts.items, recorder->ignored.texts.count);
-    json_add_rejects(out, batch);
+    json_add_outcome(out, recorder);
     write_erased(batch, out);
     reply_rows_rejected(exchange, batch->accepted, batch->rejected, only_checked);
     json_end_line(out);

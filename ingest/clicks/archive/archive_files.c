@@ -1,12 +1,12 @@
 #include "ingest/clicks/archive/archive_files.h"
 
 #include "ingest/read/gunzip.h"
+#include "storage/base/gzip.h"
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
 #include "storage/base/time/instant.h"
 
 #include <inttypes.h>
-#include <isa-l/igzip_lib.h>
 
 #define DATA_SUFFIX ".jsonl.gz"
 
@@ -21,38 +21,6 @@ struct path archive_file_path(const struct archive_root *root, int64_t hour, int
                        start.text, start.text + DATE_BYTES + 1, arrival, token);
 }
 
-/* ISA-L is twice as fast as libdeflate, and several times as fast as zlib (bench: clicks). */
-static bool gzip(struct text plain, struct buffer *out, struct error *err) {
-    enum { STEP_BYTES = 1 << 20 };
-    struct packer {
-        struct isal_zstream stream;
-        uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
-    } *packer = allocate(1, sizeof *packer, err);
-    if (!packer) return false;
-    struct isal_zstream *stream = &packer->stream;
-    isal_deflate_init(stream);
-    stream->gzip_flag = IGZIP_GZIP;
-    stream->level = 1;
-    stream->level_buf = packer->tables;
-    stream->level_buf_size = sizeof packer->tables;
-    int failure = COMP_OK;
-    for (char *room; !failure && stream->internal_state.state != ZSTATE_END &&
-                     (room = buffer_reserve(out, STEP_BYTES));) {
-        const size_t size = min_u64(plain.size, STEP_BYTES);
-        stream->next_in = (uint8_t *)plain.data;
-        stream->avail_in = (uint32_t)size;
-        stream->end_of_stream = size == plain.size;
-        stream->next_out = (uint8_t *)room;
-        stream->avail_out = STEP_BYTES;
-        failure = isal_deflate(stream);
-        plain = text_after(plain, size - stream->avail_in);
-        buffer_advance(out, (const char *)stream->next_out);
-    }
-    free(packer);
-    return failure ? error_set(err, ERR_IO, "ISA-L could not compress: error %d", failure)
-                   : buffer_check(out, err);
-}
-
 /* Readers pass over a name that starts with _. */
 bool archive_file_write(struct fs *fs, const char *path, const char *draft_suffix,
                         struct text lines, struct error *err) {
@@ -60,7 +28,7 @@ bool archive_file_write(struct fs *fs, const char *path, const char *draft_suffi
                       draft = path_format("%s/_%s%s", folder.text, strrchr(path, '/') + 1,
                                           draft_suffix);
     struct buffer packed = {0};
-    const bool ok = gzip(lines, &packed, err) &&
+    const bool ok = gzip_whole(lines, &packed, err) &&
                     fs_write_file(fs, draft.text, buffer_text(&packed), err) &&
                     fs_rename(fs, draft.text, path, err) && fs_sync_directory(fs, folder.text, err);
     buffer_free(&packed);

@@ -10,7 +10,7 @@ enum { READ_BYTES = 1 << 20 };
 
 static bool is_header(struct text line) {
     const struct schema none = {0};
-    return input_field_find(&(struct input_rules){.schema = &none, .reads_clicks = true}, line) ==
+    return input_field_find(&(struct input_rules){.schema = &none, .kind = READS_CLICKS}, line) ==
            INPUT_CLICK_ID;
 }
 

@@ -1,7 +1,7 @@
 #include "tools/clickroll/cli/command.h"
 
 #include "storage/base/numbers.h"
-#include "tools/clickroll/cli/suggest.h"
+#include "storage/base/text/suggest.h"
 
 #include <unistd.h>
 

@@ -3,9 +3,9 @@
 #include "storage/base/fs/fs.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
+#include "storage/base/text/suggest.h"
 #include "storage/model/schema.h"
 #include "tools/clickroll/cli/command.h"
-#include "tools/clickroll/cli/suggest.h"
 #include "tools/clickroll/client/upload.h"
 #include "tools/clickroll/reports/runs_print.h"
 

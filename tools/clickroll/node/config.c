@@ -166,6 +166,8 @@ bool config_adopt(struct config *config, json_t *document, struct error *err) {
     static const struct setting settings[] = {{"dimensions", setting_dimensions},
                                               {"measures", setting_measures},
                                               {"filters", read_filters},
+                                              {"ratios", setting_ratios},
+                                              {"budgets", setting_budgets},
                                               {"fields", setting_fields},
                                               {"input_tz", setting_input_tz},
                                               {"date_order", setting_date_order},
@@ -230,7 +232,7 @@ static bool read_document(struct config *config, struct text text, struct error 
 static bool check_against(const void *context, const struct schema *schema, struct error *err) {
     const struct config *config = context;
     const struct input_rules totals = {.schema = schema},
-                             clicks = {.schema = schema, .reads_clicks = true};
+                             clicks = {.schema = schema, .kind = READS_CLICKS};
     for (size_t i = 0; i < config->renamings.count; i++)
         if (input_field_named(&totals, config->renamings.items[i].field) == INPUT_UNKNOWN &&
             input_field_named(&clicks, config->renamings.items[i].field) == INPUT_UNKNOWN)
@@ -245,7 +247,9 @@ static bool check_against(const void *context, const struct schema *schema, stru
         filters_free(&filters);
         if (!ok) return error_wrap(err, "config: filters: %s", named->name);
     }
-    return settings_check_clicks(config, schema, err) || error_wrap(err, "config");
+    return (settings_resolve_reports(config, schema, &(struct report_settings){0}, err) &&
+            settings_check_clicks(config, schema, err)) ||
+           error_wrap(err, "config");
 }
 
 bool config_load(struct config *config, const char *path, struct error *err) {

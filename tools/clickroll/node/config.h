@@ -33,6 +33,8 @@ struct click_config {
 struct config {
     struct schema_wish schema;
     LIST(struct named_filter) filters;
+    struct json_t *ratios;      /* the formulas by name, or NULL */
+    const char *budget_measure; /* may be NULL */
     struct retention_policy retention;
     LIST(const struct zone *) kept_zones;
     struct click_config clicks;
@@ -65,4 +67,12 @@ bool config_take_counting(struct config *config, struct json_t *reply, struct er
 /* How the config has clicks read. `rules.schema` must be set. */
 bool config_click_format(const struct config *config, struct click_format *format,
                          struct error *err);
+/* `ratios` and `budgets`, with the measures that they name looked up. */
+struct report_settings {
+    struct figures figures;
+    int budget_measure; /* -1 for none */
+};
+
+bool settings_resolve_reports(const struct config *config, const struct schema *schema,
+                              struct report_settings *out, struct error *err);
 void config_free(struct config *config);

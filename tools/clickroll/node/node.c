@@ -95,13 +95,17 @@ static bool open_feed(struct node *node, struct error *err) {
 
 static bool open_api(struct node *node, struct error *err) {
     const struct config *config = &node->config;
+    struct report_settings reports;
+    if (!settings_resolve_reports(config, config->rules.schema, &reports, err)) return false;
     const struct service_options service = {
         .store = node->store,
         .pool = node->pool,
         .feed = node->feed,
         .rules = &config->rules,
-        .filters = config->filters.items,
-        .filter_count = config->filters.count,
+        .vocabulary = {.figures = reports.figures,
+                       .filters = config->filters.items,
+                       .filter_count = config->filters.count},
+        .budget_measure = reports.budget_measure,
         .limits = config->limits,
         .body_bytes = config->body_bytes,
         .backup_directory = config->backup_directory,

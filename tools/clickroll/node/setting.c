@@ -1,7 +1,7 @@
 #include "tools/clickroll/node/setting.h"
 
+#include "storage/base/text/suggest.h"
 #include "storage/base/time/instant.h"
-#include "tools/clickroll/cli/suggest.h"
 
 #include <inttypes.h>
 

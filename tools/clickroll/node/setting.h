@@ -41,6 +41,8 @@ bool settings_check_clicks(const struct config *config, const struct schema *sch
                            struct error *err);
 /* Those on what rows hold: setting_columns.c. */
 setting_reader setting_dimensions, setting_measures;
+/* Those on reports: setting_reports.c. */
+setting_reader setting_ratios, setting_budgets;
 /* Those on how rows are read: setting_rows.c. */
 setting_reader setting_fields, setting_ignore, setting_input_tz, setting_date_order, setting_strict,
     setting_watermarks;

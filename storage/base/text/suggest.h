@@ -1,4 +1,6 @@
-/* "Did you mean ...?" for a mistyped command, flag or config key: picks the closest known word. */
+/* "Did you mean ...?" for a mistyped command, flag, parameter or name: picks the closest known
+ * word.
+ */
 #pragma once
 
 #include "storage/base/text/text.h"
@@ -14,3 +16,8 @@ struct suggestion {
 void suggestion_consider(struct suggestion *suggestion, const char *word);
 /* "did you mean WORD?", or `otherwise` if no word was close. */
 const char *suggestion_hint(struct suggestion *suggestion, const char *otherwise);
+
+/* Finds `typed` among the words. Otherwise fails with ERR_INVALID, in a message that lists them
+ * and suggests one. */
+bool choose_word(struct text typed, const char *const *words, unsigned count, unsigned *index,
+                 struct error *err);

@@ -1,5 +1,6 @@
-#include "tools/clickroll/cli/suggest.h"
+#include "storage/base/text/suggest.h"
 
+#include "storage/base/buffer.h"
 #include "storage/base/numbers.h"
 
 #include <stdio.h>
@@ -44,4 +45,21 @@ const char *suggestion_hint(struct suggestion *suggestion, const char *otherwise
     if (!suggestion->best) return otherwise;
     snprintf(suggestion->hint, sizeof suggestion->hint, "did you mean %s?", suggestion->best);
     return suggestion->hint;
+}
+
+bool choose_word(struct text typed, const char *const *words, unsigned count, unsigned *index,
+                 struct error *err) {
+    for (*index = 0; *index < count; ++*index)
+        if (text_is(typed, words[*index])) return true;
+    struct suggestion suggestion = {.typed = typed};
+    struct buffer list = {0};
+    for (unsigned i = 0; i < count; i++) {
+        suggestion_consider(&suggestion, words[i]);
+        buffer_printf(&list, "%s%s", i ? ", " : "", words[i]);
+    }
+    error_format(err, ERR_INVALID, "\"%.*s\" is not one of %.250s%s%s", TEXT_SHOWN(typed),
+                 buffer_string(&list), suggestion.best ? "; " : "",
+                 suggestion_hint(&suggestion, ""));
+    buffer_free(&list);
+    return false;
 }

@@ -1,0 +1,10 @@
+/* Validates a record as a profile. */
+#pragma once
+
+#include "ingest/parse/record.h"
+
+/* The `schema` for the input rules of profiles: a profile's texts are its dimensions, and its
+ * budgets its measures, which have that many decimals. */
+struct schema profile_input_schema(unsigned budget_decimals);
+
+record_handler profile_read;

@@ -1,0 +1,185 @@
+/* Asks the engine for a report's sums. The engine knows only buckets. So for hours of the day it is
+ * asked for every hour of the range, for weekdays every day, and for a comparison one range that is
+ * cut in two. Those buckets are then folded into the report's one. */
+#include "query/report/steps.h"
+#include "storage/base/time/instant.h"
+#include "storage/model/sort.h"
+
+enum { MOST_AUTO_BUCKETS = 200, MOST_FOLDED_BUCKETS = 100000 };
+enum { DAY_HOURS = 24, WEEK_DAYS = 7 };
+
+static bool groups_by(const struct report_spec *spec, unsigned group) {
+    return spec_group_of(&spec->query, group) >= 0;
+}
+
+static bool fits(const struct query_spec *query, size_t most_buckets) {
+    struct buckets buckets;
+    struct error err;
+    const bool ok = buckets_cut(&buckets, &query->time, most_buckets, &err);
+    free(buckets.edges);
+    return ok || err.code != ERR_TOO_LARGE;
+}
+
+/* If retention allows none, the error is that of the finest, with its advice. */
+static bool answer_at_finest(const struct session *session, struct query_spec *query,
+                             struct sums *sums, struct error *err) {
+    const size_t most_buckets = min_u64(MOST_AUTO_BUCKETS, session->engine->limits.buckets);
+    enum granularity *granularity = &query->time.granularity;
+    for (*granularity = BY_MINUTE; *granularity < BY_MONTH && !fits(query, most_buckets);)
+        ++*granularity;
+    const enum granularity finest = *granularity;
+    struct session trial = *session;
+    trial.advise = NULL;
+    for (; *granularity <= BY_MONTH; ++*granularity) {
+        if (session_answer(&trial, query, sums, err)) return true;
+        if (err->code != ERR_EXPIRED) return false;
+        sums_free(sums);
+        *sums = (struct sums){0};
+    }
+    *granularity = finest;
+    return session_answer(session, query, sums, err);
+}
+
+static int64_t range_start(const struct report_spec *spec) {
+    return round_down(spec->query.time.range.from, MINUTE_SECONDS);
+}
+
+/* The advice on an expired range would be about this query, not the caller's, so there is none. */
+static bool answer_unfolded(const struct session *session, const struct report_spec *spec,
+                            struct query_spec *query, struct sums *sums, struct error *err) {
+    query->group_count = 0;
+    for (unsigned g = 0; g < spec->query.group_count; g++)
+        if (!group_is_clock(spec->query.groups[g]))
+            query->groups[query->group_count++] = spec->query.groups[g];
+    query->time.granularity = groups_by(spec, GROUP_HOUR_OF_DAY) ? BY_HOUR
+                              : groups_by(spec, GROUP_WEEKDAY)   ? BY_DAY
+                                                                 : BY_TOTAL;
+    query->time.clips = query->has_no_row_limit = true;
+    query->most_buckets = MOST_FOLDED_BUCKETS;
+    if (spec->compares) {
+        query->time.extra_edge = range_start(spec);
+        query->time.range.from = spec->previous_from;
+    }
+    struct session plain = *session;
+    plain.advise = NULL;
+    if (session_answer(&plain, query, sums, err)) return true;
+    const bool is_of_range =
+        err->code == ERR_EXPIRED || err->code == ERR_NOT_FINAL || err->code == ERR_UNAVAILABLE;
+    return spec->compares && is_of_range
+               ? error_wrap(err, "with compare, the range starts at %s",
+                            instant_in(query->time.zone, spec->previous_from).text)
+               : false;
+}
+
+/* From 0, for midnight or a Monday. */
+static uint32_t clock_value(const struct zone *zone, unsigned group, int64_t instant) {
+    if (group == GROUP_WEEKDAY) return (uint32_t)weekday_of_day(zone_day_at(zone, instant));
+    const int64_t start = whole_bucket_start(BY_HOUR, zone, instant),
+                  local = start + zone_period_at(zone, start).offset;
+    return (uint32_t)((local - round_down(local, DAY_SECONDS)) / HOUR_SECONDS);
+}
+
+/* Makes group `g` of the sums, whose later groups move up by one. */
+static bool insert_clock_group(const struct query_spec *query, unsigned g, struct sums *sums,
+                               struct error *err) {
+    const unsigned group = query->groups[g];
+    struct rows *rows = &sums->rows, column = {.keys = 1};
+    uint32_t *values = allocate_raw(sums->buckets.count, sizeof *values, err);
+    if (!values || !rows_reserve(&column, rows->capacity, err)) {
+        free(values);
+        return false;
+    }
+    for (size_t bucket = 0; bucket < sums->buckets.count; bucket++)
+        values[bucket] = clock_value(query->time.zone, group, sums->buckets.edges[bucket]);
+    for (size_t row = 0; row < rows->count; row++) column.key[0][row] = values[rows->key[0][row]];
+    free(values);
+    for (unsigned later = rows->keys++ - 1; later > g; later--) {
+        rows->key[1 + later] = rows->key[later];
+        sums->labels[later] = sums->labels[later - 1];
+    }
+    rows->key[1 + g] = column.key[0];
+    memset(&sums->labels[g], 0, sizeof sums->labels[g]);
+    const bool is_weekday = group == GROUP_WEEKDAY;
+    for (uint64_t value = 0; value < (is_weekday ? WEEK_DAYS : DAY_HOURS); value++)
+        if (!list_push(&sums->labels[g], (struct label){.id = id_of_number(value + is_weekday)},
+                       err))
+            return false;
+    return true;
+}
+
+/* Adds up the rows of each group. Key 0 then says whether a row is of the range itself (1) or of
+ * the one before (0), and a group's two rows lie together. */
+static bool fold_rows(struct rows *rows, size_t first_bucket, struct error *err) {
+    for (size_t row = 0; row < rows->count; row++)
+        rows->key[0][row] = rows->key[0][row] >= first_bucket;
+    struct rows by_group = *rows;
+    for (unsigned k = 0; k < rows->keys; k++) by_group.key[k] = rows->key[(k + 1) % rows->keys];
+    struct sorter sorter = {0};
+    const bool ok = sort_rows(&sorter, &by_group, COMBINE_SUM, err);
+    sorter_free(&sorter);
+    rows->count = by_group.count;
+    return ok;
+}
+
+static bool have_same_group(const struct rows *rows, size_t a, size_t b) {
+    for (unsigned k = 1; k < rows->keys; k++)
+        if (rows->key[k][a] != rows->key[k][b]) return false;
+    return true;
+}
+
+/* Leaves one row for each group, and moves the sums of the range before to `previous`. */
+static bool split_previous(struct rows *rows, struct rows *previous, struct error *err) {
+    *previous = (struct rows){.measures = rows->measures};
+    if (!rows_reserve(previous, rows->count, err)) return false;
+    for (size_t row = 0; row < rows->count; row++) {
+        const bool has_before = !rows->key[0][row], has_both = has_before &&
+                                                               row + 1 < rows->count &&
+                                                               have_same_group(rows, row, row + 1);
+        const size_t kept = previous->count++;
+        for (unsigned m = 0; m < rows->measures; m++) {
+            previous->measure[m][kept] = has_before ? rows->measure[m][row] : 0;
+            rows->measure[m][kept] = has_both || !has_before ? rows->measure[m][row + has_both] : 0;
+        }
+        for (unsigned k = 1; k < rows->keys; k++) rows->key[k][kept] = rows->key[k][row];
+        row += has_both;
+    }
+    rows->count = previous->count;
+    return true;
+}
+
+static bool fold_buckets(const struct report_spec *spec, struct report *report, struct error *err) {
+    struct sums *sums = &report->sums;
+    struct buckets *buckets = &sums->buckets;
+    size_t first = 0;
+    while (buckets->edges[first] < range_start(spec)) first++;
+    for (unsigned g = 0; g < spec->query.group_count; g++)
+        if (group_is_clock(spec->query.groups[g]) &&
+            !insert_clock_group(&spec->query, g, sums, err))
+            return false;
+    if (!fold_rows(&sums->rows, first, err) ||
+        (spec->compares && !split_previous(&sums->rows, &report->previous, err)))
+        return false;
+
+    for (size_t row = 0; row < sums->rows.count; row++) sums->rows.key[0][row] = 0;
+    report->previous_is_final = !memchr(sums->final, false, first);
+    sums->final[0] = !memchr(sums->final + first, false, buckets->count - first);
+    buckets->first_start = buckets->edges[0] = buckets->edges[first];
+    buckets->edges[1] = buckets->edges[buckets->count];
+    buckets->count = 1;
+    return true;
+}
+
+bool report_gather(const struct session *session, const struct report_spec *spec,
+                   struct report *report, struct error *err) {
+    const bool folds =
+        spec->compares || groups_by(spec, GROUP_HOUR_OF_DAY) || groups_by(spec, GROUP_WEEKDAY);
+    struct query_spec query = spec->query;
+    struct sums *sums = &report->sums;
+    query.has_no_row_limit |= spec->page.limit || spec->page.offset || spec->page.condition_count;
+    const bool ok = folds                       ? answer_unfolded(session, spec, &query, sums, err)
+                    : spec->chooses_granularity ? answer_at_finest(session, &query, sums, err)
+                                                : session_answer(session, &query, sums, err);
+    report->granularity = folds ? BY_TOTAL : query.time.granularity;
+    return ok && (spec->query.group_count || sums_fill_buckets(sums, err)) &&
+           (!folds || fold_buckets(spec, report, err));
+}

@@ -1,0 +1,94 @@
+/* HAVING, ORDER BY, OFFSET and LIMIT. Only the rows up to the end of the page are ever sorted. */
+#include "query/report/steps.h"
+#include "storage/base/first_items.h"
+
+struct ordering {
+    const struct report_spec *spec;
+    const struct sums *sums;
+};
+
+static struct fraction figure_at(const struct ordering *ordering, unsigned figure, uint32_t row) {
+    uint64_t sums[MOST_MEASURES];
+    row_sums(&ordering->sums->rows, row, sums);
+    return figure_value(ordering->spec->figures, figure, sums);
+}
+
+/* Null comes last, whichever way the rest go. */
+static int compare_ratios(struct fraction a, struct fraction b, int direction) {
+    if (!a.denominator || !b.denominator) return !a.denominator - !b.denominator;
+    return direction * fraction_compare(a, b);
+}
+
+static int compare_by_key(const struct ordering *ordering, struct sort_key key, uint32_t a,
+                          uint32_t b) {
+    const struct sums *sums = ordering->sums;
+    const struct rows *rows = &sums->rows;
+    const int direction = key.descends ? -1 : 1;
+    if (key.kind == SORT_BY_BUCKET)
+        return direction * compare_u64(rows->key[0][a], rows->key[0][b]);
+    if (key.kind == SORT_BY_GROUP)
+        return direction *
+               label_compare(sums_label(sums, key.index, a), sums_label(sums, key.index, b));
+    if (key.index < rows->measures)
+        return direction * compare_u64(rows->measure[key.index][a], rows->measure[key.index][b]);
+    return compare_ratios(figure_at(ordering, key.index, a), figure_at(ordering, key.index, b),
+                          direction);
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const struct ordering *ordering = context;
+    const struct page_spec *page = &ordering->spec->page;
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    for (unsigned i = 0; i < page->key_count; i++) {
+        const int order = compare_by_key(ordering, page->keys[i], a, b);
+        if (order) return order;
+    }
+    return sums_compare_rows(ordering->sums, a, ordering->sums, b,
+                             ordering->spec->query.group_count);
+}
+
+static bool meets_conditions(const struct ordering *ordering, uint32_t row) {
+    const struct page_spec *page = &ordering->spec->page;
+    for (const struct condition *condition = page->conditions;
+         condition < page->conditions + page->condition_count; condition++) {
+        const struct fraction value = figure_at(ordering, condition->figure, row);
+        if (!value.denominator) return false;
+        const int order = fraction_compare(value, condition->bound);
+        if (!(order < 0   ? condition->allows_below
+              : order > 0 ? condition->allows_above
+                          : condition->allows_equal))
+            return false;
+    }
+    return true;
+}
+
+static bool keep_page(const struct report_spec *spec, struct report *report, struct error *err) {
+    const struct page_spec *page = &spec->page;
+    struct ordering ordering = {.spec = spec, .sums = &report->sums};
+    struct first_items first = {.wanted = page->limit ? page->offset + page->limit : SIZE_MAX,
+                                .item_size = sizeof(uint32_t),
+                                .compare = compare_rows,
+                                .context = &ordering};
+    bool ok = true;
+    for (uint32_t row = 0; ok && row < report->sums.rows.count; row++) {
+        if (!meets_conditions(&ordering, row)) continue;
+        report->matched++;
+        ok = first_items_offer(&first, &row, err);
+    }
+    first_items_sort(&first);
+    const size_t count = first.count - min_u64(page->offset, first.count);
+    const uint32_t *rows = count ? (uint32_t *)first.items + page->offset : NULL;
+    ok = ok && rows_pick(&report->sums.rows, rows, count, err) &&
+         rows_pick(&report->previous, rows, count, err) && sums_sort_labels(&report->sums, err);
+    free(first.items);
+    return ok;
+}
+
+/* All the rows in the usual order need no comparisons (bench: big_account_by_minute). */
+bool report_page(const struct report_spec *spec, struct report *report, struct error *err) {
+    const struct page_spec *page = &spec->page;
+    if (page->key_count || page->condition_count || page->offset || page->limit || spec->compares)
+        return keep_page(spec, report, err);
+    report->matched = report->sums.rows.count;
+    return !spec->query.group_count || sums_sort(&report->sums, err);
+}

@@ -1,0 +1,12 @@
+/* The steps of a report, in their order. Private to this folder. */
+#pragma once
+
+#include "query/report/report.h"
+
+/* Fills in `sums`, in no order, and `granularity`; and `previous` if the report compares. */
+bool report_gather(const struct session *session, const struct report_spec *spec,
+                   struct report *report, struct error *err);
+/* Leaves the rows of the page, in order, and sets `matched`. */
+bool report_page(const struct report_spec *spec, struct report *report, struct error *err);
+bool report_name(const struct session *session, const struct report_spec *spec,
+                 struct report *report, struct error *err);
