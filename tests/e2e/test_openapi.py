@@ -13,6 +13,12 @@ from server import DAY, cli, lines, row
 ROOT = Path(__file__).parents[2]
 LINK_ROUTES = {("GET", "/c/{token}"), ("POST", "/c/{token}")}
 CLICK_ROUTES = {("POST", "/v1/clicks"), ("POST", "/v1/admin/recount"), *LINK_ROUTES}
+REPORT_ROUTES = {
+    ("POST", "/v1/profiles"),
+    ("GET", "/v1/profiles"),
+    ("GET", "/v1/profiles/stored"),
+    ("GET", "/v1/budgets"),
+}
 
 
 def test_it_is_valid_needs_no_token_and_has_every_route(new, tmp_path):
@@ -89,7 +95,65 @@ def test_real_replies_match_it(new):
     api.check("GET", "/web/{id}", id="main.js")
     for route in "/ /healthz /readyz /metrics /v1/schema /v1/rejects /v1/openapi.json".split():
         api.check("GET", route)
-    assert api.unchecked == CLICK_ROUTES
+    assert api.unchecked == CLICK_ROUTES | REPORT_ROUTES
+
+
+def with_profiles(new):
+    config = {"measures": [{"name": "cost", "decimals": 2}], "ratios": {"cpc": "cost/valid"}}
+    api = Description(new({**config, "budgets": {"measure": "cost"}}).start())
+    profiles = [
+        {"account": 42, "name": "Acme", "tz": "Asia/Kolkata", "currency": "INR"},
+        {"account": 42, "campaign": 81, "name": "Sale", "daily_budget": 0.5},
+        {"account": 42, "campaign": 82, "total_budget": 0},
+        {"account": 42, "campaign": 81, "ad": 7, "name": "Boots"},
+    ]
+    api.check("POST", "/v1/profiles", body=lines(profiles))
+    api.server.send(row(valid=3, cost=1), row(ad=8, valid=0, invalid=1, country=None))
+    return api
+
+
+def test_real_replies_about_profiles_and_budgets_match_it(new):
+    api = with_profiles(new)
+    for query in ("", "?kind=ad&q=BOO&account=42&campaign!=82&n=1&offset=0&ids=string"):
+        assert api.check("GET", "/v1/profiles", query=query).json["profiles"]
+    for query in ("", "?state=stop,slow&account=42&ids=string"):
+        assert api.check("GET", "/v1/budgets", query=query).json["budgets"]
+    assert api.check("GET", "/v1/schema").json["ratios"]
+    stored = api.check("GET", "/v1/profiles/stored", query="?limit=2").body
+    api.check("POST", "/v1/profiles", query="?copy=true&check=true", body=stored)
+    assert api.check("POST", "/v1/profiles", body={"account": 42, "ad": 9}).json["warnings"]
+    api.check("POST", "/v1/admin/erase", body={"account": 43})
+    assert api.check("POST", "/v1/profiles", 422, body={"account": 43, "name": "x"}).json["erased"]
+    assert not api.unchecked & REPORT_ROUTES
+
+
+def test_real_reports_match_it(new):
+    api = with_profiles(new)
+    shapes = [
+        "granularity=auto&clip=true",
+        "granularity=total&groupBy=account,campaign,ad,country&compare=previous",
+        "granularity=total&groupBy=weekday,hour_of_day",
+        "groupBy=ad&order=-cpc,ad&having=valid>=0&limit=1&offset=1",
+    ]
+    for span in ("from=2024-10-14&to=2024-10-14", "period=last_7_days"):
+        for form in ("json", "columns", "csv"):
+            query = f"?{span}&format={form}&names=true&tz=account"
+            api.check("GET", "/v1/ads/{id}/counts", id="7", query=f"{query}&{shapes[0]}")
+            api.check("GET", "/v1/top", query=f"{query}&account=42")
+            for shape in shapes:
+                api.check("GET", "/v1/accounts/{id}/clicks", id="42", query=f"{query}&{shape}")
+                api.check("GET", "/v1/clicks", query=f"{query}&{shape}&account=42")
+
+
+def test_it_has_every_parameter_that_a_read_takes(server):
+    document = Description(server).document
+    shared = document["components"]["parameters"]
+    for route in ("/v1/ads/{id}/counts", "/v1/accounts/{id}/clicks", "/v1/clicks", "/v1/top"):
+        listed = document["paths"][route]["get"]["parameters"]
+        names = {(shared[p["$ref"].split("/")[-1]] if "$ref" in p else p)["name"] for p in listed}
+        refusal = server.call("GET", route.format(id=7) + "?xyzzy=1").message
+        taken = re.search(r"there are (.*), and the filters", refusal)[1].split(", ")
+        assert names - {"id", "filters"} == set(taken)
 
 
 def test_real_replies_about_clicks_match_it(new):
