@@ -85,12 +85,12 @@ bool flags_check_no_words(char **args, struct error *err) {
     return !*args || error_set(err, ERR_INVALID, "\"%s\" is not expected here; try --help", *args);
 }
 
-bool format_choose(const char **format, bool has_csv, struct error *err) {
+bool format_choose(const char **format, bool is_query, struct error *err) {
     if (!*format) *format = isatty(STDOUT_FILENO) ? "table" : "json";
     return strcmp(*format, "table") == 0 || strcmp(*format, "json") == 0 ||
-           (has_csv && strcmp(*format, "csv") == 0) ||
+           (is_query && (strcmp(*format, "csv") == 0 || strcmp(*format, "columns") == 0)) ||
            error_set(err, ERR_INVALID, "--format: \"%s\" is not %s", *format,
-                     has_csv ? "table, json or csv" : "table or json");
+                     is_query ? "table, json, csv or columns" : "table or json");
 }
 
 enum exit_code fail(const struct error *err) {

@@ -26,7 +26,7 @@ struct command {
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
     demo_command, token_command, backup_command, verify_command, rollup_command, recount_command,
     export_command, status_command, audit_command, sync_command, dump_command, erase_command,
-    collect_command, link_command;
+    collect_command, link_command, profiles_command, budgets_command;
 
 /* How often --server may be given, where it may be repeated. */
 enum { MOST_NODES = 16 };
@@ -52,8 +52,9 @@ bool flag_fraction(const char *flag, const char *text, double *out, struct error
 /* Fails with ERR_INVALID if a word is left. */
 bool flags_check_no_words(char **args, struct error *err);
 
-/* Checks --format, and sets it if it is NULL: a table on a terminal, and otherwise JSON. */
-bool format_choose(const char **format, bool has_csv, struct error *err);
+/* Checks --format, and sets it if it is NULL: a table on a terminal, and otherwise JSON. A
+ * query has csv and columns too. */
+bool format_choose(const char **format, bool is_query, struct error *err);
 
 /* Prints the error, and gives the exit code that goes with it. */
 enum exit_code fail(const struct error *err);

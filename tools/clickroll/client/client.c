@@ -236,15 +236,52 @@ json_t *client_ask(struct client *client, const char *method, const char *path, 
     return ok ? client_json(client, err) : NULL;
 }
 
-void url_add_parameter(struct buffer *url, const char *name, const char *value) {
-    if (!value) return;
+bool client_get(struct client *client, struct buffer *url, struct error *err) {
+    const char *path = buffer_string(url);
+    return buffer_check(url, err) && client_call(client, "GET", path, NULL, 0, err) &&
+           client_check(client, err);
+}
+
+static void add_pair(struct buffer *url, struct text name, struct text value) {
     buffer_add_char(url, strchr(buffer_string(url), '?') ? '&' : '?');
-    escape_for_url(url, text_of(name));
+    escape_for_url(url, name);
     buffer_add_char(url, '=');
-    escape_for_url(url, text_of(value));
+    escape_for_url(url, value);
+}
+
+void url_add_parameter(struct buffer *url, const char *name, const char *value) {
+    if (value) add_pair(url, text_of(name), text_of(value));
+}
+
+bool url_add_words(struct buffer *url, char **words, const char *example, struct error *err) {
+    for (; *words; words++) {
+        struct text value = text_of(*words);
+        const struct text name = text_split(&value, '=');
+        if (!value.data)
+            return error_set(err, ERR_INVALID, "\"%s\" is not a filter such as %s", *words,
+                             example);
+        add_pair(url, name, value);
+    }
+    return true;
+}
+
+static bool print_escaped_lines(struct text rest, struct error *err) {
+    struct buffer out = {0};
+    while (rest.size) {
+        struct text line = text_split(&rest, '\n');
+        line.size -= line.size && line.data[line.size - 1] == '\r';
+        escape_for_terminal(&out, line);
+        buffer_add_char(&out, '\n');
+    }
+    fputs(buffer_string(&out), stdout);
+    const bool ok = buffer_check(&out, err);
+    buffer_free(&out);
+    return ok;
 }
 
 bool client_print(const struct client *client, reply_printer *print, struct error *err) {
+    if (!print && isatty(STDOUT_FILENO))
+        return print_escaped_lines(buffer_text(&client->reply), err);
     if (!print) {
         fwrite(buffer_text(&client->reply).data, 1, client->reply.size, stdout);
         return true;

@@ -62,10 +62,17 @@ json_t *client_json(const struct client *client, struct error *err);
 json_t *client_ask(struct client *client, const char *method, const char *path, const json_t *body,
                    struct error *err);
 
+/* Gets `url`, and checks the status. */
+bool client_get(struct client *client, struct buffer *url, struct error *err);
+
 /* Appends `name`=`value` to a URL that may have other parameters already. Passes over NULL. */
 void url_add_parameter(struct buffer *url, const char *name, const char *value);
+/* Appends the words of a command line, each NAME=VALUE. `words` ends in NULL. Any other word fails
+ * with ERR_INVALID, and a message that gives `example`. */
+bool url_add_words(struct buffer *url, char **words, const char *example, struct error *err);
 
 /* Prints a reply for people. It may change `reply`. */
 typedef bool reply_printer(json_t *reply, struct error *err);
-/* Prints the reply with `print`, or as it came if that is NULL. */
+/* Prints the reply with `print`, or as it came if that is NULL. Even then, a terminal gets control
+ * characters as text. */
 bool client_print(const struct client *client, reply_printer *print, struct error *err);

@@ -11,6 +11,7 @@
 enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 
 struct upload {
+    const struct upload_options *options;
     struct client client; /* for finding a header */
     struct buffer route;
     const char *name;
@@ -46,9 +47,10 @@ static bool report_ignored(struct upload *upload, json_t *names, struct error *e
         uint32_t number;
         if (!name || interner_find(&upload->reported_fields, text_of(name), &number)) continue;
         if (!interner_add(&upload->reported_fields, text_of(name), &number, err)) return false;
-        complain("%s: warning: the field \"%s\" is unknown, and ignored; if it tells keys apart, "
-                 "it must be a dimension",
-                 upload->name, name);
+        complain("%s: warning: the field \"%s\" is unknown, and ignored; %s", upload->name, name,
+                 upload->options->are_profiles
+                     ? "a profile has name, tz, currency, daily_budget and total_budget"
+                     : "if it tells keys apart, it must be a dimension");
     }
     return true;
 }
@@ -188,8 +190,8 @@ static bool send_file(struct upload *upload, struct error *err) {
     return true;
 }
 
-static bool open_upload(struct upload *upload, const struct upload_options *options,
-                        const char *path, struct error *err) {
+static bool open_upload(struct upload *upload, const char *path, struct error *err) {
+    const struct upload_options *options = upload->options;
     buffer_add_string(&upload->route, path);
     url_add_parameter(&upload->route, "input_tz", options->input.input_tz);
     url_add_parameter(&upload->route, "date_order", options->input.date_order);
@@ -202,8 +204,15 @@ static bool open_upload(struct upload *upload, const struct upload_options *opti
            upload_slot_open(&upload->slots[1], options->server, route, err);
 }
 
-static void print_outcome(const struct upload *upload, bool only_checked) {
-    if (only_checked)
+static void print_outcome(const struct upload *upload) {
+    const bool only_checked = upload->options->only_checks;
+    if (upload->options->are_profiles)
+        printf(only_checked ? "profiles: would accept %" PRIu64 ", would change %" PRIu64
+                              ", would reject %" PRIu64 "; nothing was stored\n"
+                            : "profiles: accepted %" PRIu64 ", changed %" PRIu64
+                              ", rejected %" PRIu64 "\n",
+               upload->accepted, upload->raised, upload->rejected);
+    else if (only_checked)
         printf("would accept %" PRIu64 ", would reject %" PRIu64 "; nothing was stored\n",
                upload->accepted, upload->rejected);
     else
@@ -214,12 +223,13 @@ static void print_outcome(const struct upload *upload, bool only_checked) {
 bool upload_files(const struct upload_options *options, const char *route, char **files,
                   enum exit_code *code, struct error *err) {
     if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
-    struct upload upload = {.part_bytes = PART_BYTES, .largest_part_bytes = PART_BYTES};
+    struct upload upload = {
+        .options = options, .part_bytes = PART_BYTES, .largest_part_bytes = PART_BYTES};
     /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
     const uint64_t total_bytes = input_total_bytes(files);
     struct progress *progress = total_bytes ? progress_bar_start() : NULL;
     progress_begin(progress, "loading", total_bytes, true);
-    bool ok = open_upload(&upload, options, route, err);
+    bool ok = open_upload(&upload, route, err);
     for (; ok && *files; files++) {
         upload.unseen = (struct unseen_lines){0};
         upload.name = input_name(*files);
@@ -230,7 +240,7 @@ bool upload_files(const struct upload_options *options, const char *route, char 
         input_close(&upload.input);
     }
     progress_bar_stop();
-    if (ok || upload.accepted || upload.rejected) print_outcome(&upload, options->only_checks);
+    if (ok || upload.accepted || upload.rejected) print_outcome(&upload);
     if (upload.rejected) *code = EXIT_REJECTED;
     for (size_t i = 0; i < COUNT_OF(upload.slots); i++) upload_slot_close(&upload.slots[i]);
     client_close(&upload.client);

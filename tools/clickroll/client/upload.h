@@ -1,6 +1,6 @@
-/* Uploads files of totals, for `clickroll load` and `runs add`. A file of any size goes in order,
- * as requests of up to 16 MiB; a part that the server refuses as too large is split and sent
- * again. */
+/* Uploads files of rows, for `clickroll load`, `profiles` and `runs add`. A file of any size goes
+ * in order, as requests of up to 16 MiB; a part that the server refuses as too large is split and
+ * sent again. */
 #pragma once
 
 #include "tools/clickroll/cli/command.h"
@@ -24,6 +24,7 @@ struct upload_options {
     const char *server; /* NULL is the default */
     struct input_flags input;
     bool only_checks;
+    bool are_profiles; /* rather than totals; this changes only the messages */
 };
 
 /* `files` ends in NULL. Prints what was stored, even after a failure, and reports rejected rows on

@@ -50,9 +50,10 @@ const struct command erase_command = {
     .summary = "remove an account or an ad from every node, for good",
     .help =
         "Usage: clickroll erase --account ID | --ad ID [--force] [--server URL]...\n\n"
-        "Removes its rows, its rejects and its id from each node's files. Its later rows are rejected,\n"
-        "so a replay doesn't bring it back. An account takes its ads with it. This can't be undone,\n"
-        "and backups are yours to remove. After any failure, just run it again.\n\n"
+        "Removes its rows, its rejects, its profiles and its id from each node's files. Its later rows\n"
+        "and profiles are rejected, so neither a replay nor a sync brings it back. An account takes its\n"
+        "ads with it. This can't be undone, and backups are yours to remove. After any failure, just\n"
+        "run it again.\n\n"
         "  --account ID, --ad ID\n"
         "  --force               erase it even from committed final runs, which may have been invoiced\n"
         "  --server URL          a node; repeat it for each (default $CLICKROLL_SERVER, or\n"

@@ -81,9 +81,16 @@ static enum exit_code conclude(const struct sync *sync) {
         complain("clickroll: runs left alone: %" PRIu64
                  ". Where the figures differ, a recount on both nodes makes them equal",
                  sync->conflicts);
-    else if (!sync->only_checks || !sync->changes)
-        printf("%s has the final runs and owners of %s\n", target, source);
-    return sync->conflicts || (sync->only_checks && sync->changes) ? EXIT_DIFFERENT : EXIT_DONE;
+    if (sync->refused_profiles)
+        complain("clickroll: profiles left alone: %" PRIu64, sync->refused_profiles);
+    if (sync->target_predates_profiles)
+        complain("clickroll: the target's release has no profiles; upgrade it, and sync again");
+    if (sync->conflicts || sync->refused_profiles || sync->target_predates_profiles ||
+        (sync->only_checks && sync->changes))
+        return EXIT_DIFFERENT;
+    printf("%s has the final runs%s and owners of %s\n", target,
+           sync->has_profiles ? ", profiles" : "", source);
+    return EXIT_DONE;
 }
 
 static enum exit_code run_sync(char **args) {
@@ -97,7 +104,7 @@ static enum exit_code run_sync(char **args) {
         flags_check_no_words(args + 2, &err) && client_open(&sync.source, args[0], &err) &&
         replica_open(&sync.target, args[1], NULL, &err) && compare_nodes(&sync, &err);
     sync.progress = progress_bar_start();
-    ok = ok && sync_runs(&sync, &err) && sync_owners(&sync, &err);
+    ok = ok && sync_runs(&sync, &err) && sync_profiles(&sync, &err) && sync_owners(&sync, &err);
     progress_bar_stop();
     const enum exit_code code = ok ? conclude(&sync) : fail(&err);
     client_close(&sync.source);
@@ -107,12 +114,14 @@ static enum exit_code run_sync(char **args) {
 
 const struct command sync_command = {
     .name = "sync",
-    .summary = "give one node the final runs and owners of another",
+    .summary = "give one node the final runs, profiles and owners of another",
     .help =
         "Usage: clickroll sync [--check] SOURCE_URL TARGET_URL\n\n"
         "Gives the target what doesn't pass through a topic, and it lacks: final runs, with their\n"
-        "times of commit; withdrawals; and the source's owners of ads. It leaves alone, with exit\n"
-        "code 5, a run whose id the target has with other rows, or that would go over a later one.\n"
+        "times of commit; withdrawals; and the source's profiles and owners of ads. Where both have\n"
+        "a profile, the source's wins; one that only the target has stays, and one that it has erased\n"
+        "is passed over. It leaves alone, with exit code 5, a run whose id the target has with other\n"
+        "rows, or that would go over a later one, and a profile that the target rejects.\n"
         "After any failure, just run it again. One admin token must serve for both nodes.\n\n"
         "  --check               change nothing; exit with code 5 if there is anything to do or report\n\n"
         "Example:\n"

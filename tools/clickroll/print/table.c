@@ -5,6 +5,7 @@
 #include "storage/base/text/escape.h"
 
 #include <stdio.h>
+#include <utf8proc.h>
 
 enum { BATCH_ROWS = 10000 };
 
@@ -26,17 +27,24 @@ static void format_cell(struct buffer *out, json_t *value) {
         buffer_add_string(out, json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
 }
 
-static size_t count_characters(struct text text) {
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++) count += (text.data[i] & 0xC0) != 0x80;
-    return count;
+/* In columns of a terminal: a Chinese character takes two, and a combining accent none. */
+static size_t text_width(struct text text) {
+    size_t width = 0;
+    while (text.size) {
+        utf8proc_int32_t character;
+        const utf8proc_ssize_t size =
+            utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &character);
+        width += size > 1 ? (size_t)utf8proc_charwidth(character) : 1;
+        text = text_after(text, size > 1 ? (size_t)size : 1);
+    }
+    return width;
 }
 
 static void fit_column(struct table_column *column, json_t *rows, struct buffer *cell) {
     for (size_t r = 0; r < json_array_size(rows); r++) {
         json_t *value = json_object_get(json_array_get(rows, r), column->name);
         format_cell(cell, value);
-        column->width = max_u64(column->width, count_characters(buffer_text(cell)));
+        column->width = max_u64(column->width, text_width(buffer_text(cell)));
         column->is_numeric &= !json_is_string(value) && !json_is_boolean(value);
     }
 }
@@ -48,7 +56,7 @@ static void print_row(json_t *row, const struct table_column *columns, size_t co
     for (const struct table_column *column = columns; column < columns + count; column++) {
         format_cell(cell, json_object_get(row, column->name));
         const char *text = row ? buffer_string(cell) : column->name;
-        const size_t padding = column->width - count_characters(text_of(text));
+        const size_t padding = column->width - text_width(text_of(text));
         if (*text)
             printf("%*s%s", (int)(owed_spaces + (column->is_numeric ? padding : 0)), "", text);
         owed_spaces = 2 + (*text ? column->is_numeric ? 0 : padding : owed_spaces + padding);

@@ -25,12 +25,13 @@ static void print_once(const char *node, const char *message) {
 }
 
 /* Only the list is parsed, since a whole reply may take a hundred times its size as a tree. The key
- * can't occur inside a JSON string, where its quotes would be escaped. */
+ * can't occur inside a JSON string, where its quotes would be escaped. The brace tells the list
+ * from a column of that name, under format=columns. */
 size_t warnings_print(struct text reply, const char *node) {
-    const struct text key = TEXT("\"warnings\":[");
+    const struct text key = TEXT("\"warnings\":[{");
     const char *found = memmem(reply.data, reply.size, key.data, key.size);
     if (!found) return 0;
-    const struct text rest = text_between(found + key.size - 1, reply.data + reply.size);
+    const struct text rest = text_between(found + key.size - 2, reply.data + reply.size);
     json_t *list = json_loadb(rest.data, rest.size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
     const size_t count = json_array_size(list);
     for (size_t i = 0; i < count; i++) {

@@ -1,11 +1,8 @@
 /* The source lists its owners a page at a time, and the target says which of them it has otherwise.
  */
 #include "http/api/exact_json.h"
-#include "storage/base/fs/fs.h"
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/client/sync/sync.h"
-
-enum { PAGE_OWNERS = 10000 };
 
 static const char *id_of(json_t *owner, const char *key, char room[AMOUNT_BYTES]) {
     json_t *id = json_object_get(owner, key);
@@ -36,11 +33,12 @@ static bool move_ad(struct sync *sync, json_t *owner, struct error *err) {
     return ok;
 }
 
-static bool move_listed(struct sync *sync, struct error *err) {
+static bool move_listed(struct sync *sync, void *context, struct error *err) {
+    (void)context;
     struct client *target = &sync->target.client;
     json_t *reply = client_check(target, err) ? client_json(target, err) : NULL,
            *owners = json_object_get(reply, "owners");
-    bool ok = reply || client_name_server(target, err);
+    bool ok = reply;
     sync->unknown_ads += (uint64_t)json_integer_value(json_object_get(reply, "unknown"));
     for (size_t i = 0; ok && i < json_array_size(owners); i++)
         ok = move_ad(sync, json_array_get(owners, i), err);
@@ -48,32 +46,9 @@ static bool move_listed(struct sync *sync, struct error *err) {
     return ok;
 }
 
-/* Sets `page` to the next one, or to 0 after the last. A page that is too large for the target is
- * halved, and asked for again. */
-static bool sync_page(struct sync *sync, uint64_t *page, unsigned *limit, struct error *err) {
-    struct client *source = &sync->source, *target = &sync->target.client;
-    const struct path path =
-        path_format("/v1/owners?limit=%u&page=%s", *limit, amount_text(*page, 0).text);
-    if (!client_call(source, "GET", path.text, NULL, 0, err) || !client_check(source, err))
-        return client_name_server(source, err);
-    const struct text owners = buffer_text(&source->reply),
-                      next = client_header(source, "Clickroll-Next-Page");
-    if (!client_call(target, "POST", "/v1/owners/diff", &owners, 1, err)) return false;
-    if (target->status == 413 && *limit > 1) {
-        *limit /= 2;
-        return true;
-    }
-    *page = 0;
-    progress_add(sync->progress, owners.size);
-    return (text_is(next, "none") || text_to_u64(next, page) ||
-            client_not_clickroll(source, err)) &&
-           move_listed(sync, err);
-}
-
 bool sync_owners(struct sync *sync, struct error *err) {
-    unsigned limit = PAGE_OWNERS;
+    const struct sync_listing listing = {
+        .source_path = "/v1/owners", .target_path = "/v1/owners/diff", .take_reply = move_listed};
     progress_begin(sync->progress, "comparing owners", 0, true);
-    for (uint64_t page = 1; page;)
-        if (!sync_page(sync, &page, &limit, err)) return false;
-    return true;
+    return sync_pages(sync, &listing, err);
 }
