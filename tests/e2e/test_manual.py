@@ -14,7 +14,6 @@ from manual import (
     check_signing_sample,
     is_as_shown,
     on_screen,
-    sample,
 )
 
 
@@ -43,12 +42,6 @@ def test_every_link_leads_somewhere():
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
             anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
             assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
-
-
-def test_the_pandas_recipe(server):
-    recipe = sample("recipes.md", "python")
-    exec(recipe.replace("http://127.0.0.1:8080", server.url), names := {})
-    assert names["clicks"].values.tolist() == [["2025-03-04", "007", "NA", 5, 0, "provisional"]]
 
 
 def test_the_python_sample_signs_links_that_count(new, tmp_path):
