@@ -79,10 +79,10 @@ class Node:
             raise SystemExit(f"{method} {path}: {reply}")
         return reply
 
-    def load(self, file: Path) -> float:
+    def load(self, file: Path, verb: str = "load") -> float:
         """Returns the seconds that it took."""
         began = time.perf_counter()
-        command: list[str | Path] = [self.program, "load", "--server", self.url, file]
+        command: list[str | Path] = [self.program, verb, "--server", self.url, file]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - began
 

@@ -62,8 +62,10 @@ void recorder_log_ignored(const struct recorder *recorder) {
         pthread_mutex_unlock(&lock);
         if (is_new)
             log_event(LOG_WARNING,
-                      "rows have the unknown field \"%.*s\"; if it tells keys apart, it must be a "
-                      "dimension",
+                      recorder->rules->kind == READS_PROFILES
+                          ? "profiles have the field \"%.*s\", which is not kept"
+                          : "rows have the unknown field \"%.*s\"; if it tells keys apart, it must "
+                            "be a dimension",
                       TEXT_SHOWN(name));
     }
 }

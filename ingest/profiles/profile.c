@@ -14,6 +14,8 @@ struct row {
     bool failed;
 };
 
+enum { INPUT_ID_NAMES = INPUT_DIMENSIONS + FIRST_BUDGET_FIELD };
+
 struct schema profile_input_schema(unsigned budget_decimals) {
     struct schema schema = {0};
     for (enum profile_field field = 0; field < PROFILE_FIELDS; field++) {
@@ -23,10 +25,17 @@ struct schema profile_input_schema(unsigned budget_decimals) {
         stpcpy(def->name, profile_field_name(field));
         def->decimals = budget_decimals;
     }
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        stpcpy(schema.dimensions.items[schema.dimensions.count++].name, id_name_field(kind));
     return schema;
 }
 
-static unsigned input_field_of(unsigned field) {
+/* Without `name`, an ad's name may come as `ad_name`, and so on. */
+static unsigned input_field_of(const struct row *row, unsigned field) {
+    const struct record *record = row->record;
+    if (field == PROFILE_NAME && !record_cell(record, INPUT_DIMENSIONS) &&
+        record_cell(record, INPUT_ID_NAMES + profile_kind_of(&row->ids)))
+        return INPUT_ID_NAMES + profile_kind_of(&row->ids);
     return field < FIRST_BUDGET_FIELD ? INPUT_DIMENSIONS + field
                                       : INPUT_MEASURES + field - FIRST_BUDGET_FIELD;
 }
@@ -101,7 +110,7 @@ static bool read_text(struct row *row, enum profile_field field, const struct ce
                         : field == PROFILE_NAME   ? name_fault(*text)
                         : field == PROFILE_ZONE   ? zone_fault(text)
                                                   : currency_fault((char *)text->data, text->size);
-    if (fault) return reject(row, input_field_of(field), fault);
+    if (fault) return reject(row, input_field_of(row, field), fault);
     if (field != PROFILE_NAME) return true;
     row->update.folded_name = *text;
     row->failed = !case_fold(texts, &row->update.folded_name, row->err);
@@ -113,12 +122,12 @@ static bool read_budget(struct row *row, enum profile_field field, const struct 
     struct amount *amount = &row->update.given.values[field].amount;
     amount->decimals = row->recorder->rules->schema->measures.items[measure].decimals;
     const char *fault = recorder_read_measure(row->recorder, measure, cell, &amount->units);
-    return !fault || reject(row, input_field_of(field), fault);
+    return !fault || reject(row, input_field_of(row, field), fault);
 }
 
 /* CSV can't tell a null from an empty cell, so only JSON clears a field. */
 static bool read_field(struct row *row, enum profile_field field) {
-    const unsigned input_field = input_field_of(field);
+    const unsigned input_field = input_field_of(row, field);
     const bool is_budget = profile_field_is_budget(field);
     const struct cell *cell = record_cell(row->record, input_field);
     if (!cell && !row->recorder->delimiter)
@@ -132,6 +141,21 @@ static bool read_field(struct row *row, enum profile_field field) {
     return (is_budget ? read_budget : read_text)(row, field, cell);
 }
 
+/* An ad's row doesn't name its campaign or its account, and the reply must say so. */
+static bool note_unused_names(struct row *row) {
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
+        const unsigned input_field = INPUT_ID_NAMES + kind;
+        if (!record_cell(row->record, input_field) ||
+            input_field == input_field_of(row, PROFILE_NAME))
+            continue;
+        struct interner *ignored = &row->recorder->ignored;
+        row->failed =
+            !interner_add(ignored, text_of(id_name_field(kind)), &(uint32_t){0}, row->err);
+        if (row->failed) return false;
+    }
+    return true;
+}
+
 bool profile_read(struct recorder *recorder, const struct record *record, struct row_source source,
                   struct error *err) {
     struct row row = {.recorder = recorder, .record = record, .source = source, .err = err};
@@ -139,6 +163,7 @@ bool profile_read(struct recorder *recorder, const struct record *record, struct
     for (enum id_kind kind = 0; ok && kind < ID_KINDS; kind++) ok = read_id(&row, kind);
     for (enum profile_field field = 0; ok && field < PROFILE_FIELDS; field++)
         ok = read_field(&row, field);
-    if (ok) return batch_add_profile(recorder->batch, source, &row.ids, &row.update, err);
+    if (ok && note_unused_names(&row))
+        return batch_add_profile(recorder->batch, source, &row.ids, &row.update, err);
     return !row.failed && recorder_name_reject(recorder, record, source, err);
 }

@@ -9,6 +9,11 @@ const char *id_kind_name(enum id_kind kind) {
     return kind == ID_ACCOUNT ? "account" : kind == ID_CAMPAIGN ? "campaign" : "ad";
 }
 
+const char *id_name_field(enum id_kind kind) {
+    static const char *const names[ID_KINDS] = {"account_name", "campaign_name", "ad_name"};
+    return names[kind];
+}
+
 /* Whether all eight bytes are printable ASCII (bench: dimension). */
 static bool are_printable(uint64_t word) {
     const uint64_t ones = UINT64_MAX / 255;

@@ -26,6 +26,8 @@ struct owner_move {
 };
 
 const char *id_kind_name(enum id_kind kind);
+/* Such as "ad_name": the field that has such an id's name. */
+const char *id_name_field(enum id_kind kind);
 
 static inline bool id_is_null(struct id id) { return id.word == 0; }
 static inline bool id_is_number(struct id id) { return id.word & 1; }

@@ -405,3 +405,12 @@ def test_a_name_stays_text_in_the_rejects_and_out_of_the_servers_log(server):
     [reject] = server.ok("GET", "/v1/rejects")["rejects"]
     assert json.loads(reject["row"]) == too_long and "%s%n" in reject["message"]
     assert "FORGED" not in server.stop().log
+
+
+def test_a_name_may_be_called_after_its_kind(server):
+    header = "Account ID,Campaign ID,Ad ID,Campaign name,Ad name\n"
+    reply = post(server, header + "42,81,,Autumn,\n").json
+    assert (reply["accepted"], reply["ignored"]) == (1, [])
+    reply = post(server, header + "42,81,7,Not this,Boots\n").json
+    assert (reply["accepted"], reply["ignored"]) == (1, ["campaign_name"])
+    assert [profile["name"] for profile in listed(server)] == [None, "Autumn", "Boots"]

@@ -1,7 +1,6 @@
 """The recipes for pandas and Grafana work as the manual gives them."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -59,7 +58,6 @@ def test_grafanas_url_answers_where_the_minutes_have_expired(new):
     assert (reply["granularity"], reply["series"]["valid"]) == ("hour", [2])
 
 
-@pytest.mark.skipif(not shutil.which("jq"), reason="it needs jq")
 def test_grafanas_selector_makes_rows(server):
     def select():
         reply = json.dumps(ask_as_grafana(server, END - HOUR)).encode()

@@ -143,7 +143,7 @@ def test_a_word_is_still_a_filter_on_a_dimension_of_that_name(new):
 
 @pytest.mark.parametrize("form", ["table", "csv", "json", "columns"])
 def test_a_names_control_characters_stay_text_on_a_terminal(node, form):
-    name = "a\x1b[2J\x9b\x07\rb"
+    name = "a\x1b[2J\x9b\x07\r\u202eb"
     send_profiles(node, {"account": 42, "name": name})
     name_ad(node, 7, name)
     shown = on_terminal(node, f"query {BY_AD} --names --format {form}")

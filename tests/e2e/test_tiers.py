@@ -41,7 +41,8 @@ def test_retention_frees_the_disk_and_says_what_is_left(new):
     server.send(*(row(at("2024-10-14") + 86400 * day) for day in range(8)))
     server.compact()
     assert rows_by_tier(server) == [2, 4, 6]
-    assert len(list(server.data.glob("segments/*"))) == 12
+    # A file goes with the last snapshot that has it, which a background step may still hold.
+    wait_until(lambda: len(list(server.data.glob("segments/*"))) == 12)
     for day, words in [(19, "whole UTC hours"), (16, "whole UTC days"), (15, "only final runs")]:
         reply = server.ask(
             "/v1/top", {"from": f"2024-10-{day}T00:00Z", "to": f"2024-10-{day}T00:01Z"}

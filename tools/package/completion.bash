@@ -9,8 +9,10 @@ _clickroll_words() {
     fi
     case "$3" in
     --grain) [ "$command" = dump ] && echo minute hour day stored || echo minute hour day ;;
-    --granularity) echo minute hour day week month total ;;
-    --format) [ "$command" = query ] && echo table json csv || echo table json ;;
+    --granularity) echo minute hour day week month total auto ;;
+    --period) echo today yesterday this_week last_week this_month last_month last_7_days ;;
+    --compare) echo previous ;;
+    --format) [ "$command" = query ] && echo table json csv columns || echo table json ;;
     --source) echo best stream final ;;
     --by) echo account campaign ;;
     --kind) echo final correction ;;

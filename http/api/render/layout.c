@@ -4,11 +4,6 @@
 #include "http/api/reply.h"
 #include "storage/base/text/escape.h"
 
-const char *id_name_field(enum id_kind kind) {
-    static const char *const names[ID_KINDS] = {"account_name", "campaign_name", "ad_name"};
-    return names[kind];
-}
-
 /* Whether the rows have a group or a figure whose name is `prefix` and then `name`. */
 static bool is_taken(const struct report_spec *spec, const char *prefix, const char *name) {
     const unsigned groups = spec->query.group_count;

@@ -22,7 +22,6 @@ struct layout {
 
 void layout_make(struct layout *layout, const struct answer *answer);
 
-const char *id_name_field(enum id_kind kind);
 /* A group's cell. */
 void write_label(const struct answer *answer, unsigned group, struct label label, bool is_csv,
                  struct buffer *out);

@@ -63,6 +63,7 @@ static bool take_profiles(struct call *call, struct row_body *body, struct batch
         body_read(&recorder, body->text, NULL, err) &&
         (only_checks ? store_check_profiles : store_write_profiles)(call->store, batch, err) &&
         write_outcome(call, &recorder, only_checks, err);
+    if (ok && !only_checks) recorder_log_ignored(&recorder);
     recorder_free(&recorder);
     return ok;
 }

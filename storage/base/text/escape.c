@@ -14,10 +14,17 @@ void escape_for_csv(struct buffer *out, struct text text) {
     if (quoted) buffer_add_char(out, '"');
 }
 
+/* U+202A to U+202E and U+2066 to U+2069 would make a terminal reorder the rest of the line. */
+static bool sets_direction(struct text character) {
+    const uint8_t last = (uint8_t)character.data[character.size - 1];
+    return (text_starts_with(character, "\xE2\x80") && last >= 0xAA && last <= 0xAE) ||
+           (text_starts_with(character, "\xE2\x81") && last >= 0xA6 && last <= 0xA9);
+}
+
 void escape_for_terminal(struct buffer *out, struct text text) {
     while (text.size) {
         size_t size = utf8_character_size(text);
-        if (!size || utf8_is_control(text)) {
+        if (!size || utf8_is_control(text) || sets_direction((struct text){text.data, size})) {
             buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
             size = 1;
         } else {

@@ -6,7 +6,7 @@
 
 /* A CSV cell, quoted if need be, with a leading ' where a spreadsheet would see a formula. */
 void escape_for_csv(struct buffer *out, struct text text);
-/* Control characters and broken UTF-8 become \xNN. */
+/* Control characters, overrides of direction and broken UTF-8 become \xNN. */
 void escape_for_terminal(struct buffer *out, struct text text);
 /* Percent-encodes all but letters, digits and -_.~ */
 void escape_for_url(struct buffer *out, struct text text);
