@@ -132,7 +132,8 @@ class Question:
             }
             for k in keys
         ]
-        return {"series": rows, "totals": add_up(rows, MEASURES), "status": STATUS[all(self.final)]}
+        totals, status = add_up(rows, MEASURES), STATUS[all(self.final)]
+        return {"series": rows, "matched": len(rows), "totals": totals, "status": status}
 
     def check(self, server, model):
         """Returns what came of it."""
@@ -148,6 +149,7 @@ class Question:
                 return "advised"
             return refusal.args[1]
         want.update({"from": label(self.cuts[0], self.tz), "to": label(self.cuts[-1], self.tz)})
+        want["tz"] = self.tz
         got = server.get(self.path, self.params)
         assert {key: got[key] for key in want} == want, (self.path, self.params)
         assert got["runs"] == self.runs
