@@ -22,6 +22,9 @@ struct life {
     uint64_t seed;
     struct world_options world;
     int openings, step;
+    int steps;         /* 0 for the usual number */
+    bool churns_names; /* so that the catalog's file is often mostly stale */
+    bool is_rewriting; /* that file for this reason, in the step in hand */
     enum step_kind kind;
     struct model before, after; /* the step in hand */
     struct model backups[BACKUPS];
@@ -42,6 +45,7 @@ static uint64_t crashes;
 /* How many of them were in each kind of step, and how many left a day's edge without its minutes.
  */
 static unsigned crashes_in[STEP_KINDS], crashes_with_edges;
+static unsigned crashes_in_rewrites, failures_in_rewrites;
 
 /* The syncs, told apart by their file and by what was last done to it. */
 static char sites[MOST_SITES][100];
@@ -171,6 +175,7 @@ static void check_power_cut(struct life *life, const struct disk *disk, const st
     crashes++;
     life->in_recovery = true;
     crashes_in[life->kind] += other != NULL;
+    crashes_in_rewrites += life->is_rewriting;
     if (life->step && chance(life, 10)) verify(life, after, DATA);
     if (cuts_recovery) disk_watch(after, watch_call, life);
     open_and_match(life, after, DATA, one, other);
@@ -245,14 +250,23 @@ static void check_old_copies(struct life *life, const struct disk *earlier, cons
 
 /* These steps are rare and have few calls. */
 static unsigned cut_percent_now(const struct life *life) {
-    const bool is_brief = life->kind == SYNC || life->kind == CARRY || life->kind == ADD_DIMENSION;
+    const bool is_brief = life->kind == SYNC || life->kind == CARRY ||
+                          life->kind == ADD_DIMENSION || life->is_rewriting;
     return life->cut_percent * (is_brief && !life->in_recovery ? 3 : 1);
+}
+
+/* A file is made under a temporary name, with a suffix. */
+static bool is_new_catalog(const char *path) {
+    return strstr(path, DATA "/catalog-") && strchr(path, '.');
 }
 
 static int watch_call(void *context, struct disk *disk, struct disk_call call) {
     struct life *life = context;
+    if (!life->in_recovery && life->kind != ERASE && is_new_catalog(call.path))
+        life->is_rewriting = true;
     if (!life->in_recovery && life->calls_until_failure && --life->calls_until_failure == 0) {
         life->has_failed = true;
+        failures_in_rewrites += life->is_rewriting;
         return strcmp(call.name, "write") == 0 ? ENOSPC : EIO;
     }
     const bool is_newborn =
@@ -305,11 +319,21 @@ static bool erase_again(struct life *life, struct store *store, struct disk *dis
     return true;
 }
 
+static struct step plan(const struct life *life, uint64_t *seed) {
+    static const enum step_kind churn[] = {RENAME_ALL, FLUSH,         RENAME_ALL,
+                                           FLUSH,      EDIT_PROFILES, FLUSH};
+    enum { OTHER_STEPS = 3 };
+    const size_t turn = (size_t)life->step % (COUNT_OF(churn) + OTHER_STEPS);
+    return life->churns_names && turn < COUNT_OF(churn)
+               ? world_plan_kind(&life->before, churn[turn], seed)
+               : world_plan(&life->before, life->backups_begun, seed);
+}
+
 /* False if the store must be opened again: after a crash, after a failure that has halted it, or
  * with a new config. */
 static bool take_step(struct life *life, struct store *store, struct disk *disk,
                       uint64_t *plan_seed) {
-    struct step step = world_plan(&life->before, life->backups_begun, plan_seed);
+    struct step step = plan(life, plan_seed);
     struct error fault;
     life->step++;
     life->kind = step.kind;
@@ -327,6 +351,7 @@ static bool take_step(struct life *life, struct store *store, struct disk *disk,
     const bool had_failed = life->has_failed;
     bool done = world_take(store, &step, &fault);
     disk_watch(disk, NULL, NULL);
+    life->is_rewriting = false;
     if (!done && life->has_failed == had_failed) note_fault(life, &fault);
     if (life->next_disk) return false;
     if (!done && step.kind == ERASE && !(done = erase_again(life, store, disk, &step)))
@@ -335,7 +360,8 @@ static bool take_step(struct life *life, struct store *store, struct disk *disk,
     life->before.floor = life->after.floor = step.after.floor;
     /* Rejects are logged after the rows, so a write can fail and yet be stored. */
     life->after.rejects.of[step.subject] += done && step.has_reject;
-    if (done || (step.has_reject && world_matches(store, &life->after, &fault)))
+    const bool has_rejects = step.has_reject || step.profiles.barred;
+    if (done || (has_rejects && world_matches(store, &life->after, &fault)))
         life->before = life->after;
     if (done && step.kind == BACK_UP) life->backed_up[step.subject] = true;
     match(life, store, &life->before, NULL);
@@ -350,7 +376,8 @@ static void live(struct life *life) {
     uint64_t plan_seed = life->seed;
     struct disk *disk = disk_create(), *earlier = disk_create();
     struct store *store = NULL;
-    for (int step = 0; step < STEPS && life->fault.code == ERR_NONE; step++) {
+    const int steps = life->steps ? life->steps : STEPS;
+    for (int step = 0; step < steps && life->fault.code == ERR_NONE; step++) {
         if (!store) store = begin(life, disk);
         if (life->restores_files && chance(life, 30)) {
             disk_free(earlier);
@@ -393,7 +420,7 @@ TEST(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part) {
     for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) print_message(" %u", crashes_in[kind]);
     print_message("; %u with a kept edge\n", crashes_with_edges);
     assert_true(crashes_in[SYNC] && crashes_in[CARRY] && crashes_in[ERASE] &&
-                crashes_in[ADD_DIMENSION] && crashes_with_edges);
+                crashes_in[ADD_DIMENSION] && crashes_in[EDIT_PROFILES] && crashes_with_edges);
 }
 
 TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
@@ -401,6 +428,7 @@ TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
         struct life life = {.seed = random_u64(),
                             .world.many_tiny_files = lives % 3 ? 0 : 8,
                             .cut_percent = lives % 2,
+                            .churns_names = lives % 6 == 0,
                             .restores_files = true};
         live(&life);
         if (life.fault.code != ERR_NONE) fail_msg("%s", life.fault.message);
@@ -410,21 +438,39 @@ TEST(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal) {
     assert_true(old_copies_refused > 20 && old_copies_harmless > 20);
 }
 
+/* Lives the same life again and again, with a later call failing each time. Returns how many did.
+ */
+static unsigned fail_each_call(struct life start) {
+    for (int call = 1;; call++) {
+        struct life life = start;
+        life.calls_until_failure = call;
+        live(&life);
+        if (life.fault.code != ERR_NONE)
+            fail_msg("when call %d fails: %s", call, life.fault.message);
+        if (!life.has_failed) return (unsigned)call - 1;
+    }
+}
+
 TEST(any_call_may_fail) {
     unsigned failed = 0;
-    for (uint64_t lives = from_environment("FAILING_LIVES", 1); lives > 0; lives--) {
-        const uint64_t seed = random_u64();
-        for (int call = 1;; call++, failed++) {
-            struct life life = {
-                .seed = seed, .world.many_tiny_files = 16, .calls_until_failure = call};
-            live(&life);
-            if (life.fault.code != ERR_NONE)
-                fail_msg("when call %d fails: %s", call, life.fault.message);
-            if (!life.has_failed) break;
-        }
-    }
+    for (uint64_t lives = from_environment("FAILING_LIVES", 1); lives > 0; lives--)
+        failed += fail_each_call((struct life){.seed = random_u64(), .world.many_tiny_files = 16});
     print_message("%u calls failed in turn\n", failed);
     assert_true(failed > 100);
+}
+
+TEST(a_stale_catalog_is_rewritten_safely_whatever_crashes_or_fails) {
+    crashes_in_rewrites = failures_in_rewrites = 0;
+    for (uint64_t lives = from_environment("CHURNING_LIVES", 6); lives > 0; lives--) {
+        struct life life = {.seed = random_u64(), .churns_names = true, .cut_percent = 8};
+        live(&life);
+        if (life.fault.code != ERR_NONE) fail_msg("%s", life.fault.message);
+    }
+    /* It goes on for long enough to try again a rewrite that has failed. */
+    fail_each_call((struct life){.seed = random_u64(), .steps = 12, .churns_names = true});
+    print_message("in rewrites of the catalog: %u crashes, and %u failed calls\n",
+                  crashes_in_rewrites, failures_in_rewrites);
+    assert_true(crashes_in_rewrites > 20 && failures_in_rewrites > 10);
 }
 
 /* The correction's rows of the ad go with its old account. To commit it then would take that day
@@ -512,6 +558,7 @@ int main(int count, char **args) {
         cmocka_unit_test(a_crash_at_any_call_loses_nothing_and_leaves_nothing_in_part),
         cmocka_unit_test(an_old_copy_of_any_file_gives_the_right_figures_or_a_refusal),
         cmocka_unit_test(any_call_may_fail),
+        cmocka_unit_test(a_stale_catalog_is_rewritten_safely_whatever_crashes_or_fails),
         cmocka_unit_test(an_erasure_leaves_no_correction_that_zeroes_another_account),
         cmocka_unit_test(leaving_out_any_one_sync_is_caught),
     };

@@ -47,7 +47,7 @@ static struct step plan(struct race *race, unsigned kinds) {
 }
 
 static void write_rows(struct race *race) {
-    struct step step = plan(race, 1U << WRITE);
+    struct step step = plan(race, 1U << WRITE | 1U << EDIT_PROFILES);
     writes_beside_revisions += race->is_revising;
     writes_beside_erasures += race->erasure != NULL;
     if (take(race, &step)) race->model = step.after;

@@ -4,6 +4,7 @@
 #include "storage/base/compress.h"
 #include "storage/base/fs/journal.h"
 #include "storage/base/time/clock.h"
+#include "tests/faults/world_ids.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,41 +14,6 @@ enum { MINUTES_KEPT = 22 * HOUR_SECONDS, HOURS_KEPT = 32 * HOUR_SECONDS };
 enum { INDIAN_OFFSET = 330 * MINUTE_SECONDS, SYNCED_AT = FIRST_DAY + 7 * DAY_SECONDS };
 enum { CELLS = ADS * TIMES * FIGURES, MEASURE_IMPRESSIONS = BUILT_IN_MEASURES };
 static const char *const run_ids[RUNS] = {"a", "b", "c"};
-
-/* Both numbers and texts, each too long to be in a file by chance. */
-static const char *const account_names[1 + ACCOUNTS] = {"", "zinc-works", "8051736249",
-                                                        "jam&quiche"};
-static const char *const ad_names[ADS] = {"3917402865", "vexing-fog", "plumb_hawk", "6284095173"};
-
-static _Noreturn void give_up(const struct error *err) {
-    fprintf(stderr, "%s\n", err->message);
-    abort();
-}
-#define need(ok, err) ((ok) ? (void)0 : give_up(err))
-
-static struct id id_named(const char *name) {
-    static struct arena texts;
-    static struct {
-        const char *name;
-        struct id id;
-    } known[1 + ACCOUNTS + ADS];
-    size_t i = 0;
-    struct error err;
-    while (known[i].name && known[i].name != name) i++;
-    if (!known[i].name && *name)
-        need(id_from_text(text_of(name), &texts, &known[i].id, &err), &err);
-    known[i].name = name;
-    return known[i].id;
-}
-
-static struct id account_id(unsigned account) { return id_named(account_names[account]); }
-static struct id ad_id(unsigned ad) { return id_named(ad_names[ad]); }
-static bool has_bit(unsigned bits, unsigned bit) { return bits >> bit & 1; }
-static uint8_t first_owner(unsigned ad) { return (uint8_t)(1 + ad / 2); }
-
-static uint8_t owner_of(const struct model *model, unsigned ad) {
-    return model->accounts[ad] ? model->accounts[ad] : first_owner(ad);
-}
 
 static const struct zone *india(void) {
     static const struct zone *zone;
@@ -61,10 +27,6 @@ static int64_t start_of(unsigned time) {
     static const int64_t minutes[TIMES_A_DAY] = {3 * 60, 18 * 60 + 7, 18 * 60 + 20, 18 * 60 + 37};
     return FIRST_DAY + time / TIMES_A_DAY * DAY_SECONDS +
            minutes[time % TIMES_A_DAY] * MINUTE_SECONDS;
-}
-
-static unsigned below(uint64_t *seed, unsigned bound) {
-    return (unsigned)(mix_bits(mix_bits(++*seed)) % bound);
 }
 
 static struct schema_wish wish_for(int64_t os_since) {
@@ -150,6 +112,7 @@ static bool takes_rows(const struct step *erase, unsigned ad, unsigned account) 
 }
 
 static void erase_from_model(struct model *model, const struct step *step) {
+    profiles_plan_erasure(model, step);
     if (step->account) model->erased_accounts |= (uint8_t)(1U << step->account);
     for (unsigned ad = 0; ad < ADS; ad++) {
         for (struct run_model *run = model->runs; run < model->runs + RUNS; run++) {
@@ -334,6 +297,8 @@ static bool plan_dimension(struct model *after, uint64_t *seed) {
 static bool plan_step(struct step *step, unsigned backups, uint64_t *seed) {
     switch (step->kind) {
     case WRITE: plan_write(step, seed); return true;
+    case EDIT_PROFILES: profiles_plan_edits(step, seed); return true;
+    case RENAME_ALL: profiles_plan_renaming(step, seed); return true;
     case FLUSH:
     case COMPACT: return true;
     case MOVE: return plan_move(step, seed);
@@ -346,13 +311,21 @@ static bool plan_step(struct step *step, unsigned backups, uint64_t *seed) {
 
 struct step world_plan(const struct model *model, unsigned backups, uint64_t *seed) {
     static const enum step_kind kinds[] = {
-        WRITE, WRITE, WRITE, WRITE, WRITE, FLUSH,  COMPACT, COMPACT,       STAGE,    STAGE, STAGE,
-        ADD,   ADD,   ADD,   ADD,   ADD,   COMMIT, COMMIT,  COMMIT,        WITHDRAW, SYNC,  SYNC,
-        CARRY, CARRY, CARRY, DROP,  MOVE,  MOVE,   ERASE,   ADD_DIMENSION, BACK_UP};
+        WRITE,   WRITE,         WRITE,   WRITE,         WRITE,         FLUSH,        COMPACT,
+        COMPACT, STAGE,         STAGE,   STAGE,         ADD,           ADD,          ADD,
+        ADD,     ADD,           COMMIT,  COMMIT,        COMMIT,        WITHDRAW,     SYNC,
+        SYNC,    CARRY,         CARRY,   CARRY,         DROP,          MOVE,         MOVE,
+        ERASE,   ADD_DIMENSION, BACK_UP, EDIT_PROFILES, EDIT_PROFILES, EDIT_PROFILES};
     for (;;) {
         struct step step = {.kind = kinds[below(seed, COUNT_OF(kinds))], .after = *model};
         if (plan_step(&step, backups, seed)) return step;
     }
+}
+
+struct step world_plan_kind(const struct model *model, enum step_kind kind, uint64_t *seed) {
+    struct step step = {.kind = kind, .after = *model};
+    if (!plan_step(&step, BACKUPS, seed)) abort();
+    return step;
 }
 
 struct cell {
@@ -541,6 +514,8 @@ bool world_take(struct store *store, struct step *step, struct error *err) {
     switch (step->kind) {
     case WRITE:
     case ADD: return send_rows(store, step, err);
+    case EDIT_PROFILES:
+    case RENAME_ALL: return profiles_send(store, &step->profiles, err);
     case FLUSH: return store_flush(store, err);
     case COMPACT: return compact(store, step, err);
     case SYNC: return sync_run(store, step, err);
@@ -758,6 +733,7 @@ bool world_matches(struct store *store, const struct model *model, struct error 
     const struct session session = {
         .engine = &engine, .snapshot = snapshot, .began_ms = clock_steady_ms()};
     bool ok = check_schema(store_schema(store), model, err) && check_ids(store, model, err) &&
+              profiles_match(store_catalog(store), snapshot, &model->profiles, err) &&
               check_stream(&session, model, err) && check_the_rest(store, model, err);
     for (unsigned run = 0; ok && run < RUNS; run++)
         ok = check_run(&session, run, &model->runs[run], err);
@@ -780,9 +756,12 @@ static void search_for(struct search *search, const char *name, const char *path
 }
 
 static void search_bytes(struct search *search, const char *path, struct text bytes) {
-    for (unsigned account = 1; account <= ACCOUNTS; account++)
+    for (unsigned account = 1; account <= ACCOUNTS; account++) {
         if (has_bit(search->model->erased_accounts, account))
             search_for(search, account_names[account], path, bytes);
+        if (has_bit(search->model->profiles.gone_campaigns, account))
+            search_for(search, campaign_name(account, OWN_CAMPAIGN), path, bytes);
+    }
     for (unsigned ad = 0; ad < ADS; ad++)
         if (has_bit(search->model->gone_ads, ad)) search_for(search, ad_names[ad], path, bytes);
 }

@@ -3,8 +3,9 @@
 
 #include "storage/store.h"
 #include "tests/faults/disk.h"
+#include "tests/faults/world_profiles.h"
 
-enum { ACCOUNTS = 3, ADS = 4, TIMES = 12, RUNS = 3, BACKUPS = 2 };
+enum { TIMES = 12, RUNS = 3, BACKUPS = 2 };
 
 /* What an ad may have in one minute: valid clicks under three keys, and another measure. */
 enum figure { IN_DE, IN_US, IN_US_WITH_OS, IMPRESSIONS, FIGURES };
@@ -29,6 +30,7 @@ struct model {
         int64_t committed_at, withdrawn_at; /* 0 unless they came from another node */
         struct totals rows;
     } runs[RUNS];
+    struct profiles_model profiles;
     uint8_t commits;
     uint32_t offsets;
     int64_t floor;                /* the store's may be higher, if it has been compacted since */
@@ -58,6 +60,8 @@ enum step_kind {
     ERASE,
     ADD_DIMENSION, /* not for world_take: the caller opens the store again, with `os_since` */
     BACK_UP,
+    EDIT_PROFILES,
+    RENAME_ALL,
     STEP_KINDS
 };
 
@@ -66,6 +70,7 @@ struct step {
     unsigned subject; /* a run, an ad or a backup */
     unsigned account; /* a MOVE goes to it; an ERASE is of it, or with 0 of the ad */
     struct totals rows;
+    struct profile_rows profiles;
     bool has_reject;  /* of the ad `subject` */
     bool is_invoiced; /* a committed final run has rows that the ERASE takes */
     struct model after;
@@ -83,6 +88,8 @@ struct store *world_open(struct fs *fs, const char *directory, struct world_opti
 
 /* A step that can be taken now. `backups` is how many names are used up. */
 struct step world_plan(const struct model *model, unsigned backups, uint64_t *seed);
+/* The same, of a kind that can always be taken. */
+struct step world_plan_kind(const struct model *model, enum step_kind kind, uint64_t *seed);
 /* Whether other steps can be taken while this one is under way. */
 bool world_is_long(const struct step *step);
 /* Makes the change of a long step, to a model that other steps have changed since it was planned.
