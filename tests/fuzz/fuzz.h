@@ -1,6 +1,7 @@
 /* What the libFuzzer targets share. They are one program, and $TARGET chooses among them. */
 #pragma once
 
+#include "storage/base/fs/fs.h"
 #include "storage/base/text/text.h"
 
 #include <stdlib.h>
@@ -12,9 +13,20 @@ fuzz_target fuzz_requests, fuzz_forwarding;
 fuzz_target fuzz_clicks, fuzz_links, fuzz_click_records, fuzz_shortening, fuzz_rules;
 fuzz_target fuzz_segments, fuzz_journals;
 
-/* Writes the first inputs for those two, from a data directory. */
+/* These write a target's first inputs, some of them from a data directory. */
+void seed_rows(const char *corpus);
+void seed_queries(const char *corpus);
 void seed_segments(const char *directory, const char *corpus);
 void seed_journals(const char *directory, const char *corpus);
+
+struct seeding {
+    struct fs *fs; /* that has `directory` */
+    const char *directory, *corpus;
+    uint8_t choice;
+    unsigned count;
+};
+
+void write_seed(struct seeding *seeding, struct text head, struct text rest);
 
 static inline void require(bool ok) {
     if (!ok) abort();

@@ -1,5 +1,4 @@
 /* The parsers of what clients send, and of zone files. */
-#include "http/api/read_request.h"
 #include "http/auth/jwt.h"
 #include "http/auth/token.h"
 #include "ingest/clicks/click.h"
@@ -7,6 +6,7 @@
 #include "ingest/parse/body_rows.h"
 #include "ingest/parse/number.h"
 #include "ingest/parse/splitter.h"
+#include "ingest/profiles/profile.h"
 #include "ingest/read/body.h"
 #include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
@@ -20,11 +20,19 @@
 enum { NOW = 1800000000, LARGEST_BODY = 1 << 20 };
 static struct error err;
 
+enum { OF_CLICKS = 32, OF_PROFILES = 64 }; /* bits of the first byte */
+
+static enum input_kind kind_for(uint8_t choice) {
+    if (choice & OF_CLICKS) return READS_CLICKS;
+    return choice & OF_PROFILES ? READS_PROFILES : READS_TOTALS;
+}
+
 static struct input_rules rules_for(uint8_t choice) {
     static struct schema schema;
     static const struct renaming renaming = {{"ad", 2}, {"creative.id", 11}};
     static struct text ignored = {"note.x", 6};
-    schema = schema_default();
+    schema = kind_for(choice) == READS_PROFILES ? profile_input_schema(choice & 128 ? 0 : 2)
+                                                : schema_default();
     return (struct input_rules){.schema = &schema,
                                 .renamings = &renaming,
                                 .renaming_count = 1,
@@ -32,7 +40,7 @@ static struct input_rules rules_for(uint8_t choice) {
                                 .times = {zone_utc(), choice % 3},
                                 .strict = choice & 4,
                                 .watermarks = true,
-                                .kind = choice & 32 ? READS_CLICKS : READS_TOTALS};
+                                .kind = kind_for(choice)};
 }
 
 static bool check_click(void *count, struct click *click, struct error *cause) {
@@ -41,6 +49,24 @@ static bool check_click(void *count, struct click *click, struct error *cause) {
             click->id.size <= LONGEST_VALUE && click->values[0].size <= LONGEST_VALUE);
     ++*(size_t *)count;
     return true;
+}
+
+/* What is accepted must be read back from the log, or the store would not open again. */
+static void check_profile(const struct row_ids *ids, const struct profile_update *update) {
+    const struct text name = profile_text(&update->given, PROFILE_NAME),
+                      folded = update->folded_name;
+    require(!id_is_null(ids->ids[ID_ACCOUNT]) && !(update->given.present & update->cleared));
+    for (enum profile_field field = 0; field < PROFILE_FIELDS; field++)
+        require(!profile_has(&update->given, field) ||
+                profile_kind_has(profile_kind_of(ids), field));
+    require(!name.size == !folded.size);
+    for (size_t i = 0; i < folded.size; i++) require((uint8_t)folded.data[i] >= ' ');
+    struct buffer bytes = {0};
+    struct profile again = {0};
+    profile_encode(&update->given, &bytes);
+    require(profile_decode(buffer_text(&bytes), &again) &&
+            text_equal(profile_text(&again, PROFILE_NAME), name));
+    buffer_free(&bytes);
 }
 
 /* How many rows it accepts or rejects; SIZE_MAX if it is no body. */
@@ -56,6 +82,8 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     if (rules->kind == READS_CLICKS) {
         require(click_format_init(&format, rules, NULL, 0, &err));
         click_recorder_init(&recorder, &sink, rules, &batch);
+    } else if (rules->kind == READS_PROFILES) {
+        recorder_init(&recorder, rules, &batch, NOW, profile_read);
     } else {
         recorder_init(&recorder, rules, &batch, NOW, total_read);
         recorder.shaped_handler = totals_read_shaped;
@@ -69,7 +97,10 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
         require(batch.rows.measure[MEASURE_VALID][i] <= LARGEST_TOTAL &&
                 batch_start(&batch, i) >= EARLIEST_START &&
                 !id_is_null(batch.ids.items[i].ids[ID_AD]));
-    const size_t count = ok ? clicks + batch.rows.count + batch.rejected : SIZE_MAX;
+    for (size_t i = 0; i < batch.profiles.count; i++)
+        check_profile(&batch.ids.items[i], &batch.profiles.items[i]);
+    const size_t count =
+        ok ? clicks + batch.rows.count + batch.profiles.count + batch.rejected : SIZE_MAX;
     recorder_free(&recorder);
     batch_free(&batch);
     buffer_free(&room);
@@ -97,8 +128,18 @@ static void read_in_parts(struct text file, struct input_rules *rules) {
 void fuzz_rows(struct text input) {
     const uint8_t choice = take_choice(&input);
     struct input_rules rules = rules_for(choice);
-    read_body(input, &rules, choice & 8);
+    read_body(input, &rules, choice & 8 && rules.kind != READS_PROFILES);
     if (choice & 16) read_in_parts(input, &rules);
+}
+
+void seed_rows(const char *corpus) {
+    static const char *const profiles[] = {
+        "{\"account\":42,\"name\":\"Straße\",\"tz\":\"Asia/Kolkata\",\"currency\":\"inr\"}\n",
+        "[{\"account\":42,\"campaign\":81,\"daily_budget\":5.5,\"total_budget\":null}]",
+        "account,campaign,ad,name,daily_budget\n42,81,7,\"Red, 300×250\",\n42,81,,Sale,500\n"};
+    struct seeding seeding = {.corpus = corpus};
+    for (size_t i = 0; i < COUNT_OF(profiles); i++)
+        write_seed(&seeding, (struct text){&(char){OF_PROFILES}, 1}, text_of(profiles[i]));
 }
 
 void fuzz_csv(struct text input) {
@@ -107,8 +148,10 @@ void fuzz_csv(struct text input) {
     const uint8_t choice = take_choice(&input);
     struct input_rules rules = rules_for(choice);
     struct buffer file = {0};
-    buffer_add_string(&file, rules.reads_clicks ? "id,ad,time,invalid,click_id\n"
-                                                : headers[choice / 8 % COUNT_OF(headers)]);
+    const char *const by_kind[] = {[READS_TOTALS] = headers[choice / 8 % COUNT_OF(headers)],
+                                   [READS_CLICKS] = "id,ad,time,invalid,click_id\n",
+                                   [READS_PROFILES] = "account,campaign,name,tz,daily_budget\n"};
+    buffer_add_string(&file, by_kind[rules.kind]);
     buffer_add_text(&file, input);
     char *exact = memcpy(malloc(file.size), file.data, file.size);
     require(read_body((struct text){exact, file.size}, &rules, false) != SIZE_MAX ||
@@ -152,21 +195,6 @@ void fuzz_times(struct text input) {
     count_parse(input, choice & 8, &(uint64_t){0});
     check_numbers(input, 1 + choice / 16U % MOST_DECIMALS, choice % 3);
     id_tidy(&input, choice & 8);
-}
-
-void fuzz_queries(struct text input) {
-    static const struct named_filter filter = {"001", "country!=US"};
-    const struct schema schema = schema_default();
-    struct vocabulary vocabulary = {
-        .figures.schema = &schema, .filters = &filter, .filter_count = 1};
-    require(figures_add_ratio(&vocabulary.figures, "share", TEXT("100*invalid/valid"), &err));
-    struct read_request request = {.kind = take_choice(&input) % 3, .subject.kind = NO_SUBJECT};
-    struct buckets buckets = {0};
-    if (read_request_parse(&request, input, &vocabulary, empty_session(), NOW, &err) &&
-        buckets_cut(&buckets, &request.report.query.time, 1500, &err))
-        for (size_t i = 0; i < buckets.count; i++) require(buckets.edges[i] < buckets.edges[i + 1]);
-    free(buckets.edges);
-    read_request_free(&request);
 }
 
 /* As a token, the input is never signed. As claims, it is. */

@@ -5,6 +5,7 @@
 #include "query/result/top.h"
 #include "storage/base/time/clock.h"
 #include "storage/durable/catalog_record.h"
+#include "storage/durable/profile_record.h"
 #include "storage/segment/format/checked_file.h"
 #include "storage/segment/key_filter.h"
 #include "storage/segment/lookup.h"
@@ -12,6 +13,7 @@
 #include "storage/store_parts.h"
 #include "tests/faults/disk.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/sample.h"
 
 static struct error err;
 static const struct schema schema = {
@@ -21,22 +23,6 @@ static const struct schema schema = {
                  .items = {{.name = "valid", .kind = COLUMN_MEASURE},
                            {.name = "invalid", .kind = COLUMN_MEASURE},
                            {.name = "cost", .kind = COLUMN_MEASURE}}}};
-
-struct seeding {
-    const char *directory, *corpus;
-    uint8_t choice;
-    unsigned count;
-};
-
-static void write_seed(struct seeding *seeding, struct text head, struct text rest) {
-    struct buffer seed = {0};
-    buffer_add_text(&seed, head);
-    buffer_add_text(&seed, rest);
-    require(fs_write_file(fs_system(),
-                          path_format("%s/seed-%u", seeding->corpus, seeding->count++).text,
-                          buffer_text(&seed), &err));
-    buffer_free(&seed);
-}
 
 /* An input is the size of the summary, as a u16, and then the content. */
 static void seed_segment(void *context, const char *name) {
@@ -56,6 +42,7 @@ void seed_segments(const char *directory, const char *corpus) {
                     &(struct seeding){.directory = directory, .corpus = corpus}, &err));
 }
 
+/* With names, it lists the profiles too. */
 static void ask(struct store *store, const struct snapshot *snapshot, enum read_kind kind,
                 const char *words) {
     struct engine engine;
@@ -67,6 +54,7 @@ static void ask(struct store *store, const struct snapshot *snapshot, enum read_
     struct report report = {0};
     require(read_request_parse(&request, text_of(words), &vocabulary, &session, 0, &err));
     report_make(&session, &request.report, &report, &err);
+    if (request.report.has_names) read_profiles(&session, (struct text){0});
     report_free(&report);
     read_request_free(&request);
 }
@@ -147,14 +135,40 @@ static void seed_journal(void *context, const char *name) {
     for (seeding->choice = 0; seeding->choice < (uint8_t)COUNT_OF(journals); seeding->choice++)
         if (text_skip(&(struct text){name, strlen(name)}, journals[seeding->choice].name) &&
             !strchr(name, '.'))
-            require(journal_read(fs_system(), path_format("%s/%s", seeding->directory, name).text,
+            require(journal_read(seeding->fs, path_format("%s/%s", seeding->directory, name).text,
                                  journals[seeding->choice].kind,
                                  &(struct journal_visitor){seed_record, seeding, 0}, &err));
 }
 
+/* The catalog's file keeps ids and profiles in separate records, but one input needs both. */
+static void seed_catalog(struct seeding *seeding, struct store *store) {
+    const struct catalog *catalog = store_catalog(store);
+    struct snapshot *snapshot = store_snapshot(store);
+    struct profile_scan scan = profiles_scan(snapshot->profiles, 0, UINT64_MAX);
+    struct profile_edits edits = {0};
+    struct buffer record = {0};
+    for (struct profile_entry entry; profile_scan_next(&scan, &entry);)
+        require(list_push(&edits.list, entry, &err));
+    catalog_encode(catalog, CATALOG_EMPTY, catalog_mark(catalog), &record);
+    profile_edits_encode(&edits, &record);
+    write_seed(seeding, (struct text){&(char){CATALOG}, 1}, buffer_text(&record));
+    buffer_free(&record);
+    profile_edits_free(&edits);
+    snapshot_release(snapshot);
+}
+
+/* The directory is too old to have profiles, so those come from the sample store. */
 void seed_journals(const char *directory, const char *corpus) {
-    require(fs_list(fs_system(), directory, seed_journal,
-                    &(struct seeding){.directory = directory, .corpus = corpus}, &err));
+    struct seeding seeding = {.fs = fs_system(), .directory = directory, .corpus = corpus};
+    require(fs_list(seeding.fs, seeding.directory, seed_journal, &seeding, &err));
+    struct disk *disk = disk_create();
+    seeding.fs = disk_fs(disk);
+    seeding.directory = SAMPLE_DIRECTORY;
+    struct store *store = sample_open(seeding.fs);
+    seed_journal(&seeding, "log-1");
+    seed_catalog(&seeding, store);
+    store_close(store);
+    disk_free(disk);
 }
 
 static bool skip_record(void *context, struct cursor *record, struct error *cause) {
@@ -194,7 +208,8 @@ static void open_with(unsigned choice, struct text input) {
         struct logged_rejects rejects = {0};
         if (store_schema(store)->measures.count == schema.measures.count &&
             store_schema(store)->dimensions.count == schema.dimensions.count)
-            ask(store, snapshot, READ_CLICKS, "from=2024-10-14&to=2024-10-15&groupBy=ad");
+            ask(store, snapshot, READ_CLICKS,
+                "from=2024-10-14&to=2024-10-15&groupBy=ad&names=true");
         store_read_rejects(store, 1, &rejects, &err);
         logged_rejects_free(&rejects);
         snapshot_release(snapshot);
@@ -203,17 +218,30 @@ static void open_with(unsigned choice, struct text input) {
     disk_free(disk);
 }
 
+static void read_catalog_record(struct cursor record) {
+    struct catalog *catalog;
+    struct profile_edits edits = {0};
+    struct profiles *profiles = NULL;
+    require(catalog_create(&catalog, &err));
+    if (catalog_decode(catalog, &record, &err) &&
+        profile_edits_decode(&edits, catalog, &record, &err))
+        require(profiles_apply(&profiles, &edits, &err));
+    struct profile_scan scan = profiles_scan(profiles, 0, UINT64_MAX);
+    for (struct profile_entry entry; profile_scan_search(&scan, "o", &entry);)
+        require(profile_decode(entry.bytes, &(struct profile){0}));
+    profiles_release(profiles);
+    profile_edits_free(&edits);
+    catalog_free(catalog);
+}
+
 void fuzz_journals(struct text input) {
     const unsigned choice = take_choice(&input) % CHOICES;
     struct offsets offsets = {0};
-    struct catalog *catalog = NULL;
-    struct cursor record = cursor_over(input);
     if (choice == OFFSETS)
         offsets_decode(&offsets, input, &err);
     else if (choice == CATALOG)
-        require(catalog_create(&catalog, &err)), catalog_decode(catalog, &record, &err);
+        read_catalog_record(cursor_over(input));
     else
         open_with(choice, input);
     offsets_free(&offsets);
-    catalog_free(catalog);
 }
