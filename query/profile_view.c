@@ -8,10 +8,6 @@ bool profile_view_open(struct profile_view *view, const struct session *session,
     const bool ok = session_enforce(session, filters, &enforced, err) &&
                     id_sets_narrow(&view->ids, &enforced.all, view->catalog, err);
     enforced_filters_free(&enforced);
-    /* So that `required` alone shows how many accounts are in view. */
-    if (ok && view->ids.required[ID_ACCOUNT] && view->ids.excluded[ID_ACCOUNT])
-        roaring_bitmap_andnot_inplace(view->ids.required[ID_ACCOUNT],
-                                      view->ids.excluded[ID_ACCOUNT]);
     return ok;
 }
 

@@ -11,17 +11,25 @@ static bool is_allowed_by_all(const struct filters *filters, struct text account
     return true;
 }
 
-/* Whether the filters leave at most one account, whatever accounts there are. */
-static bool ask_about_one_account(const struct filters *filters) {
-    for (size_t i = 0; i < filters->count; i++) {
-        const struct filter *filter = &filters->items[i];
-        if (filter->field != ID_ACCOUNT || filter->negated) continue;
-        size_t left = 0;
-        for (size_t v = 0; v < filter->values.texts.count; v++)
-            left += is_allowed_by_all(filters, filter->values.texts.items[v]);
-        return left <= 1;
+/* Whether the filters leave just one account, whatever accounts there are. */
+static bool find_asked_account(const struct filters *filters, struct text *account) {
+    if (!filters->count) return false;
+    const struct filter *filter = filters->items, *const end = filter + filters->count;
+    while (filter < end && (filter->field != ID_ACCOUNT || filter->negated)) filter++;
+    size_t left = 0;
+    for (size_t i = 0; filter < end && i < filter->values.texts.count; i++) {
+        if (!is_allowed_by_all(filters, filter->values.texts.items[i])) continue;
+        *account = filter->values.texts.items[i];
+        left++;
     }
-    return false;
+    return left == 1;
+}
+
+/* 0 if the catalog lacks it. */
+static uint32_t ordinal_of(const struct profile_view *view, enum id_kind kind, struct text id) {
+    _Alignas(2) uint8_t room[1 + LONGEST_VALUE];
+    uint32_t ordinal;
+    return catalog_find(view->catalog, kind, id_in_room(id, room), &ordinal) ? ordinal : 0;
 }
 
 /* Finds the profile of the one account, or of the ad in the path under that account. */
@@ -29,14 +37,17 @@ static bool find_profile(const struct session *session, struct read_subject subj
                          const struct filters *filters, enum id_kind kind, struct profile *out,
                          struct error *err) {
     struct profile_view view;
-    const bool ok = profile_view_open(&view, session, filters, err);
-    _Alignas(2) uint8_t room[1 + LONGEST_VALUE];
-    uint32_t account = 0, ad = 0;
-    if (ok && subject.kind == ID_AD &&
-        catalog_find(view.catalog, ID_AD, id_in_room(subject.id, room), &ad))
-        account = profile_view_account_of(&view, ad);
-    if (ok && ask_about_one_account(filters)) profile_view_sole_account(&view, &account);
-    if (ok) *out = profile_view_get(&view, kind, account, kind == ID_AD ? ad : account);
+    const bool ok = profile_view_open(&view, session, &(struct filters){0}, err);
+    if (ok) {
+        struct text asked;
+        const uint32_t ad = subject.kind == ID_AD ? ordinal_of(&view, ID_AD, subject.id) : 0,
+                       account = find_asked_account(filters, &asked)
+                                     ? ordinal_of(&view, ID_ACCOUNT, asked)
+                                 : subject.kind == ID_ACCOUNT
+                                     ? ordinal_of(&view, ID_ACCOUNT, subject.id)
+                                     : profile_view_account_of(&view, ad);
+        *out = profile_view_get(&view, kind, account, kind == ID_AD ? ad : account);
+    }
     profile_view_close(&view);
     return ok;
 }
@@ -51,7 +62,7 @@ bool subject_find_name(const struct session *session, struct read_subject subjec
 
 bool subject_find_zone(const struct session *session, struct read_subject subject,
                        const struct filters *filters, struct text *zone, struct error *err) {
-    if (subject.kind == NO_SUBJECT && !ask_about_one_account(filters))
+    if (subject.kind == NO_SUBJECT && !find_asked_account(filters, &(struct text){0}))
         return error_set(err, ERR_INVALID,
                          "tz=account needs one account: name it in the path, or in a filter such "
                          "as account=42");

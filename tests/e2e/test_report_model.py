@@ -11,7 +11,7 @@ from fractions import Fraction
 import jwt
 import pytest
 from buckets import edges, floor, following, label, local
-from model import CONFIG, FIELDS, IDS, MEASURES, SIZES, Refusal, Run, passes
+from model import CONFIG, FIELDS, IDS, MEASURES, SIZES, Refusal, Run
 from report_model import CLOCK_GROUPS, COMPARISONS, FIGURES, RATIOS, Report, ReportModel, Request
 from server import at, iso, lines, row
 from workload import VALUES, some_ads, some_rows, spell
@@ -241,15 +241,6 @@ class Advertisers:
             for field in rng.choices(fields, k=rng.choice([0, 0, 0, 1, 1, 2]))
         }
 
-    def filters_out_its_subject(self, request):
-        """Such requests have tests of their own."""
-        filters = {k: v for k, v in request.filters.items() if k.rstrip("!") == "account"}
-        left = {a for a in filters.get("account", ()) if passes({"account": a}, filters)}
-        if "ad" in request.path and len(left) != 1:
-            owner = self.model.account_of(request.path["ad"], request.accounts)
-            return not passes({"account": owner}, filters)
-        return "account" in filters and not left
-
     def some_request(self):
         rng = self.rng
         request = Request(rng.choice(["counts", "clicks", "clicks", "clicks", "clicks", "top"]))
@@ -259,8 +250,6 @@ class Advertisers:
         elif request.route == "clicks" and rng.random() < 0.4:
             request.path = {"account": rng.choice(request.accounts or ACCOUNTS)}
         request.filters = self.some_filters(request.path)
-        while self.filters_out_its_subject(request):
-            request.filters = self.some_filters(request.path)
         names_account = request.path or "account" in request.filters
         request.tz = rng.choice([*ZONES, "UTC", "UTC", *["account"] * (8 if names_account else 1)])
         named = rng.sample(self.model.staged, min(1, len(self.model.staged)))
@@ -449,14 +438,12 @@ def indian(new, rng):
     return node
 
 
-@pytest.mark.xfail(strict=True, reason="the server answers in UTC")
 @pytest.mark.parametrize("filters", [{"account!": [42]}, {"account": [1, 9]}])
 def test_an_ad_has_its_owners_zone_though_a_filter_leaves_the_owner_out(indian, filters):
     span = indian.begin, indian.end
     indian.check(Request("counts", {"ad": 7}, filters=filters, span=span, tz="account"))
 
 
-@pytest.mark.xfail(strict=True, reason="the server answers in UTC")
 def test_filters_that_leave_no_account_have_no_zone(indian):
     span, filters = (indian.begin, indian.end), {"account": [42], "account!": [42]}
     indian.check(Request("clicks", filters=filters, span=span, tz="account"))
