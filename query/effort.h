@@ -30,6 +30,8 @@ enum {
     CELL_NS = 3,          /* of an array of groups, cleared and listed */
     CANDIDATE_NS = 15,    /* a group that competes for a top list */
     GROUP_NS = 100,       /* labelled, sorted and rendered */
+    FIGURE_NS = 30,       /* a ratio or a further measure, compared or rendered */
+    SORT_NS = 400,        /* a row that is sorted by comparisons */
     NAME_NS = 500,        /* a row's names, found and rendered */
     PROFILE_NS = 20,      /* a profile or an ad, passed over in a listing */
 };

@@ -52,8 +52,7 @@ static bool run_plan(const struct session *session, const struct query_spec *spe
         .most_groups =
             spec->top.size || spec->has_no_row_limit ? UINT32_MAX - 1 : engine->limits.rows,
         .allowance = &allowance,
-        .deadline = {.at_ms = session->began_ms + engine->limits.milliseconds,
-                     .cancelled = &engine->cancelled},
+        .deadline = session_deadline(session),
         .helpers = engine->helpers,
         .effort = session->effort,
         .budget_ns = left_for_reads_ns(session, &sums->buckets) - plan->reads.count * READ_NS,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/account_set.h"
+#include "query/deadline.h"
 #include "query/effort.h"
 #include "query/result/sums.h"
 #include "query/scan/budget.h"
@@ -37,6 +38,11 @@ struct session {
     /* If not NULL, it may add to the message of an ERR_EXPIRED what to ask instead. */
     void (*advise)(const struct session *session, const struct query_spec *spec, struct error *err);
 };
+
+static inline struct deadline session_deadline(const struct session *session) {
+    return (struct deadline){.at_ms = session->began_ms + session->engine->limits.milliseconds,
+                             .cancelled = &session->engine->cancelled};
+}
 
 /* A query's own filters, which it borrows, and those that it can't see or lift. Starts as {0}. */
 struct enforced_filters {

@@ -134,8 +134,13 @@ bool store_check(struct store *store, struct batch *batch, struct error *err) {
 }
 
 bool store_write_profiles(struct store *store, struct batch *batch, struct error *err) {
-    if (batch->profiles.count && !profile_write(&store->writer, batch, err)) return false;
-    periodic_task_wake(&store->flush_task, FLUSHER_DELAY_MS);
+    if (batch->profiles.count) {
+        const bool ok =
+            writer_write(&store->writer, batch, batch->profiles.count > SMALL_WRITE_ROWS, err);
+        store->last_write_failed = !ok;
+        if (!ok) return false;
+        periodic_task_wake(&store->flush_task, FLUSHER_DELAY_MS);
+    }
     return reject_log_add(&store->rejects, batch, err);
 }
 

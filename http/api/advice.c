@@ -68,7 +68,10 @@ static void write_advice(const struct advisor *advisor, struct buffer *out) {
         buffer_add_string(out, "the stream alone can still be read there, with source=stream");
         return;
     }
-    if (find_offer(advisor, TIER_HOUR, INT64_MIN, &offer)) {
+    /* By day or coarser, whole hours are widened to days, and work though the hours are gone. */
+    if (find_offer(advisor, TIER_HOUR, INT64_MIN, &offer) &&
+        (offer.time.range.from >= advisor->snapshot->floors[TIER_HOUR] ||
+         offer.time.granularity == BY_HOUR || offer.time.granularity == BY_TOTAL)) {
         buffer_add_string(out, "whole UTC hours can still be read there");
     } else if (find_offer(advisor, TIER_DAY, INT64_MIN, &offer)) {
         buffer_add_string(out, "whole UTC days can still be read there");

@@ -41,10 +41,14 @@ static int64_t midnight_of(const struct zone *zone, int64_t day) {
     return zone_first_instant(zone, day * DAY_SECONDS);
 }
 
-/* Such as last_7_days. */
-static bool read_day_count(struct text text, int *days) {
-    return text_skip(&text, "last_") && text_take_digits(&text, 1, 6, days) && *days > 0 &&
-           text_is(text, "_days");
+/* Reads a period such as last_7_days, if it starts like one. Otherwise `days` stays 0. */
+static bool read_day_count(struct text text, int *days, struct error *err) {
+    struct text rest = text;
+    if (!text_skip(&rest, "last_") || !text_take_digits(&rest, 1, 6, days)) return true;
+    return (*days > 0 && text_is(rest, "_days")) ||
+           error_set(err, ERR_INVALID,
+                     "\"%.*s\" is not last_N_days, with N from 1 up; did you mean last_%d_days?",
+                     TEXT_SHOWN(text), *days ? *days : 1);
 }
 
 /* Sets `days` to the numbers of the first day and of the one after the last. This week and this
@@ -57,7 +61,8 @@ static bool read_period_days(struct text text, int64_t today, struct span *days,
                   first = today - date_of_day(today).day + 1;
     int count = 0;
     unsigned index = COUNT_OF(names) - 1;
-    if (!read_day_count(text, &count) && !choose_word(text, names, COUNT_OF(names), &index, err))
+    if (!read_day_count(text, &count, err) ||
+        (!count && !choose_word(text, names, COUNT_OF(names), &index, err)))
         return error_wrap(err, "period");
     const struct span periods[] = {
         {today, today + 1},    {today - 1, today}, {monday, today + 1},

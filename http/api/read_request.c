@@ -48,6 +48,11 @@ static bool take_report_zone(struct read_request *request, struct parameters *pa
                              const struct session *session, struct error *err) {
     struct query_spec *query = &request->report.query;
     struct text name = parameters_take(parameters, "tz");
+    struct suggestion suggestion = {.typed = name};
+    if (name.data && !text_is(name, "account")) suggestion_consider(&suggestion, "account");
+    if (suggestion.best)
+        return error_set(err, ERR_INVALID, "tz: \"%.*s\" is not a time zone; %s", TEXT_SHOWN(name),
+                         suggestion_hint(&suggestion, ""));
     return (!text_is(name, "account") ||
             subject_find_zone(session, request->subject, &query->filters, &name, err)) &&
            find_zone(name.data ? name : TEXT("UTC"), request->zone_name, &query->time.zone, err);

@@ -223,7 +223,8 @@ static bool prepare(struct request *request, struct error *err) {
     return buffer_check(&request->id, err);
 }
 
-/* What needs no token is as it was built in, and may be asked for on an event loop. */
+/* Only the routes that need a token are gzipped. The others, such as the dashboard's files, may be
+ * large, and are served on an event loop. */
 static bool prepare_reply(const struct request *request, struct error *err) {
     struct exchange *exchange = request->call.exchange;
     const bool is_gzipped = request->call.grant && reply_compress(exchange);

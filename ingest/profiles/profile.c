@@ -91,11 +91,12 @@ static const char *currency_fault(char *code, size_t size) {
     return is_code ? NULL : "is not three letters, such as EUR";
 }
 
-static const char *zone_fault(struct text *name) {
+static const char *zone_fault(struct row *row, struct text *name) {
     const struct zone *zone;
-    struct error ignored;
-    if (!zone_find(*name, &zone, &ignored))
+    if (!zone_find(*name, &zone, row->err)) {
+        row->failed = row->err->code != ERR_INVALID;
         return "is not an IANA time zone, such as Europe/Berlin";
+    }
     if (zone == zone_utc()) *name = TEXT("UTC");
     return NULL;
 }
@@ -108,7 +109,7 @@ static bool read_text(struct row *row, enum profile_field field, const struct ce
     if (row->failed) return false;
     const char *fault = cell->kind == CELL_NESTED ? "is not text"
                         : field == PROFILE_NAME   ? name_fault(*text)
-                        : field == PROFILE_ZONE   ? zone_fault(text)
+                        : field == PROFILE_ZONE   ? zone_fault(row, text)
                                                   : currency_fault((char *)text->data, text->size);
     if (fault) return reject(row, input_field_of(row, field), fault);
     if (field != PROFILE_NAME) return true;

@@ -123,8 +123,14 @@ static bool skip_expired(const struct planner *planner, struct piece *piece, str
     const int64_t *floors = planner->options->snapshot->floors;
     const struct span skipped = {piece->span.from, min_i64(piece->span.to, floors[piece->tier])};
     piece->span.from = skipped.to;
-    return skipped.to <= floors[TIER_DAY] ||
-           warnings_add(&planner->plan->warnings, WARN_PARTIAL_SPEND, err,
+    if (skipped.to <= floors[TIER_DAY])
+        return warnings_add(
+            &planner->plan->warnings, WARN_PARTIAL_SPEND, err,
+            "total spend leaves out the stream's days before %s, which retention "
+            "has dropped, so an older campaign may serve past its budget. Lower its "
+            "total_budget by what it spent before then",
+            shown(planner, floors[TIER_DAY]).text);
+    return warnings_add(&planner->plan->warnings, WARN_PARTIAL_SPEND, err,
                         "the spend may be too low: it leaves out the stream from %s to %s, whose "
                         "%ss retention has dropped. A final run of that day would fill the gap",
                         shown(planner, skipped.from).text, shown(planner, skipped.to).text,

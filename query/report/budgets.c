@@ -6,6 +6,8 @@
 /* Past this, it is quicker to read all of their accounts' campaigns than to look for each. */
 enum { MOST_SOUGHT_CAMPAIGNS = 4096 };
 
+enum { FEW_TODAYS = 4 };
+
 struct reckoning {
     const struct session *session;
     const struct budget_spec *spec;
@@ -26,17 +28,32 @@ static uint64_t in_units(struct amount budget, unsigned decimals) {
 
 static bool spans_equal(struct span a, struct span b) { return a.from == b.from && a.to == b.to; }
 
+/* One account's zone that this machine lacks must not fail the poll for all. */
+static bool find_zone(struct reckoning *reckoning, uint32_t account, const struct zone **zone,
+                      struct error *err) {
+    const struct profile profile = profile_view_get(&reckoning->view, ID_ACCOUNT, account, account);
+    const struct text name = profile_text(&profile, PROFILE_ZONE);
+    if (zone_find(name.data ? name : TEXT("UTC"), zone, err)) return true;
+    *zone = zone_utc();
+    return err->code == ERR_INVALID &&
+           warnings_add(&reckoning->report->warnings, WARN_PARTIAL_SPEND, err,
+                        "the daily spend of account %s is that of UTC's day, since this machine "
+                        "lacks its zone, %.*s; update tzdata",
+                        id_string(catalog_id(reckoning->view.catalog, ID_ACCOUNT, account)).text,
+                        TEXT_SHOWN(name));
+}
+
 static bool find_today(struct reckoning *reckoning, uint32_t account, struct span *today,
                        struct error *err) {
-    const struct profile profile = profile_view_get(&reckoning->view, ID_ACCOUNT, account, account);
-    const struct zone *zone = zone_utc();
-    if (profile_has(&profile, PROFILE_ZONE) &&
-        !zone_find(profile_text(&profile, PROFILE_ZONE), &zone, err))
-        return error_wrap(err, "an account's tz");
+    const struct zone *zone;
+    if (!find_zone(reckoning, account, &zone, err)) return false;
     const int64_t now = reckoning->spec->now;
     *today = (struct span){zone_day_start(zone, now, 0), zone_day_start(zone, now, 1)};
     for (size_t i = 0; i < reckoning->todays.count; i++)
         if (spans_equal(reckoning->todays.items[i], *today)) return true;
+    /* Each is a query, with the whole of the session's effort. */
+    if (reckoning->todays.count == FEW_TODAYS && reckoning->session->effort != EFFORT_UNLIMITED)
+        return effort_exceeded(err);
     return list_push(&reckoning->todays, *today, err);
 }
 

@@ -65,10 +65,13 @@ static bool answer_unfolded(const struct session *session, const struct report_s
     if (session_answer(&plain, query, sums, err)) return true;
     const bool is_of_range =
         err->code == ERR_EXPIRED || err->code == ERR_NOT_FINAL || err->code == ERR_UNAVAILABLE;
-    return spec->compares && is_of_range
-               ? error_wrap(err, "with compare, the range starts at %s",
-                            instant_in(query->time.zone, spec->previous_from).text)
-               : false;
+    if (!spec->compares || !is_of_range) return false;
+    const struct error cause = *err;
+    return error_set(
+        err, cause.code,
+        "with compare, the range starts at %s: %.300s; leave compare out, or ask for a "
+        "later range or for whole UTC days",
+        instant_in(query->time.zone, spec->previous_from).text, cause.message);
 }
 
 /* From 0, for midnight or a Monday. */

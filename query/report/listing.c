@@ -27,7 +27,8 @@ static bool wants(const struct lister *lister, enum id_kind kind) {
     return lister->spec->kinds >> kind & 1;
 }
 
-/* Most accounts are, and then nothing more is looked up (bench: reports). */
+/* Whether all of an account's ids sort after the page. That spares most of them any lookup (bench:
+ * reports). */
 static bool is_past_page(const struct lister *lister, uint32_t account) {
     const struct candidate *bound = first_items_bound(&lister->first);
     return bound && id_compare(catalog_id(lister->view.catalog, ID_ACCOUNT, account),
@@ -68,11 +69,13 @@ static bool offer_profiles(struct lister *lister, enum id_kind kind, const char 
     return true;
 }
 
-/* A move takes all of the stream's rows along, so a former owner has none of them left. */
+/* A move takes all of the stream's rows along, so a former owner has none of them left. A key that
+ * came from a run under another account than the owner's may be a mistake that was never committed,
+ * which must not show that account the ad. */
 static bool has_rows(const struct catalog *catalog, struct ad_key key, uint32_t position) {
     struct ad_key owner;
-    return !catalog_has_owned(catalog, position) ||
-           (catalog_owner(catalog, key.ad, &owner) && ad_key_compare(owner, key) == 0);
+    return !catalog_owner(catalog, key.ad, &owner) || ad_key_compare(owner, key) == 0 ||
+           (owner.account == key.account && !catalog_has_owned(catalog, position));
 }
 
 /* Offers the ids of that kind under which the ad has rows. */

@@ -101,6 +101,7 @@ static bool gather_by_account(const struct naming *naming, struct filter ids, st
 }
 
 static bool name_doubtful_rows(const struct naming *naming, struct error *err) {
+    if (naming->session->effort == EFFORT_LOOP) return effort_exceeded(err); /* a second query */
     const enum id_kind kind = naming->groups[ID_AD] >= 0 ? ID_AD : ID_CAMPAIGN;
     roaring_bitmap_t *ordinals = roaring_bitmap_create();
     if (!ordinals) return error_nomem(err);
@@ -118,7 +119,6 @@ static bool name_doubtful_rows(const struct naming *naming, struct error *err) {
 
 static bool name_rows(struct naming *naming, struct error *err) {
     const size_t count = naming->report->sums.rows.count;
-    if (count * NAME_NS > effort_budget_ns(naming->session->effort)) return effort_exceeded(err);
     for (uint32_t row = 0, account; row < count; row++)
         if (find_sole_account(naming, row, &account))
             name_row(naming, row, account, true);

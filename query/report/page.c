@@ -62,33 +62,50 @@ static bool meets_conditions(const struct ordering *ordering, uint32_t row) {
     return true;
 }
 
-static bool keep_page(const struct report_spec *spec, struct report *report, struct error *err) {
-    const struct page_spec *page = &spec->page;
-    struct ordering ordering = {.spec = spec, .sums = &report->sums};
-    struct first_items first = {.wanted = page->limit ? page->offset + page->limit : SIZE_MAX,
+/* Drops the rows that `having` leaves out. */
+static bool keep_matches(const struct ordering *ordering, struct report *report,
+                         struct error *err) {
+    const size_t count = report->sums.rows.count;
+    uint8_t *flags = allocate_raw(count, sizeof *flags, err);
+    if (!flags) return false;
+    for (uint32_t row = 0; row < count; row++) flags[row] = meets_conditions(ordering, row);
+    rows_keep(&report->sums.rows, flags);
+    if (ordering->spec->compares) rows_keep(&report->previous, flags);
+    free(flags);
+    return true;
+}
+
+static bool keep_page(const struct session *session, struct ordering *ordering, size_t count,
+                      struct report *report, struct error *err) {
+    enum { ROWS_BETWEEN_CHECKS = 1 << 16 };
+    const uint64_t offset = ordering->spec->page.offset;
+    struct first_items first = {.wanted = offset + count,
                                 .item_size = sizeof(uint32_t),
                                 .compare = compare_rows,
-                                .context = &ordering};
+                                .context = ordering};
     bool ok = true;
-    for (uint32_t row = 0; ok && row < report->sums.rows.count; row++) {
-        if (!meets_conditions(&ordering, row)) continue;
-        report->matched++;
-        ok = first_items_offer(&first, &row, err);
-    }
-    first_items_sort(&first);
-    const size_t count = first.count - min_u64(page->offset, first.count);
-    const uint32_t *rows = count ? (uint32_t *)first.items + page->offset : NULL;
+    for (uint32_t row = 0; ok && count && row < report->matched; row++)
+        ok = first_items_offer(&first, &row, err) &&
+             (row % ROWS_BETWEEN_CHECKS || deadline_check(session_deadline(session), err));
+    if (ok) first_items_sort(&first);
+    const uint32_t *rows = ok && count ? (uint32_t *)first.items + offset : NULL;
     ok = ok && rows_pick(&report->sums.rows, rows, count, err) &&
          rows_pick(&report->previous, rows, count, err) && sums_sort_labels(&report->sums, err);
     free(first.items);
     return ok;
 }
 
-/* All the rows in the usual order need no comparisons (bench: big_account_by_minute). */
-bool report_page(const struct report_spec *spec, struct report *report, struct error *err) {
+bool report_page(const struct session *session, const struct report_spec *spec,
+                 struct report *report, struct error *err) {
     const struct page_spec *page = &spec->page;
-    if (page->key_count || page->condition_count || page->offset || page->limit || spec->compares)
-        return keep_page(spec, report, err);
+    struct ordering ordering = {.spec = spec, .sums = &report->sums};
+    if (page->condition_count && !keep_matches(&ordering, report, err)) return false;
     report->matched = report->sums.rows.count;
+    const uint64_t left = report->matched - min_u64(page->offset, report->matched),
+                   count = page->limit ? min_u64(page->limit, left) : left,
+                   most_rows = session->engine->limits.rows;
+    /* A page that is too long is refused before it is sorted. */
+    if (count > most_rows) return too_many_rows(most_rows, err);
+    if (page_needs_comparisons(spec)) return keep_page(session, &ordering, count, report, err);
     return !spec->query.group_count || sums_sort(&report->sums, err);
 }

@@ -26,6 +26,8 @@ const char *warning_code_name(enum warning_code code) {
         [WARN_NO_CAMPAIGN] = "no_campaign",
         [WARN_NO_BUDGET_MEASURE] = "no_budget_measure",
         [WARN_PARTIAL_SPEND] = "partial_spend",
+        [WARN_MISSPELT_FIELD] = "misspelt_field",
+        [WARN_COLLISION] = "collision",
     };
     return names[code];
 }

@@ -1,5 +1,6 @@
 #include "storage/compact/retention.h"
 
+#include "storage/base/log.h"
 #include "storage/snapshot/day_edges.h"
 
 enum { CLAIM_RETRY_MS = 100 };
@@ -150,6 +151,16 @@ static bool remove_expiring(struct expiry *expiry, enum tier raised, struct erro
     return true;
 }
 
+/* A zone that this machine lacks must not hold up retention, and with it all merging. */
+static bool add_named_edges(struct text name, struct span range, struct span_set *edges,
+                            struct error *err) {
+    const struct zone *zone;
+    if (zone_find(name, &zone, err)) return day_edges_add_zone(edges, zone, range, err);
+    if (err->code != ERR_INVALID) return false;
+    log_event(LOG_ERROR, "an account's days will expire with their minutes: %s", err->message);
+    return true;
+}
+
 /* Those of the accounts' zones, each zone once. */
 static bool add_account_edges(const struct profiles *profiles, struct span range,
                               struct span_set *edges, struct error *err) {
@@ -161,11 +172,8 @@ static bool add_account_edges(const struct profiles *profiles, struct span range
         if (profile_decode(entry.bytes, &profile) && profile_has(&profile, PROFILE_ZONE))
             ok = interner_add(&names, profile_text(&profile, PROFILE_ZONE), &(uint32_t){0}, err);
     }
-    for (size_t i = 0; ok && i < names.texts.count; i++) {
-        const struct zone *zone;
-        ok = (zone_find(names.texts.items[i], &zone, err) || error_wrap(err, "an account's tz")) &&
-             day_edges_add_zone(edges, zone, range, err);
-    }
+    for (size_t i = 0; ok && i < names.texts.count; i++)
+        ok = add_named_edges(names.texts.items[i], range, edges, err);
     interner_free(&names);
     return ok;
 }

@@ -40,6 +40,29 @@ bool catalog_file_open(struct catalog_file *file, struct fs *fs, const char *dir
     return ok;
 }
 
+/* Appends those of the file's profiles that `before` lacks, in records of bounded size. */
+static bool save_profiles(struct catalog_file *file, const struct catalog *catalog,
+                          const struct profiles *before, struct error *err) {
+    enum { RECORD_BYTES = 16 << 20 };
+    struct profile_scan scan = profiles_scan(file->profiles, 0, UINT64_MAX);
+    struct profile_entry entry;
+    struct buffer record = {0};
+    bool ok = true,
+         has_more = file->profiles != before && profile_scan_next_changed(&scan, before, &entry);
+    while (ok && has_more) {
+        record.size = 0;
+        catalog_encode(catalog, CATALOG_EMPTY, CATALOG_EMPTY, &record);
+        for (uint64_t previous_key = 0; has_more && record.size < RECORD_BYTES;
+             has_more = profile_scan_next_changed(&scan, before, &entry))
+            profile_entry_encode(&entry, &previous_key, &record);
+        ok =
+            buffer_check(&record, err) && journal_append(&file->journal, buffer_text(&record), err);
+        file->profile_bytes += record.size;
+    }
+    buffer_free(&record);
+    return ok;
+}
+
 bool catalog_file_create(struct catalog_file *file, struct fs *fs, const char *directory,
                          struct text ids, const struct catalog_contents *contents,
                          struct error *err) {
@@ -47,8 +70,7 @@ bool catalog_file_create(struct catalog_file *file, struct fs *fs, const char *d
     file->profiles = profiles_hold(contents->profiles);
     return journal_create(&file->journal, fs, catalog_path(directory, file->number).text, KIND, ids,
                           err) &&
-           profiles_save(&file->journal, contents->catalog, NULL, file->profiles,
-                         &file->profile_bytes, err);
+           save_profiles(file, contents->catalog, NULL, err);
 }
 
 void catalog_file_close(struct catalog_file *file) {
@@ -60,6 +82,12 @@ static struct path directory_of(const struct catalog_file *file) {
     return path_parent(file->journal.file.path.text);
 }
 
+static void remove_numbered(const struct catalog_file *file, uint64_t number) {
+    struct fs *fs = file->journal.file.fs;
+    fs->remove(fs, catalog_path(directory_of(file).text, number).text);
+}
+
+/* A failure leaves no file behind. */
 static bool write_anew(const struct catalog_file *file, const struct catalog_contents *contents,
                        struct catalog_file *next, struct error *err) {
     struct buffer ids = {0};
@@ -72,6 +100,11 @@ static bool write_anew(const struct catalog_file *file, const struct catalog_con
                     catalog_file_create(next, file->journal.file.fs, directory_of(file).text,
                                         buffer_text(&ids), contents, err);
     buffer_free(&ids);
+    if (!ok) {
+        catalog_file_close(next);
+        remove_numbered(file, next->number);
+        *next = (struct catalog_file){.number = next->number};
+    }
     return ok;
 }
 
@@ -85,9 +118,7 @@ static bool append(const struct catalog_file *file, const struct catalog_content
         catalog_encode(contents->catalog, file->mark, next->mark, &ids);
     const bool ok = buffer_check(&ids, err) &&
                     (!ids.size || journal_append(&next->journal, buffer_text(&ids), err)) &&
-                    (next->profiles == file->profiles ||
-                     profiles_save(&next->journal, contents->catalog, file->profiles,
-                                   next->profiles, &next->profile_bytes, err));
+                    save_profiles(next, contents->catalog, file->profiles, err);
     buffer_free(&ids);
     return ok;
 }
@@ -104,9 +135,13 @@ bool catalog_file_save(const struct catalog_file *file, struct catalog_contents 
                        struct catalog_file *next, struct error *err) {
     if (!catalog_mark_is_past(contents.mark, file->mark)) contents.mark = file->mark;
     if (!contents.profiles) contents.profiles = file->profiles;
-    const bool is_anew =
-        contents.renamings || (contents.profiles != file->profiles && is_mostly_stale(file));
-    return (is_anew ? write_anew : append)(file, &contents, next, err);
+    if (contents.renamings) return write_anew(file, &contents, next, err);
+    /* A disk that has no room for a second file may still have it for a few more records. */
+    if (contents.profiles != file->profiles && is_mostly_stale(file)) {
+        if (write_anew(file, &contents, next, err)) return true;
+        if (err->code != ERR_DISK_FULL) return false;
+    }
+    return append(file, &contents, next, err);
 }
 
 /* What a failed commit has appended is written over by the next. */
@@ -119,10 +154,10 @@ void catalog_file_settle(struct catalog_file *file, struct catalog_file *next, b
         file->journal.broken = next->journal.broken;
     profiles_release(unused->profiles);
     if (is_committed) *file = *next;
-    if (is_committed && is_anew) catalog_file_remove_former(file);
+    if (is_committed && is_anew) remove_numbered(file, file->number - 1);
 }
 
-void catalog_file_remove_former(const struct catalog_file *file) {
-    struct fs *fs = file->journal.file.fs;
-    if (file->number) fs->remove(fs, catalog_path(directory_of(file).text, file->number - 1).text);
+void catalog_file_remove_others(const struct catalog_file *file) {
+    if (file->number) remove_numbered(file, file->number - 1);
+    remove_numbered(file, file->number + 1);
 }

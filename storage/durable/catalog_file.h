@@ -46,5 +46,5 @@ void catalog_file_close(struct catalog_file *file);
 bool catalog_file_save(const struct catalog_file *file, struct catalog_contents contents,
                        struct catalog_file *next, struct error *err);
 void catalog_file_settle(struct catalog_file *file, struct catalog_file *next, bool is_committed);
-/* Removes the file before this one, if it is still there. */
-void catalog_file_remove_former(const struct catalog_file *file);
+/* Removes the file before this one, or the unfinished one after it, if a crash has left either. */
+void catalog_file_remove_others(const struct catalog_file *file);

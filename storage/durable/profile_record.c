@@ -1,11 +1,7 @@
 #include "storage/durable/profile_record.h"
 
-#include "storage/durable/catalog_record.h"
-
-enum { RECORD_BYTES = 16 << 20 };
-
-static void encode_entry(const struct profile_entry *entry, uint64_t *previous_key,
-                         struct buffer *out) {
+void profile_entry_encode(const struct profile_entry *entry, uint64_t *previous_key,
+                          struct buffer *out) {
     buffer_add_varint(out, entry->key - *previous_key);
     buffer_add_sized(out, entry->bytes);
     buffer_add_sized(out, entry->folded_name);
@@ -15,7 +11,7 @@ static void encode_entry(const struct profile_entry *entry, uint64_t *previous_k
 void profile_edits_encode(const struct profile_edits *edits, struct buffer *out) {
     uint64_t previous_key = 0;
     for (size_t i = 0; i < edits->list.count; i++)
-        encode_entry(&edits->list.items[i], &previous_key, out);
+        profile_entry_encode(&edits->list.items[i], &previous_key, out);
 }
 
 static bool is_sound(const struct profile_entry *entry, const struct catalog_mark *known) {
@@ -41,24 +37,4 @@ bool profile_edits_decode(struct profile_edits *edits, const struct catalog *cat
         if (!list_push(&edits->list, entry, err)) return false;
     }
     return true;
-}
-
-bool profiles_save(struct journal *file, const struct catalog *catalog,
-                   const struct profiles *before, const struct profiles *profiles, uint64_t *bytes,
-                   struct error *err) {
-    struct profile_scan scan = profiles_scan(profiles, 0, UINT64_MAX);
-    struct profile_entry entry;
-    struct buffer record = {0};
-    bool ok = true, has_more = profile_scan_next_changed(&scan, before, &entry);
-    while (ok && has_more) {
-        record.size = 0;
-        catalog_encode(catalog, CATALOG_EMPTY, CATALOG_EMPTY, &record);
-        for (uint64_t previous_key = 0; has_more && record.size < RECORD_BYTES;
-             has_more = profile_scan_next_changed(&scan, before, &entry))
-            encode_entry(&entry, &previous_key, &record);
-        ok = buffer_check(&record, err) && journal_append(file, buffer_text(&record), err);
-        *bytes += record.size;
-    }
-    buffer_free(&record);
-    return ok;
 }

@@ -9,18 +9,14 @@
  * file is written anew. */
 #pragma once
 
-#include "storage/base/fs/journal.h"
 #include "storage/catalog/catalog.h"
 #include "storage/catalog/profiles.h"
 
+/* `previous_key` starts at 0 in each record. */
+void profile_entry_encode(const struct profile_entry *entry, uint64_t *previous_key,
+                          struct buffer *out);
 /* The edits must be sorted, and remove nothing. */
 void profile_edits_encode(const struct profile_edits *edits, struct buffer *out);
 /* Adds the rest of the record to `edits`. */
 bool profile_edits_decode(struct profile_edits *edits, const struct catalog *catalog,
                           struct cursor *in, struct error *err);
-
-/* Appends to the catalog's file the profiles that `before` lacks, in records of bounded size, and
- * adds their size to `bytes`. The file must have their ids already. */
-bool profiles_save(struct journal *file, const struct catalog *catalog,
-                   const struct profiles *before, const struct profiles *profiles, uint64_t *bytes,
-                   struct error *err);

@@ -251,7 +251,7 @@ bool versions_start(struct versions *versions, struct log_position log, struct e
     const struct inventory_options inventory = {
         .fs = versions->fs, .directory = versions->directory, .files = versions->files};
     if (!inventory_take(&inventory, versions->snapshot, err)) return false;
-    catalog_file_remove_former(&versions->catalog_file);
+    catalog_file_remove_others(&versions->catalog_file);
 
     const bool is_format_1 = !versions->stamp.store_id;
     if (is_format_1 && !choose_store_id(&versions->stamp, err)) return false;

@@ -59,6 +59,7 @@ struct batch {
     size_t other_owners; /* increments that name another owner than their ad's, and count under the
                             ad's */
     size_t ads_with_no_campaign;    /* whose owners a profile has fixed so */
+    uint32_t renaming_lines[2];     /* two that give one profile different names, or zeros */
     size_t superseded;              /* rows that a correction has kept out */
     struct span_set unreadable;     /* the windows of the rows that were rejected as corrupt */
     int64_t newest_minute;          /* among the stream's accepted rows */

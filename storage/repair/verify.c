@@ -214,11 +214,14 @@ static bool mend_log(struct check *check, uint64_t number, struct error *err) {
 
 static bool check_is_store(const struct check *check, struct error *err) {
     const char *directory = check->options->directory;
-    bool has_manifest, has_catalog;
-    if (!fs_has(check->fs, directory, TEXT("manifest"), &has_manifest, err) ||
-        !fs_has(check->fs, directory, TEXT("catalog"), &has_catalog, err))
-        return false;
-    if (has_manifest) return true;
+    struct names names = {0};
+    bool has_manifest = false, has_catalog = false;
+    const bool ok = fs_has(check->fs, directory, TEXT("manifest"), &has_manifest, err) &&
+                    fs_names(check->fs, directory, &names, err);
+    for (size_t i = 0; ok && i < names.list.count; i++)
+        has_catalog |= text_starts_with(names.list.items[i], "catalog");
+    names_free(&names);
+    if (!ok || has_manifest) return ok;
     return has_catalog
                ? error_set(err, ERR_CORRUPT,
                            "%s has lost its manifest; only a backup can mend this", directory)

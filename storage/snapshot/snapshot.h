@@ -69,7 +69,7 @@ struct change {
     struct span mended;                                   /* and then this leaves them */
     struct span_set kept_edges, dropped_edges;
     const struct erased_key *erasing; /* NULL leaves it as it is */
-    struct profiles *profiles;        /* the same; the change holds it */
+    struct profiles *profiles;        /* held by the change; NULL leaves them as they are */
     /* Set by change_set_run. */
     struct run *run_before, *run_after;
     struct levels_edit run_files;

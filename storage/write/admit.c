@@ -357,6 +357,24 @@ bool admit_run_rows(struct catalog *catalog, const struct run *run, struct batch
     return ok;
 }
 
+/* Sets the owner in `key`, which has the ad. An ad that only runs have had keeps their campaign,
+ * unless the profile names one. */
+static bool fix_owner(struct catalog *catalog, const struct row_ids *row, struct ad_key *key,
+                      struct error *err) {
+    if (!take_named(catalog, row, key, err)) return false;
+    if (!key->campaign) catalog_key_under(catalog, key->ad, key->account, key);
+    return catalog_place(catalog, *key, true, err);
+}
+
+/* Another node's profile may be that of a former account, and then changes no owner. */
+static bool admit_copy(struct catalog *catalog, const struct row_ids *row, struct ad_key *key,
+                       struct error *err) {
+    *key = (struct ad_key){.ad = key->ad};
+    return take_named(catalog, row, key, err) &&
+           (catalog_key_under(catalog, key->ad, key->account, key) ||
+            catalog_place(catalog, *key, false, err));
+}
+
 bool admit_profile(struct catalog *catalog, const struct catalog *stored, struct batch *batch,
                    size_t i, struct ad_key *key, struct error *err) {
     const struct row_ids *row = &batch->ids.items[i];
@@ -367,17 +385,9 @@ bool admit_profile(struct catalog *catalog, const struct catalog *stored, struct
     }
     if (id_is_null(row->ids[ID_AD])) return take_named(catalog, row, key, err);
     if (!catalog_intern(catalog, ID_AD, row->ids[ID_AD], &key->ad, err)) return false;
-    const bool has_owner = catalog_owner(catalog, key->ad, key);
-    if (has_owner && !batch->is_copy) {
-        const struct admission admission = {.catalog = catalog, .batch = batch};
-        if (!check_owner(&admission, i, *key, true)) *key = (struct ad_key){0};
-        return true;
-    }
-    *key = (struct ad_key){.ad = key->ad};
-    if (!take_named(catalog, row, key, err)) return false;
-    /* An ad that only runs have had keeps their campaign, unless the profile names one. */
-    struct ad_key known;
-    const bool is_known = catalog_key_under(catalog, key->ad, key->account, &known);
-    if (is_known && !key->campaign) *key = known;
-    return (has_owner && is_known) || catalog_place(catalog, *key, !has_owner, err);
+    if (!catalog_owner(catalog, key->ad, key)) return fix_owner(catalog, row, key, err);
+    if (batch->is_copy) return admit_copy(catalog, row, key, err);
+    const struct admission admission = {.catalog = catalog, .batch = batch};
+    if (!check_owner(&admission, i, *key, true)) *key = (struct ad_key){0};
+    return true;
 }

@@ -64,6 +64,20 @@ static bool find_stored(const struct profile_job *job, size_t i, struct profile_
            profiles_find(job->before, profile_key(kind, account, ordinal), out);
 }
 
+/* Two names for one profile mostly mean that the column of a narrower id wasn't read. `last` is the
+ * admitted row that last gave it one. */
+static void note_name(const struct profile_job *job, size_t i, size_t *last) {
+    struct batch *batch = job->batch;
+    const uint32_t *rows = job->admitted.key[COLUMN_ROW];
+    if (*last != SIZE_MAX && !batch->renaming_lines[0] &&
+        !text_equal(profile_text(&batch->profiles.items[rows[*last]].given, PROFILE_NAME),
+                    profile_text(&batch->profiles.items[rows[i]].given, PROFILE_NAME))) {
+        batch->renaming_lines[0] = batch->sources.items[rows[*last]].line;
+        batch->renaming_lines[1] = batch->sources.items[rows[i]].line;
+    }
+    *last = i;
+}
+
 /* Applies the admitted rows [first, end), which have one key, in the order of the body. */
 static bool settle_profile(struct profile_job *job, size_t first, size_t end, struct error *err) {
     struct profile_entry old = {0};
@@ -71,9 +85,10 @@ static bool settle_profile(struct profile_job *job, size_t first, size_t end, st
     if (find_stored(job, first, &old)) profile_decode(old.bytes, &profile);
     struct profile_entry edit = {.key = key_at(&job->admitted, first),
                                  .folded_name = old.folded_name};
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = first, named = SIZE_MAX; i < end; i++) {
         const struct profile_update *update =
             &job->batch->profiles.items[job->admitted.key[COLUMN_ROW][i]];
+        if (profile_has(&update->given, PROFILE_NAME)) note_name(job, i, &named);
         profile_apply(&profile, update);
         if ((update->given.present | update->cleared) >> PROFILE_NAME & 1)
             edit.folded_name = update->folded_name;
@@ -100,9 +115,8 @@ static bool settle(struct profile_job *job, struct error *err) {
     return ok;
 }
 
-static bool write_in_turn(struct writer *writer, struct profile_job *job, struct change *change,
-                          struct error *err) {
-    struct versions *versions = writer->versions;
+static bool commit(struct versions *versions, struct wal *wal, struct profile_job *job,
+                   struct change *change, struct error *err) {
     const struct catalog_mark mark = catalog_mark(versions->catalog);
     bool ok = versions_check(versions, err) && settle(job, err) &&
               profiles_apply(&change->profiles, &job->edits, err);
@@ -110,7 +124,7 @@ static bool write_in_turn(struct writer *writer, struct profile_job *job, struct
         !catalog_mark_is_past(catalog_mark(versions->catalog), mark))
         return true;
     /* The append is the commit point. Until it succeeds, the batch's new ads have no owners. */
-    if (!ok || !wal_append_profiles(&writer->wal, &job->edits, err)) {
+    if (!ok || !wal_append_profiles(wal, &job->edits, err)) {
         catalog_disown(versions->catalog, mark);
         return false;
     }
@@ -120,15 +134,14 @@ static bool write_in_turn(struct writer *writer, struct profile_job *job, struct
     return ok;
 }
 
-bool profile_write(struct writer *writer, struct batch *batch, struct error *err) {
-    struct catalog *catalog = writer->versions->catalog;
-    writer_take_turn(writer);
-    struct snapshot *snapshot = versions_snapshot(writer->versions);
+bool profile_write(struct versions *versions, struct wal *wal, struct batch *batch,
+                   struct error *err) {
+    struct catalog *catalog = versions->catalog;
+    struct snapshot *snapshot = versions_snapshot(versions);
     struct profile_job job = {
         .catalog = catalog, .stored = catalog, .before = snapshot->profiles, .batch = batch};
     struct change change = {.profiles = profiles_hold(snapshot->profiles)};
-    const bool ok = write_in_turn(writer, &job, &change, err);
-    writer_end_turn(writer);
+    const bool ok = commit(versions, wal, &job, &change, err);
     change_free(&change);
     job_free(&job);
     snapshot_release(snapshot);

@@ -3,11 +3,12 @@
  * moves the profiles to the catalog's file. The batch's `raised` counts those that changed. */
 #pragma once
 
-#include "storage/write/writer.h"
+#include "storage/durable/versions.h"
+#include "storage/durable/wal.h"
 
-/* Returns once the accepted rows are durable and visible. On failure all or none are stored. The
- * caller logs the rejects. */
-bool profile_write(struct writer *writer, struct batch *batch, struct error *err);
+/* For the thread with the writer's turn. On failure all or none of the rows are stored. */
+bool profile_write(struct versions *versions, struct wal *wal, struct batch *batch,
+                   struct error *err);
 /* Rejects and counts the same rows, but changes nothing, and so needs no turn. */
 bool profile_write_on_trial(const struct catalog *catalog, const struct snapshot *snapshot,
                             struct batch *batch, struct error *err);

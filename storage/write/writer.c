@@ -2,6 +2,7 @@
 
 #include "storage/base/time/clock.h"
 #include "storage/write/admit.h"
+#include "storage/write/profile_write.h"
 #include "storage/write/settle.h"
 
 enum { BACKED_UP_BULK_BATCHES = 2 };
@@ -116,18 +117,25 @@ static bool commit_group(struct writer *writer, const struct group *group, struc
     return false;
 }
 
+static bool has_profiles(const struct pending_write *write) { return write->batch->profiles.count; }
+
+/* Each batch of profiles has a record and a sync of its own, before those of the rows. */
 static void write_group(struct writer *writer, struct pending_write *writes, bool is_bulk) {
+    for (struct pending_write *write = writes; write; write = write->next)
+        if (has_profiles(write))
+            write->ok = profile_write(writer->versions, &writer->wal, write->batch, write->err);
     struct group group = {.before = versions_snapshot(writer->versions),
                           .catalog_before = catalog_mark(writer->versions->catalog),
                           .risen = level_empty()};
     for (struct pending_write *write = writes; write; write = write->next)
-        write->ok = join_group(writer, &group, write->batch, write->err);
+        if (!has_profiles(write)) write->ok = join_group(writer, &group, write->batch, write->err);
     struct change change = {.newest_minute = group.newest_minute, .watermark = group.watermark};
     memcpy(change.held_at, group.held_at, sizeof change.held_at);
     struct error err;
     if (changes_anything(&group, writer->versions->catalog) &&
         !commit_group(writer, &group, &change, &err)) {
         for (struct pending_write *write = writes; write; write = write->next) {
+            if (has_profiles(write)) continue;
             write->ok = false;
             *write->err = err;
         }

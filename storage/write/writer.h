@@ -1,4 +1,4 @@
-/* Stores batches of rows in the stream, with group commit.
+/* Stores batches of rows in the stream, with group commit; and batches of profiles.
  *
  * Batches are settled one after another, since two writers that both read a total of 10 and were
  * sent 12 and 15 would store 17. There is no writer thread: a caller takes the writer's turn, and

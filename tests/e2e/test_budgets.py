@@ -156,7 +156,19 @@ def test_the_total_is_all_that_retention_has_kept(new):
     server.send(*(row(NOON - days * DAY_SECONDS, cost=cost) for days, cost in costs.items()))
     server.compact()
     assert server.ok("GET", "/v1/runs/old")["rows_gone"]
-    assert spent(server) == (1, 111) and warned(server.ok("GET", "/v1/budgets")) == []
+    assert spent(server) == (1, 111)
+    assert warned(server.ok("GET", "/v1/budgets")) == ["partial_spend"]
+
+
+def test_a_zone_that_the_machine_lacks_stops_neither_the_poll_nor_retention(new, tmp_path):
+    server = start(new, retention={"minute": "2d"})
+    allow(server, "Asia/Kolkata", daily_budget=100)
+    server.stop().env["TZDIR"] = str(tmp_path)
+    server.start().send(row(NOON - 5 * DAY_SECONDS, cost=7), row(NOON, cost=1))
+    server.compact()
+    reply = server.ok("GET", "/v1/budgets")
+    assert reply["budgets"][0]["daily"]["spent"] == 1 and warned(reply) == ["partial_spend"]
+    assert server.ask("/v1/top", {"from": NOON - 5 * DAY_SECONDS + 60}).error == (410, "expired")
 
 
 def test_a_kept_day_that_can_be_read_only_in_part_is_warned_of(new):

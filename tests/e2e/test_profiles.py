@@ -414,3 +414,19 @@ def test_a_name_may_be_called_after_its_kind(server):
     reply = post(server, header + "42,81,7,Not this,Boots\n").json
     assert (reply["accepted"], reply["ignored"]) == (1, ["campaign_name"])
     assert [profile["name"] for profile in listed(server)] == [None, "Autumn", "Boots"]
+
+
+def test_a_misspelt_id_is_warned_of_since_its_rows_describe_the_parent(server):
+    reply = post(server, "account,campain,name\n42,90,A\n42,91,B\n").json
+    assert warned(reply) == ["misspelt_field", "collision"]
+    assert "did you mean campaign?" in reply["warnings"][0]["message"]
+    assert "lines 2 and 3" in reply["warnings"][1]["message"]
+    assert warned(post(server, "account,colour,name\n42,red,A\n42,blue,A\n").json) == []
+
+
+def test_a_run_that_was_dropped_shows_no_account_the_ad_of_another(server):
+    server.send(row())
+    server.ok("PUT", "/v1/runs/wrong", DAY)
+    server.ok("POST", "/v1/runs/wrong/totals", lines([row(account=43, campaign=9)]))
+    assert server.call("DELETE", "/v1/runs/wrong").status == 204
+    assert listed(server, account=43) == []

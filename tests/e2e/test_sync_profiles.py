@@ -114,3 +114,9 @@ def test_a_node_of_an_earlier_release_still_syncs_the_rest(source, target, older
         done = cli("sync", *((url, target.url) if older == "source" else (source.url, url)))
     assert done.returncode == code and ("upgrade it" in done.stderr) == bool(code)
     assert owners(target) == owners(source)
+
+
+def test_a_node_of_a_release_with_no_sync_is_named_as_such(new):
+    with stand_in(lambda asked: (200, {}, b'{"dimensions":["country","device"]}')) as old:
+        done = cli("sync", new().start().url, old)
+    assert done.returncode == 1 and "upgrade it first" in done.stderr

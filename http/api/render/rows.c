@@ -104,7 +104,8 @@ static void add_names(struct sheet *sheet, unsigned group, struct phrase next) {
     const struct text *names = sheet->answer->report->names[group];
     struct buffer *out = &sheet->phrases;
     struct phrase *phrases = sheet->names[group] = allocate_phrases(sheet, rows->count);
-    size_t *last_rows = calloc(sheet->sums->labels[group].count + 1, sizeof *last_rows); /* + 1 */
+    /* By label: the number of its last row, from 1; 0 while it has had none. */
+    size_t *last_rows = calloc(sheet->sums->labels[group].count + 1, sizeof *last_rows);
     out->failed |= !last_rows;
     for (size_t row = 0; phrases && !out->failed && row < rows->count; row++) {
         size_t *last = &last_rows[rows->key[1 + group][row]];

@@ -3,6 +3,7 @@
 #include "http/api/row_body.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/profiles/profile.h"
+#include "storage/base/text/suggest.h"
 #include "storage/base/time/clock.h"
 
 static bool gives_budget(const struct batch *batch) {
@@ -11,8 +12,30 @@ static bool gives_budget(const struct batch *batch) {
     return false;
 }
 
-static bool list_warnings(const struct call *call, const struct batch *batch,
+/* Without its budget a campaign has no cap, and without its id a row describes its parent. */
+static bool warn_if_misspelt(struct text name, struct warnings *warnings, struct error *err) {
+    struct suggestion suggestion = {.typed = name};
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        suggestion_consider(&suggestion, id_kind_name(kind));
+    for (enum profile_field field = 0; field < PROFILE_FIELDS; field++)
+        suggestion_consider(&suggestion, profile_field_name(field));
+    return !suggestion.best || warnings_add(warnings, WARN_MISSPELT_FIELD, err,
+                                            "the rows were read without their field \"%.*s\"; %s",
+                                            TEXT_SHOWN(name), suggestion_hint(&suggestion, ""));
+}
+
+static bool list_warnings(const struct call *call, const struct recorder *recorder,
                           struct warnings *warnings, struct error *err) {
+    const struct batch *batch = recorder->batch;
+    for (size_t i = 0; i < recorder->ignored.texts.count; i++)
+        if (!warn_if_misspelt(recorder->ignored.texts.items[i], warnings, err)) return false;
+    if (batch->renaming_lines[0] &&
+        !warnings_add(warnings, WARN_COLLISION, err,
+                      "lines %u and %u give one profile different names, and the last is kept. A "
+                      "row describes the narrowest id that it names; see that its campaign or its "
+                      "ad is there",
+                      batch->renaming_lines[0], batch->renaming_lines[1]))
+        return false;
     if (batch->ads_with_no_campaign && !batch->is_copy &&
         !warnings_add(warnings, WARN_NO_CAMPAIGN, err,
                       "new ads whose profile names no campaign: %zu. Such an ad's owner has none, "
@@ -31,7 +54,7 @@ static bool write_outcome(const struct call *call, const struct recorder *record
     const struct batch *batch = recorder->batch;
     struct buffer *out = &call->exchange->reply;
     struct warnings warnings = {0};
-    const bool ok = list_warnings(call, batch, &warnings, err);
+    const bool ok = list_warnings(call, recorder, &warnings, err);
     json_open_object(out, NULL);
     json_add_outcome(out, recorder);
     if (batch->rejected_by_code[REJECT_ERASED]) {

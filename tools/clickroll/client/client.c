@@ -218,6 +218,9 @@ bool client_check(const struct client *client, struct error *err) {
     if (client->status == 401 && !authorization.size)
         error_set(err, ours,
                   "the server needs a token: give --token-file FILE, or set CLICKROLL_TOKEN");
+    else if (message && text_starts_with(text_of(message), "there is no route /v1/"))
+        error_set(err, ours, "%s (%s); the server may run an earlier release, or only collect",
+                  message, code);
     else if (message)
         error_set(err, ours, "%s (%s)", message, code);
     else

@@ -51,6 +51,11 @@ static bool check_columns(json_t *source, json_t *target, struct error *err) {
 
 static json_t *ask_status(struct client *client, struct error *err) {
     json_t *status = client_ask(client, "GET", "/v1/status", NULL, err);
+    if (status && !json_object_get(status, "columns")) {
+        error_format(err, ERR_IO, "it runs a release that has no sync; upgrade it first");
+        json_decref(status);
+        status = NULL;
+    }
     if (!status) client_name_server(client, err);
     return status;
 }
