@@ -3,7 +3,6 @@
  * cut in two. Those buckets are then folded into the report's one. */
 #include "query/report/steps.h"
 #include "storage/base/time/instant.h"
-#include "storage/model/sort.h"
 
 enum { MOST_AUTO_BUCKETS = 200, MOST_FOLDED_BUCKETS = 100000 };
 enum { DAY_HOURS = 24, WEEK_DAYS = 7 };
@@ -110,44 +109,45 @@ static bool insert_clock_group(const struct query_spec *query, unsigned g, struc
     return true;
 }
 
-/* Adds up the rows of each group. Key 0 then says whether a row is of the range itself (1) or of
- * the one before (0), and a group's two rows lie together. */
-static bool fold_rows(struct rows *rows, size_t first_bucket, struct error *err) {
-    for (size_t row = 0; row < rows->count; row++)
-        rows->key[0][row] = rows->key[0][row] >= first_bucket;
-    struct rows by_group = *rows;
-    for (unsigned k = 0; k < rows->keys; k++) by_group.key[k] = rows->key[(k + 1) % rows->keys];
-    struct sorter sorter = {0};
-    const bool ok = sort_rows(&sorter, &by_group, COMBINE_SUM, err);
-    sorter_free(&sorter);
-    rows->count = by_group.count;
-    return ok;
-}
-
-static bool have_same_group(const struct rows *rows, size_t a, size_t b) {
-    for (unsigned k = 1; k < rows->keys; k++)
-        if (rows->key[k][a] != rows->key[k][b]) return false;
-    return true;
-}
-
-/* Leaves one row for each group, and moves the sums of the range before to `previous`. */
-static bool split_previous(struct rows *rows, struct rows *previous, struct error *err) {
-    *previous = (struct rows){.measures = rows->measures};
-    if (!rows_reserve(previous, rows->count, err)) return false;
-    for (size_t row = 0; row < rows->count; row++) {
-        const bool has_before = !rows->key[0][row], has_both = has_before &&
-                                                               row + 1 < rows->count &&
-                                                               have_same_group(rows, row, row + 1);
-        const size_t kept = previous->count++;
-        for (unsigned m = 0; m < rows->measures; m++) {
-            previous->measure[m][kept] = has_before ? rows->measure[m][row] : 0;
-            rows->measure[m][kept] = has_both || !has_before ? rows->measure[m][row + has_both] : 0;
-        }
-        for (unsigned k = 1; k < rows->keys; k++) rows->key[k][kept] = rows->key[k][row];
-        row += has_both;
+/* A row at its `end` comes last. */
+static inline int compare_groups(const struct rows *rows, size_t a, size_t a_end, size_t b,
+                                 size_t b_end) {
+    if (a == a_end || b == b_end) return a == a_end ? 1 : -1;
+    int order = 0;
+    for (unsigned k = rows->keys; k-- > 1;) {
+        const int by_key = compare_u64(rows->key[k][a], rows->key[k][b]);
+        order = by_key ? by_key : order;
     }
-    rows->count = previous->count;
-    return true;
+    return order;
+}
+
+/* The sorted rows are those of the range before, with 0 as their first key, and then those of the
+ * range itself. This joins the two, leaving one row for each group, and its earlier sums in
+ * `previous`. Which side has the next group can't be predicted, so no branch depends on it. */
+static bool join_previous(struct rows *rows, struct rows *previous, struct error *err) {
+    const struct rows both = *rows;
+    const size_t end = both.count,
+                 split =
+                     rows_count_below(&both, &(struct rows){.key = {&(uint32_t){1}}}, 0, 1, false);
+    struct rows joined = rows_like(&both), before = {.measures = both.measures};
+    const bool ok = rows_reserve(&joined, end, err) && rows_reserve(&before, end, err);
+    size_t count = 0;
+    for (size_t a = 0, b = split; ok && (a < split || b < end); count++) {
+        const int order = compare_groups(&both, a, split, b, end);
+        const size_t has_before = order <= 0, has_own = order >= 0, row = has_own ? b : a;
+        for (unsigned k = 1; k < both.keys; k++) joined.key[k][count] = both.key[k][row];
+        for (unsigned m = 0; m < both.measures; m++) {
+            before.measure[m][count] = both.measure[m][has_before ? a : b] & -has_before;
+            joined.measure[m][count] = both.measure[m][row] & -has_own;
+        }
+        a += has_before;
+        b += has_own;
+    }
+    joined.count = before.count = count;
+    rows_free(rows);
+    *rows = joined;
+    *previous = before;
+    return ok;
 }
 
 static bool fold_buckets(const struct report_spec *spec, struct report *report, struct error *err) {
@@ -159,11 +159,14 @@ static bool fold_buckets(const struct report_spec *spec, struct report *report, 
         if (group_is_clock(spec->query.groups[g]) &&
             !insert_clock_group(&spec->query, g, sums, err))
             return false;
-    if (!fold_rows(&sums->rows, first, err) ||
-        (spec->compares && !split_previous(&sums->rows, &report->previous, err)))
+    uint32_t *in_range = sums->rows.key[0];
+    for (size_t row = 0, count = sums->rows.count; row < count; row++)
+        in_range[row] = in_range[row] >= first;
+    if (!sums_combine(sums, err) ||
+        (spec->compares && !join_previous(&sums->rows, &report->previous, err)))
         return false;
 
-    for (size_t row = 0; row < sums->rows.count; row++) sums->rows.key[0][row] = 0;
+    if (sums->rows.count) memset(sums->rows.key[0], 0, sums->rows.count * sizeof(uint32_t));
     report->previous_is_final = !memchr(sums->final, false, first);
     sums->final[0] = !memchr(sums->final + first, false, buckets->count - first);
     buckets->first_start = buckets->edges[0] = buckets->edges[first];

@@ -13,10 +13,21 @@ static struct fraction figure_at(const struct ordering *ordering, unsigned figur
     return figure_value(ordering->spec->figures, figure, sums);
 }
 
-/* Null comes last, whichever way the rest go. */
-static int compare_ratios(struct fraction a, struct fraction b, int direction) {
-    if (!a.denominator || !b.denominator) return !a.denominator - !b.denominator;
-    return direction * fraction_compare(a, b);
+/* A figure's factor and decimals are the same in every row, so the sums alone decide. A null ratio
+ * comes last, whichever way the rest go. */
+static inline int compare_figures(const struct ordering *ordering, struct sort_key key, uint32_t a,
+                                  uint32_t b) {
+    uint64_t *const *sums = ordering->sums->rows.measure;
+    const struct ratio *ratio = figure_ratio(ordering->spec->figures, key.index);
+    unsigned __int128 left = sums[ratio ? ratio->dividend : key.index][a],
+                      right = sums[ratio ? ratio->dividend : key.index][b];
+    if (ratio) {
+        const uint64_t *divisors = sums[ratio->divisor];
+        if (!divisors[a] || !divisors[b]) return !divisors[a] - !divisors[b];
+        left *= divisors[b];
+        right *= divisors[a];
+    }
+    return key.descends ? (left < right) - (left > right) : (left > right) - (left < right);
 }
 
 static int compare_by_key(const struct ordering *ordering, struct sort_key key, uint32_t a,
@@ -26,13 +37,9 @@ static int compare_by_key(const struct ordering *ordering, struct sort_key key, 
     const int direction = key.descends ? -1 : 1;
     if (key.kind == SORT_BY_BUCKET)
         return direction * compare_u64(rows->key[0][a], rows->key[0][b]);
-    if (key.kind == SORT_BY_GROUP)
-        return direction *
-               label_compare(sums_label(sums, key.index, a), sums_label(sums, key.index, b));
-    if (key.index < rows->measures)
-        return direction * compare_u64(rows->measure[key.index][a], rows->measure[key.index][b]);
-    return compare_ratios(figure_at(ordering, key.index, a), figure_at(ordering, key.index, b),
-                          direction);
+    if (key.kind == SORT_BY_FIGURE) return compare_figures(ordering, key, a, b);
+    return direction *
+           label_compare(sums_label(sums, key.index, a), sums_label(sums, key.index, b));
 }
 
 static int compare_rows(const void *left, const void *right, void *context) {
@@ -75,6 +82,17 @@ static bool keep_matches(const struct ordering *ordering, struct report *report,
     return true;
 }
 
+/* The next row from `row` on that its first figure alone doesn't put after the page; or `end`. Most
+ * rows get no further (bench: reports). */
+static uint32_t next_contender(const struct ordering *ordering, const struct first_items *first,
+                               uint32_t row, uint32_t end) {
+    const struct page_spec *page = &ordering->spec->page;
+    const uint32_t *bound = first_items_bound(first);
+    if (!bound || !page->key_count || page->keys[0].kind != SORT_BY_FIGURE) return row;
+    while (row < end && compare_figures(ordering, page->keys[0], row, *bound) > 0) row++;
+    return row;
+}
+
 static bool keep_page(const struct session *session, struct ordering *ordering, size_t count,
                       struct report *report, struct error *err) {
     enum { ROWS_BETWEEN_CHECKS = 1 << 16 };
@@ -84,9 +102,11 @@ static bool keep_page(const struct session *session, struct ordering *ordering, 
                                 .compare = compare_rows,
                                 .context = ordering};
     bool ok = true;
-    for (uint32_t row = 0; ok && count && row < report->matched; row++)
+    const uint32_t end = count ? (uint32_t)report->matched : 0;
+    for (uint32_t row = 0, offers = 0;
+         ok && (row = next_contender(ordering, &first, row, end)) < end; row++)
         ok = first_items_offer(&first, &row, err) &&
-             (row % ROWS_BETWEEN_CHECKS || deadline_check(session_deadline(session), err));
+             (++offers % ROWS_BETWEEN_CHECKS || deadline_check(session_deadline(session), err));
     if (ok) first_items_sort(&first);
     const uint32_t *rows = ok && count ? (uint32_t *)first.items + offset : NULL;
     ok = ok && rows_pick(&report->sums.rows, rows, count, err) &&

@@ -88,13 +88,16 @@ VECTORISED static bool rows_ascend(const struct rows *rows) {
     return true;
 }
 
-/* Once the labels are sorted, their indexes sort as they do. */
-bool sums_sort(struct sums *sums, struct error *err) {
+bool sums_combine(struct sums *sums, struct error *err) {
     struct sorter sorter = {0};
-    const bool ok = sums_sort_labels(sums, err) &&
-                    (rows_ascend(&sums->rows) || sort_rows(&sorter, &sums->rows, COMBINE_SUM, err));
+    const bool ok = rows_ascend(&sums->rows) || sort_rows(&sorter, &sums->rows, COMBINE_SUM, err);
     sorter_free(&sorter);
     return ok;
+}
+
+/* Once the labels are sorted, their indexes sort as they do. */
+bool sums_sort(struct sums *sums, struct error *err) {
+    return sums_sort_labels(sums, err) && sums_combine(sums, err);
 }
 
 static bool append_rows(struct sums *into, const struct sums *from, struct error *err) {

@@ -49,6 +49,8 @@ bool sums_merge(struct sums *into, const struct sums *from, struct error *err);
 /* Compares two rows by bucket, and then by their first `groups` labels. */
 int sums_compare_rows(const struct sums *a, size_t i, const struct sums *b, size_t j,
                       unsigned groups);
+/* Orders the rows by their keys, whatever the labels are, and adds up those that are equal. */
+bool sums_combine(struct sums *sums, struct error *err);
 /* Orders the rows by bucket, and then by each label. */
 bool sums_sort(struct sums *sums, struct error *err);
 /* Keeps only the labels that a row has, sorted and once each. The rows stay where they are. */

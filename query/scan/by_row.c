@@ -2,6 +2,8 @@
  * The rows of a block that pass are picked from each column, and added one by one. */
 #include "query/scan/scanner_state.h"
 
+enum { SPREAD_ROWS = 16 };
+
 /* The rows of the block that go to the groups. Unless a filter has left gaps between them, they are
  * read where they lie. */
 struct picks {
@@ -68,6 +70,36 @@ static void pick_ids(const struct scanner *scanner, enum id_kind kind, unsigned 
     }
 }
 
+/* The same for picks that have no gaps: each entry's id is written a few times over at once, and
+ * the next entry's then overwrites what was too much. */
+static void spread_ids(const struct scanner *scanner, enum id_kind kind, unsigned entry,
+                       const struct picks *picks, uint32_t out[BLOCK_VALUES + SPREAD_ROWS]) {
+    const uint32_t first_row = scanner->block.number * BLOCK_VALUES + picks->first;
+    for (uint32_t row = 0; row < picks->count; entry++) {
+        const uint32_t id = scanner->page.ids[kind][entry],
+                       end =
+                           min_u32(max_u32(scanner->page.starts[entry + 1], first_row) - first_row,
+                                   picks->count);
+        for (; row < end; row += SPREAD_ROWS)
+            for (size_t i = 0; i < SPREAD_ROWS; i++) out[row + i] = id;
+        row = end;
+    }
+}
+
+/* False if an id is out of its bounds. */
+static bool place_ids(const struct scanner *scanner, unsigned group, unsigned entry,
+                      const struct picks *picks, uint32_t *restrict cells) {
+    const uint32_t bound = scanner->scan->shape.bounds[1 + group];
+    uint32_t ids[BLOCK_VALUES + SPREAD_ROWS], outside = 0;
+    (picks->has_gaps ? pick_ids : spread_ids)(scanner, scanner->scan->spec->groups[group], entry,
+                                              picks, ids);
+    for (size_t i = 0, count = picks->count; i < count; i++) {
+        outside |= ids[i] >= bound;
+        cells[i] = cells[i] * bound + ids[i];
+    }
+    return !outside;
+}
+
 /* Closes the gaps in each limb of each measure. */
 static void pick_limbs(struct scanner *scanner, const struct picks *picks,
                        struct limbs out[MOST_MEASURES]) {
@@ -85,8 +117,9 @@ static void pick_limbs(struct scanner *scanner, const struct picks *picks,
 static bool prepare_to_place(struct scanner *scanner, const struct picks *picks, bool *can,
                              struct error *err) {
     const struct query_spec *spec = scanner->scan->spec;
-    *can = scanner->groups.cells && !scanner->grouped_kinds;
+    *can = scanner->groups.cells;
     for (unsigned g = 0; *can && g < spec->group_count; g++) {
+        if (field_is_id(spec->groups[g])) continue;
         struct code_map *map = &scanner->code_maps[spec->groups[g] - ID_KINDS];
         if (!map->limit && map->code_count <= picks->count &&
             !code_map_complete(map, scanner->opened, err))
@@ -98,12 +131,17 @@ static bool prepare_to_place(struct scanner *scanner, const struct picks *picks,
 }
 
 /* False, with nothing added, if a code or a value doesn't allow it. */
-VECTORISED static bool place_rows(struct scanner *scanner, const struct picks *picks) {
+VECTORISED static bool place_rows(struct scanner *scanner, unsigned first_entry,
+                                  const struct picks *picks) {
     const struct query_spec *spec = scanner->scan->spec;
     const size_t count = picks->count;
     uint32_t cells[BLOCK_VALUES];
     pick_buckets(scanner, picks, cells);
     for (unsigned g = 0; g < spec->group_count; g++) {
+        if (field_is_id(spec->groups[g])) {
+            if (!place_ids(scanner, g, first_entry, picks, cells)) return false;
+            continue;
+        }
         const unsigned d = spec->groups[g] - ID_KINDS;
         const uint32_t *numbers = scanner->code_maps[d].numbers;
         const uint32_t bound = scanner->scan->shape.bounds[1 + g];
@@ -156,7 +194,7 @@ static bool add_block(struct scanner *scanner, struct entries entries, struct er
     if (!picks.count) return true;
     bool can_place;
     if (!prepare_to_place(scanner, &picks, &can_place, err)) return false;
-    return can_place && place_rows(scanner, &picks)
+    return can_place && place_rows(scanner, entries.first, &picks)
                ? effort_spend(&scanner->left_ns, (uint64_t)picks.count * ROW_NS, err)
                : add_keyed_rows(scanner, entries.first, &picks, err);
 }

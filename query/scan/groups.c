@@ -8,6 +8,7 @@ enum {
     CHUNK_ROWS = 256,
     ALWAYS_DENSE_CELLS = 16 << 10,
     CELLS_PER_ROW = 8,
+    MOST_RESERVED_GROUPS = 1 << 20,
     LARGEST_ARRAY_BYTES = 128 << 20
 };
 
@@ -112,15 +113,19 @@ VECTORISED static bool add_to_array(struct groups *groups, const struct rows *ro
     return true;
 }
 
+static bool grow_list(struct groups *groups, size_t more, struct error *err) {
+    struct rows *listed = &groups->listed;
+    const size_t row_bytes = listed->keys * sizeof(uint32_t) + listed->measures * sizeof(uint64_t);
+    return charge(groups, more * row_bytes, err) && rows_reserve(listed, more, err);
+}
+
 /* For up to CHUNK_ROWS more groups. */
 static bool make_room(struct groups *groups, size_t count, struct error *err) {
     struct rows *listed = &groups->listed;
     if (listed->count + count > groups->shape->most_groups)
         return too_many_rows(groups->shape->most_groups, err);
-    if (listed->count + count <= listed->capacity) return true;
-    const size_t more = max_u64(listed->capacity, CHUNK_ROWS);
-    const size_t row_bytes = listed->keys * sizeof(uint32_t) + listed->measures * sizeof(uint64_t);
-    return charge(groups, more * row_bytes, err) && rows_reserve(listed, more, err);
+    return listed->count + count <= listed->capacity ||
+           grow_list(groups, max_u64(listed->capacity, CHUNK_ROWS), err);
 }
 
 /* Lists those of a chunk of cells that have a sum. */
@@ -160,6 +165,10 @@ VECTORISED static bool list_cells(struct groups *groups, uint32_t first, uint32_
 bool groups_list(struct groups *groups, struct error *err) {
     const unsigned measures = groups->listed.measures;
     const uint32_t cell_count = (uint32_t)groups->cell_count;
+    /* Room that stays unused costs less than copying a list that grows (bench: reports). */
+    if (cell_count > ALWAYS_DENSE_CELLS && cell_count <= MOST_RESERVED_GROUPS &&
+        !grow_list(groups, cell_count, err))
+        return false;
     for (uint32_t first = 0; first < cell_count; first += CHUNK_ROWS)
         if (!list_cells(groups, first, min_u32(first + CHUNK_ROWS, cell_count), err)) return false;
     const size_t array_bytes = groups->cell_count * measures * sizeof *groups->cells;

@@ -33,11 +33,41 @@ static uint32_t place_of(const uint32_t *sorted, size_t count, uint32_t key) {
     return (uint32_t)low;
 }
 
+/* For keys below `bound`, which is small enough for a table of them all. */
+static bool list_small_keys(uint32_t *keys, size_t count, uint32_t bound, struct rows *distinct,
+                            struct error *err) {
+    uint32_t *places = allocate(bound, sizeof *places, err);
+    const bool ok = places && rows_reserve(distinct, min_u64(bound, count) + 1, err);
+    if (ok) {
+        for (size_t i = 0; i < count; i++) places[keys[i]] = 1;
+        uint32_t *listed = distinct->key[0], place = 0;
+        for (uint32_t key = 0; key < bound; key++) {
+            const uint32_t is_used = places[key];
+            listed[places[key] = place] = key;
+            place += is_used;
+        }
+        distinct->count = place;
+        for (size_t i = 0; i < count; i++) keys[i] = places[keys[i]];
+    }
+    free(places);
+    return ok;
+}
+
+VECTORISED static uint32_t largest_of(const uint32_t *keys, size_t count) {
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; i++) largest = max_u32(largest, keys[i]);
+    return largest;
+}
+
 /* Lists the distinct keys of a group, and replaces each key by its place in that list. */
 static bool list_keys(struct sums *sums, unsigned group, struct rows *distinct, struct error *err) {
+    enum { KEYS_PER_ROW = 8 };
     uint32_t *keys = sums->rows.key[1 + group];
     const struct rows column = {.keys = 1, .count = sums->rows.count, .key = {keys}};
     const bool are_distinct = sums->rows.keys == 2 && sums->buckets.count == 1;
+    const uint32_t largest = are_distinct ? UINT32_MAX : largest_of(keys, column.count);
+    if (!are_distinct && largest / KEYS_PER_ROW < min_u64(column.count, INT32_MAX / KEYS_PER_ROW))
+        return list_small_keys(keys, column.count, largest + 1, distinct, err);
     struct sorter sorter = {0};
     const bool ok = rows_append(distinct, &column, err) &&
                     (are_distinct || sort_rows(&sorter, distinct, COMBINE_SUM, err));
@@ -47,23 +77,39 @@ static bool list_keys(struct sums *sums, unsigned group, struct rows *distinct, 
     return ok;
 }
 
-static bool label_group(struct sums *sums, struct scan *scan, const struct catalog *catalog,
-                        unsigned group, struct error *err) {
-    const unsigned field = scan->spec->groups[group];
-    const struct numbering *values =
-        field_is_id(field) ? NULL : &scan->numberings[field - ID_KINDS];
-    /* Values are numbered from 0, so where they are few, their numbers will do as keys. */
-    const bool keeps_keys = values && numbering_count(values) <= sums->rows.count;
+static bool label_ids(struct sums *sums, const struct scan *scan, const struct catalog *catalog,
+                      unsigned group, struct error *err) {
+    const enum id_kind kind = scan->spec->groups[group];
+    const uint32_t *ordinals = kind == ID_AD ? scan->ad_numbers.ordinals : NULL;
+    struct rows distinct = {.keys = 1};
+    bool ok = list_keys(sums, group, &distinct, err) &&
+              list_reserve(&sums->labels[group], distinct.count, err);
+    struct label *labels = sums->labels[group].items;
+    const size_t count = sums->labels[group].count = ok ? distinct.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t key = distinct.key[0][i];
+        labels[i].id = catalog_id(catalog, kind, ordinals ? ordinals[key] : key);
+        labels[i].value = (struct text){0};
+    }
+    for (size_t i = 0; ok && catalog_erased_count(catalog, kind) && i < count; i++)
+        ok = !id_is_erased(labels[i].id) || erased_meanwhile(err);
+    rows_free(&distinct);
+    return ok;
+}
+
+/* Values are numbered from 0, so where they are few, their numbers will do as keys. */
+static bool label_values(struct sums *sums, const struct numbering *values, unsigned group,
+                         struct error *err) {
+    const bool keeps_keys = numbering_count(values) <= sums->rows.count;
     struct rows distinct = {.keys = 1};
     bool ok = keeps_keys || list_keys(sums, group, &distinct, err);
     const size_t count = keeps_keys ? numbering_count(values) : distinct.count;
     ok = ok && list_reserve(&sums->labels[group], count, err);
     for (uint32_t i = 0; ok && i < count; i++) {
-        const uint32_t key = keeps_keys ? i : distinct.key[0][i];
         struct label *label = &sums->labels[group].items[sums->labels[group].count++];
-        *label = values ? (struct label){0} : (struct label){.id = catalog_id(catalog, field, key)};
-        ok = values ? numbering_copy_value(values, key, &sums->texts, &label->value, err)
-                    : !id_is_erased(label->id) || erased_meanwhile(err);
+        *label = (struct label){0};
+        ok = numbering_copy_value(values, keeps_keys ? i : distinct.key[0][i], &sums->texts,
+                                  &label->value, err);
     }
     rows_free(&distinct);
     return ok;
@@ -75,6 +121,9 @@ bool label_groups(struct sums *sums, struct scan *scan, const struct catalog *ca
     if (!sums->rows.count) return true;
     if (spec->top.size && !drop_below_top(&sums->rows, spec->top, err)) return false;
     for (unsigned g = 0; g < spec->group_count; g++)
-        if (!label_group(sums, scan, catalog, g, err)) return false;
+        if (!(field_is_id(spec->groups[g])
+                  ? label_ids(sums, scan, catalog, g, err)
+                  : label_values(sums, &scan->numberings[spec->groups[g] - ID_KINDS], g, err)))
+            return false;
     return true;
 }

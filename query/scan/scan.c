@@ -12,6 +12,9 @@ enum {
     MOST_CODES_AHEAD = 64 << 20,
     /* Below this, an array with a sum for every ad stays in the cache, and one scan is quicker. */
     FEWEST_ADS_TO_SHORTLIST = 32 << 10,
+    /* Ads are numbered if they are so many, and the catalog has this many times more. */
+    FEWEST_ADS_TO_NUMBER = 4096,
+    ORDINALS_PER_NUMBERED_AD = 4,
 };
 
 /* One pass over the plan. */
@@ -99,6 +102,18 @@ static bool number_many_values(struct work *work, struct error *err) {
     return true;
 }
 
+static bool number_ads(struct work *work, struct error *err) {
+    const struct scan_options *options = work->options;
+    const uint64_t entries = work->tasks.entries;
+    const uint32_t ad_count = catalog_count(options->catalog, ID_AD);
+    if (!groups_by(options->spec, ID_AD) || work->scan->ids.passes_all || work->scan->ids.ads ||
+        entries < FEWEST_ADS_TO_NUMBER ||
+        entries / options->plan->reads.count * ORDINALS_PER_NUMBERED_AD > ad_count)
+        return true;
+    return effort_spend(&work->left_ns, entries / BLOCK_VALUES * PAGE_NS + ad_count / 16, err) &&
+           ad_numbers_make(&work->scan->ad_numbers, &work->tasks, ad_count, options->deadline, err);
+}
+
 /* Segments mostly share their values; the margin is for those that they don't. */
 static uint32_t expected_values(const struct work *work, unsigned dimension) {
     const struct numbering *numbering = &work->scan->numberings[dimension];
@@ -119,6 +134,8 @@ static struct group_shape shape_groups(const struct work *work) {
         const unsigned field = spec->groups[g];
         shape.bounds[1 + g] = field_is_id(field) ? catalog_count(options->catalog, field)
                                                  : expected_values(work, field - ID_KINDS);
+        if (field == ID_AD && work->scan->ad_numbers.words)
+            shape.bounds[1 + g] = work->scan->ad_numbers.count;
     }
     return shape;
 }
@@ -165,7 +182,7 @@ static bool run_threads(struct work *work, struct error *err) {
 }
 
 static bool sum_groups(struct work *work, struct rows *out, struct error *err) {
-    if (!number_many_values(work, err)) return false;
+    if (!number_many_values(work, err) || !number_ads(work, err)) return false;
     work->scan->shape = shape_groups(work);
     if (!run_threads(work, err)) return false;
     struct groups *groups = scanner_groups(work->scanners[0]);
@@ -251,6 +268,7 @@ bool scan_run(const struct scan_options *options, struct sums *sums, struct erro
          label_groups(sums, &scan, options->catalog, err);
     free_work(&work);
     id_filter_free(&scan.ids);
+    ad_numbers_free(&scan.ad_numbers);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&scan.numberings[d]);
     return ok;
 }

@@ -148,6 +148,8 @@ static bool scan_page(struct scanner *scanner, uint32_t number, struct error *er
     if (in_round && !choose_for_round(scanner, &wanted, err)) return false;
     if (!bits_any(&wanted)) return true;
     if (!choose_by_ids(scanner, &wanted, err)) return false;
+    if (scanner->scan->ad_numbers.words)
+        ad_numbers_apply(&scanner->scan->ad_numbers, page->ids[ID_AD], page->count);
     if (!scanner->by_entry) return add_by_row(scanner, wanted, err);
     const bool all_pass = !scanner->filter.checks_slots && !scanner->filter.checks_codes;
     return (all_pass ? add_directory_sums : add_by_span)(scanner, wanted, err);

@@ -3,6 +3,7 @@
  * at once, or takes their sum from the segment's directory. */
 #pragma once
 
+#include "query/scan/ad_numbers.h"
 #include "query/scan/groups.h"
 #include "query/scan/numbering.h"
 #include "query/scan/row_filter.h"
@@ -24,6 +25,7 @@ struct scan {
         *shortlist; /* if not NULL, this pass is a round of it, and fills no groups */
     struct group_shape shape;
 
+    struct ad_numbers ad_numbers;
     struct numbering numberings[MOST_DIMENSIONS];
 };
 

@@ -360,3 +360,28 @@ def test_an_error_is_plain_however_large(server):
     assert len(rejected.body) > 4096
     for reply, error in ((rejected, (422, "rows_rejected")), (refused, (400, "bad_parameter"))):
         assert (reply.headers["Content-Encoding"], reply.error) == (None, error)
+
+
+@pytest.mark.parametrize("filters", [{}, {"device": "mobile"}])
+def test_a_large_account_among_many_more_ads_has_each_ads_own_sums(new, rng, filters):
+    """Its ads are many enough, and few enough of all, to be numbered anew for the query."""
+    server, start = new().start(), at("2024-10-14T10:00")
+    rows = [
+        {"account": ad % 5, "campaign": ad, "ad": ad, "start": start + 60 * minute}
+        | {"device": rng.choice(["mobile", "tablet"]), "valid": rng.randrange(1, 300)}
+        for ad in range(1, 25000)
+        for minute in rng.sample(range(90), rng.choice([1, 1, 1, 40] if ad % 100 == 2 else [1, 2]))
+    ]
+    server.send(*rows)
+    expected = {}
+    for sent in rows:
+        if sent["account"] == 2 and filters.items() <= sent.items():
+            sums = expected.setdefault(sent["ad"], [0, 0])
+            sums[sent["start"] < start + 45 * 60] += sent["valid"]
+    asked = {"from": start + 45 * 60, "to": start + 90 * 60, "granularity": "total", **filters}
+    for _ in range(2):
+        reply = server.get(
+            "/v1/accounts/2/clicks", asked | {"groupBy": "ad", "compare": "previous"}
+        )
+        assert {r["ad"]: [r["valid"], r["previous"]["valid"]] for r in reply["series"]} == expected
+        server.compact()
