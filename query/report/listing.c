@@ -4,6 +4,8 @@
 #include "storage/base/first_items.h"
 #include "storage/base/text/case_fold.h"
 
+enum { KEYS_AT_ONCE = 64 };
+
 struct candidate {
     struct id ids[ID_KINDS];
     struct ad_key key;
@@ -37,10 +39,15 @@ static bool is_past_page(const struct lister *lister, uint32_t account) {
 
 static bool offer(struct lister *lister, struct ad_key key, struct error *err) {
     if (!id_sets_allow_key(&lister->view.ids, key)) return true;
+    const struct candidate *bound = first_items_bound(&lister->first);
     struct candidate candidate = {.key = key};
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        candidate.ids[kind] = catalog_id(lister->view.catalog, kind, ad_key_ordinal(key, kind));
-        if (id_is_erased(candidate.ids[kind])) return true;
+        const struct id id = catalog_id(lister->view.catalog, kind, ad_key_ordinal(key, kind));
+        /* Its campaign mostly puts an ad past the page, and its own id is then not looked up. */
+        const int order = bound ? id_compare(id, bound->ids[kind]) : -1;
+        if (order > 0 || id_is_erased(id)) return true;
+        if (order < 0) bound = NULL;
+        candidate.ids[kind] = id;
     }
     return first_items_offer(&lister->first, &candidate, err);
 }
@@ -55,18 +62,33 @@ struct ad_key listed_key(const struct catalog *catalog, uint64_t profile_key) {
     return key;
 }
 
+/* Finding an ad's campaign is two cache misses, and here those of many overlap (bench: reports). */
+static bool offer_keys(struct lister *lister, const uint64_t *profile_keys, size_t count,
+                       struct error *err) {
+    struct ad_key keys[KEYS_AT_ONCE];
+    for (size_t i = 0; i < count; i++) keys[i] = listed_key(lister->view.catalog, profile_keys[i]);
+    for (size_t i = 0; i < count; i++)
+        if (!offer(lister, keys[i], err)) return false;
+    return true;
+}
+
 /* `only` is the one ordinal that is wanted, or 0 for any. */
 static bool offer_profiles(struct lister *lister, enum id_kind kind, const char *name_part,
                            uint32_t only, struct error *err) {
     struct profile_walk walk = {.view = &lister->view, .kind = kind, .name_part = name_part};
+    uint64_t keys[KEYS_AT_ONCE];
+    size_t count = 0;
     for (struct profile_entry entry; profile_walk_next(&walk, &entry);) {
         if (only && profile_key_ordinal(entry.key) != only) continue;
         if (is_past_page(lister, walk.account))
             profile_walk_skip_account(&walk);
-        else if (!offer(lister, listed_key(lister->view.catalog, entry.key), err))
-            return false;
+        else
+            keys[count++] = entry.key;
+        if (count < KEYS_AT_ONCE) continue;
+        if (!offer_keys(lister, keys, count, err)) return false;
+        count = 0;
     }
-    return true;
+    return offer_keys(lister, keys, count, err);
 }
 
 /* A move takes all of the stream's rows along, so a former owner has none of them left. A key that
