@@ -7,9 +7,10 @@
 
 enum { MOST_PARAMETERS = 100 };
 
-static bool decode(struct arena *arena, struct text raw, struct text *out, struct error *err) {
+static bool decode(struct arena *arena, struct text raw, bool plus_is_space, struct text *out,
+                   struct error *err) {
     struct buffer plain = {0};
-    bool ok = unescape_url(&plain, raw, true) ||
+    bool ok = unescape_url(&plain, raw, plus_is_space) ||
               error_set(err, ERR_INVALID, "\"%.*s\" has a bad %% escape", TEXT_SHOWN(raw));
     *out = buffer_text(&plain);
     ok = ok && buffer_check(&plain, err) && text_copy(arena, out, err);
@@ -19,8 +20,10 @@ static bool decode(struct arena *arena, struct text raw, struct text *out, struc
 
 static bool add(struct parameters *parameters, struct text pair, struct error *err) {
     struct parameter added;
-    if (!decode(&parameters->texts, text_split(&pair, '='), &added.name, err) ||
-        !decode(&parameters->texts, pair, &added.value, err))
+    /* In field.time=date+hour, the + may join two names, and is left for that setting to judge. */
+    if (!decode(&parameters->texts, text_split(&pair, '='), true, &added.name, err) ||
+        !decode(&parameters->texts, pair, !text_starts_with(added.name, "field."), &added.value,
+                err))
         return false;
     if (!added.value.size)
         return error_set(err, ERR_INVALID, "the parameter \"%.*s\" has no value",

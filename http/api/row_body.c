@@ -7,24 +7,26 @@
 
 enum { SMALL_BODY_BYTES = 8 << 20 };
 
-static bool read_ignored(struct row_body *body, struct text names, struct error *err) {
-    while (names.data)
-        if (!list_push(&body->ignored, text_split(&names, ','), err)) return false;
-    body->rules.ignored = body->ignored;
-    return true;
-}
-
 static bool read_parameters(struct row_body *body, struct error *err) {
+    static const char *const plain[] = {"input_tz", "date_order", "ignore",
+                                        "columns",  "encoding",   "decimal_mark"};
     struct parameters *parameters = &body->parameters;
-    struct time_style *times = &body->rules.times;
-    const struct text zone = parameters_take(parameters, "input_tz"),
-                      dates = parameters_take(parameters, "date_order"),
-                      ignore = parameters_take(parameters, "ignore");
-    return (!zone.data || zone_find(zone, &times->zone, err) || error_wrap(err, "input_tz")) &&
-           (!dates.data || date_order_parse(dates, &times->date_order, err) ||
-            error_wrap(err, "date_order")) &&
-           (!ignore.data || read_ignored(body, ignore, err)) &&
-           parameters_check_taken(parameters, "a write takes input_tz, date_order and ignore", err);
+    body->settings.rules = &body->rules;
+    for (size_t i = 0; i < COUNT_OF(plain); i++) {
+        const struct text value = parameters_take(parameters, plain[i]);
+        if (value.data && !input_settings_apply(&body->settings, text_of(plain[i]), value, err))
+            return false;
+    }
+    while (parameters->list.count && input_setting_exists(parameters->list.items[0].name)) {
+        const struct text name = parameters->list.items[0].name;
+        if (!input_settings_apply(&body->settings, name, parameters_take(parameters, name.data),
+                                  err))
+            return false;
+    }
+    return parameters_check_taken(parameters,
+                                  "a write takes input_tz, date_order and ignore; and field.NAME, "
+                                  "set.NAME, columns, encoding and decimal_mark",
+                                  err);
 }
 
 static void give_back(const struct call *call, struct row_body *body) {
@@ -43,7 +45,8 @@ static bool open_load(const struct call *call, struct text sent, struct row_body
         body->text = sent;
         body->weight = min_u64(weight, limit);
         semaphore_enter(&call->api->bodies, body->weight);
-        if (body_unpack(&body->text, body->weight, &body->room, err)) return true;
+        if (body_unpack(&body->text, body->rules.encoding, body->weight, &body->room, err))
+            return true;
         if (err->code != ERR_BODY_TOO_LARGE || weight >= limit) return false;
         give_back(call, body);
     }
@@ -57,9 +60,10 @@ static bool unpack(const struct call *call, struct text sent, struct row_body *b
     const size_t limit = call->api->options.body_bytes;
     body->text = sent;
     if (call->priority != PRIORITY_WRITE || limit <= SMALL_BODY_BYTES)
-        return body_unpack(&body->text, limit, &body->room, err);
+        return body_unpack(&body->text, body->rules.encoding, limit, &body->room, err);
     if (body_likely_size(sent) <= SMALL_BODY_BYTES) {
-        if (body_unpack(&body->text, SMALL_BODY_BYTES, &body->room, err)) return true;
+        if (body_unpack(&body->text, body->rules.encoding, SMALL_BODY_BYTES, &body->room, err))
+            return true;
         if (err->code != ERR_BODY_TOO_LARGE) return false;
     }
     return error_set(err, ERR_WOULD_BLOCK, "a large body");
@@ -74,7 +78,7 @@ bool row_body_open(struct row_body *body, const struct call *call, struct error 
 void row_body_close(struct row_body *body, const struct call *call) {
     give_back(call, body);
     parameters_free(&body->parameters);
-    free(body->ignored.items);
+    input_settings_free(&body->settings);
 }
 
 struct origin origin_of(const struct call *call) {

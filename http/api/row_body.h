@@ -5,14 +5,15 @@
 #include "http/api/parameters.h"
 #include "http/api/route.h"
 #include "ingest/parse/record.h"
+#include "ingest/parse/settings.h"
 
 /* Set `rules`; the rest starts zeroed. The caller calls row_body_close even after a failure. */
 struct row_body {
     struct input_rules rules;
-    struct parameters parameters; /* which the rules point into */
-    struct text text;             /* plain UTF-8 */
+    struct parameters parameters;
+    struct text text; /* plain UTF-8 */
 
-    struct text_list ignored;
+    struct input_settings settings;
     struct buffer room;
     size_t weight; /* its share of the loads' budget */
 };

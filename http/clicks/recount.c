@@ -1,9 +1,9 @@
 #include "http/clicks/recount.h"
 
 #include "http/clicks/best_owners.h"
-#include "ingest/clicks/rollup/file_list.h"
 #include "ingest/clicks/rollup/rollup.h"
 #include "ingest/parse/body_rows.h"
+#include "ingest/read/file_list.h"
 #include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
 #include "query/dump/carry.h"

@@ -5,6 +5,8 @@ enum {
     INPUT_INVALID = INPUT_MEASURES + MEASURE_INVALID,
 };
 
+#define YEAR_2100 INT64_C(4102444800)
+
 /* A record being turned into a click. */
 struct reading {
     struct recorder *recorder;
@@ -26,6 +28,8 @@ static const char *read_time(struct reading *reading, const struct cell *cell,
     if (!instant_parse(text_trim(cell->text), reading->recorder->times, out, &reading->cause))
         return reading->cause.message;
     if (out->seconds < EARLIEST_START) return "is before 2000-01-01";
+    if (out->seconds >= YEAR_2100)
+        return "is in the year 2100 or later; if it is no epoch time, write it as 2026-10-14T10:00Z";
     return out->is_date ? "has no time of day" : NULL;
 }
 
@@ -75,9 +79,10 @@ static bool read_text(struct reading *reading, unsigned field, struct text *out)
 
 static bool check_present(const struct reading *reading, unsigned field, const char *name) {
     if (record_cell(reading->record, field)) return true;
-    batch_reject(reading->recorder->batch, reading->source, REJECT_MISSING_FIELD,
-                 "the click has no %s; the config's fields can map another name or path to it",
-                 name);
+    batch_reject(
+        reading->recorder->batch, reading->source, REJECT_MISSING_FIELD,
+        "the click has no %s; --field %s=NAME, or the config's fields, can map another name or path to it",
+        name, name);
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include "ingest/kafka/load.h"
 #include "ingest/kafka/reread.h"
 #include "ingest/kafka/topic_probe.h"
+#include "ingest/totals/doubts.h"
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 
@@ -209,7 +210,12 @@ static bool store_totals(struct intake *intake, struct take *take, struct error 
     if (!reread_store(intake->store, intake->rules, intake->settings->topic, take->offsets,
                       take->reread.items, take->reread.count, err))
         return false;
-    if (!write_batch(intake, load->batch, take->offsets, err)) return false;
+    struct warnings warnings = {0};
+    const bool is_written = doubts_warn(load->recorder, &warnings, err) &&
+                            write_batch(intake, load->batch, take->offsets, err);
+    if (is_written) doubts_report(&warnings);
+    warnings_free(&warnings);
+    if (!is_written) return false;
     /* Streaks are known only once the writer has had its say. So after a reject it leaves the
      * checkpoint out, to be saved here with them; a crash in between only has the same messages
      * read again. */

@@ -65,7 +65,7 @@ bool load_init(struct load *load, const struct input_rules *rules, const char *t
     *load = (struct load){
         .generation = generation, .batch = &load->totals, .recorder = &load->totals_recorder};
     batch_init(load->batch, rules->schema, TIER_MINUTE);
-    recorder_init(load->recorder, rules, load->batch, clock_now(), total_read);
+    total_recorder_init(load->recorder, rules, load->batch, clock_now());
     return finish_init(load, topic, most, err) && batch_reserve(load->batch, most, err);
 }
 

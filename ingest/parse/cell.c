@@ -32,3 +32,35 @@ const char *cell_as_truth(const struct cell *cell, bool *truth) {
     }
     return "is not true, false, 1 or 0";
 }
+
+bool id_is_mark(struct text id) {
+    static const char *const marks[] = {"-", "--", "---", "–", "—", "n/a", "(not set)", "(none)"};
+    id = text_trim(id);
+    for (size_t i = 0; id.size && !is_digit(id.data[0]) && i < COUNT_OF(marks); i++)
+        if (text_is_any_case(id, marks[i])) return true;
+    return false;
+}
+
+/* A JSON number has a point, whatever mark was given. */
+const char *cell_as_amount(const struct cell *cell, unsigned decimals, struct number_style style,
+                           uint64_t *amount) {
+    const bool is_text = cell->kind == CELL_TEXT || cell->kind == CELL_CSV;
+    enum number_origin origin = !style.delimiter         ? FROM_JSON
+                                : style.delimiter == ';' ? FROM_SEMICOLON_CSV
+                                                         : FROM_CSV;
+    struct text text = text_trim(cell->text);
+    if (is_text && decimals && text.size &&
+        !(is_digit(text.data[0]) && is_digit(text.data[text.size - 1])))
+        text = without_currency(text);
+    if (!is_text || !style.decimal_mark)
+        return decimals ? amount_parse(text, decimals, origin, amount)
+                        : cell_as_count(cell, amount);
+
+    char room[LONGEST_MARKED_NUMBER];
+    const char *fault = apply_decimal_mark(&text, style.decimal_mark, room);
+    if (fault) return fault;
+    if (decimals)
+        return amount_parse(text, decimals, style.delimiter ? FROM_CSV : FROM_JSON, amount);
+    /* With the mark known, all that is left to doubt in CSV is an exponent that has lost digits. */
+    return count_parse(text, style.delimiter && memchr(text.data, '+', text.size), amount);
+}

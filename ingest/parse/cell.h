@@ -29,6 +29,19 @@ const char *cell_as_id(const struct cell *cell, struct text *id);
 const char *cell_as_value(const struct cell *cell, struct text *value);
 const char *cell_as_truth(const struct cell *cell, bool *truth);
 
+/* Whether an id is a mark such as -- or n/a, which a report puts in a subtotal's row. */
+bool id_is_mark(struct text id);
+
+/* How a body writes its numbers. */
+struct number_style {
+    char delimiter;    /* of CSV; 0 for JSON */
+    char decimal_mark; /* 0 unless it was given */
+};
+
+/* A measure's value, in units of its last decimal. */
+const char *cell_as_amount(const struct cell *cell, unsigned decimals, struct number_style style,
+                           uint64_t *amount);
+
 static inline const char *cell_as_count(const struct cell *cell, uint64_t *count) {
     *count = cell->integer;
     return cell->kind == CELL_INTEGER && *count <= LARGEST_TOTAL

@@ -23,6 +23,25 @@ char csv_declared_delimiter(struct text text) {
     return text.data[0];
 }
 
+char csv_likeliest_delimiter(struct text line) {
+    size_t most = 0;
+    char best = ',';
+    for (const char *tried = CSV_DELIMITERS; *tried; tried++) {
+        size_t count = 0;
+        for (size_t i = 0; i < line.size; i++) count += line.data[i] == *tried;
+        if (count <= most) continue;
+        best = *tried;
+        most = count;
+    }
+    return best;
+}
+
+char csv_log_delimiter(struct text rows) {
+    struct text line = csv_take_line(&rows);
+    while (rows.size && (!line.size || line.data[0] == '#')) line = csv_take_line(&rows);
+    return line.size && memchr(line.data, '\t', line.size) ? '\t' : ' ';
+}
+
 static struct text read_bare(struct csv *csv) {
     const char *const begin = csv->at, *at = begin;
     while (at < csv->end && *at != csv->delimiter && !is_line_end(*at)) at++;

@@ -5,7 +5,9 @@
 #include "storage/base/text/text.h"
 
 enum { MOST_COLUMNS = 4096 };
-#define CSV_DELIMITERS ",;\t"
+#define CSV_DELIMITERS ",;\t|"
+/* It starts the header of a web server's log, whose names have spaces between them. */
+#define LOG_HEADER_MARK "#Fields:"
 
 struct csv {
     const char *at, *end;
@@ -28,6 +30,11 @@ static inline struct csv csv_over(struct text text, char delimiter) {
 struct text csv_take_line(struct text *rest);
 /* The delimiter that a first line such as "sep=;" names, or 0. */
 char csv_declared_delimiter(struct text text);
+
+/* The one of CSV_DELIMITERS that the line has most of. */
+char csv_likeliest_delimiter(struct text line);
+/* What is between the cells of a web server's log: a tab, if its first row has one, or a space. */
+char csv_log_delimiter(struct text rows);
 
 /* Reads a record, and steps past its line end. Fails only with ERR_NOMEM. */
 bool csv_next(struct csv *csv, struct error *err);

@@ -1,6 +1,6 @@
 #include "ingest/parse/csv_rows.h"
 
-#include "ingest/parse/csv.h"
+#include "ingest/parse/csv_header.h"
 #include "ingest/parse/shape.h"
 #include "ingest/parse/slices.h"
 
@@ -8,18 +8,20 @@
 #include <stdlib.h>
 
 enum { UNNAMED = INPUT_UNKNOWN + 1 };
+#define NO_COLUMN SIZE_MAX
 
 struct table_reader {
     struct recorder *recorder;
     struct csv csv;
 
-    struct text header;
-    LIST(unsigned) fields;  /* by column */
-    struct text_list names; /* by column, if the recorder keeps other fields */
+    enum header_kind header_kind;
+    LIST(struct input_column) columns;
+    struct text_list names; /* by column */
     struct arena name_texts;
-    size_t named_columns; /* up to the last that has a name */
-    size_t start_column, account_column;
-    struct record every_row; /* the unknown name, if the header has one */
+    size_t named_columns;    /* up to the last that has a name */
+    size_t start_column;     /* NO_COLUMN if the time is joined or set, or rows have none */
+    size_t id_column;        /* of the id that every row has */
+    struct record every_row; /* the unknown names, if the header has any */
 
     struct shape shape;
     bool after_empty_row;
@@ -30,130 +32,77 @@ static unsigned field_of(const struct table_reader *reader, struct text name) {
     return name.size ? input_field_find(reader->recorder->rules, name) : UNNAMED;
 }
 
-static bool reads_profiles(const struct table_reader *reader) {
-    return reader->recorder->rules->kind == READS_PROFILES;
-}
-
-/* A header names the ad and the time; one of profiles, the account and something else. */
-static bool is_header(const struct table_reader *reader) {
-    const struct text_list *cells = &reader->csv.cells;
-    uint32_t named = 0;
-    for (size_t i = 0; i < cells->count; i++) named |= 1U << field_of(reader, cells->items[i]);
-    if (reads_profiles(reader))
-        return named >> ID_ACCOUNT & 1 &&
-               __builtin_popcount(named & ((1U << INPUT_FIELDS) - 1)) > 1;
-    if (reader->recorder->rules->time_is_optional) named |= 1U << INPUT_START;
-    return named >> ID_AD & named >> INPUT_START & 1;
-}
-
-/* Whether some text looks like a row of data, whatever its delimiter. */
-static bool looks_like_data(struct text text) {
-    for (const char *tried = CSV_DELIMITERS "|"; *tried; tried++) {
-        unsigned cells = 0, times = 0, counts = 0;
-        for (struct text rest = text; rest.data; cells++) {
-            struct text cell = text_trim(text_split(&rest, *tried));
-            if (text_skip(&cell, "\"") && cell.size) cell.size--;
-            const bool is_time = instant_is_written(cell);
-            times += is_time;
-            counts += !is_time && text_to_u64(cell, &(uint64_t){0});
-        }
-        if (cells >= 3 && times && counts) return true;
+static bool add_column(struct table_reader *reader, struct text name, struct error *err) {
+    struct input_column column = input_column_find(reader->recorder->rules, name);
+    char numbered[32];
+    if (name.size) {
+        reader->named_columns = reader->columns.count + 1;
+    } else {
+        snprintf(numbered, sizeof numbered, "column %zu", reader->columns.count + 1);
+        name = text_of(numbered);
+        column = (struct input_column){.field = UNNAMED};
     }
-    return false;
+    return list_push(&reader->columns, column, err) && text_copy(&reader->name_texts, &name, err) &&
+           list_push(&reader->names, name, err) &&
+           (column.field != INPUT_UNKNOWN ||
+            recorder_ignore(reader->recorder, &reader->every_row, name, err));
 }
 
-static size_t count_delimiters(struct text line, char delimiter) {
-    size_t count = 0;
-    for (size_t i = 0; i < line.size; i++) count += line.data[i] == delimiter;
-    return count;
-}
-
-/* Sorting a file puts its header last, and its rows must not pass for titles. */
-static bool check_titles(const struct table_reader *reader, struct text titles, struct error *err) {
-    const char delimiter = reader->csv.delimiter;
-    for (uint32_t number = 1; titles.size; number++) {
-        const struct text line = csv_take_line(&titles);
-        if (count_delimiters(line, delimiter) == count_delimiters(reader->header, delimiter) &&
-            looks_like_data(line))
-            return error_set(err, ERR_BAD_BODY,
-                             "line %u is a row of data, but is above the header: %.*s", number,
-                             TEXT_SHOWN(line));
-    }
-    return true;
-}
-
-/* Tries each line with each delimiter, and leaves the header as the record last read. */
-static bool find_header(struct table_reader *reader, struct text body, struct error *err) {
-    const char declared[] = {csv_declared_delimiter(body), 0};
-    struct csv *csv = &reader->csv;
-    struct text rest = body;
-    for (uint32_t line = 1; rest.size && line <= MOST_LINES_TO_HEADER;
-         line++, csv_take_line(&rest)) {
-        for (const char *tried = *declared ? declared : CSV_DELIMITERS; *tried; tried++) {
-            csv->at = rest.data;
-            csv->line = line;
-            csv->delimiter = *tried;
-            if (!csv_next(csv, err)) return false;
-            reader->header = text_trim(text_between(rest.data, csv->at));
-            if (is_header(reader))
-                return check_titles(reader, text_between(body.data, rest.data), err);
-        }
-    }
-    const struct text first = csv_take_line(&body);
-    if (reads_profiles(reader))
-        return error_set(err, ERR_BAD_BODY,
-                         "this is neither JSON nor CSV with a header that names account and one of "
-                         "campaign, ad, name, tz or currency, split by , ; or tab; it starts: %.*s",
-                         TEXT_SHOWN(first));
-    return error_set(
-        err, ERR_BAD_BODY,
-        "this is neither JSON nor CSV with a header that names ad and %s, split by , ; "
-        "or tab (the config's fields can map other names%s); it starts: %.*s",
-        input_field_name(reader->recorder->rules, INPUT_START),
-        reader->recorder->rules->kind == READS_CLICKS
-            ? ", and totals need no rollup"
-            : ", and raw clicks need clickroll rollup, or POST /v1/clicks",
-        TEXT_SHOWN(first));
-}
-
-static bool keep_name(struct table_reader *reader, struct text name, struct error *err) {
-    return !reader->recorder->keeps_others ||
-           (text_copy(&reader->name_texts, &name, err) && list_push(&reader->names, name, err));
+/* Passes over the columns whose field a setting takes from another, even where that one is empty.
+ */
+static void drop_overridden(struct table_reader *reader) {
+    uint32_t mapped = 0;
+    struct input_column *const columns = reader->columns.items;
+    for (size_t i = 0; i < reader->columns.count; i++)
+        if (columns[i].renaming && columns[i].renaming->is_for_file)
+            mapped |= 1U << columns[i].field;
+    for (size_t i = 0; i < reader->columns.count; i++)
+        if (mapped >> columns[i].field & 1 &&
+            !(columns[i].renaming && columns[i].renaming->is_for_file))
+            columns[i] =
+                (struct input_column){.field = INPUT_PASSED_OVER, .parts = columns[i].parts};
 }
 
 static bool read_header(struct table_reader *reader, struct error *err) {
-    const struct text_list *names = &reader->csv.cells;
-    for (size_t i = 0; i < names->count; i++) {
-        const unsigned field = field_of(reader, names->items[i]);
-        if (field != UNNAMED) reader->named_columns = i + 1;
-        if (field == INPUT_START) reader->start_column = i;
-        if (field == ID_ACCOUNT) reader->account_column = i;
-        if (!list_push(&reader->fields, field, err) || !keep_name(reader, names->items[i], err) ||
-            (field == INPUT_UNKNOWN &&
-             !recorder_ignore(reader->recorder, &reader->every_row, names->items[i], err)))
-            return false;
+    for (size_t i = 0; i < reader->csv.cells.count; i++)
+        if (!add_column(reader, reader->csv.cells.items[i], err)) return false;
+    drop_overridden(reader);
+    const unsigned id_field = reader->recorder->rules->kind == READS_PROFILES ? ID_ACCOUNT : ID_AD;
+    reader->start_column = reader->id_column = NO_COLUMN;
+    for (size_t i = 0; i < reader->columns.count; i++) {
+        const struct input_column *column = &reader->columns.items[i];
+        if (column->field == INPUT_START && !column->parts) reader->start_column = i;
+        if (column->field == id_field) reader->id_column = i;
     }
     return true;
 }
 
-/* A profile has no time to tell it from a total row, and its name may start with "Total". */
-static bool names_an_account(const struct table_reader *reader) {
-    const struct text_list *cells = &reader->csv.cells;
-    if (reader->account_column >= cells->count) return false;
-    struct text account = cells->items[reader->account_column];
-    return account.size && !text_is_any_case(text_trim(text_split(&account, ':')), "total");
+static bool starts_with_word(struct text text, const char *lower_case) {
+    const size_t size = strlen(lower_case);
+    return text.size >= size && text_is_any_case((struct text){text.data, size}, lower_case);
+}
+
+/* Such as "Total" or "Total: Account", but not "Total Fitness". */
+static bool is_just_total(struct text cell) {
+    cell = text_trim(text_split(&cell, ':'));
+    return text_is_any_case(cell, "total") || text_is_any_case(cell, "grand total");
 }
 
 static bool is_total_row(const struct table_reader *reader) {
     const struct text_list *cells = &reader->csv.cells;
     size_t first = 0;
     while (first < cells->count && !cells->items[first].size) first++;
-    if (first == cells->count || cells->items[first].size < 5 ||
-        !text_is_any_case((struct text){cells->items[first].data, 5}, "total"))
+    if (first == cells->count || !(starts_with_word(cells->items[first], "total") ||
+                                   starts_with_word(cells->items[first], "grand total")))
         return false;
-    if (reads_profiles(reader)) return !names_an_account(reader);
+    /* Where no column has a time to tell by, a row of data may start with such a name. */
+    if (reader->start_column == NO_COLUMN) {
+        const bool has_id = reader->id_column < cells->count && reader->id_column != first;
+        const struct text id = has_id ? cells->items[reader->id_column] : TEXT("");
+        return has_id ? !id.size || id_is_mark(id) : is_just_total(cells->items[first]);
+    }
     /* Any cell, since a row of data with too many or too few may have its time elsewhere. */
-    const bool in_place = cells->count == reader->fields.count;
+    const bool in_place = cells->count == reader->columns.count;
     for (size_t i = 0; i < cells->count; i++)
         if ((!in_place || i == reader->start_column) && instant_is_written(cells->items[i]))
             return false;
@@ -173,8 +122,8 @@ static bool starts_footer(struct table_reader *reader, bool *found, struct error
     if (reader->csv.at <= reader->footer_denied_to || !could_be_footer(&reader->csv)) return true;
     struct csv rest =
         csv_over(text_between(reader->csv.at, reader->csv.end), reader->csv.delimiter);
-    struct table_reader ahead = {.recorder = reader->recorder,
-                                 .account_column = reader->account_column};
+    struct table_reader ahead = {.start_column = reader->start_column,
+                                 .id_column = reader->id_column};
     bool ok = true;
     for (*found = true; ok && *found && rest.at < rest.end;) {
         ok = csv_next(&rest, err);
@@ -184,6 +133,34 @@ static bool starts_footer(struct table_reader *reader, bool *found, struct error
     reader->footer_denied_to = rest.at;
     csv_free(&rest);
     return ok;
+}
+
+static bool check_same_header(const struct table_reader *reader, uint32_t line, struct error *err) {
+    const struct text_list *cells = &reader->csv.cells;
+    bool is_same = cells->count == reader->columns.count;
+    for (size_t i = 0; is_same && i < cells->count; i++) {
+        const struct input_column *column = &reader->columns.items[i];
+        is_same = names_match(cells->items[i], reader->names.items[i]) ||
+                  (!column->parts && field_of(reader, cells->items[i]) == column->field);
+    }
+    return is_same ||
+           error_set(err, ERR_BAD_BODY,
+                     reader->header_kind == HEADER_GIVEN
+                         ? "line %u is a header, with other columns than --columns gives"
+                         : "line %u is a second header, with other columns than the first; send "
+                           "the files one by one",
+                     line);
+}
+
+/* In a web server's log, a line that starts with # is a remark, or the header again. */
+static bool read_remark(struct table_reader *reader, struct error *err) {
+    struct csv *csv = &reader->csv;
+    struct text rest = text_between(csv->at, csv->end);
+    const struct text remark = csv_take_line(&rest);
+    const uint32_t line = csv->line++;
+    csv->at = rest.data;
+    return !text_starts_with(remark, LOG_HEADER_MARK) ||
+           (csv_read_log_header(csv, remark, err) && check_same_header(reader, line, err));
 }
 
 /* Files that have been joined each bring a header. Under another, rows would be misread. */
@@ -196,15 +173,8 @@ static bool check_for_header(struct table_reader *reader, uint32_t line, bool *f
     if (cells->count && text_skip(&cells->items[0], UTF8_BOM) &&
         text_skip(&cells->items[0], "\"") && cells->items[0].size)
         cells->items[0].size--;
-    *found = is_header(reader);
-    bool is_same = cells->count == reader->fields.count;
-    for (size_t i = 0; *found && is_same && i < cells->count; i++)
-        is_same = field_of(reader, cells->items[i]) == reader->fields.items[i];
-    return !*found || is_same ||
-           error_set(err, ERR_BAD_BODY,
-                     "line %u is a second header, with other columns than the first; send the "
-                     "files one by one",
-                     line);
+    *found = names_make_header(reader->recorder->rules, cells);
+    return !*found || check_same_header(reader, line, err);
 }
 
 static void reject_shape(const struct table_reader *reader, struct row_source source) {
@@ -216,22 +186,27 @@ static void reject_shape(const struct table_reader *reader, struct row_source so
     else
         batch_reject(reader->recorder->batch, source, REJECT_MALFORMED,
                      "the row has %zu cells, but the header has %zu: %.*s", csv->cells.count,
-                     reader->fields.count, TEXT_SHOWN(row));
+                     reader->columns.count, TEXT_SHOWN(row));
 }
 
 /* A first column of numbers with no name is an index, as pandas writes it. */
 static bool note_unnamed(struct table_reader *reader, struct record *record, size_t column,
-                         struct error *err) {
-    char name[32];
-    snprintf(name, sizeof name, "column %zu", column + 1);
-    return (column == 0 && text_to_u64(reader->csv.cells.items[0], &(uint64_t){0})) ||
-           field_of(reader, text_of(name)) == INPUT_PASSED_OVER ||
-           recorder_ignore(reader->recorder, record, text_of(name), err);
+                         const struct cell *cell, struct error *err) {
+    struct recorder *recorder = reader->recorder;
+    const struct text name = reader->names.items[column];
+    const bool is_given = reader->header_kind == HEADER_GIVEN;
+    if (!is_given && column == 0 && text_to_u64(cell->text, &(uint64_t){0})) return true;
+    /* It may tell totals apart, though a click that is archived keeps only what has a name. */
+    if (recorder->rules->kind == READS_TOTALS &&
+        !recorder_keep_other(recorder, INPUT_UNKNOWN, name, cell, err))
+        return false;
+    return is_given || field_of(reader, name) == INPUT_PASSED_OVER ||
+           recorder_ignore(recorder, record, name, err);
 }
 
-static struct cell cell_of(struct text text) {
+static struct cell cell_of(const struct table_reader *reader, struct text text) {
     struct cell cell = {CELL_CSV, text, 0};
-    if (means_unknown(text))
+    if (means_unknown(text) || (reader->header_kind == HEADER_OF_LOG && text_is(text, "-")))
         cell.kind = CELL_NULL;
     else if (text.size <= 18 && text.data[0] != '0' && text_to_u64(text, &cell.integer))
         cell.kind = CELL_INTEGER;
@@ -244,13 +219,16 @@ static struct cell cell_of(struct text text) {
 static bool may_give_shape(const struct table_reader *reader, const struct record *record,
                            struct text row) {
     const struct cell *start = record_cell(record, INPUT_START);
-    return start && start->text.data == reader->csv.cells.items[reader->start_column].data &&
-           strchr(CSV_DELIMITERS "|", reader->csv.delimiter) && !text_skip(&row, UTF8_BOM);
+    return start && reader->start_column != NO_COLUMN && reader->header_kind != HEADER_OF_LOG &&
+           start->text.data == reader->csv.cells.items[reader->start_column].data &&
+           strchr(CSV_DELIMITERS, reader->csv.delimiter) && !text_skip(&row, UTF8_BOM);
 }
 
 static bool add_row(struct table_reader *reader, struct row_source source, struct error *err) {
     const struct text_list *cells = &reader->csv.cells;
-    if (cells->count < reader->named_columns || cells->count > reader->fields.count) {
+    while (reader->header_kind == HEADER_GIVEN && reader->columns.count < cells->count)
+        if (!add_column(reader, TEXT(""), err)) return false;
+    if (cells->count < reader->named_columns || cells->count > reader->columns.count) {
         reject_shape(reader, source);
         return true;
     }
@@ -259,17 +237,18 @@ static bool add_row(struct table_reader *reader, struct row_source source, struc
     record_complete(&record, &reader->every_row);
     reader->recorder->others.count = 0;
     for (size_t i = 0; i < cells->count; i++) {
-        const unsigned field = reader->fields.items[i];
-        struct cell *cell = record_room(&record, field);
-        *cell = cell_of(cells->items[i]);
-        record_set(&record, field, cell);
-        const bool is_other = field >= INPUT_FIELDS && field != UNNAMED && reader->names.count;
-        if (is_other &&
-            !recorder_keep_other(reader->recorder, field, reader->names.items[i], cell, err))
-            return false;
-        if (field == UNNAMED && cell->text.size && !note_unnamed(reader, &record, i, err))
+        const struct input_column *column = &reader->columns.items[i];
+        struct cell *cell = record_room(&record, column->field);
+        *cell = cell_of(reader, cells->items[i]);
+        record_set_column(&record, column, cell);
+        if (column->field < INPUT_FIELDS) continue;
+        if (column->field == UNNAMED
+                ? cell->text.size && !note_unnamed(reader, &record, i, cell, err)
+                : !recorder_keep_other(reader->recorder, column->field, reader->names.items[i],
+                                       cell, err))
             return false;
     }
+    recorder_finish_record(reader->recorder, &record);
     if (!may_give_shape(reader, &record, (struct text){source.text, source.size}))
         return recorder_add(reader->recorder, &record, source, err);
     return shape_add_record(&reader->shape, reader->recorder, &record, source, reader->csv.end,
@@ -280,6 +259,7 @@ static bool read_row(struct table_reader *reader, struct error *err) {
     struct csv *csv = &reader->csv;
     const char *const begin = csv->at;
     const uint32_t line = csv->line;
+    if (reader->header_kind == HEADER_OF_LOG && *begin == '#') return read_remark(reader, err);
     if (!csv_next(csv, err)) return false;
     const size_t filled = csv_filled_cells(csv);
     bool in_footer = false;
@@ -332,7 +312,9 @@ static bool read_slice(const void *context, struct recorder *recorder, struct te
     return ok && reader.csv.at == stop && (!reader.after_empty_row || stop == reader.csv.end);
 }
 
+/* With no header, the columns grow as rows come, so slices can't share them. */
 static bool read_sliced(struct table_reader *reader, struct pool *helpers, struct error *err) {
+    if (reader->header_kind == HEADER_GIVEN) helpers = NULL;
     const struct slicing slicing = {.find_cut = find_cut, .read = read_slice, .context = reader};
     struct csv *csv = &reader->csv;
     struct text rest = text_between(csv->at, csv->end);
@@ -343,11 +325,11 @@ static bool read_sliced(struct table_reader *reader, struct pool *helpers, struc
 
 bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *helpers,
                    struct error *err) {
-    struct table_reader reader = {
-        .recorder = recorder, .csv = csv_over(body, 0), .footer_denied_to = body.data};
-    const bool ok = find_header(&reader, body, err) && read_header(&reader, err) &&
-                    read_sliced(&reader, helpers, err);
-    free(reader.fields.items);
+    struct table_reader reader = {.recorder = recorder, .footer_denied_to = body.data};
+    bool ok = csv_find_header(recorder->rules, body, &reader.csv, &reader.header_kind, err);
+    recorder->header = text_between(body.data, reader.csv.at);
+    ok = ok && read_header(&reader, err) && read_sliced(&reader, helpers, err);
+    free(reader.columns.items);
     free(reader.names.items);
     arena_free(&reader.name_texts);
     csv_free(&reader.csv);

@@ -6,9 +6,6 @@
 #include "ingest/parse/record.h"
 #include "storage/base/threads/pool.h"
 
-/* The header is looked for among so many lines. */
-enum { MOST_LINES_TO_HEADER = 200 };
-
 /* ERR_BAD_BODY if there is no such header. `helpers` may be NULL. */
 bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *helpers,
                    struct error *err);

@@ -41,10 +41,12 @@ static void keep_other(struct object_reader *reader, unsigned field, struct text
         !recorder_keep_other(reader->recorder, field, name, cell, &ignored);
 }
 
-static inline bool read_value(struct object_reader *reader, unsigned field, struct text name) {
+static inline bool read_value(struct object_reader *reader, const struct input_column *column,
+                              struct text name) {
+    const unsigned field = column->field;
     struct cell *cell = record_room(&reader->record, field);
     if (!json_value(&reader->json, cell)) return false;
-    record_set(&reader->record, field, cell);
+    record_set_column(&reader->record, column, cell);
     if (field >= INPUT_FIELDS && reader->recorder->keeps_others)
         keep_other(reader, field, name, cell);
     return true;
@@ -92,23 +94,24 @@ static bool read_member(struct object_reader *reader, struct nest nest, const ch
         return json_fail(json, "memory ran out");
     }
     const struct input_rules *rules = rules_of(reader);
-    const unsigned field = input_field_find(rules, path);
+    const struct input_column column = input_column_find(rules, path);
+    const unsigned field = column.field;
     /* An object such as `event` may hold fields, though its name is a trait's. */
     if (field >= FIRST_TRAIT && input_has_fields_under(rules, path)) {
         json_skip_space(json);
         const bool is_trait = field < INPUT_FIELDS && json->at < json->end && *json->at != '{';
-        return is_trait ? read_value(reader, field, path) : read_other(reader, nest, path);
+        return is_trait ? read_value(reader, &column, path) : read_other(reader, nest, path);
     }
     json->at += json->at < json->end && *json->at == ' ';
     const bool is_plain = field != INPUT_UNKNOWN || !(rules->strict || input_reserves(path));
     const struct text bytes = text_between(lead, json->at);
     if (!(field == INPUT_UNKNOWN ? read_other(reader, nest, path)
-                                 : read_value(reader, field, path)))
+                                 : read_value(reader, &column, path)))
         return false;
     /* A name that had escapes lies in memory that goes with this row. */
     if (guess && is_plain && !memchr(bytes.data, '\n', bytes.size) &&
         !memchr(bytes.data, '\\', bytes.size))
-        *guess = (struct guess){.lead = bytes, .name = name, .field = field};
+        *guess = (struct guess){.lead = bytes, .name = name, .column = column};
     return true;
 }
 
@@ -118,7 +121,7 @@ static bool read_members(struct object_reader *reader, struct nest nest) {
         const bool guesses = !nest.path.size && position < MOST_GUESSES;
         struct guess *guess = guesses ? &reader->guesses[position] : NULL;
         if (guesses && take_guess(json, guess)) {
-            if (!read_value(reader, guess->field, guess->name)) return false;
+            if (!read_value(reader, &guess->column, guess->name)) return false;
             continue;
         }
         const char *const lead = json->at;
@@ -145,5 +148,7 @@ bool object_read(struct object_reader *reader) {
     reader->recorder->others.count = 0;
     arena_free(&reader->json.strings);
     record_clear(&reader->record);
-    return read_members(reader, (struct nest){TEXT(""), 0});
+    if (!read_members(reader, (struct nest){TEXT(""), 0})) return false;
+    if (!reader->has_standard_names) recorder_finish_record(reader->recorder, &reader->record);
+    return true;
 }

@@ -16,7 +16,7 @@ struct object_reader {
      * tried first, which spares scanning and looking up the name (bench: ingest). */
     struct guess {
         struct text lead, name;
-        unsigned field;
+        struct input_column column;
     } guesses[MOST_GUESSES];
 
     bool has_standard_names;           /* the last row had STANDARD_NAMES_MARK */

@@ -17,12 +17,13 @@ static bool at_line_end(const struct json *json) {
     return json->at == json->end || *json->at == '\n' || *json->at == '\r';
 }
 
+/* Firehose writes objects with nothing between them. */
 static bool read_object_line(struct object_reader *reader) {
     struct json *json = &reader->json;
     if (!json_take(json, '{')) return json_fail(json, "it doesn't start with {");
     if (!object_read(reader)) return false;
     while (!at_line_end(json) && is_space(*json->at)) json->at++;
-    return at_line_end(json) || json_fail(json, "more follows it on the line");
+    return at_line_end(json) || *json->at == '{' || json_fail(json, "more follows it on the line");
 }
 
 static void reject_line(struct json_rows *rows, const char *begin, uint32_t line) {

@@ -4,12 +4,16 @@
 #include "storage/base/text/digits.h"
 #include "storage/model/schema.h"
 
+#include <utf8proc.h>
+
 static const char not_a_count[] = "is not a whole number from 0 to 2^48 - 1";
 static const char not_an_amount[] = "is not a decimal number from 0 up";
 static const char lost_digits[] =
     "has lost digits, as in a spreadsheet; save the column as plain digits";
 static const char ambiguous_point[] =
     "is ambiguous: the point may mark thousands or decimals; save the column as plain digits";
+static const char ambiguous_count[] = "is ambiguous: the point may mark thousands or decimals; "
+                                      "give --decimal-mark , if it marks thousands";
 
 /* A spreadsheet rounds a number that is this large to six digits, and writes it with an E+. */
 #define SMALLEST_ROUNDED UINT64_C(100000000000)
@@ -89,7 +93,7 @@ const char *count_parse(struct text text, bool from_csv, uint64_t *count) {
     const bool point = *mark != '.' && text_skip(&text, ".");
     if (point || (*mark != ',' && text_skip(&text, ","))) fraction = take_digits(&text);
     if (fraction.size == 3 && !text.size && !*mark && (from_csv || !point))
-        return point ? ambiguous_point : not_a_count;
+        return point ? ambiguous_count : not_a_count;
 
     const bool has_plus = memchr(text.data, '+', text.size);
     int exponent;
@@ -169,8 +173,8 @@ const char *amount_parse(struct text text, unsigned decimals, enum number_origin
     const bool negative = !text_skip(&text, "+") && text_skip(&text, "-");
     struct decimal number = {.whole = take_digits(&text), .fraction = TEXT("")};
     if (may_mark_thousands(number.whole, text, origin))
-        return "is ambiguous: its mark may stand for thousands or for decimals; save the column "
-               "with no mark for thousands, and with other than three decimals";
+        return "is ambiguous: its mark may stand for thousands or for decimals; give "
+               "--decimal-mark , or --decimal-mark . (the parameter decimal_mark)";
 
     uint64_t whole = 0;
     char digits[U64_DIGITS];
@@ -194,6 +198,67 @@ const char *amount_parse(struct text text, unsigned decimals, enum number_origin
                              *amount / power_of_ten(decimals) >= SMALLEST_ROUNDED &&
                              (size_t)exponent > number.fraction.size;
     return was_rounded ? lost_digits : NULL;
+}
+
+static bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+
+/* Such as €, R$, EUR or kr. A lone K or M isn't, since it would scale the number. */
+static bool is_currency(struct text word) {
+    static const char *const names[] = {"kr",  "kr.", "zł", "Kč", "Ft",
+                                        "Fr.", "lei", "Rp", "RM", "円"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_is(word, names[i])) return true;
+    size_t capitals = 0;
+    while (capitals < word.size && capitals < 3 && is_capital(word.data[capitals])) capitals++;
+    if (capitals == word.size) return capitals == 3;
+    const struct text sign = text_after(word, capitals);
+    utf8proc_int32_t code_point;
+    return utf8proc_iterate((const utf8proc_uint8_t *)sign.data, (utf8proc_ssize_t)sign.size,
+                            &code_point) == (utf8proc_ssize_t)sign.size &&
+           utf8proc_category(code_point) == UTF8PROC_CATEGORY_SC;
+}
+
+/* Spreadsheets put a space that doesn't break between a number and its sign. */
+static struct text trim_any_spaces(struct text text) {
+    static const char *const spaces[] = {" ", "\u00a0", "\u202f"};
+    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
+        const size_t size = strlen(spaces[i]);
+        while (text_skip(&text, spaces[i])) continue;
+        while (text.size >= size && text_is(text_after(text, text.size - size), spaces[i]))
+            text.size -= size;
+    }
+    return text;
+}
+
+struct text without_currency(struct text text) {
+    const char *begin = text.data, *const end = begin + text.size, *last = end;
+    while (begin < end && !is_digit(*begin)) begin++;
+    while (last > begin && !is_digit(last[-1])) last--;
+    if (is_currency(trim_any_spaces(text_between(text.data, begin))))
+        text = text_between(begin, end);
+    if (is_currency(trim_any_spaces(text_between(last, end)))) text = text_between(text.data, last);
+    return text;
+}
+
+const char *apply_decimal_mark(struct text *text, char mark, char room[LONGEST_MARKED_NUMBER]) {
+    if (text->size > LONGEST_MARKED_NUMBER) return not_an_amount;
+    const char *const marks[] = {mark == ',' ? "." : ",", " ", "\u00a0", "\u202f", "'", "\u2019"};
+    struct text rest = *text;
+    const struct text whole = take_digits(&rest);
+    char *at = mempcpy(room, whole.data, whole.size);
+    const bool may_have_groups = whole.size && whole.size <= 3 && whole.data[0] != '0';
+    for (size_t i = 0; may_have_groups && i < COUNT_OF(marks) && at == room + whole.size; i++)
+        for (struct text ahead = rest, group;
+             text_skip(&ahead, marks[i]) && (group = take_digits(&ahead)).size == 3; rest = ahead)
+            at = mempcpy(at, group.data, group.size);
+    if (text_skip(&rest, (char[]){mark, '\0'})) *at++ = '.';
+    for (; rest.size; rest = text_after(rest, 1)) {
+        if (*rest.data == ',' || *rest.data == '.' || is_space(*rest.data))
+            return "doesn't fit the --decimal-mark that was given";
+        *at++ = *rest.data;
+    }
+    *text = text_between(room, at);
+    return NULL;
 }
 
 static bool marks_no_value(struct text text) {

@@ -18,6 +18,13 @@ enum number_origin { FROM_JSON, FROM_CSV, FROM_SEMICOLON_CSV };
 const char *amount_parse(struct text text, unsigned decimals, enum number_origin origin,
                          uint64_t *amount);
 
+/* Takes a currency sign or code off either end, as in $1.50, 69,80 € or EUR 5. */
+struct text without_currency(struct text text);
+/* Rewrites a number whose decimal mark is known to be `mark`, with a point for that and no marks of
+ * thousands. `text` then lies in `room`. */
+enum { LONGEST_MARKED_NUMBER = 64 };
+const char *apply_decimal_mark(struct text *text, char mark, char room[LONGEST_MARKED_NUMBER]);
+
 /* A sum as JSON writes it, times 10^`decimals`. False unless that is a whole number below 2^63. */
 bool sum_parse(struct text text, unsigned decimals, uint64_t *sum);
 

@@ -2,7 +2,8 @@
  *
  * A record is one row, split into fields but not yet validated; it is the same for JSON and CSV. A
  * parser passes each record to a recorder, whose handler validates it as a total (ingest/totals/),
- * a profile (ingest/profiles/) or a raw click (ingest/clicks/). */
+ * a profile (ingest/profiles/) or a raw click (ingest/clicks/). Before that, the parser adds the
+ * fields that the rules join or set. */
 #pragma once
 
 #include "ingest/parse/cell.h"
@@ -10,7 +11,7 @@
 #include "storage/base/time/calendar.h"
 #include "storage/model/batch.h"
 
-enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16 };
+enum { MOST_IGNORED_NAMES = 16, MOST_REPEATS = 16, UNKNOWN_NAMES_BYTES = 600 };
 
 /* A row as it was written. Its texts are borrowed. */
 struct record {
@@ -24,14 +25,20 @@ struct record {
         unsigned field;
         struct cell cell;
     } repeats[MOST_REPEATS];
-    /* The last of its unknown names, under strict rules. */
+    /* Its unknown names, under strict rules: each in quotes, with commas between. */
     size_t unknown_size;
     bool has_unknown;
-    char unknown_name[LONGEST_VALUE];
+    char unknown_names[UNKNOWN_NAMES_BYTES];
+
+    uint32_t mapped;      /* the fields whose value came through a renaming */
+    uint32_t given_parts; /* the parts of joined fields that it has, a bit for each */
+    struct text parts[MOST_PARTS];
+    char joined[MOST_PARTS][LONGEST_VALUE + 1]; /* at each field's first part */
 };
 
 static inline void record_clear(struct record *record) {
     record->present = record->nulls = record->repeat_count = 0;
+    record->mapped = record->given_parts = 0;
     record->has_unknown = record->has_repeat = false;
 }
 
@@ -61,6 +68,18 @@ static inline void record_set(struct record *record, unsigned field, const struc
     else if (cell != &record->cells[field])
         record->cells[field] = *cell;
     record->present |= 1U << field;
+}
+
+void record_set_renamed(struct record *record, const struct input_column *column,
+                        const struct cell *cell);
+
+/* A value that came through a renaming wins over one that has a built-in spelling. */
+static inline void record_set_column(struct record *record, const struct input_column *column,
+                                     const struct cell *cell) {
+    if (column->renaming || column->parts)
+        record_set_renamed(record, column, cell);
+    else
+        record_set(record, column->field, cell);
 }
 
 /* Takes from `other` the fields that `record` lacks. */
@@ -104,6 +123,8 @@ struct recorder {
     int64_t now;
     const struct run_spec *run; /* that the rows are for; NULL for the stream */
     char delimiter;             /* of a CSV body; otherwise 0 */
+    struct text header;         /* the same body up to its first row; otherwise empty */
+    bool derives_fields;        /* the rules join or set some */
     struct interner ignored;    /* the first few unknown names */
 
     bool keeps_others;
@@ -118,6 +139,12 @@ struct recorder {
 void recorder_init(struct recorder *recorder, const struct input_rules *rules, struct batch *batch,
                    int64_t now, record_handler *handler);
 void recorder_free(struct recorder *recorder);
+
+void recorder_derive_fields(const struct recorder *recorder, struct record *record);
+/* A parser calls this once it has read a record. It adds the fields that are joined or set. */
+static inline void recorder_finish_record(const struct recorder *recorder, struct record *record) {
+    if (recorder->derives_fields) recorder_derive_fields(recorder, record);
+}
 
 /* Notes that `record` has an unknown field: for the reply's `ignored`, or to reject it.
  * Unless the rules are strict, `record` may be NULL. */
@@ -138,19 +165,20 @@ void recorder_log_ignored(const struct recorder *recorder);
 static inline const char *recorder_read_measure(const struct recorder *recorder, unsigned measure,
                                                 const struct cell *cell, uint64_t *value) {
     const unsigned decimals = recorder->rules->schema->measures.items[measure].decimals;
-    if (!decimals) return cell_as_count(cell, value);
-    const enum number_origin origin = !recorder->delimiter         ? FROM_JSON
-                                      : recorder->delimiter == ';' ? FROM_SEMICOLON_CSV
-                                                                   : FROM_CSV;
-    return amount_parse(text_trim(cell->text), decimals, origin, value);
+    const struct number_style style = {recorder->delimiter, recorder->rules->decimal_mark};
+    return decimals || style.decimal_mark ? cell_as_amount(cell, decimals, style, value)
+                                          : cell_as_count(cell, value);
 }
+
+#define NOT_UTF8_ADVICE                                                                            \
+    "is not UTF-8; name the file's encoding, as in --encoding windows-1252 (the parameter encoding)"
 
 /* Rejects a row for one value; `why` goes on from that. */
 void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,
                      const struct cell *cell, enum reject_code code, const char *why);
-/* Rejects a row for a field that strict rules don't know. */
+/* Rejects a row for the fields that strict rules don't know, which are each in quotes. */
 void recorder_reject_unknown(const struct recorder *recorder, struct row_source source,
-                             struct text name);
+                             struct text names);
 /* Gives the row's reject the ids that can be read, so that an erasure can find it. */
 bool recorder_name_reject(const struct recorder *recorder, const struct record *record,
                           struct row_source source, struct error *err);

@@ -28,10 +28,15 @@ static bool is_read_as_digits(const struct shape *shape, unsigned field, const s
     return cell->kind == CELL_INTEGER && (field < ID_KINDS || !shape->delimiter);
 }
 
+/* A window's end is left in the glue, so the parser sees each that differs from the last. */
+static uint32_t stored_fields(const struct record *record) {
+    return record->present & ((1U << INPUT_WATERMARK) - 1);
+}
+
 /* With no escape and no line break, every value lies in the row as it is. */
 static bool is_plain(const struct record *record, struct text row) {
-    if (record->has_repeat || record->present >> INPUT_WATERMARK) return false;
-    for (uint32_t fields = record->present; fields; fields &= fields - 1) {
+    if (record->has_repeat || record_cell(record, INPUT_WATERMARK)) return false;
+    for (uint32_t fields = stored_fields(record); fields; fields &= fields - 1) {
         const struct cell *cell = &record->cells[__builtin_ctz(fields)];
         const bool is_amount = cell->kind == CELL_NUMBER && __builtin_ctz(fields) >= INPUT_MEASURES;
         if ((cell->kind != CELL_INTEGER && cell->kind != CELL_TEXT && cell->kind != CELL_CSV &&
@@ -50,7 +55,7 @@ static void learn(struct shape *shape, const struct record *record, struct text 
     const size_t line_end_size = 1 + (size_t)(*end == '\r');
     if (end[line_end_size - 1] != '\n' || !is_plain(record, row)) return;
     shape->count = 0;
-    for (uint32_t fields = record->present; fields;) {
+    for (uint32_t fields = stored_fields(record); fields;) {
         const unsigned field = first_field(record, fields);
         const struct cell *cell = &record->cells[field];
         shape->steps[shape->count++] =

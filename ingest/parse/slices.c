@@ -92,6 +92,7 @@ static void cut(struct sliced_body *body) {
         slice->recorder = *body->recorder;
         slice->recorder.batch = &slice->batch;
         slice->recorder.ignored = (struct interner){0};
+        memset(&slice->recorder.others, 0, sizeof slice->recorder.others);
     }
 }
 

@@ -24,11 +24,11 @@ static const struct alias {
     {"clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
     {"valid_clicks", INPUT_MEASURES + MEASURE_VALID, IN_TOTALS},
     {"invalid_clicks", INPUT_MEASURES + MEASURE_INVALID, IN_TOTALS},
-    {"end", INPUT_PASSED_OVER, IN_TOTALS},
-    {"window_end", INPUT_PASSED_OVER, IN_TOTALS},
-    {"window_end_ms", INPUT_PASSED_OVER, IN_TOTALS},
-    {"window_time", INPUT_PASSED_OVER, IN_TOTALS},
-    {"window.end", INPUT_PASSED_OVER, IN_TOTALS},
+    {"end", INPUT_END, IN_TOTALS},
+    {"window_end", INPUT_END, IN_TOTALS},
+    {"window_end_ms", INPUT_END, IN_TOTALS},
+    {"window.end", INPUT_END, IN_TOTALS},
+    {"window_time", INPUT_WINDOW_TIME, IN_TOTALS},
 
     {"click_id", INPUT_CLICK_ID, IN_CLICKS},
     {"impression_id", INPUT_CLICK_ID, IN_CLICKS},
@@ -128,27 +128,61 @@ static unsigned find_alias(const struct input_rules *rules, struct text path) {
 
 /* One config renames the fields of totals and of clicks, so a renaming may be for the other. Of
  * what it renames or ignores, only the ids concern a profile. */
-unsigned input_field_find(const struct input_rules *rules, struct text path) {
+static struct input_column find_own_meaning(const struct input_rules *rules, struct text path) {
     const unsigned named = input_field_named(rules, path);
     const bool is_fixed =
         rules->is_standard_form || (rules->kind == READS_PROFILES && named >= ID_KINDS);
-    if (named != INPUT_UNKNOWN && is_fixed) return named;
     for (size_t i = 0; i < rules->renaming_count; i++) {
         const struct renaming *renaming = &rules->renamings[i];
-        const unsigned field = names_match(path, renaming->name)
+        if (named != INPUT_UNKNOWN && is_fixed &&
+            (rules->is_standard_form || !renaming->is_for_file))
+            continue;
+        const unsigned field = renaming->name.size && names_match(path, renaming->name)
                                    ? input_field_named(rules, renaming->field)
                                    : INPUT_UNKNOWN;
-        if (field != INPUT_UNKNOWN) return field;
+        if (field != INPUT_UNKNOWN)
+            return (struct input_column){.field = field, .renaming = renaming};
     }
-    for (size_t i = 0; i < rules->ignored.count; i++)
+    for (size_t i = 0; !(named != INPUT_UNKNOWN && is_fixed) && i < rules->ignored.count; i++)
         if (names_match(path, rules->ignored.items[i]) || is_under(path, rules->ignored.items[i]))
-            return INPUT_PASSED_OVER;
-    return named == INPUT_UNKNOWN ? find_alias(rules, path) : named;
+            return (struct input_column){.field = INPUT_PASSED_OVER};
+    return (struct input_column){.field = named == INPUT_UNKNOWN ? find_alias(rules, path) : named};
+}
+
+struct input_column input_column_find(const struct input_rules *rules, struct text path) {
+    struct input_column column = find_own_meaning(rules, path);
+    unsigned part = 0;
+    for (size_t i = 0; !rules->is_standard_form && i < rules->renaming_count; i++)
+        for (unsigned p = 0; p < rules->renamings[i].part_count; p++, part++)
+            column.parts |= (unsigned)names_match(path, rules->renamings[i].parts[p]) << part;
+    if (column.parts && column.field == INPUT_UNKNOWN) column.field = INPUT_PASSED_OVER;
+    return column;
+}
+
+uint32_t input_fields_given(const struct input_rules *rules, const struct text_list *names,
+                            uint32_t *named) {
+    uint32_t given = 0, parts = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        const struct input_column column = input_column_find(rules, names->items[i]);
+        if (names->items[i].size && column.field < INPUT_FIELDS) given |= 1U << column.field;
+        parts |= column.parts;
+    }
+    *named = given;
+    for (size_t i = 0; i < rules->renaming_count; parts >>= rules->renamings[i++].part_count) {
+        const uint32_t all = (1U << rules->renamings[i].part_count) - 1;
+        if (all && (parts & all) == all)
+            given |= 1U << input_field_named(rules, rules->renamings[i].field);
+    }
+    for (size_t i = 0; i < rules->constant_count; i++) given |= 1U << rules->constants[i].field;
+    return given & ((1U << INPUT_FIELDS) - 1);
 }
 
 bool input_has_fields_under(const struct input_rules *rules, struct text path) {
-    for (size_t i = 0; i < rules->renaming_count; i++)
+    for (size_t i = 0; i < rules->renaming_count; i++) {
         if (is_under(rules->renamings[i].name, path)) return true;
+        for (unsigned p = 0; p < rules->renamings[i].part_count; p++)
+            if (is_under(rules->renamings[i].parts[p], path)) return true;
+    }
     for (size_t i = 0; i < rules->ignored.count; i++)
         if (is_under(rules->ignored.items[i], path)) return true;
     return names_match(path, TEXT("window"));

@@ -27,6 +27,9 @@ enum input_field {
     INPUT_UNKNOWN,
 };
 
+/* A total has none of a click's fields, so those that only it has share their numbers. */
+enum { INPUT_END = INPUT_CLICK_ID, INPUT_WINDOW_TIME = INPUT_EVENT };
+
 enum { FIRST_TRAIT = INPUT_EVENT, TRAITS = INPUT_FIELDS - FIRST_TRAIT, MOST_TRAIT_NAMES = 2 };
 _Static_assert(INPUT_UNKNOWN < 31, "a set of fields is a uint32_t, with a bit to spare");
 
@@ -36,9 +39,24 @@ const char *input_trait_name(unsigned field, unsigned spelling);
 /* A JSON row that starts with this is read without the config's `fields` and `ignore`. */
 #define STANDARD_NAMES_MARK "\"standard_names\":true,"
 
-/* Another name, or a dotted path, that a field is read from. */
+enum { MOST_JOINED_NAMES = 4, MOST_PARTS = 16 };
+
+/* Another name, or a dotted path, that a field is read from; or several, the parts, whose values
+ * are joined with a space. A part keeps any meaning that it has of its own. If a row has `name`
+ * itself, that wins. */
 struct renaming {
     struct text field, name;
+    unsigned part_count; /* all renamings together have at most MOST_PARTS */
+    struct text parts[MOST_JOINED_NAMES];
+    /* It is for one file, whose column then wins over a built-in spelling even where it is empty.
+     */
+    bool is_for_file;
+};
+
+/* The value of a field that a row lacks. */
+struct constant {
+    unsigned field;
+    struct text value;
 };
 
 /* What the rows are. The fields of a profile are the columns of a schema of its own. */
@@ -50,7 +68,12 @@ struct input_rules {
     const struct schema *schema;
     const struct renaming *renamings;
     size_t renaming_count;
+    const struct constant *constants;
+    size_t constant_count;
     struct text_list ignored;
+    struct text columns;  /* of CSV that has no header, with commas between; or `data` is NULL */
+    const char *encoding; /* see encoding.h; it is for whoever reads the bytes */
+    char decimal_mark;    /* 0 unless it was given */
     struct time_style times;
     bool strict;     /* an unknown field rejects its row */
     bool watermarks; /* they have effect */
@@ -62,7 +85,7 @@ struct input_rules {
 
 /* The same rules, with no renamings and nothing ignored. */
 static inline struct input_rules input_rules_standard(struct input_rules rules) {
-    rules.renaming_count = rules.ignored.count = 0;
+    rules.renaming_count = rules.constant_count = rules.ignored.count = 0;
     return rules;
 }
 
@@ -76,8 +99,27 @@ const char *input_field_name(const struct input_rules *rules, unsigned field);
 /* The field whose own name this is, or INPUT_UNKNOWN. */
 unsigned input_field_named(const struct input_rules *rules, struct text name);
 
-/* The field that a name or a dotted path stands for, in any spelling. */
-unsigned input_field_find(const struct input_rules *rules, struct text path);
+/* What a column, or a member of an object, is read as. */
+struct input_column {
+    unsigned field;
+    const struct renaming *renaming; /* that maps it to the field, or NULL */
+    unsigned parts; /* a bit for each part that it is, counted over all renamings */
+};
+
+/* For a name or a dotted path, in any spelling. */
+struct input_column input_column_find(const struct input_rules *rules, struct text path);
+static inline unsigned input_field_find(const struct input_rules *rules, struct text path) {
+    return input_column_find(rules, path).field;
+}
+/* Those without which no row can be read, with a bit for each. */
+static inline uint32_t input_fields_needed(const struct input_rules *rules) {
+    if (rules->kind == READS_PROFILES) return 1U << ID_ACCOUNT;
+    return 1U << ID_AD | (rules->time_is_optional ? 0 : 1U << INPUT_START);
+}
+/* The fields that rows with these columns have, with a bit for each. `*named` gets those that a
+ * column stands for by itself. */
+uint32_t input_fields_given(const struct input_rules *rules, const struct text_list *names,
+                            uint32_t *named);
 /* Whether some spelling is that of a member of the object at `path`. */
 bool input_has_fields_under(const struct input_rules *rules, struct text path);
 /* Whether rows use this name for something, so that no dimension or measure can have it. */

@@ -1,7 +1,6 @@
 #include "ingest/parse/splitter.h"
 
-#include "ingest/parse/csv.h"
-#include "ingest/parse/csv_rows.h"
+#include "ingest/parse/csv_header.h"
 #include "ingest/parse/json.h"
 
 #include <inttypes.h>
@@ -42,6 +41,20 @@ static size_t through_last_line_end(struct text text) {
     return size;
 }
 
+/* For a line of objects with nothing between them. Returns the end of the last that is whole. */
+static size_t cut_glued_objects(struct text text) {
+    struct json json = {.at = text.data, .end = text.data + text.size};
+    size_t size = 0;
+    for (struct cell object;
+         json.at < json.end && *json.at == '{' && json_any_value(&json, &object);
+         json_skip_space(&json)) {
+        size = (size_t)(json.at - text.data);
+        arena_free(&json.strings);
+    }
+    arena_free(&json.strings);
+    return size;
+}
+
 /* An object may run over several lines, so a line that ends one is the best place to stop. */
 static size_t cut_json_lines(struct text text, enum cut cut) {
     const size_t whole_lines = through_last_line_end(text);
@@ -52,7 +65,7 @@ static size_t cut_json_lines(struct text text, enum cut cut) {
         if (line.size && line.data[line.size - 1] == '}' && !is_space(text.data[begin]))
             return size;
     }
-    return cut == CUT_FULL ? whole_lines : 0;
+    return cut != CUT_FULL ? 0 : whole_lines ? whole_lines : cut_glued_objects(text);
 }
 
 /* Sets `size` to the end of the last whole record that has several cells, since the empty and
@@ -128,19 +141,9 @@ static void learn_format(struct splitter *splitter, enum cut cut) {
     struct text text = buffer_text(&splitter->pending);
     if (cut == CUT_PAUSED && !through_last_line_end(text)) return;
     splitter->format = body_sniff(&text);
+    splitter->delimiter =
+        csv_likeliest_delimiter(csv_take_line(&(struct text){text.data, text.size}));
     drop_bytes(splitter, splitter->pending.size - (splitter->format == BODY_EMPTY ? 0 : text.size));
-}
-
-static char likeliest_delimiter(struct text header) {
-    size_t most = 0;
-    char best = ',';
-    for (const char *tried = CSV_DELIMITERS; *tried; tried++) {
-        size_t count = 0;
-        for (size_t i = 0; i < header.size; i++) count += header.data[i] == *tried;
-        if (count > most) best = *tried;
-        most = max_u64(most, count);
-    }
-    return best;
 }
 
 /* Leaves the header empty only while it may be still to come. */
@@ -154,7 +157,10 @@ static bool learn_header(struct splitter *splitter, enum cut cut, struct error *
         if (!text_trim(line).size) continue;
         if (splitter->judge(splitter->context, lines, err)) {
             splitter->delimiter = csv_declared_delimiter(text);
-            if (!splitter->delimiter) splitter->delimiter = likeliest_delimiter(line);
+            if (!splitter->delimiter)
+                splitter->delimiter = text_starts_with(line, LOG_HEADER_MARK)
+                                          ? csv_log_delimiter(rest)
+                                          : csv_likeliest_delimiter(line);
             if (!buffer_set(&splitter->header, lines, err)) return false;
             drop_bytes(splitter, lines.size);
             return true;
@@ -195,7 +201,8 @@ bool splitter_take(struct splitter *splitter, size_t most_bytes, enum cut cut, s
     if (splitter->in_skipped_line) splitter_skip_line(splitter);
     if (splitter->format == BODY_EMPTY) learn_format(splitter, cut);
     const bool goes_whole = cut == CUT_AT_END && splitter->pending.size <= most_bytes;
-    if (splitter->format == BODY_CSV && !splitter->header.size && !goes_whole) {
+    if (splitter->format == BODY_CSV && !splitter->header.size && !goes_whole &&
+        !splitter->has_no_header) {
         if (!learn_header(splitter, cut, err)) return false;
         if (!splitter->header.size) return true;
     }

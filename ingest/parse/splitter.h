@@ -16,10 +16,11 @@ struct file_place {
  * doesn't. */
 typedef bool header_judge(void *context, struct text lines, struct error *err);
 
-/* The first two must be set; the rest starts zeroed. */
+/* The first three must be set; the rest starts zeroed. */
 struct splitter {
     header_judge *judge;
     void *context;
+    bool has_no_header;
 
     struct buffer pending;   /* the caller appends the file's bytes here */
     struct file_place place; /* of those */

@@ -50,7 +50,7 @@ static bool check_names(const struct row *row) {
     const struct record *record = row->record;
     if (record->has_unknown)
         recorder_reject_unknown(row->recorder, row->source,
-                                (struct text){record->unknown_name, record->unknown_size});
+                                (struct text){record->unknown_names, record->unknown_size});
     else if (record->repeat_count)
         recorder_reject_repeat(row->recorder, row->source, record, record->repeats);
     else if (!record_cell(record, ID_ACCOUNT))
@@ -73,12 +73,8 @@ static bool read_id(struct row *row, enum id_kind kind) {
 
 static const char *name_fault(struct text name) {
     if (name.size > LONGEST_PROFILE_NAME) return "is longer than 512 bytes";
-    for (size_t size; name.size; name = text_after(name, size)) {
-        if (!name.data[0]) return "holds a NUL";
-        if (!(size = utf8_character_size(name)))
-            return "is not UTF-8; convert it, or save the file in that encoding";
-    }
-    return NULL;
+    if (memchr(name.data, 0, name.size)) return "holds a NUL";
+    return utf8_is_valid(name) ? NULL : NOT_UTF8_ADVICE;
 }
 
 /* Puts the code in upper case. */

@@ -1,7 +1,7 @@
 #include "ingest/read/body.h"
 
+#include "ingest/read/encoding.h"
 #include "ingest/read/gunzip.h"
-#include "ingest/read/utf16.h"
 #include "storage/base/numbers.h"
 
 bool body_check_kind(struct text start, struct error *err) {
@@ -48,15 +48,19 @@ static bool gunzip_all(struct text body, size_t limit, struct buffer *out, struc
     return ok;
 }
 
-bool body_unpack(struct text *body, size_t limit, struct buffer *room, struct error *err) {
+bool body_unpack(struct text *body, const char *encoding, size_t limit, struct buffer *room,
+                 struct error *err) {
     if (is_gzip(*body)) {
         if (!gunzip_all(*body, limit, room, err)) return false;
         *body = buffer_text(room);
     }
-    const enum utf16_order order = utf16_sniff(*body);
-    if (order == NOT_UTF16) return body_check_kind(*body, err);
+    struct transcoder transcoder = {0};
+    if (!body_check_kind(*body, err) || !transcoder_open(&transcoder, encoding, *body, err))
+        return false;
+    if (!transcoder.encoding) return true;
     struct buffer utf8 = {0};
-    const bool ok = utf16_decode(order, body, true, &utf8, err);
+    const bool ok = transcoder_run(&transcoder, body, true, &utf8, err);
+    transcoder_close(&transcoder);
     buffer_free(room);
     *room = utf8;
     *body = buffer_text(room);

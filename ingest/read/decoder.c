@@ -5,7 +5,7 @@
 enum { SNIFFED_BYTES = 8 };
 
 bool decoder_is_idle(const struct decoder *decoder) {
-    return decoder->knows_encoding && !decoder->is_gzip && decoder->order == NOT_UTF16;
+    return decoder->knows_encoding && !decoder->is_gzip && !decoder->transcoder.encoding;
 }
 
 static bool unpack(struct decoder *decoder, bool ended, struct buffer *out, size_t enough,
@@ -29,14 +29,15 @@ static bool decode(struct decoder *decoder, bool ended, struct buffer *out, stru
     struct text rest = buffer_text(&decoder->unpacked);
     if (!decoder->knows_encoding) {
         if (rest.size < SNIFFED_BYTES && !ended) return true;
-        if (!body_check_kind(rest, err)) return false;
-        decoder->order = utf16_sniff(rest);
+        if (!body_check_kind(rest, err) ||
+            !transcoder_open(&decoder->transcoder, decoder->encoding, rest, err))
+            return false;
         decoder->knows_encoding = true;
     }
-    if (decoder->order == NOT_UTF16) {
+    if (!decoder->transcoder.encoding) {
         buffer_add_text(out, rest);
         rest.size = 0;
-    } else if (!utf16_decode(decoder->order, &rest, ended, out, err)) {
+    } else if (!transcoder_run(&decoder->transcoder, &rest, ended, out, err)) {
         return false;
     }
     buffer_consume(&decoder->unpacked, decoder->unpacked.size - rest.size);
@@ -47,7 +48,7 @@ bool decoder_run(struct decoder *decoder, bool ended, struct buffer *out, size_t
                  struct error *err) {
     enum { STEP_BYTES = 1 << 20 };
     do {
-        if (decoder->knows_encoding && decoder->order == NOT_UTF16)
+        if (decoder->knows_encoding && !decoder->transcoder.encoding)
             return unpack(decoder, ended, out, enough, err);
         if (!unpack(decoder, ended, &decoder->unpacked, STEP_BYTES, err) ||
             !decode(decoder, ended && !decoder->raw.size, out, err))
@@ -60,4 +61,5 @@ void decoder_free(struct decoder *decoder) {
     buffer_free(&decoder->raw);
     buffer_free(&decoder->unpacked);
     gunzip_free(&decoder->gunzip);
+    transcoder_close(&decoder->transcoder);
 }

@@ -1,16 +1,17 @@
-/* Turns a file's bytes into UTF-8 as they arrive: gunzips them, and decodes UTF-16. */
+/* Turns a file's bytes into UTF-8 as they arrive: gunzips them, and decodes them. */
 #pragma once
 
+#include "ingest/read/encoding.h"
 #include "ingest/read/gunzip.h"
-#include "ingest/read/utf16.h"
 
 /* Starts as {0}. */
 struct decoder {
-    struct buffer raw; /* the caller appends the file's bytes here */
+    const char *encoding; /* may be set first; see transcoder_open */
+    struct buffer raw;    /* the caller appends the file's bytes here */
     bool knows_packing, is_gzip, knows_encoding;
     struct gunzip gunzip;
     struct buffer unpacked;
-    enum utf16_order order;
+    struct transcoder transcoder;
 };
 
 /* Whether the file has proved to be plain UTF-8, which may then go straight to `out`. */

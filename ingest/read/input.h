@@ -1,4 +1,4 @@
-/* Streams a file or standard input as UTF-8 text, whether it is stored plain, gzipped or as UTF-16.
+/* Streams a file or standard input as UTF-8 text, whether it is stored plain or gzipped.
  * A read returns early from a slow pipe, so that its rows needn't wait for a full buffer. */
 #pragma once
 
@@ -17,7 +17,8 @@ const char *input_name(const char *path);
 /* `paths` ends in NULL. 0 unless all are plain files. */
 uint64_t input_total_bytes(char **paths);
 
-/* "-" is standard input. The caller calls input_close even after a failure. */
+/* "-" is standard input. The caller may then set the decoder's `encoding`, and calls input_close
+ * even after a failure. */
 bool input_open(struct input *input, const char *path, struct progress *progress,
                 struct error *err);
 void input_close(struct input *input);

@@ -69,7 +69,7 @@ static const char *take_text_id(const struct reading *reading, const struct shap
     const struct cell cell = cell_between(reading, at, end);
     struct text text;
     struct error ignored;
-    return !means_unknown(cell.text) && !cell_as_id(&cell, &text) &&
+    return !means_unknown(cell.text) && !id_is_mark(cell.text) && !cell_as_id(&cell, &text) &&
                    id_from_text(text, &reading->batch->texts, id, &ignored)
                ? end
                : NULL;
@@ -138,6 +138,7 @@ static const char *take_decimals(const struct reading *reading, const char *at, 
     if (*amount > LARGEST_TOTAL / scale) return NULL;
     *amount *= scale;
     if (*at != '.') return at;
+    if (reading->recorder->rules->decimal_mark == ',') return NULL;
     uint64_t fraction;
     const unsigned count = json_leading_digits(at + 1, &fraction);
     if (!count || count > decimals || (count == 3 && reading->shape->delimiter == ';')) return NULL;
@@ -219,9 +220,12 @@ bool totals_read_shaped(struct recorder *recorder, const struct shape *shape,
                               .batch = batch,
                               .shape = shape,
                               .delimiters = UINT64_MAX / 255 * delimiter};
+    const size_t first = batch->rows.count;
     do {
         if (!batch_reserve(batch, RESERVED_ROWS, err)) return false;
         take_rows(&reading, lines);
     } while (batch->rows.count == batch->rows.capacity);
-    return true;
+    /* What a row ignores is in the glue, and so the same as in the row that gave the shape. */
+    const uint64_t print = batch_ignored_print(batch, shape->batch_row);
+    return !print || batch_set_ignored_prints(batch, first, print, err);
 }

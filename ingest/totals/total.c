@@ -1,5 +1,7 @@
 #include "ingest/totals/total.h"
 
+#include "ingest/totals/doubts.h"
+#include "ingest/totals/shaped.h"
 #include "storage/snapshot/run_spec.h"
 
 /* A record being turned into a total. Each step returns false once it has rejected the row, or has
@@ -9,7 +11,7 @@ struct row {
     const struct record *record;
     struct total total;
     struct error *err;
-    bool failed;
+    bool failed, has_mark;
 };
 
 static inline const struct cell *cell_of(const struct row *row, unsigned field) {
@@ -32,6 +34,7 @@ static bool read_written_id(struct row *row, enum id_kind kind, const struct cel
     struct text text;
     const char *fault = cell_as_id(cell, &text);
     if (fault) return reject(row, kind, cell, REJECT_BAD_VALUE, fault);
+    row->has_mark |= id_is_mark(text);
     row->failed =
         !id_from_text(text, &row->recorder->batch->texts, &row->total.ids.ids[kind], row->err);
     return !row->failed;
@@ -41,7 +44,8 @@ static inline bool read_id(struct row *row, enum id_kind kind, const struct cell
     if (cell && cell->kind != CELL_INTEGER) return read_written_id(row, kind, cell);
     row->total.ids.ids[kind] = cell ? id_of_number(cell->integer) : (struct id){0};
     return cell || kind != ID_AD ||
-           lacks(row, "ad; the config's fields can map another name or path to it");
+           lacks(row,
+                 "ad; --field ad=NAME, or the config's fields, can map another name or path to it");
 }
 
 static bool read_instant(const struct row *row, unsigned field, const struct cell *cell,
@@ -71,7 +75,8 @@ static struct fault start_fault(const struct recorder *recorder, struct instant 
     if (start.seconds < EARLIEST_START)
         return (struct fault){REJECT_BAD_VALUE, "is before 2000-01-01"};
     if (start.is_date && !(run && run->grain == TIER_DAY))
-        return (struct fault){REJECT_BAD_VALUE, "has no time of day"};
+        return (struct fault){REJECT_BAD_VALUE,
+                              "has no time of day; a report by day needs clickroll import"};
     if (start.nanoseconds || start.seconds % window_seconds(tier))
         return (struct fault){REJECT_UNALIGNED, unaligned[tier]};
     if (run && (start.seconds < run->range.from || start.seconds >= run->range.to))
@@ -100,7 +105,10 @@ static bool parse_start(struct row *row, const struct cell *cell) {
 
 static inline bool read_start(struct row *row, const struct cell *cell) {
     struct recorder *recorder = row->recorder;
-    if (!cell) return lacks(row, "start; raw clicks need clickroll rollup");
+    if (!cell)
+        return lacks(
+            row,
+            "start; --field start=NAME can map another name to it, and raw clicks need clickroll rollup");
     row->total.start = recorder->last_start;
     if (text_equal(cell->text, (struct text){recorder->last_start_text, recorder->last_start_size}))
         return true;
@@ -161,6 +169,7 @@ static bool check_repeats(struct row *row) {
     if (record->repeat_count > MOST_REPEATS) return given_twice(row, record->repeats);
     for (const struct repeat *repeat = record->repeats;
          repeat < record->repeats + record->repeat_count; repeat++) {
+        if (repeat->field > INPUT_WATERMARK) continue; /* a window's end, which isn't stored */
         bool same = false;
         if (repeat->field != INPUT_WATERMARK &&
             !read_again(row, repeat->field, &repeat->cell, &same))
@@ -178,9 +187,9 @@ static bool reject_unknown(const struct row *row, struct text name) {
 static bool check_names(struct row *row) {
     const struct record *record = row->record;
     if (record->has_unknown)
-        return reject_unknown(row, (struct text){record->unknown_name, record->unknown_size});
+        return reject_unknown(row, (struct text){record->unknown_names, record->unknown_size});
     if (!cell_of(row, INPUT_WATERMARK)) return true;
-    if (row->recorder->rules->strict) return reject_unknown(row, TEXT("watermark"));
+    if (row->recorder->rules->strict) return reject_unknown(row, TEXT("\"watermark\""));
     row->failed = !recorder_ignore(row->recorder, NULL, TEXT("watermark"), row->err);
     return !row->failed;
 }
@@ -197,7 +206,7 @@ static bool read_total(struct row *row) {
     for (unsigned m = 0; m < schema->measures.count; m++)
         if (!read_measure(row, m, cell_of(row, INPUT_MEASURES + m))) return false;
     if (!(row->record->present >> INPUT_MEASURES & ((1U << MOST_MEASURES) - 1)))
-        return lacks(row, "measure, such as valid");
+        return lacks(row, "measure, such as valid; --field valid=NAME can map another name to it");
     return !row->record->repeat_count || check_repeats(row);
 }
 
@@ -219,11 +228,21 @@ bool total_read(struct recorder *recorder, const struct record *record, struct r
     row.record = record;
     row.total.source = source;
     row.err = err;
-    row.failed = false;
+    row.failed = row.has_mark = false;
     if (record->present == 1U << INPUT_WATERMARK) {
         read_watermark(&row);
         return true;
     }
-    if (read_total(&row)) return batch_add(recorder->batch, &row.total, err);
+    if (read_total(&row))
+        return batch_add(recorder->batch, &row.total, err) &&
+               (!(row.has_mark || recorder->others.count || cell_of(&row, INPUT_END)) ||
+                doubts_note(recorder, record, &row.total, row.has_mark, err));
     return !row.failed && recorder_name_reject(recorder, record, source, err);
+}
+
+void total_recorder_init(struct recorder *recorder, const struct input_rules *rules,
+                         struct batch *batch, int64_t now) {
+    recorder_init(recorder, rules, batch, now, total_read);
+    recorder->shaped_handler = totals_read_shaped;
+    recorder->keeps_others = true;
 }

@@ -10,3 +10,7 @@ record_handler total_read;
 
 /* Whether total_read would accept `text` as a row's start, and the instant that it stands for. */
 bool total_start_is_sound(const struct recorder *recorder, struct text text, int64_t *start);
+
+/* Makes a recorder that adds totals to the batch. */
+void total_recorder_init(struct recorder *recorder, const struct input_rules *rules,
+                         struct batch *batch, int64_t now);

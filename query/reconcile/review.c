@@ -194,9 +194,19 @@ static bool review_invalid(const struct review *review, struct error *err) {
     return true;
 }
 
+static bool review_collision(const struct review *review, struct error *err) {
+    return !review->run->had_collision ||
+           warnings_add(review->warnings, WARN_COLLISION, err,
+                        "run %.*s was sent rows that share a key, and differ in a field that isn't "
+                        "kept. Only the largest of each counts, so its totals are too low if that "
+                        "field tells them apart; clickroll import adds such rows up",
+                        TEXT_SHOWN(review->run->spec.id));
+}
+
 bool review_run(const struct session *session, const struct run *run, bool passed_tolerance,
                 struct drift *drift, struct warnings *warnings, struct error *err) {
     const struct review review = {.session = session, .run = run, .warnings = warnings};
     return review_drift(&review, passed_tolerance, drift, err) && review_zeros(&review, err) &&
+           review_collision(&review, err) &&
            (run->spec.kind != RUN_FINAL || review_invalid(&review, err));
 }

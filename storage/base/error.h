@@ -39,7 +39,7 @@ enum error_code {
 
 struct error {
     enum error_code code;
-    char message[512];
+    char message[1024];
 };
 
 void error_format(struct error *err, enum error_code code, const char *format, ...) PRINTF_LIKE(3);

@@ -28,6 +28,8 @@ const char *warning_code_name(enum warning_code code) {
         [WARN_PARTIAL_SPEND] = "partial_spend",
         [WARN_MISSPELT_FIELD] = "misspelt_field",
         [WARN_COLLISION] = "collision",
+        [WARN_LONG_WINDOW] = "long_window",
+        [WARN_PLACEHOLDER] = "placeholder",
     };
     return names[code];
 }

@@ -12,6 +12,7 @@ void batch_init(struct batch *batch, const struct schema *schema, enum tier tier
 void batch_free(struct batch *batch) {
     rows_free(&batch->rows);
     free(batch->profiles.items);
+    free(batch->ignored_prints.items);
     free(batch->ids.items);
     arena_free(&batch->texts);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) interner_free(&batch->values[d]);
@@ -40,6 +41,13 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
     batch->ids.items[batch->ids.count++] = total->ids;
     batch->sources.items[batch->sources.count++] = total->source;
     rows->count++;
+    return true;
+}
+
+bool batch_set_ignored_prints(struct batch *batch, size_t first, uint64_t print,
+                              struct error *err) {
+    for (size_t row = batch->ignored_prints.count; row < batch->rows.count; row++)
+        if (!list_push(&batch->ignored_prints, row < first ? 0 : print, err)) return false;
     return true;
 }
 
@@ -136,9 +144,25 @@ static bool recode(struct interner *ours, const struct text_list *theirs, uint32
     return ok;
 }
 
+static void keep_first(struct row_source *first, struct row_source later, uint32_t lines_before) {
+    later.line += lines_before;
+    if (!first->text && later.text) *first = later;
+}
+
+static bool append_doubts(struct batch *batch, const struct batch *more, uint32_t lines_before,
+                          struct error *err) {
+    keep_first(&batch->long_window, more->long_window, lines_before);
+    keep_first(&batch->placeholder, more->placeholder, lines_before);
+    if (more->ignored_prints.count && !batch_set_ignored_prints(batch, 0, 0, err)) return false;
+    for (size_t i = 0; i < more->ignored_prints.count; i++)
+        if (!list_push(&batch->ignored_prints, more->ignored_prints.items[i], err)) return false;
+    return true;
+}
+
 bool batch_append(struct batch *batch, struct batch *more, uint32_t lines_before,
                   struct error *err) {
     const struct rows *rows = &more->rows;
+    if (!append_doubts(batch, more, lines_before, err)) return false;
     for (unsigned d = 0; d < rows->keys - KEY_DIMENSIONS; d++)
         if (!recode(&batch->values[d], &more->values[d].texts, rows->key[KEY_DIMENSIONS + d],
                     rows->count, err))

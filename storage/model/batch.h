@@ -55,6 +55,11 @@ struct batch {
     struct interner values[MOST_DIMENSIONS]; /* a row's codes are numbers in these */
     int64_t watermark;                       /* 0 for none */
 
+    /* What may make totals wrong though they are accepted; see ingest/totals/doubts.h. */
+    LIST(uint64_t) ignored_prints; /* by row, a hash of its ignored values; 0 past the list's end */
+    struct row_source long_window, placeholder; /* the first such row; `text` is NULL for none */
+    bool has_collision;
+
     size_t accepted, raised, rejected, rejected_by_code[REJECT_CODES];
     size_t other_owners; /* increments that name another owner than their ad's, and count under the
                             ad's */
@@ -82,6 +87,11 @@ struct total {
 
 bool batch_reserve(struct batch *batch, size_t more, struct error *err);
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
+/* Gives the rows from `first` on that print. */
+bool batch_set_ignored_prints(struct batch *batch, size_t first, uint64_t print, struct error *err);
+static inline uint64_t batch_ignored_print(const struct batch *batch, size_t row) {
+    return row < batch->ignored_prints.count ? batch->ignored_prints.items[row] : 0;
+}
 /* The texts of `ids` and `update` must be in the batch's arena. */
 bool batch_add_profile(struct batch *batch, struct row_source source, const struct row_ids *ids,
                        const struct profile_update *update, struct error *err);

@@ -71,6 +71,7 @@ static bool add_part(const struct run_step *step, struct batch *batch, struct er
     /* The rejects go first, so that a run which is marked as having some can show them. */
     if (!reject_log_add(runs->rejects, batch, err)) return false;
     step->next->had_rejects |= batch->rejected > 0;
+    step->next->had_collision |= batch->has_collision;
     return run_step_commit(step, &point, err);
 }
 

@@ -11,6 +11,7 @@ enum {
     HAS_DIGEST = 32,
     WITHDRAWN_BY_THEN = 64,
     IS_ERASED = 128,
+    HAD_COLLISION = 256,
 };
 
 const char *run_state_name(enum run_state state) {
@@ -63,6 +64,7 @@ bool run_copy(const struct run *run, struct run **out, struct error *err) {
     copy->carried = run->carried;
     copy->drift = run->drift;
     copy->had_rejects = run->had_rejects;
+    copy->had_collision = run->had_collision;
     copy->rows_gone = run->rows_gone;
     memcpy(copy->totals, run->totals, sizeof run->totals);
     levels_release(&copy->levels);
@@ -125,12 +127,12 @@ bool run_has_day(const struct run *run, int64_t instant) {
 
 void run_encode(const struct run *run, struct buffer *out) {
     const struct run_spec *spec = &run->spec;
-    const unsigned flags = (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) |
-                           (spec->rules.data ? HAS_RULES : 0) |
-                           (run->drift.is_known ? HAS_DRIFT : 0) | IS_FORMAT_2 |
-                           (run->history.has_digest ? HAS_DIGEST : 0) |
-                           (run->history.withdrawn_by_then ? WITHDRAWN_BY_THEN : 0) |
-                           (run->history.is_erased ? IS_ERASED : 0);
+    const unsigned flags =
+        (run->had_rejects ? HAD_REJECTS : 0) | (run->rows_gone ? ROWS_GONE : 0) |
+        (spec->rules.data ? HAS_RULES : 0) | (run->drift.is_known ? HAS_DRIFT : 0) | IS_FORMAT_2 |
+        (run->history.has_digest ? HAS_DIGEST : 0) |
+        (run->history.withdrawn_by_then ? WITHDRAWN_BY_THEN : 0) |
+        (run->history.is_erased ? IS_ERASED : 0) | (run->had_collision ? HAD_COLLISION : 0);
     const uint64_t fields[] = {run->number,
                                spec->kind,
                                spec->grain,
@@ -178,7 +180,8 @@ bool run_decode(struct cursor *in, struct run **out, struct error *err) {
     read.commit_order = cursor_varint(in);
     read.staged_at = (int64_t)cursor_varint(in);
     read.history.committed_at = (int64_t)cursor_varint(in);
-    const unsigned flags = cursor_bounded(in, 2 * IS_ERASED - 1);
+    const unsigned flags = cursor_bounded(in, 2 * HAD_COLLISION - 1);
+    read.had_collision = flags & HAD_COLLISION;
     read.drift.is_known = flags & HAS_DRIFT;
     read.had_rejects = flags & HAD_REJECTS;
     read.rows_gone = flags & ROWS_GONE;

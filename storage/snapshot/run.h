@@ -45,7 +45,8 @@ struct run {
     unsigned carried; /* a bit for each measure that was copied from the figures under it */
     struct drift drift;
     bool had_rejects;
-    bool rows_gone; /* to the stream, or to retention: only this record is left */
+    bool had_collision; /* rows of one part shared a key, and differed in a field that isn't kept */
+    bool rows_gone;     /* to the stream, or to retention: only this record is left */
     uint64_t totals[MOST_MEASURES];
     struct levels levels;
     size_t day_bytes;
@@ -95,7 +96,8 @@ static inline struct level *run_rows(const struct run *run) {
  * zone and its midnights, each after its varint size.
  *
  * The flags are 1: it had rejects, 2: its rows are gone, 4: it has rules, 8: its drift is known,
- * 16: it is in format 2, 32: it has a digest, 64: `withdrawn_by_then`, 128: `is_erased`. */
+ * 16: it is in format 2, 32: it has a digest, 64: `withdrawn_by_then`, 128: `is_erased`,
+ * 256: it had a collision. */
 void run_encode(const struct run *run, struct buffer *out);
 /* It has no segments yet. */
 bool run_decode(struct cursor *in, struct run **out, struct error *err);

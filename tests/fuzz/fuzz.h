@@ -8,13 +8,14 @@
 
 typedef void fuzz_target(struct text input);
 
-fuzz_target fuzz_rows, fuzz_csv, fuzz_times, fuzz_queries, fuzz_tokens, fuzz_zones;
+fuzz_target fuzz_rows, fuzz_settings, fuzz_csv, fuzz_times, fuzz_queries, fuzz_tokens, fuzz_zones;
 fuzz_target fuzz_requests, fuzz_forwarding;
 fuzz_target fuzz_clicks, fuzz_links, fuzz_click_records, fuzz_shortening, fuzz_rules;
 fuzz_target fuzz_segments, fuzz_journals;
 
 /* These write a target's first inputs, some of them from a data directory. */
 void seed_rows(const char *corpus);
+void seed_settings(const char *corpus);
 void seed_queries(const char *corpus);
 void seed_segments(const char *directory, const char *corpus);
 void seed_journals(const char *directory, const char *corpus);

@@ -5,9 +5,11 @@
 #include "ingest/kafka/message.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/parse/number.h"
+#include "ingest/parse/settings.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/profiles/profile.h"
 #include "ingest/read/body.h"
+#include "ingest/totals/doubts.h"
 #include "ingest/totals/shaped.h"
 #include "ingest/totals/total.h"
 #include "storage/base/fs/fs.h"
@@ -85,13 +87,12 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     } else if (rules->kind == READS_PROFILES) {
         recorder_init(&recorder, rules, &batch, NOW, profile_read);
     } else {
-        recorder_init(&recorder, rules, &batch, NOW, total_read);
-        recorder.shaped_handler = totals_read_shaped;
+        total_recorder_init(&recorder, rules, &batch, NOW);
     }
     message_reader_init(&reader, &recorder);
     const struct text key = as_message ? text_split(&body, '|') : TEXT("");
     const bool ok = as_message ? message_read(&reader, 1, key, body.data ? body : key, &err)
-                               : body_unpack(&body, LARGEST_BODY, &room, &err) &&
+                               : body_unpack(&body, rules->encoding, LARGEST_BODY, &room, &err) &&
                                      body_read(&recorder, body, NULL, &err);
     for (size_t i = 0; i < batch.rows.count; i++)
         require(batch.rows.measure[MEASURE_VALID][i] <= LARGEST_TOTAL &&
@@ -99,6 +100,9 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
                 !id_is_null(batch.ids.items[i].ids[ID_AD]));
     for (size_t i = 0; i < batch.profiles.count; i++)
         check_profile(&batch.ids.items[i], &batch.profiles.items[i]);
+    struct warnings warnings = {0};
+    require(!ok || rules->kind != READS_TOTALS || doubts_warn(&recorder, &warnings, &err));
+    warnings_free(&warnings);
     const size_t count =
         ok ? clicks + batch.rows.count + batch.profiles.count + batch.rejected : SIZE_MAX;
     recorder_free(&recorder);
@@ -114,7 +118,8 @@ static bool judge(void *rules, struct text lines, struct error *cause) {
 
 static void read_in_parts(struct text file, struct input_rules *rules) {
     enum { PART_BYTES = 150 };
-    struct splitter splitter = {.judge = judge, .context = rules};
+    struct splitter splitter = {
+        .judge = judge, .context = rules, .has_no_header = rules->columns.size != 0};
     struct part part = {0};
     buffer_add_text(&splitter.pending, file);
     while (splitter_take(&splitter, PART_BYTES, CUT_AT_END, &part, &err) &&
@@ -140,6 +145,38 @@ void seed_rows(const char *corpus) {
     struct seeding seeding = {.corpus = corpus};
     for (size_t i = 0; i < COUNT_OF(profiles); i++)
         write_seed(&seeding, (struct text){&(char){OF_PROFILES}, 1}, text_of(profiles[i]));
+}
+
+/* The first line has settings, as in field.ad=a+b&columns=a,b, and the rest is a file. */
+void fuzz_settings(struct text input) {
+    const uint8_t choice = take_choice(&input);
+    struct input_rules rules = rules_for(choice);
+    struct input_settings settings = {.rules = &rules};
+    bool ok = true;
+    for (struct text line = text_split(&input, '\n'); ok && line.data;) {
+        struct text value = text_split(&line, '&');
+        const struct text name = text_split(&value, '=');
+        ok = value.size && input_setting_exists(name) &&
+             input_settings_apply(&settings, name, value, &err);
+    }
+    if (ok && input.data) {
+        read_body(input, &rules, false);
+        read_in_parts(input, &rules);
+    }
+    input_settings_free(&settings);
+}
+
+void seed_settings(const char *corpus) {
+    static const char *const files[] = {
+        "field.start=day+hour&set.account=42\nTitle\nad|day|hour|valid|note\n7|2026-10-14|10|5|a\n"
+        "7|2026-10-14|10|6|b\n--|2026-10-14|10|11|\nGrand Total|||11|\n",
+        "columns=ad,start,,valid,end&decimal_mark=,\n7;202610141000;x;1.234;202610141005\n",
+        "encoding=windows-1252&field.ad=a+b\n#Fields: a b start valid\n\xe9 2 2026101410 3\n",
+        "ignore=x&field.ad=n.a+n.b\n{\"n\":{\"a\":1,\"b\":2},\"start\":20261014,\"valid\":1,\"x\":1}"
+        "{\"n\":{\"a\":1,\"b\":2},\"start\":20261014,\"valid\":2,\"x\":2}"};
+    struct seeding seeding = {.corpus = corpus};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        write_seed(&seeding, (struct text){&(char){0}, 1}, text_of(files[i]));
 }
 
 void fuzz_csv(struct text input) {

@@ -24,6 +24,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
         const char *name;
         fuzz_target *run;
     } targets[] = {{"rows", fuzz_rows},
+                   {"settings", fuzz_settings},
                    {"csv", fuzz_csv},
                    {"times", fuzz_times},
                    {"queries", fuzz_queries},
@@ -43,6 +44,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
         if (strcmp(name, targets[i].name) == 0) target = targets[i].run;
     require(target && corpus && fixture && kernels_choose(NULL, &(struct error){0}));
     if (target == fuzz_rows) seed_rows(corpus);
+    if (target == fuzz_settings) seed_settings(corpus);
     if (target == fuzz_queries) seed_queries(corpus);
     if (target == fuzz_segments) seed_segments(fixture, corpus);
     if (target == fuzz_journals) seed_journals(fixture, corpus);

@@ -2,6 +2,7 @@
 #include "http/api/prometheus.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
+#include "ingest/totals/doubts.h"
 #include "storage/base/time/clock.h"
 #include "storage/snapshot/run_digest.h"
 #include "storage/snapshot/usage.h"
@@ -14,6 +15,11 @@ static void write_rows(struct buffer *out, const struct write_counts *write_coun
     for (enum reject_code code = 0; code < REJECT_CODES; code++)
         metric_add_labelled(out, "rows_rejected_total", "code", reject_code_name(code),
                             write_counts->rejected[code]);
+    static const enum warning_code warned[] = {WARN_COLLISION, WARN_LONG_WINDOW, WARN_PLACEHOLDER};
+    metric_declare(out, "row_warnings_total", "Batches of totals that called for a warning.");
+    for (size_t i = 0; i < COUNT_OF(warned); i++)
+        metric_add_labelled(out, "row_warnings_total", "code", warning_code_name(warned[i]),
+                            doubts_count(warned[i]));
 }
 
 static void write_tiers(struct buffer *out, const struct snapshot *snapshot) {

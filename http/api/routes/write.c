@@ -2,7 +2,7 @@
 #include "http/api/reply.h"
 #include "http/api/row_body.h"
 #include "ingest/parse/body_rows.h"
-#include "ingest/totals/shaped.h"
+#include "ingest/totals/doubts.h"
 #include "ingest/totals/total.h"
 #include "storage/base/time/clock.h"
 
@@ -25,13 +25,14 @@ static void write_erased(const struct batch *batch, struct buffer *out) {
     json_close_object(out);
 }
 
-static void write_outcome(const struct recorder *recorder, bool only_checked,
-                          struct exchange *exchange) {
+static void write_outcome(const struct recorder *recorder, const struct warnings *warnings,
+                          bool only_checked, struct exchange *exchange) {
     struct batch *batch = recorder->batch;
     struct buffer *out = &exchange->reply;
     json_open_object(out, NULL);
     json_add_outcome(out, recorder);
     write_erased(batch, out);
+    json_add_warnings(out, warnings);
     reply_rows_rejected(exchange, batch->accepted, batch->rejected, only_checked);
     json_end_line(out);
 }
@@ -75,13 +76,18 @@ static bool take_rows(struct call *call, const struct write_options *options, st
     batch.is_copy = options->is_copy;
     const struct origin origin = origin_of(call);
     batch.origin = origin.text;
-    recorder_init(&recorder, &options->body.rules, &batch, clock_now(), total_read);
-    recorder.shaped_handler = totals_read_shaped;
+    struct warnings warnings = {0};
+    total_recorder_init(&recorder, &options->body.rules, &batch, clock_now());
     recorder.run = options->run;
     const bool ok = body_read(&recorder, options->body.text, call->api->options.pool, err) &&
+                    doubts_warn(&recorder, &warnings, err) &&
                     store_batch(call, options, &batch, err);
-    if (ok && !options->only_checks) recorder_log_ignored(&recorder);
-    if (ok) write_outcome(&recorder, options->only_checks, call->exchange);
+    if (ok && !options->only_checks) {
+        recorder_log_ignored(&recorder);
+        doubts_report(&warnings);
+    }
+    if (ok) write_outcome(&recorder, &warnings, options->only_checks, call->exchange);
+    warnings_free(&warnings);
     recorder_free(&recorder);
     batch_free(&batch);
     return ok;

@@ -2,9 +2,12 @@
 
 #include "ingest/clicks/archive/archive_files.h"
 #include "ingest/clicks/rollup/packed.h"
+#include "ingest/parse/settings.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/input.h"
+#include "ingest/read/partitions.h"
 #include "storage/base/checksum.h"
+#include "storage/base/fs/fs.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -14,7 +17,8 @@ enum { PART_BYTES = 1 << 20, LONGEST_LINE_BYTES = 16 << 20 };
 struct source {
     const char *path;
     const struct click_format *format;
-    bool is_standard_form; /* it is a file of a server's archive */
+    struct input_rules rules; /* the format's, with what its folders set */
+    struct input_settings settings;
     pthread_mutex_t lock;
     enum { UNOPENED, OPEN, CLOSED } state;
     struct input input;
@@ -70,8 +74,7 @@ static bool drop_click(void *context, struct click *click, struct error *err) {
 static bool parse(const struct source *source, struct text body, struct parser *parser,
                   struct batch *rejects, struct error *err) {
     const struct click_format *format = source->format;
-    struct input_rules rules = format->rules;
-    rules.is_standard_form = source->is_standard_form;
+    const struct input_rules rules = source->rules;
     struct worker *worker = parser ? parser->worker : NULL;
     struct click_reader reader = {.format = format,
                                   .take = parser ? spill_click : drop_click,
@@ -128,10 +131,12 @@ static bool take_body(struct parser *parser, struct source *source, unsigned num
     struct part *part = &parser->part;
     if (source->state == UNOPENED) {
         source->state = OPEN;
-        *splitter = (struct splitter){.judge = judge_header, .context = source};
+        *splitter = (struct splitter){
+            .judge = judge_header, .context = source, .has_no_header = source->rules.columns.data};
         if (!input_open(&source->input, source->path, parser->worker->rollup->options.progress,
                         err))
             return false;
+        source->input.decoder.encoding = source->rules.encoding;
     }
     parser->body.size = 0;
     for (size_t most = PART_BYTES; source->state == OPEN && !parser->body.size;) {
@@ -204,22 +209,49 @@ static bool read_sources(struct worker *worker, void *context, struct error *err
     return ok && spill_finish(&worker->spills[BY_ID], err);
 }
 
+static bool set_from_folders(struct source *source, struct error *err) {
+    struct partition_walk walk = {.rest = text_of(source->path)};
+    bool ok = true;
+    while (ok && partition_next(&walk))
+        if (input_setting_field(&source->rules, walk.name) != INPUT_UNKNOWN)
+            ok = input_settings_apply(&source->settings,
+                                      text_of(path_format("set.%.*s", TEXT_SHOWN(walk.name)).text),
+                                      walk.value, err);
+    buffer_free(&walk.room);
+    return ok;
+}
+
+/* A file of a server's archive is in the standard form, whatever the flags say of the others. */
+static bool init_source(struct source *source, const char *path,
+                        const struct rollup_options *options, struct error *err) {
+    *source = (struct source){.path = path,
+                              .format = options->format,
+                              .rules = options->format->rules,
+                              .settings.rules = &source->rules,
+                              .lock = PTHREAD_MUTEX_INITIALIZER};
+    source->rules.is_standard_form = archive_file_arrival(text_of(basename(path))) != 0;
+    if (source->rules.is_standard_form) {
+        source->rules.encoding = NULL;
+        source->rules.decimal_mark = 0;
+    }
+    return !options->reads_partitions || set_from_folders(source, err);
+}
+
 bool read_clicks(struct rollup *rollup, struct error *err) {
     struct sources sources = {0};
     while (rollup->options.files[sources.count]) sources.count++;
     sources.items = allocate(sources.count, sizeof *sources.items, err);
     if (!sources.items) return false;
-    for (unsigned i = 0; i < sources.count; i++)
-        sources.items[i] = (struct source){
-            .path = rollup->options.files[i],
-            .format = rollup->options.format,
-            .is_standard_form =
-                archive_file_arrival(text_of(basename(rollup->options.files[i]))) != 0,
-            .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool ok = true;
+    for (unsigned i = 0; ok && i < sources.count; i++)
+        ok = init_source(&sources.items[i], rollup->options.files[i], &rollup->options, err);
     progress_begin(rollup->options.progress, "reading", input_total_bytes(rollup->options.files),
                    true);
-    const bool ok = workers_run(rollup, read_sources, &sources, err);
-    for (unsigned i = 0; i < sources.count; i++) close_source(&sources.items[i]);
+    ok = ok && workers_run(rollup, read_sources, &sources, err);
+    for (unsigned i = 0; i < sources.count; i++) {
+        close_source(&sources.items[i]);
+        input_settings_free(&sources.items[i].settings);
+    }
     free(sources.items);
     return ok;
 }

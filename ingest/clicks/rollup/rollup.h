@@ -24,8 +24,9 @@ struct rollup_options {
     char **verdicts;   /* files of the ids of invalid clicks; NULL, or it ends in NULL */
     struct span range; /* clicks outside it only serve de-duplication */
     enum tier grain;
-    bool is_final; /* for a final run, which may have a dimension before its `since` */
-    bool is_audit; /* rollup_tally takes the place of rollup_write */
+    bool reads_partitions; /* a folder such as country=US sets that field for its files */
+    bool is_final;         /* for a final run, which may have a dimension before its `since` */
+    bool is_audit;         /* rollup_tally takes the place of rollup_write */
     size_t memory_bytes;
     const char *temporary_directory;
     struct progress *progress;

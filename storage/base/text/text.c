@@ -88,6 +88,12 @@ size_t utf8_character_size(struct text text) {
     return point < smallest[size] || point > 0x10FFFF || surrogate ? 0 : size;
 }
 
+bool utf8_is_valid(struct text text) {
+    for (size_t size; text.size; text = text_after(text, size))
+        if (!(size = utf8_character_size(text))) return false;
+    return true;
+}
+
 bool utf8_is_control(struct text text) {
     const uint8_t *bytes = (const uint8_t *)text.data;
     return bytes[0] < 0x20 || bytes[0] == 0x7F ||

@@ -87,6 +87,7 @@ bool string_to_fraction(const char *string, double *out);
 
 /* The size of the well-formed UTF-8 character that starts `text`, or 0. */
 size_t utf8_character_size(struct text text);
+bool utf8_is_valid(struct text text);
 /* At most that many bytes of `text`, with no character cut in two. */
 struct text utf8_cut(struct text text, size_t most);
 /* Whether `text` starts with a C0 or C1 control character, or DEL. */

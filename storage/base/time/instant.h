@@ -19,6 +19,7 @@ bool date_order_parse(struct text text, enum date_order *out, struct error *err)
 struct time_style {
     const struct zone *zone;
     enum date_order date_order;
+    bool is_in_row; /* 202610141000 and 2026-10-14 10 are times there, but not in a parameter */
 };
 
 /* Reads RFC 3339 and its looser forms, a bare date, or an epoch count in seconds to nanoseconds.

@@ -1,6 +1,7 @@
 /* Reading instants, as programs, databases and spreadsheets write them. */
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
+#include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
 
 enum { SMALLEST_EPOCH = 100000000 }; /* below it, 2013 and 20130101 are meant as dates */
@@ -117,8 +118,8 @@ static bool read_date(struct text *in, enum date_order order, struct date *date,
         return not_a_time(err);
     if (ambiguous)
         return error_set(err, ERR_INVALID,
-                         "is ambiguous: the day or the month may come first; set date_order to dmy "
-                         "or mdy, or put the year first");
+                         "is ambiguous: the day or the month may come first; set date_order "
+                         "(--date-order) to dmy or mdy, or put the year first");
     return is_in_calendar(*date) ||
            error_set(err, ERR_INVALID, "is not a date in the calendar%s",
                      order == DATES_UNORDERED ? "" : ", or not in the order that date_order gives");
@@ -135,19 +136,23 @@ static bool read_half_of_day(struct text *in, int *hour) {
     return true;
 }
 
-/* 10:00, 6:00:00.000, 10:00 AM or, after a T, 100000. */
-static bool read_time_of_day(struct text *in, struct instant *out) {
-    int hour, minute, second = 0;
+/* 10:00, 6:00:00.000, 10:00 AM or, after a T, 100000. In a row, also just 10 or 10 AM. */
+static bool read_time_of_day(struct text *in, bool is_in_row, struct instant *out) {
+    int hour, minute = 0, second = 0;
     const bool after_t = skip_any_case(in, "t");
     if (!after_t) text_skip(in, ",");
     if ((!after_t && !skip_spaces(in)) || !text_take_digits(in, 1, 2, &hour)) return false;
     const bool colons = text_skip(in, ":");
-    if ((!colons && !after_t) || !text_take_digits(in, 2, 2, &minute)) return false;
+    const bool is_bare_hour = is_in_row && !colons && !(in->size && is_digit(in->data[0]));
+    if (!is_bare_hour && ((!colons && !after_t) || !text_take_digits(in, 2, 2, &minute)))
+        return false;
     const bool has_seconds = colons ? text_skip(in, ":") : in->size && is_digit(in->data[0]);
     if (has_seconds &&
         !(text_take_digits(in, 2, 2, &second) && read_fraction(in, &out->nanoseconds)))
         return false;
-    if (!read_half_of_day(in, &hour)) return false;
+    /* What followed a bare hour, such as the 30 of "10 30", would pass for an offset. */
+    if (!read_half_of_day(in, &hour) || (is_bare_hour && in->size && !text_is(*in, "Z")))
+        return false;
     out->seconds += hour * HOUR_SECONDS + minute * MINUTE_SECONDS + second;
     return hour < 24 && minute < 60 && second < 60;
 }
@@ -213,10 +218,36 @@ static bool read_usual(struct text *in, struct instant *out) {
     return true;
 }
 
+/* 20261014, 2026101410, 202610141000, 20261014100007 or 20261014100007123, as a local time. Only
+ * with ten digits can such a number be an epoch time of this century too, in 2033 to 2036. */
+static bool read_compact(struct text in, struct instant *out) {
+    uint64_t number;
+    const size_t size = in.size;
+    if ((size != 8 && size != 10 && size != 12 && size != 14 && size != 17) ||
+        !text_starts_with(in, "20") || !text_to_u64(in, &number) ||
+        (size == 10 && (int64_t)number <= clock_now() + HOUR_SECONDS))
+        return false;
+    struct date date = {0};
+    int hour = 0, minute = 0, second = 0, milliseconds = 0;
+    int *const pairs[] = {&date.month, &date.day, &hour, &minute, &second};
+    text_take_digits(&in, 4, 4, &date.year);
+    for (size_t i = 0; in.size && i < COUNT_OF(pairs); i++) text_take_digits(&in, 2, 2, pairs[i]);
+    if (in.size) text_take_digits(&in, 3, 3, &milliseconds);
+    if (!is_in_calendar(date) || hour >= 24 || minute >= 60 || second >= 60) return false;
+    const int64_t day = day_of_date(date);
+    *out = (struct instant){.seconds = day * DAY_SECONDS +
+                                       (hour * HOUR_SECONDS + minute * MINUTE_SECONDS + second),
+                            .nanoseconds = milliseconds * 1000000,
+                            .is_date = size == 8,
+                            .day = day};
+    return true;
+}
+
 bool instant_parse(struct text text, struct time_style style, struct instant *out,
                    struct error *err) {
     *out = (struct instant){0};
     if (read_usual(&text, out)) return text.size || place_in_zone(style.zone, out, err);
+    if (style.is_in_row && read_compact(text, out)) return place_in_zone(style.zone, out, err);
     if (read_epoch(text, out))
         return !out->seconds || out->seconds >= SMALLEST_EPOCH ||
                error_set(err, ERR_INVALID,
@@ -226,7 +257,7 @@ bool instant_parse(struct text text, struct time_style style, struct instant *ou
     if (!read_date(&text, style.date_order, &date, err)) return false;
     *out = (struct instant){day_of_date(date) * DAY_SECONDS, .is_date = !text.size,
                             .day = day_of_date(date)};
-    if (!out->is_date && !read_time_of_day(&text, out)) return not_a_time(err);
+    if (!out->is_date && !read_time_of_day(&text, style.is_in_row, out)) return not_a_time(err);
     if (!text.size) return place_in_zone(style.zone, out, err);
     int offset;
     if (!read_offset(text, &offset))
@@ -240,7 +271,10 @@ bool instant_is_written(struct text text) {
     struct instant instant;
     struct error ignored;
     for (enum date_order order = DATES_DMY; order <= DATES_MDY; order++)
-        if (instant_parse(text, (struct time_style){zone_utc(), order}, &instant, &ignored))
+        if (instant_parse(
+                text,
+                (struct time_style){.zone = zone_utc(), .date_order = order, .is_in_row = true},
+                &instant, &ignored))
             return instant.seconds != 0;
     return false;
 }

@@ -19,13 +19,24 @@ static bool read_memory(const char *flag, size_t *bytes, struct error *err) {
            error_set(err, ERR_INVALID, "--memory \"%s\" is not a size such as 512M or 4G", flag);
 }
 
-static bool apply_input_flags(const struct input_flags *flags, struct input_rules *rules,
-                              struct error *err) {
-    for (struct text rest = flags->ignore ? text_of(flags->ignore) : (struct text){0}; rest.data;)
-        if (!list_push(&rules->ignored, text_split(&rest, ','), err)) return false;
-    return (!flags->input_tz || zone_find(text_of(flags->input_tz), &rules->times.zone, err)) &&
-           (!flags->date_order ||
-            date_order_parse(text_of(flags->date_order), &rules->times.date_order, err));
+static bool apply_setting(void *settings, struct text name, struct text value, struct error *err) {
+    return input_settings_apply(settings, name, value, err);
+}
+
+static bool judge_field(void *rules, struct text name, bool *is_field, struct error *err) {
+    (void)err;
+    *is_field = input_setting_field(rules, name) != INPUT_UNKNOWN;
+    return true;
+}
+
+/* Here --ignore adds to the config's list. */
+static bool apply_input_flags(struct click_job *job, struct error *err) {
+    struct input_rules *rules = job->settings.rules = &job->format.rules;
+    for (size_t i = 0; i < rules->ignored.count; i++)
+        if (!list_push(&job->settings.ignored, rules->ignored.items[i], err)) return false;
+    job->options.reads_partitions = job->input.partitions;
+    return input_flags_each(&job->input, apply_setting, &job->settings, err) &&
+           input_flags_warn_of_folders(&job->input, job->options.files, judge_field, rules, err);
 }
 
 /* A directory of verdicts is empty until the first review. */
@@ -42,7 +53,7 @@ static bool find_verdicts(struct click_job *job, struct error *err) {
 bool click_job_take_flags(struct click_job *job, char **args, const struct flag *flags,
                           struct error *err) {
     return flags_take_each(args, "--verdicts", job->verdict_paths, MOST_VERDICT_FLAGS, err) &&
-           flags_take(args, flags, err);
+           input_flags_take(&job->input, args, flags, err);
 }
 
 bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
@@ -57,12 +68,7 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
         !read_memory(job->memory ? job->memory : "256M", &job->options.memory_bytes, err))
         return false;
     job->config.rules.schema = &job->config.schema.schema;
-    for (; *paths; paths++) {
-        const size_t before = job->files.paths.count;
-        if (!file_list_add(&job->files, *paths, err)) return false;
-        if (job->files.paths.count == before)
-            return error_set(err, ERR_NOT_FOUND, "%s holds no files", *paths);
-    }
+    if (!file_list_add_all(&job->files, paths, err)) return false;
     if (job->files.repeated)
         complain("warning: %s comes twice, so its clicks with no id count twice",
                  job->files.repeated);
@@ -73,9 +79,9 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
 bool click_job_read(struct click_job *job, struct error *err) {
     struct config *config = &job->config;
     job->options.progress = progress_bar_start();
-    if (!find_verdicts(job, err) || !apply_input_flags(&job->input, &config->rules, err) ||
+    if (!find_verdicts(job, err) ||
         !schema_wish_check(&config->schema, config->rules.schema, err) ||
-        !config_click_format(config, &job->format, err) ||
+        !config_click_format(config, &job->format, err) || !apply_input_flags(job, err) ||
         !rules_load(&config->clicks.pipeline.rules, config->rules.schema, &job->options.rules,
                     err) ||
         !rollup_open(&job->options, &job->rollup, err))
@@ -142,7 +148,7 @@ void click_job_report(const struct click_job *job) {
     if (summary->without_id)
         complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
     for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
-        complain("the field \"%s\" was passed over; the config's fields can map it",
+        complain("the field \"%s\" was passed over; --field, or the config's fields, can map it",
                  summary->unknown_fields.examples[i].message);
     if (!job->options.is_audit) report_counting(job, summary);
     report_remarks("skipped lines", &summary->skipped);
@@ -153,6 +159,7 @@ void click_job_free(struct click_job *job) {
     progress_bar_stop();
     rollup_close(job->rollup);
     rules_release(job->options.rules);
+    input_settings_free(&job->settings);
     file_list_free(&job->files);
     file_list_free(&job->verdict_files);
     config_free(&job->config);

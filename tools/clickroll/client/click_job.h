@@ -3,8 +3,9 @@
  * summary. */
 #pragma once
 
-#include "ingest/clicks/rollup/file_list.h"
 #include "ingest/clicks/rollup/rollup.h"
+#include "ingest/parse/settings.h"
+#include "ingest/read/file_list.h"
 #include "tools/clickroll/client/upload.h"
 #include "tools/clickroll/node/config.h"
 
@@ -20,6 +21,7 @@ struct click_job {
     struct rollup_options options;
     struct file_list files, verdict_files;
     struct click_format format;
+    struct input_settings settings; /* the flags', on the format's rules */
     struct rules_label label;
     struct rollup *rollup;
 };

@@ -153,6 +153,7 @@ bool client_call(struct client *client, const char *method, const char *path,
         client_check(client, &refusal);
         sleep((unsigned)pause_seconds);
     }
+    if (client->leaves_warnings) return true;
     client->warning_count =
         warnings_print(buffer_text(&client->reply), client->names_server ? client->server : NULL);
     return true;
@@ -245,7 +246,7 @@ bool client_get(struct client *client, struct buffer *url, struct error *err) {
            client_check(client, err);
 }
 
-static void add_pair(struct buffer *url, struct text name, struct text value) {
+void url_add_pair(struct buffer *url, struct text name, struct text value) {
     buffer_add_char(url, strchr(buffer_string(url), '?') ? '&' : '?');
     escape_for_url(url, name);
     buffer_add_char(url, '=');
@@ -253,7 +254,7 @@ static void add_pair(struct buffer *url, struct text name, struct text value) {
 }
 
 void url_add_parameter(struct buffer *url, const char *name, const char *value) {
-    if (value) add_pair(url, text_of(name), text_of(value));
+    if (value) url_add_pair(url, text_of(name), text_of(value));
 }
 
 bool url_add_words(struct buffer *url, char **words, const char *example, struct error *err) {
@@ -263,7 +264,7 @@ bool url_add_words(struct buffer *url, char **words, const char *example, struct
         if (!value.data)
             return error_set(err, ERR_INVALID, "\"%s\" is not a filter such as %s", *words,
                              example);
-        add_pair(url, name, value);
+        url_add_pair(url, name, value);
     }
     return true;
 }

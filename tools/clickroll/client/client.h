@@ -16,7 +16,8 @@ struct client {
     const char *server;
     struct transport transport;
     struct curl_slist *headers;
-    bool names_server; /* in the warnings that it prints */
+    bool names_server;    /* in the warnings that it prints */
+    bool leaves_warnings; /* for the caller to print */
     /* If set, it is asked before the last byte of a body goes. False gives the call up. */
     bool (*may_finish)(void *context);
     /* Supplies `size` bytes, from `skipped` on, of a piece of the body whose `data` is NULL. */
@@ -67,6 +68,7 @@ bool client_get(struct client *client, struct buffer *url, struct error *err);
 
 /* Appends `name`=`value` to a URL that may have other parameters already. Passes over NULL. */
 void url_add_parameter(struct buffer *url, const char *name, const char *value);
+void url_add_pair(struct buffer *url, struct text name, struct text value);
 /* Appends the words of a command line, each NAME=VALUE. `words` ends in NULL. Any other word fails
  * with ERR_INVALID, and a message that gives `example`. */
 bool url_add_words(struct buffer *url, char **words, const char *example, struct error *err);

@@ -1,9 +1,11 @@
 #include "tools/clickroll/client/upload.h"
 
+#include "ingest/read/file_list.h"
 #include "ingest/read/input.h"
 #include "storage/base/interner.h"
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/client/upload_pipeline.h"
+#include "tools/clickroll/client/upload_route.h"
 #include "tools/clickroll/print/progress_bar.h"
 
 #include <inttypes.h>
@@ -13,12 +15,13 @@ enum { PART_BYTES = 16 << 20, SMALLEST_PART_BYTES = 256 };
 struct upload {
     const struct upload_options *options;
     struct client client; /* for finding a header */
-    struct buffer route;
+    struct upload_route route;
     const char *name;
     uint64_t accepted, raised, rejected;
     size_t part_bytes;         /* halved whenever the server refuses a part as too large */
     size_t largest_part_bytes; /* lowered too if that was for its bytes, rather than its hours */
     struct interner reported_fields;
+    struct interner reported_warnings; /* the codes, for this file */
     struct input input;
     struct splitter splitter;
     struct unseen_lines unseen;
@@ -55,6 +58,41 @@ static bool report_ignored(struct upload *upload, json_t *names, struct error *e
     return true;
 }
 
+/* Takes a number off `message`, which is a line of the part, and writes the file's line for it. */
+static void move_line(const struct upload *upload, const struct part *part, struct text *message,
+                      struct buffer *out) {
+    char *end;
+    const uint64_t line = strtoull(message->data, &end, 10);
+    *message = text_of(end);
+    buffer_add_decimal(out, upload->unseen.counted + part_file_line(part, line));
+}
+
+/* A message starts with its lines, if it has any (ingest/totals/doubts.h). */
+static bool report_warnings(struct upload *upload, const struct part *part, json_t *warnings,
+                            struct error *err) {
+    struct buffer lines = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(warnings); i++) {
+        const char *code = "", *given = "";
+        uint32_t number;
+        json_unpack(json_array_get(warnings, i), "{s:s, s:s}", "code", &code, "message", &given);
+        if (interner_find(&upload->reported_warnings, text_of(code), &number)) continue;
+        ok = interner_add(&upload->reported_warnings, text_of(code), &number, err) &&
+             unseen_lines_count(&upload->unseen, err);
+        struct text message = text_of(given);
+        static const char *const leads[] = {"line ", "lines ", " and "};
+        lines.size = 0;
+        for (size_t j = 0; j < COUNT_OF(leads); j++) {
+            if (!text_skip(&message, leads[j])) continue;
+            buffer_add_string(&lines, leads[j]);
+            move_line(upload, part, &message, &lines);
+        }
+        if (ok) complain("%s: warning: %s%s", upload->name, buffer_string(&lines), message.data);
+    }
+    buffer_free(&lines);
+    return ok;
+}
+
 static bool read_outcome(struct upload *upload, const struct upload_slot *slot, struct error *err) {
     const struct client *client = &slot->client;
     json_t *reply = client_json(client, err), *ignored, *errors;
@@ -69,6 +107,7 @@ static bool read_outcome(struct upload *upload, const struct upload_slot *slot, 
         ok = !rejected || unseen_lines_count(&upload->unseen, err);
         if (ok) report_rejects(upload, &slot->part, errors, (uint64_t)rejected);
         ok = ok && report_ignored(upload, ignored, err) &&
+             report_warnings(upload, &slot->part, json_object_get(reply, "warnings"), err) &&
              unseen_lines_add(&upload->unseen, slot->stretch, err);
     } else if (client_check(client, err)) {
         client_not_clickroll(client, err);
@@ -79,7 +118,7 @@ static bool read_outcome(struct upload *upload, const struct upload_slot *slot, 
 
 static bool judge_header(void *context, struct text lines, struct error *err) {
     struct upload *upload = context;
-    if (!client_call(&upload->client, "POST", buffer_string(&upload->route), &lines, 1, err))
+    if (!client_call(&upload->client, "POST", buffer_string(&upload->route.url), &lines, 1, err))
         return false;
     return upload->client.status == 422 || client_check(&upload->client, err);
 }
@@ -190,18 +229,42 @@ static bool send_file(struct upload *upload, struct error *err) {
     return true;
 }
 
-static bool open_upload(struct upload *upload, const char *path, struct error *err) {
+static bool upload_file(struct upload *upload, const char *path, struct progress *progress,
+                        struct error *err) {
+    const struct input_flags *flags = &upload->options->input;
+    if (!upload_route_for(&upload->route, path, err)) return false;
+    upload->slots[0].route = upload->slots[1].route = buffer_string(&upload->route.url);
+    upload->unseen = (struct unseen_lines){0};
+    upload->name = input_name(path);
+    upload->splitter = (struct splitter){
+        .judge = judge_header, .context = upload, .has_no_header = flags->columns != NULL};
+    bool ok = input_open(&upload->input, path, progress, err);
+    upload->input.decoder.encoding = flags->encoding;
+    ok = (ok && send_file(upload, err)) || error_wrap(err, "%s", upload->name);
+    splitter_free(&upload->splitter);
+    input_close(&upload->input);
+    interner_free(&upload->reported_warnings);
+    upload->reported_warnings = (struct interner){0};
+    return ok;
+}
+
+static bool upload_each(struct upload *upload, char **files, struct error *err) {
     const struct upload_options *options = upload->options;
-    buffer_add_string(&upload->route, path);
-    url_add_parameter(&upload->route, "input_tz", options->input.input_tz);
-    url_add_parameter(&upload->route, "date_order", options->input.date_order);
-    url_add_parameter(&upload->route, "ignore", options->input.ignore);
-    url_add_parameter(&upload->route, "check", options->only_checks ? "true" : NULL);
-    const char *route = buffer_string(&upload->route);
-    return buffer_check(&upload->route, err) &&
-           client_open(&upload->client, options->server, err) &&
-           upload_slot_open(&upload->slots[0], options->server, route, err) &&
-           upload_slot_open(&upload->slots[1], options->server, route, err);
+    if ((options->input.encoding && !encoding_check(options->input.encoding, err)) ||
+        !client_open(&upload->client, options->server, err) ||
+        !upload_slot_open(&upload->slots[0], options->server, err) ||
+        !upload_slot_open(&upload->slots[1], options->server, err) ||
+        !input_flags_warn_of_folders(&options->input, files, upload_route_judge_field,
+                                     &upload->route, err))
+        return false;
+    /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
+    const uint64_t total_bytes = input_total_bytes(files);
+    struct progress *progress = total_bytes ? progress_bar_start() : NULL;
+    progress_begin(progress, "loading", total_bytes, true);
+    bool ok = true;
+    for (; ok && *files; files++) ok = upload_file(upload, *files, progress, err);
+    progress_bar_stop();
+    return ok;
 }
 
 static void print_outcome(const struct upload *upload) {
@@ -220,31 +283,25 @@ static void print_outcome(const struct upload *upload) {
                upload->raised, upload->rejected);
 }
 
-bool upload_files(const struct upload_options *options, const char *route, char **files,
+bool upload_files(const struct upload_options *options, const char *route, char **paths,
                   enum exit_code *code, struct error *err) {
-    if (!*files) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
-    struct upload upload = {
-        .options = options, .part_bytes = PART_BYTES, .largest_part_bytes = PART_BYTES};
-    /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
-    const uint64_t total_bytes = input_total_bytes(files);
-    struct progress *progress = total_bytes ? progress_bar_start() : NULL;
-    progress_begin(progress, "loading", total_bytes, true);
-    bool ok = open_upload(&upload, route, err);
-    for (; ok && *files; files++) {
-        upload.unseen = (struct unseen_lines){0};
-        upload.name = input_name(*files);
-        upload.splitter = (struct splitter){.judge = judge_header, .context = &upload};
-        ok = (input_open(&upload.input, *files, progress, err) && send_file(&upload, err)) ||
-             error_wrap(err, "%s", upload.name);
-        splitter_free(&upload.splitter);
-        input_close(&upload.input);
-    }
-    progress_bar_stop();
+    if (!*paths) return error_set(err, ERR_INVALID, "name a file to load, or - for standard input");
+    struct upload upload = {.options = options,
+                            .route = {.path = route,
+                                      .input = &options->input,
+                                      .only_checks = options->only_checks,
+                                      .client = &upload.client},
+                            .part_bytes = PART_BYTES,
+                            .largest_part_bytes = PART_BYTES};
+    struct file_list files = {0};
+    const bool ok =
+        file_list_add_all(&files, paths, err) && upload_each(&upload, files.paths.items, err);
     if (ok || upload.accepted || upload.rejected) print_outcome(&upload);
     if (upload.rejected) *code = EXIT_REJECTED;
     for (size_t i = 0; i < COUNT_OF(upload.slots); i++) upload_slot_close(&upload.slots[i]);
     client_close(&upload.client);
-    buffer_free(&upload.route);
+    upload_route_free(&upload.route);
+    file_list_free(&files);
     interner_free(&upload.reported_fields);
     return ok;
 }

@@ -3,22 +3,7 @@
  * sent again. */
 #pragma once
 
-#include "tools/clickroll/cli/command.h"
-
-/* In place of the config's; each may be NULL. */
-struct input_flags {
-    const char *input_tz, *date_order, *ignore;
-};
-
-/* For a table of flags. */
-#define INPUT_FLAGS(flags)                                                                         \
-    {"--input-tz", &(flags).input_tz, NULL}, {"--date-order", &(flags).date_order, NULL}, {        \
-        "--ignore", &(flags).ignore, NULL                                                          \
-    }
-#define INPUT_FLAGS_HELP                                                                           \
-    "  --input-tz ZONE       the zone of times that name none\n"                                   \
-    "  --date-order dmy|mdy  how to read 10/11/2026\n"                                             \
-    "  --ignore NAME,...     fields to pass over in silence\n"
+#include "tools/clickroll/cli/input_flags.h"
 
 struct upload_options {
     const char *server; /* NULL is the default */
@@ -27,7 +12,8 @@ struct upload_options {
     bool are_profiles; /* rather than totals; this changes only the messages */
 };
 
-/* `files` ends in NULL. Prints what was stored, even after a failure, and reports rejected rows on
- * standard error, by file and line. If there are any, `code` becomes EXIT_REJECTED. */
-bool upload_files(const struct upload_options *options, const char *route, char **files,
+/* `paths` ends in NULL, and a directory stands for its files. Prints what was stored, even after a
+ * failure, and reports rejected rows on standard error, by file and line. If there are any, `code`
+ * becomes EXIT_REJECTED. */
+bool upload_files(const struct upload_options *options, const char *route, char **paths,
                   enum exit_code *code, struct error *err);

@@ -12,10 +12,9 @@ static bool read_stretch(void *context, size_t skipped, char *room, size_t size)
     return !slot->is_unreadable;
 }
 
-bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
-                      struct error *err) {
-    slot->route = route;
+bool upload_slot_open(struct upload_slot *slot, const char *server, struct error *err) {
     if (!client_open(&slot->client, server, err)) return false;
+    slot->client.leaves_warnings = true;
     slot->client.may_finish = wait_for_decision;
     slot->client.read_piece = read_stretch;
     slot->client.context = slot;

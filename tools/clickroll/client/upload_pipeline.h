@@ -17,7 +17,7 @@ struct upload_slot {
     struct file_stretch stretch; /* likewise; if there is one, it stands for the part's rows */
     struct client client;        /* holds the reply after upload_slot_wait */
 
-    const char *route;
+    const char *route; /* likewise */
     pthread_t thread;
     sem_t decision; /* posted by upload_slot_deliver or upload_slot_cancel */
     bool is_decided, is_cancelled, has_reply, is_unreadable;
@@ -26,8 +26,7 @@ struct upload_slot {
 
 /* `slot` must be zeroed, and not move. The caller calls upload_slot_close even after a failure.
  */
-bool upload_slot_open(struct upload_slot *slot, const char *server, const char *route,
-                      struct error *err);
+bool upload_slot_open(struct upload_slot *slot, const char *server, struct error *err);
 void upload_slot_close(struct upload_slot *slot);
 
 /* What follows is either upload_slot_cancel, or upload_slot_deliver and then upload_slot_wait. */

@@ -9,8 +9,8 @@ static enum exit_code load(char **args) {
                                  {0}};
     struct error err;
     enum exit_code code = EXIT_DONE;
-    const bool ok =
-        flags_take(args, flags, &err) && upload_files(&options, "/v1/totals", args, &code, &err);
+    const bool ok = input_flags_take(&options.input, args, flags, &err) &&
+                    upload_files(&options, "/v1/totals", args, &code, &err);
     return ok ? code : fail(&err);
 }
 
@@ -20,9 +20,9 @@ const struct command load_command = {
     .help =
         "Usage: clickroll load [FLAGS] FILE...\n\n"
         "Sends totals to a server: JSON Lines, a JSON array, CSV or TSV, gzipped or not. A\n"
-        "FILE of - is standard input. A file of any size goes in parts; after a failure, just\n"
-        "load it again, since a repeated row changes nothing. Rejected rows are reported by\n"
-        "line, and give exit code 3.\n\n"
+        "FILE may be a directory, or - for standard input. A file of any size goes in parts; after\n"
+        "a failure, just load it again, since a repeated row changes nothing. Rejected rows are\n"
+        "reported by line, and give exit code 3. For a platform's report, see clickroll import.\n\n"
         "  --server URL          " SERVER_FLAG_HELP "\n"
         "  --check               only report what the server would reject; store nothing\n" INPUT_FLAGS_HELP
         "\nExamples:\n"

@@ -5,12 +5,12 @@ static enum exit_code profiles(char **args) {
     struct upload_options options = {.are_profiles = true};
     const struct flag flags[] = {{"--server", &options.server, NULL},
                                  {"--check", NULL, &options.only_checks},
-                                 {"--ignore", &options.input.ignore, NULL},
+                                 INPUT_FLAGS(options.input),
                                  {0}};
     struct error err;
     enum exit_code code = EXIT_DONE;
-    const bool ok =
-        flags_take(args, flags, &err) && upload_files(&options, "/v1/profiles", args, &code, &err);
+    const bool ok = input_flags_take(&options.input, args, flags, &err) &&
+                    upload_files(&options, "/v1/profiles", args, &code, &err);
     return ok ? code : fail(&err);
 }
 
@@ -20,16 +20,16 @@ const struct command profiles_command = {
     .help =
         "Usage: clickroll profiles [FLAGS] FILE...\n\n"
         "Sends profiles to a server: JSON Lines, a JSON array, CSV or TSV, gzipped or not, of any\n"
-        "size. A FILE of - is standard input. A row describes the narrowest id that it names:\n\n"
+        "size. A FILE may be a directory, or - for standard input. A row describes the narrowest id\n"
+        "that it names:\n\n"
         "  {\"account\":42,\"name\":\"Acme Shoes\",\"tz\":\"Asia/Kolkata\",\"currency\":\"INR\"}\n"
         "  {\"account\":42,\"campaign\":81,\"name\":\"Autumn\",\"daily_budget\":500,\"total_budget\":12000}\n"
         "  {\"account\":42,\"campaign\":81,\"ad\":7,\"name\":\"Red boots\"}\n\n"
         "A field that is left out or empty keeps its value, and a JSON null clears it. After a\n"
         "failure, just send the file again. Rejected rows are reported by line, and give exit code 3.\n\n"
         "  --server URL          " SERVER_FLAG_HELP "\n"
-        "  --check               only report what would change or be rejected; store nothing\n"
-        "  --ignore NAME,...     fields to pass over in silence\n\n"
-        "Examples:\n"
+        "  --check               only report what would change or be rejected; store nothing\n" INPUT_FLAGS_HELP
+        "\nExamples:\n"
         "  clickroll profiles accounts.jsonl campaigns.csv\n"
         "  clickroll profiles --check --ignore notes ads.csv\n",
     .run = profiles,

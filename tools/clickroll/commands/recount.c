@@ -72,8 +72,8 @@ static bool recount_on_nodes(const struct recount *recount, struct error *err) {
         return error_set(
             err, ERR_INVALID,
             "--verdicts needs files of clicks; with no file, put the verdicts in the server's rules.verdicts");
-    if (job->config_path || job->memory || job->temporary_directory || job->input.input_tz ||
-        job->input.date_order || job->input.ignore || recount->skips || recount->carries_nothing ||
+    if (job->config_path || job->memory || job->temporary_directory ||
+        input_flags_any(&job->input) || recount->skips || recount->carries_nothing ||
         recount->carries_stream || recount->lists_all_accounts)
         return error_set(
             err, ERR_INVALID,

@@ -15,6 +15,7 @@
 struct errand {
     char **args; /* the words after the id */
     const char *server, *format;
+    struct input_flags *input; /* if it reads files */
     struct client client;
     struct buffer path;
     json_t *body;
@@ -24,10 +25,12 @@ struct errand {
 /* Reads the flags, then the id that goes after `prefix` in the path, if there is a prefix. */
 static bool begin(struct errand *errand, const struct flag *own_flags, const char *prefix,
                   bool takes_words, struct error *err) {
-    struct flag flags[9] = {{"--server", &errand->server, NULL},
-                            {"--format", &errand->format, NULL}};
+    struct flag flags[12] = {{"--server", &errand->server, NULL},
+                             {"--format", &errand->format, NULL}};
     for (size_t i = 0; own_flags && own_flags[i].name; i++) flags[2 + i] = own_flags[i];
-    if (!flags_take(errand->args, flags, err) || !format_choose(&errand->format, false, err))
+    if (!(errand->input ? input_flags_take(errand->input, errand->args, flags, err)
+                        : flags_take(errand->args, flags, err)) ||
+        !format_choose(&errand->format, false, err))
         return false;
     if (prefix) {
         if (!*errand->args) return error_set(err, ERR_INVALID, "an id is missing; try --help");
@@ -91,7 +94,10 @@ static bool stage(struct errand *errand, struct error *err) {
 static bool add(struct errand *errand, struct error *err) {
     struct upload_options options = {0};
     const struct flag flags[] = {INPUT_FLAGS(options.input), {0}};
-    if (!begin(errand, flags, "/v1/runs/", true, err)) return false;
+    errand->input = &options.input;
+    const bool has_begun = begin(errand, flags, "/v1/runs/", true, err);
+    errand->input = NULL;
+    if (!has_begun) return false;
     buffer_add_string(&errand->path, "/totals");
     options.server = errand->client.server;
     return upload_files(&options, buffer_string(&errand->path), errand->args, &errand->code, err);
@@ -211,7 +217,7 @@ const struct command runs_command = {
     .help =
         "Usage: clickroll runs stage ID --from TIME --to TIME [--grain minute|hour|day]\n"
         "                               [--tz ZONE] [--kind final|correction] [--rules TEXT]\n"
-        "       clickroll runs add ID [--input-tz ZONE] [--date-order dmy|mdy] [--ignore LIST] FILE...\n"
+        "       clickroll runs add ID [FLAGS FOR FILES] FILE...\n"
         "       clickroll runs diff ID [--against stream|run:ID] [--threshold X] [--tolerance X]\n"
         "       clickroll runs commit ID [--totals valid=N,...] [--tolerance X] [--force]\n"
         "       clickroll runs withdraw ID | drop ID | show ID | list\n"
@@ -227,7 +233,7 @@ const struct command runs_command = {
         "  --force          commit even if the run looks incomplete\n"
         "  --format FORMAT  table (default on a terminal) or json (default otherwise)\n"
         "  --server URL     " SERVER_FLAG_HELP "\n\n"
-        "Example:\n"
+        "Flags for files:\n" INPUT_FLAGS_HELP "\nExample:\n"
         "  clickroll runs stage 2026-10-27.1 --from 2026-10-27 --to 2026-10-27\n"
         "  clickroll runs add 2026-10-27.1 recount.jsonl.gz\n"
         "  clickroll runs commit 2026-10-27.1 --tolerance 0.005\n",

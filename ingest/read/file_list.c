@@ -1,4 +1,4 @@
-#include "ingest/clicks/rollup/file_list.h"
+#include "ingest/read/file_list.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -51,6 +51,16 @@ bool file_list_add(struct file_list *files, const char *path, struct error *err)
     }
     fts_close(walk);
     return ok;
+}
+
+bool file_list_add_all(struct file_list *files, char **paths, struct error *err) {
+    for (; *paths; paths++) {
+        const size_t before = files->paths.count;
+        if (!file_list_add(files, *paths, err)) return false;
+        if (files->paths.count == before)
+            return error_set(err, ERR_NOT_FOUND, "%s holds no files", *paths);
+    }
+    return true;
 }
 
 void file_list_free(struct file_list *files) {
