@@ -1,5 +1,7 @@
 #include "ingest/parse/json_object.h"
 
+#include "ingest/parse/connect_decimals.h"
+
 #include <stdio.h>
 
 enum { LONGEST_PATH = 255 };
@@ -65,12 +67,14 @@ static bool read_members(struct object_reader *reader, struct nest nest);
 static bool read_other(struct object_reader *reader, struct nest nest, struct text path) {
     struct json *json = &reader->json;
     const bool is_payload = !nest.depth && names_match(path, TEXT("payload"));
+    const bool is_schema = !nest.depth && names_match(path, TEXT("schema"));
     const bool holds_fields = input_has_fields_under(rules_of(reader), path);
+    /* A schema that is listed under `ignore` never comes here, but its payload does. */
+    reader->may_have_schema |= is_schema || (is_payload && rules_of(reader)->ignored.count);
     if ((is_payload || holds_fields) && nest.depth + 1 < DEEPEST_NESTING && json_take(json, '{'))
         return read_members(reader, (struct nest){holds_fields ? path : TEXT(""), nest.depth + 1});
     struct cell cell;
     if (!json_any_value(json, &cell)) return false;
-    const bool is_schema = !nest.depth && names_match(path, TEXT("schema"));
     if (cell.kind == CELL_NULL ? is_schema || holds_fields : is_schema && cell.kind == CELL_NESTED)
         return true;
     struct error ignored;
@@ -143,12 +147,37 @@ static void take_standard_names_mark(struct object_reader *reader) {
     memset(reader->guesses, 0, sizeof reader->guesses);
 }
 
+/* Reads `row` again if it has Kafka Connect's decimals, from a copy that has numbers for them. */
+static bool reread_decimals(struct object_reader *reader, struct text row) {
+    struct json *json = &reader->json;
+    if (!connect_decimals_named(row)) return true;
+    if (!connect_decimals_rewrite(json, &row)) return false;
+    const struct json after = *json;
+    object_reader_start(reader, row);
+    reader->recorder->others.count = 0;
+    record_clear(&reader->record);
+    const bool ok = read_members(reader, (struct nest){TEXT(""), 0});
+    memset(reader->guesses, 0, sizeof reader->guesses); /* they point into the copy */
+    json->at = after.at;
+    json->end = after.end;
+    json->line = after.line;
+    return ok;
+}
+
+static inline bool read_row(struct object_reader *reader) {
+    const char *const begin = reader->json.at;
+    reader->may_have_schema = false;
+    return read_members(reader, (struct nest){TEXT(""), 0}) &&
+           (!reader->may_have_schema ||
+            reread_decimals(reader, text_between(begin, reader->json.at)));
+}
+
 bool object_read(struct object_reader *reader) {
     if (reader->recorder->rules->kind == READS_CLICKS) take_standard_names_mark(reader);
     reader->recorder->others.count = 0;
     arena_free(&reader->json.strings);
     record_clear(&reader->record);
-    if (!read_members(reader, (struct nest){TEXT(""), 0})) return false;
+    if (!read_row(reader)) return false;
     if (!reader->has_standard_names) recorder_finish_record(reader->recorder, &reader->record);
     return true;
 }

@@ -19,6 +19,8 @@ struct object_reader {
         struct input_column column;
     } guesses[MOST_GUESSES];
 
+    bool may_have_schema; /* the row in hand, as Kafka Connect writes one */
+
     bool has_standard_names;           /* the last row had STANDARD_NAMES_MARK */
     struct input_rules standard_rules; /* for such a row */
 };

@@ -41,6 +41,15 @@ def test_every_kind_of_message(new, topic):
     wait_until(lambda: topic.broker.committed(kafka(server)["group"]) == {0: 9, 1: 2})
 
 
+def test_a_key_may_have_kafka_connects_decimals(new, topic):
+    ad = {"field": "ad", "name": "org.apache.kafka.connect.data.Decimal"}
+    schema = {"type": "struct", "fields": [{**ad, "parameters": {"scale": "0"}}]}
+    topic.send(row(valid=3, ad=None), key=json.dumps({"schema": schema, "payload": {"ad": "Bw=="}}))
+    server = new(topic.config).start()
+    reaches(server, 3)
+    assert server.valid(ad=7) == 3
+
+
 def test_kills_while_consuming_lose_and_double_nothing(new, topic, rng):
     server, largest, finished = new(topic.config).start(), {}, threading.Event()
 
