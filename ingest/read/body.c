@@ -1,30 +1,9 @@
 #include "ingest/read/body.h"
 
 #include "ingest/read/encoding.h"
+#include "ingest/read/file_kind.h"
 #include "ingest/read/gunzip.h"
 #include "storage/base/numbers.h"
-
-bool body_check_kind(struct text start, struct error *err) {
-    static const struct {
-        const char *magic, *name;
-    } kinds[] = {
-        {"PK\x03\x04", "a zip file or an Excel workbook"},
-        {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-        {"PAR1\x15", "Parquet"},
-        {"Obj\x01", "Avro"},
-        {"\x28\xB5\x2F\xFD", "compressed with zstd"},
-        {"\x78\x9C", "compressed with deflate"},
-        {"\xFD"
-         "7zXZ",
-         "compressed with xz"},
-        {"BZh91AY", "compressed with bzip2"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (text_skip(&start, kinds[i].magic))
-            return error_set(err, ERR_BAD_BODY, "this is %s; send CSV or JSON, plain or gzipped",
-                             kinds[i].name);
-    return true;
-}
 
 /* A gzip member ends with its size, in four bytes. */
 size_t body_likely_size(struct text body) {
@@ -55,7 +34,7 @@ bool body_unpack(struct text *body, const char *encoding, size_t limit, struct b
         *body = buffer_text(room);
     }
     struct transcoder transcoder = {0};
-    if (!body_check_kind(*body, err) || !transcoder_open(&transcoder, encoding, *body, err))
+    if (!file_kind_check(*body, err) || !transcoder_open(&transcoder, encoding, *body, err))
         return false;
     if (!transcoder.encoding) return true;
     struct buffer utf8 = {0};

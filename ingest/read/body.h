@@ -4,9 +4,6 @@
 
 #include "storage/base/buffer.h"
 
-/* Fails with ERR_BAD_BODY if these are the first bytes of a known format that isn't read. */
-bool body_check_kind(struct text start, struct error *err);
-
 /* The size that `body` should have once it is gunzipped. For gzip that is only a guess, since the
  * size is the sender's word, and covers only the last member. */
 size_t body_likely_size(struct text body);

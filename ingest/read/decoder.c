@@ -1,6 +1,6 @@
 #include "ingest/read/decoder.h"
 
-#include "ingest/read/body.h"
+#include "ingest/read/file_kind.h"
 
 enum { SNIFFED_BYTES = 8 };
 
@@ -28,8 +28,10 @@ static bool unpack(struct decoder *decoder, bool ended, struct buffer *out, size
 static bool decode(struct decoder *decoder, bool ended, struct buffer *out, struct error *err) {
     struct text rest = buffer_text(&decoder->unpacked);
     if (!decoder->knows_encoding) {
-        if (rest.size < SNIFFED_BYTES && !ended) return true;
-        if (!body_check_kind(rest, err) ||
+        /* A short row from a slow pipe goes on at once. Only a zip file needs a longer look. */
+        const size_t enough = text_starts_with(rest, "PK\x03") ? FILE_KIND_BYTES : SNIFFED_BYTES;
+        if (rest.size < enough && !ended) return true;
+        if (!file_kind_check(rest, err) ||
             !transcoder_open(&decoder->transcoder, decoder->encoding, rest, err))
             return false;
         decoder->knows_encoding = true;

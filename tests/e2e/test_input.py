@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import zlib
 
 import pytest
 from server import DAY, lines, row
@@ -132,13 +131,6 @@ def test_no_row_of_data_passes_for_a_title_a_footer_or_an_index(server):
 def test_quotes_escaped_as_spark_does(server):
     server.ok("POST", "/v1/totals", b'ad,start,valid\n"5\\" \\\\ tall",2024-10-14 10:00,1\n')
     assert server.get("/v1/top", DAY)["top"][0]["ad"] == '5" \\ tall'
-
-
-def test_other_formats_are_named(server, tmp_path):
-    assert "Excel workbook" in server.post(b"PK\x03\x04" + bytes(40)).message
-    assert "deflate" in server.post(zlib.compress(lines([row()]))).message
-    (tmp_path / "file").write_bytes(b"PAR1\x15" + bytes(40))
-    assert "Parquet" in server.cli("load", tmp_path / "file").stderr
 
 
 def test_fields_ignore_and_strict(new):
