@@ -20,6 +20,10 @@ record Cell(JsonToken kind, String text) {
   private static final Pattern AMBIGUOUS_COMMA =
       Pattern.compile("[-+]?[1-9]\\d{0,2},\\d{3}([Ee].*)?");
 
+  private static final String CURRENCY = "(?:\\p{Sc}|[A-Z]{3})";
+  private static final Pattern CURRENCY_AT_AN_END =
+      Pattern.compile("^" + CURRENCY + "\\h*|(?<!\\h)\\h*" + CURRENCY + "$");
+
   /** 1.234 has a decimal point, so digits with no marks of thousands are tried first. */
   private static final Pattern AMOUNT =
       Pattern.compile(
@@ -90,9 +94,11 @@ record Cell(JsonToken kind, String text) {
     }
   }
 
-  /** The value times 10^decimals, rounded half to even. It may be written 1,234.5 or 1.234,5. */
+  /**
+   * The value times 10^decimals, rounded half to even. It may be written $1,234.5 or 1.234,5 EUR.
+   */
   long asAmount(int decimals) throws Unusable {
-    String written = trimmed();
+    String written = CURRENCY_AT_AN_END.matcher(trimmed()).replaceFirst("");
     if (AMBIGUOUS_COMMA.matcher(written).matches()) {
       throw new Unusable("is ambiguous: the comma may mark thousands or decimals");
     }

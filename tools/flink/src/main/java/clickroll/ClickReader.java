@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Reads the clicks in a message or a line: one JSON object, several, or an array of them. */
@@ -35,7 +36,12 @@ final class ClickReader {
   /** The object in hand: each field's values, of which there are several if it came again. */
   private final Map<String, List<Cell>> cells = new HashMap<>();
 
+  /** The same by path, for the names in the config's `fields`. */
+  private final Map<String, List<Cell>> mapped = new HashMap<>();
+
   private final List<String> kindLike = new ArrayList<>();
+  private boolean hasSchema;
+  private ConnectDecimals decimals;
 
   ClickReader(Config config) {
     this.config = config;
@@ -82,12 +88,14 @@ final class ClickReader {
     int markEnd = Math.min(begin + STANDARD_MARK.length, json.length);
     boolean isMarked = Arrays.equals(json, begin, markEnd, STANDARD_MARK, 0, STANDARD_MARK.length);
     spelling = isMarked ? standard : configured;
-    cells.clear();
-    kindLike.clear();
-    readMembers(parser, "", true);
+    readCells(parser, ConnectDecimals.NONE);
     Click click = new Click();
     click.isObject = true;
     click.raw = Arrays.copyOfRange(json, begin, (int) parser.currentLocation().getByteOffset());
+    if (hasSchema) {
+      rereadDecimals(click.raw);
+    }
+    spelling.mappings().forEach(this::applyMapping);
     try {
       fill(click);
     } catch (Unusable wrong) {
@@ -96,12 +104,55 @@ final class ClickReader {
     return click;
   }
 
+  private void readCells(JsonParser parser, ConnectDecimals known) throws IOException {
+    cells.clear();
+    mapped.clear();
+    kindLike.clear();
+    hasSchema = false;
+    decimals = known;
+    readMembers(parser, "", true);
+  }
+
+  /** The schema may follow the payload, so a click that has decimals is read twice. */
+  private void rereadDecimals(byte[] object) throws IOException {
+    ConnectDecimals found = ConnectDecimals.in(object);
+    if (!found.scales().isEmpty()) {
+      try (JsonParser parser = factory.createParser(object)) {
+        parser.nextToken();
+        readCells(parser, found);
+      }
+    }
+  }
+
+  /** Mapped names that have values win over built-in ones. With only some, the field is missing. */
+  private void applyMapping(String field, List<String> paths) {
+    List<List<Cell>> parts = paths.stream().filter(mapped::containsKey).map(mapped::get).toList();
+    if (parts.size() == paths.size()) {
+      cells.put(field, parts.size() == 1 ? parts.get(0) : List.of(join(parts)));
+    } else if (!parts.isEmpty()) {
+      cells.remove(field);
+    }
+  }
+
+  /** A part that is an object or an array stands for the whole, so that it is refused. */
+  private static Cell join(List<List<Cell>> parts) {
+    StringJoiner text = new StringJoiner(" ");
+    for (List<Cell> part : parts) {
+      if (part.get(0).kind().isStructStart()) {
+        return part.get(0);
+      }
+      text.add(part.get(0).text());
+    }
+    return new Cell(JsonToken.VALUE_STRING, text.toString());
+  }
+
   private void readMembers(JsonParser parser, String prefix, boolean isOutermost)
       throws IOException {
     while (parser.nextToken() == JsonToken.FIELD_NAME) {
       String path = prefix + Spelling.plain(parser.currentName());
       String field = spelling.field(path);
       JsonToken kind = parser.nextToken();
+      hasSchema |= isOutermost && "schema".equals(path);
       boolean mayHoldFields =
           kind == JsonToken.START_OBJECT && (field == null || spelling.isTrait(field));
       if (mayHoldFields && spelling.hasFieldsUnder(path)) {
@@ -109,14 +160,25 @@ final class ClickReader {
       } else if (mayHoldFields && isOutermost && "payload".equals(path)) {
         readMembers(parser, "", false);
       } else {
-        if (field != null && kind != JsonToken.VALUE_NULL && parser.getTextLength() > 0) {
-          cells
-              .computeIfAbsent(field, name -> new ArrayList<>())
-              .add(new Cell(kind, parser.getText()));
-        }
+        keepValue(field, path, parser);
         noteKindLike(spelling.kindLike(path), parser);
         parser.skipChildren();
       }
+    }
+  }
+
+  /** A null or empty value is as none. */
+  private void keepValue(String field, String path, JsonParser parser) throws IOException {
+    boolean isMapped = spelling.isMapped(path);
+    if (field == null && !isMapped || parser.hasToken(JsonToken.VALUE_NULL)) {
+      return;
+    }
+    Cell cell = decimals.cell(parser);
+    if (field != null && !cell.text().isEmpty()) {
+      cells.computeIfAbsent(field, name -> new ArrayList<>()).add(cell);
+    }
+    if (isMapped && !cell.text().isEmpty()) {
+      mapped.computeIfAbsent(path, name -> new ArrayList<>()).add(cell);
     }
   }
 
@@ -129,7 +191,7 @@ final class ClickReader {
 
   private void fill(Click click) throws Unusable {
     click.ad = get("ad", Cell::asId, "");
-    Instant time = get("time", cell -> config.times().parse(cell.trimmed()), null);
+    Instant time = get("time", cell -> config.times().parseInClick(cell.trimmed()), null);
     if (click.ad.isEmpty() || time == null) {
       throw new Unusable("the click has no " + (click.ad.isEmpty() ? "ad" : "time"));
     }

@@ -16,7 +16,7 @@ import java.util.Map;
 record Config(
     List<Dimension> dimensions,
     List<Measure> measures,
-    Map<String, String> fields,
+    Map<String, List<String>> fields,
     List<String> ignored,
     Times times,
     String brokers,
@@ -30,16 +30,12 @@ record Config(
     ObjectMapper mapper = new ObjectMapper();
     try {
       JsonNode json = path == null ? mapper.createObjectNode() : mapper.readTree(new File(path));
-      Map<String, String> fields = new HashMap<>();
-      json.path("fields")
-          .properties()
-          .forEach(field -> fields.put(field.getKey(), field.getValue().asText()));
       List<Dimension> dimensions = dimensions(json);
       List<Measure> measures = measures(json);
       return new Config(
           dimensions,
           measures,
-          fields,
+          fields(json),
           texts(json.path("ignore")),
           new Times(
               ZoneId.of(json.path("input_tz").asText("UTC")), json.path("date_order").asText("")),
@@ -50,6 +46,20 @@ record Config(
     } catch (IOException | DateTimeException | Unusable failure) {
       throw new Unusable("config " + path + ": " + failure.getMessage());
     }
+  }
+
+  /** Each field's name in the clicks, or the several whose values are joined to make it. */
+  private static Map<String, List<String>> fields(JsonNode json) throws Unusable {
+    Map<String, List<String>> fields = new HashMap<>();
+    for (var field : json.path("fields").properties()) {
+      JsonNode given = field.getValue();
+      List<String> names = given.isArray() ? texts(given) : List.of(given.asText());
+      if (names.isEmpty() || names.contains("")) {
+        throw new Unusable("fields: " + field.getKey() + " must be a name or a list of names");
+      }
+      fields.put(field.getKey(), names);
+    }
+    return fields;
   }
 
   private static List<Dimension> dimensions(JsonNode json) throws Unusable {

@@ -68,7 +68,7 @@ final class Judge extends RichMapFunction<Click, Click> {
       return false;
     }
     try {
-      long shownMs = config.times().parse(click.evidence.shown).toEpochMilli();
+      long shownMs = config.times().parseInClick(click.evidence.shown).toEpochMilli();
       return click.seconds * 1000 + click.nanos / 1_000_000 - shownMs < config.rules().minDelayMs();
     } catch (Unusable unreadable) {
       doubts.note(Doubts.Kind.UNREADABLE_SHOWN, click.evidence.shown);

@@ -44,6 +44,8 @@ final class Spelling {
   }
 
   private final Map<String, String> fields = new HashMap<>();
+  private final Map<String, List<String>> mappings = new HashMap<>();
+  private final Set<String> mappedPaths = new HashSet<>();
   private final Set<String> parents = new HashSet<>();
   private final Map<String, String> kindLike = new HashMap<>();
   private final Set<String> traits = new HashSet<>();
@@ -67,7 +69,7 @@ final class Spelling {
     }
     if (!isStandard) {
       config.ignored().forEach(name -> ignore(plain(name)));
-      config.fields().forEach((field, path) -> rename(own.get(plain(field)), plain(path)));
+      config.fields().forEach((field, names) -> map(own.get(plain(field)), names));
     }
     kindLike.keySet().removeIf(path -> field(path) != null && !isTrait(field(path)));
   }
@@ -88,14 +90,32 @@ final class Spelling {
     kindLike.remove(path);
   }
 
-  private void rename(String field, String path) {
-    if (field != null) {
-      fields.put(path, field);
+  /** A name that is one of several keeps any meaning of its own. */
+  private void map(String field, List<String> names) {
+    if (field == null) {
+      return;
+    }
+    List<String> paths = names.stream().map(Spelling::plain).toList();
+    if (paths.size() == 1) {
+      fields.put(paths.get(0), field);
+    }
+    mappings.put(field, paths);
+    for (String path : paths) {
+      mappedPaths.add(path);
       kindLike.remove(path);
       for (int dot = path.indexOf('.'); dot >= 0; dot = path.indexOf('.', dot + 1)) {
         parents.add(path.substring(0, dot));
       }
     }
+  }
+
+  /** The plain paths that the config's `fields` gives for each field. */
+  Map<String, List<String>> mappings() {
+    return mappings;
+  }
+
+  boolean isMapped(String plainPath) {
+    return mappedPaths.contains(plainPath);
   }
 
   /** Names match whatever their case, spaces, _ and -. */

@@ -9,6 +9,8 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.ResolverStyle;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,8 +18,14 @@ import java.util.regex.Pattern;
 /** Reads a click's time, in the forms that docs/files.md gives for programs' output. */
 record Times(ZoneId zone, String dateOrder) implements Serializable {
   private static final Instant EARLIEST = Instant.parse("2000-01-01T00:00:00Z");
+  private static final Instant TOO_LATE = Instant.parse("2100-01-01T00:00:00Z");
+  private static final int LONGEST_LEAD_SECONDS = 3600;
   private static final BigDecimal LARGEST_SECONDS = BigDecimal.TEN.pow(11);
   private static final Pattern EPOCH = Pattern.compile("\\d{1,19}(\\.\\d{1,30})?");
+  private static final Pattern COMPACT = Pattern.compile("20\\d{8}(\\d{2}|\\d{4}|\\d{7})?");
+  private static final DateTimeFormatter COMPACT_IN_FULL =
+      DateTimeFormatter.ofPattern("uuuuMMddHHmmssSSS").withResolverStyle(ResolverStyle.STRICT);
+  private static final Pattern BARE_HOUR = Pattern.compile("[-/.\\d]+[Tt ]\\d\\d?");
   private static final Pattern WRITTEN =
       Pattern.compile(
           "(?<first>\\d{4}|\\d\\d?)[-/.](?<second>\\d\\d?)[-/.](?<third>\\d{4}|\\d\\d?)[Tt ]"
@@ -26,6 +34,36 @@ record Times(ZoneId zone, String dateOrder) implements Serializable {
 
   static boolean isDate(String text) {
     return text.matches("\\d{4}-\\d\\d-\\d\\d");
+  }
+
+  /** A click may also have 2026-10-14 10, or 2026101410 with any minutes, seconds and millis. */
+  Instant parseInClick(String text) throws Unusable {
+    LocalDateTime compact = asCompact(text);
+    Instant time =
+        compact == null
+            ? parse(BARE_HOUR.matcher(text).matches() ? text + ":00" : text)
+            : compact.toInstant(offsetInZone(compact));
+    if (time.isBefore(EARLIEST) || !time.isBefore(TOO_LATE)) {
+      throw new Unusable("is not in the years 2000 to 2099");
+    }
+    return time;
+  }
+
+  /** Null unless it is a time with no separators, and unlikely as an epoch time. */
+  private static LocalDateTime asCompact(String text) {
+    if (!COMPACT.matcher(text).matches() || isLikely(fromEpoch(new BigDecimal(text)))) {
+      return null;
+    }
+    try {
+      return LocalDateTime.parse((text + "0000000").substring(0, 17), COMPACT_IN_FULL);
+    } catch (DateTimeException notInTheCalendar) {
+      return null;
+    }
+  }
+
+  private static boolean isLikely(Instant time) {
+    return !time.isBefore(EARLIEST)
+        && !time.isAfter(Instant.now().plusSeconds(LONGEST_LEAD_SECONDS));
   }
 
   Instant parse(String text) throws Unusable {
@@ -87,10 +125,11 @@ record Times(ZoneId zone, String dateOrder) implements Serializable {
     if (parts.group("offset") != null) {
       return ZoneOffset.of(parts.group("offset"));
     }
-    List<ZoneOffset> offsets =
-        parts.group("utc") == null
-            ? zone.getRules().getValidOffsets(local)
-            : List.of(ZoneOffset.UTC);
+    return parts.group("utc") == null ? offsetInZone(local) : ZoneOffset.UTC;
+  }
+
+  private ZoneOffset offsetInZone(LocalDateTime local) throws Unusable {
+    List<ZoneOffset> offsets = zone.getRules().getValidOffsets(local);
     if (offsets.size() != 1) {
       throw new Unusable("occurs twice or never in that time zone; give its offset from UTC");
     }
