@@ -23,14 +23,33 @@ struct meaning {
     uint64_t number;
 };
 
+static bool has_counts(const struct reading *reading) {
+    return click_format_has_counts(reading->reader->format);
+}
+
+/* On the night that the clock is set back, a report has one row for both of the hours that share a
+ * name. That row goes into the first. */
+static bool read_repeated_hour(const struct reading *reading, struct text text,
+                               struct instant *out) {
+    struct time_style style = reading->recorder->times;
+    const struct zone *zone = style.zone;
+    style.zone = zone_utc();
+    if (!has_counts(reading) || !instant_parse(text, style, out, &(struct error){0}) ||
+        zone_occurrences(zone, out->seconds) != 2)
+        return false;
+    out->seconds = zone_first_instant(zone, out->seconds);
+    return true;
+}
+
 static const char *read_time(struct reading *reading, const struct cell *cell,
                              struct instant *out) {
-    if (!instant_parse(text_trim(cell->text), reading->recorder->times, out, &reading->cause))
+    if (!instant_parse(text_trim(cell->text), reading->recorder->times, out, &reading->cause) &&
+        !read_repeated_hour(reading, text_trim(cell->text), out))
         return reading->cause.message;
     if (out->seconds < EARLIEST_START) return "is before 2000-01-01";
     if (out->seconds >= YEAR_2100)
         return "is in the year 2100 or later; if it is no epoch time, write it as 2026-10-14T10:00Z";
-    return out->is_date ? "has no time of day" : NULL;
+    return out->is_date && !has_counts(reading) ? "has no time of day" : NULL;
 }
 
 static const char *interpret(struct reading *reading, unsigned field, const struct cell *cell,
@@ -38,7 +57,8 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     if (field < ID_KINDS || field == INPUT_CLICK_ID) return cell_as_id(cell, &out->text);
     if (field == INPUT_START) return read_time(reading, cell, &out->time);
     if (field < INPUT_MEASURES || field == INPUT_EVENT) return cell_as_value(cell, &out->text);
-    if (field != INPUT_VALID && field != INPUT_INVALID)
+    if (has_counts(reading) && id_is_mark(cell->text)) return NULL; /* as good as empty */
+    if (has_counts(reading) || (field != INPUT_VALID && field != INPUT_INVALID))
         return recorder_read_measure(reading->recorder, field - INPUT_MEASURES, cell, &out->number);
     bool truth;
     const char *fault = cell_as_truth(cell, &truth);
@@ -81,8 +101,8 @@ static bool check_present(const struct reading *reading, unsigned field, const c
     if (record_cell(reading->record, field)) return true;
     batch_reject(
         reading->recorder->batch, reading->source, REJECT_MISSING_FIELD,
-        "the click has no %s; --field %s=NAME, or the config's fields, can map another name or path to it",
-        name, name);
+        "the %s has no %s; --field %s=NAME, or the config's fields, can map another name or path to it",
+        has_counts(reading) ? "row" : "click", name, name);
     return false;
 }
 
@@ -164,7 +184,8 @@ static bool read_fields(struct reading *reading, struct click *click) {
     if (!check_present(reading, ID_AD, "ad") ||
         !(rules->time_is_optional || check_present(reading, INPUT_START, "time")) ||
         !read_text(reading, INPUT_CLICK_ID, &click->id) ||
-        !read_field(reading, INPUT_START, &meaning) || !read_verdict(reading, &click->is_invalid))
+        !read_field(reading, INPUT_START, &meaning) ||
+        (!has_counts(reading) && !read_verdict(reading, &click->is_invalid)))
         return false;
     const int64_t arrival_ms = reading->reader->arrival_ms;
     click->time = meaning.time.seconds
@@ -177,12 +198,28 @@ static bool read_fields(struct reading *reading, struct click *click) {
         if (!read_text(reading, kind, &click->ids[kind])) return false;
     for (unsigned d = 0; d < schema->dimensions.count; d++)
         if (!read_text(reading, INPUT_DIMENSIONS + d, &click->values[d])) return false;
-    for (unsigned m = BUILT_IN_MEASURES; m < schema->measures.count; m++) {
+    for (unsigned m = has_counts(reading) ? 0 : BUILT_IN_MEASURES; m < schema->measures.count;
+         m++) {
         if (!read_field(reading, INPUT_MEASURES + m, &meaning)) return false;
         click->measures[m] = meaning.number;
     }
     read_traits(reading, click);
     return read_kind(reading, click) && check_repeats(reading);
+}
+
+/* False if a report's row has no ad. It may be a subtotal, whose clicks are in other rows too. */
+static bool check_names_ad(const struct reading *reading, struct click_reader *reader) {
+    const struct cell *ad = record_cell(reading->record, ID_AD);
+    const struct text name = ad ? text_trim(ad->text) : TEXT("");
+    if (name.size && !id_is_mark(name)) return true;
+    if (reader->format->skips_subtotals)
+        reader->subtotals++;
+    else
+        batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
+                     "the ad is \"%.*s\", so the row is a subtotal, or has clicks with no ad; "
+                     "--skip-subtotals passes such rows over",
+                     TEXT_SHOWN(name));
+    return false;
 }
 
 static bool read_click(struct recorder *recorder, const struct record *record,
@@ -196,6 +233,7 @@ static bool read_click(struct recorder *recorder, const struct record *record,
     struct click click;
     click.record = record;
     click.source = source;
+    if (has_counts(&reading) && !check_names_ad(&reading, reader)) return true;
     if (record->present == 1U << INPUT_WATERMARK || !read_fields(&reading, &click)) return true;
     if (reader->signs) reader->varying_signs |= event_signs_note(reader->signs, recorder, record);
     return reader->take(reader->context, &click, err);
@@ -204,7 +242,8 @@ static bool read_click(struct recorder *recorder, const struct record *record,
 void click_recorder_init(struct recorder *recorder, struct click_reader *reader,
                          const struct input_rules *rules, struct batch *rejects) {
     recorder_init(recorder, rules, rejects, 0, read_click);
-    if (reader->format->events.is_configured) reader->signs = NULL;
+    if (reader->format->events.is_configured || click_format_has_counts(reader->format))
+        reader->signs = NULL;
     recorder->context = reader;
     recorder->keeps_others = reader->signs != NULL;
 }
@@ -223,7 +262,7 @@ static struct trait_place place_trait(const struct input_rules *rules, unsigned 
 bool click_format_init(struct click_format *format, const struct input_rules *rules,
                        const struct event_setting *events, size_t event_count, struct error *err) {
     *format = (struct click_format){.rules = *rules};
-    format->rules.kind = READS_CLICKS;
+    if (rules->kind != READS_REPORTS) format->rules.kind = READS_CLICKS;
     format->rules.strict = false;
     for (unsigned t = 0; t < TRAITS; t++)
         format->traits[t] = place_trait(&format->rules, FIRST_TRAIT + t);

@@ -1,6 +1,9 @@
 /* Validates a parsed record as a raw click: one event with an ad, a time and usually an id. It is
  * the counterpart of ingest/totals/total.h, for input that hasn't been aggregated yet. The rollup,
- * the collector and the counter all read clicks through it. */
+ * the collector and the counter all read clicks through it.
+ *
+ * Under READS_REPORTS, a record is a row of another system's report. It is read as a click with no
+ * id and no traits, whose `valid` and `invalid` are counts. */
 #pragma once
 
 #include "ingest/clicks/events.h"
@@ -11,7 +14,7 @@ struct click {
     struct instant time;
     unsigned kind;                    /* its number in the events */
     bool is_invalid;                  /* in its sender's view */
-    uint64_t measures[MOST_MEASURES]; /* its own; only the configured ones are set */
+    uint64_t measures[MOST_MEASURES]; /* its own; a click sets only the configured ones */
     unsigned given_measures;          /* a bit for each that it has a value for */
 
     struct text traits[TRAITS];
@@ -32,6 +35,7 @@ struct click_format {
     struct events events;
     /* A server reads with it, so any click in the standard form is one that it has accepted. */
     bool is_for_server;
+    bool skips_subtotals; /* a report's row with no ad is passed over, and not rejected */
     /* A dimension or a measure wins the name of a trait. Such a dimension also stands in for the
      * trait. */
     struct trait_place {
@@ -40,7 +44,11 @@ struct click_format {
     } traits[TRAITS];
 };
 
-/* Fails as events_init does. */
+static inline bool click_format_has_counts(const struct click_format *format) {
+    return format->rules.kind == READS_REPORTS;
+}
+
+/* The format is for clicks, unless the rules are for reports. Fails as events_init does. */
 bool click_format_init(struct click_format *format, const struct input_rules *rules,
                        const struct event_setting *events, size_t event_count, struct error *err);
 
@@ -53,6 +61,7 @@ struct click_reader {
     int64_t arrival_ms;        /* for a click with no time, if the rules allow that */
 
     unsigned varying_signs; /* see event_signs_note */
+    uint64_t subtotals;     /* that were passed over */
 };
 
 /* Makes a recorder that passes clicks to the reader, and gives `rejects` the records that are no

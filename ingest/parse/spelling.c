@@ -3,7 +3,8 @@
 #include "storage/base/numbers.h"
 
 enum {
-    IN_TOTALS = 1 << READS_TOTALS,
+    IN_REPORTS = 1 << READS_REPORTS,
+    IN_TOTALS = 1 << READS_TOTALS | IN_REPORTS, /* a report may be spelled as totals are */
     IN_CLICKS = 1 << READS_CLICKS,
     IN_ALL = IN_TOTALS | IN_CLICKS | 1 << READS_PROFILES,
 };
@@ -29,6 +30,9 @@ static const struct alias {
     {"window_end_ms", INPUT_END, IN_TOTALS},
     {"window.end", INPUT_END, IN_TOTALS},
     {"window_time", INPUT_WINDOW_TIME, IN_TOTALS},
+
+    {"day", INPUT_START, IN_REPORTS},
+    {"date", INPUT_START, IN_REPORTS},
 
     {"click_id", INPUT_CLICK_ID, IN_CLICKS},
     {"impression_id", INPUT_CLICK_ID, IN_CLICKS},
@@ -75,7 +79,8 @@ static bool is_under(struct text name, struct text path) {
 
 const char *input_field_name(const struct input_rules *rules, unsigned field) {
     if (field < ID_KINDS) return id_kind_name(field);
-    if (field == INPUT_START) return rules->kind == READS_CLICKS ? "time" : "start";
+    if (field == INPUT_START)
+        return rules->kind == READS_CLICKS || rules->kind == READS_REPORTS ? "time" : "start";
     if (field == INPUT_WATERMARK) return "watermark";
     if (field == INPUT_CLICK_ID) return "id";
     if (field >= FIRST_TRAIT) return input_trait_name(field, 0);
@@ -101,6 +106,7 @@ unsigned input_field_named(const struct input_rules *rules, struct text name) {
     for (unsigned field = 0; field < INPUT_WATERMARK; field++)
         if (has_field(rules, field) && names_match(name, text_of(input_field_name(rules, field))))
             return field;
+    if (rules->kind == READS_REPORTS && names_match(name, TEXT("start"))) return INPUT_START;
     if (rules->kind != READS_CLICKS) return INPUT_UNKNOWN;
     return names_match(name, TEXT("id")) ? INPUT_CLICK_ID : find_trait(name);
 }

@@ -60,7 +60,7 @@ struct constant {
 };
 
 /* What the rows are. The fields of a profile are the columns of a schema of its own. */
-enum input_kind { READS_TOTALS, READS_CLICKS, READS_PROFILES };
+enum input_kind { READS_TOTALS, READS_CLICKS, READS_PROFILES, READS_REPORTS };
 
 /* How rows are to be read: what the config and the request say. All of it is borrowed. */
 struct input_rules {

@@ -9,11 +9,11 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &serve_command,    &demo_command,   &link_command,    &collect_command, &load_command,
-    &profiles_command, &query_command,  &budgets_command, &rollup_command,  &recount_command,
-    &export_command,   &audit_command,  &runs_command,    &sync_command,    &dump_command,
-    &erase_command,    &status_command, &token_command,   &backup_command,  &verify_command,
-    &bench_command};
+    &serve_command,   &demo_command,     &link_command,   &collect_command, &load_command,
+    &import_command,  &profiles_command, &query_command,  &budgets_command, &rollup_command,
+    &recount_command, &export_command,   &audit_command,  &runs_command,    &sync_command,
+    &dump_command,    &erase_command,    &status_command, &token_command,   &backup_command,
+    &verify_command,  &bench_command};
 
 static void print_usage(FILE *to) {
     fputs(

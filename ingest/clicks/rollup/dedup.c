@@ -82,7 +82,8 @@ static bool gather(void *context, struct text record, struct error *err) {
         if (!list_push(&dedup->copies, (struct copies){0}, err)) return false;
     }
     if (dedup->held_bytes > 2 * dedup->worker->rollup->share_bytes)
-        return error_set(err, ERR_TOO_LARGE, "the ids don't fit in memory");
+        return error_set(err, ERR_TOO_LARGE,
+                         "the ids don't fit in memory; allow more with --memory");
     return keep_if_best(dedup, &dedup->copies.items[number], record, err);
 }
 

@@ -16,8 +16,13 @@ static char *pack_reason(char *out, struct text reason) {
     return out + 1;
 }
 
+static unsigned first_packed_measure(const struct click_format *format) {
+    return click_format_has_counts(format) ? 0 : BUILT_IN_MEASURES;
+}
+
 char *pack_click(char out[LONGEST_SPILLED], const struct click *click, struct text reason,
-                 const struct schema *schema) {
+                 const struct click_format *format) {
+    const struct schema *schema = format->rules.schema;
     out = pack_text(out, click->id);
     *out++ = (char)click->kind;
     out = pack_number(out, (uint64_t)click->time.seconds, 5);
@@ -27,7 +32,7 @@ char *pack_click(char out[LONGEST_SPILLED], const struct click *click, struct te
     out = pack_text(out, click->ids[ID_ACCOUNT]);
     out = pack_text(out, click->ids[ID_CAMPAIGN]);
     for (unsigned d = 0; d < schema->dimensions.count; d++) out = pack_text(out, click->values[d]);
-    for (unsigned m = BUILT_IN_MEASURES; m < schema->measures.count; m++) {
+    for (unsigned m = first_packed_measure(format); m < schema->measures.count; m++) {
         const unsigned size = (unsigned)divide_up(bit_width(click->measures[m]), 8);
         *out++ = (char)size;
         out = pack_number(out, click->measures[m], size);
@@ -58,9 +63,10 @@ struct text unpack_values(struct text *texts, const struct schema *schema) {
 bool unpack_amounts(struct text body, struct text measures, const struct click_format *format,
                     uint64_t amounts[MOST_MEASURES]) {
     const struct schema *schema = format->rules.schema;
-    for (unsigned m = BUILT_IN_MEASURES; m < schema->measures.count; m++)
+    for (unsigned m = first_packed_measure(format); m < schema->measures.count; m++)
         amounts[m] = unpack_number(unpack_text(&measures));
-    return event_amounts(body_kind(body, format), body.data[PACKED_VALID_AT], schema, amounts);
+    return click_format_has_counts(format) ||
+           event_amounts(body_kind(body, format), body.data[PACKED_VALID_AT], schema, amounts);
 }
 
 bool body_amounts(struct text body, const struct click_format *format,

@@ -15,6 +15,9 @@
  * Of two copies of a click, the one whose body compares lower wins. So the earliest does, then an
  * invalid one, and the order of the input never matters. tools/flink's Click does the same.
  *
+ * A report's row has all its measures, not just the configured ones, and an empty reason. A u64
+ * follows it: the number of its file.
+ *
  * A verdict has VERDICT_MARK, which is no kind of event, and its reason in place of a body. */
 #pragma once
 
@@ -36,7 +39,7 @@ static inline unsigned partition_of_id(struct text id) { return checksum(id, 0) 
 /* These return the end of what they wrote. A valid click has an empty reason. */
 char *pack_text(char *out, struct text text);
 char *pack_click(char out[LONGEST_SPILLED], const struct click *click, struct text reason,
-                 const struct schema *schema);
+                 const struct click_format *format);
 /* Copies a body with another reason, which is also put in the dimension unless that is -1. */
 char *pack_with_reason(char out[LONGEST_SPILLED], struct text body, struct text reason,
                        int dimension);

@@ -2,6 +2,7 @@
 
 #include "ingest/clicks/archive/archive_files.h"
 #include "ingest/clicks/rollup/packed.h"
+#include "ingest/clicks/rollup/report_rows.h"
 #include "ingest/parse/settings.h"
 #include "ingest/parse/splitter.h"
 #include "ingest/read/input.h"
@@ -35,6 +36,8 @@ struct parser {
     struct part part;
     struct buffer body;
     struct judge judge;
+    unsigned file; /* the number of the one that `body` is from */
+    struct batch *rejects;
 };
 
 static void note_measures(struct worker *worker, const struct click *click, unsigned adds,
@@ -49,9 +52,12 @@ static void note_measures(struct worker *worker, const struct click *click, unsi
 static bool spill_click(void *context, struct click *click, struct error *err) {
     struct parser *parser = context;
     struct worker *worker = parser->worker;
+    if (worker->rollup->options.reports)
+        return report_row_add(worker, click, parser->file, parser->rejects, err);
     const unsigned adds = worker->rollup->options.format->events.kinds[click->kind].adds;
     const struct text reason = judge_click(&parser->judge, click, &worker->summary.doubts);
-    char packed[LONGEST_SPILLED], *end = pack_click(packed, click, reason, worker->rollup->schema);
+    char packed[LONGEST_SPILLED],
+        *end = pack_click(packed, click, reason, worker->rollup->options.format);
     if (rollup_limits_rate(worker->rollup)) {
         const uint64_t viewer = adds & ADDS_CLICK ? click_viewer(click) : 0;
         end = mempcpy(end, &viewer, sizeof viewer);
@@ -85,6 +91,7 @@ static bool parse(const struct source *source, struct text body, struct parser *
     click_recorder_init(&recorder, &reader, &rules, rejects);
     const bool ok = body_read(&recorder, body, NULL, err);
     if (worker) worker->summary.varying_signs |= reader.varying_signs;
+    if (worker) worker->summary.subtotals += reader.subtotals;
     for (size_t i = 0; worker && !rules.is_standard_form && i < recorder.ignored.texts.count; i++) {
         const struct text name = recorder.ignored.texts.items[i];
         remarks_add(&worker->summary.unknown_fields, 0, checksum(name, 0), "%.*s",
@@ -165,6 +172,8 @@ static bool take_body(struct parser *parser, struct source *source, unsigned num
 static bool parse_body(struct parser *parser, const struct source *source, unsigned number,
                        struct error *err) {
     struct batch batch;
+    parser->file = number;
+    parser->rejects = &batch;
     const bool ok = parse(source, buffer_text(&parser->body), parser, &batch, err);
     /* The splitter may have let go of the header that `opening` lay in. */
     parser->part.opening.data = buffer_text(&parser->body).data;

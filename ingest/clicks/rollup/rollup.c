@@ -36,7 +36,9 @@ static bool start_workers(struct rollup *rollup, struct error *err) {
                                 .block_bytes = rollup->share_bytes};
     for (unsigned i = 0; i < count; i++)
         rollup->workers[i] = (struct worker){.rollup = rollup, .spills = {spill, spill, spill}};
-    return count == 1 || pool_start(count, &rollup->pool, err);
+    /* If there is no memory even for a thread's stack, the workers take turns on this thread. */
+    if (count > 1) pool_start(count, &rollup->pool, &(struct error){0});
+    return true;
 }
 
 /* A partition's ads must fit in memory even if each click has its own. */
@@ -64,7 +66,9 @@ bool rollup_open(const struct rollup_options *options, struct rollup **out, stru
         if (!verdicts_read(*path, &rollup->workers[0].spills[BY_ID], &rollup->summary.verdict_hash,
                            err))
             return false;
+    if (options->reports) rollup->ad_partitions = MOST_PARTITIONS;
     if (!read_clicks(rollup, err)) return false;
+    if (options->reports) return workers_run(rollup, finish_spill_by_ad, NULL, err);
     rollup->ad_partitions = count_ad_partitions(rollup);
     if (!dedup_clicks(rollup, err)) return false;
     free_spills(rollup, BY_ID);
@@ -114,6 +118,7 @@ struct rollup_name rollup_name_run(const struct rollup *rollup, const char *rule
 }
 
 bool rollup_write(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err) {
+    rollup->summary.other_owners = (struct remarks){0};
     return aggregate_clicks(rollup, sink, context, err);
 }
 

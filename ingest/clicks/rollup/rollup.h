@@ -5,7 +5,10 @@
  *   dedup      keeps one copy of each id (dedup.h)
  *   rate       applies the rate rule, if it is on, to partitions by viewer (rate.h)
  *   aggregate  sums each partition of ads by key, and finds its ads' owners (aggregate.h); an audit
- * sums one account instead (tally.c) */
+ * sums one account instead (tally.c)
+ *
+ * For `clickroll import`, the input is reports, whose rows carry counts. Those go straight from the
+ * first step to the last (report_rows.h). */
 #pragma once
 
 #include "ingest/clicks/rollup/reason_counts.h"
@@ -15,6 +18,22 @@
 #include "storage/model/tier.h"
 
 enum { MOST_EXAMPLES = 5 };
+
+struct report_options {
+    const struct zone *zone; /* in which a bare date is a day */
+    int64_t now;
+    /* For each file, the rollup sets a bit for each measure that it has a column for, and
+     * FILE_HAS_ROWS. They start at 0. */
+    atomic_uint *found;
+};
+
+enum { FILE_HAS_ROWS = 1 << MOST_MEASURES };
+
+/* What the times of a report's rows are like. */
+struct report_times {
+    int64_t first, last;                                  /* 0 if there is no row */
+    bool has_dates, has_times_of_day, has_parts_of_hours; /* a midnight is no time of day */
+};
 
 /* All of it is borrowed. */
 struct rollup_options {
@@ -30,7 +49,8 @@ struct rollup_options {
     size_t memory_bytes;
     const char *temporary_directory;
     struct progress *progress;
-    unsigned most_workers;        /* 0 for one on each core */
+    struct report_options *reports; /* set exactly if the format has counts */
+    unsigned most_workers;          /* 0 for one on each core */
     const atomic_bool *cancelled; /* may be NULL; once it is set, a step fails with ERR_CANCELLED */
 };
 
@@ -57,7 +77,9 @@ struct rollup_summary {
     uint64_t from_invalid[MOST_MEASURES]; /* the part of those that invalid clicks added */
     uint64_t digest;                      /* of those clicks, whatever their order */
     uint64_t verdicts;                    /* that named a click */
-    struct remarks unknown_fields;        /* only the examples, which are their names */
+    uint64_t subtotals;                   /* rows of reports that were passed over */
+    struct report_times times;
+    struct remarks unknown_fields; /* only the examples, which are their names */
     struct remarks skipped, duplicates, idle_verdicts;
     struct remarks other_owners; /* known once the totals are written */
 };
@@ -84,6 +106,7 @@ struct rollup_name rollup_name_run(const struct rollup *rollup, const char *rule
 
 /* Gets whole JSON lines, from one thread at a time. */
 typedef bool rollup_sink(void *context, struct text lines, struct error *err);
+/* It may be called again. Fails with ERR_CONFLICT if two reports have one key. */
 bool rollup_write(struct rollup *rollup, rollup_sink *sink, void *context, struct error *err);
 /* What became of one account's clicks. Set the first two; the rest starts zeroed. */
 struct tally {

@@ -31,6 +31,11 @@ bool survivor_emit(struct worker *worker, const struct survivor *survivor, struc
         memcpy(room + body.size, &survivor->duplicates, sizeof(uint64_t));
         body.size += sizeof(uint64_t);
     }
+    return spill_by_ad(worker, body, err);
+}
+
+bool spill_by_ad(struct worker *worker, struct text body, struct error *err) {
+    const struct rollup *rollup = worker->rollup;
     struct text texts = body_texts(body);
     const uint64_t hash = (uint32_t)checksum(unpack_text(&texts), 0);
     return spill_add(&worker->spills[BY_AD], (unsigned)(hash * rollup->ad_partitions >> 32), body,

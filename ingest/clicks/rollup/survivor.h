@@ -14,3 +14,5 @@ struct survivor {
 /* Adds its body to the worker's spill BY_AD, unless it adds to no measure. For an audit, the body
  * is followed by a u64 count of its other copies. */
 bool survivor_emit(struct worker *worker, const struct survivor *survivor, struct error *err);
+/* Adds a body to the partition of its ad, in the worker's spill BY_AD. */
+bool spill_by_ad(struct worker *worker, struct text body, struct error *err);

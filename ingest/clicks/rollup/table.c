@@ -1,9 +1,11 @@
 #include "ingest/clicks/rollup/table.h"
 
+#include "ingest/read/input.h"
 #include "storage/base/checksum.h"
 #include "storage/base/text/json_writer.h"
 
-enum { AD_COLUMN, WINDOW_COLUMN, VALUES_COLUMN, COLUMNS };
+/* Only reports have the last, which keeps the rows of two files from being added up. */
+enum { AD_COLUMN, WINDOW_COLUMN, VALUES_COLUMN, FILE_COLUMN, COLUMNS };
 enum { BYTES_AROUND_A_VALUE = 200, BYTES_AROUND_A_ROW = 64, WRITE_BYTES = 256 << 10 };
 
 static size_t held_bytes(const struct key_table *table) {
@@ -15,7 +17,9 @@ static size_t held_bytes(const struct key_table *table) {
 static bool make_room(struct key_table *table, size_t most_bytes, struct error *err) {
     return sort_rows(&table->sorter, &table->rows, COMBINE_SUM, err) &&
            (held_bytes(table) <= most_bytes / 4 * 3 ||
-            error_set(err, ERR_TOO_LARGE, "the ads don't fit in memory; allow more with --memory"));
+            error_set(
+                err, ERR_TOO_LARGE,
+                "the ads, each with all the accounts and campaigns that are named for it, don't fit in memory; allow more with --memory"));
 }
 
 static bool add_row(struct key_table *table, const uint32_t key[COLUMNS], struct text body,
@@ -23,7 +27,7 @@ static bool add_row(struct key_table *table, const uint32_t key[COLUMNS], struct
     struct rows *rows = &table->rows;
     if (rows->count == rows->capacity && !rows_reserve(rows, 1, err)) return false;
     const size_t i = rows->count++;
-    for (unsigned k = 0; k < COLUMNS; k++) rows->key[k][i] = key[k];
+    for (unsigned k = 0; k < rows->keys; k++) rows->key[k][i] = key[k];
     uint64_t added[MOST_MEASURES];
     unpack_amounts(body, measures, table->rollup->options.format, added);
     for (unsigned m = 0; m < rows->measures; m++) rows->measure[m][i] = added[m];
@@ -48,12 +52,14 @@ static struct text drop_early_values(const struct key_table *table, struct text 
 
 bool key_table_add(struct key_table *table, struct text body, struct hash_range range,
                    size_t most_bytes, struct error *err) {
-    table->rows.keys = COLUMNS;
+    const bool has_file = table->rollup->options.reports;
+    table->rows.keys = has_file ? COLUMNS : FILE_COLUMN;
     table->rows.measures = table->rollup->schema->measures.count;
     struct text rest = body_texts(body);
     uint32_t key[COLUMNS] = {
         [WINDOW_COLUMN] =
             (uint32_t)(body_seconds(body) / window_seconds(table->rollup->options.grain))};
+    if (has_file) key[FILE_COLUMN] = (uint32_t)unpack_last_u64(&body);
     if (!owners_note(&table->owners, body, &rest, &key[AD_COLUMN], err) ||
         (held_bytes(table) > most_bytes && !make_room(table, most_bytes, err)))
         return false;
@@ -158,15 +164,35 @@ static bool write_line(const struct key_table *table, const struct glossary *ads
     for (unsigned m = 0; m < rows->measures; m++) {
         const struct column_def *def = &table->rollup->schema->measures.items[m];
         if (rows->measure[m][row] > LARGEST_TOTAL)
-            return error_set(
-                err, ERR_OVERFLOW,
-                "the %s of ad %.*s at %s passes 2^48 - 1; if an amount is wrong, list its click in the verdicts",
-                def->name, TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
-                instant_utc(start).text);
+            return error_set(err, ERR_OVERFLOW, "the %s of ad %.*s at %s passes 2^48 - 1%s",
+                             def->name, TEXT_SHOWN(ads->entries[rows->key[AD_COLUMN][row]].text),
+                             instant_utc(start).text,
+                             table->rollup->options.reports
+                                 ? ""
+                                 : "; if an amount is wrong, list its click in the verdicts");
         json_add_amount(out, def->name, rows->measure[m][row], def->decimals);
     }
     json_end_line(out);
     return true;
+}
+
+/* The rows are sorted and summed, so two with one key are neighbours, and from different files. */
+static bool check_one_file(const struct key_table *table, const struct glossary *ads,
+                           const struct glossary *values, size_t row, struct error *err) {
+    const struct rollup_options *options = &table->rollup->options;
+    uint32_t *const *key = table->rows.key;
+    if (!options->reports || !row) return true;
+    for (unsigned k = 0; k < FILE_COLUMN; k++)
+        if (key[k][row] != key[k][row - 1]) return true;
+    const struct entry *entry = &values->entries[key[VALUES_COLUMN][row]];
+    const struct text named = {values->json.data + entry->begin, entry->end - entry->begin};
+    const int64_t start = key[WINDOW_COLUMN][row] * window_seconds(options->grain);
+    return error_set(err, ERR_CONFLICT, "%s and %s both have ad %.*s at %s%s%.*s",
+                     input_name(options->files[key[FILE_COLUMN][row - 1]]),
+                     input_name(options->files[key[FILE_COLUMN][row]]),
+                     TEXT_SHOWN(ads->entries[key[AD_COLUMN][row]].text),
+                     instant_in(options->reports->zone, start).text, named.size ? " with " : "",
+                     TEXT_SHOWN(named));
 }
 
 bool key_table_write(struct key_table *table, rollup_sink *sink, void *context, struct error *err) {
@@ -177,7 +203,8 @@ bool key_table_write(struct key_table *table, rollup_sink *sink, void *context, 
               compile(&values, table, &table->values.texts, VALUES_COLUMN, write_values, err) &&
               sort_rows(&table->sorter, &table->rows, COMBINE_SUM, err);
     for (size_t row = 0; ok && row < table->rows.count; row++) {
-        ok = write_line(table, &ads, &values, row, &out, err);
+        ok = check_one_file(table, &ads, &values, row, err) &&
+             write_line(table, &ads, &values, row, &out, err);
         if (!ok || (out.size < WRITE_BYTES && row + 1 < table->rows.count)) continue;
         ok = buffer_check(&out, err) && sink(context, buffer_text(&out), err);
         out.size = 0;

@@ -1,5 +1,6 @@
 #include "ingest/clicks/rollup/workers.h"
 
+#include "ingest/clicks/rollup/report_rows.h"
 #include "storage/base/numbers.h"
 
 #include <stdarg.h>
@@ -47,6 +48,8 @@ static bool add_summary(struct rollup_summary *all, const struct rollup_summary 
     all->lacked_measures |= some->lacked_measures;
     all->digest += some->digest;
     all->verdicts += some->verdicts;
+    all->subtotals += some->subtotals;
+    report_times_add(&all->times, &some->times);
 
     for (unsigned m = 0; m < MOST_MEASURES; m++) {
         all->totals[m] = sum_add(all->totals[m], some->totals[m]);

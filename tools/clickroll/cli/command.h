@@ -26,7 +26,7 @@ struct command {
 extern const struct command serve_command, load_command, query_command, runs_command, bench_command,
     demo_command, token_command, backup_command, verify_command, rollup_command, recount_command,
     export_command, status_command, audit_command, sync_command, dump_command, erase_command,
-    collect_command, link_command, profiles_command, budgets_command;
+    collect_command, link_command, profiles_command, budgets_command, import_command;
 
 /* How often --server may be given, where it may be repeated. */
 enum { MOST_NODES = 16 };

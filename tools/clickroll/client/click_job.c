@@ -61,6 +61,7 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
         return error_set(err, ERR_INVALID, "name a file of clicks, or - for standard input");
     const char *temporary = job->temporary_directory ? job->temporary_directory : getenv("TMPDIR");
     job->options = (struct rollup_options){.format = &job->format,
+                                           .reports = job->options.reports,
                                            .range = {0, INT64_MAX},
                                            .temporary_directory =
                                                temporary && *temporary ? temporary : "/tmp"};
@@ -69,11 +70,26 @@ bool click_job_prepare(struct click_job *job, char **paths, struct error *err) {
         return false;
     job->config.rules.schema = &job->config.schema.schema;
     if (!file_list_add_all(&job->files, paths, err)) return false;
-    if (job->files.repeated)
+    if (job->files.repeated && !job->options.reports)
         complain("warning: %s comes twice, so its clicks with no id count twice",
                  job->files.repeated);
     job->options.files = job->files.paths.items;
     return true;
+}
+
+/* A rollup keeps within --memory, so if an allocation fails, that flag promised more than the
+ * system gives. The file or the step in hand is not to blame. Returns false. */
+static bool explain_memory(const struct click_job *job, struct error *err) {
+    return err->code == ERR_NOMEM &&
+           error_set(
+               err, ERR_NOMEM,
+               "out of memory: the system gives less than --memory %zuM needs; give a smaller "
+               "--memory, so that more is spilled to disk, or raise the system's limit",
+               job->options.memory_bytes >> 20);
+}
+
+bool click_job_write(struct click_job *job, rollup_sink *sink, void *context, struct error *err) {
+    return rollup_write(job->rollup, sink, context, err) || explain_memory(job, err);
 }
 
 bool click_job_read(struct click_job *job, struct error *err) {
@@ -82,10 +98,10 @@ bool click_job_read(struct click_job *job, struct error *err) {
     if (!find_verdicts(job, err) ||
         !schema_wish_check(&config->schema, config->rules.schema, err) ||
         !config_click_format(config, &job->format, err) || !apply_input_flags(job, err) ||
-        !rules_load(&config->clicks.pipeline.rules, config->rules.schema, &job->options.rules,
-                    err) ||
-        !rollup_open(&job->options, &job->rollup, err))
+        !rules_load(&config->clicks.pipeline.rules, config->rules.schema, &job->options.rules, err))
         return false;
+    job->format.skips_subtotals = job->skips_subtotals;
+    if (!rollup_open(&job->options, &job->rollup, err)) return explain_memory(job, err);
     job->label = rules_label(job->options.rules, rollup_summary(job->rollup)->verdict_hash);
     return true;
 }
@@ -94,7 +110,7 @@ const char *click_job_rules(const struct click_job *job, const char *given) {
     return given ? given : *job->label.text ? job->label.text : NULL;
 }
 
-static void report_remarks(const char *what, const struct remarks *remarks) {
+void report_remarks(const char *what, const struct remarks *remarks) {
     if (remarks->count) complain("%s: %" PRIu64, what, remarks->count);
     for (unsigned i = 0; i < remarks->example_count; i++)
         complain("  %s", remarks->examples[i].message);

@@ -16,6 +16,7 @@ struct click_job {
     const char *verdict_paths[MOST_VERDICT_FLAGS + 1];
     const char *config_path, *memory, *temporary_directory;
     struct input_flags input;
+    bool skips_subtotals; /* of reports */
 
     struct config config;
     struct rollup_options options;
@@ -44,9 +45,13 @@ bool click_job_take_flags(struct click_job *job, char **args, const struct flag 
 bool click_job_prepare(struct click_job *job, char **paths, struct error *err);
 /* Opens `rollup`. */
 bool click_job_read(struct click_job *job, struct error *err);
+/* As rollup_write. */
+bool click_job_write(struct click_job *job, rollup_sink *sink, void *context, struct error *err);
 /* What a run of these clicks records as its rules: `given`, unless that is NULL, or else the label
  * of the config's. NULL if there is neither. */
 const char *click_job_rules(const struct click_job *job, const char *given);
 /* Says on standard error what became of the clicks. */
 void click_job_report(const struct click_job *job);
+/* Prints their count and examples, if there are any. */
+void report_remarks(const char *what, const struct remarks *remarks);
 void click_job_free(struct click_job *job);

@@ -101,6 +101,7 @@ static void warn_if_other(const struct config *config, json_t *reply, const char
 /* A config with no rules or events of its own takes the first node's. */
 static bool settle_counting(json_t *reply, struct config *config, struct error *err) {
     const struct rule_settings *rules = &config->clicks.pipeline.rules;
+    if (config->rules.kind == READS_REPORTS) return true; /* which are counted already */
     if (!config->from_node && !config_take_counting(config, reply, err)) return false;
     warn_if_other(config, reply, "rules");
     warn_if_other(config, reply, "events");

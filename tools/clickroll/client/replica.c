@@ -68,13 +68,15 @@ static void note_digest(struct replica *replica, json_t *run) {
              json_text(json_object_get(run, "digest")).data);
 }
 
-bool replica_stage(struct replica *replica, struct span range, const char *rules,
-                   struct error *err) {
-    json_t *spec = json_pack("{s:s, s:s, s:s?}", "from", instant_utc(range.from).text, "to",
-                             instant_utc(range.to).text, "rules", rules);
+bool replica_stage(struct replica *replica, const struct run_plan *plan, struct error *err) {
+    json_t *spec =
+        json_pack("{s:s, s:s, s:s, s:s*, s:s?}", "from", instant_utc(plan->range.from).text, "to",
+                  instant_utc(plan->range.to).text, "grain", tier_name(plan->grain), "tz", plan->tz,
+                  "rules", plan->rules);
     if (!spec) return error_set(err, ERR_INVALID, "--rules is not UTF-8");
     json_t *run = replica_ask(replica, "PUT", "", spec, err);
     const struct text state = json_text(json_object_get(run, "state"));
+    replica->is_staged = text_is(state, "staged");
     replica->is_committed = text_is(state, "committed");
     note_digest(replica, run);
     replica->has_carried = json_array_size(json_object_get(run, "carried")) > 0;
@@ -83,6 +85,15 @@ bool replica_stage(struct replica *replica, struct span range, const char *rules
         (!replica->is_committed || check_on_top(replica, run, err));
     json_decref(run);
     return ok;
+}
+
+bool replica_drop(struct replica *replica, struct error *err) {
+    struct client *client = &replica->client;
+    replica->is_staged = false;
+    return (client_call(client, "DELETE", path_format("/v1/runs/%s", replica->run).text, NULL, 0,
+                        err) &&
+            client_check(client, err)) ||
+           client_name_server(client, err);
 }
 
 /* False unless those were the only rows that were rejected. */
@@ -176,8 +187,15 @@ bool replica_commit(struct replica *replica, const uint64_t *totals, bool force,
     }
     json_t *guards = json_pack("{s:o, s:i, s:b}", "totals", sums, "tolerance", 1, "force", force);
     if (!guards) return error_nomem(err);
-    json_t *run = replica_ask(replica, "POST", "/commit", guards, err);
+    json_t *run = replica_ask(replica, "POST", "/commit", json_incref(guards), err);
+    /* Any tolerance makes the node read its stream, which may have dropped an old range. */
+    if (!run && force && replica->client.status == STATUS_EXPIRED) {
+        json_object_del(guards, "tolerance");
+        run = replica_ask(replica, "POST", "/commit", json_incref(guards), err);
+    }
+    json_decref(guards);
     replica->is_committed = run != NULL;
+    replica->is_staged = !run;
     note_digest(replica, run);
     json_decref(run);
     return replica->is_committed;

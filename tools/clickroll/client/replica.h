@@ -1,17 +1,20 @@
-/* The calls that put one run on one server, for `clickroll recount` and `sync`: staging it, adding
- * its rows, and committing it. Each error names the server. */
+/* The calls that put one run on one server, for `clickroll recount`, `import` and `sync`: staging
+ * it, adding its rows, and committing it. Each error names the server. */
 #pragma once
 
 #include "storage/base/threads/progress.h"
 #include "storage/base/time/calendar.h"
 #include "storage/model/schema.h"
+#include "storage/model/tier.h"
 #include "tools/clickroll/client/diff_pages.h"
+
+enum { STATUS_EXPIRED = 410 }; /* retention has dropped what a request needs */
 
 struct replica {
     struct client client;
     const char *run;             /* the id; borrowed */
     const struct schema *schema; /* borrowed; NULL if `erased` isn't needed */
-    bool is_committed, has_carried;
+    bool is_staged, is_committed, has_carried;
     char digest[17];   /* once it is committed; an earlier release gives none */
     size_t part_bytes; /* lowered if the node's limit is */
     /* The rows that the node has left out, since it has erased their account or ad. */
@@ -26,9 +29,17 @@ bool replica_open(struct replica *replica, const char *server, const char *run, 
 json_t *replica_ask(struct replica *replica, const char *method, const char *suffix, json_t *body,
                     struct error *err);
 
-/* `rules` may be NULL. Fails if the run is there, but can never be in force again. */
-bool replica_stage(struct replica *replica, struct span range, const char *rules,
-                   struct error *err);
+/* What a final run is staged with. The texts may be NULL. */
+struct run_plan {
+    struct span range;
+    enum tier grain;
+    const char *tz, *rules;
+};
+
+/* Fails if the run is there, but can never be in force again. */
+bool replica_stage(struct replica *replica, const struct run_plan *plan, struct error *err);
+/* Removes the run, which must be staged. */
+bool replica_drop(struct replica *replica, struct error *err);
 bool replica_add(struct replica *replica, struct text lines, struct error *err);
 /* Adds the rows that the run of the same id has on another node. `measures` is a list with commas,
  * or NULL for all. */

@@ -1,19 +1,15 @@
 #include "http/clicks/recount.h"
 
 #include "storage/base/time/clock.h"
-#include "storage/snapshot/run.h"
 #include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/archive_recount.h"
 #include "tools/clickroll/client/carry.h"
 #include "tools/clickroll/client/click_job.h"
-#include "tools/clickroll/client/node_config.h"
+#include "tools/clickroll/client/replica_set.h"
 #include "tools/clickroll/print/progress_bar.h"
 #include "tools/clickroll/reports/drift_report.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-
-enum { SEND_BYTES = 16 << 20 };
 
 struct recount {
     struct click_job job;
@@ -24,28 +20,8 @@ struct recount {
     uint64_t allowed_skips;
     bool force, lists_all_accounts, carries_nothing, carries_stream;
     uint64_t totals[MOST_MEASURES]; /* of the clicks, and of what is carried */
-    struct replica nodes[MOST_NODES];
-    size_t node_count;
-    char run[LONGEST_RUN_ID + 1];
-    struct buffer lines; /* not sent yet */
+    struct replica_set set;
 };
-
-static bool open_nodes(struct recount *recount, struct error *err) {
-    const struct instant_text end = instant_utc(recount->job.options.range.to);
-    for (size_t i = 0; i < recount->server_count; i++) {
-        struct replica *node = &recount->nodes[recount->node_count++];
-        struct instant_text topic_as_of;
-        if (!replica_open(node, recount->servers[i], recount->run, err) ||
-            !node_settle_config(&node->client, &recount->job.config, &topic_as_of, err))
-            return false;
-        node->schema = recount->job.config.rules.schema;
-        if (*topic_as_of.text && strcmp(topic_as_of.text, end.text) < 0)
-            complain("warning: the stream of %s has only reached %s; if its job is behind, so is "
-                     "the archive",
-                     node->client.server, topic_as_of.text);
-    }
-    return true;
-}
 
 static bool take_flags(struct recount *recount, char **args, struct error *err) {
     const char *tolerance = NULL;
@@ -100,7 +76,8 @@ static bool prepare(struct recount *recount, char **files, struct error *err) {
                          "the range doesn't end until %s; give --force if that is meant",
                          instant_utc(range->to).text);
     recount->job.options.is_final = true;
-    return open_nodes(recount, err);
+    return replica_set_open(&recount->set, recount->servers, recount->server_count,
+                            &recount->job.config, range->to, err);
 }
 
 /* A bit for each. */
@@ -113,42 +90,18 @@ static void name_run(struct recount *recount) {
     const uint64_t carrying = measures_to_carry(recount) | (uint64_t)recount->carries_stream
                                                                << MOST_MEASURES;
     recount->rules = click_job_rules(&recount->job, recount->rules);
-    snprintf(recount->run, sizeof recount->run, "%s",
+    snprintf(recount->set.run, sizeof recount->set.run, "%s",
              rollup_name_run(recount->job.rollup, recount->rules, carrying).text);
-}
-
-static bool send_lines(struct recount *recount, struct error *err) {
-    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count; node++)
-        if (!node->is_committed && !replica_add(node, buffer_text(&recount->lines), err))
-            return false;
-    recount->lines.size = 0;
-    return true;
-}
-
-static bool take_lines(void *context, struct text lines, struct error *err) {
-    struct recount *recount = context;
-    buffer_add_text(&recount->lines, lines);
-    return buffer_check(&recount->lines, err) &&
-           (recount->lines.size < SEND_BYTES || send_lines(recount, err));
 }
 
 static bool carry(struct recount *recount, struct error *err) {
     const unsigned measures = measures_to_carry(recount);
     memcpy(recount->totals, rollup_summary(recount->job.rollup)->totals, sizeof recount->totals);
-    const bool ok = !measures || carry_to_nodes(recount->nodes, recount->node_count, measures,
+    const bool ok = !measures || carry_to_nodes(recount->set.nodes, recount->set.count, measures,
                                                 recount->carries_stream ? "stream" : "best",
                                                 recount->totals, progress_bar_start(), err);
     progress_bar_stop();
     return ok;
-}
-
-static void report_erased(const struct recount *recount) {
-    for (const struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
-         node++)
-        if (node->erased_rows)
-            complain("%s has left out %" PRIu64 " clicks of accounts or ads that it has erased",
-                     node->client.server,
-                     node->erased[MEASURE_VALID] + node->erased[MEASURE_INVALID]);
 }
 
 static bool stage(struct recount *recount, struct error *err) {
@@ -159,14 +112,13 @@ static bool stage(struct recount *recount, struct error *err) {
                          "no click lies in the range; give --force if that is meant");
     }
     name_run(recount);
-    for (size_t i = 0; i < recount->node_count; i++)
-        if (!replica_stage(&recount->nodes[i], recount->job.options.range, recount->rules, err))
-            return false;
-    if (!rollup_write(recount->job.rollup, take_lines, recount, err) || !send_lines(recount, err))
+    const struct run_plan plan = {.range = recount->job.options.range, .rules = recount->rules};
+    if (!replica_set_stage(&recount->set, &plan, err) ||
+        !replica_set_fill(&recount->set, &recount->job, err))
         return false;
     click_job_report(&recount->job);
     if (!carry(recount, err)) return false;
-    report_erased(recount);
+    replica_set_report_erased(&recount->set);
     return true;
 }
 
@@ -176,7 +128,7 @@ static bool print_drift(const struct recount *recount, struct replica *node, dou
                                   .carried = measures_to_carry(recount),
                                   .tolerance = recount->tolerance,
                                   .lists_all = recount->lists_all_accounts};
-    printf("%s: run %s against the stream\n", node->client.server, recount->run);
+    printf("%s: run %s against the stream\n", node->client.server, recount->set.run);
     const bool ok = replica_diff(node, drift_report_add, &report, err);
     putchar('\n');
     *drift = report.drift;
@@ -188,7 +140,7 @@ static bool print_drift(const struct recount *recount, struct replica *node, dou
 static bool check_drifts(struct recount *recount, struct error *err) {
     const struct replica *worst = NULL;
     double worst_drift = recount->tolerance;
-    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
+    for (struct replica *node = recount->set.nodes; node < recount->set.nodes + recount->set.count;
          node++) {
         if (node->is_committed) continue;
         double drift;
@@ -199,33 +151,8 @@ static bool check_drifts(struct recount *recount, struct error *err) {
            error_set(
                err, ERR_DRIFT,
                "on %s the drift of %g is above the tolerance of %g, so run %s stays staged%s",
-               worst->client.server, worst_drift, recount->tolerance, recount->run,
+               worst->client.server, worst_drift, recount->tolerance, recount->set.run,
                worst_drift < 1 ? "" : "; if the stream never had these clicks, give --tolerance 1");
-}
-
-static bool commit(struct recount *recount, struct error *err) {
-    for (struct replica *node = recount->nodes; node < recount->nodes + recount->node_count;
-         node++) {
-        const bool was_committed = node->is_committed;
-        if (!was_committed && !replica_commit(node, recount->totals, recount->force, err))
-            return false;
-        printf("%s: run %s %s\n", node->client.server, recount->run,
-               was_committed ? "was committed already" : "is committed");
-    }
-    return true;
-}
-
-/* The clicks are the same, but each node may have carried its own figures, or erased some. */
-static bool check_equal(const struct recount *recount, struct error *err) {
-    const struct replica *first = recount->nodes;
-    for (const struct replica *node = first + 1; node < first + recount->node_count; node++)
-        if (*first->digest && *node->digest && strcmp(first->digest, node->digest) != 0)
-            return error_set(
-                err, ERR_MISMATCH,
-                "run %s has other rows on %s than on %s. Erase on both what either has "
-                "erased, and then recount on both with other --rules",
-                recount->run, node->client.server, first->client.server);
-    return true;
 }
 
 static enum exit_code recount(char **args) {
@@ -238,13 +165,13 @@ static enum exit_code recount(char **args) {
     ok = ok && check_drifts(&recount, &err);
     const bool lacks_lines =
         ok && rollup_summary(recount.job.rollup)->skipped.count > recount.allowed_skips;
-    ok = ok && (lacks_lines || (commit(&recount, &err) && check_equal(&recount, &err)));
+    ok = ok &&
+         (lacks_lines || replica_set_commit(&recount.set, recount.totals, recount.force, &err));
     fflush(stdout);
     if (lacks_lines)
         complain("clickroll: lines were skipped, so nothing was committed; mend them, or give "
                  "--allow-skipped");
-    for (size_t i = 0; i < recount.node_count; i++) client_close(&recount.nodes[i].client);
-    buffer_free(&recount.lines);
+    replica_set_close(&recount.set);
     click_job_free(&recount.job);
     return !ok ? fail(&err) : lacks_lines ? EXIT_REJECTED : EXIT_DONE;
 }

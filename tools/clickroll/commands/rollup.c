@@ -26,7 +26,7 @@ static enum exit_code rollup(char **args) {
               click_job_prepare(&job, args, &err) && read_grain(grain, &job.options.grain, &err) &&
               click_job_read(&job, &err);
     if (isatty(STDOUT_FILENO)) progress_bar_stop();
-    ok = ok && rollup_write(job.rollup, print_lines, NULL, &err);
+    ok = ok && click_job_write(&job, print_lines, NULL, &err);
     fflush(stdout);
     if (ok) click_job_report(&job);
     const bool skipped = ok && rollup_summary(job.rollup)->skipped.count;
