@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import resource
 
 import pytest
 from clicks import FIRST, click, count, random_clicks, totals_in
@@ -42,6 +43,18 @@ def test_ids_that_outgrow_a_bin_are_done_in_halves(rollup):
     content = "id,ad,time\n" + "".join(f"{i},7,{FIRST}\n" for i in ids + ids[:9])
     done = rollup(content, "--memory", "1M")
     assert json.loads(done.stdout)["valid"] == len(ids) and "duplicates: 9" in done.stderr
+
+
+@pytest.mark.parametrize("megabytes", [40, 100])
+def test_running_out_of_memory_names_the_flag(megabytes):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
+
+    if cli("--version", preexec_fn=cap).returncode:
+        pytest.skip("the program can't start under this cap, as with a sanitizer")
+    done = cli("rollup", "--memory", "4G", "-", input=f"ad,time\n7,{FIRST}\n", preexec_fn=cap)
+    assert done.returncode == 1 and "give a smaller --memory" in done.stderr
+    assert "standard input" not in done.stderr
 
 
 def test_a_directory_stands_for_its_finished_files(tmp_path, rng):
