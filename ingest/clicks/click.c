@@ -207,11 +207,24 @@ static bool read_fields(struct reading *reading, struct click *click) {
     return read_kind(reading, click) && check_repeats(reading);
 }
 
+/* An ad that is joined from several columns names no ad if one of those is a mark. */
+static bool has_marked_part(const struct input_rules *rules, const struct record *record) {
+    unsigned part = 0;
+    for (size_t i = 0; i < rules->renaming_count; i++)
+        for (unsigned p = 0; p < rules->renamings[i].part_count; p++, part++)
+            if (record->given_parts >> part & 1 && id_is_mark(record->parts[part]) &&
+                input_field_named(rules, rules->renamings[i].field) == ID_AD)
+                return true;
+    return false;
+}
+
 /* False if a report's row has no ad. It may be a subtotal, whose clicks are in other rows too. */
 static bool check_names_ad(const struct reading *reading, struct click_reader *reader) {
     const struct cell *ad = record_cell(reading->record, ID_AD);
     const struct text name = ad ? text_trim(ad->text) : TEXT("");
-    if (name.size && !id_is_mark(name)) return true;
+    if (name.size && !id_is_mark(name) &&
+        !has_marked_part(reading->recorder->rules, reading->record))
+        return true;
     if (reader->format->skips_subtotals)
         reader->subtotals++;
     else

@@ -141,8 +141,8 @@ static bool take_given(const struct input_rules *rules, struct text body, struct
     if (!names_make_header(rules, &csv->cells))
         return error_set(err, ERR_BAD_BODY, "--columns must name %s, unless --set gives it",
                          rules->kind == READS_PROFILES ? "account and another field"
-                         : rules->kind == READS_CLICKS ? "ad and time"
-                                                       : "ad and start");
+                         : rules->kind == READS_TOTALS ? "ad and start"
+                                                       : "ad and time");
     return choose_delimiter(rules, body, csv, err);
 }
 

@@ -188,6 +188,15 @@ def test_one_bad_row_stores_nothing(new, load, line, why):
     assert "report0.csv:5" in said and why in said and runs(node) == []
 
 
+def test_a_subtotal_shows_through_a_joined_ad(new, load):
+    rows = [["day", "Group", "Name", "clicks"]]
+    rows += [["2024-10-14", "Fall", name, 3] for name in ("Boots", " --", "")]
+    node, flags = new().start(), fields(ad="Group+Name")
+    assert "rejected rows: 2" in load(node, table(rows), flags=flags, code=3)
+    load(node, table(rows), flags=[*flags, "--skip-subtotals"])
+    assert node.valid() == 3
+
+
 def test_each_file_needs_a_measure_and_some_file_a_row(new, load):
     node = new().start()
     assert "report1.csv has no column" in load(node, PLAIN, "day,ad,hits\n2024-10-15,9,1\n", code=3)
