@@ -17,6 +17,8 @@ _clickroll_words() {
     --by) echo account campaign ;;
     --kind) echo final correction ;;
     --date-order) echo dmy mdy ;;
+    --decimal-mark) echo , . ;;
+    --encoding) echo windows-1252 iso-8859-1 shift_jis gb18030 utf-16le utf-16be ;;
     --scope) echo read ingest finalize admin ;;
     query) echo counts clicks top ;;
     runs) echo list show stage add diff commit withdraw drop move-ad ;;
