@@ -33,6 +33,8 @@ static const struct alias {
 
     {"day", INPUT_START, IN_REPORTS},
     {"date", INPUT_START, IN_REPORTS},
+    {"end_date", INPUT_END, IN_REPORTS},
+    {"reporting_ends", INPUT_END, IN_REPORTS},
 
     {"click_id", INPUT_CLICK_ID, IN_CLICKS},
     {"impression_id", INPUT_CLICK_ID, IN_CLICKS},

@@ -282,3 +282,10 @@ def test_reports_larger_than_the_memory(new, load, rng):
 def test_wrong_command_lines(tmp_path):
     for words in ([], ["--tz", "Mars/Olympus", "-"], ["--verdicts", tmp_path, "-"]):
         assert cli("import", *words).returncode == 2
+
+
+@pytest.mark.parametrize("end, is_long", [("14", False), ("15", False), ("20", True)])
+def test_a_row_for_several_days_gets_a_warning(new, load, end, is_long):
+    report = f"Reporting starts,Reporting ends,ad,account,clicks\n2024-10-14,2024-10-{end},7,42,3\n"
+    said = load(new().start(), report, flags=fields(time="Reporting starts"))
+    assert ("cover several days" in said) == is_long

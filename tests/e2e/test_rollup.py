@@ -136,7 +136,10 @@ def test_verdicts(rollup, tmp_path):
 def test_what_cannot_be_done_writes_no_totals(rollup):
     for content, words in [
         (gzip.compress(lines([click()] * 99))[:-9], "gzip"),
-        ("ad,start,valid\n7,1728864000,5\n", "names ad and time"),
+        (
+            "ad,start,valid\n7,1728864000,5\n",
+            "names time; try --field time=start; totals need no rollup",
+        ),
         (lines([click(cost=2**48 - 1)] * 2), "cost of ad 7"),
     ]:
         done = rollup(content, measures=["cost"])

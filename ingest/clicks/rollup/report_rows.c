@@ -10,6 +10,7 @@ void report_times_add(struct report_times *all, const struct report_times *some)
     all->has_dates |= some->has_dates;
     all->has_times_of_day |= some->has_times_of_day;
     all->has_parts_of_hours |= some->has_parts_of_hours;
+    all->has_long_rows |= some->has_long_rows;
 }
 
 /* The start of the row's window, so that two spellings of one time give the same bytes. */
@@ -18,14 +19,29 @@ static int64_t start_of(struct instant time, const struct zone *zone) {
                         : round_down(time.seconds, MINUTE_SECONDS);
 }
 
-static void note_time(struct worker *worker, int64_t start, bool is_date) {
-    const struct zone *zone = worker->rollup->options.reports->zone;
+/* An end may be the row's last day, or the first day that it leaves out. */
+static bool is_long(const struct rollup_options *options, const struct click *row, int64_t start) {
+    const struct zone *zone = options->reports->zone;
+    const struct cell *cell = record_cell(row->record, INPUT_END);
+    struct time_style style = options->format->rules.times;
+    style.is_in_row = true;
+    struct instant end;
+    struct error ignored;
+    return cell && instant_parse(text_trim(cell->text), style, &end, &ignored) &&
+           start_of(end, zone) > zone_day_start(zone, start, 1);
+}
+
+static void note_time(struct worker *worker, const struct click *row, int64_t start) {
+    const struct rollup_options *options = &worker->rollup->options;
+    const struct zone *zone = options->reports->zone;
+    const bool is_date = row->time.is_date;
     const struct report_times times = {.first = start,
                                        .last = start,
                                        .has_dates = is_date,
                                        .has_times_of_day =
                                            !is_date && zone_day_start(zone, start, 0) != start,
-                                       .has_parts_of_hours = start % HOUR_SECONDS != 0};
+                                       .has_parts_of_hours = start % HOUR_SECONDS != 0,
+                                       .has_long_rows = is_long(options, row, start)};
     report_times_add(&worker->summary.times, &times);
 }
 
@@ -53,7 +69,7 @@ bool report_row_add(struct worker *worker, struct click *row, unsigned file, str
     struct rollup_summary *summary = &worker->summary;
     const int64_t start = start_of(row->time, options->reports->zone);
     if (!check_start(options->reports, row, start, rejects)) return true;
-    note_time(worker, start, row->time.is_date);
+    note_time(worker, row, start);
     note_columns(&options->reports->found[file], row->record);
     summary->read++;
     summary->without_account += !row->ids[ID_ACCOUNT].size;

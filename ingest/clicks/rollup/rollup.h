@@ -33,6 +33,7 @@ enum { FILE_HAS_ROWS = 1 << MOST_MEASURES };
 struct report_times {
     int64_t first, last;                                  /* 0 if there is no row */
     bool has_dates, has_times_of_day, has_parts_of_hours; /* a midnight is no time of day */
+    bool has_long_rows; /* that end after the day on which they start */
 };
 
 /* All of it is borrowed. */

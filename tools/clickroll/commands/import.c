@@ -127,6 +127,9 @@ static void warn_of_rows(const struct rollup_summary *summary) {
         complain("warning: %" PRIu64 " rows name no account; unless the server knows their ads, "
                  "give --set account=ID or --field account=COLUMN",
                  summary->without_account);
+    if (summary->times.has_long_rows)
+        complain("warning: some rows cover several days, and all of their clicks count on the "
+                 "first; export the report by day");
     if (summary->times.has_dates && summary->times.has_times_of_day)
         complain("warning: some rows have a time of day and some only a date; those count at the "
                  "start of their day, on top of any other rows of that day");
