@@ -57,7 +57,7 @@ static const char *interpret(struct reading *reading, unsigned field, const stru
     if (field < ID_KINDS || field == INPUT_CLICK_ID) return cell_as_id(cell, &out->text);
     if (field == INPUT_START) return read_time(reading, cell, &out->time);
     if (field < INPUT_MEASURES || field == INPUT_EVENT) return cell_as_value(cell, &out->text);
-    if (has_counts(reading) && id_is_mark(cell->text)) return NULL; /* as good as empty */
+    if (has_counts(reading) && is_dash(cell->text)) return NULL; /* as good as empty */
     if (has_counts(reading) || (field != INPUT_VALID && field != INPUT_INVALID))
         return recorder_read_measure(reading->recorder, field - INPUT_MEASURES, cell, &out->number);
     bool truth;
@@ -78,7 +78,7 @@ static bool is_excused(const struct reading *reading, unsigned field) {
 static bool read_cell(struct reading *reading, unsigned field, const struct cell *cell,
                       struct meaning *out) {
     *out = (struct meaning){.text = TEXT("")};
-    const char *fault = cell ? interpret(reading, field, cell, out) : NULL;
+    const char *fault = interpret(reading, field, cell, out);
     if (!fault) return true;
     *out = (struct meaning){.text = TEXT("")};
     if (is_excused(reading, field)) return true;
@@ -86,11 +86,17 @@ static bool read_cell(struct reading *reading, unsigned field, const struct cell
     return false;
 }
 
-static bool read_field(struct reading *reading, unsigned field, struct meaning *out) {
-    return read_cell(reading, field, record_cell(reading->record, field), out);
+/* Most fields are absent, and those cost no call (bench: rollup). */
+static inline bool read_field(struct reading *reading, unsigned field, struct meaning *out) {
+    const struct cell *cell = record_cell(reading->record, field);
+    if (cell) return read_cell(reading, field, cell, out);
+    *out = (struct meaning){.text = TEXT("")};
+    return true;
 }
 
-static bool read_text(struct reading *reading, unsigned field, struct text *out) {
+static inline bool read_text(struct reading *reading, unsigned field, struct text *out) {
+    *out = TEXT("");
+    if (!record_cell(reading->record, field)) return true;
     struct meaning meaning;
     const bool ok = read_field(reading, field, &meaning);
     *out = meaning.text;
@@ -172,8 +178,9 @@ static bool read_kind(const struct reading *reading, struct click *click) {
         batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
                      "event \"%.*s\" is not in the config's events", TEXT_SHOWN(name));
     else
-        batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
-                     "the record has no event, which it needs since the config has events");
+        batch_reject(
+            reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
+            "the record has no event, which it needs since the config has events; --field event=NAME names its column");
     return false;
 }
 
@@ -181,9 +188,10 @@ static bool read_fields(struct reading *reading, struct click *click) {
     const struct input_rules *rules = reading->recorder->rules;
     const struct schema *schema = rules->schema;
     struct meaning meaning;
+    click->id = TEXT("");
     if (!check_present(reading, ID_AD, "ad") ||
         !(rules->time_is_optional || check_present(reading, INPUT_START, "time")) ||
-        !read_text(reading, INPUT_CLICK_ID, &click->id) ||
+        (!has_counts(reading) && !read_text(reading, INPUT_CLICK_ID, &click->id)) ||
         !read_field(reading, INPUT_START, &meaning) ||
         (!has_counts(reading) && !read_verdict(reading, &click->is_invalid)))
         return false;
@@ -207,14 +215,16 @@ static bool read_fields(struct reading *reading, struct click *click) {
     return read_kind(reading, click) && check_repeats(reading);
 }
 
-/* An ad that is joined from several columns names no ad if one of those is a mark. */
-static bool has_marked_part(const struct input_rules *rules, const struct record *record) {
-    unsigned part = 0;
-    for (size_t i = 0; i < rules->renaming_count; i++)
-        for (unsigned p = 0; p < rules->renamings[i].part_count; p++, part++)
-            if (record->given_parts >> part & 1 && id_is_mark(record->parts[part]) &&
-                input_field_named(rules, rules->renamings[i].field) == ID_AD)
-                return true;
+/* Whether a report's row has "Total" for a network, say, or "All" or -- for a country. */
+static bool is_likely_subtotal(const struct recorder *recorder, const struct click *row) {
+    for (unsigned d = 0; d < recorder->rules->schema->dimensions.count; d++)
+        if (is_dash(row->values[d]) || is_total_label(row->values[d]) ||
+            text_is_any_case(row->values[d], "all"))
+            return true;
+    for (size_t i = 0; i < recorder->others.count; i++)
+        if (!recorder->others.items[i].is_ignored &&
+            is_total_label(recorder->others.items[i].cell.text))
+            return true;
     return false;
 }
 
@@ -223,7 +233,7 @@ static bool check_names_ad(const struct reading *reading, struct click_reader *r
     const struct cell *ad = record_cell(reading->record, ID_AD);
     const struct text name = ad ? text_trim(ad->text) : TEXT("");
     if (name.size && !id_is_mark(name) &&
-        !has_marked_part(reading->recorder->rules, reading->record))
+        !record_has_marked_part(reading->recorder->rules, reading->record))
         return true;
     if (reader->format->skips_subtotals)
         reader->subtotals++;
@@ -249,6 +259,7 @@ static bool read_click(struct recorder *recorder, const struct record *record,
     if (has_counts(&reading) && !check_names_ad(&reading, reader)) return true;
     if (record->present == 1U << INPUT_WATERMARK || !read_fields(&reading, &click)) return true;
     if (reader->signs) reader->varying_signs |= event_signs_note(reader->signs, recorder, record);
+    if (has_counts(&reading)) reader->likely_subtotals += is_likely_subtotal(recorder, &click);
     return reader->take(reader->context, &click, err);
 }
 
@@ -258,7 +269,7 @@ void click_recorder_init(struct recorder *recorder, struct click_reader *reader,
     if (reader->format->events.is_configured || click_format_has_counts(reader->format))
         reader->signs = NULL;
     recorder->context = reader;
-    recorder->keeps_others = reader->signs != NULL;
+    recorder->keeps_others = reader->signs || click_format_has_counts(reader->format);
 }
 
 static struct trait_place place_trait(const struct input_rules *rules, unsigned trait) {

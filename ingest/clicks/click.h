@@ -60,8 +60,9 @@ struct click_reader {
     struct event_signs *signs; /* may be NULL */
     int64_t arrival_ms;        /* for a click with no time, if the rules allow that */
 
-    unsigned varying_signs; /* see event_signs_note */
-    uint64_t subtotals;     /* that were passed over */
+    unsigned varying_signs;    /* see event_signs_note */
+    uint64_t subtotals;        /* that were passed over */
+    uint64_t likely_subtotals; /* that name an ad, and were counted */
 };
 
 /* Makes a recorder that passes clicks to the reader, and gives `rejects` the records that are no

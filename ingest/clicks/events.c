@@ -81,12 +81,21 @@ bool warn_of_invalid_amounts(const struct schema *schema, const uint64_t *from_i
     return ok;
 }
 
-static const char *const sign_names[EVENT_SIGNS] = {"event", "event_type", "type",
-                                                    "click", "clicked",    "is_click"};
+/* Those from FIRST_COUNT_SIGN on say how many clicks the record is. */
+static const char *const sign_names[EVENT_SIGNS] = {"event",   "event_type", "type",   "click",
+                                                    "clicked", "is_click",   "clicks", "label"};
+enum { FIRST_COUNT_SIGN = 3 };
+
+static bool is_other_than_one(const struct cell *cell) {
+    return text_is_any_case(cell->text, "false") ||
+           (cell->text.size <= 6 && text_to_u64(cell->text, &(uint64_t){0}) &&
+            !text_is(cell->text, "1"));
+}
 
 static unsigned note_value(struct event_signs *signs, unsigned sign, const struct cell *cell) {
     if (cell->kind == CELL_NULL || !cell->text.size) return 0;
     const unsigned bit = 1U << sign;
+    if (sign >= FIRST_COUNT_SIGN && is_other_than_one(cell)) signs->varying |= bit;
     if (signs->varying & bit) return bit;
     const uint64_t value = checksum(cell->text, 0) | 1;
     uint64_t first = signs->first_values[sign];
@@ -118,9 +127,13 @@ unsigned event_signs_note(struct event_signs *signs, const struct recorder *reco
 }
 
 bool warn_of_event_signs(unsigned varying, struct warnings *warnings, struct error *err) {
-    return !varying ||
-           warnings_add(
-               warnings, WARN_EVENTS, err,
-               "the field \"%s\" has several values, but every record was counted as a click. If some are impressions or other events, say so in the config's events; if not, list the field under ignore",
-               sign_names[__builtin_ctz(varying)]);
+    if (!varying) return true;
+    const char *name = sign_names[__builtin_ctz(varying)];
+    return warnings_add(
+        warnings, WARN_EVENTS, err,
+        "the field \"%s\" has several values, or says that a record isn't one click, but every "
+        "record was counted as a click. If some are impressions or other events, map it with "
+        "--field event=%s, and give the config such events as {\"events\":{\"0\":[],\"1\":"
+        "[\"click\"]}}. If it is a count, use clickroll import. Otherwise list it under ignore",
+        name, name);
 }

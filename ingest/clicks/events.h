@@ -44,7 +44,7 @@ bool warn_of_invalid_amounts(const struct schema *schema, const uint64_t *from_i
 
 /* Watches a feed that has no `events` for a field that seems to tell clicks from other records.
  * Starts as {0}. Safe from any thread. */
-enum { EVENT_SIGNS = 6 };
+enum { EVENT_SIGNS = 8 };
 struct event_signs {
     _Atomic uint64_t first_values[EVENT_SIGNS]; /* hashes, or 0 */
     atomic_uint varying;                        /* a bit for each */

@@ -1,5 +1,7 @@
 #include "ingest/kafka/message.h"
 
+#include "ingest/totals/collision.h"
+
 enum { CONFLUENT_PREFIX_BYTES = 5 }; /* a zero, and the schema's id */
 
 void message_reader_init(struct message_reader *reader, struct recorder *recorder) {
@@ -58,6 +60,9 @@ bool message_read(struct message_reader *reader, uint32_t number, struct text ke
     const bool has_key = json_take(&reader->key.json, '{') && object_read(&reader->key);
     reader->rows.key = has_key ? &reader->key.record : NULL;
     reader->rows.number = number;
+    struct recorder *recorder = reader->key.recorder;
+    recorder->key_fingerprint = 0;
+    if (has_key) recorder->key_fingerprint = ignored_fingerprint(recorder);
     const bool ok = read_value(reader, value, err);
     return object_reader_finish(&reader->key, err) && ok;
 }

@@ -4,10 +4,11 @@
 #include "ingest/parse/csv_rows.h"
 #include "ingest/parse/json_rows.h"
 
-enum body_format body_sniff(struct text *body) {
+enum body_format body_sniff(struct text *body, bool has_given_columns) {
     text_skip(body, UTF8_BOM);
     struct text rest = text_trim(*body);
     if (!rest.size) return BODY_EMPTY;
+    if (has_given_columns) return BODY_CSV;
     if (rest.data[0] == '[') return BODY_JSON_ARRAY;
     if (rest.data[0] == '{') return BODY_JSON_LINES;
     /* The first of some JSON Lines may have lost its beginning, as when a log is cut with tail. */
@@ -17,7 +18,7 @@ enum body_format body_sniff(struct text *body) {
 
 bool body_read(struct recorder *recorder, struct text body, struct pool *helpers,
                struct error *err) {
-    switch (body_sniff(&body)) {
+    switch (body_sniff(&body, recorder->rules->columns.data != NULL)) {
     case BODY_JSON_LINES: return json_read_sliced(recorder, body, helpers, err);
     case BODY_JSON_ARRAY:
         return json_read_array(&(struct json_rows){.reader.recorder = recorder}, body, err);

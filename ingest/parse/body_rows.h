@@ -8,7 +8,7 @@
 enum body_format { BODY_EMPTY, BODY_JSON_LINES, BODY_JSON_ARRAY, BODY_CSV };
 
 /* Judges UTF-8 by its first lines, and steps over a byte order mark. */
-enum body_format body_sniff(struct text *body);
+enum body_format body_sniff(struct text *body, bool has_given_columns);
 
 /* Passes each row of an unpacked body to the recorder, whose batch then points into the body.
  * Fails with ERR_BAD_BODY if the body as a whole can't be read. */

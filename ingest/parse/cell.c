@@ -33,12 +33,34 @@ const char *cell_as_truth(const struct cell *cell, bool *truth) {
     return "is not true, false, 1 or 0";
 }
 
-bool id_is_mark(struct text id) {
-    static const char *const marks[] = {"-", "--", "---", "–", "—", "n/a", "(not set)", "(none)"};
-    id = text_trim(id);
-    for (size_t i = 0; id.size && !is_digit(id.data[0]) && i < COUNT_OF(marks); i++)
-        if (text_is_any_case(id, marks[i])) return true;
+static bool is_one_of(struct text text, const char *const *words) {
+    for (; *words; words++)
+        if (text_is_any_case(text, *words)) return true;
     return false;
+}
+
+bool is_dash(struct text text) {
+    static const char *const dashes[] = {"-", "--", "---", "–", "—", NULL};
+    return is_one_of(text_trim(text), dashes);
+}
+
+bool is_total_label(struct text text) {
+    static const char *const words[] = {"total",     "totals",      "subtotal",
+                                        "sub total", "grand total", NULL};
+    size_t end = 0;
+    while (end < text.size && text.data[end] != ':' && text.data[end] != '(') end++;
+    if (!is_one_of(text_trim((struct text){text.data, end}), words)) return false;
+    /* "Total: 50% off" is an ad. */
+    for (size_t i = end; i < text.size && text.data[end] == ':'; i++)
+        if (is_digit(text.data[i])) return false;
+    return true;
+}
+
+bool id_is_mark(struct text id) {
+    static const char *const marks[] = {"n/a", "(not set)", "(none)", "all", NULL};
+    id = text_trim(id);
+    return id.size && !is_digit(id.data[0]) &&
+           (is_dash(id) || is_one_of(id, marks) || is_total_label(id));
 }
 
 /* A JSON number has a point, whatever mark was given. */

@@ -29,7 +29,10 @@ const char *cell_as_id(const struct cell *cell, struct text *id);
 const char *cell_as_value(const struct cell *cell, struct text *value);
 const char *cell_as_truth(const struct cell *cell, bool *truth);
 
-/* Whether an id is a mark such as -- or n/a, which a report puts in a subtotal's row. */
+bool is_dash(struct text text);
+/* Such as "Total", "Total: Ads" or "Subtotal (2 ads)". */
+bool is_total_label(struct text text);
+/* Whether an id is a mark such as --, n/a or Total, which a report puts in a subtotal's row. */
 bool id_is_mark(struct text id);
 
 /* How a body writes its numbers. */

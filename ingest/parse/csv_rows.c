@@ -1,6 +1,7 @@
 #include "ingest/parse/csv_rows.h"
 
 #include "ingest/parse/csv_header.h"
+#include "ingest/parse/header_advice.h"
 #include "ingest/parse/shape.h"
 #include "ingest/parse/slices.h"
 
@@ -63,6 +64,28 @@ static void drop_overridden(struct table_reader *reader) {
                 (struct input_column){.field = INPUT_PASSED_OVER, .parts = columns[i].parts};
 }
 
+static bool has_column(const struct table_reader *reader, struct text name) {
+    for (size_t i = 0; i < reader->names.count; i++)
+        if (names_match(reader->names.items[i], name)) return true;
+    return false;
+}
+
+/* With a misspelt name, the field would come from a column that has a built-in spelling. */
+static bool check_mapped_columns(const struct table_reader *reader, struct error *err) {
+    const struct input_rules *rules = reader->recorder->rules;
+    for (size_t i = 0; i < rules->renaming_count; i++) {
+        const struct renaming *renaming = &rules->renamings[i];
+        if (!renaming->is_for_file || (renaming->name.size && has_column(reader, renaming->name)))
+            continue;
+        if (!renaming->part_count)
+            return refuse_mapping(renaming->field, renaming->name, &reader->names, err);
+        for (unsigned p = 0; p < renaming->part_count; p++)
+            if (!has_column(reader, renaming->parts[p]))
+                return refuse_mapping(renaming->field, renaming->parts[p], &reader->names, err);
+    }
+    return true;
+}
+
 static bool read_header(struct table_reader *reader, struct error *err) {
     for (size_t i = 0; i < reader->csv.cells.count; i++)
         if (!add_column(reader, reader->csv.cells.items[i], err)) return false;
@@ -74,18 +97,12 @@ static bool read_header(struct table_reader *reader, struct error *err) {
         if (column->field == INPUT_START && !column->parts) reader->start_column = i;
         if (column->field == id_field) reader->id_column = i;
     }
-    return true;
+    return check_mapped_columns(reader, err);
 }
 
 static bool starts_with_word(struct text text, const char *lower_case) {
     const size_t size = strlen(lower_case);
     return text.size >= size && text_is_any_case((struct text){text.data, size}, lower_case);
-}
-
-/* Such as "Total" or "Total: Account", but not "Total Fitness". */
-static bool is_just_total(struct text cell) {
-    cell = text_trim(text_split(&cell, ':'));
-    return text_is_any_case(cell, "total") || text_is_any_case(cell, "grand total");
 }
 
 static bool is_total_row(const struct table_reader *reader) {
@@ -99,7 +116,7 @@ static bool is_total_row(const struct table_reader *reader) {
     if (reader->start_column == NO_COLUMN) {
         const bool has_id = reader->id_column < cells->count && reader->id_column != first;
         const struct text id = has_id ? cells->items[reader->id_column] : TEXT("");
-        return has_id ? !id.size || id_is_mark(id) : is_just_total(cells->items[first]);
+        return has_id ? !id.size || id_is_mark(id) : is_total_label(cells->items[first]);
     }
     /* Any cell, since a row of data with too many or too few may have its time elsewhere. */
     const bool in_place = cells->count == reader->columns.count;
@@ -174,6 +191,7 @@ static bool check_for_header(struct table_reader *reader, uint32_t line, bool *f
         text_skip(&cells->items[0], "\"") && cells->items[0].size)
         cells->items[0].size--;
     *found = names_make_header(reader->recorder->rules, cells);
+    reader->recorder->has_repeated_header |= *found && reader->header_kind == HEADER_ROW;
     return !*found || check_same_header(reader, line, err);
 }
 

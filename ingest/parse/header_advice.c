@@ -157,7 +157,11 @@ static void suggest_time(struct advisor *advisor) {
 static void suggest_measures(struct advisor *advisor) {
     const struct column_defs *measures = &advisor->rules->schema->measures;
     const int clicks = find_by_words(advisor, (const char *[]){"click", "hits", "klick", NULL});
-    advisor->has_count = clicks != NO_COLUMN || advisor->given >> INPUT_MEASURES & 1;
+    const struct text sample = sample_of(advisor, clicks);
+    const bool may_be_flag =
+        advisor->rules->kind == READS_CLICKS && (text_is(sample, "0") || text_is(sample, "1"));
+    advisor->has_count =
+        (clicks != NO_COLUMN && !may_be_flag) || advisor->given >> INPUT_MEASURES & 1;
     if (advisor->rules->kind != READS_CLICKS) suggest(advisor, INPUT_MEASURES, clicks);
     for (unsigned m = BUILT_IN_MEASURES; m < measures->count; m++) {
         const char *name = measures->items[m].name;
@@ -170,14 +174,38 @@ static void suggest_measures(struct advisor *advisor) {
     }
 }
 
+/* Of "Campaign" and "Campaign ID", which are both the campaign, the second is the id. Returns the
+ * first, or NO_COLUMN if there is no such pair. */
+static int suggest_id_of_two(struct advisor *advisor, enum id_kind kind) {
+    const struct text_list *names = &advisor->header.cells;
+    int id = NO_COLUMN, name = NO_COLUMN;
+    for (int i = 0; i < (int)names->count; i++) {
+        const struct input_column column = input_column_find(advisor->rules, names->items[i]);
+        if (column.field == kind && !column.renaming)
+            *(has_word(names->items[i], "id") ? &id : &name) = i;
+    }
+    if (id == NO_COLUMN || name == NO_COLUMN) return NO_COLUMN;
+    advisor->given &= ~(1U << kind);
+    suggest(advisor, kind, id);
+    advisor->given |= 1U << kind;
+    return name;
+}
+
 static void suggest_fields(struct advisor *advisor) {
     static const char *const words[ID_KINDS][8] = {
         [ID_ACCOUNT] = {"accountid", "account", "customerid", "advertiser"},
         [ID_CAMPAIGN] = {"campaignid", "campaign"},
         [ID_AD] = {"adid", "creativeid", "adname", "creative", "banner", "anzeige", "uristem"}};
-    for (enum id_kind kind = ID_KINDS; kind-- > 0;)
+    int name = NO_COLUMN; /* of the narrowest id */
+    for (enum id_kind kind = ID_KINDS; kind-- > 0;) {
+        const int found = suggest_id_of_two(advisor, kind);
+        if (name == NO_COLUMN) name = found;
         suggest(advisor, kind, find_by_words(advisor, words[kind]));
-    if (advisor->rules->kind == READS_PROFILES) return;
+    }
+    if (advisor->rules->kind == READS_PROFILES) {
+        suggest(advisor, input_field_named(advisor->rules, TEXT("name")), name);
+        return;
+    }
     suggest_time(advisor);
     suggest_measures(advisor);
 }
@@ -197,6 +225,16 @@ static void list_columns(const struct text_list *names, struct buffer *out) {
     for (; i < names->count && out->size - start < LISTED_COLUMNS_BYTES; i++)
         buffer_printf(out, "%s\"%.*s\"", i ? ", " : "", TEXT_SHOWN(names->items[i]));
     if (i < names->count) buffer_printf(out, " and %zu more", names->count - i);
+}
+
+bool refuse_mapping(struct text field, struct text column, const struct text_list *names,
+                    struct error *err) {
+    struct buffer list = {0};
+    list_columns(names, &list);
+    error_format(err, ERR_BAD_BODY, "--field %.*s names \"%.*s\", but the columns are %s",
+                 TEXT_SHOWN(field), TEXT_SHOWN(column), buffer_string(&list));
+    buffer_free(&list);
+    return false;
 }
 
 static void advise_on_fields(struct advisor *advisor, struct buffer *out) {
@@ -229,15 +267,15 @@ static bool is_row_of_data(const struct text_list *cells, size_t *time) {
 
 static void advise_on_columns(const struct advisor *advisor, size_t time, struct buffer *out) {
     const struct text_list *cells = &advisor->header.cells;
-    buffer_add_string(out, "; if the file has no header, name its columns in order, leaving out "
-                           "those to pass over, as in --columns ");
-    if (advisor->rules->kind == READS_PROFILES) {
-        buffer_add_string(out, "account,campaign,,name");
-    } else {
-        for (size_t i = 0; i < time && time < cells->count; i++) buffer_add_char(out, ',');
-        buffer_printf(out, "%s,ad%s", input_field_name(advisor->rules, INPUT_START),
-                      advisor->rules->kind == READS_CLICKS ? "" : ",valid");
-    }
+    const enum input_kind kind = advisor->rules->kind;
+    buffer_printf(out,
+                  "; if the file has no header, name its columns in their order with --columns, "
+                  "and leave empty those to pass over. They may be %s",
+                  kind == READS_PROFILES ? "account, campaign, ad and name"
+                  : kind == READS_CLICKS ? "id, time, ad, campaign and account"
+                                         : "start, ad, campaign, account and valid");
+    if (kind != READS_PROFILES && time < cells->count)
+        buffer_printf(out, "; the time seems to be in column %zu", time + 1);
     buffer_add_string(out, ". Its first row is ");
     list_columns(cells, out);
 }

@@ -6,3 +6,7 @@
 
 /* Always fails, with ERR_BAD_BODY or ERR_NOMEM. */
 bool advise_on_header(const struct input_rules *rules, struct text body, struct error *err);
+
+/* Fails with ERR_BAD_BODY, for a setting that maps `field` to a column that isn't among `names`. */
+bool refuse_mapping(struct text field, struct text column, const struct text_list *names,
+                    struct error *err);

@@ -26,11 +26,17 @@ static bool read_object_line(struct object_reader *reader) {
     return at_line_end(json) || *json->at == '{' || json_fail(json, "more follows it on the line");
 }
 
+/* Objects with nothing between them may all be on one line. */
+static bool starts_next_object(const struct json *json, const char *begin) {
+    return json->at > begin && json->at[-1] == '}' &&
+           text_starts_with(text_between(json->at, json->end), "{\"");
+}
+
 static void reject_line(struct json_rows *rows, const char *begin, uint32_t line) {
     struct json *json = &rows->reader.json;
     json->at = begin;
     json->line = line;
-    while (!at_line_end(json)) json->at++;
+    while (!at_line_end(json) && !starts_next_object(json, begin)) json->at++;
     const struct text bad = text_trim(text_between(begin, json->at));
     batch_reject(rows->reader.recorder->batch, source_of(rows, bad, line), REJECT_MALFORMED,
                  "not a JSON object, since %s: %.*s", json->fault, TEXT_SHOWN(bad));

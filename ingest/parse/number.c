@@ -202,7 +202,16 @@ const char *amount_parse(struct text text, unsigned decimals, enum number_origin
 
 static bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 
-/* Such as €, R$, EUR or kr. A lone K or M isn't, since it would scale the number. */
+/* It looks like a currency, but means millions, cents or the like. */
+static bool is_scale(struct text word) {
+    static const char *const scales[] = {"TSD", "MIL", "MIO", "MLN", "MRD", "MLD", "BLN", "BIO",
+                                         "GBX", "USX", "ZAC", "ILA", "CTS", "¢",   "￠",  "₥"};
+    for (size_t i = 0; i < COUNT_OF(scales); i++)
+        if (text_is(word, scales[i])) return true;
+    return false;
+}
+
+/* Such as €, R$, EUR or kr. K, MIO and ¢ aren't, since they would scale the number. */
 static bool is_currency(struct text word) {
     static const char *const names[] = {"kr",  "kr.", "zł", "Kč", "Ft",
                                         "Fr.", "lei", "Rp", "RM", "円"};
@@ -210,8 +219,9 @@ static bool is_currency(struct text word) {
         if (text_is(word, names[i])) return true;
     size_t capitals = 0;
     while (capitals < word.size && capitals < 3 && is_capital(word.data[capitals])) capitals++;
-    if (capitals == word.size) return capitals == 3;
     const struct text sign = text_after(word, capitals);
+    if (is_scale(word) || is_scale(sign)) return false;
+    if (!sign.size) return capitals == 3;
     utf8proc_int32_t code_point;
     return utf8proc_iterate((const utf8proc_uint8_t *)sign.data, (utf8proc_ssize_t)sign.size,
                             &code_point) == (utf8proc_ssize_t)sign.size &&

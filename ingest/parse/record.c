@@ -93,6 +93,16 @@ void recorder_derive_fields(const struct recorder *recorder, struct record *reco
     }
 }
 
+bool record_has_marked_part(const struct input_rules *rules, const struct record *record) {
+    unsigned part = 0;
+    for (size_t i = 0; i < rules->renaming_count; i++)
+        for (unsigned p = 0; p < rules->renamings[i].part_count; p++, part++)
+            if (record->given_parts >> part & 1 && id_is_mark(record->parts[part]) &&
+                input_field_named(rules, rules->renamings[i].field) == ID_AD)
+                return true;
+    return false;
+}
+
 /* A list that is full ends in three dots. */
 static void note_unknown(struct record *record, struct text name) {
     static const char more[] = ", ...";
@@ -204,8 +214,10 @@ bool recorder_name_reject(const struct recorder *recorder, const struct record *
 
 void recorder_reject_repeat(const struct recorder *recorder, struct row_source source,
                             const struct record *record, const struct repeat *repeat) {
-    batch_reject(recorder->batch, source, REJECT_BAD_VALUE,
-                 "%s is given twice, as %.*s and as %.*s; list the wrong one's name under ignore",
-                 input_field_name(recorder->rules, repeat->field),
-                 TEXT_SHOWN(record->cells[repeat->field].text), TEXT_SHOWN(repeat->cell.text));
+    batch_reject(
+        recorder->batch, source, REJECT_BAD_VALUE,
+        "%s is given twice, as %.*s and as %.*s; name the right column with --field %s=COLUMN, or list the wrong one's name under ignore",
+        input_field_name(recorder->rules, repeat->field),
+        TEXT_SHOWN(record->cells[repeat->field].text), TEXT_SHOWN(repeat->cell.text),
+        input_field_name(recorder->rules, repeat->field));
 }

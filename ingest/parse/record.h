@@ -82,6 +82,9 @@ static inline void record_set_column(struct record *record, const struct input_c
         record_set(record, column->field, cell);
 }
 
+/* Whether the ad is joined from several columns, of which one is a mark such as --. */
+bool record_has_marked_part(const struct input_rules *rules, const struct record *record);
+
 /* Takes from `other` the fields that `record` lacks. */
 void record_complete(struct record *record, const struct record *other);
 
@@ -126,6 +129,9 @@ struct recorder {
     struct text header;         /* the same body up to its first row; otherwise empty */
     bool derives_fields;        /* the rules join or set some */
     struct interner ignored;    /* the first few unknown names */
+
+    bool has_repeated_header; /* as when files have been joined */
+    uint64_t key_fingerprint; /* of the ignored fields in a Kafka message's key; otherwise 0 */
 
     bool keeps_others;
     LIST(struct other_field) others; /* of the record in hand */

@@ -140,7 +140,7 @@ static bool cut_array(struct splitter *splitter, struct text text, enum cut cut,
 static void learn_format(struct splitter *splitter, enum cut cut) {
     struct text text = buffer_text(&splitter->pending);
     if (cut == CUT_PAUSED && !through_last_line_end(text)) return;
-    splitter->format = body_sniff(&text);
+    splitter->format = body_sniff(&text, splitter->has_no_header);
     splitter->delimiter =
         csv_likeliest_delimiter(csv_take_line(&(struct text){text.data, text.size}));
     drop_bytes(splitter, splitter->pending.size - (splitter->format == BODY_EMPTY ? 0 : text.size));
@@ -157,10 +157,9 @@ static bool learn_header(struct splitter *splitter, enum cut cut, struct error *
         if (!text_trim(line).size) continue;
         if (splitter->judge(splitter->context, lines, err)) {
             splitter->delimiter = csv_declared_delimiter(text);
-            if (!splitter->delimiter)
-                splitter->delimiter = text_starts_with(line, LOG_HEADER_MARK)
-                                          ? csv_log_delimiter(rest)
-                                          : csv_likeliest_delimiter(line);
+            if (!splitter->delimiter && text_starts_with(line, LOG_HEADER_MARK))
+                splitter->delimiter = csv_log_delimiter(rest);
+            if (!splitter->delimiter) splitter->delimiter = csv_likeliest_delimiter(line);
             if (!buffer_set(&splitter->header, lines, err)) return false;
             drop_bytes(splitter, lines.size);
             return true;
@@ -190,7 +189,7 @@ static bool find_part(struct splitter *splitter, struct text text, enum cut cut,
         return false;
     part->rows = (struct text){text.data, *size};
     if (splitter->format == BODY_JSON_LINES &&
-        body_sniff(&(struct text){text.data, *size}) != BODY_JSON_LINES)
+        body_sniff(&(struct text){text.data, *size}, false) != BODY_JSON_LINES)
         part->opening = TEXT(JSON_LINES_OPENING);
     return true;
 }

@@ -52,6 +52,12 @@ bool transcoder_run(struct transcoder *transcoder, struct text *in, bool is_last
         buffer_add_u8(out, 0xFF);
         *in = text_after(*in, min_u64(unit, in->size));
     }
+    /* Some converters hold a letter back, in case an accent follows. */
+    char *at = is_last ? buffer_reserve(out, SPARE_BYTES) : NULL;
+    if (at) {
+        iconv(transcoder->converter, NULL, NULL, &at, &(size_t){SPARE_BYTES});
+        buffer_advance(out, at);
+    }
     return buffer_check(out, err) && (!is_last || !in->size ||
                                       error_set(err, ERR_BAD_BODY, "the %.100s text is cut short",
                                                 unit == 2 ? "UTF-16" : transcoder->encoding));

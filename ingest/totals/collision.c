@@ -6,19 +6,19 @@
 
 #include <stdio.h>
 
-static uint64_t print_of(const struct other_field *other) {
+static uint64_t fingerprint_of(const struct other_field *other) {
     const bool has_value = other->cell.kind != CELL_NULL && other->cell.text.size;
     return has_value ? checksum(other->cell.text, checksum(other->name, 0)) : 0;
 }
 
-uint64_t ignored_print(const struct recorder *recorder) {
-    uint64_t print = 0;
+uint64_t ignored_fingerprint(const struct recorder *recorder) {
+    uint64_t fingerprint = recorder->key_fingerprint;
     for (size_t i = 0; i < recorder->others.count; i++)
-        print += print_of(&recorder->others.items[i]);
-    return print;
+        fingerprint += fingerprint_of(&recorder->others.items[i]);
+    return fingerprint;
 }
 
-/* The key columns of ids aren't set yet. */
+/* Until the batch is stored, a row's ids are in `ids`, and these columns are empty. */
 static bool is_id_column(unsigned k) { return k >= KEY_ACCOUNT && k <= KEY_AD; }
 
 static uint64_t hash_key(const struct batch *batch, size_t row) {
@@ -40,15 +40,15 @@ static bool add_suspect(const struct batch *batch, uint32_t first, uint32_t row,
     if (!rows_reserve(suspects, 1, err)) return false;
     const size_t i = suspects->count++;
     suspects->key[0][i] = first;
-    suspects->key[1][i] = (uint32_t)(batch_ignored_print(batch, row) >> 32);
-    suspects->key[2][i] = (uint32_t)batch_ignored_print(batch, row);
+    suspects->key[1][i] = (uint32_t)(batch_ignored_fingerprint(batch, row) >> 32);
+    suspects->key[2][i] = (uint32_t)batch_ignored_fingerprint(batch, row);
     for (unsigned m = 0; m < suspects->measures; m++)
         suspects->measure[m][i] = batch->rows.measure[m][row];
     return true;
 }
 
-/* Lists the rows whose key comes more than once, by that key's first row and their print. `pair`
- * gets the first two that differ. */
+/* Lists the rows whose key comes more than once, by that key's first row and their fingerprint.
+ * `pair` gets the first two that differ. */
 static bool list_suspects(const struct batch *batch, struct rows *suspects, uint32_t pair[2],
                           struct error *err) {
     const size_t mask = ((size_t)2 << bit_width(batch->rows.count)) - 1;
@@ -62,7 +62,8 @@ static bool list_suspects(const struct batch *batch, struct rows *suspects, uint
             continue;
         }
         const uint32_t first = slots[slot] - 1;
-        if (!pair[1] && batch_ignored_print(batch, first) != batch_ignored_print(batch, row))
+        if (!pair[1] &&
+            batch_ignored_fingerprint(batch, first) != batch_ignored_fingerprint(batch, row))
             pair[0] = first, pair[1] = row;
         ok = add_suspect(batch, first, first, suspects, err) &&
              add_suspect(batch, first, row, suspects, err);
@@ -71,7 +72,8 @@ static bool list_suspects(const struct batch *batch, struct rows *suspects, uint
     return ok;
 }
 
-/* The suspects are sorted, with one row for each key and print. All but a key's largest are lost.
+/* The suspects are sorted, with one row for each key and fingerprint. All but a key's largest are
+ * lost.
  */
 static uint64_t sum_lost(const struct rows *suspects, unsigned measure) {
     uint64_t lost = 0, largest = 0;
@@ -83,10 +85,10 @@ static uint64_t sum_lost(const struct rows *suspects, unsigned measure) {
     return lost;
 }
 
-/* The two rows' other fields. A name's prints cancel out if it has one value in both. */
+/* The two rows' other fields. A name's fingerprints cancel out if it has one value in both. */
 struct comparison {
     struct interner names;
-    LIST(uint64_t) prints;
+    LIST(uint64_t) fingerprints;
 };
 
 static bool compare_record(struct recorder *recorder, const struct record *record,
@@ -96,9 +98,10 @@ static bool compare_record(struct recorder *recorder, const struct record *recor
     for (size_t i = 0; i < recorder->others.count; i++) {
         uint32_t number;
         if (!interner_add(&comparison->names, recorder->others.items[i].name, &number, err) ||
-            (number == comparison->prints.count && !list_push(&comparison->prints, 0, err)))
+            (number == comparison->fingerprints.count &&
+             !list_push(&comparison->fingerprints, 0, err)))
             return false;
-        comparison->prints.items[number] ^= print_of(&recorder->others.items[i]);
+        comparison->fingerprints.items[number] ^= fingerprint_of(&recorder->others.items[i]);
     }
     return true;
 }
@@ -113,6 +116,8 @@ static bool name_field(const struct recorder *recorder, const uint32_t pair[2],
         buffer_add(&body, source.text, source.size);
         buffer_add_char(&body, '\n');
     }
+    /* What stays if the rows themselves don't differ. */
+    snprintf(out->field, sizeof out->field, "the message's key");
     struct comparison comparison = {0};
     struct batch rejects;
     struct recorder again;
@@ -121,28 +126,29 @@ static bool name_field(const struct recorder *recorder, const uint32_t pair[2],
     again.context = &comparison;
     again.keeps_others = true;
     const bool ok = buffer_check(&body, err) && body_read(&again, buffer_text(&body), NULL, err);
-    for (size_t i = comparison.prints.count; i-- > 0;)
-        if (comparison.prints.items[i])
+    for (size_t i = comparison.fingerprints.count; i-- > 0;)
+        if (comparison.fingerprints.items[i])
             snprintf(out->field, sizeof out->field, "%.*s",
                      TEXT_SHOWN(comparison.names.texts.items[i]));
     recorder_free(&again);
     batch_free(&rejects);
     interner_free(&comparison.names);
-    free(comparison.prints.items);
+    free(comparison.fingerprints.items);
     buffer_free(&body);
     return ok;
 }
 
-static bool have_one_print(const struct batch *batch) {
-    for (size_t row = 1; batch->ignored_prints.count && row < batch->rows.count; row++)
-        if (batch_ignored_print(batch, row) != batch_ignored_print(batch, 0)) return false;
+static bool have_one_fingerprint(const struct batch *batch) {
+    for (size_t row = 1; batch->ignored_fingerprints.count && row < batch->rows.count; row++)
+        if (batch_ignored_fingerprint(batch, row) != batch_ignored_fingerprint(batch, 0))
+            return false;
     return true;
 }
 
 bool collision_find(const struct recorder *recorder, struct collision *out, struct error *err) {
     const struct batch *batch = recorder->batch;
     *out = (struct collision){0};
-    if (have_one_print(batch)) return true;
+    if (have_one_fingerprint(batch)) return true;
     struct rows suspects = {.keys = 3, .measures = batch->rows.measures};
     struct sorter sorter = {0};
     uint32_t pair[2] = {0};

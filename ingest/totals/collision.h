@@ -6,7 +6,7 @@
 #include "ingest/parse/record.h"
 
 /* A hash of the other fields of the record in hand, whatever their order; 0 if it has none. */
-uint64_t ignored_print(const struct recorder *recorder);
+uint64_t ignored_fingerprint(const struct recorder *recorder);
 
 struct collision {
     bool is_found;

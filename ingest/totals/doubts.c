@@ -24,8 +24,9 @@ bool doubts_note(struct recorder *recorder, const struct record *record, const s
     if (has_mark && !batch->placeholder.text) batch->placeholder = total->source;
     if (end && !batch->long_window.text && is_long_window(recorder, total->start, end))
         batch->long_window = total->source;
-    const uint64_t print = ignored_print(recorder);
-    return !print || batch_set_ignored_prints(batch, batch->rows.count - 1, print, err);
+    const uint64_t fingerprint = ignored_fingerprint(recorder);
+    return !fingerprint ||
+           batch_set_ignored_fingerprints(batch, batch->rows.count - 1, fingerprint, err);
 }
 
 /* `other` is 0 for just one line. */
@@ -59,7 +60,9 @@ static bool warn_of_collision(const struct recorder *recorder, struct buffer *li
                "adds them up",
                name_lines(batch, collision.lines[0], collision.lines[1], lines), collision.field,
                amount_text(collision.at_stake, measure->decimals).text,
-               collision.measure == MEASURE_VALID ? "clicks" : measure->name);
+               collision.measure != MEASURE_VALID ? measure->name
+               : collision.at_stake == 1          ? "click"
+                                                  : "clicks");
 }
 
 bool doubts_warn(const struct recorder *recorder, struct warnings *warnings, struct error *err) {
@@ -74,10 +77,11 @@ bool doubts_warn(const struct recorder *recorder, struct warnings *warnings, str
                       "too high; send windows that don't overlap",
                       name_lines(batch, batch->long_window.line, 0, &lines))) &&
         (!batch->placeholder.text ||
-         warnings_add(warnings, WARN_PLACEHOLDER, err,
-                      "%s has a mark such as -- or n/a for an id. If it is a subtotal, its clicks "
-                      "count twice; take such rows out, or use clickroll import --skip-subtotals",
-                      name_lines(batch, batch->placeholder.line, 0, &lines)));
+         warnings_add(
+             warnings, WARN_PLACEHOLDER, err,
+             "%s has a mark such as --, n/a or Total for an id. If it is a subtotal, its clicks "
+             "count twice; take such rows out, or use clickroll import --skip-subtotals",
+             name_lines(batch, batch->placeholder.line, 0, &lines)));
     buffer_free(&lines);
     return ok;
 }

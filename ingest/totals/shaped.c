@@ -226,6 +226,6 @@ bool totals_read_shaped(struct recorder *recorder, const struct shape *shape,
         take_rows(&reading, lines);
     } while (batch->rows.count == batch->rows.capacity);
     /* What a row ignores is in the glue, and so the same as in the row that gave the shape. */
-    const uint64_t print = batch_ignored_print(batch, shape->batch_row);
-    return !print || batch_set_ignored_prints(batch, first, print, err);
+    const uint64_t fingerprint = batch_ignored_fingerprint(batch, shape->batch_row);
+    return !fingerprint || batch_set_ignored_fingerprints(batch, first, fingerprint, err);
 }

@@ -228,14 +228,16 @@ bool total_read(struct recorder *recorder, const struct record *record, struct r
     row.record = record;
     row.total.source = source;
     row.err = err;
-    row.failed = row.has_mark = false;
+    row.failed = false;
+    row.has_mark = record->given_parts && record_has_marked_part(recorder->rules, record);
     if (record->present == 1U << INPUT_WATERMARK) {
         read_watermark(&row);
         return true;
     }
     if (read_total(&row))
         return batch_add(recorder->batch, &row.total, err) &&
-               (!(row.has_mark || recorder->others.count || cell_of(&row, INPUT_END)) ||
+               (!(row.has_mark || recorder->others.count || recorder->key_fingerprint ||
+                  cell_of(&row, INPUT_END)) ||
                 doubts_note(recorder, record, &row.total, row.has_mark, err));
     return !row.failed && recorder_name_reject(recorder, record, source, err);
 }

@@ -169,7 +169,7 @@ static bool add_edited(struct profiles *profiles, const struct page *old,
     if (!merged) return false;
     size_t count = 0;
     for (uint32_t i = 0; i < old_count || edit < end;) {
-        if (edit == end || (i < old_count && old->keys[i] < edit->key)) {
+        if (i < old_count && (edit == end || old->keys[i] < edit->key)) {
             merged[count++] = entry_at(old, i++);
             continue;
         }

@@ -12,7 +12,7 @@ void batch_init(struct batch *batch, const struct schema *schema, enum tier tier
 void batch_free(struct batch *batch) {
     rows_free(&batch->rows);
     free(batch->profiles.items);
-    free(batch->ignored_prints.items);
+    free(batch->ignored_fingerprints.items);
     free(batch->ids.items);
     arena_free(&batch->texts);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) interner_free(&batch->values[d]);
@@ -44,10 +44,11 @@ bool batch_add(struct batch *batch, const struct total *total, struct error *err
     return true;
 }
 
-bool batch_set_ignored_prints(struct batch *batch, size_t first, uint64_t print,
-                              struct error *err) {
-    for (size_t row = batch->ignored_prints.count; row < batch->rows.count; row++)
-        if (!list_push(&batch->ignored_prints, row < first ? 0 : print, err)) return false;
+bool batch_set_ignored_fingerprints(struct batch *batch, size_t first, uint64_t fingerprint,
+                                    struct error *err) {
+    for (size_t row = batch->ignored_fingerprints.count; row < batch->rows.count; row++)
+        if (!list_push(&batch->ignored_fingerprints, row < first ? 0 : fingerprint, err))
+            return false;
     return true;
 }
 
@@ -153,9 +154,11 @@ static bool append_doubts(struct batch *batch, const struct batch *more, uint32_
                           struct error *err) {
     keep_first(&batch->long_window, more->long_window, lines_before);
     keep_first(&batch->placeholder, more->placeholder, lines_before);
-    if (more->ignored_prints.count && !batch_set_ignored_prints(batch, 0, 0, err)) return false;
-    for (size_t i = 0; i < more->ignored_prints.count; i++)
-        if (!list_push(&batch->ignored_prints, more->ignored_prints.items[i], err)) return false;
+    if (more->ignored_fingerprints.count && !batch_set_ignored_fingerprints(batch, 0, 0, err))
+        return false;
+    for (size_t i = 0; i < more->ignored_fingerprints.count; i++)
+        if (!list_push(&batch->ignored_fingerprints, more->ignored_fingerprints.items[i], err))
+            return false;
     return true;
 }
 

@@ -56,7 +56,8 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     /* What may make totals wrong though they are accepted; see ingest/totals/doubts.h. */
-    LIST(uint64_t) ignored_prints; /* by row, a hash of its ignored values; 0 past the list's end */
+    LIST(uint64_t)
+    ignored_fingerprints; /* by row, a hash of its ignored values; 0 past the list's end */
     struct row_source long_window, placeholder; /* the first such row; `text` is NULL for none */
     bool has_collision;
 
@@ -87,10 +88,11 @@ struct total {
 
 bool batch_reserve(struct batch *batch, size_t more, struct error *err);
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
-/* Gives the rows from `first` on that print. */
-bool batch_set_ignored_prints(struct batch *batch, size_t first, uint64_t print, struct error *err);
-static inline uint64_t batch_ignored_print(const struct batch *batch, size_t row) {
-    return row < batch->ignored_prints.count ? batch->ignored_prints.items[row] : 0;
+/* Gives the rows from `first` on that fingerprint. */
+bool batch_set_ignored_fingerprints(struct batch *batch, size_t first, uint64_t fingerprint,
+                                    struct error *err);
+static inline uint64_t batch_ignored_fingerprint(const struct batch *batch, size_t row) {
+    return row < batch->ignored_fingerprints.count ? batch->ignored_fingerprints.items[row] : 0;
 }
 /* The texts of `ids` and `update` must be in the batch's arena. */
 bool batch_add_profile(struct batch *batch, struct row_source source, const struct row_ids *ids,

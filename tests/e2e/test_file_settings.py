@@ -45,6 +45,7 @@ TOTALS = {
         {"encoding": "utf-32"},
     ),
     "decimal comma": (f"account;ad;start;valid\n42;é7;{TEN};1.200\n", {"decimal_mark": ","}),
+    "no header, and a bracket": (f"[a],42,é7,{TEN},1200\n", {"columns": ",account,ad,start,valid"}),
     "bars": (f"account|ad|start|valid\n42|é7|{TEN}|1200\n", {}),
     "grand total": (f"account,ad,start,valid\n42,é7,{TEN},1200\nGrand Total,,,1200\n", {}),
     "log": (f"#Version: 1.0\n#Fields: account ad start valid\n42\té7\t{TEN}\t1200\n", {}),
@@ -213,6 +214,7 @@ def test_rollup_reads_folders(tmp_path):
     "report",
     [
         "Report\n\nCreative ID,Date,Hour of day,Link clicks,CTR\n7,2024-10-14,10,12,1%\n",
+        f"Campaign,Campaign ID,Creative,When,Clicks\nAutumn,81,7,{TEN},12\n",
         f"Banner;When;Hits\n7;{TEN};12\n",
     ],
 )
@@ -228,3 +230,42 @@ def test_the_flags_that_a_refusal_gives_load_the_file(server, tmp_path, report):
 def test_unknown_columns_are_named_at_once(tmp_path):
     done = cli("rollup", save(tmp_path / "log", f"id,ad,time,click,slot\na,7,{TEN},0,3\n"))
     assert '"click"' in done.stderr and '"slot"' in done.stderr
+
+
+def test_the_last_letter_of_a_file_is_kept(server):
+    body = f"start,valid,ad\n{TEN},5,abc".encode("cp1258")
+    server.ok("POST", "/v1/totals?encoding=windows-1258", body)
+    assert server.valid(ad="abc") == 5
+
+
+@pytest.mark.parametrize("cost", ["50¢", "1.5 MIO", "1.5K"])
+def test_a_word_that_scales_an_amount_is_no_currency(new, cost):
+    reply = new(COST).start().post(f"ad,start,valid,cost\n7,{TEN},1,{cost}\n").json
+    assert reply["rejected"] == 1
+
+
+def test_a_compact_hour_24_is_no_epoch_time(tmp_path):
+    done = cli("rollup", save(tmp_path / "log", "id,ad,time\na,7,2024101424\n"))
+    assert not done.stdout and "hour from 00 to 23" in done.stderr
+
+
+def test_a_broken_object_leaves_the_rest_of_its_line(server):
+    body = json.dumps(row(ad=1)) + '{"ad":}' + json.dumps(row(ad=2)) + json.dumps(row(ad=3))
+    reply = server.post(body).json
+    assert (reply["accepted"], reply["rejected"]) == (3, 1)
+
+
+def test_a_folder_that_is_no_field_gets_a_warning(server, tmp_path):
+    save(tmp_path / "out" / "network=search" / "a.csv", f"ad,start,valid\n7,{TEN},3\n")
+    assert "network in its folder's name is no field" in server.cli("load", tmp_path / "out").stderr
+
+
+@pytest.mark.parametrize("name, values", [("click", "010"), ("click", "000"), ("label", "001")])
+def test_the_warning_for_a_log_of_impressions_names_the_way_out(tmp_path, name, values):
+    rows = "".join(f"{number},7,{TEN},{value}\n" for number, value in enumerate(values))
+    log = save(tmp_path / "log", f"id,ad,time,{name}\n{rows}")
+    advice = re.search(r"with (--field \S+), .* as (\{.*\})\.", cli("rollup", log).stderr)
+    config = save(tmp_path / "config.json", advice[2])
+    done = cli("rollup", "--config", config, *advice[1].split(), log)
+    assert done.returncode == 0
+    assert sum(json.loads(line)["valid"] for line in done.stdout.splitlines()) == values.count("1")

@@ -289,3 +289,37 @@ def test_a_row_for_several_days_gets_a_warning(new, load, end, is_long):
     report = f"Reporting starts,Reporting ends,ad,account,clicks\n2024-10-14,2024-10-{end},7,42,3\n"
     said = load(new().start(), report, flags=fields(time="Reporting starts"))
     assert ("cover several days" in said) == is_long
+
+
+@pytest.mark.parametrize(
+    "ad", ["Total", "Totals", "Subtotal", "Total: Ads", "Total (2 ads)", "All"]
+)
+def test_a_subtotal_with_a_label_and_a_date_is_no_ad(new, load, ad):
+    node, report = new().start(), PLAIN + f"2024-10-14,{ad},42,7\n"
+    assert "--skip-subtotals" in load(node, report, code=3)
+    assert "valid 12," in load(node, report, flags=["--skip-subtotals"])
+
+
+def test_an_ad_may_start_with_total(new, load):
+    report = "ad,day,hour,clicks\nTotal: 50% off,2024-10-14,10,100\nTotal Fitness,2024-10-14,10,1\n"
+    assert "valid 101," in load(new().start(), report, flags=fields(time="day+hour"))
+
+
+@pytest.mark.parametrize(
+    "reports, warning",
+    [
+        (["day,ad,clicks,country\n2024-10-14,7,3,US\n2024-10-14,7,3, --\n"], "1 rows name an ad"),
+        (["day,ad,clicks,network\n2024-10-14,7,3,A\n2024-10-14,7,3,Total\n"], "1 rows name an ad"),
+        ([PLAIN + PLAIN], "its header twice"),
+        ([PLAIN, "day,ad,clicks,country\n2024-10-14,7,7,US\n"], "different dimensions"),
+        (["start,end,ad,clicks\n2024-10-14 10:01,2024-10-14 10:06,7,3\n"], "more than one minute"),
+    ],
+)
+def test_clicks_that_may_count_twice_get_a_warning(new, load, reports, warning):
+    assert warning in load(new().start(), *reports)
+
+
+def test_a_misspelt_column_is_refused(new, load):
+    report = "day,ad,Clicks,Link clicks\n2024-10-14,7,100,10\n"
+    said = load(new().start(), report, flags=fields(valid="Link click"), code=3)
+    assert '--field valid names "Link click", but the columns are' in said

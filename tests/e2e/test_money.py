@@ -48,7 +48,7 @@ def test_amounts_are_rounded_half_to_even_from_their_text(new, rng, decimals):
 
 def test_an_amount_past_the_limit_or_below_zero_is_rejected(new):
     server = new({"measures": [COST]}).start()
-    reply = server.post(with_costs(["0.5", "281474976.710656", "-0.01", '"$1"', "1e400"]))
+    reply = server.post(with_costs(["0.5", "281474976.710656", "-0.01", '"1 dollar"', "1e400"]))
     assert (reply.json["accepted"], reply.json["rejected"]) == (1, 4)
     assert costs(server) == {0: Decimal("0.5")}
 

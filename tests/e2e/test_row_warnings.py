@@ -73,3 +73,8 @@ def test_load_gives_the_files_own_lines(new, tmp_path):
     done = node.cli("load", path)
     assert done.returncode == 0 and done.stderr.count("has a mark") == 1
     assert "a.csv: warning: line 1002 has a mark" in done.stderr
+
+
+def test_a_mark_in_a_joined_ad(server):
+    reply = server.ok("POST", "/v1/totals?field.ad=a+b", f"a,b,start,valid\nc,--,{TEN},5\n")
+    assert list(warned(reply)) == ["placeholder"]

@@ -68,7 +68,7 @@ def test_a_bad_row_is_named_by_line_field_and_value(server):
         (row("2999-01-01T00:00:00Z"), "future", "2999"),
         (ROW[:-1] + ', "valid": 6}', "bad_value", "as 5 and as 6"),
         ('{"ad":', "malformed", '{"ad":'),
-        (ROW + ROW, "malformed", "more follows"),
+        (ROW + " x", "malformed", "more follows"),
         (row("10:01", account=None, campaign=None), None, ""),
     ]
     reply = server.post("\n".join(r if isinstance(r, str) else json.dumps(r) for r, _, _ in cases))

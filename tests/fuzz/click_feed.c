@@ -15,8 +15,8 @@ void require_same(struct text one, struct text other) {
 }
 
 void feed_init(struct feed *feed, uint8_t choice) {
-    static const struct renaming harmless = {{"ad", 2}, {"creative.id", 11}},
-                                 misleading = {{"ad", 2}, {"id", 2}};
+    static const struct renaming harmless = {.field = {"ad", 2}, .name = {"creative.id", 11}},
+                                 misleading = {.field = {"ad", 2}, .name = {"id", 2}};
     static struct text ignored[] = {{"note.x", 6}, {"time", 4}, {"ip", 2}};
     static const struct event_setting events[] = {{{"view", 4}, 1, {{"cost", 4}}},
                                                   {{"1", 1}, 1, {{"click", 5}}}};

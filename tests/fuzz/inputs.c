@@ -31,7 +31,7 @@ static enum input_kind kind_for(uint8_t choice) {
 
 static struct input_rules rules_for(uint8_t choice) {
     static struct schema schema;
-    static const struct renaming renaming = {{"ad", 2}, {"creative.id", 11}};
+    static const struct renaming renaming = {.field = {"ad", 2}, .name = {"creative.id", 11}};
     static struct text ignored = {"note.x", 6};
     schema = kind_for(choice) == READS_PROFILES ? profile_input_schema(choice & 128 ? 0 : 2)
                                                 : schema_default();
@@ -39,7 +39,7 @@ static struct input_rules rules_for(uint8_t choice) {
                                 .renamings = &renaming,
                                 .renaming_count = 1,
                                 .ignored = {&ignored, 1, 1},
-                                .times = {zone_utc(), choice % 3},
+                                .times = {.zone = zone_utc(), .date_order = choice % 3},
                                 .strict = choice & 4,
                                 .watermarks = true,
                                 .kind = kind_for(choice)};

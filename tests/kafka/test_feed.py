@@ -50,6 +50,15 @@ def test_a_key_may_have_kafka_connects_decimals(new, topic):
     assert server.valid(ad=7) == 3
 
 
+def test_rows_that_differ_in_an_unknown_field_of_the_key_get_a_warning(new, topic):
+    for word, valid in ("shoes", 3), ("boots", 4):
+        topic.send(row(valid=valid), key=json.dumps({"keyword": word}))
+    server = new(topic.config).start()
+    wait_until(lambda: "(collision)" in server.log)
+    assert "3 clicks too low" in server.log
+    assert server.metrics()['row_warnings_total{code="collision"}'] == 1
+
+
 def test_kills_while_consuming_lose_and_double_nothing(new, topic, rng):
     server, largest, finished = new(topic.config).start(), {}, threading.Event()
 

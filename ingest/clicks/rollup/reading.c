@@ -90,8 +90,12 @@ static bool parse(const struct source *source, struct text body, struct parser *
     batch_init(rejects, format->rules.schema, TIER_MINUTE);
     click_recorder_init(&recorder, &reader, &rules, rejects);
     const bool ok = body_read(&recorder, body, NULL, err);
-    if (worker) worker->summary.varying_signs |= reader.varying_signs;
-    if (worker) worker->summary.subtotals += reader.subtotals;
+    if (worker) {
+        worker->summary.varying_signs |= reader.varying_signs;
+        worker->summary.subtotals += reader.subtotals;
+        worker->summary.likely_subtotals += reader.likely_subtotals;
+        worker->summary.has_repeated_header |= recorder.has_repeated_header;
+    }
     for (size_t i = 0; worker && !rules.is_standard_form && i < recorder.ignored.texts.count; i++) {
         const struct text name = recorder.ignored.texts.items[i];
         remarks_add(&worker->summary.unknown_fields, 0, checksum(name, 0), "%.*s",

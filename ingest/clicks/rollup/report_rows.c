@@ -10,6 +10,7 @@ void report_times_add(struct report_times *all, const struct report_times *some)
     all->has_dates |= some->has_dates;
     all->has_times_of_day |= some->has_times_of_day;
     all->has_parts_of_hours |= some->has_parts_of_hours;
+    all->longest = max_i64(all->longest, some->longest);
     all->has_long_rows |= some->has_long_rows;
 }
 
@@ -19,36 +20,39 @@ static int64_t start_of(struct instant time, const struct zone *zone) {
                         : round_down(time.seconds, MINUTE_SECONDS);
 }
 
-/* An end may be the row's last day, or the first day that it leaves out. */
-static bool is_long(const struct rollup_options *options, const struct click *row, int64_t start) {
-    const struct zone *zone = options->reports->zone;
+/* A row with no end that can be read ends where it starts. */
+static int64_t end_of(const struct rollup_options *options, const struct click *row,
+                      int64_t start) {
     const struct cell *cell = record_cell(row->record, INPUT_END);
     struct time_style style = options->format->rules.times;
     style.is_in_row = true;
     struct instant end;
     struct error ignored;
-    return cell && instant_parse(text_trim(cell->text), style, &end, &ignored) &&
-           start_of(end, zone) > zone_day_start(zone, start, 1);
+    return cell && instant_parse(text_trim(cell->text), style, &end, &ignored)
+               ? start_of(end, options->reports->zone)
+               : start;
 }
 
+/* A date for an end may be the row's last day, or the first day that it leaves out. */
 static void note_time(struct worker *worker, const struct click *row, int64_t start) {
     const struct rollup_options *options = &worker->rollup->options;
     const struct zone *zone = options->reports->zone;
     const bool is_date = row->time.is_date;
-    const struct report_times times = {.first = start,
-                                       .last = start,
-                                       .has_dates = is_date,
-                                       .has_times_of_day =
-                                           !is_date && zone_day_start(zone, start, 0) != start,
-                                       .has_parts_of_hours = start % HOUR_SECONDS != 0,
-                                       .has_long_rows = is_long(options, row, start)};
+    const int64_t end = end_of(options, row, start);
+    const struct report_times times = {
+        .first = start,
+        .last = start,
+        .has_dates = is_date,
+        .has_times_of_day = !is_date && zone_day_start(zone, start, 0) != start,
+        .has_parts_of_hours = start % HOUR_SECONDS != 0,
+        .longest = is_date ? 0 : end - start,
+        .has_long_rows = end > start && end > zone_day_start(zone, start, 1)};
     report_times_add(&worker->summary.times, &times);
 }
 
 /* An empty cell shows that the file has the column, just as a full one does. */
 static void note_columns(atomic_uint *found, const struct record *record) {
-    const unsigned measures = (record->present | record->nulls) >> INPUT_MEASURES;
-    const unsigned bits = (measures & (FILE_HAS_ROWS - 1)) | FILE_HAS_ROWS;
+    const unsigned bits = record->present | record->nulls;
     if (bits & ~*found) *found |= bits;
 }
 

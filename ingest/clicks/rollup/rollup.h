@@ -22,17 +22,16 @@ enum { MOST_EXAMPLES = 5 };
 struct report_options {
     const struct zone *zone; /* in which a bare date is a day */
     int64_t now;
-    /* For each file, the rollup sets a bit for each measure that it has a column for, and
-     * FILE_HAS_ROWS. They start at 0. */
+    /* For each file, the rollup sets the bit of each field that it has a column for. They start at
+     * 0, and stay so for a file with no rows. */
     atomic_uint *found;
 };
-
-enum { FILE_HAS_ROWS = 1 << MOST_MEASURES };
 
 /* What the times of a report's rows are like. */
 struct report_times {
     int64_t first, last;                                  /* 0 if there is no row */
     bool has_dates, has_times_of_day, has_parts_of_hours; /* a midnight is no time of day */
+    int64_t longest;    /* in seconds, of the rows that have a time of day and an end */
     bool has_long_rows; /* that end after the day on which they start */
 };
 
@@ -79,6 +78,8 @@ struct rollup_summary {
     uint64_t digest;                      /* of those clicks, whatever their order */
     uint64_t verdicts;                    /* that named a click */
     uint64_t subtotals;                   /* rows of reports that were passed over */
+    uint64_t likely_subtotals;            /* those that name an ad, and were counted */
+    bool has_repeated_header;
     struct report_times times;
     struct remarks unknown_fields; /* only the examples, which are their names */
     struct remarks skipped, duplicates, idle_verdicts;

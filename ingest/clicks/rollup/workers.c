@@ -49,6 +49,8 @@ static bool add_summary(struct rollup_summary *all, const struct rollup_summary 
     all->digest += some->digest;
     all->verdicts += some->verdicts;
     all->subtotals += some->subtotals;
+    all->likely_subtotals += some->likely_subtotals;
+    all->has_repeated_header |= some->has_repeated_header;
     report_times_add(&all->times, &some->times);
 
     for (unsigned m = 0; m < MOST_MEASURES; m++) {

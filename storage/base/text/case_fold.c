@@ -16,9 +16,11 @@ static utf8proc_int32_t fold_turkish(utf8proc_int32_t code_point, void *context)
 
 static bool copy_folded(struct arena *arena, struct text *text, struct error *err) {
     utf8proc_uint8_t *folded;
+    // NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): the options are bits
     const utf8proc_ssize_t size = utf8proc_map_custom(
         (const utf8proc_uint8_t *)text->data, (utf8proc_ssize_t)text->size, &folded,
         UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD, fold_turkish, NULL);
+    // NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
     if (size == UTF8PROC_ERROR_NOMEM) return error_nomem(err);
     if (size < 0) return error_set(err, ERR_INVALID, "it is not UTF-8");
     *text = (struct text){(const char *)folded, (size_t)size};

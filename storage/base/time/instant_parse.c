@@ -218,15 +218,19 @@ static bool read_usual(struct text *in, struct instant *out) {
     return true;
 }
 
-/* 20261014, 2026101410, 202610141000, 20261014100007 or 20261014100007123, as a local time. Only
- * with ten digits can such a number be an epoch time of this century too, in 2033 to 2036. */
-static bool read_compact(struct text in, struct instant *out) {
+/* 20261014, 2026101410, 202610141000, 20261014100007 or 20261014100007123. Only with ten digits can
+ * such a number be an epoch time of this century too, in 2033 to 2036. */
+static bool looks_compact(struct text in) {
     uint64_t number;
     const size_t size = in.size;
-    if ((size != 8 && size != 10 && size != 12 && size != 14 && size != 17) ||
-        !text_starts_with(in, "20") || !text_to_u64(in, &number) ||
-        (size == 10 && (int64_t)number <= clock_now() + HOUR_SECONDS))
-        return false;
+    return text_starts_with(in, "20") &&
+           (size == 8 || size == 10 || size == 12 || size == 14 || size == 17) &&
+           text_to_u64(in, &number) && (size != 10 || (int64_t)number > clock_now() + HOUR_SECONDS);
+}
+
+/* As a local time. */
+static bool read_compact(struct text in, struct instant *out) {
+    const size_t size = in.size;
     struct date date = {0};
     int hour = 0, minute = 0, second = 0, milliseconds = 0;
     int *const pairs[] = {&date.month, &date.day, &hour, &minute, &second};
@@ -247,7 +251,13 @@ bool instant_parse(struct text text, struct time_style style, struct instant *ou
                    struct error *err) {
     *out = (struct instant){0};
     if (read_usual(&text, out)) return text.size || place_in_zone(style.zone, out, err);
-    if (style.is_in_row && read_compact(text, out)) return place_in_zone(style.zone, out, err);
+    if (style.is_in_row && looks_compact(text)) {
+        if (read_compact(text, out)) return place_in_zone(style.zone, out, err);
+        if (text.size == 10)
+            return error_set(err, ERR_INVALID,
+                             "is no date with an hour from 00 to 23, and lies in the future as an "
+                             "epoch time");
+    }
     if (read_epoch(text, out))
         return !out->seconds || out->seconds >= SMALLEST_EPOCH ||
                error_set(err, ERR_INVALID,

@@ -116,7 +116,14 @@ static void warn_of_folder(const char *path, struct text name, bool is_field) {
                  path, TEXT_SHOWN(name));
 }
 
-/* Each name is judged once, and warned of once. */
+/* A folder such as hour=10 is usual, and repeats what the rows say. */
+static bool is_worth_warning(const struct input_flags *input, const struct partition_walk *walk,
+                             bool is_field) {
+    if (input->partitions) return !is_field;
+    return is_field || (walk->value.size && !is_digit(walk->value.data[0]));
+}
+
+/* Each name is warned of once. */
 bool input_flags_warn_of_folders(const struct input_flags *input, char **paths, field_judge *judge,
                                  void *context, struct error *err) {
     struct interner names = {0};
@@ -127,12 +134,13 @@ bool input_flags_warn_of_folders(const struct input_flags *input, char **paths, 
         for (walk.rest = text_of(*paths); ok && partition_next(&walk);) {
             uint32_t number;
             bool is_field = false;
-            ok =
-                interner_add(&names, walk.name, &number, err) &&
-                (number < is_due.count || (judge(context, walk.name, &is_field, err) &&
-                                           list_push(&is_due, is_field != input->partitions, err)));
+            ok = interner_add(&names, walk.name, &number, err) &&
+                 (number < is_due.count ||
+                  (judge(context, walk.name, &is_field, err) &&
+                   list_push(&is_due, is_worth_warning(input, &walk, is_field), err)));
             if (!ok || !is_due.items[number] || gives_field(input, *paths, walk.name)) continue;
-            warn_of_folder(*paths, walk.name, !input->partitions);
+            if (!(ok = judge(context, walk.name, &is_field, err))) break;
+            warn_of_folder(*paths, walk.name, is_field);
             is_due.items[number] = false;
         }
     buffer_free(&walk.room);

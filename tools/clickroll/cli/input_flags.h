@@ -45,7 +45,7 @@ bool input_flags_each(const struct input_flags *input, setting_visit *apply, voi
 
 /* Says whether a name, such as country, is that of a field. */
 typedef bool field_judge(void *context, struct text name, bool *is_field, struct error *err);
-/* Warns of each folder such as country=US whose value the files under it will lack: without
- * --partitions, if it names a field; and with it, if it doesn't. `paths` ends in NULL. */
+/* Warns of each folder such as country=US whose value the files under it will lack. `paths` ends in
+ * NULL. */
 bool input_flags_warn_of_folders(const struct input_flags *input, char **paths, field_judge *judge,
                                  void *context, struct error *err);

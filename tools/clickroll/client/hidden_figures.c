@@ -32,8 +32,9 @@ static bool check_zero(const struct replica *replica, json_t *totals, const char
         const struct column_def *def = &measures->items[m];
         json_t *found = json_object_get(totals, def->name);
         uint64_t sum;
-        if (exact_json_amount(side ? json_object_get(found, side) : found, def->decimals, &sum) &&
-            sum)
+        if (!exact_json_amount(side ? json_object_get(found, side) : found, def->decimals, &sum))
+            return client_not_clickroll(&replica->client, err);
+        if (sum)
             return error_set(err, ERR_DRIFT, "the stream of %s has %s %s %s",
                              replica->client.server, def->name,
                              amount_text(sum, def->decimals).text, where);

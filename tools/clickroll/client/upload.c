@@ -21,7 +21,7 @@ struct upload {
     size_t part_bytes;         /* halved whenever the server refuses a part as too large */
     size_t largest_part_bytes; /* lowered too if that was for its bytes, rather than its hours */
     struct interner reported_fields;
-    struct interner reported_warnings; /* the codes, for this file */
+    struct interner reported_warnings; /* each as a file's name and a code */
     struct input input;
     struct splitter splitter;
     struct unseen_lines unseen;
@@ -76,8 +76,10 @@ static bool report_warnings(struct upload *upload, const struct part *part, json
         const char *code = "", *given = "";
         uint32_t number;
         json_unpack(json_array_get(warnings, i), "{s:s, s:s}", "code", &code, "message", &given);
-        if (interner_find(&upload->reported_warnings, text_of(code), &number)) continue;
-        ok = interner_add(&upload->reported_warnings, text_of(code), &number, err) &&
+        lines.size = 0;
+        buffer_printf(&lines, "%s %s", upload->name, code);
+        if (interner_find(&upload->reported_warnings, buffer_text(&lines), &number)) continue;
+        ok = interner_add(&upload->reported_warnings, buffer_text(&lines), &number, err) &&
              unseen_lines_count(&upload->unseen, err);
         struct text message = text_of(given);
         static const char *const leads[] = {"line ", "lines ", " and "};
@@ -243,8 +245,6 @@ static bool upload_file(struct upload *upload, const char *path, struct progress
     ok = (ok && send_file(upload, err)) || error_wrap(err, "%s", upload->name);
     splitter_free(&upload->splitter);
     input_close(&upload->input);
-    interner_free(&upload->reported_warnings);
-    upload->reported_warnings = (struct interner){0};
     return ok;
 }
 
@@ -303,5 +303,6 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     upload_route_free(&upload.route);
     file_list_free(&files);
     interner_free(&upload.reported_fields);
+    interner_free(&upload.reported_warnings);
     return ok;
 }

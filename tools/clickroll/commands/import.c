@@ -68,7 +68,7 @@ static void warn_of_lacking_columns(const struct import *import) {
         size_t count = 0, first = 0;
         for (size_t i = import->job.files.paths.count; i-- > 0;) {
             const unsigned found = import->reports.found[i];
-            if (found && !(found >> m & 1)) count++, first = i;
+            if (found && !(found >> (INPUT_MEASURES + m) & 1)) count++, first = i;
         }
         if (count && m != MEASURE_INVALID)
             complain(
@@ -79,14 +79,31 @@ static void warn_of_lacking_columns(const struct import *import) {
     }
 }
 
+/* A report by ad and a report by ad and country share no key, yet count the same clicks. */
+static void warn_of_other_dimensions(const struct import *import) {
+    const atomic_uint *found = import->reports.found;
+    for (size_t first = 0, i = 1; i < import->job.files.paths.count; i++) {
+        if (!found[first]) first = i;
+        const unsigned differing = (found[first] ^ found[i]) >> INPUT_DIMENSIONS;
+        if (!found[i] || !(differing & ((1U << MOST_DIMENSIONS) - 1))) continue;
+        complain("warning: %s and %s have columns for different dimensions; if they cover the "
+                 "same ads and days, those clicks count twice",
+                 input_name(import->job.options.files[first]),
+                 input_name(import->job.options.files[i]));
+        return;
+    }
+}
+
 static bool check_columns(struct import *import, struct error *err) {
+    const atomic_uint *found = import->reports.found;
     for (size_t i = 0; i < import->job.files.paths.count; i++)
-        if (import->reports.found[i] == FILE_HAS_ROWS)
+        if (found[i] && !(found[i] >> INPUT_MEASURES & ((1U << MOST_MEASURES) - 1)))
             return error_set(err, ERR_BAD_BODY,
                              "%s has no column of clicks, or of any other measure; name it with "
                              "--field valid=COLUMN",
                              input_name(import->job.options.files[i]));
     warn_of_lacking_columns(import);
+    warn_of_other_dimensions(import);
     return true;
 }
 
@@ -107,7 +124,7 @@ static bool drop_lines(void *context, struct text lines, struct error *err) {
     return true;
 }
 
-/* Adds the rows up once for nothing, so that overlapping files are found before a node gets any. */
+/* A trial of the adding up, which finds overlapping files before any node gets a row. */
 static bool check_keys(struct import *import, struct error *err) {
     if (click_job_write(&import->job, drop_lines, NULL, err)) return true;
     if (err->code != ERR_CONFLICT) return false;
@@ -127,6 +144,15 @@ static void warn_of_rows(const struct rollup_summary *summary) {
         complain("warning: %" PRIu64 " rows name no account; unless the server knows their ads, "
                  "give --set account=ID or --field account=COLUMN",
                  summary->without_account);
+    if (summary->likely_subtotals)
+        complain("warning: %" PRIu64
+                 " rows name an ad, but have a mark such as Total, All or -- in "
+                 "another column; if they are subtotals, their clicks count twice",
+                 summary->likely_subtotals);
+    if (summary->has_repeated_header)
+        complain(
+            "warning: a file has its header twice; if it was joined from exports that "
+            "overlap, those clicks count twice. Name the exports one by one to have that checked");
     if (summary->times.has_long_rows)
         complain("warning: some rows cover several days, and all of their clicks count on the "
                  "first; export the report by day");
@@ -189,6 +215,12 @@ static bool read_reports(struct import *import, struct error *err) {
     const struct rollup_summary *summary = rollup_summary(import->job.rollup);
     warn_of_rows(summary);
     plan_run(import, summary);
+    const enum tier grain = import->plan.grain;
+    if (grain != TIER_DAY &&
+        summary->times.longest > (grain == TIER_HOUR ? HOUR_SECONDS : MINUTE_SECONDS))
+        complain("warning: some rows end more than one %s after their start; if their windows "
+                 "overlap, a click counts several times",
+                 tier_name(grain));
     print_plan(import, summary);
     return true;
 }

@@ -20,7 +20,10 @@ record Cell(JsonToken kind, String text) {
   private static final Pattern AMBIGUOUS_COMMA =
       Pattern.compile("[-+]?[1-9]\\d{0,2},\\d{3}([Ee].*)?");
 
-  private static final String CURRENCY = "(?:\\p{Sc}|[A-Z]{3})";
+  /** These look like currencies, but mean millions, cents or the like. */
+  private static final String SCALE = "TSD|MIL|MIO|MLN|MRD|MLD|BLN|BIO|GBX|USX|ZAC|ILA|CTS|[¢￠₥]";
+
+  private static final String CURRENCY = "(?!" + SCALE + ")(?:\\p{Sc}|[A-Z]{3})";
   private static final Pattern CURRENCY_AT_AN_END =
       Pattern.compile("^" + CURRENCY + "\\h*|(?<!\\h)\\h*" + CURRENCY + "$");
 

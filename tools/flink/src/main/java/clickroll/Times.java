@@ -50,15 +50,18 @@ record Times(ZoneId zone, String dateOrder) implements Serializable {
   }
 
   /** Null unless it is a time with no separators, and unlikely as an epoch time. */
-  private static LocalDateTime asCompact(String text) {
+  private static LocalDateTime asCompact(String text) throws Unusable {
     if (!COMPACT.matcher(text).matches() || isLikely(fromEpoch(new BigDecimal(text)))) {
       return null;
     }
     try {
       return LocalDateTime.parse((text + "0000000").substring(0, 17), COMPACT_IN_FULL);
     } catch (DateTimeException notInTheCalendar) {
-      return null;
+      if (text.length() != "2026101410".length()) {
+        return null;
+      }
     }
+    throw new Unusable("is no date and hour, and lies in the future as an epoch time");
   }
 
   private static boolean isLikely(Instant time) {
