@@ -17,6 +17,6 @@ struct read_subject {
 bool subject_find_name(const struct session *session, struct read_subject subject,
                        const struct filters *filters, struct text *name, struct error *err);
 /* For tz=account. UTC if the account has none, or isn't the caller's. Fails with ERR_INVALID unless
- * the request is about one account, which depends on the request alone. */
+ * the request is about one account, which is judged without looking at stored data. */
 bool subject_find_zone(const struct session *session, struct read_subject subject,
                        const struct filters *filters, struct text *zone, struct error *err);

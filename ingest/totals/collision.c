@@ -116,7 +116,7 @@ static bool name_field(const struct recorder *recorder, const uint32_t pair[2],
         buffer_add(&body, source.text, source.size);
         buffer_add_char(&body, '\n');
     }
-    /* What stays if the rows themselves don't differ. */
+    /* If no field of the two rows differs, then their Kafka messages' keys do. */
     snprintf(out->field, sizeof out->field, "the message's key");
     struct comparison comparison = {0};
     struct batch rejects;

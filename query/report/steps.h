@@ -6,7 +6,8 @@
 /* Fills in `sums`, in no order, and `granularity`; and `previous` if the report compares. */
 bool report_gather(const struct session *session, const struct report_spec *spec,
                    struct report *report, struct error *err);
-/* All the rows in the usual order need none (bench: big_account_by_minute). */
+/* False if the page is all the rows in the usual order, which a quicker sort gives (bench:
+ * big_account_by_minute). */
 static inline bool page_needs_comparisons(const struct report_spec *spec) {
     const struct page_spec *page = &spec->page;
     return page->key_count || page->condition_count || page->offset || page->limit ||

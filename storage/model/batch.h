@@ -56,8 +56,8 @@ struct batch {
     int64_t watermark;                       /* 0 for none */
 
     /* What may make totals wrong though they are accepted; see ingest/totals/doubts.h. */
-    LIST(uint64_t)
-    ignored_fingerprints; /* by row, a hash of its ignored values; 0 past the list's end */
+    /* A row's fingerprint is a hash of its ignored values, and is 0 past the list's end. */
+    LIST(uint64_t) ignored_fingerprints;
     struct row_source long_window, placeholder; /* the first such row; `text` is NULL for none */
     bool has_collision;
 
@@ -88,7 +88,7 @@ struct total {
 
 bool batch_reserve(struct batch *batch, size_t more, struct error *err);
 bool batch_add(struct batch *batch, const struct total *total, struct error *err);
-/* Gives the rows from `first` on that fingerprint. */
+/* Sets the fingerprint of row `first` and of all later rows. */
 bool batch_set_ignored_fingerprints(struct batch *batch, size_t first, uint64_t fingerprint,
                                     struct error *err);
 static inline uint64_t batch_ignored_fingerprint(const struct batch *batch, size_t row) {

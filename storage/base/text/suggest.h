@@ -1,6 +1,4 @@
-/* "Did you mean ...?" for a mistyped command, flag, parameter or name: picks the closest known
- * word.
- */
+/* "Did you mean ...?": picks the known word that is closest to a mistyped one. */
 #pragma once
 
 #include "storage/base/text/text.h"

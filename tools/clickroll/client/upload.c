@@ -306,3 +306,15 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     interner_free(&upload.reported_warnings);
     return ok;
 }
+
+enum exit_code upload_as_command(struct upload_options options, const char *route, char **args) {
+    const struct flag flags[] = {{"--server", &options.server, NULL},
+                                 {"--check", NULL, &options.only_checks},
+                                 INPUT_FLAGS(options.input),
+                                 {0}};
+    struct error err;
+    enum exit_code code = EXIT_DONE;
+    const bool ok = input_flags_take(&options.input, args, flags, &err) &&
+                    upload_files(&options, route, args, &code, &err);
+    return ok ? code : fail(&err);
+}

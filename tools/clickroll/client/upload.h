@@ -17,3 +17,5 @@ struct upload_options {
  * becomes EXIT_REJECTED. */
 bool upload_files(const struct upload_options *options, const char *route, char **paths,
                   enum exit_code *code, struct error *err);
+/* The whole of a command that takes --server, --check and the flags for files, and uploads. */
+enum exit_code upload_as_command(struct upload_options options, const char *route, char **args);

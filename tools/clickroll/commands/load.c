@@ -2,16 +2,7 @@
 #include "tools/clickroll/client/upload.h"
 
 static enum exit_code load(char **args) {
-    struct upload_options options = {0};
-    const struct flag flags[] = {{"--server", &options.server, NULL},
-                                 {"--check", NULL, &options.only_checks},
-                                 INPUT_FLAGS(options.input),
-                                 {0}};
-    struct error err;
-    enum exit_code code = EXIT_DONE;
-    const bool ok = input_flags_take(&options.input, args, flags, &err) &&
-                    upload_files(&options, "/v1/totals", args, &code, &err);
-    return ok ? code : fail(&err);
+    return upload_as_command((struct upload_options){0}, "/v1/totals", args);
 }
 
 const struct command load_command = {

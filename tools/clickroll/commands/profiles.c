@@ -2,16 +2,7 @@
 #include "tools/clickroll/client/upload.h"
 
 static enum exit_code profiles(char **args) {
-    struct upload_options options = {.are_profiles = true};
-    const struct flag flags[] = {{"--server", &options.server, NULL},
-                                 {"--check", NULL, &options.only_checks},
-                                 INPUT_FLAGS(options.input),
-                                 {0}};
-    struct error err;
-    enum exit_code code = EXIT_DONE;
-    const bool ok = input_flags_take(&options.input, args, flags, &err) &&
-                    upload_files(&options, "/v1/profiles", args, &code, &err);
-    return ok ? code : fail(&err);
+    return upload_as_command((struct upload_options){.are_profiles = true}, "/v1/profiles", args);
 }
 
 const struct command profiles_command = {
