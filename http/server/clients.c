@@ -289,12 +289,13 @@ bool clients_await_handler(const struct clients *clients) {
     return false;
 }
 
-bool clients_are_reading(struct clients *clients) {
+bool clients_are_reading(struct clients *clients, int64_t since_ms) {
     const int64_t now_ms = clock_steady_ms();
     struct client *client;
     bool reading = false;
     LIST_FOREACH(client, &clients->list, link) {
-        reading |= measure_stall_ms(client, now_ms) < STALLED_AT_STOP_MS && client->unsent_bytes;
+        const int64_t stall_ms = min_i64(measure_stall_ms(client, now_ms), now_ms - since_ms);
+        reading |= stall_ms < STALLED_AT_STOP_MS && client->unsent_bytes;
     }
     return reading;
 }

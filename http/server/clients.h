@@ -26,7 +26,8 @@ void clients_add(struct clients *clients, int socket);
 void clients_sweep(struct clients *clients);
 /* Whether any request is with the handler. */
 bool clients_await_handler(const struct clients *clients);
-/* Whether any client has yet to receive part of a reply, and is still reading. */
-bool clients_are_reading(struct clients *clients);
+/* Whether any client has yet to receive part of a reply, and is still reading. A pause that began
+ * before `since_ms` counts from then. */
+bool clients_are_reading(struct clients *clients, int64_t since_ms);
 /* No request may be with the handler. */
 void clients_close_all(struct clients *clients);

@@ -17,9 +17,10 @@ static void on_stop_timer(evutil_socket_t fd, short events, void *context) {
     const struct server_handlers *handlers = &loop->clients.serving->handlers;
     const int64_t now_ms = clock_steady_ms();
     if (clients_await_handler(&loop->clients)) {
-        if (now_ms >= loop->overdue_ms) handlers->on_overdue(handlers->context);
+        if (now_ms >= loop->stop_began_ms + GRACE_MS) handlers->on_overdue(handlers->context);
         loop->stop_deadline_ms = now_ms + LONGEST_STOP_MS;
-    } else if (now_ms >= loop->stop_deadline_ms || !clients_are_reading(&loop->clients)) {
+    } else if (now_ms >= loop->stop_deadline_ms ||
+               !clients_are_reading(&loop->clients, loop->stop_began_ms)) {
         event_base_loopbreak(loop->clients.base);
     }
 }
@@ -67,8 +68,8 @@ bool loop_start(struct loop *loop, struct error *err) {
 }
 
 void loop_stop(struct loop *loop) {
-    loop->overdue_ms = clock_steady_ms() + GRACE_MS;
-    loop->stop_deadline_ms = clock_steady_ms() + LONGEST_STOP_MS;
+    loop->stop_began_ms = clock_steady_ms();
+    loop->stop_deadline_ms = loop->stop_began_ms + LONGEST_STOP_MS;
     event_add(loop->stop_timer, &(struct timeval){0, STOP_POLL_US});
 }
 

@@ -11,7 +11,7 @@ struct loop {
     bool has_own_thread;
     pthread_t own_thread;
     sem_t has_heap;
-    int64_t overdue_ms;
+    int64_t stop_began_ms;
     int64_t stop_deadline_ms; /* for the last replies to be read */
 };
 

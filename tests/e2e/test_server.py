@@ -6,6 +6,7 @@ import http.client
 import os
 import resource
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -163,8 +164,21 @@ def test_sigterm_lets_every_loop_finish_its_replies(server):
         begun = [connection.recv(1) for connection in (first, second)]
         server.process.terminate()
         wait_until(lambda: "stopping" in server.log)
-        for start, connection in zip(begun, (first, second), strict=True):
-            assert (start + read_all(connection)).count(b'"bucket"') == 100_000
+        with ThreadPoolExecutor(2) as pool:
+            rests = list(pool.map(read_all, (first, second)))
+        for start, rest in zip(begun, rests, strict=True):
+            assert (start + rest).count(b'"bucket"') == 100_000
+    assert server.process.wait(60) == 0
+
+
+def test_sigterm_waits_for_a_client_that_had_paused_before_it(server):
+    with large_reply_under_way(server) as connection:
+        first = connection.recv(1)
+        time.sleep(10)
+        server.process.terminate()
+        wait_until(lambda: "stopping" in server.log)
+        time.sleep(0.5)
+        assert (first + read_all(connection)).count(b'"bucket"') == 100_000
     assert server.process.wait(60) == 0
 
 
