@@ -8,13 +8,12 @@
 enum { SMALL_BODY_BYTES = 8 << 20 };
 
 static bool read_parameters(struct row_body *body, struct error *err) {
-    static const char *const plain[] = {"input_tz", "date_order", "ignore",
-                                        "columns",  "encoding",   "decimal_mark"};
     struct parameters *parameters = &body->parameters;
     body->settings.rules = &body->rules;
-    for (size_t i = 0; i < COUNT_OF(plain); i++) {
-        const struct text value = parameters_take(parameters, plain[i]);
-        if (value.data && !input_settings_apply(&body->settings, text_of(plain[i]), value, err))
+    const char *plain;
+    for (size_t i = 0; (plain = input_setting_name(i)); i++) {
+        const struct text value = parameters_take(parameters, plain);
+        if (value.data && !input_settings_apply(&body->settings, text_of(plain), value, err))
             return false;
     }
     while (parameters->list.count && input_setting_exists(parameters->list.items[0].name)) {

@@ -103,12 +103,9 @@ static inline bool read_text(struct reading *reading, unsigned field, struct tex
     return ok;
 }
 
-static bool check_present(const struct reading *reading, unsigned field, const char *name) {
+static bool check_present(const struct reading *reading, unsigned field) {
     if (record_cell(reading->record, field)) return true;
-    batch_reject(
-        reading->recorder->batch, reading->source, REJECT_MISSING_FIELD,
-        "the %s has no %s; --field %s=NAME, or the config's fields, can map another name or path to it",
-        has_counts(reading) ? "row" : "click", name, name);
+    recorder_reject_missing(reading->recorder, reading->record, reading->source, field);
     return false;
 }
 
@@ -189,12 +186,14 @@ static bool read_fields(struct reading *reading, struct click *click) {
     const struct schema *schema = rules->schema;
     struct meaning meaning;
     click->id = TEXT("");
-    if (!check_present(reading, ID_AD, "ad") ||
-        !(rules->time_is_optional || check_present(reading, INPUT_START, "time")) ||
+    if (!check_present(reading, ID_AD) ||
+        !(rules->time_is_optional || check_present(reading, INPUT_START)) ||
         (!has_counts(reading) && !read_text(reading, INPUT_CLICK_ID, &click->id)) ||
         !read_field(reading, INPUT_START, &meaning) ||
         (!has_counts(reading) && !read_verdict(reading, &click->is_invalid)))
         return false;
+    /* Logs write a dash for no value. As an id, it would make all such clicks one. */
+    if (click->id.size <= 3 && is_dash(click->id)) click->id = TEXT("");
     const int64_t arrival_ms = reading->reader->arrival_ms;
     click->time = meaning.time.seconds
                       ? meaning.time
@@ -235,9 +234,8 @@ static bool check_names_ad(const struct reading *reading, struct click_reader *r
     if (name.size && !id_is_mark(name) &&
         !record_has_marked_part(reading->recorder->rules, reading->record))
         return true;
-    if (reader->format->skips_subtotals)
-        reader->subtotals++;
-    else
+    reader->subtotals++;
+    if (!reader->format->skips_subtotals)
         batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
                      "the ad is \"%.*s\", so the row is a subtotal, or has clicks with no ad; "
                      "--skip-subtotals passes such rows over",

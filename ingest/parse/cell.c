@@ -72,8 +72,11 @@ const char *cell_as_amount(const struct cell *cell, unsigned decimals, struct nu
                                                          : FROM_CSV;
     struct text text = text_trim(cell->text);
     if (is_text && decimals && text.size &&
-        !(is_digit(text.data[0]) && is_digit(text.data[text.size - 1])))
+        !(is_digit(text.data[0]) && is_digit(text.data[text.size - 1]))) {
+        /* Where the currency follows the number, as in 1.234 €, a point often marks thousands. */
+        if (origin == FROM_CSV && is_digit(text.data[0])) origin = FROM_SEMICOLON_CSV;
         text = without_currency(text);
+    }
     if (!is_text || !style.decimal_mark)
         return decimals ? amount_parse(text, decimals, origin, amount)
                         : cell_as_count(cell, amount);

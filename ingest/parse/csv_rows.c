@@ -242,12 +242,36 @@ static bool may_give_shape(const struct table_reader *reader, const struct recor
            strchr(CSV_DELIMITERS, reader->csv.delimiter) && !text_skip(&row, UTF8_BOM);
 }
 
+/* A stray quote makes one cell out of the end of its row and the start of a later one. If both rows
+ * have one in the same column, the result is valid CSV, and the rows between would be lost. */
+static bool has_swallowed_row(const struct table_reader *reader, struct text row) {
+    if (reader->start_column == NO_COLUMN) return false;
+    for (csv_take_line(&row); row.size;) {
+        size_t cells = 0;
+        bool has_time = false;
+        for (struct text line = csv_take_line(&row); line.data; cells++) {
+            const struct text cell = text_trim(text_split(&line, reader->csv.delimiter));
+            has_time |= cells == reader->start_column && instant_is_written(cell);
+        }
+        if (has_time && cells == reader->columns.count) return true;
+    }
+    return false;
+}
+
 static bool add_row(struct table_reader *reader, struct row_source source, struct error *err) {
     const struct text_list *cells = &reader->csv.cells;
     while (reader->header_kind == HEADER_GIVEN && reader->columns.count < cells->count)
         if (!add_column(reader, TEXT(""), err)) return false;
     if (cells->count < reader->named_columns || cells->count > reader->columns.count) {
         reject_shape(reader, source);
+        return true;
+    }
+    if (reader->csv.line > source.line + 1 &&
+        has_swallowed_row(reader, (struct text){source.text, source.size})) {
+        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED,
+                     "a quote opens a cell that takes in the rows up to line %u; if it is part of "
+                     "the text, write it twice, in a cell that is quoted",
+                     reader->csv.line - 1);
         return true;
     }
     struct record record;

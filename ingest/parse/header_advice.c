@@ -11,7 +11,7 @@ struct advisor {
     struct csv header, sample; /* the likeliest header, and the row after it */
     uint32_t given;            /* the fields that the header has already */
     struct buffer flags;
-    bool has_only_dates, has_count;
+    bool has_only_dates, has_count, needs_date_order;
 };
 
 /* The header is taken to be the first of the rows that have the most cells. */
@@ -115,6 +115,14 @@ static bool is_bare_date(struct text text) {
     return false;
 }
 
+/* As 10/11/2026 is, unless the rules give the order. */
+static bool is_in_doubt(const struct advisor *advisor, struct text time) {
+    const struct time_style style = {
+        .zone = zone_utc(), .date_order = advisor->rules->times.date_order, .is_in_row = true};
+    return instant_is_written(time) &&
+           !instant_parse(time, style, &(struct instant){0}, &(struct error){0});
+}
+
 /* A long id may pass for an epoch time, so a column's name counts first. */
 static int find_time(const struct advisor *advisor) {
     static const char *const words[] = {"date", "day", "start", "time", "hour", "when", NULL};
@@ -147,6 +155,7 @@ static void suggest_time(struct advisor *advisor) {
     const bool is_date = is_bare_date(sample_of(advisor, column));
     const int clock = is_date ? find_clock(advisor, column) : NO_COLUMN;
     advisor->has_only_dates = is_date && clock == NO_COLUMN;
+    advisor->needs_date_order = is_in_doubt(advisor, sample_of(advisor, column));
     if (clock != NO_COLUMN) advisor->given &= ~(1U << INPUT_START);
     suggest(advisor, INPUT_START, column);
     if (clock == NO_COLUMN) return;
@@ -191,9 +200,23 @@ static int suggest_id_of_two(struct advisor *advisor, enum id_kind kind) {
     return name;
 }
 
+static void suggest_named(struct advisor *advisor, const char *field, int column) {
+    suggest(advisor, input_field_named(advisor->rules, text_of(field)), column);
+}
+
+static void suggest_profile_fields(struct advisor *advisor, int name) {
+    suggest_named(advisor, "name", name);
+    suggest_named(advisor, "tz", find_by_words(advisor, (const char *[]){"zone", NULL}));
+    suggest_named(advisor, "currency", find_by_words(advisor, (const char *[]){"currency", NULL}));
+    suggest_named(advisor, "daily_budget",
+                  find_by_words(advisor, (const char *[]){"dailybudget", NULL}));
+    suggest_named(advisor, "total_budget",
+                  find_by_words(advisor, (const char *[]){"totalbudget", "lifetimebudget", NULL}));
+}
+
 static void suggest_fields(struct advisor *advisor) {
     static const char *const words[ID_KINDS][8] = {
-        [ID_ACCOUNT] = {"accountid", "account", "customerid", "advertiser"},
+        [ID_ACCOUNT] = {"accountid", "customerid", "accountnumber", "account", "advertiser"},
         [ID_CAMPAIGN] = {"campaignid", "campaign"},
         [ID_AD] = {"adid", "creativeid", "adname", "creative", "banner", "anzeige", "uristem"}};
     int name = NO_COLUMN; /* of the narrowest id */
@@ -203,10 +226,16 @@ static void suggest_fields(struct advisor *advisor) {
         suggest(advisor, kind, find_by_words(advisor, words[kind]));
     }
     if (advisor->rules->kind == READS_PROFILES) {
-        suggest(advisor, input_field_named(advisor->rules, TEXT("name")), name);
+        suggest_profile_fields(advisor, name);
         return;
     }
     suggest_time(advisor);
+    if (advisor->rules->kind == READS_CLICKS)
+        suggest(advisor, INPUT_CLICK_ID,
+                find_by_words(advisor, (const char *[]){"requestid", "eventid", "uuid", NULL}));
+    else
+        suggest(advisor, INPUT_END,
+                find_by_words(advisor, (const char *[]){"reportingends", "datestop", NULL}));
     suggest_measures(advisor);
 }
 
@@ -247,6 +276,8 @@ static void advise_on_fields(struct advisor *advisor, struct buffer *out) {
         buffer_add_string(out, "; raw clicks need clickroll rollup, or POST /v1/clicks");
     else if (advisor->rules->kind == READS_CLICKS && advisor->has_count)
         buffer_add_string(out, "; totals need no rollup");
+    if (advisor->needs_date_order)
+        buffer_add_string(out, ". Its dates also need --date-order, which is mdy or dmy");
     buffer_add_string(out, ". Its columns are ");
     list_columns(names, out);
     bool is_utf8 = true;
@@ -286,7 +317,7 @@ bool advise_on_header(const struct input_rules *rules, struct text body, struct 
     if (read_likeliest_header(&advisor, body, err)) {
         size_t time;
         advisor.given = input_fields_given(rules, &advisor.header.cells, &(uint32_t){0});
-        buffer_add_string(&advice, "this is neither JSON nor CSV with a header that names ");
+        buffer_add_string(&advice, "it isn't JSON, and as CSV it has no header that names ");
         list_lacking(&advisor, &advice);
         if (is_row_of_data(&advisor.header.cells, &time))
             advise_on_columns(&advisor, time, &advice);

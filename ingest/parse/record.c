@@ -184,6 +184,36 @@ void recorder_reject(const struct recorder *recorder, struct row_source source, 
                  why);
 }
 
+/* The first empty part of a field that is joined from several columns; or `data` is NULL. */
+static struct text find_empty_part(const struct input_rules *rules, const struct record *record,
+                                   unsigned field) {
+    for (unsigned i = 0, first = 0; i < rules->renaming_count;
+         first += rules->renamings[i++].part_count) {
+        const struct renaming *renaming = &rules->renamings[i];
+        const unsigned all = (1U << renaming->part_count) - 1;
+        const unsigned given = record->given_parts >> first & all;
+        if (given && given != all && input_field_named(rules, renaming->field) == field)
+            return renaming->parts[__builtin_ctz(~given)];
+    }
+    return (struct text){0};
+}
+
+void recorder_reject_missing(const struct recorder *recorder, const struct record *record,
+                             struct row_source source, unsigned field) {
+    const char *row = recorder->rules->kind == READS_CLICKS ? "click" : "row";
+    const char *name = input_field_name(recorder->rules, field);
+    const struct text part = find_empty_part(recorder->rules, record, field);
+    if (part.data)
+        batch_reject(recorder->batch, source, REJECT_MISSING_FIELD,
+                     "the %s has no %s, since its part \"%.*s\" is empty", row, name,
+                     TEXT_SHOWN(part));
+    else
+        batch_reject(recorder->batch, source, REJECT_MISSING_FIELD,
+                     "the %s has no %s; --field %s=NAME, or the config's fields, can map another "
+                     "name or path to it",
+                     row, name, name);
+}
+
 void recorder_reject_unknown(const struct recorder *recorder, struct row_source source,
                              struct text names) {
     const bool are_several = memmem(names.data, names.size, "\", ", 3);

@@ -182,6 +182,9 @@ static inline const char *recorder_read_measure(const struct recorder *recorder,
 /* Rejects a row for one value; `why` goes on from that. */
 void recorder_reject(const struct recorder *recorder, struct row_source source, unsigned field,
                      const struct cell *cell, enum reject_code code, const char *why);
+/* Rejects a row that lacks a field which it needs. */
+void recorder_reject_missing(const struct recorder *recorder, const struct record *record,
+                             struct row_source source, unsigned field);
 /* Rejects a row for the fields that strict rules don't know, which are each in quotes. */
 void recorder_reject_unknown(const struct recorder *recorder, struct row_source source,
                              struct text names);

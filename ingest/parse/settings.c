@@ -126,6 +126,10 @@ static const struct plain_setting {
                       {"ignore", set_ignored},    {"columns", set_columns},
                       {"encoding", set_encoding}, {"decimal_mark", set_decimal_mark}};
 
+const char *input_setting_name(size_t index) {
+    return index < COUNT_OF(plain_settings) ? plain_settings[index].name : NULL;
+}
+
 static const struct plain_setting *find_plain(struct text name) {
     for (size_t i = 0; i < COUNT_OF(plain_settings); i++)
         if (text_is(name, plain_settings[i].name)) return &plain_settings[i];

@@ -14,6 +14,8 @@ struct input_settings {
     struct arena texts;
 };
 
+/* The names besides field.NAME and set.NAME, from 0 up; NULL after the last. */
+const char *input_setting_name(size_t index);
 bool input_setting_exists(struct text name);
 /* `ignore` takes the place of the config's list. Fails with ERR_INVALID. */
 bool input_settings_apply(struct input_settings *settings, struct text name, struct text value,

@@ -30,6 +30,11 @@ static bool lacks(const struct row *row, const char *what) {
     return false;
 }
 
+static bool lacks_field(const struct row *row, unsigned field) {
+    recorder_reject_missing(row->recorder, row->record, row->total.source, field);
+    return false;
+}
+
 static bool read_written_id(struct row *row, enum id_kind kind, const struct cell *cell) {
     struct text text;
     const char *fault = cell_as_id(cell, &text);
@@ -43,9 +48,7 @@ static bool read_written_id(struct row *row, enum id_kind kind, const struct cel
 static inline bool read_id(struct row *row, enum id_kind kind, const struct cell *cell) {
     if (cell && cell->kind != CELL_INTEGER) return read_written_id(row, kind, cell);
     row->total.ids.ids[kind] = cell ? id_of_number(cell->integer) : (struct id){0};
-    return cell || kind != ID_AD ||
-           lacks(row,
-                 "ad; --field ad=NAME, or the config's fields, can map another name or path to it");
+    return cell || kind != ID_AD || lacks_field(row, ID_AD);
 }
 
 static bool read_instant(const struct row *row, unsigned field, const struct cell *cell,
@@ -105,6 +108,7 @@ static bool parse_start(struct row *row, const struct cell *cell) {
 
 static inline bool read_start(struct row *row, const struct cell *cell) {
     struct recorder *recorder = row->recorder;
+    if (!cell && row->record->given_parts) return lacks_field(row, INPUT_START);
     if (!cell)
         return lacks(
             row,

@@ -72,6 +72,9 @@ bool id_table_find(const struct id_table *table, struct id id, uint32_t *ordinal
 }
 
 void id_table_prefetch(const struct id_table *table, struct id id) {
+    /* A small table stays in the cache, so hashing the id would be wasted (bench: ingest). */
+    enum { MOST_CACHED_IDS = 1024 };
+    if (id_table_count(table) <= MOST_CACHED_IDS) return;
     const struct id_slots *slots = table->slots;
     prefetch((const void *)&slots->slots[tag_of(id) & slots->mask]);
 }

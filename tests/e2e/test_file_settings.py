@@ -102,6 +102,36 @@ def test_a_row_with_part_of_a_joined_field_is_rejected(server):
     body = "ad,start,hour,valid\n7,2024-10-14,10,3\n7,2024-10-14,,4\n"
     reply = server.call("POST", "/v1/totals?field.start=start+hour", body).json
     assert (reply["accepted"], [error["line"] for error in reply["errors"]]) == (1, [3])
+    assert 'its part "hour" is empty' in reply["errors"][0]["message"]
+
+
+def test_a_stray_quote_swallows_no_row_in_silence(server):
+    rows = [f'1,{TEN},"5 inch,1', f"2,{TEN},plain,2", f'3,{TEN},6 inch",4', f'4,{TEN},"a\nb",8']
+    body = "\n".join(["ad,start,note,valid", *rows, ""])
+    reply = server.call("POST", "/v1/totals?ignore=note", body).json
+    (error,) = reply["errors"]
+    assert (reply["accepted"], error["line"]) == (1, 2) and "up to line 4" in error["message"]
+
+
+@pytest.mark.parametrize(
+    "time, way_out", [("10:00:07", "--field time=date+time"), ("14102100", "the century")]
+)
+def test_part_of_a_time_names_the_way_out(tmp_path, time, way_out):
+    path = save(tmp_path / "log", f"date,time,ad\n2024-10-14,{time},7\n")
+    assert way_out in cli("rollup", path).stderr
+
+
+def test_rollup_warns_of_a_mark_for_an_ad(tmp_path):
+    path = save(tmp_path / "log", f"time,ad\n{TEN},7\n{TEN},n/a\n")
+    assert "warning: 1 clicks have a mark" in cli("rollup", path).stderr
+
+
+def test_a_refused_list_of_profiles_gets_all_its_flags(server, tmp_path):
+    path = save(tmp_path / "list", "Customer ID,Time zone,Currency code\n42,Europe/Berlin,EUR\n")
+    flags = shlex.split(re.search(r"try (.*?)\. Its", server.cli("profiles", path).stderr)[1])
+    assert server.cli("profiles", *flags, path).returncode == 0
+    (account,) = server.get("/v1/profiles", {"kind": "account"})["profiles"]
+    assert (account["tz"], account["currency"]) == ("Europe/Berlin", "EUR")
 
 
 def test_the_config_joins_with_a_list(new):
@@ -119,6 +149,9 @@ def test_the_config_joins_with_a_list(new):
         (",", "1.234", None, 1.234),
         (",", "1,234", None, None),
         (";", "1.234", None, None),
+        ("\t", "1.234 €", None, None),
+        ("\t", "1.234 €", ",", 1234),
+        ("\t", "$1.234", None, 1.234),
         (",", "1,234", ",", 1.234),
         (",", "1,234", ".", 1234),
         (";", "1.234", ",", 1234),

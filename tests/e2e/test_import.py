@@ -321,5 +321,24 @@ def test_clicks_that_may_count_twice_get_a_warning(new, load, reports, warning):
 
 def test_a_misspelt_column_is_refused(new, load):
     report = "day,ad,Clicks,Link clicks\n2024-10-14,7,100,10\n"
-    said = load(new().start(), report, flags=fields(valid="Link click"), code=3)
+    said = load(new().start(), report, flags=fields(valid="Link click"), code=1)
     assert '--field valid names "Link click", but the columns are' in said
+
+
+def test_a_report_by_week_gets_a_warning(new, load):
+    report = "Week,Ad,Account,Clicks\n2024-10-14,7,42,3\n"
+    assert "cover several days" in load(new().start(), report, flags=fields(time="Week"))
+
+
+def test_a_zone_in_the_title_asks_for_the_flag(new, load):
+    node, report = new().start(), "Time Zone: (GMT-08:00) Pacific Time\n" + PLAIN
+    assert "give that zone with --tz" in load(node, report, flags=["--check"])
+    assert "warning" not in load(node, report, flags=["--tz", LOS_ANGELES])
+
+
+def test_one_try_names_every_flag_that_the_next_needs(new, load):
+    node, rows = new().start(), "".join(f"10/{day}/2024,7,3\n" for day in range(1, 10))
+    said = load(node, "Day,Ad name,Clicks\n" + rows, code=1)
+    assert "--field ad='Ad name'" in said and "--date-order" in said
+    said = load(node, "Day,Ad,Clicks\n" + rows + "10/9/2024,--,27\n", code=3)
+    assert "--date-order" in said and "--skip-subtotals" in said

@@ -67,6 +67,7 @@ static bool spill_click(void *context, struct click *click, struct error *err) {
     worker->summary.read++;
     worker->summary.without_id += !click->id.size;
     worker->summary.without_account += !click->ids[ID_ACCOUNT].size;
+    worker->summary.marked_ads += id_is_mark(click->ids[ID_AD]);
     note_measures(worker, click, adds, !reason.size);
     return spill_add(&worker->spills[BY_ID], partition, text_between(packed, end), err);
 }
@@ -74,6 +75,10 @@ static bool spill_click(void *context, struct click *click, struct error *err) {
 static bool drop_click(void *context, struct click *click, struct error *err) {
     (void)context, (void)click, (void)err;
     return true;
+}
+
+static bool names_zone(struct text header) {
+    return text_has_any_case(header, "time zone") || text_has_any_case(header, "timezone");
 }
 
 /* The caller frees `rejects`. Without a parser, the clicks go nowhere. */
@@ -94,6 +99,7 @@ static bool parse(const struct source *source, struct text body, struct parser *
         worker->summary.varying_signs |= reader.varying_signs;
         worker->summary.subtotals += reader.subtotals;
         worker->summary.likely_subtotals += reader.likely_subtotals;
+        worker->summary.names_zone |= names_zone(recorder.header);
         worker->summary.has_repeated_header |= recorder.has_repeated_header;
     }
     for (size_t i = 0; worker && !rules.is_standard_form && i < recorder.ignored.texts.count; i++) {

@@ -5,7 +5,7 @@
  *   dedup      keeps one copy of each id (dedup.h)
  *   rate       applies the rate rule, if it is on, to partitions by viewer (rate.h)
  *   aggregate  sums each partition of ads by key, and finds its ads' owners (aggregate.h); an audit
- * sums one account instead (tally.c)
+ *              sums one account instead (tally.c)
  *
  * For `clickroll import`, the input is reports, whose rows carry counts. Those go straight from the
  * first step to the last (report_rows.h). */
@@ -77,9 +77,11 @@ struct rollup_summary {
     uint64_t from_invalid[MOST_MEASURES]; /* the part of those that invalid clicks added */
     uint64_t digest;                      /* of those clicks, whatever their order */
     uint64_t verdicts;                    /* that named a click */
-    uint64_t subtotals;                   /* rows of reports that were passed over */
+    uint64_t subtotals;                   /* rows of reports that name no ad */
     uint64_t likely_subtotals;            /* those that name an ad, and were counted */
+    uint64_t marked_ads;                  /* raw clicks whose ad is a mark such as -- */
     bool has_repeated_header;
+    bool names_zone; /* a report's title or header speaks of a time zone */
     struct report_times times;
     struct remarks unknown_fields; /* only the examples, which are their names */
     struct remarks skipped, duplicates, idle_verdicts;

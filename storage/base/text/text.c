@@ -18,11 +18,10 @@ int text_compare_shortest_first(struct text a, struct text b) {
     return a.size != b.size ? compare_u64(a.size, b.size) : text_compare(a, b);
 }
 
-bool text_is_any_case(struct text text, const char *lower_case) {
-    if (text.size != strlen(lower_case)) return false;
-    for (size_t i = 0; i < text.size; i++)
-        if (ascii_lower(text.data[i]) != lower_case[i]) return false;
-    return true;
+bool text_has_any_case(struct text text, const char *lower_case) {
+    for (const size_t size = strlen(lower_case); text.size >= size; text = text_after(text, 1))
+        if (text_is_any_case((struct text){text.data, size}, lower_case)) return true;
+    return false;
 }
 
 struct text text_trim(struct text text) {
@@ -49,8 +48,12 @@ bool text_copy(struct arena *arena, struct text *text, struct error *err) {
 }
 
 bool text_to_u64(struct text text, uint64_t *out) {
+    enum { DIGITS_THAT_FIT = 19 }; /* these need no check for overflow (bench: rollup) */
     uint64_t value = 0;
-    for (size_t i = 0; i < text.size; i++)
+    size_t i = 0;
+    for (; i < text.size && i < DIGITS_THAT_FIT && is_digit(text.data[i]); i++)
+        value = 10 * value + (uint64_t)(text.data[i] - '0');
+    for (; i < text.size; i++)
         if (!is_digit(text.data[i]) || __builtin_mul_overflow(value, 10, &value) ||
             __builtin_add_overflow(value, (uint64_t)(text.data[i] - '0'), &value))
             return false;

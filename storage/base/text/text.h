@@ -60,7 +60,14 @@ int hex_digit(char c);
 int text_compare(struct text a, struct text b);
 /* By size, then by bytes, as ids sort. */
 int text_compare_shortest_first(struct text a, struct text b);
-bool text_is_any_case(struct text text, const char *lower_case);
+static inline bool text_is_any_case(struct text text, const char *lower_case) {
+    if (text.size != strlen(lower_case)) return false;
+    for (size_t i = 0; i < text.size; i++)
+        if (ascii_lower(text.data[i]) != lower_case[i]) return false;
+    return true;
+}
+/* Whether that word, which isn't empty, is anywhere in the text. */
+bool text_has_any_case(struct text text, const char *lower_case);
 struct text text_trim(struct text text);
 /* If `text` starts with `prefix`, steps over it. */
 static inline bool text_skip(struct text *text, const char *prefix) {

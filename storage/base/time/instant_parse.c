@@ -10,6 +10,13 @@ static bool not_a_time(struct error *err) {
     return error_set(err, ERR_INVALID, "is not a time such as 2026-10-14T10:00:00Z or 1791972000");
 }
 
+static bool too_small(struct text number, struct error *err) {
+    return error_set(err, ERR_INVALID, "is too small for an epoch time; %s",
+                     number.size == 8 ? "if it is YYMMDDHH, put the century before it"
+                                      : "a date is written 2026-10-14, and not as a "
+                                        "spreadsheet's count of days");
+}
+
 static bool skip_spaces(struct text *in) {
     const size_t size = in->size;
     while (text_skip(in, " ") || text_skip(in, "\u00a0") || text_skip(in, "\u202f")) continue;
@@ -259,10 +266,11 @@ bool instant_parse(struct text text, struct time_style style, struct instant *ou
                              "epoch time");
     }
     if (read_epoch(text, out))
-        return !out->seconds || out->seconds >= SMALLEST_EPOCH ||
-               error_set(err, ERR_INVALID,
-                         "is too small for an epoch time; a date is written 2026-10-14, and not as "
-                         "a spreadsheet's count of days");
+        return !out->seconds || out->seconds >= SMALLEST_EPOCH || too_small(text, err);
+    if (style.is_in_row && text.size > 2 && (text.data[1] == ':' || text.data[2] == ':'))
+        return error_set(err, ERR_INVALID,
+                         "is not a time, since it has no date; join the date's column to it, as in "
+                         "--field time=date+time");
     struct date date;
     if (!read_date(&text, style.date_order, &date, err)) return false;
     *out = (struct instant){day_of_date(date) * DAY_SECONDS, .is_date = !text.size,

@@ -42,10 +42,3 @@ bool input_flags_any(const struct input_flags *input);
 typedef bool setting_visit(void *context, struct text name, struct text value, struct error *err);
 bool input_flags_each(const struct input_flags *input, setting_visit *apply, void *context,
                       struct error *err);
-
-/* Says whether a name, such as country, is that of a field. */
-typedef bool field_judge(void *context, struct text name, bool *is_field, struct error *err);
-/* Warns of each folder such as country=US whose value the files under it will lack. `paths` ends in
- * NULL. */
-bool input_flags_warn_of_folders(const struct input_flags *input, char **paths, field_judge *judge,
-                                 void *context, struct error *err);

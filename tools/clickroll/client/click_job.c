@@ -1,5 +1,6 @@
 #include "tools/clickroll/client/click_job.h"
 
+#include "tools/clickroll/cli/folder_warnings.h"
 #include "tools/clickroll/print/progress_bar.h"
 
 #include <inttypes.h>
@@ -36,7 +37,7 @@ static bool apply_input_flags(struct click_job *job, struct error *err) {
         if (!list_push(&job->settings.ignored, rules->ignored.items[i], err)) return false;
     job->options.reads_partitions = job->input.partitions;
     return input_flags_each(&job->input, apply_setting, &job->settings, err) &&
-           input_flags_warn_of_folders(&job->input, job->options.files, judge_field, rules, err);
+           warn_of_folders(&job->input, job->options.files, judge_field, rules, err);
 }
 
 /* A directory of verdicts is empty until the first review. */
@@ -123,6 +124,10 @@ static void print_warnings(const struct click_job *job, const struct rollup_summ
             (summary->given_measures & summary->lacked_measures) >> m & 1)
             complain("warning: some valid clicks have no %s, so they add nothing to it",
                      measures->items[m].name);
+    if (summary->marked_ads)
+        complain("warning: %" PRIu64 " clicks have a mark such as -- or n/a for their ad, and are "
+                 "counted under that name",
+                 summary->marked_ads);
     struct warnings warnings = {0};
     struct error failure;
     if (!rollup_warn(job->rollup, &warnings, &failure))

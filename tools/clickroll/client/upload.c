@@ -21,7 +21,7 @@ struct upload {
     size_t part_bytes;         /* halved whenever the server refuses a part as too large */
     size_t largest_part_bytes; /* lowered too if that was for its bytes, rather than its hours */
     struct interner reported_fields;
-    struct interner reported_warnings; /* each as a file's name and a code */
+    struct interner reported_warnings; /* their codes, for the file in hand */
     struct input input;
     struct splitter splitter;
     struct unseen_lines unseen;
@@ -58,41 +58,39 @@ static bool report_ignored(struct upload *upload, json_t *names, struct error *e
     return true;
 }
 
-/* Takes a number off `message`, which is a line of the part, and writes the file's line for it. */
-static void move_line(const struct upload *upload, const struct part *part, struct text *message,
-                      struct buffer *out) {
-    char *end;
-    const uint64_t line = strtoull(message->data, &end, 10);
-    *message = text_of(end);
-    buffer_add_decimal(out, upload->unseen.counted + part_file_line(part, line));
+/* A warning starts with its lines, as in "lines 3 and 4" (ingest/totals/doubts.h). The server
+ * counts them within the part, and the user needs them counted within the file. */
+static void add_with_file_lines(const struct upload *upload, const struct part *part,
+                                struct text message, struct buffer *out) {
+    static const char *const leads[] = {"line ", "lines ", " and "};
+    for (size_t i = 0; i < COUNT_OF(leads); i++) {
+        if (!text_skip(&message, leads[i])) continue;
+        char *end;
+        const uint64_t line = strtoull(message.data, &end, 10);
+        message = text_of(end);
+        buffer_add_string(out, leads[i]);
+        buffer_add_decimal(out, upload->unseen.counted + part_file_line(part, line));
+    }
+    buffer_add_text(out, message);
 }
 
-/* A message starts with its lines, if it has any (ingest/totals/doubts.h). */
+/* Prints each kind of warning once for each file. */
 static bool report_warnings(struct upload *upload, const struct part *part, json_t *warnings,
                             struct error *err) {
-    struct buffer lines = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(warnings); i++) {
-        const char *code = "", *given = "";
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *code = "", *message = "";
         uint32_t number;
-        json_unpack(json_array_get(warnings, i), "{s:s, s:s}", "code", &code, "message", &given);
-        lines.size = 0;
-        buffer_printf(&lines, "%s %s", upload->name, code);
-        if (interner_find(&upload->reported_warnings, buffer_text(&lines), &number)) continue;
-        ok = interner_add(&upload->reported_warnings, buffer_text(&lines), &number, err) &&
-             unseen_lines_count(&upload->unseen, err);
-        struct text message = text_of(given);
-        static const char *const leads[] = {"line ", "lines ", " and "};
-        lines.size = 0;
-        for (size_t j = 0; j < COUNT_OF(leads); j++) {
-            if (!text_skip(&message, leads[j])) continue;
-            buffer_add_string(&lines, leads[j]);
-            move_line(upload, part, &message, &lines);
-        }
-        if (ok) complain("%s: warning: %s%s", upload->name, buffer_string(&lines), message.data);
+        json_unpack(json_array_get(warnings, i), "{s:s, s:s}", "code", &code, "message", &message);
+        if (interner_find(&upload->reported_warnings, text_of(code), &number)) continue;
+        if (!interner_add(&upload->reported_warnings, text_of(code), &number, err) ||
+            !unseen_lines_count(&upload->unseen, err))
+            return false;
+        struct buffer shown = {0};
+        add_with_file_lines(upload, part, text_of(message), &shown);
+        complain("%s: warning: %s", upload->name, buffer_string(&shown));
+        buffer_free(&shown);
     }
-    buffer_free(&lines);
-    return ok;
+    return true;
 }
 
 static bool read_outcome(struct upload *upload, const struct upload_slot *slot, struct error *err) {
@@ -243,6 +241,7 @@ static bool upload_file(struct upload *upload, const char *path, struct progress
     bool ok = input_open(&upload->input, path, progress, err);
     upload->input.decoder.encoding = flags->encoding;
     ok = (ok && send_file(upload, err)) || error_wrap(err, "%s", upload->name);
+    interner_free(&upload->reported_warnings);
     splitter_free(&upload->splitter);
     input_close(&upload->input);
     return ok;
@@ -254,8 +253,7 @@ static bool upload_each(struct upload *upload, char **files, struct error *err) 
         !client_open(&upload->client, options->server, err) ||
         !upload_slot_open(&upload->slots[0], options->server, err) ||
         !upload_slot_open(&upload->slots[1], options->server, err) ||
-        !input_flags_warn_of_folders(&options->input, files, upload_route_judge_field,
-                                     &upload->route, err))
+        !warn_of_folders(&options->input, files, upload_route_judge_field, &upload->route, err))
         return false;
     /* What writes to a pipe, such as a rollup, may have a bar of its own on the same line. */
     const uint64_t total_bytes = input_total_bytes(files);
@@ -303,7 +301,6 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     upload_route_free(&upload.route);
     file_list_free(&files);
     interner_free(&upload.reported_fields);
-    interner_free(&upload.reported_warnings);
     return ok;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "storage/base/interner.h"
-#include "tools/clickroll/cli/input_flags.h"
+#include "tools/clickroll/cli/folder_warnings.h"
 #include "tools/clickroll/client/client.h"
 
 /* The first four must be set; the rest starts zeroed. */

@@ -13,7 +13,7 @@ struct import {
     struct report_options reports;
     const char *servers[MOST_NODES], *tz;
     size_t server_count;
-    bool force, only_checks;
+    bool force, only_checks, is_tz_given;
     bool is_rejected; /* the failure lies in the files */
     struct run_plan plan;
     struct replica_set set;
@@ -32,6 +32,7 @@ static bool take_flags(struct import *import, char **args, struct error *err) {
         return false;
     if (*import->job.verdict_paths)
         return error_set(err, ERR_INVALID, "--verdicts needs raw clicks, and a report has none");
+    import->is_tz_given = import->tz != NULL;
     if (!import->tz) import->tz = "UTC";
     return *args || error_set(err, ERR_INVALID, "name a report, or - for standard input");
 }
@@ -111,7 +112,11 @@ static bool check_rows(struct import *import, struct error *err) {
     const struct rollup_summary *summary = rollup_summary(import->job.rollup);
     progress_bar_stop();
     complain("read %" PRIu64 " rows", summary->read);
-    if (summary->subtotals) complain("rows with no ad, passed over: %" PRIu64, summary->subtotals);
+    if (summary->subtotals)
+        complain("rows with no ad, %s: %" PRIu64,
+                 import->job.skips_subtotals ? "passed over"
+                                             : "which --skip-subtotals would pass over",
+                 summary->subtotals);
     report_remarks("rejected rows", &summary->skipped);
     if (!check_columns(import, err)) return false;
     if (summary->skipped.count)
@@ -153,12 +158,37 @@ static void warn_of_rows(const struct rollup_summary *summary) {
         complain(
             "warning: a file has its header twice; if it was joined from exports that "
             "overlap, those clicks count twice. Name the exports one by one to have that checked");
-    if (summary->times.has_long_rows)
+}
+
+/* Whether the time comes from a column such as Week, whose rows give only their first day. */
+static bool has_long_periods(const struct input_rules *rules) {
+    static const char *const periods[] = {"week", "month", "quarter", "year"};
+    for (size_t i = 0; i < rules->renaming_count; i++) {
+        const struct renaming *renaming = &rules->renamings[i];
+        if (renaming->part_count || input_field_named(rules, renaming->field) != INPUT_START)
+            continue;
+        for (size_t p = 0; p < COUNT_OF(periods); p++)
+            if (text_has_any_case(renaming->name, periods[p])) return true;
+    }
+    return false;
+}
+
+static void warn_of_times(const struct import *import, const struct rollup_summary *summary) {
+    const struct report_times *times = &summary->times;
+    const enum tier grain = import->plan.grain;
+    if (summary->names_zone && !import->is_tz_given)
+        complain("warning: a report's title or header names a time zone, but its times were read "
+                 "as UTC; give that zone with --tz");
+    if (times->has_long_rows || has_long_periods(&import->job.format.rules))
         complain("warning: some rows cover several days, and all of their clicks count on the "
                  "first; export the report by day");
-    if (summary->times.has_dates && summary->times.has_times_of_day)
+    if (times->has_dates && times->has_times_of_day)
         complain("warning: some rows have a time of day and some only a date; those count at the "
                  "start of their day, on top of any other rows of that day");
+    if (grain != TIER_DAY && times->longest > window_seconds(grain))
+        complain("warning: some rows end more than one %s after their start; if their windows "
+                 "overlap, a click counts several times",
+                 tier_name(grain));
 }
 
 /* A run's hours are those of UTC, so a zone such as India's needs minutes. */
@@ -209,18 +239,13 @@ static void print_plan(const struct import *import, const struct rollup_summary 
 }
 
 static bool read_reports(struct import *import, struct error *err) {
-    if (!click_job_read(&import->job, err)) return err->code == ERR_BAD_BODY && blame_files(import);
+    if (!click_job_read(&import->job, err)) return false;
     if (!check_rows(import, err)) return blame_files(import);
     if (!check_keys(import, err)) return false;
     const struct rollup_summary *summary = rollup_summary(import->job.rollup);
     warn_of_rows(summary);
     plan_run(import, summary);
-    const enum tier grain = import->plan.grain;
-    if (grain != TIER_DAY &&
-        summary->times.longest > (grain == TIER_HOUR ? HOUR_SECONDS : MINUTE_SECONDS))
-        complain("warning: some rows end more than one %s after their start; if their windows "
-                 "overlap, a click counts several times",
-                 tier_name(grain));
+    warn_of_times(import, summary);
     print_plan(import, summary);
     return true;
 }

@@ -13,12 +13,16 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Reads the clicks in a message or a line: one JSON object, several, or an array of them. */
 final class ClickReader {
   private static final int CONFLUENT_PREFIX_BYTES = 5;
+
+  /** Logs write a dash for no value. As an id, it would make all such clicks one. */
+  private static final Set<String> DASHES = Set.of("-", "--", "---", "–", "—");
 
   /** A collector starts a click so if the config's `fields` or `ignore` would misread it. */
   private static final byte[] STANDARD_MARK =
@@ -197,7 +201,8 @@ final class ClickReader {
     }
     click.seconds = time.getEpochSecond();
     click.nanos = time.getNano();
-    click.id = get("id", Cell::asId, "");
+    String id = get("id", Cell::asId, "");
+    click.id = DASHES.contains(id) ? "" : id;
     click.spread = click.id.isEmpty() ? standIn() : click.id;
     click.account = get("account", Cell::asId, "");
     click.campaign = get("campaign", Cell::asId, "");
