@@ -235,7 +235,7 @@ static bool check_names_ad(const struct reading *reading, struct click_reader *r
         !record_has_marked_part(reading->recorder->rules, reading->record))
         return true;
     reader->subtotals++;
-    if (!reader->format->skips_subtotals)
+    if (!reading->recorder->rules->skips_subtotals)
         batch_reject(reading->recorder->batch, reading->source, REJECT_BAD_VALUE,
                      "the ad is \"%.*s\", so the row is a subtotal, or has clicks with no ad; "
                      "--skip-subtotals passes such rows over",

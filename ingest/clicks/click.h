@@ -35,7 +35,6 @@ struct click_format {
     struct events events;
     /* A server reads with it, so any click in the standard form is one that it has accepted. */
     bool is_for_server;
-    bool skips_subtotals; /* a report's row with no ad is passed over, and not rejected */
     /* A dimension or a measure wins the name of a trait. Such a dimension also stands in for the
      * trait. */
     struct trait_place {

@@ -59,7 +59,7 @@ bool is_total_label(struct text text) {
 bool id_is_mark(struct text id) {
     static const char *const marks[] = {"n/a", "(not set)", "(none)", "all", NULL};
     id = text_trim(id);
-    return id.size && !is_digit(id.data[0]) &&
+    return id.size && !is_digit(id.data[0]) && !is_digit(id.data[id.size - 1]) &&
            (is_dash(id) || is_one_of(id, marks) || is_total_label(id));
 }
 

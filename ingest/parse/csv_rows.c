@@ -70,6 +70,12 @@ static bool has_column(const struct table_reader *reader, struct text name) {
     return false;
 }
 
+static bool is_set(const struct input_rules *rules, struct text field) {
+    for (size_t i = 0; i < rules->constant_count; i++)
+        if (rules->constants[i].field == input_field_named(rules, field)) return true;
+    return false;
+}
+
 /* With a misspelt name, the field would come from a column that has a built-in spelling. */
 static bool check_mapped_columns(const struct table_reader *reader, struct error *err) {
     const struct input_rules *rules = reader->recorder->rules;
@@ -77,6 +83,7 @@ static bool check_mapped_columns(const struct table_reader *reader, struct error
         const struct renaming *renaming = &rules->renamings[i];
         if (!renaming->is_for_file || (renaming->name.size && has_column(reader, renaming->name)))
             continue;
+        if (is_set(rules, renaming->field)) continue; /* the name is a folder's */
         if (!renaming->part_count)
             return refuse_mapping(renaming->field, renaming->name, &reader->names, err);
         for (unsigned p = 0; p < renaming->part_count; p++)
@@ -370,7 +377,10 @@ bool csv_read_rows(struct recorder *recorder, struct text body, struct pool *hel
     struct table_reader reader = {.recorder = recorder, .footer_denied_to = body.data};
     bool ok = csv_find_header(recorder->rules, body, &reader.csv, &reader.header_kind, err);
     recorder->header = text_between(body.data, reader.csv.at);
-    ok = ok && read_header(&reader, err) && read_sliced(&reader, helpers, err);
+    ok = ok && read_header(&reader, err) &&
+         (recorder->rules->kind != READS_REPORTS ||
+          check_report_header(recorder->rules, body, &reader.csv, err)) &&
+         read_sliced(&reader, helpers, err);
     free(reader.columns.items);
     free(reader.names.items);
     arena_free(&reader.name_texts);

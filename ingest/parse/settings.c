@@ -7,9 +7,10 @@
 /* Rows call their time `start`, and clicks `time`, and either will do. */
 unsigned input_setting_field(const struct input_rules *rules, struct text name) {
     const struct input_rules standard = input_rules_standard(*rules);
-    const unsigned field = input_field_find(&standard, name);
+    unsigned field = input_field_find(&standard, name);
     const bool is_time = names_match(name, TEXT("time")) || names_match(name, TEXT("start"));
     if (field == INPUT_UNKNOWN && is_time && rules->kind != READS_PROFILES) return INPUT_START;
+    if (field == INPUT_UNKNOWN) field = input_field_find(rules, name);
     return field < INPUT_FIELDS &&
                    input_field_named(rules, text_of(input_field_name(rules, field))) == field
                ? field

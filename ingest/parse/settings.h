@@ -22,5 +22,6 @@ bool input_settings_apply(struct input_settings *settings, struct text name, str
                           struct error *err);
 void input_settings_free(struct input_settings *settings);
 
-/* The field that a setting calls `name`, in any built-in spelling; or INPUT_UNKNOWN. */
+/* The field that a setting calls `name`, in a built-in spelling or else by a mapping, as with
+ * --field time=dt and a folder dt=2026-10-14; or INPUT_UNKNOWN. */
 unsigned input_setting_field(const struct input_rules *rules, struct text name);

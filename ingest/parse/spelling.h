@@ -80,6 +80,8 @@ struct input_rules {
     /* The clicks were written by a collector, perhaps under an earlier config. So a field's own
      * name always means that field, and a record with no event is a click. */
     bool is_standard_form;
+    bool skips_subtotals;  /* a report's row with no ad is passed over */
+    bool assumes_utc;      /* no zone was given for a report */
     bool time_is_optional; /* a click that has none gets the time of its arrival */
 };
 

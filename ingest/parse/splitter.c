@@ -150,7 +150,7 @@ static void learn_format(struct splitter *splitter, enum cut cut) {
 static bool learn_header(struct splitter *splitter, enum cut cut, struct error *err) {
     struct text text = buffer_text(&splitter->pending);
     if (cut != CUT_AT_END) text.size = through_last_line_end(text);
-    error_format(err, ERR_BAD_BODY, "this is neither JSON nor CSV with a header");
+    error_format(err, ERR_BAD_BODY, "it is neither JSON nor CSV with a header");
     struct text rest = text;
     for (unsigned number = 0; rest.size && number < MOST_LINES_TO_HEADER; number++) {
         const struct text line = csv_take_line(&rest), lines = text_between(text.data, rest.data);

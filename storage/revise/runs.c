@@ -35,7 +35,8 @@ static bool check_cuts_no_window(const struct run_list *list, int64_t edge, stru
         &run_list_numbered(list, list->timeline.items[in_force].run)->spec;
     return run_window_at(other, edge).from == edge ||
            error_set(err, ERR_CONFLICT,
-                     "the edge at %s would cut %s %s of run %.*s, which is in force",
+                     "the edge at %s would cut %s %s of run %.*s, which is in force; cover "
+                     "all of that, or withdraw that run first",
                      instant_utc(edge).text, other->grain == TIER_HOUR ? "an" : "a",
                      tier_name(other->grain), TEXT_SHOWN(other->id));
 }

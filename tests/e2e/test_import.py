@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import re
+import shlex
 import time
 from collections import Counter
 
@@ -107,7 +109,7 @@ def test_a_meta_report_with_a_hundred_columns(new, load):
     ]
     node = new(COST).start()
     flags = ["--skip-subtotals", *fields(time="Reporting starts", ad="Ad name")]
-    assert "--field valid=COLUMN" in load(node, table(rows), flags=flags, code=3)
+    assert "--field valid='Link clicks'" in load(node, table(rows), flags=flags, code=1)
     flags += fields(valid="Link clicks", cost="Amount spent (USD)")
     said = load(node, table(rows), flags=flags)
     assert "--field impressions=COLUMN" in said and "--set account=" in said
@@ -199,7 +201,7 @@ def test_a_subtotal_shows_through_a_joined_ad(new, load):
 
 def test_each_file_needs_a_measure_and_some_file_a_row(new, load):
     node = new().start()
-    assert "report1.csv has no column" in load(node, PLAIN, "day,ad,hits\n2024-10-15,9,1\n", code=3)
+    assert "report1.csv has no column" in load(node, PLAIN, "day,ad,taps\n2024-10-15,9,1\n", code=3)
     assert "no row" in load(node, "day,ad,clicks\n", code=3)
     load(node, PLAIN, "day,ad,clicks\n2024-10-15,9,\n", "day,ad,clicks\n")
 
@@ -332,7 +334,7 @@ def test_a_report_by_week_gets_a_warning(new, load):
 
 def test_a_zone_in_the_title_asks_for_the_flag(new, load):
     node, report = new().start(), "Time Zone: (GMT-08:00) Pacific Time\n" + PLAIN
-    assert "give that zone with --tz" in load(node, report, flags=["--check"])
+    assert "--tz" in load(node, report, code=1) and runs(node) == []
     assert "warning" not in load(node, report, flags=["--tz", LOS_ANGELES])
 
 
@@ -342,3 +344,39 @@ def test_one_try_names_every_flag_that_the_next_needs(new, load):
     assert "--field ad='Ad name'" in said and "--date-order" in said
     said = load(node, "Day,Ad,Clicks\n" + rows + "10/9/2024,--,27\n", code=3)
     assert "--date-order" in said and "--skip-subtotals" in said
+
+
+def advised_flags(said):
+    return shlex.split(re.search(r"try (.*?)(\. It|, with clickroll import)", said)[1])
+
+
+@pytest.mark.parametrize(
+    "header, cells",
+    [
+        ("Date,Ad ID,Clicks,Impr.,Spend", "2024-10-14,7,3,50,$1.50"),
+        ("Date,Ad,Clicks,Impressions,Cost of Sales (ACOS),Spend", "2024-10-14,7,3,50,0.25,1.5"),
+        ("Day,Ad name,Clicks,Impr.,Cost Type,Total Spent", "2024-10-14,7,3,50,CPC,1.5"),
+        ("Jour;ID de l'annonce;Clics;Impressions;Coût;CPC moy.", "2024-10-14;7;3;50;1,50;0,50"),
+        ("Day,Ad,Clicks,Impr.,Cost", "2024-10-14,7,3,50,1.5\n2024-10-14, --,3,50,1.5"),
+    ],
+)
+def test_a_report_is_refused_until_its_measures_are_mapped(new, load, header, cells):
+    node, report = new(COST).start(), f"{header}\n{cells}\n"
+    load(node, report, flags=advised_flags(load(node, report, code=1)))
+    (run,) = runs(node)
+    assert run["totals"] == {"valid": 3, "invalid": 0, "impressions": 50, "cost": 1.5}
+
+
+def test_a_column_that_is_no_measure_can_be_ignored(new, load):
+    report = "Day,Ad,Clicks,Cost centre\n2024-10-14,7,3,4711\n"
+    load(new(COST).start(), report, flags=["--ignore", "Cost centre"])
+
+
+def test_a_folder_can_give_the_date(new, tmp_path):
+    (folder := tmp_path / "out" / "dt=2024-10-14").mkdir(parents=True)
+    (folder / "part-0.csv").write_text("ad,account,clicks\n7,42,3\n")
+    node, flags = new().start(), ["--partitions", "--field", "time=dt", tmp_path / "out"]
+    assert "--partitions" in node.cli("import", tmp_path / "out").stderr
+    assert "needs clickroll import" in node.cli("load", *flags).stderr
+    assert node.cli("import", *flags).returncode == 0
+    assert series(node, "2024-10-14", "2024-10-14") == [3]

@@ -77,10 +77,6 @@ static bool drop_click(void *context, struct click *click, struct error *err) {
     return true;
 }
 
-static bool names_zone(struct text header) {
-    return text_has_any_case(header, "time zone") || text_has_any_case(header, "timezone");
-}
-
 /* The caller frees `rejects`. Without a parser, the clicks go nowhere. */
 static bool parse(const struct source *source, struct text body, struct parser *parser,
                   struct batch *rejects, struct error *err) {
@@ -99,7 +95,6 @@ static bool parse(const struct source *source, struct text body, struct parser *
         worker->summary.varying_signs |= reader.varying_signs;
         worker->summary.subtotals += reader.subtotals;
         worker->summary.likely_subtotals += reader.likely_subtotals;
-        worker->summary.names_zone |= names_zone(recorder.header);
         worker->summary.has_repeated_header |= recorder.has_repeated_header;
     }
     for (size_t i = 0; worker && !rules.is_standard_form && i < recorder.ignored.texts.count; i++) {

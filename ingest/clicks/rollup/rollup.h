@@ -81,7 +81,6 @@ struct rollup_summary {
     uint64_t likely_subtotals;            /* those that name an ad, and were counted */
     uint64_t marked_ads;                  /* raw clicks whose ad is a mark such as -- */
     bool has_repeated_header;
-    bool names_zone; /* a report's title or header speaks of a time zone */
     struct report_times times;
     struct remarks unknown_fields; /* only the examples, which are their names */
     struct remarks skipped, duplicates, idle_verdicts;

@@ -51,7 +51,6 @@ static bool add_summary(struct rollup_summary *all, const struct rollup_summary 
     all->subtotals += some->subtotals;
     all->likely_subtotals += some->likely_subtotals;
     all->marked_ads += some->marked_ads;
-    all->names_zone |= some->names_zone;
     all->has_repeated_header |= some->has_repeated_header;
     report_times_add(&all->times, &some->times);
 

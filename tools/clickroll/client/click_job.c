@@ -101,7 +101,6 @@ bool click_job_read(struct click_job *job, struct error *err) {
         !config_click_format(config, &job->format, err) || !apply_input_flags(job, err) ||
         !rules_load(&config->clicks.pipeline.rules, config->rules.schema, &job->options.rules, err))
         return false;
-    job->format.skips_subtotals = job->skips_subtotals;
     if (!rollup_open(&job->options, &job->rollup, err)) return explain_memory(job, err);
     job->label = rules_label(job->options.rules, rollup_summary(job->rollup)->verdict_hash);
     return true;
@@ -169,7 +168,8 @@ void click_job_report(const struct click_job *job) {
     if (summary->without_id)
         complain("clicks with no id, which all count: %" PRIu64, summary->without_id);
     for (unsigned i = 0; i < summary->unknown_fields.example_count; i++)
-        complain("the field \"%s\" was passed over; --field, or the config's fields, can map it",
+        complain("the field \"%s\" was passed over; --field can map it, and --config can declare "
+                 "it as a measure or a dimension",
                  summary->unknown_fields.examples[i].message);
     if (!job->options.is_audit) report_counting(job, summary);
     report_remarks("skipped lines", &summary->skipped);

@@ -16,7 +16,6 @@ struct click_job {
     const char *verdict_paths[MOST_VERDICT_FLAGS + 1];
     const char *config_path, *memory, *temporary_directory;
     struct input_flags input;
-    bool skips_subtotals; /* of reports */
 
     struct config config;
     struct rollup_options options;

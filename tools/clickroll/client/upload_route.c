@@ -11,12 +11,24 @@ static void add_constant(struct buffer *url, struct text field, struct text valu
     buffer_free(&name);
 }
 
+/* A file is turned into UTF-8 before it is cut into parts, so the server gets no encoding. */
+static bool add_setting(void *url, struct text name, struct text value, struct error *err) {
+    (void)err;
+    if (!text_is(name, "encoding")) url_add_pair(url, name, value);
+    return true;
+}
+
+static bool add_mapping(void *url, struct text name, struct text value, struct error *err) {
+    return !text_starts_with(name, "field.") || add_setting(url, name, value, err);
+}
+
 /* The server refuses to set what is no field, even in a body of no rows. */
 static bool ask_if_field(struct upload_route *route, struct text name, bool *is_field,
                          struct error *err) {
     struct buffer url = {0};
     buffer_add_string(&url, route->path);
     url_add_parameter(&url, "check", "true");
+    input_flags_each(route->input, add_mapping, &url, err);
     add_constant(&url, name, TEXT("0"));
     const bool ok = buffer_check(&url, err) &&
                     client_call(route->client, "POST", buffer_string(&url), &TEXT(""), 1, err);
@@ -33,13 +45,6 @@ bool upload_route_judge_field(void *context, struct text name, bool *is_field, s
                                                list_push(&route->are_fields, *is_field, err)))
         return false;
     *is_field = route->are_fields.items[number];
-    return true;
-}
-
-/* A file is turned into UTF-8 before it is cut into parts, so the server gets no encoding. */
-static bool add_setting(void *url, struct text name, struct text value, struct error *err) {
-    (void)err;
-    if (!text_is(name, "encoding")) url_add_pair(url, name, value);
     return true;
 }
 

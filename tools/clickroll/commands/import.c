@@ -13,7 +13,7 @@ struct import {
     struct report_options reports;
     const char *servers[MOST_NODES], *tz;
     size_t server_count;
-    bool force, only_checks, is_tz_given;
+    bool force, only_checks, skips_subtotals, is_tz_given;
     bool is_rejected; /* the failure lies in the files */
     struct run_plan plan;
     struct replica_set set;
@@ -22,7 +22,7 @@ struct import {
 static bool take_flags(struct import *import, char **args, struct error *err) {
     const struct flag flags[] = {{"--tz", &import->tz, NULL},
                                  {"--rules", &import->plan.rules, NULL},
-                                 {"--skip-subtotals", NULL, &import->job.skips_subtotals},
+                                 {"--skip-subtotals", NULL, &import->skips_subtotals},
                                  {"--force", NULL, &import->force},
                                  {"--check", NULL, &import->only_checks},
                                  CLICK_JOB_FLAGS(import->job),
@@ -50,6 +50,8 @@ static bool prepare(struct import *import, char **files, struct error *err) {
     config->clicks.pipeline.rules = (struct rule_settings){0};
     config->clicks.events.count = 0;
     config->rules.times.zone = import->reports.zone;
+    config->rules.assumes_utc = !import->is_tz_given && !job->input.input_tz;
+    config->rules.skips_subtotals = import->skips_subtotals;
     job->options.is_final = true;
     import->reports.now = clock_now();
     import->reports.found = allocate(job->files.paths.count, sizeof *import->reports.found, err);
@@ -114,8 +116,7 @@ static bool check_rows(struct import *import, struct error *err) {
     complain("read %" PRIu64 " rows", summary->read);
     if (summary->subtotals)
         complain("rows with no ad, %s: %" PRIu64,
-                 import->job.skips_subtotals ? "passed over"
-                                             : "which --skip-subtotals would pass over",
+                 import->skips_subtotals ? "passed over" : "which --skip-subtotals would pass over",
                  summary->subtotals);
     report_remarks("rejected rows", &summary->skipped);
     if (!check_columns(import, err)) return false;
@@ -176,9 +177,6 @@ static bool has_long_periods(const struct input_rules *rules) {
 static void warn_of_times(const struct import *import, const struct rollup_summary *summary) {
     const struct report_times *times = &summary->times;
     const enum tier grain = import->plan.grain;
-    if (summary->names_zone && !import->is_tz_given)
-        complain("warning: a report's title or header names a time zone, but its times were read "
-                 "as UTC; give that zone with --tz");
     if (times->has_long_rows || has_long_periods(&import->job.format.rules))
         complain("warning: some rows cover several days, and all of their clicks count on the "
                  "first; export the report by day");
