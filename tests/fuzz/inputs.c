@@ -22,10 +22,10 @@
 enum { NOW = 1800000000, LARGEST_BODY = 1 << 20 };
 static struct error err;
 
-enum { OF_CLICKS = 32, OF_PROFILES = 64 }; /* bits of the first byte */
+enum { OF_CLICKS = 32, OF_PROFILES = 64 }; /* bits of the first byte; both mean reports */
 
 static enum input_kind kind_for(uint8_t choice) {
-    if (choice & OF_CLICKS) return READS_CLICKS;
+    if (choice & OF_CLICKS) return choice & OF_PROFILES ? READS_REPORTS : READS_CLICKS;
     return choice & OF_PROFILES ? READS_PROFILES : READS_TOTALS;
 }
 
@@ -81,7 +81,7 @@ static size_t read_body(struct text body, const struct input_rules *rules, bool 
     size_t clicks = 0;
     struct click_format format;
     struct click_reader sink = {.format = &format, .take = check_click, .context = &clicks};
-    if (rules->kind == READS_CLICKS) {
+    if (rules->kind == READS_CLICKS || rules->kind == READS_REPORTS) {
         require(click_format_init(&format, rules, NULL, 0, &err));
         click_recorder_init(&recorder, &sink, rules, &batch);
     } else if (rules->kind == READS_PROFILES) {
@@ -187,6 +187,7 @@ void fuzz_csv(struct text input) {
     struct buffer file = {0};
     const char *const by_kind[] = {[READS_TOTALS] = headers[choice / 8 % COUNT_OF(headers)],
                                    [READS_CLICKS] = "id,ad,time,invalid,click_id\n",
+                                   [READS_REPORTS] = "day,ad,clicks,Keyword,end\n",
                                    [READS_PROFILES] = "account,campaign,name,tz,daily_budget\n"};
     buffer_add_string(&file, by_kind[rules.kind]);
     buffer_add_text(&file, input);
