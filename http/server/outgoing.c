@@ -1,6 +1,7 @@
 #include "http/server/outgoing.h"
 
 #include "storage/base/numbers.h"
+#include "storage/base/time/clock.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -38,7 +39,7 @@ static const char *reason_for(int status) {
 static const char *date_now(void) {
     static _Thread_local time_t formatted;
     static _Thread_local char date[32];
-    const time_t now = time(NULL);
+    const time_t now = clock_now();
     struct tm parts;
     if (now != formatted && gmtime_r(&now, &parts))
         strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", &parts);

@@ -1,15 +1,18 @@
 // Calls the server. The token goes in a header, and is kept only for this tab.
 
 /**
- * @typedef {number | bigint | `${number}`} Sum not a number if that would lose digits
- * @typedef {{name: string, decimals: number, money: boolean | null}} MeasureColumn
- * @typedef {{dimensions: string[], columns?: {measures: MeasureColumn[]}}} Schema
- * @typedef {{valid: number, invalid: number} & Record<string, Sum>} Measures
- * @typedef {Measures & {bucket: string, status: string}} Bucket
+ * @typedef {number | `${number}`} Sum text if a number would lose digits
+ * @typedef {Record<string, string> | string[][]} Query
  * @typedef {{code: string, message: string}} Warning
- * @typedef {{from: string, to: string, asOf: string | null, status: string, granularity: string,
- *   series: Bucket[], totals: Measures, warnings?: Warning[]}} Clicks
+ * @typedef {Record<string, any>} Row of a reply, whose fields depend on the server's config
+ * @typedef {{from: string, to: string, tz: string, asOf: string | null, status: string,
+ *   granularity: string, series: Row[], matched: number, totals: Row, warnings?: Warning[],
+ *   previous?: {from: string, to: string}}} Clicks
  */
+
+/** A little longer than the server lets a query run, unless its config says otherwise. */
+const TIMEOUT_SECONDS = 35;
+const KEPT_MS = 60_000;
 
 export class ApiError extends Error {
   /**
@@ -22,69 +25,131 @@ export class ApiError extends Error {
   }
 }
 
+/** @param {unknown} failure */
+export function statusOf(failure) {
+  return failure instanceof ApiError ? failure.status : 0;
+}
+
+/** @param {unknown} failure */
+export function messageOf(failure) {
+  const text = failure instanceof Error ? failure.message : String(failure);
+  return text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.?]$/, "$&.");
+}
+
+/** @type {Map<string, {reply: any, until: number}>} by URL */
+const kept = new Map();
+
 /** @param {string} token empty to forget it */
 export function setToken(token) {
   sessionStorage.setItem("token", token);
+  kept.clear();
 }
 
 export function getToken() {
   return sessionStorage.getItem("token") ?? "";
 }
 
+let clockLeadMs = 0;
+
+/** The server's time, to the second. The browser's own clock may be wrong. */
+export function serverNow() {
+  return Date.now() + clockLeadMs;
+}
+
 /**
  * @param {string} path
- * @param {URLSearchParams | Record<string, string>} parameters
+ * @param {Query} query
  */
-export function urlOf(path, parameters = {}) {
+export function urlOf(path, query = {}) {
   const url = new URL(`v1/${path}`, location.href);
-  url.search = String(new URLSearchParams(parameters));
+  url.search = String(new URLSearchParams(query));
   return url;
 }
 
-/** @param {URL} url */
-export async function call(url) {
-  const headers = new Headers();
-  if (/[^!-~]/.test(getToken())) throw new ApiError(401, "That is not a token.");
-  if (getToken()) headers.set("Authorization", `Bearer ${getToken()}`);
-  const response = await fetch(url, { headers, cache: "no-store" }).catch(() => {
-    throw new ApiError(0, "The server can't be reached.");
-  });
-  if (response.ok) return response;
-  const reply = await response.json().catch(() => null);
-  throw new ApiError(
-    response.status,
-    reply?.error?.message ?? `The server answered ${response.status}.`,
+/**
+ * A number holds 15 digits exactly, so a longer sum stays text, which Intl formats exactly.
+ * @param {string} json
+ */
+function parseExactly(json) {
+  const quoted = json.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) =>
+    /^-?[1-9][\d.]{15,}$/.test(token) ? `"${token}"` : token,
   );
+  return JSON.parse(quoted);
 }
 
 /**
- * A sum may have more digits than a number holds exactly. A whole one then becomes a bigint, and
- * one with decimals stays text, which Intl formats exactly.
- * @param {string} _key
- * @param {unknown} value
- * @param {{source?: string}} [context]
+ * @param {URL} url
+ * @param {AbortSignal} signal
  */
-function keepDigits(_key, value, context) {
-  const source = context?.source ?? "";
-  if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : BigInt(source);
-  return /^-?\d{10,}\.\d{1,6}$/.test(source) ? source : value;
+async function exchange(url, signal) {
+  const token = getToken();
+  if (/[^!-~]/.test(token)) throw new ApiError(401, "That is not a token.");
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), 1000 * TIMEOUT_SECONDS);
+  try {
+    const response = await fetch(url, {
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      cache: "no-store",
+      signal: AbortSignal.any([signal, deadline.signal]),
+    });
+    const sent = Date.parse(response.headers.get("Date") ?? "");
+    if (sent) clockLeadMs = sent - Date.now();
+    return { response, text: await response.text() };
+  } catch {
+    const cause = deadline.signal.aborted
+      ? `hasn't answered for ${TIMEOUT_SECONDS} seconds`
+      : "can't be reached";
+    throw new ApiError(0, `The server ${cause}.`);
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /**
  * @param {string} path
- * @param {URLSearchParams | Record<string, string>} parameters
+ * @param {Query} query
+ * @param {AbortSignal} signal
  * @returns {Promise<any>}
  */
-export async function get(path, parameters = {}) {
-  return JSON.parse(await (await call(urlOf(path, parameters))).text(), keepDigits);
+export async function get(path, query, signal) {
+  const { response, text } = await exchange(urlOf(path, query), signal);
+  const isJson = response.headers.get("Content-Type")?.includes("json");
+  const reply = isJson ? parseExactly(text) : null;
+  if (response.ok && reply) return reply;
+  const message = reply?.error?.message ?? `The server answered ${response.status}.`;
+  throw new ApiError(response.status, message);
 }
 
-/** @param {unknown} failure */
-export function messageOf(failure) {
-  return failure instanceof Error ? failure.message : String(failure);
+/**
+ * As get, for what seldom changes: a reply is used again for a minute.
+ * @type {typeof get}
+ */
+export async function getSeldom(path, query, signal) {
+  for (const [key, { until }] of kept) if (until < Date.now()) kept.delete(key);
+  const key = urlOf(path, query).href;
+  const reply = kept.get(key)?.reply ?? (await get(path, query, signal));
+  if (!kept.has(key) && !signal.aborted) kept.set(key, { reply, until: Date.now() + KEPT_MS });
+  return reply;
 }
 
-/** For a command that is shown. The token itself stays out of it. */
-export function curlFlags() {
-  return getToken() ? '-H "Authorization: Bearer $CLICKROLL_TOKEN" ' : "";
+/**
+ * Lets one card fail alone.
+ * @template T
+ * @param {Promise<T>} promise
+ * @returns {Promise<T | ApiError>}
+ */
+export function orFailure(promise) {
+  return promise.catch((failure) => {
+    if (statusOf(failure) && statusOf(failure) !== 401) return failure;
+    throw failure;
+  });
+}
+
+/**
+ * The token itself stays out of the command.
+ * @param {URL} url
+ */
+export function curlCommand(url, flags = "") {
+  const header = getToken() ? '-H "Authorization: Bearer $CLICKROLL_TOKEN" ' : "";
+  return `curl ${header}${flags}'${url.href.replaceAll("'", "%27")}'`;
 }

@@ -1,76 +1,79 @@
-// The form that picks what to show, and the chips of the filters in force.
+// The form that picks the period, the time zone and the chart's granularity.
 
-import { byId, fill, make } from "./dom.js";
-import { time } from "./format.js";
-import { changeView, currentView, filtersOf } from "./view.js";
+import { byId, make } from "./dom.js";
+import { time, wholeDays } from "./format.js";
+import { changeRange, rangePart } from "./view.js";
 
 const form = /** @type {HTMLFormElement} */ (byId("controls"));
-const fields = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
+const [period, from, to, zone] = ["period", "from", "to", "tz"].map(
+  (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)),
+);
+const granularity = /** @type {HTMLInputElement} */ (byId("granularity"));
 
-const ends = fields.filter((field) => ["from", "to"].includes(field.name));
+const NO_RANGE = { from: "", to: "", last: "", period: "" };
 
 /** The range on show, from which "From and to" starts. */
 let shown = { from: "", to: "" };
 
-/** @param {{from: string, to: string}} range */
+/**
+ * A time keeps its offset, since it may be one that comes twice.
+ * @param {{from: string, to: string, tz: string}} range
+ */
 export function rememberRange(range) {
-  shown = { from: time(range.from), to: time(range.to) };
+  const typed = (/** @type {string} */ end) => time(end) + end.slice(19).replace("Z", "");
+  shown = wholeDays(range) ?? { from: typed(range.from), to: typed(range.to) };
+  zone.placeholder = range.tz;
 }
 
-/** @param {HTMLInputElement} field */
-function apply(field) {
-  const value = field.value.trim();
-  if (field.name !== "last") changeView({ [field.name]: value });
-  else changeView({ ...(value ? { from: "", to: "" } : shown), last: value, granularity: "" });
+/** An option's value is a parameter, such as last=1h. */
+function applyPeriod() {
+  const range = period.value ? Object.fromEntries([period.value.split("=")]) : shown;
+  changeRange({ ...NO_RANGE, ...range, granularity: "" });
+  showEnds(!period.value);
 }
 
 /** Together, so that a range can be moved past its own end. */
 function applyEnds() {
-  const [from, to] = ends.map((field) => field.value.trim());
-  if (from) changeView({ from, to, last: "" });
+  if (!period.value && from.value.trim())
+    changeRange({ ...NO_RANGE, from: from.value.trim(), to: to.value.trim() });
+}
+
+/** @param {boolean} areShown */
+function showEnds(areShown) {
+  for (const label of form.querySelectorAll(".ends")) label.toggleAttribute("hidden", !areShown);
 }
 
 export function setUpControls() {
-  byId("zones").append(
-    ...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => make("option", { value })),
-  );
+  const zones = ["UTC", ...Intl.supportedValuesOf("timeZone")];
+  byId("zones").append(...zones.map((value) => make("option", { value })));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!currentView().has("last")) applyEnds();
+    applyEnds();
   });
-  for (const field of fields) {
-    if (!ends.includes(field)) field.addEventListener("change", () => apply(field));
-  }
-  for (const field of ends) {
-    field.addEventListener(
-      "blur",
-      (event) => ends.some((end) => end === event.relatedTarget) || applyEnds(),
-    );
-  }
+  period.onchange = applyPeriod;
+  zone.onchange = () => changeRange({ tz: zone.value.trim() });
+  granularity.onchange = () => changeRange({ granularity: granularity.value });
+  for (const end of [from, to])
+    end.onblur = ({ relatedTarget }) =>
+      relatedTarget === from || relatedTarget === to || applyEnds();
 }
 
-/** @param {[string, string]} filter */
-function chip([name, value]) {
-  const words = `${name.replace("!", "")} ${name.endsWith("!") ? "is not" : "is"} ${value}`;
-  const remove = () => {
-    changeView({ [name]: "" });
-    fields[0].focus({ preventScroll: true });
-  };
-  return make(
-    "li",
-    {},
-    make("button", { ariaLabel: `Remove the filter: ${words}`, onclick: remove }, `${words} ×`),
-  );
+/**
+ * A value that was typed into the URL gets an option of its own.
+ * @param {HTMLInputElement} select
+ * @param {string} value
+ */
+function select(select, value) {
+  select.value = value;
+  if (select.value === value) return;
+  const text = value.replace("period=", "").replaceAll(/[=_]/g, " ");
+  select.append(new Option(text[0].toUpperCase() + text.slice(1), value, false, true));
 }
 
-/** @param {URLSearchParams} view */
-export function showControls(view) {
-  for (const field of fields) {
-    const value = view.get(field.name) ?? "";
-    field.value = value;
-    if (field.value !== value) field.append(new Option(value, value, false, true));
-  }
-  for (const label of form.querySelectorAll(".custom"))
-    label.toggleAttribute("hidden", view.has("last") && !view.has("to"));
-  fill(byId("filters"), filtersOf(view).map(chip));
+export function showControls() {
+  const named = ["period", "last"].find(rangePart);
+  select(period, named ? `${named}=${rangePart(named)}` : "");
+  select(granularity, rangePart("granularity"));
+  for (const field of [from, to, zone]) field.value = rangePart(field.name);
+  showEnds(!named || Boolean(rangePart("to")));
 }

@@ -1,4 +1,4 @@
-// Builds the page. Text only ever becomes text nodes, so stored text stays text.
+// Builds and updates elements. Text only ever becomes text nodes, so stored text stays text.
 
 /** @typedef {Node | string} Child */
 
@@ -20,76 +20,64 @@ export function make(tag, properties = {}, ...children) {
 }
 
 /**
- * Replaces the children, unless nothing would change. The focus and scrolling stay, so that a live
- * refresh doesn't get in a reader's way.
+ * Gives the style sheet a number to draw with.
+ * @template {HTMLElement} E
+ * @param {E} element
+ * @param {string} name
+ * @param {number} value
+ */
+export function withVariable(element, name, value) {
+  element.style.setProperty(`--${name}`, String(value));
+  return element;
+}
+
+/**
+ * @param {HTMLElement} old
+ * @param {HTMLElement} fresh
+ */
+function copyAttributes(old, fresh) {
+  for (const name of old.getAttributeNames())
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) === value) continue;
+    // The Content-Security-Policy forbids setting a style as an attribute.
+    if (name === "style") old.style.cssText = value;
+    else old.setAttribute(name, value);
+  }
+  old.onclick = fresh.onclick;
+}
+
+/**
+ * @param {HTMLElement} parent
+ * @param {ChildNode[]} children
+ */
+function patchChildren(parent, children) {
+  for (const old of [...parent.childNodes].slice(children.length)) old.remove();
+  for (const [i, fresh] of children.entries()) {
+    const old = parent.childNodes[i];
+    if (!old) parent.append(fresh);
+    else if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
+    else if (old instanceof HTMLElement && fresh instanceof HTMLElement) {
+      copyAttributes(old, fresh);
+      patchChildren(old, [...fresh.childNodes]);
+    } else if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+  }
+}
+
+/**
+ * Makes the children look like `children`, and keeps the elements that are there. So a refresh
+ * takes away neither a click, nor the focus, nor the place that a reader has scrolled to.
  * @param {HTMLElement} parent
  * @param {HTMLElement[]} children
  */
 export function fill(parent, children) {
-  const old = [...parent.children];
-  if (old.length === children.length && old.every((child, i) => child.isEqualNode(children[i])))
-    return;
-  const focused = parent.contains(document.activeElement)
-    ? document.activeElement?.ariaLabel
-    : null;
-  const scrolled = [...parent.querySelectorAll(".scroller")].map((box) => [
-    box.scrollLeft,
-    box.scrollTop,
-  ]);
-  parent.replaceChildren(...children);
-  for (const [i, box] of parent.querySelectorAll(".scroller").entries()) {
-    box.scrollTo(scrolled[i]?.[0] ?? 0, scrolled[i]?.[1] ?? 0);
-  }
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const label = focused?.ariaLabel;
+  patchChildren(parent, children);
+  if (!focused) return;
+  // A row may have moved, and the focus then follows it.
   const stops = /** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("[aria-label]"));
-  [...stops].find((stop) => stop.ariaLabel === focused)?.focus({ preventScroll: true });
-}
-
-/**
- * @param {string} title
- * @param {Child} beside the title
- * @param {Child[]} body
- */
-export function card(title, beside, ...body) {
-  const heading = make("div", { className: "heading" }, make("h2", {}, title), beside);
-  return make("section", { className: "card" }, heading, ...body);
-}
-
-/**
- * @param {string} name
- * @param {string} value
- */
-export function tile(name, value, className = "") {
-  return make("div", {}, make("dt", {}, name), make("dd", { className }, value));
-}
-
-/**
- * @param {string} name
- * @param {Record<string, "" | "number" | "prose">} columns each heading, and its kind
- * @param {Child[][]} rows
- */
-export function table(name, columns, rows) {
-  const kinds = Object.values(columns);
-  const line = (/** @type {"th" | "td"} */ tag, /** @type {Child[]} */ cells) =>
-    make("tr", {}, ...cells.map((cell, i) => make(tag, { className: kinds[i] }, cell)));
-  const head = make("thead", {}, line("th", Object.keys(columns)));
-  const body = make("tbody", {}, ...rows.map((cells) => line("td", cells)));
-  return make(
-    "div",
-    { className: "scroller", tabIndex: 0, role: "region", ariaLabel: name },
-    make("table", {}, head, body),
-  );
-}
-
-/** @param {string} text */
-export function note(text) {
-  return make("p", { className: "muted" }, text);
-}
-
-let noticeTimer = 0;
-
-/** @param {string} text */
-export function notify(text, seconds = 3) {
-  byId("notice").textContent = text;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => byId("notice").replaceChildren(), 1000 * seconds);
+  const isInPlace = focused.isConnected && focused.ariaLabel === label;
+  const moved = isInPlace ? null : [...stops].find((stop) => stop.ariaLabel === label);
+  (moved ?? (focused.isConnected ? null : parent))?.focus({ preventScroll: true });
 }

@@ -1,56 +1,73 @@
-// The two ways to take a query away: as CSV, and as a command.
+// The two ways to take figures away: as CSV, and as a command. Both give what is on the screen,
+// and not what the server would answer by now.
 
-import { call, curlFlags, messageOf, urlOf } from "./api.js";
-import { make, notify } from "./dom.js";
+import { curlCommand, urlOf } from "./api.js";
+import { make } from "./dom.js";
+import { isoInstant, MINUTE_MS } from "./format.js";
+import { notify } from "./parts.js";
 
-/** @param {HTMLElement} button */
-function urlBehind(button) {
-  return new URL(button.parentElement?.dataset.url ?? "");
+/**
+ * Text that a spreadsheet would run as a formula gets a leading quote, as in the server's CSV.
+ * @param {unknown} value
+ */
+function csvCell(value) {
+  const text = String(value ?? "").replace(/^[=+\-@\t\r]/, "'$&");
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/**
+ * @param {string} name
+ * @param {string[]} fields
+ * @param {import("./api.js").Row[]} rows
+ */
+export function downloadCsv(name, fields, rows) {
+  const lines = [fields, ...rows.map((row) => fields.map((field) => row[field]))];
+  // Without the byte order mark, Excel misreads names that aren't ASCII.
+  const parts = ["\ufeff", ...lines.map((cells) => `${cells.map(csvCell).join()}\r\n`)];
+  const href = URL.createObjectURL(new Blob(parts, { type: "text/csv" }));
+  make("a", { href, download: `${name}.csv` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), MINUTE_MS);
+}
+
+/**
+ * The same query, but closed to the clicks and the final runs that came after `loadedMs`.
+ * @param {string[][]} query with a fixed `from` and `to`
+ * @param {number} loadedMs
+ */
+function frozen(query, loadedMs) {
+  const url = urlOf("clicks", query);
+  const [from, to] = ["from", "to"].map((end) => Date.parse(url.searchParams.get(end) ?? ""));
+  const end = (Math.floor(loadedMs / MINUTE_MS) + 1) * MINUTE_MS;
+  if (from < end && end < to) url.searchParams.set("to", isoInstant(end));
+  if (!url.searchParams.has("at")) url.searchParams.set("at", isoInstant(loadedMs));
+  return url;
 }
 
 /**
  * @param {URL} url
- * @param {string} name
+ * @param {boolean} isFinal
  */
-async function download(url, name) {
-  url.searchParams.set("format", "csv");
+async function copyAsCurl(url, isFinal) {
+  const caution = isFinal ? "" : " Clicks that are counted late can still raise its figures.";
   try {
-    const href = URL.createObjectURL(await (await call(url)).blob());
-    make("a", { href, download: `${name.replaceAll(" ", "-")}.csv` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (failure) {
-    notify(messageOf(failure), 10);
-  }
-}
-
-/** @param {URL} url */
-async function copyAsCurl(url) {
-  const command = `curl ${curlFlags()}'${url.href.replaceAll("'", "%27")}'`;
-  try {
-    await navigator.clipboard.writeText(command);
-    notify("Copied as a curl command.");
+    await navigator.clipboard.writeText(curlCommand(url));
+    notify(`Copied as a curl command.${caution}`);
   } catch {
-    prompt("Copy this command:", command); // only https and localhost have a clipboard
+    prompt(`Copy this command.${caution}`, curlCommand(url)); // only https and localhost have a clipboard
   }
 }
 
 /**
- * @param {string} name of what the query shows
- * @param {string} path
- * @param {Record<string, string>} parameters
+ * @param {string} name of what is shown
+ * @param {{query: string[][], loadedMs: number, status: string}} source
+ * @param {() => void} download
  */
-export function exportButtons(name, path, parameters) {
-  const csv = make(
-    "button",
-    { ariaLabel: `CSV of ${name}`, onclick: () => download(urlBehind(csv), name) },
-    "CSV",
+export function exportButtons(name, { query, loadedMs, status }, download) {
+  const copy = () => copyAsCurl(frozen(query, loadedMs), status === "final");
+  return make(
+    "span",
+    { className: "exports" },
+    make("button", { ariaLabel: `CSV of ${name}`, onclick: download }, "CSV"),
+    make("button", { ariaLabel: `Copy as curl: ${name}`, onclick: copy }, "Copy as curl"),
   );
-  const curl = make(
-    "button",
-    { ariaLabel: `Copy as curl: ${name}`, onclick: () => copyAsCurl(urlBehind(curl)) },
-    "Copy as curl",
-  );
-  const buttons = make("span", { className: "exports" }, csv, curl);
-  buttons.dataset.url = urlOf(path, parameters).href;
-  return buttons;
 }

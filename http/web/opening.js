@@ -1,63 +1,60 @@
-// Finds a range that has clicks, however long ago they were.
+// Finds a range that has clicks, however long ago they were, for a URL that names none.
 
-import { ApiError, get } from "./api.js";
-import { currentView } from "./view.js";
+import { serverNow, statusOf } from "./api.js";
+import { DAY_MS, isoDate, isoInstant } from "./format.js";
+import { endOfThisMinute } from "./scope.js";
 
-const DAY_MS = 86_400_000;
+/** @typedef {import("./scope.js").Scope} Scope */
+
 const FIRST_DAY = Date.parse("2000-01-01") / DAY_MS;
 
-/** @param {Record<string, string>} range */
-async function bucketsWithClicks(range) {
-  /** @type {import("./api.js").Clicks} */
-  const reply = await get("clicks", {
-    ...Object.fromEntries(currentView()),
-    ...range,
-    source: "best",
-  });
-  const buckets = reply.series.filter((row) => row.valid || row.invalid).map((row) => row.bucket);
-  return { buckets, asOf: reply.asOf };
-}
-
-/** @param {number} milliseconds */
-function dateAt(milliseconds) {
-  return new Date(milliseconds).toISOString().slice(0, 10);
+/**
+ * @param {Scope} scope
+ * @param {string} granularity
+ * @param {Record<string, string>} range
+ * @returns {Promise<string[] | null>} null if retention or a limit refuses to look that far back
+ */
+async function bucketsWithClicks(scope, granularity, range) {
+  try {
+    const { series } = await scope.ask({ granularity }, range);
+    return series.filter((row) => row.valid || row.invalid).map((row) => row.bucket);
+  } catch (failure) {
+    if ([410, 422].includes(statusOf(failure))) return null;
+    throw failure;
+  }
 }
 
 /**
- * Retention or a limit may refuse to look far back, so this halves its way to the earliest day.
- * @param {number} endMs
+ * Halves its way to the earliest day that the server answers for.
+ * @param {Scope} scope
  */
-async function monthsWithClicks(endMs) {
+async function monthsWithClicks(scope) {
   /** @type {string[]} */
   let months = [];
-  let [refused, allowed] = [FIRST_DAY - 1, Math.floor(endMs / DAY_MS) + 1];
+  let [refused, allowed] = [FIRST_DAY - 1, Math.floor(serverNow() / DAY_MS) + 1];
   for (let day = FIRST_DAY; day > refused; day = Math.floor((refused + allowed) / 2)) {
-    try {
-      ({ buckets: months } = await bucketsWithClicks({
-        from: dateAt(day * DAY_MS),
-        granularity: "month",
-      }));
-      allowed = day;
-    } catch (failure) {
-      if (!(failure instanceof ApiError && [410, 422].includes(failure.status))) throw failure;
-      refused = day;
-    }
+    const found = await bucketsWithClicks(scope, "month", { from: isoDate(day * DAY_MS) });
+    if (found) [months, allowed] = [found, day];
+    else refused = day;
   }
   return { months, earliestMs: allowed * DAY_MS };
 }
 
-/** @returns {Promise<Record<string, string> | null>} null if there are no clicks at all */
-export async function openingRange() {
-  const recent = await bucketsWithClicks({ last: "24h", granularity: "hour" }).catch(() =>
-    bucketsWithClicks({ last: "1m", granularity: "minute" }),
-  );
-  if (recent.buckets.length) return { last: "24h" };
-  const { months, earliestMs } = await monthsWithClicks(
-    recent.asOf ? Date.parse(recent.asOf) : Date.now(),
-  );
+/**
+ * @param {Scope} scope
+ * @returns {Promise<Record<string, string> | null>} null if there are no clicks at all
+ */
+export async function openingRange(scope) {
+  const to = isoInstant(endOfThisMinute());
+  for (const last of ["24h", "1h"]) {
+    const recent = await bucketsWithClicks(scope, "total", { last, to });
+    if (recent?.length) return { last };
+    if (recent) break;
+  }
+  const { months, earliestMs } = await monthsWithClicks(scope);
   if (!months.length) return null;
   const endMs = Date.parse(months[months.length - 1]) + 31 * DAY_MS;
-  const from = dateAt(Math.max(earliestMs, endMs - 370 * DAY_MS));
-  const days = await bucketsWithClicks({ from, to: dateAt(endMs), granularity: "day" });
-  return { from: days.buckets[0], to: days.buckets[days.buckets.length - 1] };
+  const year = { from: isoDate(Math.max(earliestMs, endMs - 370 * DAY_MS)), to: isoDate(endMs) };
+  const days = await bucketsWithClicks(scope, "day", year);
+  return days?.length ? { from: days[0], to: days[days.length - 1] } : year;
 }

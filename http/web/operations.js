@@ -1,164 +1,76 @@
-// The page for operators.
+// The page for operators. Each card has its own request, and so can fail alone, as when a proxy
+// lets only some routes through.
 
-import { get } from "./api.js";
-import { byId, card, fill, make, note, table, tile } from "./dom.js";
-import { bytes, count, percent, time, title } from "./format.js";
+import { ApiError, get, orFailure } from "./api.js";
+import { byId, fill, make } from "./dom.js";
+import { time } from "./format.js";
+import { card, failureNote, note, Pages, table } from "./parts.js";
+import { daysCard, runsCard } from "./runs.js";
+import { loadSchema } from "./schema.js";
+import { statusCards, tiersCard } from "./status.js";
 
-const RECENT = 20;
-const DIFF_KEPT_MS = 600_000;
+const rejectPages = new Pages("rejects", 50);
+const MOST_KEPT_REJECTS = 20_000;
 
-/** @param {any} status */
-function overview({ version, isa, ads, kafka }) {
-  const feed = kafka
-    ? tile("Kafka lag", count(kafka.lag), kafka.state === "running" ? "good" : "bad")
-    : tile("Kafka lag", "No topic");
-  return make(
-    "dl",
-    { className: "tiles" },
-    tile("Ads", count(ads)),
-    feed,
-    tile("Version", version),
-    tile("Kernels", isa),
-  );
-}
-
-/** @param {any} status */
-function tiers({ tiers, floors }) {
-  const rows = Object.entries(tiers).map(([name, tier]) => [
-    title(name),
-    floors[name] ? time(floors[name]) : "the start",
-    count(tier.segments),
-    count(tier.rows),
-    bytes(tier.bytes),
-  ]);
+/**
+ * The route lists the newest, so this asks for one more than the page ends with.
+ * @param {AbortSignal} signal
+ */
+async function rejectsCard(signal) {
+  const n = Math.min(rejectPages.offset() + rejectPages.size + 1, MOST_KEPT_REJECTS);
+  /** @type {{rejects: import("./api.js").Row[]}} */
+  const { rejects } = await get("rejects", { n: String(n) }, signal);
+  if (!rejects.length) return card("Rejected rows", "", note("No row has been rejected."));
+  const rows = rejectPages
+    .slice(rejects)
+    .map((one) => [time(one.time), one.code, one.origin, one.message, make("code", {}, one.row)]);
   return card(
-    "Tiers",
-    "",
+    "Rejected rows",
+    note("The newest first"),
     table(
-      "Tiers",
-      { Tier: "", "Kept since": "", Segments: "number", Rows: "number", Size: "number" },
+      "Rejected rows",
+      [["Time (UTC)"], ["Code"], ["Origin"], ["Reason", "prose"], ["Row", "prose"]],
       rows,
     ),
-  );
-}
-
-/** @param {any} kafka */
-function partitions({ topic, state, message, partitions }) {
-  const rows = partitions.map((/** @type {any} */ p) => [
-    String(p.partition),
-    p.state,
-    count(p.offset),
-    count(p.lag),
-    p.message ?? "",
-  ]);
-  const columns = /** @type {const} */ ({
-    Partition: "",
-    State: "",
-    Offset: "number",
-    Lag: "number",
-    Remedy: "prose",
-  });
-  return card(`Kafka: ${topic}`, note(message ?? state), table("Partitions", columns, rows));
-}
-
-/** A diff reads the run's whole range. So they go one by one, and the page doesn't wait long. */
-const diffs = new Map();
-let queue = Promise.resolve();
-
-/** @param {string} id */
-async function driftCells(id) {
-  try {
-    const { drift, totals } = await get(`runs/${id}/diff`, { threshold: "1" });
-    const [ours, theirs] = ["run", "against"].map(
-      (side) => Number(totals.valid[side]) + Number(totals.invalid[side]),
-    );
-    return [percent(drift), percent(Math.abs(ours - theirs) / Math.max(ours, theirs, 1))];
-  } catch {
-    return ["unknown", "unknown"]; // as when retention has dropped the stream's side
-  }
-}
-
-/** @param {any} run */
-function askForDrift(run) {
-  const key = `${run.totals.valid} ${run.totals.invalid} ${Math.floor(Date.now() / DIFF_KEPT_MS)}`;
-  const diff = diffs.get(run.id) ?? { cells: ["…", "…"] };
-  if (diff.key === key) return;
-  diffs.set(run.id, Object.assign(diff, { key }));
-  queue = queue.then(async () => {
-    diff.cells = await driftCells(run.id);
-  });
-}
-
-async function runs() {
-  /** @type {any[]} */
-  const all = (await get("runs")).runs;
-  const shown = all.slice(-RECENT).reverse();
-  shown.filter((run) => run.kind === "final" || run.state === "staged").forEach(askForDrift);
-  await Promise.race([queue, new Promise((resolve) => setTimeout(resolve, 400))]);
-  const rows = shown.map((run) => [
-    run.id,
-    run.kind,
-    run.state,
-    time(run.from),
-    time(run.to),
-    count(run.totals.valid),
-    ...(diffs.get(run.id)?.cells ?? ["", ""]),
-  ]);
-  const columns = /** @type {const} */ ({
-    Run: "",
-    Kind: "",
-    State: "",
-    "From (UTC)": "",
-    To: "",
-    Valid: "number",
-    "Drift in valid": "number",
-    "Drift in all": "number",
-  });
-  const extent = all.length > RECENT ? note(`The last ${RECENT} of ${count(all.length)}`) : "";
-  return card(
-    "Runs",
-    extent,
-    rows.length ? table("Runs", columns, rows) : note("None yet. A recount makes a day final."),
-  );
-}
-
-async function rejects() {
-  const reply = await get("rejects", { n: String(RECENT) });
-  const rows = reply.rejects.map((/** @type {any} */ r) => [
-    time(r.time),
-    r.code,
-    r.origin,
-    r.message,
-    make("code", {}, r.row),
-  ]);
-  const columns = /** @type {const} */ ({
-    "Time (UTC)": "",
-    Code: "",
-    Origin: "",
-    Reason: "prose",
-    Row: "prose",
-  });
-  return card(
-    "Recent rejects",
-    "",
-    rows.length ? table("Recent rejects", columns, rows) : note("No row has been rejected."),
+    rejectPages.buttons(rejects.length, rejects.length < n || n === MOST_KEPT_REJECTS),
   );
 }
 
 /**
- * Asks for all that the page needs, and returns what shows it.
- * @returns {Promise<() => string | null>} that gives asOf
+ * @param {string} title
+ * @param {Promise<HTMLElement>} loading
  */
-export async function loadOperations() {
-  const [status, ...lists] = await Promise.all([get("status"), runs(), rejects()]);
-  return () => {
-    fill(byId("operations-page"), [
-      overview(status),
-      ...(status.kafka ? [partitions(status.kafka)] : []),
-      tiers(status),
-      ...lists,
-    ]);
-    byId("operations-page").hidden = false;
-    return status.asOf;
+async function cardOrFailure(title, loading) {
+  const loaded = await orFailure(loading);
+  return loaded instanceof ApiError ? card(title, "", failureNote(loaded)) : loaded;
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("./live.js").Loaded>}
+ */
+export async function loadOperations(signal) {
+  await orFailure(loadSchema(signal));
+  const runs = get("runs", {}, signal).then((reply) => reply.runs);
+  const [status, ...lists] = await Promise.all([
+    orFailure(get("status", {}, signal)),
+    cardOrFailure(
+      "Final figures by day",
+      runs.then((all) => daysCard(all, signal)),
+    ),
+    cardOrFailure(
+      "Runs",
+      runs.then((all) => runsCard(all, signal)),
+    ),
+    cardOrFailure("Rejected rows", rejectsCard(signal)),
+  ]);
+  const failed = status instanceof ApiError;
+  const cards = failed
+    ? [card("Status", "", failureNote(status)), ...lists]
+    : [...statusCards(status), ...lists, tiersCard(status)];
+  const show = () => {
+    fill(byId("operations"), cards);
+    byId("operations").hidden = false;
   };
+  return { asOf: failed ? null : status.asOf, show };
 }

@@ -1,9 +1,13 @@
-// Clicks over time: solid where they are final, hatched where they are provisional.
+// Draws a metric over time. A measure has bars, which are solid where they are final and hatched
+// where they are provisional. A ratio has a line, which is dashed where it is provisional.
 
 import { byId } from "./dom.js";
-import { amount, dayAndTime, time } from "./format.js";
+import { figure } from "./schema.js";
 
-/** @typedef {import("./api.js").Clicks} Clicks */
+/**
+ * @typedef {import("./api.js").Clicks} Clicks
+ * @typedef {import("./schema.js").Metric} Metric
+ */
 
 /** @type {any} the Chart.js chart */
 let chart;
@@ -46,14 +50,22 @@ function drawAsOf({ ctx: pen, chartArea: area, data }) {
 
 /**
  * @param {Clicks} reply
- * @param {"valid" | "invalid"} measure
+ * @param {Metric} metric
  */
-function dataset({ series }, measure) {
-  const [solid, hatched] = [colour(measure), hatching(colour(measure))];
+function dataset({ series }, { name, decimals }) {
+  const solid = colour(name === "invalid" ? "invalid" : "valid");
+  const data = series.map((row) => (row[name] === null ? null : Number(row[name])));
+  if (decimals === null) {
+    const borderDash = (/** @type {any} */ { p1DataIndex: i }) =>
+      series[i].status === "final" ? undefined : [5, 4];
+    const pointRadius = series.length > 60 ? 1 : 3;
+    const colours = { borderColor: solid, backgroundColor: solid };
+    return { type: "line", data, ...colours, borderWidth: 2, pointRadius, segment: { borderDash } };
+  }
+  const hatched = hatching(solid);
   const fills = series.map((row) => (row.status === "final" ? solid : hatched));
   return {
-    label: measure,
-    data: series.map((row) => Number(row[measure])),
+    data,
     backgroundColor: fills,
     hoverBackgroundColor: fills,
     categoryPercentage: 1,
@@ -62,31 +74,45 @@ function dataset({ series }, measure) {
   };
 }
 
-/** @param {Clicks} reply */
-function options({ series }) {
-  const ticks = { color: colour("muted") };
+/**
+ * @param {Metric} metric
+ * @param {string | null} currency
+ */
+function axisFormat({ unit }, currency) {
+  const style = unit === "percent" ? unit : unit === "money" && currency ? "currency" : "decimal";
+  const digits = { notation: "compact", maximumSignificantDigits: 4 };
+  const options = { ...digits, style, currency: currency ?? undefined };
+  return new Intl.NumberFormat(undefined, /** @type {any} */ (options)).format;
+}
+
+/**
+ * @param {Clicks} reply
+ * @param {Metric} metric
+ * @param {string | null} currency
+ */
+function options({ series }, metric, currency) {
+  const color = colour("muted");
   const callbacks = {
-    title: (/** @type {any[]} */ [{ dataIndex: i }]) =>
-      `${time(series[i].bucket)}, ${series[i].status}`,
-    label: (/** @type {any} */ { dataIndex: i, dataset: { label } }) =>
-      ` ${amount(series[i][label])} ${label}`,
+    title: (/** @type {any[]} */ [{ label, dataIndex: i }]) => `${label}, ${series[i].status}`,
+    label: (/** @type {any} */ { dataIndex: i }) =>
+      `${metric.label}: ${figure(metric, series[i][metric.name], currency)}`,
   };
+  const precision = metric.decimals === 0 ? 0 : undefined;
   return {
     animation: false,
     maintainAspectRatio: false,
     layout: { padding: { top: 20 } },
     interaction: { mode: "index", intersect: false },
-    plugins: { legend: { display: false }, tooltip: { callbacks } },
+    plugins: { legend: { display: false }, tooltip: { callbacks, displayColors: false } },
     scales: {
       x: {
-        stacked: true,
         grid: { display: false, borderColor: colour("line") },
-        ticks: { ...ticks, maxRotation: 0, autoSkipPadding: 24 },
+        ticks: { color, maxRotation: 0, autoSkipPadding: 24 },
       },
       y: {
-        stacked: true,
+        beginAtZero: true,
         grid: { color: colour("line"), drawBorder: false },
-        ticks: { ...ticks, precision: 0, maxTicksLimit: 6 },
+        ticks: { color, precision, maxTicksLimit: 6, callback: axisFormat(metric, currency) },
       },
     },
   };
@@ -103,19 +129,19 @@ function bucketsEndedBy({ series, asOf, to }) {
   );
 }
 
-/** @param {Clicks} reply */
-export function showPlot(reply) {
+/**
+ * @param {Clicks} reply
+ * @param {string[]} labels
+ * @param {Metric} metric
+ * @param {string | null} currency
+ */
+export function showPlot(reply, labels, metric, currency) {
   const { Chart } = /** @type {any} */ (globalThis);
-  chart ??= new Chart(byId("chart"), {
-    type: "bar",
-    options: options(reply),
-    plugins: [{ id: "asOf", afterDatasetsDraw: drawAsOf }],
-  });
-  const labels = reply.series.map(({ bucket }) =>
-    bucket.includes("T") ? dayAndTime(bucket) : bucket,
-  );
+  const plugins = [{ id: "asOf", afterDatasetsDraw: drawAsOf }];
+  const settings = options(reply, metric, currency);
+  chart ??= new Chart(byId("chart"), { type: "bar", options: settings, plugins });
   countedBuckets = bucketsEndedBy(reply);
-  chart.data = { labels, datasets: [dataset(reply, "valid"), dataset(reply, "invalid")] };
-  chart.options = options(reply);
+  chart.data = { labels, datasets: [dataset(reply, metric)] };
+  chart.options = settings;
   chart.update();
 }

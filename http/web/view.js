@@ -1,43 +1,136 @@
-// What is shown. It lives in the page's URL, as the API's own parameters.
+// What is shown. It lives in the page's URL: the range and the filters are the API's own
+// parameters, and the page's choices, such as the table's order, come after the #.
 
-const RANGE = ["from", "to", "last", "granularity", "tz"];
-const SET_BY_THE_PAGE = ["groupBy", "group_by", "by", "n", "sort", "format", "ids"];
-const MINUTES = { m: 1, h: 60, d: 1440 };
+import { ownParameter } from "./schema.js";
 
-export function currentView() {
-  const view = new URLSearchParams(location.search);
-  for (const name of SET_BY_THE_PAGE) view.delete(name);
-  return view;
+const RANGE = ["from", "to", "last", "period", "granularity", "tz"];
+const SET_BY_THE_PAGE =
+  "groupBy group_by by n sort format ids names order having limit offset compare clip".split(" ");
+
+/** The range and the filters. One that is repeated stays so, and the server refuses it. */
+export function currentQuery() {
+  const query = new URLSearchParams(location.search);
+  for (const name of SET_BY_THE_PAGE) query.delete(ownParameter(name));
+  return query;
 }
 
-/** @param {Record<string, string>} changes an empty value removes its parameter */
-export function changeView(changes, { replaces = false } = {}) {
-  const view = currentView();
-  for (const [name, value] of Object.entries(changes)) {
-    if (value) view.set(name, value);
-    else view.delete(name);
-  }
-  if (String(view) === String(currentView())) return;
-  history[replaces ? "replaceState" : "pushState"](null, "", `?${view}${location.hash}`);
-  if (!replaces) dispatchEvent(new PopStateEvent("popstate"));
+/** @param {string} name of a part of the range, such as "from" */
+export function rangePart(name) {
+  return currentQuery().get(ownParameter(name)) ?? "";
 }
 
-/** @param {URLSearchParams} view */
-export function filtersOf(view) {
-  return [...view].filter(([name]) => !RANGE.includes(name));
+/** @param {boolean} isRange */
+function entries(isRange) {
+  const names = RANGE.map(ownParameter);
+  return [...currentQuery()].filter(([name]) => names.includes(name) === isRange);
 }
 
-/** @param {string | null} value */
-function escapeValue(value) {
-  return value === null ? "null" : value.replace(/[\\,]/g, "\\$&");
+export function rangeParts() {
+  return entries(true);
+}
+
+export function filters() {
+  return entries(false);
+}
+
+function currentChoices() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+/** @param {string} name */
+export function choice(name) {
+  return currentChoices().get(name) ?? "";
+}
+
+export function isOnOperations() {
+  return currentChoices().has("operations");
 }
 
 /**
- * @param {string} field
- * @param {string | null} value
+ * @param {URLSearchParams} parameters
+ * @param {Record<string, string>} changes an empty value removes its parameter
  */
-export function showOnly(field, value) {
-  changeView({ [field]: escapeValue(value) });
+function changed(parameters, changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) parameters.set(name, value);
+    else parameters.delete(name);
+  }
+  return parameters;
+}
+
+/**
+ * @param {URLSearchParams} query
+ * @param {URLSearchParams} choices
+ */
+function urlFor(query, choices) {
+  const url = new URL(location.href);
+  url.search = String(query);
+  url.hash = String(choices).replace(/^operations=/, "operations");
+  return url.href;
+}
+
+/** @param {string} url */
+function go(url) {
+  if (url === urlFor(currentQuery(), currentChoices())) return;
+  history.pushState(null, "", url);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** @param {Record<string, string>} changes */
+export function changeChoices(changes) {
+  go(urlFor(currentQuery(), changed(currentChoices(), changes)));
+}
+
+/**
+ * Other figures make other lists, so those go back to their first pages.
+ * @param {URLSearchParams} query
+ * @param {Record<string, string>} choices
+ */
+function changeQuery(query, choices = {}) {
+  if (String(query) === String(currentQuery())) changeChoices(choices);
+  else go(urlFor(query, changed(currentChoices(), { rows: "", budgets: "", ...choices })));
+}
+
+/** @param {Record<string, string>} range */
+function withRange(range) {
+  const spelled = Object.entries(range).map(([name, value]) => [ownParameter(name), value]);
+  return changed(currentQuery(), Object.fromEntries(spelled));
+}
+
+/** @param {Record<string, string>} range */
+export function changeRange(range) {
+  changeQuery(withRange(range));
+}
+
+/**
+ * Puts the range that the page has picked into the URL, without loading anything.
+ * @param {Record<string, string>} range
+ */
+export function settleRange(range) {
+  history.replaceState(null, "", urlFor(withRange(range), currentChoices()));
+}
+
+/** @param {string | null} value */
+export function escapeValue(value) {
+  return value === null ? "null" : value.replace(/[\\,]/g, "\\$&");
+}
+
+/** @param {string} list a filter's values, as in US,null */
+export function valuesOf(list) {
+  const values = list.match(/(\\.|[^,])+/g) ?? [];
+  return values.map((value) => (value === "null" ? null : value.replace(/\\(.)/g, "$1")));
+}
+
+/**
+ * @param {Record<string, string | null | undefined>} values by field; undefined lifts its filter
+ */
+export function showOnly(values) {
+  const query = currentQuery();
+  for (const [field, value] of Object.entries(values)) {
+    query.delete(`${field}!`);
+    changed(query, { [field]: value === undefined ? "" : escapeValue(value) });
+  }
+  changeQuery(query, { by: "" });
 }
 
 /**
@@ -45,32 +138,12 @@ export function showOnly(field, value) {
  * @param {string | null} value
  */
 export function leaveOut(field, value) {
-  const others = currentView().get(`${field}!`);
-  changeView({ [`${field}!`]: (others ? `${others},` : "") + escapeValue(value) });
+  const query = currentQuery();
+  const values = new Set([...query.getAll(`${field}!`).flatMap(valuesOf), value]);
+  changeQuery(changed(query, { [`${field}!`]: [...values].map(escapeValue).join() }));
 }
 
-/** @param {URLSearchParams} view */
-function roughMinutes(view) {
-  const [, amount, unit] = /^(\d+)([mhd])$/.exec(view.get("last") ?? "") ?? [];
-  if (amount) return Number(amount) * MINUTES[/** @type {"m" | "h" | "d"} */ (unit)];
-  const [from, to] = [view.get("from") ?? "", view.get("to") ?? ""];
-  const end = to ? Date.parse(to) + (to.includes(":") ? 0 : 86_400_000) : Date.now();
-  return (end - Date.parse(from)) / 60_000;
-}
-
-/**
- * The one that was asked for, or one that gives a chart up to a few hundred bars.
- * @param {URLSearchParams} view
- */
-export function granularityOf(view) {
-  const minutes = roughMinutes(view);
-  const fitting =
-    minutes <= 360
-      ? "minute"
-      : minutes <= 8 * 1440
-        ? "hour"
-        : minutes > 400 * 1440
-          ? "month"
-          : "day";
-  return view.get("granularity") ?? fitting;
+/** @param {number} index among the filters */
+export function removeFilter(index) {
+  changeQuery(new URLSearchParams([...rangeParts(), ...filters().toSpliced(index, 1)]));
 }

@@ -14,14 +14,26 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, new):
-    """Any exception, or breach of the Content-Security-Policy, fails. Servers outlive it."""
-    context = browser.new_context(
-        locale="en-US", permissions=["clipboard-read", "clipboard-write"], ignore_https_errors=True
-    )
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    yield page
-    context.close()
-    assert all("the server responded with a status of" in str(fault) for fault in faults), faults
+def new_page(browser, new):
+    """Any exception, or breach of the Content-Security-Policy, fails. Servers outlive the pages."""
+    pages, faults = [], []
+
+    def open_page(**options):
+        clipboard = ["clipboard-read", "clipboard-write"]
+        page = browser.new_page(
+            locale="en-US", permissions=clipboard, ignore_https_errors=True, **options
+        )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert all("Failed to load resource" in str(fault) for fault in faults), faults
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -76,11 +76,22 @@ static void write_report_settings(struct buffer *out, const struct service_optio
     json_close_object(out);
 }
 
+static void write_reason_setting(struct buffer *out, const struct rule_settings *rules) {
+    if (!rules->dimension) {
+        json_add_null(out, "reasons");
+        return;
+    }
+    json_open_object(out, "reasons");
+    json_add_text(out, "dimension", text_of(rules->dimension));
+    json_close_object(out);
+}
+
 bool route_schema(struct call *call, struct error *err) {
     struct buffer *out = &call->exchange->reply;
     json_open_object(out, NULL);
     json_add_schema(out, store_schema(call->store));
     write_report_settings(out, &call->api->options);
+    write_reason_setting(out, call->api->options.fraud_rules);
     if (call->grant->scopes & SCOPE_FINALIZE) write_counting_settings(out, call->api);
     json_end_line(out);
     return buffer_check(out, err);

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* The raw clicks begin a little before the start, so that there are some to look at. */
-enum { HISTORY_DAYS = 3, EARLIER_CLICKS_SECONDS = 10 * MINUTE_SECONDS };
+enum { HISTORY_DAYS = 15, EARLIER_CLICKS_SECONDS = 10 * MINUTE_SECONDS };
 
 static void print_queries(const char *url) {
     printf("The demo serves %d days of made-up clicks on %s\n"
@@ -81,7 +81,7 @@ static enum exit_code demo(char **args) {
     options.config_path = config.text;
     bool ok = demo_write_config(directory.text, &err) && node_open(&node, &options, &err);
     feed.store = node.store;
-    ok = ok && demo_feed_step(&feed, &(int){0}, &err) &&
+    ok = ok && demo_feed_begin(&feed, &err) && demo_feed_step(&feed, &(int){0}, &err) &&
          pipeline_flush(feed.clicks->pipeline, &err) && print_welcome(&node, directory.text, &err);
     if (ok) {
         periodic_task_start(&task, node.pool);
@@ -98,7 +98,7 @@ const struct command demo_command = {
     .summary = "run a server on made-up data, to try things on",
     .help =
         "Usage: clickroll demo [--listen HOST:PORT] [--no-auth]\n\n"
-        "Serves the API and the dashboard on three days of made-up totals, and on raw clicks that\n"
+        "Serves the API and the dashboard on two weeks of made-up totals, and on raw clicks that\n"
         "keep coming: some late, some repeated, and some that the rules find invalid. It prints a\n"
         "link for a click of your own. All of it is thrown away when it stops.\n\n"
         "  --listen HOST:PORT    where to listen (default " DEFAULT_ADDRESS ")\n"

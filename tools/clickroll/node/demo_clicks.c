@@ -11,7 +11,9 @@ enum { USUAL_DELAY_SECONDS = 5, ROWS_PER_REPEAT = 15 };
 static const char config[] =
     "{\n"
     "  \"dimensions\": [\"country\", \"device\", \"reason\"],\n"
-    "  \"measures\": [{\"name\": \"cost\", \"decimals\": 6, \"money\": true}],\n"
+    "  \"measures\": [\"impressions\", {\"name\": \"cost\", \"decimals\": 6, \"money\": true}],\n"
+    "  \"ratios\": {\"ctr\": \"valid/impressions\", \"cpc\": \"cost/valid\"},\n"
+    "  \"budgets\": {\"measure\": \"cost\"},\n"
     "  \"clicks\": {\"secret_file\": \"click-secrets\", \"finalize_after\": \"6h\"},\n"
     "  \"rules\": {\"min_delay_ms\": 333, \"agents\": \"bots.txt\",\n"
     "            \"networks\": \"data-centres.txt\", \"dimension\": \"reason\"}\n"
@@ -46,6 +48,7 @@ static void write_click(struct buffer *out, const struct demo_row *row, uint64_t
     json_add_number(out, "ad", row->ad);
     json_add_text(out, "country", text_of(row->country));
     json_add_text(out, "device", text_of(row->device));
+    json_add_number(out, "impressions", number ? 0 : row->impressions);
     json_add_amount(out, "cost", row->price_micros, 6);
     json_end_line(out);
 }

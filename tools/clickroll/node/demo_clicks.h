@@ -16,7 +16,7 @@ struct demo_row {
     uint64_t serial; /* no other row has it */
     uint64_t account, campaign, ad;
     const char *country, *device;
-    uint64_t valid, invalid, price_micros;
+    uint64_t valid, invalid, impressions, price_micros;
     enum reason reason; /* of the invalid clicks: REASON_TOO_FAST, _BOT or _DATA_CENTRE */
 };
 

@@ -1,17 +1,13 @@
 #include "tools/clickroll/node/demo_data.h"
 
+#include "storage/base/time/calendar.h"
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
+#include "tools/clickroll/node/demo_profiles.h"
 
 #include <stdio.h>
 
-enum {
-    ADS = 300,
-    ADS_PER_CAMPAIGN = 6,
-    ACCOUNTS = 8,
-    ROWS_PER_MINUTE = 120,
-    FEED_PERIOD_MS = 1000
-};
+enum { ROWS_PER_MINUTE = 40, FEED_PERIOD_MS = 1000, SATURDAY = 5 };
 enum {
     LATE_SECONDS = 3 * MINUTE_SECONDS,
     RECOUNT_LAG = 6 * HOUR_SECONDS,
@@ -34,14 +30,18 @@ static struct demo_row make_row(int64_t minute, unsigned number) {
                            .serial = (uint64_t)minute / MINUTE_SECONDS * ROWS_PER_MINUTE + number};
     uint64_t random = mix_bits(row.serial);
     const uint64_t hours_from_dawn = (uint64_t)llabs((minute / HOUR_SECONDS + 8) % 24 - 12);
-    row.ad = 1 + skewed(&random, 1 + skewed(&random, ADS));
-    row.campaign = 501 + row.ad / ADS_PER_CAMPAIGN;
-    row.account = 1001 + row.ad / ADS_PER_CAMPAIGN % ACCOUNTS;
+    const uint64_t bustle = weekday_of_day(minute / DAY_SECONDS) >= SATURDAY
+                                ? 30
+                                : 40 + mix_bits((uint64_t)minute / DAY_SECONDS) % 16;
+    row.ad = 1 + skewed(&random, DEMO_ADS);
+    row.campaign = demo_campaign_of(row.ad);
+    row.account = demo_account_of(row.campaign);
     row.country = countries[skewed(&random, COUNT_OF(countries))];
     row.device = devices[skewed(&random, COUNT_OF(devices))];
-    row.valid = 1 + skewed(&random, 1 + (3 + hours_from_dawn) * 20 / (row.ad + 9));
+    row.valid = 1 + skewed(&random, 1 + (1 + hours_from_dawn) * bustle / (row.ad + 9));
+    row.impressions = row.valid * (12 + mix_bits(row.ad) % 30) + mix_bits(++random) % 40;
     row.invalid = mix_bits(++random) % 100 < 4 * row.valid;
-    row.price_micros = 120000 + mix_bits(row.campaign) % 80 * 7500;
+    row.price_micros = 120000 + mix_bits(row.campaign) % 60 * 10000;
     row.reason = reasons[mix_bits(++random) % COUNT_OF(reasons)];
     return row;
 }
@@ -52,7 +52,7 @@ static bool add_totals(struct batch *batch, const struct demo_row *row, struct e
         .ids = {.ids = {id_of_number(row->account), id_of_number(row->campaign),
                         id_of_number(row->ad)}},
         .start = round_down(row->time, MINUTE_SECONDS),
-        .measures = {row->valid, 0, row->valid * row->price_micros},
+        .measures = {row->valid, 0, row->impressions, row->valid * row->price_micros},
     };
     if (!interner_add(&batch->values[0], text_of(row->country), &valid.codes[0], err) ||
         !interner_add(&batch->values[1], text_of(row->device), &valid.codes[1], err) ||
@@ -112,6 +112,17 @@ static bool recount(struct store *store, struct span range, struct error *err) {
          store_commit_run(store, spec.id, NULL, NULL, err);
     batch_free(&batch);
     return ok;
+}
+
+bool demo_feed_begin(const struct demo_feed *feed, struct error *err) {
+    uint64_t daily_micros[DEMO_CAMPAIGNS] = {0};
+    for (int64_t minute = feed->clicks_from - DAY_SECONDS; minute < feed->clicks_from;
+         minute += MINUTE_SECONDS)
+        for (unsigned number = 0; number < ROWS_PER_MINUTE; number++) {
+            const struct demo_row row = make_row(minute, number);
+            daily_micros[row.campaign - DEMO_FIRST_CAMPAIGN] += row.valid * row.price_micros;
+        }
+    return demo_write_profiles(feed->store, daily_micros, err);
 }
 
 bool demo_feed_step(void *context, int *rest_ms, struct error *err) {

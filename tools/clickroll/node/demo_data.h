@@ -13,5 +13,7 @@ struct demo_feed {
     int64_t streamed_to, final_to; /* both start at the beginning of the history */
 };
 
+/* Writes the advertisers' profiles. */
+bool demo_feed_begin(const struct demo_feed *feed, struct error *err);
 /* Writes all that is due by now. It is a task's step. */
 bool demo_feed_step(void *feed, int *rest_ms, struct error *err);

@@ -1,0 +1,124 @@
+// Each campaign's budgets, and whether it is spending them faster than the day passes.
+
+import { ApiError, get, getSeldom, orFailure, serverNow } from "./api.js";
+import { byId, fill, make, withVariable } from "./dom.js";
+import { badge, failureNote, heading, note, Pages, table, warningNote } from "./parts.js";
+import { figure, schema } from "./schema.js";
+import { escapeValue } from "./view.js";
+
+/**
+ * @typedef {import("./api.js").Row} Row
+ * @typedef {import("./scope.js").Scope} Scope
+ * @typedef {{budget: number, spent: number, remaining: number}} Budget
+ * @typedef {{shown: Row[], total: number, warnings: import("./api.js").Warning[]}} Budgets
+ */
+
+const pages = new Pages("budgets", 5);
+
+/** @type {Record<string, [string, "good" | "caution" | "bad"]>} the most urgent first */
+const STATES = {
+  stop: ["Spent", "bad"],
+  slow: ["Spending too fast", "caution"],
+  serve: ["On pace", "good"],
+};
+
+/** @param {Budget | null} budget */
+function shareSpent(budget) {
+  if (!budget) return 0;
+  return Number(budget.budget) ? Number(budget.spent) / Number(budget.budget) : 1;
+}
+
+/** @param {Row} row */
+function urgency({ state, daily, total }) {
+  const share = Math.min(1, Math.max(shareSpent(daily), shareSpent(total)));
+  return share - 2 * Object.keys(STATES).indexOf(state);
+}
+
+/**
+ * @param {Row} row
+ * @param {AbortSignal} signal
+ */
+async function withName(row, signal) {
+  const [account, campaign] = [row.account, row.campaign].map(escapeValue);
+  const { profiles } = await getSeldom("profiles", { kind: "campaign", account, campaign }, signal);
+  return { ...row, name: profiles[0]?.name ?? row.campaign };
+}
+
+/**
+ * @param {string[][]} filters
+ * @param {AbortSignal} signal
+ * @returns {Promise<Budgets>}
+ */
+async function askForBudgets(filters, signal) {
+  /** @type {{budgets: Row[], warnings?: import("./api.js").Warning[]}} */
+  const { budgets, warnings = [] } = await get("budgets", [...filters, ["ids", "string"]], signal);
+  budgets.sort((a, b) => urgency(b) - urgency(a));
+  const shown = await Promise.all(pages.slice(budgets).map((row) => withName(row, signal)));
+  return { shown, total: budgets.length, warnings };
+}
+
+/**
+ * @param {Scope} scope
+ * @returns {Promise<Budgets | ApiError | null>} null if budgets don't apply, as to an ad alone
+ */
+export async function loadBudgets({ filters, signal }) {
+  const has = (/** @type {string} */ field) => filters.some(([name]) => name === field);
+  if (!schema.spend || (has("ad") && !has("campaign"))) return null;
+  const owners = filters.filter(([name]) => ["account", "campaign"].includes(name));
+  return orFailure(askForBudgets(owners, signal));
+}
+
+/** @param {string} timeZone */
+function shareOfDayPassed(timeZone) {
+  const clock = new Date(serverNow()).toLocaleTimeString("en-GB", { timeZone });
+  const [hours, minutes] = clock.split(":").map(Number);
+  return (hours + minutes / 60) / 24;
+}
+
+/**
+ * @param {Budget | null} budget
+ * @param {string | null} currency
+ * @param {number} [pace] the share that even spending would have reached
+ */
+function meter(budget, currency, pace) {
+  if (!budget || !schema.spend) return make("span", { className: "muted" }, "None");
+  const metric = schema.spend;
+  const [spent, all] = [budget.spent, budget.budget].map((sum) => figure(metric, sum, currency));
+  const bar = make("div", { className: pace === undefined ? "meter" : "meter paced" });
+  withVariable(withVariable(bar, "share", Math.min(1, shareSpent(budget))), "pace", pace ?? 0);
+  return make("div", {}, `${spent} of ${all}`, bar);
+}
+
+/**
+ * @param {Row} row
+ * @param {Scope} scope
+ */
+function cells({ account, name, state, daily, total }, scope) {
+  const [profile, currency] = [scope.accounts.get(account), scope.currencyOf(account)];
+  const owner = scope.accounts.size > 1 ? note(profile?.name ?? account) : "";
+  return [
+    make("div", {}, name, owner),
+    badge(...STATES[state]),
+    meter(daily, currency, profile && shareOfDayPassed(profile.tz ?? "UTC")),
+    meter(total, currency),
+  ];
+}
+
+/**
+ * @param {Budgets | ApiError | null} reply
+ * @param {Scope} scope
+ */
+export function showBudgets(reply, scope) {
+  const card = byId("budgets");
+  card.hidden = !reply || (!(reply instanceof ApiError) && !reply.total);
+  if (!reply) return fill(card, []);
+  const top = heading("Budgets", note("As they stand now. The mark is how much of today is over."));
+  if (reply instanceof ApiError) return fill(card, [top, failureNote(reply)]);
+  const rows = reply.shown.map((row) => cells(row, scope));
+  fill(card, [
+    top,
+    table("Budgets", [["Campaign"], ["Pace"], ["Today"], ["In all"]], rows),
+    pages.buttons(reply.total),
+    ...reply.warnings.map(({ message }) => warningNote(message)),
+  ]);
+}

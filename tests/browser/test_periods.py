@@ -1,0 +1,79 @@
+"""The dashboard's periods. The server has a click in each minute, so a total is a length."""
+
+import pytest
+from dashboard import DAY, MAY, ROWS, describe, tile, view
+from playwright.sync_api import expect
+from server import at, row
+
+NOW = MAY + 15 * DAY + 10 * 3600 + 30 * 60 + 20
+
+
+@pytest.fixture
+def steady(new):
+    server = new().set_clock(NOW).start()
+    server.send(*(row(minute) for minute in range(MAY, NOW, 60)))
+    return server
+
+
+def charted(page):
+    return sum(page.evaluate("Chart.getChart('chart').data.datasets[0].data"))
+
+
+@pytest.mark.parametrize(
+    "query, minutes",
+    [
+        ("", 1440),
+        ("last=1h", 60),
+        ("last=7d", 7 * 1440),
+        ("period=last_7_days", 7 * 1440),
+        ("period=today", 631),
+        ("from=2013-05-02T12:30&to=2013-05-13T12:00", 11 * 1440 - 30),
+        ("from=2013-05-02T12:30&to=2013-05-03T00:10&granularity=month", 700),
+    ],
+)
+def test_the_tiles_and_the_chart_have_just_the_range(page, steady, query, minutes):
+    page.goto(f"{steady.url}/?{query}")
+    expect(tile(page, "Valid clicks")).to_have_text(f"{minutes:,}")
+    assert charted(page) == minutes
+
+
+def test_a_day_that_is_running_is_compared_with_as_much_of_yesterday(page, steady):
+    page.goto(steady.url)
+    page.get_by_label("Period").select_option("Today")
+    expect(page.locator("#summary")).to_contain_text("May 15, 2013 00:00 – May 15, 2013 10:31")
+    expect(tile(page, "Valid clicks", "change")).to_have_text("No change")
+
+
+def test_a_url_shows_the_same_in_any_browser_zone(new_page, steady):
+    describe(steady, {"account": 42, "tz": "Asia/Kolkata"})
+    seen = set()
+    for zone in "Pacific/Kiritimati", "Pacific/Pago_Pago":
+        page = new_page(timezone_id=zone)
+        page.goto(f"{steady.url}/?from=2013-05-08T12:00")
+        expect(tile(page, "Valid clicks")).to_have_text(f"{8 * 1440 + 241:,}")
+        seen.add(page.locator("main").text_content())
+    assert len(seen) == 1
+
+
+def test_the_hour_that_comes_twice_has_two_labels(page, server):
+    server.send(row(at("2013-10-27"), 3), row(at("2013-10-27") + 3600, 4))
+    page.goto(f"{server.url}/?from=2013-10-27&to=2013-10-27&tz=Europe/Berlin")
+    expect(page.locator("#buckets tbody tr").nth(2)).to_have_text(
+        "Oct 27 02:00 UTC+02:00provisional3"
+    )
+    labels = page.evaluate("Chart.getChart('chart').data.labels")
+    assert len(set(labels)) == 25 and labels[3] == "Oct 27 02:00 UTC+01:00"
+
+
+def test_a_range_starts_from_the_one_shown_and_can_be_moved_past_its_own_end(page, new):
+    server = new().set_clock(MAY + 41 * DAY).start()
+    server.send(*ROWS)
+    page.goto(f"{server.url}/?period=last_month")
+    expect(tile(page, "Valid clicks")).to_have_text("70")
+    page.get_by_label("Period").select_option("From and to")
+    assert view(page) == {"from": "2013-05-01", "to": "2013-05-31"}
+    page.get_by_label("From", exact=True).fill("2013-06-01")
+    page.keyboard.press("Tab")
+    assert view(page)["from"] == "2013-05-01"
+    page.keyboard.type("2013-06-30\n")
+    expect(tile(page, "Valid clicks")).to_have_text("9")
