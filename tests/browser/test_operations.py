@@ -57,7 +57,7 @@ def test_it_shows_the_counter_and_what_damage_has_lost(page, server):
     for segment in server.data.glob("segments/*"):
         segment.write_bytes(b"damaged")
     server.cli("verify", "--data", server.data, "--repair")
-assert server.start().call("POST", "/v1/clicks", '{"id":"a","ad":7}').status == 202
+    assert server.start().call("POST", "/v1/clicks", '{"id":"a","ad":7}').status == 202
     page.goto(f"{server.url}/#operations")
     expect(page.locator("#operations")).to_contain_text("Ids remembered1, for 24 h")
     expect(rows_of(page, "Lost ranges").first).to_contain_text("2013-05-01 00:00")

@@ -16,13 +16,18 @@ COMMAND = r"(?:.*\\\n)*(?:.*<<'END'\n(?:.*\n)*?END$|.*)"
 STEP = re.compile(rf"^\$ ({COMMAND})\n((?:(?!\$ |```).*\n)*)", re.M)
 END_OF_STEP = "\x1e"
 
-PAGES = [
-    page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if STEP.search(page.read_text())
-]
+MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = [page for page in MANUAL if STEP.search(page.read_text())]
 # A walkthrough starts and stops its own nodes, on these addresses.
 WALKTHROUGHS = [page for page in PAGES if "\n$ clickroll serve " in page.read_text()]
 ADDRESSES = ["127.0.0.1:8081", "127.0.0.1:8082"]
-NEEDS_KAFKA = ROOT / "docs" / "collectors.md"  # tests/kafka runs it
+BROKER = "127.0.0.1:9092"
+# tests/kafka runs the pages whose commands name the broker.
+NEED_KAFKA = [
+    page
+    for page in PAGES
+    if any(BROKER in command for command, _ in STEP.findall(page.read_text()))
+]
 
 
 def sample(page, language):

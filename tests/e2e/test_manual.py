@@ -6,6 +6,8 @@ import sys
 
 import pytest
 from manual import (
+    MANUAL,
+    NEED_KAFKA,
     PAGES,
     PATH,
     ROOT,
@@ -24,7 +26,9 @@ def on_terminal(command, **options):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page not in WALKTHROUGHS], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if page not in WALKTHROUGHS + NEED_KAFKA],
+    ids=lambda page: page.name,
 )
 def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
     env = {"PATH": PATH, "CLICKROLL_SERVER": server.url}
@@ -35,7 +39,7 @@ def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
 
 
 def test_every_link_leads_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for page in MANUAL:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
