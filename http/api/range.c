@@ -37,10 +37,6 @@ static bool read_last(struct text text, const struct zone *zone, struct instant 
     return true;
 }
 
-static int64_t midnight_of(const struct zone *zone, int64_t day) {
-    return zone_first_instant(zone, day * DAY_SECONDS);
-}
-
 /* Reads a period such as last_7_days, if it starts like one. Otherwise `days` stays 0. */
 static bool read_day_count(struct text text, int *days, struct error *err) {
     struct text rest = text;
@@ -80,7 +76,7 @@ static bool read_period(struct range_words words, const struct zone *zone, int64
     if (!read_period_days(words.period, zone_day_at(zone, now), &days, err) ||
         !check_year("period", days.from * DAY_SECONDS, err))
         return false;
-    *range = (struct span){midnight_of(zone, days.from), midnight_of(zone, days.to)};
+    *range = (struct span){zone_midnight(zone, days.from), zone_midnight(zone, days.to)};
     return range->from < range->to ||
            error_set(err, ERR_INVALID, "period: the zone's calendar skipped that day");
 }
@@ -92,12 +88,13 @@ bool range_previous_start(struct span range, const struct zone *zone, int64_t *s
     *start = range.from - (range.to - range.from);
     if (!check_year("compare", *start, err)) return false;
     const int64_t first = zone_day_at(zone, range.from), end = zone_day_at(zone, range.to);
-    if (midnight_of(zone, first) != range.from || midnight_of(zone, end) != range.to) return true;
+    if (zone_midnight(zone, first) != range.from || zone_midnight(zone, end) != range.to)
+        return true;
     const struct date from = date_of_day(first), to = date_of_day(end);
     const int month = 2 * (12 * from.year + from.month - 1) - (12 * to.year + to.month - 1);
-    *start = midnight_of(zone, from.day == 1 && to.day == 1
-                                   ? day_of_date((struct date){month / 12, month % 12 + 1, 1})
-                                   : first - (end - first));
+    *start = zone_midnight(zone, from.day == 1 && to.day == 1
+                                     ? day_of_date((struct date){month / 12, month % 12 + 1, 1})
+                                     : first - (end - first));
     return true;
 }
 
@@ -109,7 +106,7 @@ bool range_parse(struct range_words words, const struct zone *zone, int64_t now,
     struct instant from,
         to = {.seconds = round_down(now, MINUTE_SECONDS) + (words.from.data ? MINUTE_SECONDS : 0)};
     if (words.to.data && !read_instant("to", words.to, zone, &to, err)) return false;
-    if (to.is_date) to.seconds = zone_first_instant(zone, (to.day + 1) * DAY_SECONDS);
+    if (to.is_date) to.seconds = zone_midnight(zone, to.day + 1);
     if (words.from.data
             ? !read_instant("from", words.from, zone, &from, err)
             : !read_last(words.last.data ? words.last : TEXT("1m"), zone, to, &from, err))

@@ -13,7 +13,7 @@ static void write_history(struct buffer *out, const struct run *run) {
     if (history->withdrawn_by_then)
         json_add_instant(out, "withdrawn_by", zone_utc(), history->withdrawn_at);
     json_key(out, "commit_order");
-    buffer_add_string(out, run->commit_order ? amount_text(run->commit_order, 0).text : "null");
+    buffer_add_string(out, run->commit_order ? count_text(run->commit_order).text : "null");
     json_key(out, "digest");
     if (history->has_digest)
         buffer_printf(out, "\"%016" PRIx64 "\"", history->digest);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "http/auth/keyring.h"
-#include "ingest/parse/json.h"
+#include "ingest/parse/json/json.h"
 
 /* `claims` is a JSON object. */
 void jwt_sign(const struct keyring *keyring, struct text claims, struct buffer *out);

@@ -2,7 +2,7 @@
 
 #include "ingest/clicks/erased.h"
 #include "ingest/clicks/line.h"
-#include "ingest/parse/json_object.h"
+#include "ingest/parse/json/json_object.h"
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"
 

@@ -1,6 +1,6 @@
 #include "ingest/clicks/line.h"
 
-#include "ingest/parse/json.h"
+#include "ingest/parse/json/json.h"
 #include "storage/base/text/json_writer.h"
 
 #define END_OF_YEAR_9999 INT64_C(253402300800)

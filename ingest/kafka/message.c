@@ -62,7 +62,8 @@ bool message_read(struct message_reader *reader, uint32_t number, struct text ke
     reader->rows.number = number;
     struct recorder *recorder = reader->key.recorder;
     recorder->key_fingerprint = 0;
-    if (has_key) recorder->key_fingerprint = ignored_fingerprint(recorder);
+    if (has_key && recorder->rules->kind == READS_TOTALS)
+        recorder->key_fingerprint = ignored_fingerprint(recorder);
     const bool ok = read_value(reader, value, err);
     return object_reader_finish(&reader->key, err) && ok;
 }

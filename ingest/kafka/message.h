@@ -1,7 +1,7 @@
 /* Reads the rows in one Kafka message, whose key may hold some of their fields. */
 #pragma once
 
-#include "ingest/parse/json_rows.h"
+#include "ingest/parse/json/json_rows.h"
 
 /* It keeps pointers into all the messages that it has read. */
 struct message_reader {

@@ -1,8 +1,8 @@
 #include "ingest/parse/body_rows.h"
 
-#include "ingest/parse/csv.h"
-#include "ingest/parse/csv_rows.h"
-#include "ingest/parse/json_rows.h"
+#include "ingest/parse/csv/csv.h"
+#include "ingest/parse/csv/csv_rows.h"
+#include "ingest/parse/json/json_rows.h"
 
 enum body_format body_sniff(struct text *body, bool has_given_columns) {
     text_skip(body, UTF8_BOM);

@@ -1,7 +1,7 @@
 #include "ingest/parse/splitter.h"
 
-#include "ingest/parse/csv_header.h"
-#include "ingest/parse/json.h"
+#include "ingest/parse/csv/csv_header.h"
+#include "ingest/parse/json/json.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "ingest/totals/shaped.h"
 
-#include "ingest/parse/json.h"
+#include "ingest/parse/json/json.h"
 #include "ingest/parse/shape.h"
 #include "ingest/totals/total.h"
 

@@ -13,10 +13,6 @@ int64_t granularity_seconds(enum granularity granularity) {
     return seconds[granularity];
 }
 
-static int64_t day_start(const struct zone *zone, int64_t day) {
-    return zone_first_instant(zone, day * DAY_SECONDS);
-}
-
 /* The last instant up to `instant`, and the first from it on, at which the clock shows a whole
  * hour. */
 static int64_t hour_before(const struct zone *zone, int64_t instant) {
@@ -46,7 +42,7 @@ int64_t whole_bucket_start(enum granularity granularity, const struct zone *zone
     if (granularity == BY_MINUTE || granularity == BY_TOTAL)
         return round_down(instant, MINUTE_SECONDS);
     if (granularity == BY_HOUR) return hour_before(zone, instant);
-    return day_start(zone, first_day(granularity, zone_day_at(zone, instant)));
+    return zone_midnight(zone, first_day(granularity, zone_day_at(zone, instant)));
 }
 
 static int64_t end_of(enum granularity granularity, const struct zone *zone, int64_t instant) {
@@ -54,7 +50,7 @@ static int64_t end_of(enum granularity granularity, const struct zone *zone, int
     if (granularity == BY_MINUTE) return round_up(instant + 1, MINUTE_SECONDS);
     if (granularity == BY_HOUR) return hour_from(zone, instant + 1);
     const int64_t longest = granularity == BY_MONTH ? 31 : granularity == BY_WEEK ? 7 : 1;
-    return day_start(
+    return zone_midnight(
         zone, first_day(granularity, first_day(granularity, zone_day_at(zone, instant)) + longest));
 }
 

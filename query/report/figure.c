@@ -35,8 +35,7 @@ bool figures_add_ratio(struct figures *figures, const char *name, struct text fo
 }
 
 static uint64_t scale_of(const struct figures *figures, unsigned measure) {
-    static const uint64_t scales[MOST_DECIMALS + 1] = {1, 10, 100, 1000, 10000, 100000, 1000000};
-    return scales[figures->schema->measures.items[measure].decimals];
+    return power_of_ten(figures->schema->measures.items[measure].decimals);
 }
 
 /* The numerator has at most 63 + 30 + 20 bits. */

@@ -42,10 +42,11 @@ static inline int64_t divide_down(int64_t value, int64_t by) {
 static inline int64_t round_down(int64_t value, int64_t to) { return divide_down(value, to) * to; }
 static inline int64_t round_up(int64_t value, int64_t to) { return round_down(value + to - 1, to); }
 
-/* Up to 10^19. */
+/* Up to 10^19. The powers that amounts need are looked up (bench: reports). */
 static inline uint64_t power_of_ten(unsigned exponent) {
-    uint64_t power = 1;
-    while (exponent--) power *= 10;
+    static const uint32_t small[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    uint64_t power = small[exponent % 8];
+    for (; exponent >= 8; exponent -= 8) power *= 100000000;
     return power;
 }
 

@@ -64,7 +64,7 @@ def test_from_the_package(new, tmp_path):
     settings = {f"/etc/clickroll/{file.name}" for file in tmp_path.glob("root/etc/clickroll/*")}
     assert "/etc/clickroll/bots.txt" in settings
     assert set(run("dpkg-deb", "--info", package, "conffiles").split()) == settings
-    server = new(json.loads((tmp_path / "root/etc/clickroll/config.json").read_text()))
+    server = new(json.loads((tmp_path / "root/usr/share/clickroll/config.json").read_text()))
     do_the_main_job(tmp_path / "root" / "usr", server, "account,valid,invalid,cost\n42,5,0,1.25\n")
 
 

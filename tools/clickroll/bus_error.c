@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static void say(const char *words) {
+static void write_raw(const char *words) {
     if (write(STDERR_FILENO, words, strlen(words)) < 0) _exit(EXIT_FAILED);
 }
 
@@ -43,9 +43,10 @@ static void on_bus_error(int number, siginfo_t *cause, void *context) {
     }
     char line[4400];
     const char *path = file_at((uintptr_t)cause->si_addr, line, sizeof line);
-    say("clickroll: ");
-    say(path ? path : "a mapped file");
-    say(" can't be read: the disk has failed, or the file was cut short; run clickroll verify, "
+    write_raw("clickroll: ");
+    write_raw(path ? path : "a mapped file");
+    write_raw(
+        " can't be read: the disk has failed, or the file was cut short; run clickroll verify, "
         "and if that stops here too, move the file away first\n");
     _exit(EXIT_FAILED);
 }

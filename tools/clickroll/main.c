@@ -8,20 +8,33 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &serve_command,   &demo_command,     &link_command,   &collect_command, &load_command,
-    &import_command,  &profiles_command, &query_command,  &budgets_command, &rollup_command,
-    &recount_command, &export_command,   &audit_command,  &runs_command,    &sync_command,
-    &dump_command,    &erase_command,    &status_command, &token_command,   &backup_command,
-    &verify_command,  &bench_command};
+enum { MOST_IN_GROUP = 6 };
+
+/* Each list ends in NULL. */
+static const struct group {
+    const char *task;
+    const struct command *commands[MOST_IN_GROUP + 1];
+} groups[] = {
+    {"Run a server", {&demo_command, &serve_command, &collect_command}},
+    {"Put clicks and totals in",
+     {&link_command, &load_command, &rollup_command, &import_command, &profiles_command}},
+    {"Ask for figures", {&query_command, &budgets_command, &dump_command}},
+    {"Bill from them", {&recount_command, &export_command, &audit_command, &runs_command}},
+    {"Look after a server",
+     {&status_command, &token_command, &backup_command, &verify_command, &sync_command,
+      &erase_command}},
+    {"Measure it", {&bench_command}}};
 
 static void print_usage(FILE *to) {
     fputs(
         "clickroll counts ad clicks, stores their totals by minute, and answers exact queries.\n\n"
-        "Usage: clickroll COMMAND [FLAGS]\n\n",
+        "Usage: clickroll COMMAND [FLAGS]\n",
         to);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++) {
+        fprintf(to, "\n%s:\n", group->task);
+        for (const struct command *const *command = group->commands; *command; command++)
+            fprintf(to, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    }
     fputs(
         "\n'clickroll COMMAND --help' tells more, and 'clickroll --version' gives the version.\n\n"
         "Exit codes:\n"
@@ -79,10 +92,11 @@ static enum exit_code dispatch(char **args) {
     }
     struct suggestion meant = {.typed = text_of(*args)};
     suggestion_consider(&meant, "--version");
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(*args, commands[i]->name) == 0) return run(commands[i], args + 1);
-        if (**args != '-') suggestion_consider(&meant, commands[i]->name);
-    }
+    for (const struct group *group = groups; group < groups + COUNT_OF(groups); group++)
+        for (const struct command *const *command = group->commands; *command; command++) {
+            if (strcmp(*args, (*command)->name) == 0) return run(*command, args + 1);
+            if (**args != '-') suggestion_consider(&meant, (*command)->name);
+        }
     complain("clickroll: there is no command \"%s\"; %s", *args,
              suggestion_hint(&meant, **args == '-' ? "flags go after the command" : "try --help"));
     return EXIT_USAGE;

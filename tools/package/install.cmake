@@ -16,8 +16,8 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT CLICKROLL_SANITIZE)
 endif()
 
 # The package's config and service lie outside any prefix, so a plain install leaves them in deploy/.
-install(FILES deploy/config.json deploy/bots.txt DESTINATION /etc/clickroll
-        COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/bots.txt DESTINATION /etc/clickroll COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/config.json DESTINATION /usr/share/clickroll COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES deploy/clickroll.service DESTINATION /lib/systemd/system
         COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES NOTICES.md TYPE DOC RENAME copyright COMPONENT system EXCLUDE_FROM_ALL)

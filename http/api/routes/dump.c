@@ -131,7 +131,7 @@ static bool open_reply(struct call *call, struct dump_reply *reply, struct error
     /* The count is of every account's rows. */
     if (call->grant->all_accounts && !reply->spec.filters.count)
         exchange_add_header(call->exchange, "Clickroll-Likely-Rows",
-                            amount_text(outlook->rows, 0).text);
+                            count_text(outlook->rows).text);
     return reply_warnings_header(call->exchange, &outlook->warnings, err);
 }
 

@@ -38,7 +38,7 @@ bool route_list_owners(struct call *call, struct error *err) {
     json_close_array(out);
     json_end_line(out);
     exchange_add_header(call->exchange, "Clickroll-Next-Page",
-                        end < count ? amount_text(end, 0).text : "none");
+                        end < count ? count_text(end).text : "none");
     return buffer_check(out, err);
 }
 

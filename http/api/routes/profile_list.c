@@ -102,8 +102,7 @@ bool route_stored_profiles(struct call *call, struct error *err) {
         ok = write_stored(store_catalog(call->store), &entry, &call->exchange->reply, err);
     if (ok)
         exchange_add_header(call->exchange, "Clickroll-Next-Page",
-                            profile_scan_next(&scan, &entry) ? amount_text(entry.key, 0).text
-                                                             : "none");
+                            profile_scan_next(&scan, &entry) ? count_text(entry.key).text : "none");
     call->exchange->content_type = "application/x-ndjson";
     snapshot_release(snapshot);
     return ok && buffer_check(&call->exchange->reply, err);

@@ -1,6 +1,6 @@
 /* Takes erased accounts and ads out of the archive; see upkeep.h. */
 #include "ingest/clicks/archive/rewriting.h"
-#include "ingest/parse/json_object.h"
+#include "ingest/parse/json/json_object.h"
 
 struct erasing {
     struct rewriting rewriting;

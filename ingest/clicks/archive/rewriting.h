@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ingest/clicks/archive/upkeep.h"
-#include "ingest/parse/json.h"
+#include "ingest/parse/json/json.h"
 
 #define REWRITE_SUFFIX ".rewritten"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ingest/clicks/click_counts.h"
-#include "ingest/parse/json_object.h"
+#include "ingest/parse/json/json_object.h"
 
 /* It points into itself and into the records that it is given, so neither may move. */
 struct increments {

@@ -16,8 +16,7 @@ void report_times_add(struct report_times *all, const struct report_times *some)
 
 /* The start of the row's window, so that two spellings of one time give the same bytes. */
 static int64_t start_of(struct instant time, const struct zone *zone) {
-    return time.is_date ? zone_first_instant(zone, time.day * DAY_SECONDS)
-                        : round_down(time.seconds, MINUTE_SECONDS);
+    return time.is_date ? zone_midnight(zone, time.day) : round_down(time.seconds, MINUTE_SECONDS);
 }
 
 /* A row with no end that can be read ends where it starts. */

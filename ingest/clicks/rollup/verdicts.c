@@ -1,7 +1,7 @@
 #include "ingest/clicks/rollup/verdicts.h"
 
 #include "ingest/clicks/rollup/packed.h"
-#include "ingest/parse/csv.h"
+#include "ingest/parse/csv/csv.h"
 #include "ingest/read/input.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "ingest/clicks/rules/list_file.h"
 
-#include "ingest/parse/csv.h"
+#include "ingest/parse/csv/csv.h"
 #include "ingest/read/input.h"
 
 enum { LARGEST_FILE_BYTES = 256 << 20 };

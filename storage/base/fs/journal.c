@@ -207,6 +207,15 @@ bool journal_ends_in_empty_record(struct fs *fs, const char *path) {
     return found;
 }
 
+/* As install_bytes, for a journal that nobody goes on to append to. */
+static bool replace_file(struct fs *fs, const char *path, const char *kind, struct buffer *bytes,
+                         struct error *err) {
+    struct journal journal;
+    const bool ok = install_bytes(&journal, fs, path, kind, bytes, err) && sync_name(&journal, err);
+    journal_close(&journal);
+    return ok;
+}
+
 bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct error *err) {
     struct text old = {0}, stored;
     if (!fs_map(fs, path, &old, err) && err->code != ERR_NOT_FOUND) return false;
@@ -215,11 +224,7 @@ bool journal_salvage(struct fs *fs, const char *path, const char *kind, struct e
     while (!bytes.failed && bytes.size < old.size && record_at(old, bytes.size, &stored))
         buffer_add(&bytes, old.data + bytes.size, RECORD_HEADER_BYTES + stored.size);
     if (old.data) fs->unmap(fs, old);
-    struct journal journal;
-    const bool ok =
-        install_bytes(&journal, fs, path, kind, &bytes, err) && sync_name(&journal, err);
-    journal_close(&journal);
-    return ok;
+    return replace_file(fs, path, kind, &bytes, err);
 }
 
 bool journal_check(const struct journal *journal, struct error *err) {
@@ -358,9 +363,5 @@ bool journal_patch(struct fs *fs, const char *path, const char *kind, struct err
                    encode_filler);
     }
     if (old.data) fs->unmap(fs, old);
-    struct journal journal;
-    const bool ok =
-        install_bytes(&journal, fs, path, kind, &bytes, err) && sync_name(&journal, err);
-    journal_close(&journal);
-    return ok;
+    return replace_file(fs, path, kind, &bytes, err);
 }

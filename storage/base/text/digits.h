@@ -45,3 +45,4 @@ struct amount_text {
     char text[AMOUNT_BYTES];
 };
 struct amount_text amount_text(uint64_t value, unsigned decimals);
+static inline struct amount_text count_text(uint64_t value) { return amount_text(value, 0); }

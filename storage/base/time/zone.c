@@ -115,12 +115,16 @@ unsigned zone_occurrences(const struct zone *zone, int64_t local) {
     return count;
 }
 
+int64_t zone_midnight(const struct zone *zone, int64_t day) {
+    return zone_first_instant(zone, day * DAY_SECONDS);
+}
+
 int64_t zone_day_at(const struct zone *zone, int64_t instant) {
     int64_t day = divide_down(instant + zone_period_at(zone, instant).offset, DAY_SECONDS);
-    while (zone_first_instant(zone, (day + 1) * DAY_SECONDS) <= instant) day++;
+    while (zone_midnight(zone, day + 1) <= instant) day++;
     return day;
 }
 
 int64_t zone_day_start(const struct zone *zone, int64_t instant, int64_t days) {
-    return zone_first_instant(zone, (zone_day_at(zone, instant) + days) * DAY_SECONDS);
+    return zone_midnight(zone, zone_day_at(zone, instant) + days);
 }

@@ -28,6 +28,8 @@ void zone_free(struct zone *zone);
 struct zone_period zone_period_at(const struct zone *zone, int64_t instant);
 /* The first instant at which the clock shows `local` or later. */
 int64_t zone_first_instant(const struct zone *zone, int64_t local);
+/* The first instant of a local date, which is given in days since 1970. */
+int64_t zone_midnight(const struct zone *zone, int64_t day);
 /* The local date that holds `instant`, in days since 1970. A day lasts from its first instant, even
  * where the clock is then set back across midnight. */
 int64_t zone_day_at(const struct zone *zone, int64_t instant);

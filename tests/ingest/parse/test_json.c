@@ -1,5 +1,5 @@
 /* jansson is the oracle. */
-#include "ingest/parse/json.h"
+#include "ingest/parse/json/json.h"
 #include "tests/unit.h"
 
 #include <jansson.h>

@@ -20,8 +20,7 @@ static bool read_month(const char *flag, const struct zone *zone, struct span *r
         first.month > 12)
         return error_set(err, ERR_INVALID, "--month \"%s\" is not a month such as 2026-10", flag);
     const int64_t day = day_of_date(first), next = day + days_in_month(first.year, first.month);
-    *range = (struct span){zone_first_instant(zone, day * DAY_SECONDS),
-                           zone_first_instant(zone, next * DAY_SECONDS)};
+    *range = (struct span){zone_midnight(zone, day), zone_midnight(zone, next)};
     return true;
 }
 
@@ -30,7 +29,7 @@ static bool read_day(const char *flag, const struct zone *zone, struct span *ran
     struct instant day;
     if (!instant_parse(text_of(flag), (struct time_style){.zone = zone}, &day, err) || !day.is_date)
         return error_set(err, ERR_INVALID, "--day \"%s\" is not a date such as 2026-10-27", flag);
-    *range = (struct span){day.seconds, zone_first_instant(zone, (day.day + 1) * DAY_SECONDS)};
+    *range = (struct span){day.seconds, zone_midnight(zone, day.day + 1)};
     return true;
 }
 

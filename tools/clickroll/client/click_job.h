@@ -6,8 +6,8 @@
 #include "ingest/clicks/rollup/rollup.h"
 #include "ingest/parse/settings.h"
 #include "ingest/read/file_list.h"
-#include "tools/clickroll/client/upload.h"
-#include "tools/clickroll/node/config.h"
+#include "tools/clickroll/client/upload/upload.h"
+#include "tools/clickroll/node/config/config.h"
 
 enum { MOST_VERDICT_FLAGS = 256 };
 

@@ -3,7 +3,7 @@
 
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/node/config.h"
+#include "tools/clickroll/node/config/config.h"
 
 /* Takes from the node what `config` leaves open, and fails if they disagree on a dimension or a
  * measure. Only an admin token can ask for all of it, so with any other there must be a config

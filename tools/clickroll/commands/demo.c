@@ -2,7 +2,7 @@
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/cli/command.h"
-#include "tools/clickroll/node/demo_data.h"
+#include "tools/clickroll/node/demo/demo_data.h"
 #include "tools/clickroll/node/node.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "ingest/read/input.h"
 #include "storage/base/checksum.h"
 #include "storage/base/time/clock.h"
-#include "tools/clickroll/client/hidden_figures.h"
-#include "tools/clickroll/client/replica_set.h"
+#include "tools/clickroll/client/recount/hidden_figures.h"
+#include "tools/clickroll/client/recount/replica_set.h"
 #include "tools/clickroll/print/progress_bar.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 #include "tools/clickroll/client/client.h"
-#include "tools/clickroll/client/upload.h"
+#include "tools/clickroll/client/upload/upload.h"
 
 static enum exit_code load(char **args) {
     return upload_as_command((struct upload_options){0}, "/v1/totals", args);

@@ -2,10 +2,10 @@
 
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/period.h"
-#include "tools/clickroll/client/archive_recount.h"
-#include "tools/clickroll/client/carry.h"
 #include "tools/clickroll/client/click_job.h"
-#include "tools/clickroll/client/replica_set.h"
+#include "tools/clickroll/client/recount/archive_recount.h"
+#include "tools/clickroll/client/recount/carry.h"
+#include "tools/clickroll/client/recount/replica_set.h"
 #include "tools/clickroll/print/progress_bar.h"
 #include "tools/clickroll/reports/drift_report.h"
 

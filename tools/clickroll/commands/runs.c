@@ -6,7 +6,7 @@
 #include "storage/base/text/suggest.h"
 #include "storage/model/schema.h"
 #include "tools/clickroll/cli/command.h"
-#include "tools/clickroll/client/upload.h"
+#include "tools/clickroll/client/upload/upload.h"
 #include "tools/clickroll/reports/runs_print.h"
 
 #include <stdio.h>

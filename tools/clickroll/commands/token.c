@@ -4,7 +4,7 @@
 #include "storage/base/text/json_writer.h"
 #include "storage/base/time/clock.h"
 #include "tools/clickroll/cli/command.h"
-#include "tools/clickroll/node/config.h"
+#include "tools/clickroll/node/config/config.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 
 #include "http/auth/link.h"
 #include "http/clicks/click_parts.h"
-#include "tools/clickroll/node/config.h"
+#include "tools/clickroll/node/config/config.h"
 
 /* Starts as {0}, and must not move. */
 struct node_clicks {

@@ -6,14 +6,26 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void complain(const char *format, ...) {
+__attribute__((format(printf, 2, 0))) static void print_line(FILE *to, const char *format,
+                                                             va_list args) {
     char message[2048];
-    va_list args;
-    va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
-    va_end(args);
     struct buffer line = {0};
     escape_for_terminal(&line, text_of(message));
-    progress_bar_print(stderr, buffer_string(&line));
+    progress_bar_print(to, buffer_string(&line));
     buffer_free(&line);
+}
+
+void complain(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print_line(stderr, format, args);
+    va_end(args);
+}
+
+void say(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print_line(stdout, format, args);
+    va_end(args);
 }

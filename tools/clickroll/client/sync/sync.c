@@ -1,8 +1,7 @@
 #include "tools/clickroll/client/sync/sync.h"
 
 #include "storage/base/fs/fs.h"
-#include "storage/base/text/escape.h"
-#include "tools/clickroll/print/progress_bar.h"
+#include "tools/clickroll/print/complain.h"
 
 #include <stdarg.h>
 
@@ -26,7 +25,7 @@ bool sync_pages(struct sync *sync, const struct sync_listing *listing, struct er
     for (uint64_t page = 0;;) { /* the first page has no token */
         const struct path path =
             path_format("%s?limit=%u%s%s", listing->source_path, limit, page ? "&page=" : "",
-                        page ? amount_text(page, 0).text : "");
+                        page ? count_text(page).text : "");
         if (!client_call(source, "GET", path.text, NULL, 0, err))
             return client_name_server(source, err);
         if (source->status == 404 && listing->may_be_missing && !page) return true;
@@ -50,11 +49,6 @@ void sync_note_change(struct sync *sync, const char *done, const char *wanted, c
     va_start(args, format);
     vsnprintf(what, sizeof what, format, args);
     va_end(args);
-    struct buffer line = {0};
-    buffer_printf(&line, "%s%s ", sync->only_checks ? "would " : "",
-                  sync->only_checks ? wanted : done);
-    escape_for_terminal(&line, text_of(what));
-    progress_bar_print(stdout, buffer_string(&line));
-    buffer_free(&line);
+    say("%s%s %s", sync->only_checks ? "would " : "", sync->only_checks ? wanted : done, what);
     sync->changes++;
 }

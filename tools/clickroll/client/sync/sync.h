@@ -2,7 +2,7 @@
  * done, or would be, is said on standard output, and what is left alone on standard error. */
 #pragma once
 
-#include "tools/clickroll/client/replica.h"
+#include "tools/clickroll/client/recount/replica.h"
 
 /* Open the two; the counts start at 0. */
 struct sync {

@@ -15,7 +15,7 @@ import java.util.Map;
 
 /**
  * The values that a Kafka Connect message's schema says are decimals in base64, each with its
- * scale. They are read as ingest/parse/connect_decimals.c reads them.
+ * scale. They are read as ingest/parse/json/connect_decimals.c reads them.
  */
 record ConnectDecimals(Map<JsonPointer, String> scales) {
   static final ConnectDecimals NONE = new ConnectDecimals(Map.of());
