@@ -1,4 +1,4 @@
-# Prometheus alert rules for clickroll. docs/operations.md has the remedy for each.
+# Prometheus alert rules for clickroll. docs/reference/metrics.md has the remedy for each.
 groups:
   - name: clickroll
     rules:

@@ -74,7 +74,7 @@ def test_the_alerts_and_the_manual_go_with_the_metrics(new, kafka):
     promtool("check", "metrics", input=with_topics)
     text = (text + with_topics).decode()
 
-    rules, manual = ALERTS.read_text(), (ROOT / "docs/operations.md").read_text()
+    rules, manual = ALERTS.read_text(), (ROOT / "docs/reference/metrics.md").read_text()
     names = set(re.findall(r"# TYPE clickroll_(\w+)", text))
     assert set(re.findall(r"clickroll_(\w+?)(?:_bucket)?\b", rules)) <= names
     for name, label in re.findall(r'(clickroll_\w+){(\w+)!?="', rules):
