@@ -43,9 +43,9 @@ def is_as_shown(printed, shown):
     return re.fullmatch(re.escape(shown).replace("…", ".+"), printed)
 
 
-def in_one_shell(script, folder):
+def in_one_shell(script, folder, more_env=None):
     """What it leaves on a terminal, which holds little, so `cat` empties that into a file."""
-    env = {"PATH": PATH, "LANG": "C.UTF-8", "TMPDIR": folder}
+    env = {"PATH": PATH, "LANG": "C.UTF-8", "TMPDIR": folder, **(more_env or {})}
     screen, terminal = os.openpty()
     with open(folder / "screen", "wb") as copy:
         reader = subprocess.Popen(["cat"], stdin=screen, stdout=copy, stderr=subprocess.DEVNULL)
@@ -80,7 +80,7 @@ def hold_free_address(stack):
     return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
-def check_walkthrough(text, folder):
+def check_walkthrough(text, folder, more_env=None):
     (folder / "docs").symlink_to(ROOT / "docs")
     with ExitStack() as stack:
         for address in ADDRESSES:
@@ -89,7 +89,7 @@ def check_walkthrough(text, folder):
         script = "".join(
             f"{command}\n(($? == 0)) || exit\necho {END_OF_STEP}\n" for command, _ in steps
         )
-        *outputs, unfinished = in_one_shell(script, folder).split(END_OF_STEP + "\n")
+        *outputs, unfinished = in_one_shell(script, folder, more_env).split(END_OF_STEP + "\n")
 
     for (command, shown), printed in zip(steps, outputs, strict=False):
         assert is_as_shown(printed, shown), f"{command}\n{printed}"
