@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.19)
-project(clickroll VERSION 0.1.0 LANGUAGES C)
+project(clickroll VERSION 0.2.0 LANGUAGES C)
 
 option(CLICKROLL_WERROR "Treat warnings as errors" OFF)
 set(CLICKROLL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

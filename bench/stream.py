@@ -31,10 +31,12 @@ def measure(node: Node, paths: list[str], rows_per_second: int, seconds: int) ->
         print(f"        the minute tier grew by {stored:,} rows", flush=True)
 
 
-def measure_beside(node: Node, paths: list[str], name: str, work: Callable[[], object]) -> None:
+def measure_beside(
+    node: Node, paths: list[str], name: str, work: Callable[[], object], seconds: int
+) -> None:
     print(f"beside {name}:", flush=True)
     with ThreadPoolExecutor(1) as pool:
-        measuring = pool.submit(measure, node, paths, 0, 20)
+        measuring = pool.submit(measure, node, paths, 0, seconds)
         while not measuring.done():
             work()
         measuring.result()
@@ -45,6 +47,7 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, default="full")
     parser.add_argument("--hold-seconds", type=int, default=600, help="at 290,000 rows a second")
     arguments = parser.parse_args()
+    brief = min(20, arguments.hold_seconds)
     question = next(q for q in QUESTIONS if q.name == "ad_hour_by_minute")
     with (
         tempfile.TemporaryDirectory(prefix="clickroll-bench-") as scratch,
@@ -54,14 +57,16 @@ def main() -> None:
         node.load_generated(size[0], 2)
         ads = node.call("GET", f"/v1/top?from={START}&n=10000")["top"][49::50]
         paths = [path_of(question, Subject(ad=ad["ad"])) for ad in ads]
-        measure_beside(node, paths, "a bulk load", lambda: node.load_generated(*size))
+        measure_beside(node, paths, "a bulk load", lambda: node.load_generated(*size), brief)
         node.call("POST", "/v1/admin/compact")
         paths += [f"/v1/ads/bench-{i}/counts?last=1h" for i in range(len(paths))]  # the new rows
         time.sleep(1)
-        measure(node, paths, 29_000, 70)  # long enough to take in a flush
+        measure(
+            node, paths, 29_000, min(70, arguments.hold_seconds)
+        )  # long enough to take in a flush
         measure(node, paths, 290_000, arguments.hold_seconds)
         scan = f"/v1/top?from={START}&to={START + 4980}&device=mobile&by=campaign"
-        measure_beside(node, paths, "full scans", lambda: node.call("GET", scan))
+        measure_beside(node, paths, "full scans", lambda: node.call("GET", scan), brief)
         print(f"peak anonymous memory: {node.peak_anonymous_bytes / 2**20:.0f} MiB")
 
 

@@ -3,7 +3,7 @@
  *
  * A commit may remove one of the stream's files, or change its `folded` flag, only if the job has
  * claimed that segment; versions_commit asserts it. Named claims are taken in the order of
- * `enum claim`; claim_wait asserts it. docs/architecture.md says who may wait for whom.
+ * `enum claim`; claim_wait asserts it. docs/internals/architecture.md says who may wait for whom.
  *
  * Safe from any thread. A named claim is released by the thread that took it. */
 #pragma once

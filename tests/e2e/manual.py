@@ -34,6 +34,11 @@ def sample(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
 
 
+def shell_blocks(page):
+    """Those that show no output."""
+    return re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
 def on_screen(output):
     """What stays on the screen, without progress bars."""
     return re.sub(r"(?m)^.*\r\x1b\[K", "", re.sub("\r+\n", "\n", output.decode()))

@@ -16,6 +16,7 @@ from manual import (
     check_signing_sample,
     is_as_shown,
     on_screen,
+    shell_blocks,
 )
 
 
@@ -36,6 +37,16 @@ def test_the_manual_shows_what_its_commands_print(server, tmp_path, page):
         here = command.replace("127.0.0.1:8080", server.url)
         printed = on_terminal(here, cwd=tmp_path, env={**env, "LANG": "C.UTF-8"})
         assert is_as_shown(printed, shown), f"{command}\n{printed}"
+
+
+def test_no_command_is_shown_that_nothing_runs():
+    """tests/ports runs the page on installing and `tools/run`. The rest is tools/test itself."""
+    script = (ROOT / "tools/test").read_text()
+    for page in set(MANUAL) - {ROOT / "docs/install.md"}:
+        for line in "".join(shell_blocks(page)).splitlines():
+            assert line.split()[0] in ("tools/run", "tools/test", "tools/lint", "bench/run"), page
+        for name in re.findall(r"bench/run (\w+)", page.read_text()):
+            assert f"\nbench/run {name}" in script
 
 
 def test_every_link_leads_somewhere():

@@ -3,12 +3,13 @@
 import json
 import os
 import subprocess
-from pathlib import Path
+from urllib.request import urlopen
 
 from clicks import click
-from server import PROGRAM, lines
+from manual import ROOT, shell_blocks
+from server import lines
 
-ROOT = Path(__file__).parents[2]
+PACKAGE, SERVICE, SOURCE = shell_blocks("docs/install.md")
 
 
 def run(*command, **options):
@@ -33,16 +34,26 @@ def do_the_main_job(prefix, server, expected):
     assert (prefix / "share" / "doc" / "clickroll" / "NOTICES.md").exists()
 
 
+def follow(block, clone, **env):
+    """Runs commands of the page on installing, but changes nothing outside the test's folder."""
+    sudo = 'sudo() { if [ "$1" = apt ]; then apt-get --simulate "${@:2}"; else "$@"; fi; }'
+    run("bash", "-ec", f"{sudo}\n{block}", cwd=clone, env={**os.environ, **env}, umask=0o77)
+
+
+def test_tools_run_starts_the_demo():
+    with subprocess.Popen(ROOT / "tools/run", stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            assert "http://127.0.0.1:8080" in demo.stdout.readline()
+            with urlopen("http://127.0.0.1:8080/v1/top?last=1h") as reply:
+                assert json.load(reply)["top"]
+        finally:
+            demo.terminate()
+
+
 def test_from_the_package(new, tmp_path):
-    run(
-        "cpack",
-        "--config",
-        Path(PROGRAM).parent / "CPackConfig.cmake",
-        "-G",
-        "DEB",
-        cwd=tmp_path,
-        umask=0o77,
-    )
+    # The checkout's own build stands for the clone's, which would take minutes.
+    (tmp_path / "build").symlink_to(ROOT / "build")
+    follow(PACKAGE.replace("tools/run", f"{ROOT}/tools/run"), tmp_path)
     (package,) = tmp_path.glob("clickroll_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
     for name in (
@@ -57,7 +68,6 @@ def test_from_the_package(new, tmp_path):
         assert name in needs
     modes = {line.split()[0] for line in run("dpkg-deb", "--contents", package).splitlines()[1:]}
     assert modes == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
-    run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     unit = (tmp_path / "root/lib/systemd/system/clickroll.service").read_text()
     assert "User=clickroll" in unit and "ExecStart=/usr/bin/clickroll" in unit
@@ -66,13 +76,14 @@ def test_from_the_package(new, tmp_path):
     assert set(run("dpkg-deb", "--info", package, "conffiles").split()) == settings
     server = new(json.loads((tmp_path / "root/usr/share/clickroll/config.json").read_text()))
     do_the_main_job(tmp_path / "root" / "usr", server, "account,valid,invalid,cost\n42,5,0,1.25\n")
+    enable, *after = SERVICE.splitlines()
+    assert enable == "sudo systemctl enable --now clickroll"  # that server stands for the service
+    path = f"{tmp_path}/root/usr/bin:/usr/bin:/bin"
+    follow("\n".join(after), tmp_path, PATH=path, CLICKROLL_SERVER=server.url)
 
 
 def test_from_a_clone_built_with_clang(new, tmp_path):
     run("git", "clone", "--quiet", f"file://{ROOT}", tmp_path / "clone")
-    build, prefix = tmp_path / "clone" / "build", tmp_path / "prefix"
-    run("cmake", "-S", build.parent, "-B", build, "-DCMAKE_C_COMPILER=clang")
-    run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
-    run("cmake", "--install", build, "--prefix", prefix)
-    run("rm", "-rf", build.parent)
-    do_the_main_job(prefix, new(), "account,valid,invalid\n42,5,0\n")
+    follow(SOURCE, tmp_path / "clone", CC="clang", DESTDIR=tmp_path)
+    run("rm", "-rf", tmp_path / "clone")
+    do_the_main_job(tmp_path / "usr/local", new(), "account,valid,invalid\n42,5,0\n")

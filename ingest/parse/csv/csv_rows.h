@@ -1,6 +1,6 @@
 /* Reads a CSV body into records (record.h). The header is the first row that names the ad and the
  * time. What spreadsheets put around the data (titles, a row of totals, a footer) is skipped;
- * docs/files.md has the rules. */
+ * docs/reference/input.md has the rules. */
 #pragma once
 
 #include "ingest/parse/record.h"

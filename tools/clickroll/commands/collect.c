@@ -31,7 +31,7 @@ const struct command collect_command = {
         "Usage: clickroll collect --config FILE [--data DIR] [--listen HOST:PORT] [--no-auth]\n\n"
         "Answers /c/ and POST /v1/clicks, and writes each click to the config's clicks.kafka. What\n"
         "the topic doesn't take in time waits in a spool on disk. SIGHUP rereads the secret files.\n\n"
-        "  --config FILE       the servers' config; see clicks.md in the manual\n"
+        "  --config FILE       the servers' config; see collectors.md in the manual\n"
         "  --data DIR          for the spool, made if need be (default " DEFAULT_DIRECTORY ")\n"
         "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS ")\n"
         "  --no-auth           without auth, allow any address: anyone there can post clicks\n\n"

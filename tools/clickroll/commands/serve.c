@@ -37,7 +37,7 @@ const struct command serve_command = {
         ")\n"
         "  --listen HOST:PORT  where to listen (default " DEFAULT_ADDRESS
         "); port 0 is any free one\n"
-        "  --config FILE       a JSON config; see server.md in the manual\n"
+        "  --config FILE       a JSON config; see reference/config.md in the manual\n"
         "  --no-auth           without auth, allow any address and Host: open to anyone there\n"
         "  --kafka-brokers LIST, --kafka-topic NAME\n"
         "                      read totals from a topic; see kafka.md\n\n"

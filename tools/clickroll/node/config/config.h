@@ -1,4 +1,4 @@
-/* Loads and validates the server's JSON config file, whose keys are in docs/server.md. Commands
+/* Loads and validates the server's JSON config file, whose keys are in docs/reference/config.md. Commands
  * that parse rows themselves, such as `rollup`, read it too. */
 #pragma once
 

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads a click's time, in the forms that docs/files.md gives for programs' output. */
+/** Reads a click's time, in the forms that docs/reference/input.md gives for programs' output. */
 record Times(ZoneId zone, String dateOrder) implements Serializable {
   private static final Instant EARLIEST = Instant.parse("2000-01-01T00:00:00Z");
   private static final Instant TOO_LATE = Instant.parse("2100-01-01T00:00:00Z");
