@@ -3,7 +3,7 @@
 import { ApiError, serverNow, statusOf } from "./api.js";
 import { count } from "./format.js";
 import { Pages } from "./parts.js";
-import { IDS, ownField, schema } from "./schema.js";
+import { IDS, ownField, schema, valueName } from "./schema.js";
 import { choice } from "./view.js";
 
 /**
@@ -59,7 +59,9 @@ function chooseLayout(scope) {
  * @returns {string | null}
  */
 export function nameIn(row, group) {
-  return (IDS.includes(group) ? row[ownField(`${group}_name`)] : null) ?? row[group];
+  return (
+    (IDS.includes(group) ? row[ownField(`${group}_name`)] : null) ?? valueName(group, row[group])
+  );
 }
 
 /**

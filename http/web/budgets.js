@@ -15,12 +15,10 @@ import { escapeValue } from "./view.js";
 
 const pages = new Pages("budgets", 5);
 
-/** @type {Record<string, [string, "good" | "caution" | "bad"]>} the most urgent first */
-const STATES = {
-  stop: ["Spent", "bad"],
-  slow: ["Spending too fast", "caution"],
-  serve: ["On pace", "good"],
-};
+/** The most urgent first. */
+const STATES = ["stop", "slow", "serve"];
+/** The server calls a campaign too fast if it is this far ahead of the day. */
+const PACE_MARGIN = 0.1;
 
 /** @param {Budget | null} budget */
 function shareSpent(budget) {
@@ -31,7 +29,7 @@ function shareSpent(budget) {
 /** @param {Row} row */
 function urgency({ state, daily, total }) {
   const share = Math.min(1, Math.max(shareSpent(daily), shareSpent(total)));
-  return share - 2 * Object.keys(STATES).indexOf(state);
+  return share - 2 * STATES.indexOf(state);
 }
 
 /**
@@ -91,15 +89,30 @@ function meter(budget, currency, pace) {
 
 /**
  * @param {Row} row
+ * @param {number} [pace]
+ */
+function paceBadge({ state, daily }, pace) {
+  if (state === "stop") return badge("Spent", "bad");
+  if (state === "slow") return badge("Spending too fast", "caution");
+  if (!daily || pace === undefined) return badge("Within budget");
+  return shareSpent(daily) < pace - PACE_MARGIN
+    ? badge("Spending slowly")
+    : badge("On pace", "good");
+}
+
+/**
+ * @param {Row} row
  * @param {Scope} scope
  */
-function cells({ account, name, state, daily, total }, scope) {
+function cells(row, scope) {
+  const { account, name, daily, total } = row;
   const [profile, currency] = [scope.accounts.get(account), scope.currencyOf(account)];
   const owner = scope.accounts.size > 1 ? note(profile?.name ?? account) : "";
+  const pace = profile && shareOfDayPassed(profile.tz ?? "UTC");
   return [
     make("div", {}, name, owner),
-    badge(...STATES[state]),
-    meter(daily, currency, profile && shareOfDayPassed(profile.tz ?? "UTC")),
+    paceBadge(row, pace),
+    meter(daily, currency, pace),
     meter(total, currency),
   ];
 }
@@ -117,7 +130,7 @@ export function showBudgets(reply, scope) {
   const rows = reply.shown.map((row) => cells(row, scope));
   fill(card, [
     top,
-    table("Budgets", [["Campaign"], ["Pace"], ["Today"], ["In all"]], rows),
+    table("Budgets", [["Campaign", "prose"], ["Pace"], ["Today"], ["In all"]], rows),
     pages.buttons(reply.total),
     ...reply.warnings.map(({ message }) => warningNote(message)),
   ]);

@@ -3,7 +3,7 @@
 
 import { curlCommand, urlOf } from "./api.js";
 import { make } from "./dom.js";
-import { isoInstant, MINUTE_MS } from "./format.js";
+import { isoInstant, MINUTE_MS, time, wholeDays } from "./format.js";
 import { notify } from "./parts.js";
 
 /**
@@ -16,11 +16,14 @@ function csvCell(value) {
 }
 
 /**
- * @param {string} name
+ * @param {string} by what a row stands for
+ * @param {{from: string, to: string}} range
  * @param {string[]} fields
  * @param {import("./api.js").Row[]} rows
  */
-export function downloadCsv(name, fields, rows) {
+export function downloadCsv(by, range, fields, rows) {
+  const { from, to } = wholeDays(range) ?? range;
+  const name = `${time(from)} to ${time(to)} by ${by}`.replaceAll(":", "");
   const lines = [fields, ...rows.map((row) => fields.map((field) => row[field]))];
   // Without the byte order mark, Excel misreads names that aren't ASCII.
   const parts = ["\ufeff", ...lines.map((cells) => `${cells.map(csvCell).join()}\r\n`)];
@@ -48,7 +51,7 @@ function frozen(query, loadedMs) {
  * @param {boolean} isFinal
  */
 async function copyAsCurl(url, isFinal) {
-  const caution = isFinal ? "" : " Clicks that are counted late can still raise its figures.";
+  const caution = isFinal ? "" : " Clicks that are counted later can still raise its figures.";
   try {
     await navigator.clipboard.writeText(curlCommand(url));
     notify(`Copied as a curl command.${caution}`);

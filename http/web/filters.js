@@ -4,12 +4,13 @@ import { getSeldom, orFailure } from "./api.js";
 import { byId, fill, make } from "./dom.js";
 import { title } from "./format.js";
 import { once } from "./pointer.js";
-import { IDS, ownField, ownParameter } from "./schema.js";
+import { IDS, ownField, ownParameter, valueName } from "./schema.js";
 import { escapeValue, filters, removeFilter, valuesOf } from "./view.js";
 
 const MOST_NAMED = 5;
 
-/** @typedef {Map<string, string>} Names by kind and id, as in "ad 7" */
+/** @type {Map<string, string>} by kind and id, as in "ad 7". They outlast a load that fails. */
+const names = new Map();
 
 /**
  * @param {string} kind
@@ -31,36 +32,32 @@ async function nameOf(kind, id, signal) {
 
 /** @param {AbortSignal} signal */
 export async function loadFilterNames(signal) {
-  /** @type {Names} */
-  const names = new Map();
   const lookups = filters().flatMap(([key, list]) => {
     const kind = key.replace("!", "");
     const ids = IDS.includes(kind) ? valuesOf(list).slice(0, MOST_NAMED) : [];
     return ids.map(async (id) => {
       const name = id === null ? null : await orFailure(nameOf(kind, id, signal));
       if (typeof name === "string") names.set(`${kind} ${id}`, name);
+      else names.delete(`${kind} ${id}`);
     });
   });
   await Promise.all(lookups);
-  return names;
 }
 
-/**
- * @param {string[]} filter its parameter and its value
- * @param {Names} names
- */
-function inWords([key, list], names) {
+/** @param {string[]} filter its parameter and its value */
+function inWords([key, list]) {
   if (key === "at") return `Final figures as at ${list}`;
   const field = key.replace("!", "");
-  const values = valuesOf(list).map((value) => names.get(`${field} ${value}`) ?? value);
+  const values = valuesOf(list).map(
+    (value) => names.get(`${field} ${value}`) ?? valueName(field, value),
+  );
   const words = values.map((value) => value ?? "unknown").join(" or ");
   return `${title(field || "?")} ${key.endsWith("!") ? "is not" : "is"} ${words}`;
 }
 
-/** @param {Names} names */
-export function showFilters(names = new Map()) {
+export function showFilters() {
   const chips = filters().map((filter, index) => {
-    const words = inWords(filter, names);
+    const words = inWords(filter);
     const onclick = once(() => removeFilter(index));
     const ariaLabel = `Remove the filter: ${words}`;
     return make("li", {}, make("button", { ariaLabel, onclick }, `${words} ×`));

@@ -103,7 +103,9 @@ export function wholeDays({ from, to }) {
 export function rangeInWords(range) {
   const days = wholeDays(range);
   const dated = (/** @type {string} */ end) => day(end, { year: "numeric" });
-  if (!days)
-    return [range.from, range.to].map((end) => `${dated(end)} ${end.slice(11, 16)}`).join(" – ");
+  const hasOneOffset = offsetOf(range.from) === offsetOf(range.to);
+  const timed = (/** @type {string} */ end) =>
+    `${dated(end)} ${end.slice(11, 16)}${hasOneOffset ? "" : ` ${offsetOf(end)}`}`;
+  if (!days) return `${timed(range.from)} – ${timed(range.to)}`;
   return days.from === days.to ? dated(days.from) : `${dated(days.from)} – ${dated(days.to)}`;
 }

@@ -4,7 +4,7 @@ import { ApiError, orFailure } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
 import { DAY_MS } from "./format.js";
 import { failureNote, heading, note, warningNote } from "./parts.js";
-import { figure, ownField } from "./schema.js";
+import { figure, isMeaningless, ownField } from "./schema.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
 
@@ -31,13 +31,17 @@ function grid({ series }, metric, currency) {
   const place = (/** @type {import("./api.js").Row} */ row) =>
     24 * (row[ownField("weekday")] - 1) + row[ownField("hour_of_day")];
   const values = new Map(series.map((row) => [place(row), row[metric.name]]));
-  const largest = Math.max(...[...values.values()].map(Number));
+  // A ratio seldom comes near 0, so its shades start from its smallest value.
+  const known = [...values.values()].filter((value) => value !== null).map(Number);
+  const least = metric.decimals === null ? Math.min(...known) : 0;
+  const spread = Math.max(...known) - least;
+  const heat = (/** @type {number} */ value) => 0.1 + 0.9 * (spread ? (value - least) / spread : 1);
   const cell = (/** @type {number} */ day, /** @type {number} */ hour) => {
     const value = values.get(24 * day + hour) ?? (metric.decimals === null ? null : 0);
     const text = figure(metric, value, currency);
     const title = `${WEEKDAYS[day]} ${hour}:00–${hour + 1}:00: ${text}`;
     const element = make("td", { title }, make("span", { className: "unseen" }, text));
-    return withVariable(element, "heat", Number(value) ? 0.1 + (0.9 * value) / largest : 0);
+    return withVariable(element, "heat", Number(value) ? heat(Number(value)) : 0);
   };
   const hours = HOURS.map((hour) => make("th", { scope: "col" }, make("span", {}, String(hour))));
   const rows = WEEKDAYS.map((name, day) =>
@@ -67,15 +71,17 @@ function peakInWords({ series }, metric, currency) {
  * @param {Clicks | ApiError} reply
  * @param {import("./schema.js").Metric} metric
  * @param {string | null} currency
- * @param {string[]} shownWarnings the messages that are above all the cards
+ * @param {string[]} shownCodes of the warnings that are above all the cards
  */
-export function showHeatmap(reply, metric, currency, shownWarnings) {
+export function showHeatmap(reply, metric, currency, shownCodes) {
   const title = `${metric.label} by weekday and hour`;
   if (reply instanceof ApiError) return fill(byId("heatmap"), [heading(title), failureNote(reply)]);
-  const warnings = (reply.warnings ?? []).map(({ message }) => message);
+  if (isMeaningless(metric, currency))
+    return fill(byId("heatmap"), [heading(title), note("Choose one account.")]);
+  const warnings = (reply.warnings ?? []).filter(({ code }) => !shownCodes.includes(code));
   fill(byId("heatmap"), [
     heading(title, note(peakInWords(reply, metric, currency))),
     grid(reply, metric, currency),
-    ...warnings.filter((message) => !shownWarnings.includes(message)).map(warningNote),
+    ...warnings.map(({ message }) => warningNote(message)),
   ]);
 }

@@ -1,14 +1,14 @@
 // Loads the page that the URL names, and keeps it fresh. Figures stay in sight only while they go
 // with the controls above them.
 
-import { messageOf, statusOf } from "./api.js";
+import { getToken, messageOf, statusOf } from "./api.js";
 import { byId } from "./dom.js";
 import { timeInZone } from "./format.js";
 import { loadOperations } from "./operations.js";
 import { notify } from "./parts.js";
 import { pointerAtRest } from "./pointer.js";
 import { loadReport } from "./report.js";
-import { isOnOperations } from "./view.js";
+import { changeRange, isOnOperations } from "./view.js";
 
 /**
  * @typedef {object} Loaded all that one page needs
@@ -16,6 +16,7 @@ import { isOnOperations } from "./view.js";
  * @property {(download: () => void) => void} show
  * @property {() => boolean} [fitsView] whether it can also show what the URL names by now
  * @property {number} [missingRows] how many rows its table has, unless it holds them all
+ * @property {boolean} [isRunning] its range includes a minute that is still filling
  * @property {() => void} [download] saves its table
  */
 
@@ -54,6 +55,18 @@ function show(loaded) {
   if (wantsCsv) loaded.download?.();
 }
 
+/** @param {string} message of a query that has expired, which may end with one that works */
+function offerNearestRange(message) {
+  const nearest = new URLSearchParams(/\bfrom=\S*[^\s.,;]/.exec(message)?.[0]);
+  const range = { last: "", period: "", granularity: "", ...Object.fromEntries(nearest) };
+  byId("way-out").hidden = !nearest.size;
+  byId("way-out").onclick = () => changeRange(range);
+}
+
+function hideFailure() {
+  byId("error").hidden = byId("way-out").hidden = true;
+}
+
 /**
  * A refresh that fails leaves the figures, which are only older than they could be.
  * @param {unknown} failure
@@ -62,7 +75,11 @@ function showFailure(failure) {
   const isRefused = statusOf(failure) === 401;
   if (!shown || isRefused) hideFigures();
   const lead = shown ? "These figures could not be refreshed. " : "";
-  byId("error").textContent = lead + messageOf(failure);
+  const isFirstVisit = isRefused && !getToken();
+  byId("error").textContent = isFirstVisit
+    ? "Give a token to see figures."
+    : lead + messageOf(failure);
+  if (statusOf(failure) === 410) offerNearestRange(messageOf(failure));
   byId("error").hidden = false;
   byId("report").hidden ||= isRefused;
   if (wantsCsv) notify(`There is no CSV. ${messageOf(failure)}`, 15);
@@ -72,7 +89,9 @@ function showFailure(failure) {
 /** @param {AbortSignal} signal */
 function loadPage(signal) {
   const mostRows = wantsCsv ? Number.POSITIVE_INFINITY : live.checked ? 0 : MOST_PAUSED_ROWS;
-  return isOnOperations() ? loadOperations(signal) : loadReport(signal, mostRows);
+  return isOnOperations()
+    ? loadOperations(signal)
+    : loadReport(signal, { mostRows, isPaused: !live.checked });
 }
 
 function cancel() {
@@ -92,7 +111,7 @@ async function load() {
     if (shown) await pointerAtRest();
     if (signal.aborted) return;
     show(loaded);
-    byId("error").hidden = true;
+    hideFailure();
     failures = 0;
   } catch (failure) {
     if (signal.aborted) return;
@@ -119,9 +138,10 @@ function download() {
   load();
 }
 
+/** Pausing loads once more, unless the figures on the screen can be exported as they are. */
 function pauseOrResume() {
   const missingRows = shown?.missingRows ?? 0;
-  if (live.checked || (missingRows && missingRows <= MOST_PAUSED_ROWS)) load();
+  if (live.checked || shown?.isRunning || (missingRows && missingRows <= MOST_PAUSED_ROWS)) load();
   else if (shown && !wantsCsv) cancel();
 }
 
@@ -136,7 +156,7 @@ export function showView() {
     return;
   }
   [shown, failures] = [null, 0];
-  byId("error").hidden = true;
+  hideFailure();
   markBusy(true);
   load();
 }

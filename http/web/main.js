@@ -1,5 +1,6 @@
 // Wires the page together.
 
+import { onlyReads } from "./api.js";
 import { setUpControls, showControls } from "./controls.js";
 import { byId } from "./dom.js";
 import { showFilters } from "./filters.js";
@@ -7,10 +8,12 @@ import { hideFigures, setUpLive, showView } from "./live.js";
 import { watchPointer } from "./pointer.js";
 import { clearSearch, setUpSearch } from "./search.js";
 import { askForToken, setUpToken } from "./token.js";
-import { isOnOperations } from "./view.js";
+import { claimView, disownViews, isOnOperations } from "./view.js";
 
 function navigate() {
+  claimView();
   const isReport = !isOnOperations();
+  byId("to-operations").hidden = isReport && onlyReads();
   byId("to-report").ariaCurrent = isReport ? "page" : null;
   byId("to-operations").ariaCurrent = isReport ? null : "page";
   byId("report").hidden = !isReport;
@@ -24,7 +27,10 @@ function navigate() {
 /** @param {boolean} isAnotherPerson */
 function changeToken(isAnotherPerson) {
   // A new page holds nothing of the last person's: no figure, name or filter.
-  if (isAnotherPerson) return location.replace("./");
+  if (isAnotherPerson) {
+    disownViews();
+    return location.reload();
+  }
   hideFigures();
   clearSearch();
   navigate();
@@ -36,4 +42,5 @@ setUpSearch();
 setUpToken(changeToken);
 setUpLive(askForToken);
 addEventListener("popstate", navigate);
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 navigate();

@@ -53,7 +53,8 @@ export async function openingRange(scope) {
   }
   const { months, earliestMs } = await monthsWithClicks(scope);
   if (!months.length) return null;
-  const endMs = Date.parse(months[months.length - 1]) + 31 * DAY_MS;
+  const lastMonthMs = Date.parse(months[months.length - 1]);
+  const endMs = Math.min(lastMonthMs + 31 * DAY_MS, serverNow() + DAY_MS / 2);
   const year = { from: isoDate(Math.max(earliestMs, endMs - 370 * DAY_MS)), to: isoDate(endMs) };
   const days = await bucketsWithClicks(scope, "day", year);
   return days?.length ? { from: days[0], to: days[days.length - 1] } : year;

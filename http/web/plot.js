@@ -81,7 +81,7 @@ function dataset({ series }, { name, decimals }) {
 function axisFormat({ unit }, currency) {
   const style = unit === "percent" ? unit : unit === "money" && currency ? "currency" : "decimal";
   const digits = { notation: "compact", maximumSignificantDigits: 4 };
-  const options = { ...digits, style, currency: currency ?? undefined };
+  const options = { ...digits, style, currency: style === "currency" ? currency : undefined };
   return new Intl.NumberFormat(undefined, /** @type {any} */ (options)).format;
 }
 

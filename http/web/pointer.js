@@ -1,6 +1,6 @@
 // Keeps a click or a tap from being lost, or from acting twice, while the page changes under it.
 
-const DOUBLE_TAP_MS = 400;
+const DOUBLE_TAP_MS = 600;
 const DOUBLE_TAP_PIXELS = 24;
 /** A tap's click comes a moment after the finger has lifted. */
 const CLICK_DELAY_MS = 100;

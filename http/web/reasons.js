@@ -4,23 +4,11 @@ import { ApiError, orFailure } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
 import { count, percent } from "./format.js";
 import { failureNote, heading, note } from "./parts.js";
-import { schema } from "./schema.js";
+import { schema, valueName } from "./schema.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
 
 const MOST_REASONS = 7;
-
-/** @type {Map<string | null, string>} the reasons of the server's own rules */
-const MEANINGS = new Map([
-  ["bot", "A known bot"],
-  ["data_centre", "From a data centre"],
-  ["too_fast", "Too soon after the ad was shown"],
-  ["expired", "On a link that had expired"],
-  ["rate", "Too many from one viewer"],
-  ["review", "Found in a review"],
-  ["sender", "Marked by the sender"],
-  [null, "No reason given"],
-]);
 
 /**
  * @param {import("./scope.js").Scope} scope
@@ -34,9 +22,10 @@ export async function loadReasons(scope) {
 
 /** @param {Clicks} reply */
 function bars({ series, totals, matched }) {
+  /** @type {[string, bigint][]} */
   const lines = series.map((row) => {
-    const reason = row[schema.reason ?? ""];
-    return [MEANINGS.get(reason) ?? reason, BigInt(row.invalid)];
+    const dimension = schema.reason ?? "";
+    return [valueName(dimension, row[dimension]) ?? "No reason given", BigInt(row.invalid)];
   });
   const rest = lines.reduce((left, [, clicks]) => left - clicks, BigInt(totals.invalid));
   if (matched > series.length) lines.push([`${count(matched - series.length)} others`, rest]);
@@ -57,7 +46,7 @@ export function showReasons(reply, { valid, invalid }) {
   let body = note("There are none in this period.");
   if (reply instanceof ApiError) body = failureNote(reply);
   else if (reply?.matched) body = bars(reply);
-  else if (invalid) body = note("The server keeps no reasons. Its config needs rules.dimension.");
+  else if (invalid) body = note("This server doesn't record the reasons.");
   const beside = note(invalid ? `${percent(share)} of all clicks` : "");
   fill(byId("reasons"), [heading("Invalid clicks by reason", beside), body]);
 }

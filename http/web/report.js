@@ -1,6 +1,6 @@
 // The advertiser's page. All its figures are loaded together, and then shown together.
 
-import { ApiError, curlCommand, getToken, serverNow, urlOf } from "./api.js";
+import { ApiError, curlCommand, onlyReads, serverNow, urlOf } from "./api.js";
 import { isWhole, loadBreakdown, rowsOnPage } from "./breakdown.js";
 import { loadBudgets, showBudgets } from "./budgets.js";
 import { rememberRange, showControls } from "./controls.js";
@@ -11,7 +11,7 @@ import { loadHeatmap, showHeatmap } from "./heatmap.js";
 import { openingRange } from "./opening.js";
 import { badge, note, warningNote } from "./parts.js";
 import { loadReasons, showReasons } from "./reasons.js";
-import { loadSchema, schema } from "./schema.js";
+import { loadSchema, MIXED } from "./schema.js";
 import { Scope } from "./scope.js";
 import { loadSeries, showSeries } from "./series.js";
 import { downloadTable, showTable } from "./table.js";
@@ -21,6 +21,10 @@ import { choice, filters, rangePart, settleRange } from "./view.js";
 /**
  * @typedef {import("./live.js").Loaded} Loaded
  * @typedef {Awaited<ReturnType<typeof loadFigures>>} Figures
+ *
+ * @typedef {object} LoadOptions
+ * @property {number} mostRows a table of up to so many rows is loaded whole
+ * @property {boolean} isPaused
  */
 
 /** Its advice stores nothing, since a made-up row would end up on an invoice. */
@@ -29,7 +33,7 @@ function showEmpty() {
   const server = `--server ${new URL(".", location.href)}`;
   byId("trial-row").textContent = curlCommand(urlOf("totals", { check: "true" }), `-d '${row}' `);
   byId("trial-file").textContent = `clickroll load --check ${server} totals.csv`;
-  byId("empty-token").hidden = !getToken();
+  byId("empty-advice").hidden = onlyReads();
   byId("empty").hidden = false;
   byId("report").hidden = true;
 }
@@ -55,34 +59,48 @@ async function settleView(scope) {
 
 /**
  * @param {Scope} scope
- * @param {number} mostRows
+ * @param {LoadOptions} options
  */
-async function loadFigures(scope, mostRows) {
+async function loadFigures(scope, { mostRows, isPaused }) {
   scope.takeRangeFromView();
+  if (isPaused) await scope.endWithLastWholeMinute();
   const table = await loadBreakdown(scope, mostRows);
-  const hasMoney = schema.metrics.some(({ unit }) => unit === "money");
-  const [series, previous, heatmap, reasons, budgets, names, currencies] = await Promise.all([
+  const [series, previous, heatmap, reasons, budgets, currencies] = await Promise.all([
     loadSeries(scope, table),
     loadPrevious(scope),
     loadHeatmap(scope),
     loadReasons(scope),
     loadBudgets(scope),
+    scope.currencies(),
     loadFilterNames(scope.signal),
-    hasMoney ? scope.currencies() : [],
   ]);
-  return { scope, table, series, previous, heatmap, reasons, budgets, names, currencies };
+  return { scope, table, series, previous, heatmap, reasons, budgets, currencies };
 }
 
-/** @param {Figures} figures */
+/** @param {(string | null)[]} currencies */
+function currencyOfTotals(currencies) {
+  if (currencies.filter(Boolean).length > 1) return MIXED;
+  return currencies.length === 1 ? currencies[0] : null;
+}
+
+/**
+ * @param {Figures} figures
+ * @returns {Map<string, string>} one message for each code
+ */
 function warningsOf({ table, series, previous, currencies }) {
-  const replies = [table, series, previous].flatMap((one) => (one instanceof ApiError ? [] : one));
-  const messages = replies.flatMap(({ warnings = [] }) => warnings.map(({ message }) => message));
-  if (currencies.length > 1) {
-    const listed = currencies.map((currency) => currency ?? "none").sort();
-    const cause = `These accounts have different currencies (${listed.join(", ")})`;
-    messages.push(`${cause}, and a total adds their amounts as they stand. Choose one account.`);
+  const replies = [previous, series, table].flatMap((one) => (one instanceof ApiError ? [] : one));
+  const all = replies.flatMap(({ warnings = [] }) => warnings);
+  const messages = new Map(all.map(({ code, message }) => [code, message]));
+  if (messages.has("coarse_run")) {
+    const effect = "Some history is left out, so the tiles and the chart may be low, and differ";
+    messages.set("coarse_run", `${effect}: ${messages.get("coarse_run")}`);
   }
-  return [...new Set(messages)];
+  if (currencyOfTotals(currencies) === MIXED) {
+    const listed = currencies.filter(Boolean).sort().join(", ");
+    const cause = `These accounts have different currencies (${listed})`;
+    messages.set("currencies", `${cause}, so their amounts aren't added up. Choose one account.`);
+  }
+  return messages;
 }
 
 /** @param {Figures} figures */
@@ -105,17 +123,17 @@ function showSummary({ table, series, previous }) {
 function show(figures, download) {
   const { scope, table, currencies } = figures;
   const [metric, warnings] = [chartedMetric(), warningsOf(figures)];
-  const currency = currencies.length === 1 ? currencies[0] : null;
+  const currency = currencyOfTotals(currencies);
   byId("empty").hidden = true;
   byId("report").hidden = byId("figures").hidden = false;
   rememberRange(table);
-  showFilters(figures.names);
+  showFilters();
   showSummary(figures);
-  fill(byId("warnings"), warnings.map(warningNote));
+  fill(byId("warnings"), [...warnings.values()].map(warningNote));
   showTiles(table.totals, figures.previous, currency);
   showSeries(figures.series, metric, currency);
   showTable(table, scope, currency, download);
-  showHeatmap(figures.heatmap, metric, currency, warnings);
+  showHeatmap(figures.heatmap, metric, currency, [...warnings.keys()]);
   showReasons(figures.reasons, table.totals);
   showBudgets(figures.budgets, scope);
 }
@@ -127,21 +145,22 @@ function loadedParts() {
 
 /**
  * @param {AbortSignal} signal
- * @param {number} mostRows a table of up to so many rows is loaded whole
+ * @param {LoadOptions} options
  * @returns {Promise<Loaded>}
  */
-export async function loadReport(signal, mostRows) {
+export async function loadReport(signal, options) {
   await loadSchema(signal);
   const scope = await Scope.load(signal);
   if (!(await settleView(scope))) return { asOf: null, show: showEmpty };
   const parts = loadedParts();
-  const figures = await loadFigures(scope, mostRows);
+  const figures = await loadFigures(scope, options);
   const { table } = figures;
   return {
     asOf: table.asOf,
     show: (download) => show(figures, download),
     fitsView: () => parts === loadedParts() && rowsOnPage(table) !== null,
     missingRows: isWhole(table) ? 0 : table.matched,
+    isRunning: Date.parse(table.to) > serverNow(),
     download: () => downloadTable(table),
   };
 }

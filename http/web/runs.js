@@ -96,6 +96,7 @@ function driftCells(ours, stream) {
   if (ours instanceof ApiError) return [unknown(ours), "", "", ""];
   if (stream instanceof ApiError) return [count(ours.valid), unknown(stream), "", ""];
   const all = (/** @type {Row} */ { valid, invalid }) => BigInt(valid) + BigInt(invalid);
+  if (!all(stream)) return [count(ours.valid), "Nothing", "", ""]; // as with imported history
   return [
     count(ours.valid),
     count(stream.valid),

@@ -8,6 +8,7 @@ import { percent, title } from "./format.js";
  * @property {string} name
  * @property {string} label
  * @property {"plain" | "money" | "percent"} unit
+ * @property {boolean} hasMoney it is money, or a ratio that has money in it
  * @property {number | null} decimals null for a ratio
  * @property {1 | 0 | -1} better whether more is better or worse, or neither
  *
@@ -16,6 +17,20 @@ import { percent, title } from "./format.js";
  */
 
 export const IDS = ["account", "campaign", "ad"];
+
+/** Stands for the currency of a sum over several currencies, which means nothing. */
+export const MIXED = "mixed";
+
+/** The reasons of the server's own rules. */
+const REASONS = new Map([
+  ["bot", "A known bot"],
+  ["data_centre", "From a data centre"],
+  ["too_fast", "Too soon after the ad was shown"],
+  ["expired", "On a link that had expired"],
+  ["rate", "Too many from one viewer"],
+  ["review", "Found in a review"],
+  ["sender", "Marked by the sender"],
+]);
 
 export const schema = {
   /** @type {string[]} */
@@ -35,7 +50,14 @@ export const schema = {
 function measureMetric({ name, decimals, money }) {
   const label = { valid: "Valid clicks", invalid: "Invalid clicks" }[name] ?? title(name);
   const better = name === "invalid" ? -1 : money ? 0 : 1;
-  return { name, label, unit: money ? "money" : "plain", decimals, better };
+  return {
+    name,
+    label,
+    unit: money ? "money" : "plain",
+    hasMoney: Boolean(money),
+    decimals,
+    better,
+  };
 }
 
 /**
@@ -51,6 +73,7 @@ function ratioMetric({ name, factor, dividend, divisor }, measures) {
     name,
     label: /^([cv][tvp][a-z]|ecp[a-z]|roas|rpm)$/.test(name) ? name.toUpperCase() : title(name),
     unit: isPrice ? "money" : isShare ? "percent" : "plain",
+    hasMoney: isMoney(dividend) || isMoney(divisor),
     decimals: null,
     better: isPrice ? 0 : dividend === "invalid" ? -1 : 1,
   };
@@ -89,15 +112,40 @@ export function ownField(name) {
 }
 
 /**
+ * What a dimension's value is called.
+ * @param {string} dimension
+ * @param {string | null} value
+ */
+export function valueName(dimension, value) {
+  return (dimension === schema.reason && REASONS.get(value ?? "")) || value;
+}
+
+/** @param {string | null} [currency] */
+function usualDecimals(currency) {
+  if (!currency || currency === MIXED) return 2;
+  const format = new Intl.NumberFormat(undefined, { style: "currency", currency });
+  return format.resolvedOptions().maximumFractionDigits ?? 2;
+}
+
+/**
  * How many decimals show a value well. A sum keeps all that it has, since it may be invoiced.
  * @param {Metric} metric
  * @param {import("./api.js").Sum | null} value
+ * @param {string | null} [currency]
  */
-export function decimalsFor({ unit, decimals }, value) {
+export function decimalsFor({ unit, decimals }, value, currency) {
   if (decimals === null)
     return Number(value) ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(Number(value)))), 8) : 2;
-  const fewest = unit === "money" ? Math.min(decimals, 2) : 0;
+  const fewest = unit === "money" ? Math.min(decimals, usualDecimals(currency)) : 0;
   return Math.max(fewest, String(value).split(".")[1]?.length ?? 0);
+}
+
+/**
+ * @param {Metric} metric
+ * @param {string | null} [currency]
+ */
+export function isMeaningless(metric, currency) {
+  return metric.hasMoney && currency === MIXED;
 }
 
 /**
@@ -105,8 +153,8 @@ export function decimalsFor({ unit, decimals }, value) {
  * @param {import("./api.js").Sum | null} value null for a ratio whose divisor is 0
  * @param {string | null} [currency]
  */
-export function figure(metric, value, currency, decimals = decimalsFor(metric, value)) {
-  if (value === null) return "–";
+export function figure(metric, value, currency, decimals = decimalsFor(metric, value, currency)) {
+  if (value === null || isMeaningless(metric, currency)) return "–";
   if (metric.unit === "percent") return percent(Number(value), 2);
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   const isMoney = metric.unit === "money" && currency;

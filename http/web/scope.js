@@ -1,9 +1,9 @@
 // What all the queries of one report share: its filters, its time zone and its range.
 
-import { get, getSeldom, serverNow } from "./api.js";
+import { ApiError, get, getSeldom, orFailure, serverNow } from "./api.js";
 import { isoInstant, MINUTE_MS } from "./format.js";
-import { ownParameter } from "./schema.js";
-import { filters, rangePart, rangeParts } from "./view.js";
+import { ownParameter, schema } from "./schema.js";
+import { filters, rangePart, rangeParts, valuesOf } from "./view.js";
 
 /**
  * @typedef {import("./api.js").Clicks} Clicks
@@ -25,6 +25,19 @@ function shared(values) {
   return new Set(values).size === 1 ? values[0] : null;
 }
 
+/**
+ * @param {string} kind
+ * @param {string[]} fields whose filters apply
+ * @param {number} n
+ * @param {AbortSignal} signal
+ * @returns {Promise<any[]>}
+ */
+async function listProfiles(kind, fields, n, signal) {
+  const only = filters().filter(([name]) => fields.includes(name));
+  const query = [...only, ...Object.entries({ kind, n: String(n), ids: "string" })];
+  return (await getSeldom("profiles", query, signal)).profiles;
+}
+
 export class Scope {
   /**
    * @param {Account[]} accounts those that the token and the filters leave
@@ -39,18 +52,40 @@ export class Scope {
     this.zone = rangePart("tz") || shared(accounts.map(({ tz }) => tz)) || "UTC";
     /** @type {string[][]} */
     this.range = [];
+    /** The period as it was chosen, and the instant up to which the report shows it. */
+    this.period = { from: "", to: "" };
+    this.endMs = endOfThisMinute();
   }
 
   /** @param {AbortSignal} signal */
   static async load(signal) {
-    const only = filters().filter(([name]) => name === "account");
-    const list = (/** @type {string} */ kind, /** @type {number} */ n) =>
-      getSeldom("profiles", [...only, ["kind", kind], ["n", `${n}`], ["ids", "string"]], signal);
     const [accounts, campaigns] = await Promise.all([
-      list("account", MOST_ACCOUNTS),
-      list("campaign", 1),
+      listProfiles("account", ["account"], MOST_ACCOUNTS, signal),
+      listProfiles("campaign", ["account"], 1, signal),
     ]);
-    return new Scope(accounts.profiles, campaigns.profiles.length > 0, signal);
+    const scope = new Scope(accounts, campaigns.length > 0, signal);
+    if (!rangePart("tz") && accounts.length > 1)
+      scope.zone = (await scope.ownersZone()) ?? scope.zone;
+    return scope;
+  }
+
+  /** The zone of the account that the filters' one ad, or their campaigns, belong to. */
+  async ownersZone() {
+    const picked = new Map(/** @type {[string, string][]} */ (this.filters));
+    const [ad, ...otherAds] = valuesOf(picked.get("ad") ?? "");
+    if (ad && !otherAds.length) {
+      const path = `ads/${encodeURIComponent(ad)}/counts`;
+      const reply = await orFailure(getSeldom(path, { tz: "account" }, this.signal));
+      return reply instanceof ApiError ? null : reply.tz;
+    }
+    if (!picked.has("campaign")) return null;
+    const owned = await listProfiles(
+      "campaign",
+      ["account", "campaign"],
+      MOST_ACCOUNTS,
+      this.signal,
+    );
+    return shared(owned.map(({ account }) => this.accounts.get(account)?.tz ?? null));
   }
 
   /** The API's `last` ends where this minute starts, and a click should show at once. */
@@ -67,6 +102,16 @@ export class Scope {
    */
   fixRange({ from, to }) {
     this.range = Object.entries({ from, to });
+    if (!this.period.from) this.period = { from, to };
+  }
+
+  /** Leaves out the minute that is still filling, so that the same query gives the same figures. */
+  async endWithLastWholeMinute() {
+    this.fixRange(await this.ask({}));
+    const [{ from, to }, end] = [this.period, endOfThisMinute() - MINUTE_MS];
+    if (end <= Date.parse(from) || end >= Date.parse(to)) return;
+    this.endMs = end;
+    this.fixRange({ from, to: isoInstant(end) });
   }
 
   /**
@@ -93,10 +138,12 @@ export class Scope {
 
   /** The currencies that the report's amounts are in, with null for an account that has none. */
   async currencies() {
+    const money = schema.metrics.filter(({ unit }) => unit === "money");
     const all = new Set([...this.accounts.values()].map(({ currency }) => currency));
-    if (all.size <= 1) return [...all];
+    if (!money.length || all.size <= 1) return money.length ? [...all] : [];
     const { series } = await this.ask({ groupBy: "account", ids: "string" });
-    return [...new Set(series.map((row) => this.currencyOf(row.account)))];
+    const spenders = series.filter((row) => money.some(({ name }) => Number(row[name])));
+    return [...new Set(spenders.map((row) => this.currencyOf(row.account)))];
   }
 
   /** @param {string | null} account */

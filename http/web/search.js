@@ -1,12 +1,12 @@
 // One box that finds accounts, campaigns and ads, by name or by id.
 
-import { get, messageOf } from "./api.js";
+import { get, getSeldom, messageOf } from "./api.js";
 import { byId, fill, make } from "./dom.js";
 import { title } from "./format.js";
 import { IDS } from "./schema.js";
-import { showOnly } from "./view.js";
+import { escapeValue, showOnly } from "./view.js";
 
-/** @typedef {{kind: string, profile: import("./api.js").Row}} Match */
+/** @typedef {{kind: string, profile: import("./api.js").Row, owners: string[]}} Match */
 
 const OF_EACH_KIND = 5;
 const PAUSE_MS = 150;
@@ -17,6 +17,7 @@ const list = byId("matches");
 let searching = new AbortController();
 /** @type {Match[]} */
 let matches = [];
+let hasMore = false;
 let active = 0;
 /** Enter was pressed before the matches came. */
 let picksFirst = false;
@@ -53,8 +54,7 @@ function pick({ kind, profile }) {
 
 function showMatches() {
   const items = matches.map((match, i) => {
-    const { kind, profile } = match;
-    const owner = kind !== "account" && profile.account ? `, account ${profile.account}` : "";
+    const { kind, profile, owners } = match;
     return make(
       "li",
       {
@@ -64,11 +64,32 @@ function showMatches() {
         onclick: () => pick(match),
       },
       make("span", {}, profile.name ?? profile[kind]),
-      make("span", { className: "muted" }, `${title(kind)} ${profile[kind]}${owner}`),
+      make(
+        "span",
+        { className: "muted" },
+        [`${title(kind)} ${profile[kind]}`, ...owners].join(" · "),
+      ),
     );
   });
-  showList(items.length ? items : [make("li", { className: "muted" }, "Nothing is called that.")]);
+  const remark = items.length ? hasMore && "Type more to see others." : "Nothing is called that.";
+  showList(remark ? [...items, make("li", { className: "muted" }, remark)] : items);
   list.children[active].scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * The names of what a profile belongs to, the narrowest first.
+ * @param {string} kind
+ * @param {import("./api.js").Row} profile
+ * @param {AbortSignal} signal
+ */
+function ownersOf(kind, profile, signal) {
+  const kinds = IDS.slice(0, IDS.indexOf(kind)).filter((owner) => profile[owner] !== null);
+  const names = kinds.reverse().map(async (owner) => {
+    const ids = { account: escapeValue(profile.account), [owner]: escapeValue(profile[owner]) };
+    const { profiles } = await getSeldom("profiles", { kind: owner, ...ids }, signal);
+    return profiles[0]?.name ?? `${title(owner)} ${profile[owner]}`;
+  });
+  return Promise.all(names);
 }
 
 /**
@@ -77,15 +98,22 @@ function showMatches() {
  * @param {AbortSignal} signal
  */
 async function find(q, signal) {
-  const lists = IDS.map(async (kind) => {
-    const query = { kind, q, n: String(20 * OF_EACH_KIND), ids: "string" };
-    /** @type {{profiles: import("./api.js").Row[]}} */
-    const { profiles } = await get("profiles", query, signal);
-    profiles.sort((a, b) => Number(b[kind] === q) - Number(a[kind] === q));
-    return profiles.slice(0, OF_EACH_KIND).map((profile) => ({ kind, profile }));
-  });
-  const isId = (/** @type {Match} */ { kind, profile }) => Number(profile[kind] === q);
-  return (await Promise.all(lists)).flat().sort((a, b) => isId(b) - isId(a));
+  const byExactId = (/** @type {Omit<Match, "owners">} */ a, /** @type {typeof a} */ b) =>
+    Number(b.profile[b.kind] === q) - Number(a.profile[a.kind] === q);
+  const lists = await Promise.all(
+    IDS.map(async (kind) => {
+      const query = { kind, q, n: String(20 * OF_EACH_KIND), ids: "string" };
+      /** @type {{profiles: import("./api.js").Row[]}} */
+      const { profiles } = await get("profiles", query, signal);
+      return profiles.map((profile) => ({ kind, profile })).sort(byExactId);
+    }),
+  );
+  const shown = lists.flatMap((all) => all.slice(0, OF_EACH_KIND)).sort(byExactId);
+  const named = shown.map(async (one) => ({
+    ...one,
+    owners: await ownersOf(one.kind, one.profile, signal),
+  }));
+  return { found: await Promise.all(named), isCut: shown.length < lists.flat().length };
 }
 
 async function search() {
@@ -95,9 +123,9 @@ async function search() {
   await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
   if (!q || signal.aborted) return;
   try {
-    const found = await find(q, signal);
+    const { found, isCut } = await find(q, signal);
     if (signal.aborted) return;
-    matches = found;
+    [matches, hasMore] = [found, isCut];
     if (picksFirst && found.length) pick(found[0]);
     else showMatches();
   } catch (failure) {

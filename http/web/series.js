@@ -4,9 +4,9 @@ import { ApiError, orFailure, serverNow } from "./api.js";
 import { byId, fill } from "./dom.js";
 import { downloadCsv, exportButtons } from "./exports.js";
 import { bucketLabels, DAY_MS, title } from "./format.js";
-import { failureNote, table } from "./parts.js";
+import { failureNote, note, table } from "./parts.js";
 import { showPlot } from "./plot.js";
-import { figure, schema } from "./schema.js";
+import { figure, isMeaningless, schema } from "./schema.js";
 import { rangePart } from "./view.js";
 
 /** @typedef {import("./api.js").Clicks & {query: string[][], loadedMs: number}} Series */
@@ -53,11 +53,12 @@ export function loadSeries(scope, range) {
  * @param {string | null} currency
  */
 export function showSeries(reply, metric, currency) {
-  const failed = reply instanceof ApiError;
+  const cannotShow = reply instanceof ApiError || isMeaningless(metric, currency);
   byId("series-title").textContent = `${metric.label} over time`;
-  byId("series").hidden = byId("series-exports").hidden = failed;
-  fill(byId("series-failure"), failed ? [failureNote(reply)] : []);
-  if (failed) return;
+  byId("series").hidden = byId("series-exports").hidden = cannotShow;
+  const excuse = reply instanceof ApiError ? failureNote(reply) : note("Choose one account.");
+  fill(byId("series-failure"), cannotShow ? [excuse] : []);
+  if (cannotShow) return;
   const labels = bucketLabels(reply.series.map((row) => row.bucket));
   showPlot(reply, labels, metric, currency);
   const rows = reply.series.map((row, i) => [
@@ -69,6 +70,6 @@ export function showSeries(reply, metric, currency) {
     table("Over time", [[title(reply.granularity)], ["Status"], [metric.label, "number"]], rows),
   ]);
   const fields = ["bucket", ...schema.metrics.map(({ name }) => name), "status"];
-  const download = () => downloadCsv(`by-${reply.granularity}`, fields, reply.series);
+  const download = () => downloadCsv(reply.granularity, reply, fields, reply.series);
   fill(byId("series-exports"), [exportButtons("the chart", reply, download)]);
 }

@@ -6,7 +6,7 @@ import { downloadCsv, exportButtons } from "./exports.js";
 import { title } from "./format.js";
 import { note, scroller } from "./parts.js";
 import { once } from "./pointer.js";
-import { decimalsFor, figure, IDS, ownField, schema } from "./schema.js";
+import { decimalsFor, figure, IDS, MIXED, ownField, schema } from "./schema.js";
 import { changeChoices, leaveOut, showOnly } from "./view.js";
 
 /**
@@ -59,7 +59,9 @@ function label(row, group) {
 function firstCell(row, by, owners) {
   const [name, value] = [label(row, by), row[by]];
   const words = `Leave out ${by} ${name}`;
-  const exclude = { className: "exclude", title: words, ariaLabel: words };
+  // A campaign's id may repeat in other accounts, and a filter would leave theirs out too.
+  const hidden = by === "campaign" && owners.includes("account");
+  const exclude = { className: "exclude", title: words, ariaLabel: words, hidden };
   return make(
     "th",
     { scope: "row" },
@@ -67,7 +69,7 @@ function firstCell(row, by, owners) {
       "div",
       { className: "named" },
       make("button", { title: name, ariaLabel: `Show only ${by} ${name}` }, name),
-      make("span", { className: "muted" }, value === null || value === name ? "" : value),
+      make("span", { className: "muted" }, IDS.includes(by) && value !== name ? (value ?? "") : ""),
       make("button", { ...exclude, onclick: once(() => leaveOut(by, value)) }, "≠"),
     ),
     make("p", { className: "owners" }, owners.map((group) => label(row, group)).join(", ")),
@@ -94,8 +96,13 @@ function ownerColumns({ by, groups }, { accounts, filters, hasCampaigns }) {
 function grid(breakdown, scope, currency) {
   const { by, totals } = breakdown;
   const [rows, owners] = [rowsOnPage(breakdown) ?? [], ownerColumns(breakdown, scope)];
+  // A column's sums line up at the point, if they are of one currency.
   const decimals = schema.metrics.map((metric) =>
-    Math.max(...[totals, ...rows].map((row) => decimalsFor(metric, row[metric.name]))),
+    metric.decimals === null || currency === MIXED
+      ? undefined
+      : Math.max(
+          ...[totals, ...rows].map((row) => decimalsFor(metric, row[metric.name], currency)),
+        ),
   );
   const figures = (/** @type {Row} */ row) =>
     schema.metrics.map((metric, i) => {
@@ -130,11 +137,12 @@ function grid(breakdown, scope, currency) {
 }
 
 /** @param {Breakdown} breakdown with all its rows */
-export function downloadTable({ by, groups, series }) {
+export function downloadTable(breakdown) {
+  const { by, groups, series } = breakdown;
   const fields = groups.flatMap((group) =>
     IDS.includes(group) ? [group, ownField(`${group}_name`)] : [group],
   );
-  downloadCsv(`by-${by}`, [...fields, ...schema.metrics.map(({ name }) => name)], series);
+  downloadCsv(by, breakdown, [...fields, ...schema.metrics.map(({ name }) => name)], series);
 }
 
 /**

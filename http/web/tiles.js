@@ -3,32 +3,45 @@
 import { ApiError, messageOf, orFailure } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
 import { isoInstant, percent, rangeInWords } from "./format.js";
-import { figure, ownField, schema } from "./schema.js";
-import { endOfThisMinute } from "./scope.js";
-import { changeChoices, choice } from "./view.js";
+import { figure, isMeaningless, ownField, schema } from "./schema.js";
+import { changeChoices, choice, rangePart } from "./view.js";
 
 /**
  * @typedef {import("./api.js").Clicks} Clicks
  * @typedef {import("./schema.js").Metric} Metric
  */
 
+/** A figure of more characters gets a tile of twice the width. */
+const LONG_FIGURE = 13;
+
 export function chartedMetric() {
   return schema.metrics.find(({ name }) => name === choice("chart")) ?? schema.metrics[0];
 }
 
 /**
- * A period that is still running is compared with as much of the one before as has passed of it.
+ * The period before, in full. This week goes with last week, and not with the days before Monday.
  * @param {import("./scope.js").Scope} scope
  * @returns {Promise<Clicks>}
  */
+async function askForPeriodBefore(scope) {
+  const period = { this_week: "last_week", this_month: "last_month" }[rangePart("period")];
+  if (period) return scope.ask({ period }, {});
+  const both = await scope.ask({ compare: "previous" }, scope.period);
+  return { ...both, ...both.previous, totals: both.totals[ownField("previous")] };
+}
+
+/**
+ * A period that is still running is compared with as much of the one before as has passed of it.
+ * @param {import("./scope.js").Scope} scope
+ */
 async function askForPrevious(scope) {
-  const both = await scope.ask({ compare: "previous" });
-  const range = /** @type {{from: string, to: string}} */ (both.previous);
-  const [now, from] = [endOfThisMinute(), Date.parse(both.from)];
-  if (now <= from || now >= Date.parse(both.to))
-    return { ...both, ...range, totals: both.totals[ownField("previous")] };
-  const end = Math.min(Date.parse(range.from) + now - from, Date.parse(range.to));
-  return scope.ask({}, { from: range.from, to: isoInstant(end) });
+  const before = await askForPeriodBefore(scope);
+  const [from, to] = [scope.period.from, scope.period.to].map(Date.parse);
+  const passedMs = Math.min(scope.endMs, to) - from;
+  const isRunning = passedMs > 0 && (scope.endMs < to || rangePart("period").startsWith("this_"));
+  const end = Date.parse(before.from) + passedMs;
+  if (!isRunning || end >= Date.parse(before.to)) return before;
+  return scope.ask({}, { from: before.from, to: isoInstant(end) });
 }
 
 /** @param {import("./scope.js").Scope} scope */
@@ -38,9 +51,10 @@ export function loadPrevious(scope) {
 
 /** @param {Clicks | ApiError} previous */
 export function comparisonInWords(previous) {
-  return previous instanceof ApiError
-    ? `The period before can't be compared. ${messageOf(previous)}`
-    : `Compared with ${rangeInWords(previous)}`;
+  if (!(previous instanceof ApiError)) return `Compared with ${rangeInWords(previous)}`;
+  const cause =
+    previous.status === 410 ? "It is no longer kept in enough detail." : messageOf(previous);
+  return `The period before can't be compared. ${cause}`;
 }
 
 /**
@@ -66,13 +80,13 @@ export function showTiles(totals, previous, currency) {
   const tiles = schema.metrics.map((metric) => {
     const now = totals[metric.name];
     const before = previous instanceof ApiError ? null : previous.totals[metric.name];
-    const isCompared = now !== null && before !== null;
+    const isCompared = now !== null && before !== null && !isMeaningless(metric, currency);
     const { text = "", tone = "" } = isCompared ? change(metric, Number(now), Number(before)) : {};
     const value = figure(metric, now, currency);
     return make(
       "button",
       {
-        className: "tile",
+        className: value.length > LONG_FIGURE ? "tile wide" : "tile",
         title: isCompared ? `Before: ${figure(metric, before, currency)}` : "",
         ariaPressed: String(metric === chartedMetric()),
         onclick: () => changeChoices({ chart: metric.name }),

@@ -1,6 +1,6 @@
 // The dialog that takes a token. Its box always opens empty.
 
-import { getToken, setToken } from "./api.js";
+import { getToken, setToken, tokenClaims } from "./api.js";
 import { byId } from "./dom.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("token-dialog"));
@@ -13,18 +13,10 @@ export function askForToken(refusal = "") {
   if (!dialog.open) dialog.showModal();
 }
 
-/**
- * The accounts that a token names, read only to tell whether it is another person's.
- * @param {string} token
- * @returns {string | undefined} undefined if it is no token
- */
-function accountsOf(token) {
-  try {
-    const claims = token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
-    return JSON.stringify(JSON.parse(atob(claims)).accounts ?? []);
-  } catch {
-    return undefined;
-  }
+/** Tells one person's tokens from another's. It is empty if there is no token. */
+function accountsOfToken() {
+  const claims = tokenClaims();
+  return claims ? JSON.stringify(claims.accounts ?? []) : "";
 }
 
 /**
@@ -33,11 +25,11 @@ function accountsOf(token) {
  */
 export function setUpToken(onChange) {
   const use = (/** @type {string} */ token) => {
-    const before = accountsOf(getToken());
+    const before = accountsOfToken();
     setToken(token);
     box.value = "";
     dialog.close();
-    onChange(before !== undefined && before !== accountsOf(token));
+    onChange(before !== "" && before !== accountsOfToken());
   };
   byId("open-token").onclick = () => askForToken();
   byId("forget-token").onclick = () => use("");

@@ -107,7 +107,19 @@ export function changeRange(range) {
  * @param {Record<string, string>} range
  */
 export function settleRange(range) {
-  history.replaceState(null, "", urlFor(withRange(range), currentChoices()));
+  history.replaceState(history.state, "", urlFor(withRange(range), currentChoices()));
+}
+
+/** From now on, the views in the browser's history are someone else's. */
+export function disownViews() {
+  sessionStorage.setItem("viewer", String(Math.random()));
+}
+
+/** Marks the view as this person's. If Back has led to another person's, it clears that first. */
+export function claimView() {
+  const viewer = sessionStorage.getItem("viewer") ?? "";
+  const isForeign = history.state && history.state.viewer !== viewer;
+  history.replaceState({ viewer }, "", isForeign ? "./" : location.href);
 }
 
 /** @param {string | null} value */

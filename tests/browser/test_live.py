@@ -77,7 +77,7 @@ def test_a_double_tap_acts_once(new_page, server, target):
     steps = page.evaluate("history.length")
     for _ in range(2):
         page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
-        page.wait_for_timeout(120)
+        page.wait_for_timeout(300)
     expect(chips(page)).to_have_count(2)
     assert page.evaluate("history.length") == steps + 1
 
@@ -89,10 +89,10 @@ def test_a_paused_page_exports_what_it_shows(page, new, ads):
     page.goto(f"{server.url}/?period=today#by=ad")
     expect(names(page).first).to_have_text("0")
     page.get_by_label("Live").uncheck()
-    page.wait_for_timeout(1000)
+    expect(page.locator("#summary")).to_contain_text("00:00 – May 1, 2013 01:00")
 
     server.set_clock(MAY + 7200)
-    server.send(row(MAY + 7140, 5, ad=0))
+    server.send(row(MAY + 3600, 2, ad=0), row(MAY + 7140, 3, ad=0))
     server.commit(
         "r", {"from": "2013-05-01T00:00Z", "to": "2013-05-01T00:30Z"}, [row(MAY, 1, ad=0)]
     )

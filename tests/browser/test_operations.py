@@ -28,7 +28,7 @@ def test_each_day_has_its_runs_in_force_and_their_drift_as_it_is_now(page, serve
     page.goto(f"{server.url}/#operations")
     expect(rows_of(page, "Final figures by day")).to_have_text(
         [
-            cells("2013-05-04 in Asia/Tokyo", "Final", "local", "5", "0", *["+5 (100.00%)"] * 2),
+            cells("2013-05-04 in Asia/Tokyo", "Final", "local", "5", "Nothing"),
             cells("2013-05-03", "Provisional", "", "7", "7", "0", "0"),
             cells("2013-05-02", "Final", "again", "40", "50", *["−10 (20.00%)"] * 2),
             cells("2013-05-01", "Final", "both", "999,999", "1,000,000", "−1 (0.0001%)", "0"),

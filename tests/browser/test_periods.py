@@ -1,5 +1,7 @@
 """The dashboard's periods. The server has a click in each minute, so a total is a length."""
 
+import re
+
 import pytest
 from dashboard import DAY, MAY, ROWS, describe, tile, view
 from playwright.sync_api import expect
@@ -44,6 +46,24 @@ def test_a_day_that_is_running_is_compared_with_as_much_of_yesterday(page, stead
     expect(tile(page, "Valid clicks", "change")).to_have_text("No change")
 
 
+@pytest.mark.parametrize(
+    "period, before",
+    [("this_week", "May 6, 2013 00:00 – May 9"), ("this_month", "Apr 1, 2013 00:00 – Apr 16")],
+)
+def test_a_week_or_a_month_is_compared_with_the_same_part_of_the_last(page, steady, period, before):
+    page.goto(f"{steady.url}/?period={period}")
+    expect(page.locator("#summary")).to_contain_text(f"Compared with {before}, 2013 10:31")
+
+
+def test_a_period_that_has_expired_offers_the_nearest_that_has_not(page, new):
+    server = new({"retention": {"minute": "6h"}}).set_clock(NOW).start()
+    server.send(*(row(minute) for minute in range(NOW - 20 - 2 * DAY, NOW, 60)))
+    server.compact()
+    page.goto(f"{server.url}/?last=24h")
+    page.get_by_role("button", name="Show the nearest period that is kept").click()
+    expect(tile(page, "Valid clicks")).to_have_text(re.compile(r"1,4\d\d"))
+
+
 def test_a_url_shows_the_same_in_any_browser_zone(new_page, steady):
     describe(steady, {"account": 42, "tz": "Asia/Kolkata"})
     seen = set()
@@ -63,6 +83,10 @@ def test_the_hour_that_comes_twice_has_two_labels(page, server):
     )
     labels = page.evaluate("Chart.getChart('chart').data.labels")
     assert len(set(labels)) == 25 and labels[3] == "Oct 27 02:00 UTC+01:00"
+    page.goto(f"{server.url}/?from=2013-10-27T00:00Z&to=2013-10-27T01:00Z&tz=Europe/Berlin")
+    expect(page.locator("#summary")).to_contain_text(
+        "02:00 UTC+02:00 – Oct 27, 2013 02:00 UTC+01:00"
+    )
 
 
 def test_a_range_starts_from_the_one_shown_and_can_be_moved_past_its_own_end(page, new):

@@ -88,7 +88,8 @@ def test_a_tile_charts_its_metric(page, shop):
 def test_a_row_leads_to_its_own_account_and_currencies_are_not_mixed_in_silence(page, shop):
     page.goto(f"{shop.url}/?{WEEK}")
     expect(page.locator("#warnings")).to_contain_text("different currencies (EUR, USD)")
-    expect(tile(page, "Cost")).to_have_text("46.00")
+    expect(tile(page, "Cost")).to_have_text("–")
+    expect(page.locator("#table .exclude").first).to_be_hidden()
     expect(page.locator("#table tbody tr").last).to_contain_text("$1.00")
     page.get_by_role("cell", name="Rival", exact=True).click()
     expect(chips(page)).to_have_text(["Account is Rival ×", "Campaign is Rival's own ×"])
@@ -96,12 +97,18 @@ def test_a_row_leads_to_its_own_account_and_currencies_are_not_mixed_in_silence(
     expect(names(page)).to_have_text(["9"])
 
 
+@pytest.mark.parametrize("only", ["ad=7", "campaign=82"])
+def test_an_ad_or_a_campaign_has_its_accounts_zone(page, shop, only):
+    page.goto(f"{shop.url}/?{WEEK}&{only}")
+    expect(page.locator("#summary")).to_contain_text("Asia/Tokyo")
+
+
 def test_one_box_finds_accounts_campaigns_and_ads(page, shop):
     page.goto(f"{shop.url}/?{WEEK}")
     box = page.get_by_role("combobox", name="Search")
     box.fill("RIVAL")
     matches = page.get_by_role("listbox", name="Matches").get_by_role("option")
-    expect(matches).to_have_text(["RivalAccount 43", "Rival's ownCampaign 81, account 43"])
+    expect(matches).to_have_text(["RivalAccount 43", "Rival's ownCampaign 81 · Rival"])
     box.press("ArrowDown")
     box.press("Enter")
     expect(tile(page, "Valid clicks")).to_have_text("5")
@@ -138,7 +145,7 @@ def test_the_table_sorts_and_pages_and_its_csv_adds_up_to_the_tiles(page, new, l
 
 def test_budgets_show_their_pace(page, new):
     server = new(SHOP).set_clock(MAY + DAY // 2).start()
-    budgets = {"Calm": 100, "Hasty": 50, "Over": 40}
+    budgets = {"Calm": 100, "Hasty": 50, "Over": 40, "Idle": 999}
     describe(server, {"account": 42, "currency": "EUR"})
     for n, (name, budget) in enumerate(budgets.items()):
         describe(server, {"account": 42, "campaign": n, "name": name, "daily_budget": budget})
@@ -149,6 +156,7 @@ def test_budgets_show_their_pace(page, new):
             "OverSpent€40.00 of €40.00None",
             "HastySpending too fast€40.00 of €50.00None",
             "CalmOn pace€40.00 of €100.00None",
+            "IdleSpending slowly€40.00 of €999.00None",
         ]
     )
 
@@ -181,7 +189,7 @@ def test_it_opens_on_old_data_and_drills_down(page, server):
     button(page, "By country").click()
     button(page, "Leave out country US").press("Enter")
     expect(chips(page)).to_have_text("Country is not US ×")
-    button(page, "By ad").click()
+    button(page, "By ad").press("Enter")
     expect(names(page)).to_have_text(["abroad", "a,b"])
     button(page, "Show only ad a,b").click()
     expect(tile(page, "Valid clicks")).to_have_text("9")

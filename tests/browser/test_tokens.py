@@ -34,7 +34,8 @@ def test_a_token_stays_out_of_urls_and_limits_what_is_shown(page, new, tmp_path)
     assert not any(token in text for text in [*urls, page.url, command])
     assert all(url.removeprefix("blob:").startswith(server.url) for url in urls)
 
-    page.get_by_role("link", name="Operations").click()
+    expect(page.get_by_role("link", name="Operations")).to_be_hidden()
+    page.goto(f"{server.url}/#operations")
     expect(page.locator("#operations")).to_contain_text("needs the scope")
 
 
@@ -54,14 +55,19 @@ def test_the_next_advertiser_gets_an_empty_box_and_a_fresh_view(page, new, tmp_p
     page.goto(f"{server.url}/?{SPRING}&ad=us-only")
     sign_in(page, first)
     expect(tile(page, "Valid clicks")).to_have_text("50")
+    button(page, "By ad").click()
     button(page, "Token").click()
     expect(page.get_by_label("Bearer token")).to_have_value("")
     with page.expect_navigation():
         button(page, "Forget it").click()
+    expect(page.get_by_label("Bearer token")).to_be_visible()
     assert view(page) == {} and "us-only" not in page.content()
     sign_in(page, second)
     expect(tile(page, "Valid clicks")).to_have_text("20")
     expect(chips(page)).to_have_count(0)
+    page.go_back()
+    expect(tile(page, "Valid clicks")).to_have_text("20")
+    assert "ad" not in view(page)
 
     # The same holds if nobody presses "Forget it".
     page.goto(f"{server.url}/?{SPRING}&ad=abroad")

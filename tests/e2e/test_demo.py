@@ -23,6 +23,12 @@ def test_the_demo_answers_what_it_suggests_and_leaves_nothing(tmp_path):
         assert found.keys() == {"bot", "data_centre", "too_fast"}
         assert all(t["invalid"] and not t["valid"] and not float(t["cost"]) for t in found.values())
 
+        for source in "stream", "best":
+            week = {"period": "last_7_days", "groupBy": "reason", "source": source}
+            assert {s["reason"] for s in demo.get("/v1/clicks", week)["series"] if s["valid"]} == {
+                None
+            }
+
         metrics = demo.metrics()
         assert metrics["clicks_valid_total"] and metrics["clicks_repeated_total"]
         assert all(metrics[f'clicks_invalid_total{{reason="{reason}"}}'] for reason in found)

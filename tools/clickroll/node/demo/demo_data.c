@@ -56,6 +56,7 @@ static bool add_totals(struct batch *batch, const struct demo_row *row, struct e
     };
     if (!interner_add(&batch->values[0], text_of(row->country), &valid.codes[0], err) ||
         !interner_add(&batch->values[1], text_of(row->device), &valid.codes[1], err) ||
+        !interner_add(&batch->values[2], TEXT(""), &valid.codes[2], err) ||
         !batch_add(batch, &valid, err))
         return false;
     struct total invalid = {.ids = valid.ids,
