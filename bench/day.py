@@ -11,7 +11,6 @@ from node import Node
 from workloads import DAY, HOUR, START
 
 
-
 LOOK_SECONDS = 0.05
 
 
@@ -26,7 +25,7 @@ def watch_hours(node: Node, ads: int) -> tuple[dict[str, int], dict[int, float]]
                     int(datetime.fromisoformat(as_of.replace("Z", "+00:00")).timestamp()) - START
                 ) // HOUR
                 reached.setdefault(hour, time.perf_counter())
-time.sleep(LOOK_SECONDS)
+            time.sleep(LOOK_SECONDS)
     reached[24] = time.perf_counter()
     # A small day can pass an hour between two looks.
     times = {hour: min(t for seen, t in reached.items() if seen >= hour) for hour in range(25)}
@@ -47,7 +46,8 @@ def main() -> None:
             if reply["totals"] != {"valid": truth["valid"], "invalid": truth["invalid"]}:
                 raise SystemExit(f"wrong totals: {reply['totals']}, not {truth}")
             second, last = (
-reply["series"][h]["valid"] / max(reached[h + 1] - reached[h], LOOK_SECONDS) for h in (1, 23)
+                reply["series"][h]["valid"] / max(reached[h + 1] - reached[h], LOOK_SECONDS)
+                for h in (1, 23)
             )
             print(
                 f"rate     clicks a second in the last hour: {last / second:.2f} times the second's"
