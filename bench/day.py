@@ -10,7 +10,6 @@ from pathlib import Path
 from node import Node
 from workloads import DAY, HOUR, START
 
-
 LOOK_SECONDS = 0.05
 
 

@@ -114,7 +114,7 @@ bool store_drop_run(struct store *store, struct text id, struct error *err);
 
 /* For operators */
 
-/* Moves all that has been written so far from the log to files. */
+/* Moves all that has been written so far from the log to files. It is for tests. */
 bool store_flush(struct store *store, struct error *err);
 /* Does now all that the background would. */
 bool store_compact(struct store *store, struct error *err);
@@ -157,5 +157,5 @@ const struct write_counts *store_write_counts(const struct store *store);
 /* Fails if writes have stopped, or the last write or background step has failed. */
 bool store_check_health(struct store *store, struct error *err);
 /* Whether a failure has left it unknown what the disk holds, so that writes have stopped for good.
- */
+ * It is for tests. */
 bool store_is_halted(struct store *store);

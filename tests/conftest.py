@@ -5,6 +5,11 @@ import pytest
 from server import Server
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Gzip writes the time into its bytes, and every process must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def new(tmp_path):
     """Makes servers. Those left running must stop cleanly, which is when leaks are reported."""

@@ -1,4 +1,6 @@
-// Calls the server. The token goes in a header, and is kept only for this tab.
+// Calls the server. The token goes in a header.
+
+import { getToken } from "./token.js";
 
 /**
  * @typedef {number | `${number}`} Sum text if a number would lose digits
@@ -36,36 +38,8 @@ export function messageOf(failure) {
   return text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.?]$/, "$&.");
 }
 
-/** @type {Map<string, {reply: any, until: number}>} by URL */
+/** @type {Map<string, {reply: any, until: number}>} by token and URL */
 const kept = new Map();
-
-/** @param {string} token empty to forget it */
-export function setToken(token) {
-  sessionStorage.setItem("token", token);
-  kept.clear();
-}
-
-export function getToken() {
-  return sessionStorage.getItem("token") ?? "";
-}
-
-/**
- * What the token says of itself. That only decides what the page offers, since the server checks it.
- * @returns {{accounts?: unknown, scope?: string} | null} null if there is none, or it is no token
- */
-export function tokenClaims() {
-  try {
-    return JSON.parse(atob(getToken().split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
-  } catch {
-    return null;
-  }
-}
-
-/** Whether the token is an advertiser's, which can do nothing but read. */
-export function onlyReads() {
-  const claims = tokenClaims();
-  return Boolean(claims) && !/admin|finalize|ingest/.test(claims?.scope ?? "");
-}
 
 let clockLeadMs = 0;
 
@@ -144,7 +118,7 @@ export async function get(path, query, signal) {
  */
 export async function getSeldom(path, query, signal) {
   for (const [key, { until }] of kept) if (until < Date.now()) kept.delete(key);
-  const key = urlOf(path, query).href;
+  const key = `${getToken()} ${urlOf(path, query)}`;
   const reply = kept.get(key)?.reply ?? (await get(path, query, signal));
   if (!kept.has(key) && !signal.aborted) kept.set(key, { reply, until: Date.now() + KEPT_MS });
   return reply;

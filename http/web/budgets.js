@@ -1,9 +1,11 @@
 // Each campaign's budgets, and whether it is spending them faster than the day passes.
 
-import { ApiError, get, getSeldom, orFailure, serverNow } from "./api.js";
+import { ApiError, get, orFailure, serverNow } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
+import { figure } from "./figure.js";
+import { nameOf } from "./names.js";
 import { badge, failureNote, heading, note, Pages, table, warningNote } from "./parts.js";
-import { figure, schema } from "./schema.js";
+import { schema } from "./schema.js";
 import { escapeValue } from "./view.js";
 
 /**
@@ -37,9 +39,8 @@ function urgency({ state, daily, total }) {
  * @param {AbortSignal} signal
  */
 async function withName(row, signal) {
-  const [account, campaign] = [row.account, row.campaign].map(escapeValue);
-  const { profiles } = await getSeldom("profiles", { kind: "campaign", account, campaign }, signal);
-  return { ...row, name: profiles[0]?.name ?? row.campaign };
+  const name = await nameOf("campaign", row.campaign, escapeValue(row.account), signal);
+  return { ...row, name: name ?? row.campaign };
 }
 
 /**

@@ -34,8 +34,11 @@ function applyPeriod() {
 
 /** Together, so that a range can be moved past its own end. */
 function applyEnds() {
-  if (!period.value && from.value.trim())
-    changeRange({ ...NO_RANGE, from: from.value.trim(), to: to.value.trim() });
+  const [start, end] = [from, to].map((field) => field.value.trim());
+  if (from.closest("[hidden]")) return;
+  if (start) changeRange({ ...NO_RANGE, from: start, to: end });
+  else if (rangePart("last")) changeRange({ to: end });
+  else showControls(); // a range needs a start, so the boxes go back to the one on show
 }
 
 /** @param {boolean} areShown */

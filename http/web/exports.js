@@ -3,7 +3,7 @@
 
 import { curlCommand, urlOf } from "./api.js";
 import { make } from "./dom.js";
-import { isoInstant, MINUTE_MS, time, wholeDays } from "./format.js";
+import { endOfMinute, isoInstant, MINUTE_MS, time, wholeDays } from "./format.js";
 import { notify } from "./parts.js";
 
 /**
@@ -40,7 +40,7 @@ export function downloadCsv(by, range, fields, rows) {
 function frozen(query, loadedMs) {
   const url = urlOf("clicks", query);
   const [from, to] = ["from", "to"].map((end) => Date.parse(url.searchParams.get(end) ?? ""));
-  const end = (Math.floor(loadedMs / MINUTE_MS) + 1) * MINUTE_MS;
+  const end = endOfMinute(loadedMs);
   if (from < end && end < to) url.searchParams.set("to", isoInstant(end));
   if (!url.searchParams.has("at")) url.searchParams.set("at", isoInstant(loadedMs));
   return url;

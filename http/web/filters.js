@@ -1,44 +1,28 @@
 // The filters in force, as words: "Country is not US".
 
-import { getSeldom, orFailure } from "./api.js";
+import { orFailure } from "./api.js";
 import { byId, fill, make } from "./dom.js";
 import { title } from "./format.js";
-import { once } from "./pointer.js";
-import { IDS, ownField, ownParameter, valueName } from "./schema.js";
-import { escapeValue, filters, removeFilter, valuesOf } from "./view.js";
+import { nameOf } from "./names.js";
+import { singleTap } from "./pointer.js";
+import { IDS, valueName } from "./schema.js";
+import { filters, removeFilter, valuesOf } from "./view.js";
 
 const MOST_NAMED = 5;
 
 /** @type {Map<string, string>} by kind and id, as in "ad 7". They outlast a load that fails. */
 const names = new Map();
 
-/**
- * @param {string} kind
- * @param {string} id
- * @param {AbortSignal} signal
- * @returns {Promise<string | null>} null if it has no name, or another in each of several accounts
- */
-async function nameOf(kind, id, signal) {
-  if (kind === "ad") {
-    const query = { [ownParameter("names")]: "true" };
-    const reply = await getSeldom(`ads/${encodeURIComponent(id)}/counts`, query, signal);
-    return reply[ownField("ad_name")];
-  }
-  const accounts = filters().filter(([name]) => name === "account" && kind !== "account");
-  const query = [...accounts, ["kind", kind], [kind, escapeValue(id)], ["n", "2"]];
-  const { profiles } = await getSeldom("profiles", query, signal);
-  return profiles.length === 1 ? profiles[0].name : null;
-}
-
 /** @param {AbortSignal} signal */
 export async function loadFilterNames(signal) {
+  const accounts = filters().find(([name]) => name === "account")?.[1] ?? null;
   const lookups = filters().flatMap(([key, list]) => {
     const kind = key.replace("!", "");
     const ids = IDS.includes(kind) ? valuesOf(list).slice(0, MOST_NAMED) : [];
     return ids.map(async (id) => {
-      const name = id === null ? null : await orFailure(nameOf(kind, id, signal));
+      const name = id === null ? null : await orFailure(nameOf(kind, id, accounts, signal));
       if (typeof name === "string") names.set(`${kind} ${id}`, name);
-      else names.delete(`${kind} ${id}`);
+      else if (name === null) names.delete(`${kind} ${id}`);
     });
   });
   await Promise.all(lookups);
@@ -58,7 +42,7 @@ function inWords([key, list]) {
 export function showFilters() {
   const chips = filters().map((filter, index) => {
     const words = inWords(filter);
-    const onclick = once(() => removeFilter(index));
+    const onclick = singleTap(() => removeFilter(index));
     const ariaLabel = `Remove the filter: ${words}`;
     return make("li", {}, make("button", { ariaLabel, onclick }, `${words} ×`));
   });

@@ -39,6 +39,11 @@ export function title(name) {
 }
 
 /** @param {number} milliseconds */
+export function endOfMinute(milliseconds) {
+  return (Math.floor(milliseconds / MINUTE_MS) + 1) * MINUTE_MS;
+}
+
+/** @param {number} milliseconds */
 export function isoInstant(milliseconds) {
   return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
 }

@@ -2,9 +2,10 @@
 
 import { ApiError, orFailure } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
+import { figure, isMeaningless } from "./figure.js";
 import { DAY_MS } from "./format.js";
 import { failureNote, heading, note, warningNote } from "./parts.js";
-import { figure, isMeaningless, ownField } from "./schema.js";
+import { ownField } from "./schema.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
 

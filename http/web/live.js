@@ -1,14 +1,15 @@
 // Loads the page that the URL names, and keeps it fresh. Figures stay in sight only while they go
 // with the controls above them.
 
-import { getToken, messageOf, statusOf } from "./api.js";
+import { messageOf, statusOf } from "./api.js";
 import { byId } from "./dom.js";
+import { hideFailure, showFailure } from "./failure.js";
 import { timeInZone } from "./format.js";
 import { loadOperations } from "./operations.js";
 import { notify } from "./parts.js";
 import { pointerAtRest } from "./pointer.js";
 import { loadReport } from "./report.js";
-import { changeRange, isOnOperations } from "./view.js";
+import { isOnOperations } from "./view.js";
 
 /**
  * @typedef {object} Loaded all that one page needs
@@ -29,11 +30,10 @@ const live = /** @type {HTMLInputElement} */ (byId("live"));
 
 /** @type {Loaded | null} what is on the screen, unless that no longer goes with the URL */
 let shown = null;
-let loading = new AbortController();
+/** @type {{controller: AbortController, isForCsv: boolean} | null} the load that is under way */
+let pending = null;
 let timer = 0;
 let failures = 0;
-let wantsCsv = false;
-let onUnauthorized = (/** @type {string} */ _message) => {};
 
 /** @param {boolean} isBusy */
 function markBusy(isBusy) {
@@ -49,121 +49,99 @@ export function hideFigures() {
 
 /** @param {Loaded} loaded */
 function show(loaded) {
-  shown = loaded;
+  shown = null; // in case a card fails half way
   loaded.show(download);
   byId("as-of").textContent = loaded.asOf ? `As of ${timeInZone(loaded.asOf)}` : "";
-  if (wantsCsv) loaded.download?.();
+  shown = loaded;
 }
 
-/** @param {string} message of a query that has expired, which may end with one that works */
-function offerNearestRange(message) {
-  const nearest = new URLSearchParams(/\bfrom=\S*[^\s.,;]/.exec(message)?.[0]);
-  const range = { last: "", period: "", granularity: "", ...Object.fromEntries(nearest) };
-  byId("way-out").hidden = !nearest.size;
-  byId("way-out").onclick = () => changeRange(range);
+/**
+ * @param {AbortSignal} signal
+ * @param {boolean} isForCsv
+ */
+function loadPage(signal, isForCsv) {
+  if (isOnOperations()) return loadOperations(signal);
+  const mostRows = isForCsv ? Number.POSITIVE_INFINITY : live.checked ? 0 : MOST_PAUSED_ROWS;
+  return loadReport(signal, { mostRows, isPaused: !live.checked });
 }
 
-function hideFailure() {
-  byId("error").hidden = byId("way-out").hidden = true;
+function cancel() {
+  pending?.controller.abort();
+  pending = null;
+  clearTimeout(timer);
 }
 
 /**
  * A refresh that fails leaves the figures, which are only older than they could be.
  * @param {unknown} failure
+ * @returns {number} how long to wait before the next try; 0 if only the reader can mend it
  */
-function showFailure(failure) {
-  const isRefused = statusOf(failure) === 401;
-  if (!shown || isRefused) hideFigures();
-  const lead = shown ? "These figures could not be refreshed. " : "";
-  const isFirstVisit = isRefused && !getToken();
-  byId("error").textContent = isFirstVisit
-    ? "Give a token to see figures."
-    : lead + messageOf(failure);
-  if (statusOf(failure) === 410) offerNearestRange(messageOf(failure));
-  byId("error").hidden = false;
-  byId("report").hidden ||= isRefused;
-  if (wantsCsv) notify(`There is no CSV. ${messageOf(failure)}`, 15);
-  if (isRefused) onUnauthorized(messageOf(failure));
-}
-
-/** @param {AbortSignal} signal */
-function loadPage(signal) {
-  const mostRows = wantsCsv ? Number.POSITIVE_INFINITY : live.checked ? 0 : MOST_PAUSED_ROWS;
-  return isOnOperations()
-    ? loadOperations(signal)
-    : loadReport(signal, { mostRows, isPaused: !live.checked });
-}
-
-function cancel() {
-  loading.abort();
-  clearTimeout(timer);
+function fail(failure) {
+  if (!shown || statusOf(failure) === 401) hideFigures();
+  showFailure(failure, shown !== null);
+  if (pending?.isForCsv) notify(`There is no CSV. ${messageOf(failure)}`, 15);
+  return [400, 401].includes(statusOf(failure)) ? 0 : REFRESH_MS * 2 ** failures++;
 }
 
 /** A slow server is asked less often, and so is one that fails. */
-async function load() {
+async function load(isForCsv = false) {
   cancel();
-  loading = new AbortController();
-  const [{ signal }, began] = [loading, performance.now()];
-  let waitMs = REFRESH_MS;
+  pending = { controller: new AbortController(), isForCsv };
+  const [{ signal }, began] = [pending.controller, performance.now()];
+  let waitMs = 0;
   try {
-    const loaded = await loadPage(signal);
-    waitMs = Math.max(waitMs, 5 * (performance.now() - began));
+    const loaded = await loadPage(signal, isForCsv);
+    waitMs = Math.max(REFRESH_MS, 5 * (performance.now() - began));
     if (shown) await pointerAtRest();
     if (signal.aborted) return;
     show(loaded);
     hideFailure();
     failures = 0;
+    if (isForCsv) loaded.download?.();
   } catch (failure) {
     if (signal.aborted) return;
-    showFailure(failure);
-    waitMs *= 2 ** failures++;
-    if (statusOf(failure) === 401) waitMs = 0;
+    waitMs = fail(failure);
   }
-  wantsCsv = false;
+  pending = null;
   markBusy(false);
   if (waitMs) timer = setTimeout(refresh, Math.min(waitMs, LONGEST_WAIT_MS));
 }
 
 /** Even a paused page tries again if it has nothing to show. */
 function refresh() {
-  if ((live.checked || !shown) && !document.hidden && !wantsCsv) load();
+  if ((live.checked || !shown) && !document.hidden && !pending) load();
 }
 
 /** A table that isn't held whole is loaded and shown first, so that it matches its CSV. */
 function download() {
-  if (shown && !shown.missingRows) return shown.download?.();
-  if (!shown || wantsCsv) return;
+  if (!shown?.missingRows) return shown?.download?.();
   notify("Reading every row for the CSV…");
-  wantsCsv = true;
-  load();
+  load(true);
 }
 
 /** Pausing loads once more, unless the figures on the screen can be exported as they are. */
 function pauseOrResume() {
   const missingRows = shown?.missingRows ?? 0;
-  if (live.checked || shown?.isRunning || (missingRows && missingRows <= MOST_PAUSED_ROWS)) load();
-  else if (shown && !wantsCsv) cancel();
+  const canHold = shown && !shown.isRunning && (!missingRows || missingRows > MOST_PAUSED_ROWS);
+  if (live.checked || !canHold || pending?.isForCsv) load(pending?.isForCsv);
+  else cancel();
 }
 
 /** Shows what the URL names. */
 export function showView() {
-  wantsCsv = false;
   if (!isOnOperations() && shown?.fitsView?.()) {
     show(shown);
-    // A refresh that is under way may be for another page of the table.
-    cancel();
-    timer = setTimeout(refresh, REFRESH_MS);
+    if (pending) load(pending.isForCsv); // it may be for another page of the table
     return;
   }
+  if (pending?.isForCsv) notify("There is no CSV, since the view has changed.");
   [shown, failures] = [null, 0];
   hideFailure();
   markBusy(true);
   load();
 }
 
-/** @param {(message: string) => void} askForToken */
-export function setUpLive(askForToken) {
-  onUnauthorized = askForToken;
+export function setUpLive() {
   live.onchange = pauseOrResume;
   document.addEventListener("visibilitychange", refresh);
   matchMedia("(prefers-color-scheme: dark)").onchange = () => shown?.fitsView && show(shown);

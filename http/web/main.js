@@ -1,13 +1,13 @@
 // Wires the page together.
 
-import { onlyReads } from "./api.js";
 import { setUpControls, showControls } from "./controls.js";
 import { byId } from "./dom.js";
 import { showFilters } from "./filters.js";
 import { hideFigures, setUpLive, showView } from "./live.js";
 import { watchPointer } from "./pointer.js";
 import { clearSearch, setUpSearch } from "./search.js";
-import { askForToken, setUpToken } from "./token.js";
+import { setUpToken } from "./sign_in.js";
+import { onlyReads } from "./token.js";
 import { claimView, disownViews, isOnOperations } from "./view.js";
 
 function navigate() {
@@ -40,7 +40,7 @@ watchPointer();
 setUpControls();
 setUpSearch();
 setUpToken(changeToken);
-setUpLive(askForToken);
+setUpLive();
 addEventListener("popstate", navigate);
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 navigate();

@@ -1,8 +1,7 @@
 // Finds a range that has clicks, however long ago they were, for a URL that names none.
 
 import { serverNow, statusOf } from "./api.js";
-import { DAY_MS, isoDate, isoInstant } from "./format.js";
-import { endOfThisMinute } from "./scope.js";
+import { DAY_MS, endOfMinute, isoDate, isoInstant } from "./format.js";
 
 /** @typedef {import("./scope.js").Scope} Scope */
 
@@ -25,7 +24,7 @@ async function bucketsWithClicks(scope, granularity, range) {
 }
 
 /**
- * Halves its way to the earliest day that the server answers for.
+ * Retention or a limit may refuse an early `from`, so a binary search finds the earliest allowed.
  * @param {Scope} scope
  */
 async function monthsWithClicks(scope) {
@@ -45,7 +44,7 @@ async function monthsWithClicks(scope) {
  * @returns {Promise<Record<string, string> | null>} null if there are no clicks at all
  */
 export async function openingRange(scope) {
-  const to = isoInstant(endOfThisMinute());
+  const to = isoInstant(endOfMinute(serverNow()));
   for (const last of ["24h", "1h"]) {
     const recent = await bucketsWithClicks(scope, "total", { last, to });
     if (recent?.length) return { last };

@@ -2,7 +2,7 @@
 // where they are provisional. A ratio has a line, which is dashed where it is provisional.
 
 import { byId } from "./dom.js";
-import { figure } from "./schema.js";
+import { figure } from "./figure.js";
 
 /**
  * @typedef {import("./api.js").Clicks} Clicks

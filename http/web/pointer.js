@@ -15,10 +15,9 @@ let acted;
  * has taken the target's place, so it is dropped.
  * @param {() => void} act
  */
-export function once(act) {
+export function singleTap(act) {
   return (/** @type {MouseEvent} */ event) => {
     event.stopPropagation();
-    if (event.target instanceof Element && event.target.closest("[aria-busy=true]")) return;
     acted = event;
     act();
   };
@@ -30,6 +29,15 @@ function dropSecondTap(event) {
   if (Math.hypot(event.x - acted.x, event.y - acted.y) > DOUBLE_TAP_PIXELS) return;
   event.stopPropagation();
   event.preventDefault();
+}
+
+/**
+ * Figures that are fading out can't be used. The attribute `inert` would also take the focus away.
+ * @param {MouseEvent} event
+ */
+function dropIfBusy(event) {
+  if (event.target instanceof Element && event.target.closest("[aria-busy=true]"))
+    event.stopPropagation();
 }
 
 let pressEnds = 0;
@@ -52,6 +60,7 @@ function holdAfter(type, delayMs) {
 
 export function watchPointer() {
   addEventListener("click", dropSecondTap, { capture: true });
+  addEventListener("click", dropIfBusy, { capture: true });
   holdAfter("pointerdown", LONGEST_PRESS_MS);
   holdAfter("pointerup", CLICK_DELAY_MS);
   holdAfter("pointercancel", 0);

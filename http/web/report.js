@@ -1,21 +1,23 @@
 // The advertiser's page. All its figures are loaded together, and then shown together.
 
-import { ApiError, curlCommand, onlyReads, serverNow, urlOf } from "./api.js";
+import { ApiError, curlCommand, serverNow, urlOf } from "./api.js";
 import { isWhole, loadBreakdown, rowsOnPage } from "./breakdown.js";
 import { loadBudgets, showBudgets } from "./budgets.js";
 import { rememberRange, showControls } from "./controls.js";
 import { byId, fill } from "./dom.js";
+import { MIXED } from "./figure.js";
 import { loadFilterNames, showFilters } from "./filters.js";
 import { isoInstant, rangeInWords } from "./format.js";
 import { loadHeatmap, showHeatmap } from "./heatmap.js";
 import { openingRange } from "./opening.js";
 import { badge, note, warningNote } from "./parts.js";
 import { loadReasons, showReasons } from "./reasons.js";
-import { loadSchema, MIXED } from "./schema.js";
+import { loadSchema } from "./schema.js";
 import { Scope } from "./scope.js";
 import { loadSeries, showSeries } from "./series.js";
 import { downloadTable, showTable } from "./table.js";
 import { chartedMetric, comparisonInWords, loadPrevious, showTiles } from "./tiles.js";
+import { onlyReads } from "./token.js";
 import { choice, filters, rangePart, settleRange } from "./view.js";
 
 /**

@@ -4,7 +4,7 @@ import { ApiError, get, orFailure } from "./api.js";
 import { make } from "./dom.js";
 import { count, DAY_MS, isoDate, isoInstant, percent, time } from "./format.js";
 import { badge, card, note, Pages, table } from "./parts.js";
-import { ownParameter } from "./schema.js";
+import { ownParameters } from "./schema.js";
 
 /**
  * @typedef {import("./api.js").Row} Row
@@ -60,8 +60,7 @@ function within(stretches, { from, to }) {
  * @param {AbortSignal} signal
  */
 function askForClicks(parameters, signal) {
-  const query = Object.entries(parameters).map(([name, value]) => [ownParameter(name), value]);
-  return get("clicks", query, signal);
+  return get("clicks", ownParameters(parameters), signal);
 }
 
 /**

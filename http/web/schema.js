@@ -1,7 +1,7 @@
 // What the server stores: its dimensions, and its metrics, which are the measures and the ratios.
 
 import { getSeldom } from "./api.js";
-import { percent, title } from "./format.js";
+import { title } from "./format.js";
 
 /**
  * @typedef {object} Metric
@@ -17,9 +17,6 @@ import { percent, title } from "./format.js";
  */
 
 export const IDS = ["account", "campaign", "ad"];
-
-/** Stands for the currency of a sum over several currencies, which means nothing. */
-export const MIXED = "mixed";
 
 /** The reasons of the server's own rules. */
 const REASONS = new Map([
@@ -120,44 +117,10 @@ export function valueName(dimension, value) {
   return (dimension === schema.reason && REASONS.get(value ?? "")) || value;
 }
 
-/** @param {string | null} [currency] */
-function usualDecimals(currency) {
-  if (!currency || currency === MIXED) return 2;
-  const format = new Intl.NumberFormat(undefined, { style: "currency", currency });
-  return format.resolvedOptions().maximumFractionDigits ?? 2;
-}
-
 /**
- * How many decimals show a value well. A sum keeps all that it has, since it may be invoiced.
- * @param {Metric} metric
- * @param {import("./api.js").Sum | null} value
- * @param {string | null} [currency]
+ * @param {Record<string, string>} parameters the API's own
+ * @returns {[string, string][]} them, spelled as ownParameter says
  */
-export function decimalsFor({ unit, decimals }, value, currency) {
-  if (decimals === null)
-    return Number(value) ? Math.min(Math.max(2, 1 - Math.floor(Math.log10(Number(value)))), 8) : 2;
-  const fewest = unit === "money" ? Math.min(decimals, usualDecimals(currency)) : 0;
-  return Math.max(fewest, String(value).split(".")[1]?.length ?? 0);
-}
-
-/**
- * @param {Metric} metric
- * @param {string | null} [currency]
- */
-export function isMeaningless(metric, currency) {
-  return metric.hasMoney && currency === MIXED;
-}
-
-/**
- * @param {Metric} metric
- * @param {import("./api.js").Sum | null} value null for a ratio whose divisor is 0
- * @param {string | null} [currency]
- */
-export function figure(metric, value, currency, decimals = decimalsFor(metric, value, currency)) {
-  if (value === null || isMeaningless(metric, currency)) return "–";
-  if (metric.unit === "percent") return percent(Number(value), 2);
-  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  const isMoney = metric.unit === "money" && currency;
-  const options = isMoney ? { ...digits, style: "currency", currency } : digits;
-  return new Intl.NumberFormat(undefined, /** @type {any} */ (options)).format(value);
+export function ownParameters(parameters) {
+  return Object.entries(parameters).map(([name, value]) => [ownParameter(name), value]);
 }

@@ -1,8 +1,8 @@
 // What all the queries of one report share: its filters, its time zone and its range.
 
 import { ApiError, get, getSeldom, orFailure, serverNow } from "./api.js";
-import { isoInstant, MINUTE_MS } from "./format.js";
-import { ownParameter, schema } from "./schema.js";
+import { endOfMinute, isoInstant, MINUTE_MS } from "./format.js";
+import { ownParameter, ownParameters, schema } from "./schema.js";
 import { filters, rangePart, rangeParts, valuesOf } from "./view.js";
 
 /**
@@ -11,10 +11,6 @@ import { filters, rangePart, rangeParts, valuesOf } from "./view.js";
  */
 
 const MOST_ACCOUNTS = 10_000;
-
-export function endOfThisMinute() {
-  return (Math.floor(serverNow() / MINUTE_MS) + 1) * MINUTE_MS;
-}
 
 /**
  * @template T
@@ -54,7 +50,7 @@ export class Scope {
     this.range = [];
     /** The period as it was chosen, and the instant up to which the report shows it. */
     this.period = { from: "", to: "" };
-    this.endMs = endOfThisMinute();
+    this.endMs = endOfMinute(serverNow());
   }
 
   /** @param {AbortSignal} signal */
@@ -75,7 +71,7 @@ export class Scope {
     const [ad, ...otherAds] = valuesOf(picked.get("ad") ?? "");
     if (ad && !otherAds.length) {
       const path = `ads/${encodeURIComponent(ad)}/counts`;
-      const reply = await orFailure(getSeldom(path, { tz: "account" }, this.signal));
+      const reply = await orFailure(getSeldom(path, ownParameters({ tz: "account" }), this.signal));
       return reply instanceof ApiError ? null : reply.tz;
     }
     if (!picked.has("campaign")) return null;
@@ -93,7 +89,7 @@ export class Scope {
     const others = ["granularity", "tz"].map(ownParameter);
     this.range = rangeParts().filter(([name]) => !others.includes(name));
     if (rangePart("last") && !rangePart("to"))
-      this.range.push(["to", isoInstant(endOfThisMinute())]);
+      this.range.push(["to", isoInstant(endOfMinute(serverNow()))]);
   }
 
   /**
@@ -108,7 +104,7 @@ export class Scope {
   /** Leaves out the minute that is still filling, so that the same query gives the same figures. */
   async endWithLastWholeMinute() {
     this.fixRange(await this.ask({}));
-    const [{ from, to }, end] = [this.period, endOfThisMinute() - MINUTE_MS];
+    const [{ from, to }, end] = [this.period, endOfMinute(serverNow()) - MINUTE_MS];
     if (end <= Date.parse(from) || end >= Date.parse(to)) return;
     this.endMs = end;
     this.fixRange({ from, to: isoInstant(end) });
@@ -119,11 +115,10 @@ export class Scope {
    * @param {Record<string, string>} [range] in place of the report's
    */
   query(parameters, range) {
-    const own = Object.entries({ tz: this.zone, granularity: "total", ...parameters });
     return [
       ...this.filters,
       ...(range ? Object.entries(range) : this.range),
-      ...own.map(([name, value]) => [ownParameter(name), value]),
+      ...ownParameters({ tz: this.zone, granularity: "total", ...parameters }),
     ];
   }
 

@@ -1,8 +1,9 @@
 // One box that finds accounts, campaigns and ads, by name or by id.
 
-import { get, getSeldom, messageOf } from "./api.js";
+import { get, messageOf } from "./api.js";
 import { byId, fill, make } from "./dom.js";
 import { title } from "./format.js";
+import { nameOf } from "./names.js";
 import { IDS } from "./schema.js";
 import { escapeValue, showOnly } from "./view.js";
 
@@ -85,9 +86,8 @@ function showMatches() {
 function ownersOf(kind, profile, signal) {
   const kinds = IDS.slice(0, IDS.indexOf(kind)).filter((owner) => profile[owner] !== null);
   const names = kinds.reverse().map(async (owner) => {
-    const ids = { account: escapeValue(profile.account), [owner]: escapeValue(profile[owner]) };
-    const { profiles } = await getSeldom("profiles", { kind: owner, ...ids }, signal);
-    return profiles[0]?.name ?? `${title(owner)} ${profile[owner]}`;
+    const name = await nameOf(owner, profile[owner], escapeValue(profile.account), signal);
+    return name ?? `${title(owner)} ${profile[owner]}`;
   });
   return Promise.all(names);
 }

@@ -3,10 +3,11 @@
 import { ApiError, orFailure, serverNow } from "./api.js";
 import { byId, fill } from "./dom.js";
 import { downloadCsv, exportButtons } from "./exports.js";
+import { figure, isMeaningless } from "./figure.js";
 import { bucketLabels, DAY_MS, title } from "./format.js";
 import { failureNote, note, table } from "./parts.js";
 import { showPlot } from "./plot.js";
-import { figure, isMeaningless, schema } from "./schema.js";
+import { schema } from "./schema.js";
 import { rangePart } from "./view.js";
 
 /** @typedef {import("./api.js").Clicks & {query: string[][], loadedMs: number}} Series */

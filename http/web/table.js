@@ -3,10 +3,11 @@
 import { nameIn, rowPages, rowsOnPage } from "./breakdown.js";
 import { byId, fill, make } from "./dom.js";
 import { downloadCsv, exportButtons } from "./exports.js";
+import { decimalsFor, figure, MIXED } from "./figure.js";
 import { title } from "./format.js";
 import { note, scroller } from "./parts.js";
-import { once } from "./pointer.js";
-import { decimalsFor, figure, IDS, MIXED, ownField, schema } from "./schema.js";
+import { singleTap } from "./pointer.js";
+import { IDS, ownField, schema } from "./schema.js";
 import { changeChoices, leaveOut, showOnly } from "./view.js";
 
 /**
@@ -70,7 +71,7 @@ function firstCell(row, by, owners) {
       { className: "named" },
       make("button", { title: name, ariaLabel: `Show only ${by} ${name}` }, name),
       make("span", { className: "muted" }, IDS.includes(by) && value !== name ? (value ?? "") : ""),
-      make("button", { ...exclude, onclick: once(() => leaveOut(by, value)) }, "≠"),
+      make("button", { ...exclude, onclick: singleTap(() => leaveOut(by, value)) }, "≠"),
     ),
     make("p", { className: "owners" }, owners.map((group) => label(row, group)).join(", ")),
   );
@@ -114,7 +115,7 @@ function grid(breakdown, scope, currency) {
     const picked = [...owners, by].map((group) => [group, row[group]]);
     return make(
       "tr",
-      { onclick: once(() => showOnly(Object.fromEntries(picked))) },
+      { onclick: singleTap(() => showOnly(Object.fromEntries(picked))) },
       firstCell(row, by, owners),
       ...owners.map((group) => make("td", { className: "owner" }, label(row, group))),
       ...figures(row),

@@ -2,8 +2,9 @@
 
 import { ApiError, messageOf, orFailure } from "./api.js";
 import { byId, fill, make, withVariable } from "./dom.js";
+import { figure, isMeaningless } from "./figure.js";
 import { isoInstant, percent, rangeInWords } from "./format.js";
-import { figure, isMeaningless, ownField, schema } from "./schema.js";
+import { ownField, schema } from "./schema.js";
 import { changeChoices, choice, rangePart } from "./view.js";
 
 /**

@@ -1,43 +1,28 @@
-// The dialog that takes a token. Its box always opens empty.
+// The token. It is kept only for this tab.
 
-import { getToken, setToken, tokenClaims } from "./api.js";
-import { byId } from "./dom.js";
-
-const dialog = /** @type {HTMLDialogElement} */ (byId("token-dialog"));
-const box = /** @type {HTMLInputElement} */ (byId("token"));
-
-/** @param {string} refusal why the server didn't take the token that it was sent */
-export function askForToken(refusal = "") {
-  byId("token-error").textContent = getToken() ? refusal : "";
-  byId("forget-token").hidden = !getToken();
-  if (!dialog.open) dialog.showModal();
+/** @param {string} token empty to forget it */
+export function setToken(token) {
+  sessionStorage.setItem("token", token);
 }
 
-/** Tells one person's tokens from another's. It is empty if there is no token. */
-function accountsOfToken() {
-  const claims = tokenClaims();
-  return claims ? JSON.stringify(claims.accounts ?? []) : "";
+export function getToken() {
+  return sessionStorage.getItem("token") ?? "";
 }
 
 /**
- * @param {(isAnotherPerson: boolean) => void} onChange a first token or a renewed one is the same
- *   person's, so a link that they followed still holds
+ * What the token says of itself. That only decides what the page offers, since the server checks it.
+ * @returns {{accounts?: unknown, scope?: string} | null} null if there is none, or it is no token
  */
-export function setUpToken(onChange) {
-  const use = (/** @type {string} */ token) => {
-    const before = accountsOfToken();
-    setToken(token);
-    box.value = "";
-    dialog.close();
-    onChange(before !== "" && before !== accountsOfToken());
-  };
-  byId("open-token").onclick = () => askForToken();
-  byId("forget-token").onclick = () => use("");
-  byId("token-form").addEventListener("submit", (event) => {
-    event.preventDefault();
-    use(box.value.trim().replace(/^Bearer /i, ""));
-  });
-  dialog.oncancel = () => {
-    box.value = "";
-  };
+export function tokenClaims() {
+  try {
+    return JSON.parse(atob(getToken().split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+  } catch {
+    return null;
+  }
+}
+
+/** Whether the token is an advertiser's, which can do nothing but read. */
+export function onlyReads() {
+  const claims = tokenClaims();
+  return Boolean(claims) && !/admin|finalize|ingest/.test(claims?.scope ?? "");
 }

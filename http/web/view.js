@@ -1,14 +1,14 @@
 // What is shown. It lives in the page's URL: the range and the filters are the API's own
 // parameters, and the page's choices, such as the table's order, come after the #.
 
-import { ownParameter } from "./schema.js";
+import { ownParameter, ownParameters } from "./schema.js";
 
 const RANGE = ["from", "to", "last", "period", "granularity", "tz"];
 const SET_BY_THE_PAGE =
   "groupBy group_by by n sort format ids names order having limit offset compare clip".split(" ");
 
 /** The range and the filters. One that is repeated stays so, and the server refuses it. */
-export function currentQuery() {
+function currentQuery() {
   const query = new URLSearchParams(location.search);
   for (const name of SET_BY_THE_PAGE) query.delete(ownParameter(name));
   return query;
@@ -93,8 +93,7 @@ function changeQuery(query, choices = {}) {
 
 /** @param {Record<string, string>} range */
 function withRange(range) {
-  const spelled = Object.entries(range).map(([name, value]) => [ownParameter(name), value]);
-  return changed(currentQuery(), Object.fromEntries(spelled));
+  return changed(currentQuery(), Object.fromEntries(ownParameters(range)));
 }
 
 /** @param {Record<string, string>} range */

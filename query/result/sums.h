@@ -44,7 +44,8 @@ static inline struct label sums_label(const struct sums *sums, unsigned group, s
 }
 
 /* Adds `from`, which answers the same spec over other rows, and leaves `into` sorted. The stores of
- * both must then outlive `into`. It is final where both are, and as of the earlier moment. */
+ * both must then outlive `into`. It is final where both are, and as of the earlier moment. Only a
+ * test calls it, to prove that results could be merged across shards. */
 bool sums_merge(struct sums *into, const struct sums *from, struct error *err);
 /* Compares two rows by bucket, and then by their first `groups` labels. */
 int sums_compare_rows(const struct sums *a, size_t i, const struct sums *b, size_t j,

@@ -82,7 +82,7 @@ bool segment_in_memory(struct segment_files *files, const struct segment_info *i
 /* A synced file, or an inline segment, with the bytes of a segment in memory. */
 bool segment_save(struct segment *segment, struct segment **out, struct error *err);
 
-/* Checks every page of its file. */
+/* Checks every page of its file. It is for tests. */
 bool segment_verify(struct segment *segment, struct error *err);
 /* Checks a file, and writes a synced copy of it in another directory of segments. After a
  * failure the caller must remove whatever is there. Passes over an inline segment. */

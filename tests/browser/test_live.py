@@ -25,6 +25,8 @@ def test_a_hung_server_gets_a_loading_state_and_then_an_error(opened):
         button(opened, "Show only ad abroad").click()
     expect(opened.get_by_text("Loading…")).to_be_visible()
     expect(opened.locator("#figures")).to_have_css("opacity", "0")
+    button(opened, "By country").dispatch_event("click")
+    assert "country" not in opened.url
     opened.clock.fast_forward(36_000)
     expect(opened.get_by_role("alert")).to_contain_text("hasn't answered for 35 seconds")
     expect(opened.locator("#figures")).to_be_hidden()
@@ -88,7 +90,10 @@ def test_a_paused_page_exports_what_it_shows(page, new, ads):
     server.send(*(row(MAY, 2, ad=n) for n in range(ads)))
     page.goto(f"{server.url}/?period=today#by=ad")
     expect(names(page).first).to_have_text("0")
-    page.get_by_label("Live").uncheck()
+    # The tile is chosen while the pause is still loading.
+    page.evaluate(
+        "document.getElementById('live').click(); document.querySelectorAll('.tile')[1].click()"
+    )
     expect(page.locator("#summary")).to_contain_text("00:00 – May 1, 2013 01:00")
 
     server.set_clock(MAY + 7200)
@@ -96,7 +101,7 @@ def test_a_paused_page_exports_what_it_shows(page, new, ads):
     server.commit(
         "r", {"from": "2013-05-01T00:00Z", "to": "2013-05-01T00:30Z"}, [row(MAY, 1, ad=0)]
     )
-    tile(page, "Invalid clicks").click()
+    tile(page, "Valid clicks").click()
     for name in "the table", "the chart":
         assert sum(int(one["valid"]) for one in download(page, name)) == 2 * ads
         reply = json.loads(subprocess.check_output(copied_command(page, name), shell=True))

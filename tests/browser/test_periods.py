@@ -101,3 +101,14 @@ def test_a_range_starts_from_the_one_shown_and_can_be_moved_past_its_own_end(pag
     assert view(page)["from"] == "2013-05-01"
     page.keyboard.type("2013-06-30\n")
     expect(tile(page, "Valid clicks")).to_have_text("9")
+
+
+def test_the_boxes_never_show_a_range_other_than_the_figures(page, steady):
+    page.goto(f"{steady.url}/?last=1h&to=2013-05-01T00:30")
+    page.get_by_label("To", exact=True).fill("2013-05-01 00:45")
+    page.keyboard.press("Enter")
+    expect(tile(page, "Valid clicks")).to_have_text("45")
+    page.goto(f"{steady.url}/?from=2013-05-01&to=2013-05-01")
+    page.get_by_label("From", exact=True).fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("From", exact=True)).to_have_value("2013-05-01")

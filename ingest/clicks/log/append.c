@@ -17,8 +17,9 @@ static void note_growth(const struct click_log *log) {
     if (log->options.on_growth) log->options.on_growth(log->options.context);
 }
 
-bool log_create_journal(struct click_log *log, struct journal *journal, const char *path,
-                        struct error *err) {
+/* Makes the journal of a new file, which starts with the checkpoints. */
+static bool log_create_journal(struct click_log *log, struct journal *journal, const char *path,
+                               struct error *err) {
     struct buffer checkpoints = {0}, record = {0};
     bool ok = click_log_checkpoints(log, &checkpoints, err);
     if (checkpoints.size)

@@ -35,6 +35,3 @@ struct click_log {
 
 /* Closes the open file, if there is one, and opens a new one. The caller has the turn. */
 bool log_start_file(struct click_log *log, struct error *err);
-/* Makes the journal of a new file, which starts with the checkpoints. */
-bool log_create_journal(struct click_log *log, struct journal *journal, const char *path,
-                        struct error *err);

@@ -1,5 +1,6 @@
 #include "ingest/parse/csv/column_guess.h"
 
+#include "ingest/parse/cell.h"
 #include "storage/base/numbers.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -11,14 +12,33 @@ struct guesser {
     struct column_guesses out;
 };
 
-/* Whatever the name's case, spaces and punctuation. */
-static bool has_word(const struct guesser *guesser, int column, const char *word) {
+static bool is_mark(char c) { return c > 0 && !is_digit(c) && ascii_lower(c) == ascii_upper(c); }
+
+/* Words are parted by spaces and punctuation, or by a capital as in AdId. */
+static bool starts_word(struct text name, size_t i) {
+    if (!i || i == name.size) return true;
+    const char before = name.data[i - 1], at = name.data[i];
+    return is_mark(before) || is_mark(at) ||
+           (at != ascii_lower(at) && before != ascii_upper(before));
+}
+
+/* Whether a word of the column's name starts with `sought`, which may run on through the next
+ * words, as "adid" does in "Ad ID". If `sought` ends in $, a word must end there too. */
+static bool has_word(const struct guesser *guesser, int column, const char *sought) {
     const struct text name = guesser->sample->names.items[column];
-    char letters[LONGEST_VALUE];
-    size_t size = 0;
-    for (size_t i = 0; i < name.size && size < LONGEST_VALUE; i++)
-        if (!strchr(" _-.", name.data[i])) letters[size++] = name.data[i];
-    return text_has_any_case((struct text){letters, size}, word);
+    for (size_t first = 0; first < name.size; first++) {
+        if (!starts_word(name, first)) continue;
+        const char *rest = sought;
+        size_t i = first;
+        for (; i < name.size && *rest && *rest != '$'; i++) {
+            if (ascii_lower(name.data[i]) == *rest)
+                rest++;
+            else if (rest == sought || !is_mark(name.data[i]))
+                break;
+        }
+        if (!*rest || (*rest == '$' && starts_word(name, i))) return true;
+    }
+    return false;
 }
 
 static bool has_any_word(const struct guesser *guesser, int column, const char *const *words) {
@@ -28,6 +48,8 @@ static bool has_any_word(const struct guesser *guesser, int column, const char *
 }
 
 static bool is_free(const struct guesser *guesser, int column) {
+    for (unsigned field = 0; field < INPUT_FIELDS; field++)
+        if (guesser->out.columns[field] == column) return false;
     const struct text name = guesser->sample->names.items[column];
     return name.size && input_field_find(guesser->rules, name) == INPUT_UNKNOWN;
 }
@@ -42,13 +64,19 @@ static int find_by_words(const struct guesser *guesser, const char *const *words
 
 /* A ratio such as the cost per click can't be added up, and nor can a percentage or a word. */
 static bool holds_sums(const struct guesser *guesser, int column) {
-    if (has_any_word(guesser, column,
-                     WORDS("per", "rate", "avg", "average", "moy", "%", "/", "ctr", "cpc", "acos")))
+    if (has_any_word(
+            guesser, column,
+            WORDS("per$", "rate$", "avg$", "average", "moy", "%", "/", "ctr$", "cpc$", "acos$")))
         return false;
-    const struct text value = sample_value(guesser->sample, column);
-    bool has_digit = false;
-    for (size_t i = 0; i < value.size; i++) has_digit |= is_digit(value.data[i]);
-    return has_digit && !memchr(value.data, '%', value.size);
+    bool has_letter = false;
+    for (size_t row = 0; row < guesser->sample->row_count; row++) {
+        const struct text value = sample_cell(guesser->sample, row, column);
+        for (size_t i = 0; i < value.size && !id_is_mark(value); i++) {
+            if (is_digit(value.data[i])) return !memchr(value.data, '%', value.size);
+            has_letter |= ascii_lower(value.data[i]) != ascii_upper(value.data[i]);
+        }
+    }
+    return !has_letter;
 }
 
 /* Of "Spend" and "Cost of sales", the shorter name is the likelier. */
@@ -93,7 +121,8 @@ static int find_time(const struct guesser *guesser) {
         for (int i = 0; i < guesser->column_count; i++)
             if (has_word(guesser, i, *word) && holds_times(guesser, i)) return i;
     for (int i = 0; i < guesser->column_count; i++)
-        if (is_free(guesser, i) && !has_word(guesser, i, "id") && holds_times(guesser, i)) return i;
+        if (is_free(guesser, i) && !has_word(guesser, i, "id$") && holds_times(guesser, i))
+            return i;
     return find_by_words(guesser, words);
 }
 
@@ -123,8 +152,20 @@ static void guess_time(struct guesser *guesser) {
     map_if_lacking(guesser, INPUT_START, column);
 }
 
+static int find_measure(const struct guesser *guesser, const char *name) {
+    if (!strcmp(name, "cost") || !strcmp(name, "spend"))
+        return find_sums(guesser, WORDS("cost", "spen", "kosten", "coût", "gast"));
+    char stem[5] = {0}; /* as in "Impr." */
+    for (size_t size = 0; *name && size < sizeof stem - 1; name++)
+        if (*name != '_') stem[size++] = *name;
+    return find_sums(guesser, WORDS(stem));
+}
+
+/* The clicks come last, so that "Click cost" is taken by then. */
 static void guess_measures(struct guesser *guesser) {
     const struct column_defs *measures = &guesser->rules->schema->measures;
+    for (unsigned m = BUILT_IN_MEASURES; m < measures->count; m++)
+        map_if_lacking(guesser, INPUT_MEASURES + m, find_measure(guesser, measures->items[m].name));
     const bool reads_clicks = guesser->rules->kind == READS_CLICKS;
     const int clicks = find_sums(guesser, WORDS("clic", "hits", "klick"));
     const struct text value = sample_value(guesser->sample, clicks);
@@ -132,15 +173,6 @@ static void guess_measures(struct guesser *guesser) {
     guesser->out.has_count =
         (clicks != NO_GUESS && !may_be_flag) || guesser->out.given >> INPUT_MEASURES & 1;
     if (!reads_clicks) map_if_lacking(guesser, INPUT_MEASURES, clicks);
-    for (unsigned m = BUILT_IN_MEASURES; m < measures->count; m++) {
-        const char *name = measures->items[m].name;
-        const bool is_cost = !strcmp(name, "cost") || !strcmp(name, "spend");
-        char stem[5] = {0}; /* as in "Impr." */
-        memcpy(stem, name, strnlen(name, sizeof stem - 1));
-        map_if_lacking(guesser, INPUT_MEASURES + m,
-                       find_sums(guesser, is_cost ? WORDS("cost", "spen", "kosten", "coût", "gast")
-                                                  : WORDS(stem)));
-    }
 }
 
 /* Of "Campaign" and "Campaign ID", which are both the campaign, the second is the id. Returns the
@@ -152,7 +184,7 @@ static int guess_id_of_two(struct guesser *guesser, enum id_kind kind) {
             input_column_find(guesser->rules, guesser->sample->names.items[i]);
         if (column.field != kind) continue;
         if (column.renaming) return NO_GUESS;
-        *(has_word(guesser, i, "id") ? &id : &name) = i;
+        *(text_has_any_case(guesser->sample->names.items[i], "id") ? &id : &name) = i;
     }
     if (id == NO_GUESS || name == NO_GUESS) return NO_GUESS;
     map(guesser, kind, id);

@@ -72,7 +72,7 @@ static bool has_subtotals(const struct advisor *advisor) {
     return false;
 }
 
-/* As 10/11/2026 does. */
+/* Whether some date, such as 10/11/2026, could have the day or the month first. */
 static bool needs_date_order(const struct advisor *advisor) {
     const int column = advisor->guesses.columns[INPUT_START];
     const struct time_style style = {
@@ -86,7 +86,11 @@ static bool needs_date_order(const struct advisor *advisor) {
     return false;
 }
 
-/* As 1.234 does in a count. */
+static bool reads_with(const struct cell *cell, unsigned decimals, char delimiter, char mark) {
+    return !cell_as_amount(cell, decimals, (struct number_style){delimiter, mark}, &(uint64_t){0});
+}
+
+/* Whether some number, such as a count of 1.234, can be read only once its mark is known. */
 static bool needs_decimal_mark(const struct advisor *advisor) {
     const struct sample *sample = &advisor->sample;
     const struct column_defs *measures = &advisor->rules->schema->measures;
@@ -94,10 +98,11 @@ static bool needs_decimal_mark(const struct advisor *advisor) {
         const int column = advisor->guesses.columns[INPUT_MEASURES + m];
         for (size_t row = 0; column != NO_GUESS && row < sample->row_count; row++) {
             const struct cell cell = {CELL_CSV, sample_cell(sample, row, column), 0};
-            const char *fault =
-                cell_as_amount(&cell, measures->items[m].decimals,
-                               (struct number_style){sample->delimiter, 0}, &(uint64_t){0});
-            if (fault && strstr(fault, "--decimal-mark")) return true;
+            const unsigned decimals = measures->items[m].decimals;
+            if (!reads_with(&cell, decimals, sample->delimiter, 0) &&
+                (reads_with(&cell, decimals, sample->delimiter, ',') ||
+                 reads_with(&cell, decimals, sample->delimiter, '.')))
+                return true;
         }
     }
     return false;
@@ -161,7 +166,15 @@ static void advise_on_fields(const struct advisor *advisor, struct buffer *out) 
                                    : ". It " NOT_UTF8_ADVICE);
 }
 
-/* A header has no time, and no number. Returns the column of the time, or else the last. */
+static bool names_a_field(const struct advisor *advisor) {
+    uint32_t named;
+    input_fields_given(advisor->rules, &advisor->sample.names, &named);
+    /* One alone may be a value, such as the event "impressions". */
+    return __builtin_popcount(named) > 1;
+}
+
+/* A header has no time, and no number. `time` gets the column of the time, or else the count of
+ * cells. */
 static bool is_row_of_data(const struct text_list *cells, size_t *time) {
     bool has_number = false;
     for (*time = 0; *time < cells->count; ++*time) {
@@ -195,7 +208,7 @@ bool advise_on_header(const struct input_rules *rules, struct text body, struct 
         buffer_add_string(&advice, "it has no header that names ");
         list_fields(rules, lacking_fields(&advisor), &advice);
         if (!lacking_fields(&advisor)) buffer_add_string(&advice, "a field besides account");
-        if (is_row_of_data(&advisor.sample.names, &time))
+        if (!names_a_field(&advisor) && is_row_of_data(&advisor.sample.names, &time))
             advise_on_columns(&advisor, time, &advice);
         else
             advise_on_fields(&advisor, &advice);
@@ -209,8 +222,9 @@ bool advise_on_header(const struct input_rules *rules, struct text body, struct 
 static bool check_report(const struct advisor *advisor, struct error *err) {
     const uint32_t measures = ((1U << MOST_MEASURES) - 1) << INPUT_MEASURES;
     const struct column_guesses *guesses = &advisor->guesses;
-    const uint32_t ids_of_two = guesses->given & ((1U << ID_KINDS) - 1);
-    const uint32_t doubtful = guesses->unmapped & (measures | ids_of_two);
+    /* An id that is given, and yet unmapped, has two columns, such as Campaign and Campaign ID. */
+    const uint32_t given_ids = guesses->given & ((1U << ID_KINDS) - 1);
+    const uint32_t doubtful = guesses->unmapped & (measures | given_ids);
     if (!doubtful && !needs_zone(advisor)) return true;
     struct buffer advice = {0};
     buffer_add_string(&advice, doubtful ? "it isn't clear which column gives "

@@ -235,13 +235,14 @@ static bool upload_file(struct upload *upload, const char *path, struct progress
     if (!upload_route_for(&upload->route, path, err)) return false;
     upload->slots[0].route = upload->slots[1].route = buffer_string(&upload->route.url);
     upload->unseen = (struct unseen_lines){0};
+    if (upload->name && strcmp(upload->name, input_name(path)) != 0)
+        interner_free(&upload->reported_warnings);
     upload->name = input_name(path);
     upload->splitter = (struct splitter){
         .judge = judge_header, .context = upload, .has_no_header = flags->columns != NULL};
     bool ok = input_open(&upload->input, path, progress, err);
     upload->input.decoder.encoding = flags->encoding;
     ok = (ok && send_file(upload, err)) || error_wrap(err, "%s", upload->name);
-    interner_free(&upload->reported_warnings);
     splitter_free(&upload->splitter);
     input_close(&upload->input);
     return ok;
@@ -301,6 +302,7 @@ bool upload_files(const struct upload_options *options, const char *route, char 
     upload_route_free(&upload.route);
     file_list_free(&files);
     interner_free(&upload.reported_fields);
+    interner_free(&upload.reported_warnings);
     return ok;
 }
 
