@@ -110,7 +110,7 @@ def test_a_stray_quote_swallows_no_row_in_silence(server):
     body = "\n".join(["ad,start,note,valid", *rows, ""])
     reply = server.call("POST", "/v1/totals?ignore=note", body).json
     (error,) = reply["errors"]
-    assert (reply["accepted"], error["line"]) == (1, 2) and "up to line 4" in error["message"]
+    assert (reply["accepted"], error["line"]) == (1, 2) and "over 3 lines" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -275,10 +275,11 @@ static bool add_row(struct table_reader *reader, struct row_source source, struc
     }
     if (reader->csv.line > source.line + 1 &&
         has_swallowed_row(reader, (struct text){source.text, source.size})) {
-        batch_reject(reader->recorder->batch, source, REJECT_MALFORMED,
-                     "a quote opens a cell that takes in the rows up to line %u; if it is part of "
-                     "the text, write it twice, in a cell that is quoted",
-                     reader->csv.line - 1);
+        batch_reject(
+            reader->recorder->batch, source, REJECT_MALFORMED,
+            "a quote opens a cell that takes in rows of data, over %u lines; if it is part of "
+            "the text, write it twice, in a cell that is quoted",
+            reader->csv.line - source.line);
         return true;
     }
     struct record record;
