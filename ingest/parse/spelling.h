@@ -1,6 +1,6 @@
 /* Maps the column names of the input to fields: `Ad ID` and `ad_id` both mean the ad. It knows the
- * built-in aliases, the schema's columns and the names that the config adds; docs/reference/input.md lists
- * them. */
+ * built-in aliases, the schema's columns and the names that the config adds;
+ * docs/reference/input.md lists them. */
 #pragma once
 
 #include "storage/base/time/instant.h"

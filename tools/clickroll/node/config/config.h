@@ -1,5 +1,5 @@
-/* Loads and validates the server's JSON config file, whose keys are in docs/reference/config.md. Commands
- * that parse rows themselves, such as `rollup`, read it too. */
+/* Loads and validates the server's JSON config file, whose keys are in docs/reference/config.md.
+ * Commands that parse rows themselves, such as `rollup`, read it too. */
 #pragma once
 
 #include "http/api/read_request.h"

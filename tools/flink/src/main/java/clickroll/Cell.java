@@ -23,7 +23,10 @@ record Cell(JsonToken kind, String text) {
   /** These look like currencies, but mean millions, cents or the like. */
   private static final String SCALE = "TSD|MIL|MIO|MLN|MRD|MLD|BLN|BIO|GBX|USX|ZAC|ILA|CTS";
 
-  private static final String CURRENCY = "(?![A-Z]{0,3}[¢￠₥]|" + SCALE + ")(?:[A-Z]{0,3}\\p{Sc}|[A-Z]{3}|kr\\.?|zł|Kč|Ft|Fr\\.|lei|Rp|RM|円)";
+  private static final String CURRENCY =
+      "(?![A-Z]{0,3}[¢￠₥]|"
+          + SCALE
+          + ")(?:[A-Z]{0,3}\\p{Sc}|[A-Z]{3}|kr\\.?|zł|Kč|Ft|Fr\\.|lei|Rp|RM|円)";
   private static final Pattern CURRENCY_AT_AN_END =
       Pattern.compile("^" + CURRENCY + "\\h*|(?<!\\h)\\h*" + CURRENCY + "$");
 
