@@ -357,6 +357,7 @@ def advised_flags(said):
         ("Date,Ad,Clicks,Impressions,Cost of Sales (ACOS),Spend", "2024-10-14,7,3,50,0.25,1.5"),
         ("Day,Ad name,Clicks,Impr.,Cost Type,Total Spent", "2024-10-14,7,3,50,CPC,1.5"),
         ("Jour;ID de l'annonce;Clics;Impressions;Coût;CPC moy.", "2024-10-14;7;3;50;1,50;0,50"),
+        ("Day,Ad,Clicks,Impressions,Spend in account currency", "2024-10-14,7,3,50,1.5"),
         ("Day,Ad,Clicks,Impressions,Media Cost", "2024-10-14,7,3,50,1.5"),
         ("Day,Lead ID,Ad name,Link clicks,Impressions,Click cost", "2024-10-14,9,7,3,50,1.5"),
         ("Day,Ad,Clicks,Impressions,Spend", "2024-10-14,7,1,0,\n" * 2 + "2024-10-14,7,1,50,1.5"),

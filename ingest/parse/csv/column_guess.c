@@ -200,6 +200,17 @@ static int find_varying_path(const struct guesser *guesser) {
     return NO_GUESS;
 }
 
+/* "Spend in account currency" and "Campaign budget" name an id, but hold amounts. */
+static int find_id(const struct guesser *guesser, const char *const *words) {
+    const char *const *const amounts = WORDS("currency", "spen", "cost", "budget");
+    for (; *words; words++)
+        for (int i = 0; i < guesser->column_count; i++)
+            if (is_free(guesser, i) && has_word(guesser, i, *words) &&
+                !has_any_word(guesser, i, amounts))
+                return i;
+    return NO_GUESS;
+}
+
 /* Returns the column that has the name of the narrowest id, or NO_GUESS. */
 static int guess_ids(struct guesser *guesser) {
     const char *const *const words[ID_KINDS] = {
@@ -211,7 +222,7 @@ static int guess_ids(struct guesser *guesser) {
     for (enum id_kind kind = ID_KINDS; kind-- > 0;) {
         const int found = guess_id_of_two(guesser, kind);
         if (name == NO_GUESS) name = found;
-        map_if_lacking(guesser, kind, find_by_words(guesser, words[kind]));
+        map_if_lacking(guesser, kind, find_id(guesser, words[kind]));
     }
     if (guesser->out.columns[ID_AD] == NO_GUESS)
         map_if_lacking(guesser, ID_AD, find_varying_path(guesser));
