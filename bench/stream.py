@@ -61,9 +61,8 @@ def main() -> None:
         node.call("POST", "/v1/admin/compact")
         paths += [f"/v1/ads/bench-{i}/counts?last=1h" for i in range(len(paths))]  # the new rows
         time.sleep(1)
-        measure(
-            node, paths, 29_000, min(70, arguments.hold_seconds)
-        )  # long enough to take in a flush
+        # 70 s is long enough to take in a flush.
+        measure(node, paths, 29_000, min(70, arguments.hold_seconds))
         measure(node, paths, 290_000, arguments.hold_seconds)
         scan = f"/v1/top?from={START}&to={START + 4980}&device=mobile&by=campaign"
         measure_beside(node, paths, "full scans", lambda: node.call("GET", scan), brief)

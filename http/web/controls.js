@@ -32,7 +32,7 @@ function applyPeriod() {
   showEnds(!period.value);
 }
 
-/** Together, so that a range can be moved past its own end. */
+/** From and To are applied together, since a new From alone may lie after the old To. */
 function applyEnds() {
   const [start, end] = [from, to].map((field) => field.value.trim());
   if (from.closest("[hidden]")) return;

@@ -33,7 +33,7 @@ export function downloadCsv(by, range, fields, rows) {
 }
 
 /**
- * The same query, but closed to the clicks and the final runs that came after `loadedMs`.
+ * The same query, but ending with the minute of `loadedMs`, and ignoring runs committed since.
  * @param {string[][]} query with a fixed `from` and `to`
  * @param {number} loadedMs
  */

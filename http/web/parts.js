@@ -48,6 +48,14 @@ export function badge(text, tone = "") {
 }
 
 /**
+ * @param {boolean} isFinal
+ * @param {boolean} hasFinal some of it is
+ */
+export function statusBadge(isFinal, hasFinal) {
+  return isFinal ? badge("Final", "good") : badge(hasFinal ? "Partly final" : "Provisional");
+}
+
+/**
  * @param {string} name
  * @param {HTMLElement[]} parts of a table
  */

@@ -10,13 +10,14 @@ import { loadFilterNames, showFilters } from "./filters.js";
 import { isoInstant, rangeInWords } from "./format.js";
 import { loadHeatmap, showHeatmap } from "./heatmap.js";
 import { openingRange } from "./opening.js";
-import { badge, note, warningNote } from "./parts.js";
+import { note, statusBadge, warningNote } from "./parts.js";
+import { comparisonInWords, loadPrevious } from "./previous.js";
 import { loadReasons, showReasons } from "./reasons.js";
 import { loadSchema } from "./schema.js";
 import { Scope } from "./scope.js";
 import { loadSeries, showSeries } from "./series.js";
 import { downloadTable, showTable } from "./table.js";
-import { chartedMetric, comparisonInWords, loadPrevious, showTiles } from "./tiles.js";
+import { chartedMetric, showTiles } from "./tiles.js";
 import { onlyReads } from "./token.js";
 import { choice, filters, rangePart, settleRange } from "./view.js";
 
@@ -111,9 +112,7 @@ function showSummary({ table, series, previous }) {
     !(series instanceof ApiError) && series.series.some(({ status }) => status === "final");
   fill(byId("summary"), [
     note(`${rangeInWords(table)}, ${table.tz}`),
-    table.status === "final"
-      ? badge("Final", "good")
-      : badge(hasFinal ? "Partly final" : "Provisional"),
+    statusBadge(table.status === "final", hasFinal),
     note(comparisonInWords(previous)),
   ]);
 }

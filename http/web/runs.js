@@ -3,7 +3,7 @@
 import { ApiError, get, orFailure } from "./api.js";
 import { make } from "./dom.js";
 import { count, DAY_MS, isoDate, isoInstant, percent, time } from "./format.js";
-import { badge, card, note, Pages, table } from "./parts.js";
+import { card, note, Pages, statusBadge, table } from "./parts.js";
 import { ownParameters } from "./schema.js";
 
 /**
@@ -160,10 +160,9 @@ async function dayCells(day, signal) {
     (sum, one) => sum + Math.min(one.to, day.to) - Math.max(one.from, day.from),
     0,
   );
-  const isFinal = finalMs === day.to - day.from;
   return [
     day.zone === "UTC" ? day.date : `${day.date} in ${day.zone}`,
-    isFinal ? badge("Final", "good") : badge(finalMs ? "Partly final" : "Provisional"),
+    statusBadge(finalMs === day.to - day.from, finalMs > 0),
     make("span", { title: ids.join(", ") }, ids.slice(0, MOST_NAMED_RUNS).join(", ") + more),
     ...driftCells(best, stream),
   ];

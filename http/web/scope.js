@@ -84,7 +84,7 @@ export class Scope {
     return shared(owned.map(({ account }) => this.accounts.get(account)?.tz ?? null));
   }
 
-  /** The API's `last` ends where this minute starts, and a click should show at once. */
+  /** The API ends `last` before the present minute. This includes it, so a click shows at once. */
   takeRangeFromView() {
     const others = ["granularity", "tz"].map(ownParameter);
     this.range = rangeParts().filter(([name]) => !others.includes(name));

@@ -192,7 +192,8 @@ static bool read_fields(struct reading *reading, struct click *click) {
         !read_field(reading, INPUT_START, &meaning) ||
         (!has_counts(reading) && !read_verdict(reading, &click->is_invalid)))
         return false;
-    /* Logs write a dash for no value. As an id, it would make all such clicks one. */
+    /* Logs write a dash for no value. As an id, it would make all such clicks one. No dash has over
+     * three bytes, so most ids need no comparison. */
     if (click->id.size <= 3 && is_dash(click->id)) click->id = TEXT("");
     const int64_t arrival_ms = reading->reader->arrival_ms;
     click->time = meaning.time.seconds

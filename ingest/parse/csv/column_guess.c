@@ -12,13 +12,16 @@ struct guesser {
     struct column_guesses out;
 };
 
-static bool is_mark(char c) { return c > 0 && !is_digit(c) && ascii_lower(c) == ascii_upper(c); }
+static bool is_ascii_letter(char c) { return ascii_lower(c) != ascii_upper(c); }
+
+/* A space or punctuation. The bytes of a letter such as û are neither. */
+static bool is_separator(char c) { return c > 0 && !is_digit(c) && !is_ascii_letter(c); }
 
 /* Words are parted by spaces and punctuation, or by a capital as in AdId. */
 static bool starts_word(struct text name, size_t i) {
     if (!i || i == name.size) return true;
     const char before = name.data[i - 1], at = name.data[i];
-    return is_mark(before) || is_mark(at) ||
+    return is_separator(before) || is_separator(at) ||
            (at != ascii_lower(at) && before != ascii_upper(before));
 }
 
@@ -33,7 +36,7 @@ static bool has_word(const struct guesser *guesser, int column, const char *soug
         for (; i < name.size && *rest && *rest != '$'; i++) {
             if (ascii_lower(name.data[i]) == *rest)
                 rest++;
-            else if (rest == sought || !is_mark(name.data[i]))
+            else if (rest == sought || !is_separator(name.data[i]))
                 break;
         }
         if (!*rest || (*rest == '$' && starts_word(name, i))) return true;
@@ -54,12 +57,19 @@ static bool is_free(const struct guesser *guesser, int column) {
     return name.size && input_field_find(guesser->rules, name) == INPUT_UNKNOWN;
 }
 
-/* The first free column that has the earliest of the words. */
-static int find_by_words(const struct guesser *guesser, const char *const *words) {
+/* The first free column that has the earliest of `words`, and none of `unwanted`. */
+static int find_except(const struct guesser *guesser, const char *const *words,
+                       const char *const *unwanted) {
     for (; *words; words++)
         for (int i = 0; i < guesser->column_count; i++)
-            if (is_free(guesser, i) && has_word(guesser, i, *words)) return i;
+            if (is_free(guesser, i) && has_word(guesser, i, *words) &&
+                !has_any_word(guesser, i, unwanted))
+                return i;
     return NO_GUESS;
+}
+
+static int find_by_words(const struct guesser *guesser, const char *const *words) {
+    return find_except(guesser, words, WORDS(NULL));
 }
 
 /* A ratio such as the cost per click can't be added up, and nor can a percentage or a word. */
@@ -71,9 +81,10 @@ static bool holds_sums(const struct guesser *guesser, int column) {
     bool has_letter = false;
     for (size_t row = 0; row < guesser->sample->row_count; row++) {
         const struct text value = sample_cell(guesser->sample, row, column);
-        for (size_t i = 0; i < value.size && !id_is_mark(value); i++) {
+        if (id_is_mark(value)) continue;
+        for (size_t i = 0; i < value.size; i++) {
             if (is_digit(value.data[i])) return !memchr(value.data, '%', value.size);
-            has_letter |= ascii_lower(value.data[i]) != ascii_upper(value.data[i]);
+            has_letter |= is_ascii_letter(value.data[i]);
         }
     }
     return !has_letter;
@@ -141,11 +152,11 @@ static int find_clock(const struct guesser *guesser) {
 static void guess_time(struct guesser *guesser) {
     struct column_guesses *out = &guesser->out;
     const int named = out->columns[INPUT_START];
+    const bool is_joined_or_set = out->given >> INPUT_START & 1 && named == NO_GUESS;
+    if (is_joined_or_set) return;
     const int column =
         named != NO_GUESS && holds_times(guesser, named) ? named : find_time(guesser);
     const bool is_date = is_bare_date(sample_value(guesser->sample, column));
-    const bool is_joined_or_set = out->given >> INPUT_START & 1 && named == NO_GUESS;
-    if (is_joined_or_set) return;
     out->clock = is_date ? find_clock(guesser) : NO_GUESS;
     out->has_only_dates = is_date && out->clock == NO_GUESS;
     if (out->clock != NO_GUESS) map(guesser, INPUT_START, column);
@@ -200,17 +211,6 @@ static int find_varying_path(const struct guesser *guesser) {
     return NO_GUESS;
 }
 
-/* "Spend in account currency" and "Campaign budget" name an id, but hold amounts. */
-static int find_id(const struct guesser *guesser, const char *const *words) {
-    const char *const *const amounts = WORDS("currency", "spen", "cost", "budget");
-    for (; *words; words++)
-        for (int i = 0; i < guesser->column_count; i++)
-            if (is_free(guesser, i) && has_word(guesser, i, *words) &&
-                !has_any_word(guesser, i, amounts))
-                return i;
-    return NO_GUESS;
-}
-
 /* Returns the column that has the name of the narrowest id, or NO_GUESS. */
 static int guess_ids(struct guesser *guesser) {
     const char *const *const words[ID_KINDS] = {
@@ -218,11 +218,13 @@ static int guess_ids(struct guesser *guesser) {
         [ID_CAMPAIGN] = WORDS("campaignid", "campaign", "campagne", "kampagne"),
         [ID_AD] = WORDS("adid", "creativeid", "adname", "creative", "banner", "anzeige", "annonce",
                         "anuncio", "sku")};
+    /* "Spend in account currency" and "Campaign budget" name an id, but hold amounts. */
+    const char *const *const amounts = WORDS("currency", "spen", "cost", "budget");
     int name = NO_GUESS;
     for (enum id_kind kind = ID_KINDS; kind-- > 0;) {
         const int found = guess_id_of_two(guesser, kind);
         if (name == NO_GUESS) name = found;
-        map_if_lacking(guesser, kind, find_id(guesser, words[kind]));
+        map_if_lacking(guesser, kind, find_except(guesser, words[kind], amounts));
     }
     if (guesser->out.columns[ID_AD] == NO_GUESS)
         map_if_lacking(guesser, ID_AD, find_varying_path(guesser));

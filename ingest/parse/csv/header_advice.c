@@ -166,7 +166,7 @@ static void advise_on_fields(const struct advisor *advisor, struct buffer *out) 
                                    : ". It " NOT_UTF8_ADVICE);
 }
 
-static bool names_a_field(const struct advisor *advisor) {
+static bool names_several_fields(const struct advisor *advisor) {
     uint32_t named;
     input_fields_given(advisor->rules, &advisor->sample.names, &named);
     /* One alone may be a value, such as the event "impressions". */
@@ -208,7 +208,7 @@ bool advise_on_header(const struct input_rules *rules, struct text body, struct 
         buffer_add_string(&advice, "it has no header that names ");
         list_fields(rules, lacking_fields(&advisor), &advice);
         if (!lacking_fields(&advisor)) buffer_add_string(&advice, "a field besides account");
-        if (!names_a_field(&advisor) && is_row_of_data(&advisor.sample.names, &time))
+        if (!names_several_fields(&advisor) && is_row_of_data(&advisor.sample.names, &time))
             advise_on_columns(&advisor, time, &advice);
         else
             advise_on_fields(&advisor, &advice);

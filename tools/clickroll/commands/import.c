@@ -13,7 +13,7 @@ struct import {
     struct report_options reports;
     const char *servers[MOST_NODES], *tz;
     size_t server_count;
-    bool force, only_checks, skips_subtotals, is_tz_given;
+    bool force, only_checks, skips_subtotals;
     bool is_rejected; /* the failure lies in the files */
     struct run_plan plan;
     struct replica_set set;
@@ -32,14 +32,14 @@ static bool take_flags(struct import *import, char **args, struct error *err) {
         return false;
     if (*import->job.verdict_paths)
         return error_set(err, ERR_INVALID, "--verdicts needs raw clicks, and a report has none");
-    import->is_tz_given = import->tz != NULL;
-    if (!import->tz) import->tz = "UTC";
     return *args || error_set(err, ERR_INVALID, "name a report, or - for standard input");
 }
 
 static bool prepare(struct import *import, char **files, struct error *err) {
     struct click_job *job = &import->job;
     struct config *config = &job->config;
+    const bool assumes_utc = !import->tz && !job->input.input_tz;
+    if (!import->tz) import->tz = "UTC";
     job->options.reports = &import->reports;
     if (!zone_find(text_of(import->tz), &import->reports.zone, err)) return error_wrap(err, "--tz");
     if (!click_job_prepare(job, files, err)) return false;
@@ -50,7 +50,7 @@ static bool prepare(struct import *import, char **files, struct error *err) {
     config->clicks.pipeline.rules = (struct rule_settings){0};
     config->clicks.events.count = 0;
     config->rules.times.zone = import->reports.zone;
-    config->rules.assumes_utc = !import->is_tz_given && !job->input.input_tz;
+    config->rules.assumes_utc = assumes_utc;
     config->rules.skips_subtotals = import->skips_subtotals;
     job->options.is_final = true;
     import->reports.now = clock_now();
