@@ -6,7 +6,7 @@
  * requests queue among themselves, and never in front of small ones. */
 #pragma once
 
-#include "http/api/read_request.h"
+#include "http/api/request/read_request.h"
 #include "http/auth/access.h"
 #include "http/auth/link.h"
 #include "http/clicks/click_parts.h"

@@ -68,13 +68,13 @@ const char *cell_as_amount(const struct cell *cell, unsigned decimals, struct nu
                            uint64_t *amount) {
     const bool is_text = cell->kind == CELL_TEXT || cell->kind == CELL_CSV;
     enum number_origin origin = !style.delimiter         ? FROM_JSON
-                                : style.delimiter == ';' ? FROM_SEMICOLON_CSV
+                                : style.delimiter == ';' ? FROM_EUROPEAN_CSV
                                                          : FROM_CSV;
     struct text text = text_trim(cell->text);
     if (is_text && decimals && text.size &&
         !(is_digit(text.data[0]) && is_digit(text.data[text.size - 1]))) {
-        /* Where the currency follows the number, as in 1.234 €, a point often marks thousands. */
-        if (origin == FROM_CSV && is_digit(text.data[0])) origin = FROM_SEMICOLON_CSV;
+        const bool currency_follows = is_digit(text.data[0]);
+        if (origin == FROM_CSV && currency_follows) origin = FROM_EUROPEAN_CSV;
         text = without_currency(text);
     }
     if (!is_text || !style.decimal_mark)

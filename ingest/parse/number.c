@@ -150,7 +150,7 @@ bool sum_parse(struct text text, unsigned decimals, uint64_t *sum) {
 /* 1,234 and 1.234 are each a thousand times as much in one country as in another. */
 static bool may_mark_thousands(struct text whole, struct text rest, enum number_origin origin) {
     return whole.size && whole.size <= 3 && whole.data[0] != '0' &&
-           (text_skip(&rest, ",") || (origin == FROM_SEMICOLON_CSV && text_skip(&rest, "."))) &&
+           (text_skip(&rest, ",") || (origin == FROM_EUROPEAN_CSV && text_skip(&rest, "."))) &&
            take_digits(&rest).size == 3 && !rest.size;
 }
 
@@ -169,7 +169,7 @@ static bool read_plain_amount(struct text text, unsigned decimals, uint64_t *amo
 
 const char *amount_parse(struct text text, unsigned decimals, enum number_origin origin,
                          uint64_t *amount) {
-    if (origin != FROM_SEMICOLON_CSV && read_plain_amount(text, decimals, amount)) return NULL;
+    if (origin != FROM_EUROPEAN_CSV && read_plain_amount(text, decimals, amount)) return NULL;
     const bool negative = !text_skip(&text, "+") && text_skip(&text, "-");
     struct decimal number = {.whole = take_digits(&text), .fraction = TEXT("")};
     if (may_mark_thousands(number.whole, text, origin))

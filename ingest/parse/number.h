@@ -10,8 +10,9 @@
 /* 12, 12.0, 1.2E+3, 1,234 or 1 234, up to LARGEST_TOTAL. */
 const char *count_parse(struct text text, bool from_csv, uint64_t *count);
 
-/* Where a number was written. A file that is separated by ; often has a decimal comma. */
-enum number_origin { FROM_JSON, FROM_CSV, FROM_SEMICOLON_CSV };
+/* Where a number was written. In the European style a point may mark thousands; the signs of it are
+ * cells separated by ;, or a currency after the number. */
+enum number_origin { FROM_JSON, FROM_CSV, FROM_EUROPEAN_CSV };
 
 /* 69.80, 69,80, 1,234.5, 1.234,5 or 5E-3, times 10^`decimals`, which is at least 1. Further digits
  * are rounded half to even. */

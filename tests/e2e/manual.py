@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -85,7 +86,15 @@ def hold_free_address(stack):
     return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
+def avoid_midnight():
+    """A page that notes today's date must end on that day."""
+    left = 86400 - time.time() % 86400
+    if left < 60:
+        time.sleep(left + 1)
+
+
 def check_walkthrough(text, folder, more_env=None):
+    avoid_midnight()
     (folder / "docs").symlink_to(ROOT / "docs")
     with ExitStack() as stack:
         for address in ADDRESSES:

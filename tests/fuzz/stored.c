@@ -1,5 +1,5 @@
 /* The stored formats. No fuzzer gets past a checksum, so each input is given right ones. */
-#include "http/api/read_request.h"
+#include "http/api/request/read_request.h"
 #include "ingest/kafka/offsets.h"
 #include "query/engine.h"
 #include "query/result/top.h"

@@ -1,7 +1,7 @@
 #include "http/api/render/layout.h"
 
-#include "http/api/page_parse.h"
 #include "http/api/reply.h"
+#include "http/api/request/page_parse.h"
 #include "storage/base/text/escape.h"
 
 /* Whether the rows have a group or a figure whose name is `prefix` and then `name`. */

@@ -1,7 +1,7 @@
 /* Writes the reply of a read route, as JSON or CSV, from a report. */
 #pragma once
 
-#include "http/api/read_request.h"
+#include "http/api/request/read_request.h"
 
 struct answer {
     const struct read_request *request;

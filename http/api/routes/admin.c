@@ -1,6 +1,6 @@
 /* The routes for operators. */
-#include "http/api/control.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
 #include "http/api/route.h"
 #include "storage/base/log.h"
 #include "storage/snapshot/usage.h"

@@ -1,8 +1,8 @@
 /* GET /v1/budgets */
 #include "query/report/budgets.h"
 
-#include "http/api/filter_parse.h"
 #include "http/api/reply.h"
+#include "http/api/request/filter_parse.h"
 #include "http/api/route.h"
 #include "storage/base/text/suggest.h"
 #include "storage/base/time/clock.h"

@@ -1,5 +1,5 @@
 /* The part of GET /metrics that is about raw clicks. */
-#include "http/api/prometheus.h"
+#include "http/api/render/prometheus.h"
 #include "http/api/route.h"
 
 static void write_collector(struct buffer *out, const struct click_counts *counts) {

@@ -1,9 +1,9 @@
 /* POST /v1/clicks, and the server's own recount of them. */
-#include "http/api/control.h"
-#include "http/api/exact_json.h"
+#include "http/api/render/run_record.h"
 #include "http/api/reply.h"
-#include "http/api/row_body.h"
-#include "http/api/run_record.h"
+#include "http/api/request/control.h"
+#include "http/api/request/exact_json.h"
+#include "http/api/request/row_body.h"
 #include "ingest/parse/body_rows.h"
 
 /* Tiny rows of CSV grow fifty times over as lines. Past this, a small write starts again as a load.

@@ -1,7 +1,7 @@
 /* GET /v1/runs/{id}/diff */
-#include "http/api/page_token.h"
-#include "http/api/read_request.h"
 #include "http/api/reply.h"
+#include "http/api/request/page_token.h"
+#include "http/api/request/read_request.h"
 #include "http/api/route.h"
 #include "query/reconcile/reconcile.h"
 

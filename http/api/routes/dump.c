@@ -1,10 +1,10 @@
 /* GET /v1/dump: stored totals as JSON Lines, sent as they are read. A whole dump ends with an empty
  * line; one that fails part of the way ends with a line that has the error. */
-#include "http/api/dump_lines.h"
-#include "http/api/filter_parse.h"
-#include "http/api/range.h"
-#include "http/api/read_request.h"
+#include "http/api/render/dump_lines.h"
 #include "http/api/reply.h"
+#include "http/api/request/filter_parse.h"
+#include "http/api/request/range.h"
+#include "http/api/request/read_request.h"
 #include "http/api/route.h"
 #include "storage/base/log.h"
 #include "storage/base/time/clock.h"

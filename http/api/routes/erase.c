@@ -1,6 +1,6 @@
 /* POST /v1/admin/erase */
-#include "http/api/control.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
 #include "storage/base/log.h"
 
 static bool read_subject(json_t *body, struct arena *texts, struct subject *subject,

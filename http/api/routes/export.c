@@ -1,10 +1,10 @@
 /* GET /v1/export: final counts, or the credits between two final runs or since an instant, in pages
  * of CSV. */
-#include "http/api/page_token.h"
-#include "http/api/range.h"
-#include "http/api/read_request.h"
+#include "http/api/render/run_record.h"
 #include "http/api/reply.h"
-#include "http/api/run_record.h"
+#include "http/api/request/page_token.h"
+#include "http/api/request/range.h"
+#include "http/api/request/read_request.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"

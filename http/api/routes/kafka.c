@@ -1,6 +1,6 @@
 /* What operators see of the topic, and how they steer it. */
-#include "http/api/control.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
 #include "http/api/route.h"
 
 static struct text text_or_null(const char *string) {

@@ -1,6 +1,6 @@
 /* The ranges that a repair couldn't save: how they are shown, and how an operator clears them. */
-#include "http/api/control.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
 #include "storage/base/log.h"
 #include "storage/base/time/instant.h"
 

@@ -1,5 +1,5 @@
 /* GET /metrics, in Prometheus's text format. It needs no token, so it names no id. */
-#include "http/api/prometheus.h"
+#include "http/api/render/prometheus.h"
 #include "http/api/reply.h"
 #include "http/api/route.h"
 #include "ingest/totals/doubts.h"

@@ -1,6 +1,6 @@
 /* PUT /v1/ads/{id}/owner */
-#include "http/api/control.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
 
 static bool read_move(json_t *body, struct text ad, struct arena *texts, struct owner_move *move,
                       struct error *err) {

@@ -1,7 +1,7 @@
 /* /v1/owners: lists the owners of the stream's ads, and compares another node's list. */
-#include "http/api/control.h"
-#include "http/api/parameters.h"
 #include "http/api/reply.h"
+#include "http/api/request/control.h"
+#include "http/api/request/parameters.h"
 
 enum { LONGEST_OWNER_PAGE = 10000 };
 

@@ -1,7 +1,7 @@
 /* GET /v1/profiles lists and searches; GET /v1/profiles/stored gives all of them, for a sync. */
-#include "http/api/filter_parse.h"
-#include "http/api/page_parse.h"
 #include "http/api/reply.h"
+#include "http/api/request/filter_parse.h"
+#include "http/api/request/page_parse.h"
 #include "http/api/route.h"
 #include "query/report/listing.h"
 

@@ -1,6 +1,6 @@
 /* POST /v1/profiles */
 #include "http/api/reply.h"
-#include "http/api/row_body.h"
+#include "http/api/request/row_body.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/profiles/profile.h"
 #include "storage/base/text/suggest.h"

@@ -1,6 +1,6 @@
 /* GET /v1/rejects */
-#include "http/api/parameters.h"
 #include "http/api/reply.h"
+#include "http/api/request/parameters.h"
 #include "http/api/route.h"
 
 static bool read_count(struct text query, uint64_t *count, struct error *err) {

@@ -1,9 +1,9 @@
 /* The routes that fill a run from a store's own figures: /v1/runs/{id}/carry, for a recount, and
  * /v1/runs/{id}/sync, for a copy of another node's run. */
-#include "http/api/control.h"
-#include "http/api/exact_json.h"
-#include "http/api/range.h"
-#include "http/api/run_record.h"
+#include "http/api/render/run_record.h"
+#include "http/api/request/control.h"
+#include "http/api/request/exact_json.h"
+#include "http/api/request/range.h"
 #include "query/dump/carry.h"
 
 static bool read_measures(json_t *list, const struct column_defs *measures, unsigned *out,

@@ -1,9 +1,9 @@
 /* /v1/runs: listing runs, and the steps of their life. */
 
-#include "http/api/control.h"
-#include "http/api/exact_json.h"
+#include "http/api/render/run_record.h"
 #include "http/api/reply.h"
-#include "http/api/run_record.h"
+#include "http/api/request/control.h"
+#include "http/api/request/exact_json.h"
 #include "query/reconcile/reconcile.h"
 #include "query/reconcile/review.h"
 #include "storage/base/log.h"

@@ -1,6 +1,6 @@
 /* The routes that take rows, for the stream or for a run. */
 #include "http/api/reply.h"
-#include "http/api/row_body.h"
+#include "http/api/request/row_body.h"
 #include "ingest/parse/body_rows.h"
 #include "ingest/totals/doubts.h"
 #include "ingest/totals/total.h"

@@ -110,17 +110,6 @@ static void map_if_lacking(struct guesser *guesser, unsigned field, int column) 
     if (column != NO_GUESS && !(guesser->out.given >> field & 1)) map(guesser, field, column);
 }
 
-static bool is_bare_date(struct text text) {
-    struct instant instant;
-    struct error ignored;
-    for (enum date_order order = DATES_DMY; order <= DATES_MDY; order++) {
-        const struct time_style style = {
-            .zone = zone_utc(), .date_order = order, .is_in_row = true};
-        if (instant_parse(text, style, &instant, &ignored)) return instant.is_date;
-    }
-    return false;
-}
-
 static bool holds_times(const struct guesser *guesser, int column) {
     return instant_is_written(sample_value(guesser->sample, column));
 }
@@ -156,7 +145,7 @@ static void guess_time(struct guesser *guesser) {
     if (is_joined_or_set) return;
     const int column =
         named != NO_GUESS && holds_times(guesser, named) ? named : find_time(guesser);
-    const bool is_date = is_bare_date(sample_value(guesser->sample, column));
+    const bool is_date = instant_is_bare_date(sample_value(guesser->sample, column));
     out->clock = is_date ? find_clock(guesser) : NO_GUESS;
     out->has_only_dates = is_date && out->clock == NO_GUESS;
     if (out->clock != NO_GUESS) map(guesser, INPUT_START, column);

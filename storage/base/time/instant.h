@@ -26,8 +26,9 @@ struct time_style {
  * Fails with ERR_INVALID and a message that goes on from the value: "is not a time ...". */
 bool instant_parse(struct text text, struct time_style style, struct instant *out,
                    struct error *err);
-/* Whether `text` is a time in any style. */
+/* Whether `text` is a time in any style, and whether it is a date with no time of day. */
 bool instant_is_written(struct text text);
+bool instant_is_bare_date(struct text text);
 
 /* 15m, 6h or 30d, from 1 up. */
 bool duration_parse(struct text text, int64_t *seconds);

@@ -285,16 +285,22 @@ bool instant_parse(struct text text, struct time_style style, struct instant *ou
     return true;
 }
 
+static bool parse_in_any_style(struct text text, struct instant *out) {
+    struct time_style style = {.zone = zone_utc(), .is_in_row = true};
+    struct error ignored;
+    for (style.date_order = DATES_DMY; style.date_order <= DATES_MDY; style.date_order++)
+        if (instant_parse(text, style, out, &ignored)) return true;
+    return false;
+}
+
 bool instant_is_written(struct text text) {
     struct instant instant;
-    struct error ignored;
-    for (enum date_order order = DATES_DMY; order <= DATES_MDY; order++)
-        if (instant_parse(
-                text,
-                (struct time_style){.zone = zone_utc(), .date_order = order, .is_in_row = true},
-                &instant, &ignored))
-            return instant.seconds != 0;
-    return false;
+    return parse_in_any_style(text, &instant) && instant.seconds != 0;
+}
+
+bool instant_is_bare_date(struct text text) {
+    struct instant instant;
+    return parse_in_any_style(text, &instant) && instant.is_date;
 }
 
 bool date_order_parse(struct text text, enum date_order *out, struct error *err) {

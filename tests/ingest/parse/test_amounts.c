@@ -24,7 +24,7 @@ struct number_case {
 
 static void check_amounts(const struct number_case *cases, size_t count) {
     for (const struct number_case *c = cases; c < cases + count; c++)
-        for (enum number_origin origin = FROM_JSON; origin <= FROM_SEMICOLON_CSV; origin++)
+        for (enum number_origin origin = FROM_JSON; origin <= FROM_EUROPEAN_CSV; origin++)
             if (amount_of(c->text, c->decimals, origin) != c->want)
                 fail_msg("%s from origin %d is %" PRIu64, c->text, origin,
                          amount_of(c->text, c->decimals, origin));
@@ -99,7 +99,7 @@ TEST(other_text_is_no_amount) {
 TEST(what_a_spreadsheet_may_have_changed_is_refused) {
     assert_int_equal(amount_of("1.234", 3, FROM_JSON), 1234);
     assert_int_equal(amount_of("1.234", 3, FROM_CSV), 1234);
-    assert_int_equal(amount_of("1.234", 3, FROM_SEMICOLON_CSV), REFUSED);
+    assert_int_equal(amount_of("1.234", 3, FROM_EUROPEAN_CSV), REFUSED);
     assert_int_equal(amount_of("1.23457E+11", 2, FROM_JSON), 12345700000000);
     assert_int_equal(amount_of("1.23457E+11", 2, FROM_CSV), REFUSED);
     assert_int_equal(amount_of("1.23457E+10", 2, FROM_CSV), 1234570000000);

@@ -1,6 +1,6 @@
 #include "tools/clickroll/cli/period.h"
 
-#include "http/api/range.h"
+#include "http/api/request/range.h"
 #include "storage/base/time/instant.h"
 
 #include <stdio.h>

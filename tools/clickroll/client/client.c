@@ -1,6 +1,6 @@
 #include "tools/clickroll/client/client.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/warning.h"

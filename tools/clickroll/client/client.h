@@ -55,7 +55,7 @@ bool client_not_clickroll(const struct client *client, struct error *err);
 void client_print_warning_codes(const struct client *client);
 /* Puts the server's URL before the message, unless it is there. Returns false. */
 bool client_name_server(const struct client *client, struct error *err);
-/* The reply as a JSON object (http/api/exact_json.h), which the caller frees; or NULL. */
+/* The reply as a JSON object (http/api/request/exact_json.h), which the caller frees; or NULL. */
 json_t *client_json(const struct client *client, struct error *err);
 
 /* Calls with `body`, which may be NULL, and checks the status. The caller frees the reply; NULL

@@ -1,4 +1,4 @@
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/cli/period.h"
 #include "tools/clickroll/client/click_job.h"

@@ -1,4 +1,4 @@
-#include "http/api/range.h"
+#include "http/api/request/range.h"
 #include "storage/base/text/escape.h"
 #include "storage/base/time/clock.h"
 #include "storage/base/time/instant.h"

@@ -1,6 +1,6 @@
 #include "tools/clickroll/print/table.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/escape.h"
 

@@ -1,4 +1,5 @@
-/* Prints JSON objects as a table for people. Their numbers are as http/api/exact_json.h has them.
+/* Prints JSON objects as a table for people. Their numbers are as http/api/request/exact_json.h has
+ * them.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 #include "tools/clickroll/reports/audit_report.h"
 
-#include "http/api/exact_json.h"
 #include "http/api/reply.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/print/table.h"
 

@@ -1,6 +1,6 @@
 #include "tools/clickroll/reports/drift_report.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "query/reconcile/reconcile.h"
 #include "tools/clickroll/print/complain.h"
 

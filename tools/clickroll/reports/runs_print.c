@@ -1,6 +1,6 @@
 #include "tools/clickroll/reports/runs_print.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/numbers.h"
 
 #include <stdio.h>

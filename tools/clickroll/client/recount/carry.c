@@ -1,6 +1,6 @@
 #include "tools/clickroll/client/recount/carry.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "tools/clickroll/print/complain.h"
 
 /* A second try must use the figures of the first, though the stream may have moved since. */

@@ -1,6 +1,6 @@
 #include "tools/clickroll/client/recount/hidden_figures.h"
 
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/fs/fs.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/client/run_records.h"

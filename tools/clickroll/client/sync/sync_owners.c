@@ -1,6 +1,6 @@
 /* The source lists its owners a page at a time, and the target says which of them it has otherwise.
  */
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/text/escape.h"
 #include "tools/clickroll/client/sync/sync.h"
 

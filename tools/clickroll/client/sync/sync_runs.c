@@ -1,4 +1,4 @@
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 #include "storage/base/fs/fs.h"
 #include "tools/clickroll/client/run_records.h"
 #include "tools/clickroll/client/sync/sync.h"

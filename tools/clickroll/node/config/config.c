@@ -1,6 +1,6 @@
 #include "tools/clickroll/node/config/config.h"
 
-#include "http/api/filter_parse.h"
+#include "http/api/request/filter_parse.h"
 #include "storage/base/time/instant.h"
 #include "tools/clickroll/node/config/setting.h"
 

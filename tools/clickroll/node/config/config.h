@@ -2,7 +2,7 @@
  * Commands that parse rows themselves, such as `rollup`, read it too. */
 #pragma once
 
-#include "http/api/read_request.h"
+#include "http/api/request/read_request.h"
 #include "http/auth/access.h"
 #include "ingest/kafka/click_sink.h"
 #include "ingest/kafka/connection.h"

@@ -1,8 +1,8 @@
-#include "http/api/read_request.h"
+#include "http/api/request/read_request.h"
 
-#include "http/api/filter_parse.h"
-#include "http/api/page_parse.h"
-#include "http/api/range.h"
+#include "http/api/request/filter_parse.h"
+#include "http/api/request/page_parse.h"
+#include "http/api/request/range.h"
 #include "storage/base/numbers.h"
 #include "storage/base/text/suggest.h"
 

@@ -1,4 +1,4 @@
-#include "http/api/prometheus.h"
+#include "http/api/render/prometheus.h"
 
 #include <inttypes.h>
 

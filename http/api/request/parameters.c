@@ -1,4 +1,4 @@
-#include "http/api/parameters.h"
+#include "http/api/request/parameters.h"
 
 #include "storage/base/text/escape.h"
 #include "storage/base/text/suggest.h"

@@ -1,7 +1,7 @@
 /* Reads the parameters `order`, `having`, `limit` and `offset`. */
 #pragma once
 
-#include "http/api/parameters.h"
+#include "http/api/request/parameters.h"
 #include "query/report/report.h"
 
 /* No page starts past this. */

@@ -1,4 +1,4 @@
-#include "http/api/page_token.h"
+#include "http/api/request/page_token.h"
 
 void page_token_write(const struct page_token *token, struct buffer *out) {
     struct buffer bytes = {0};

@@ -2,7 +2,7 @@
  * server's memory, and listing the rejects. */
 #pragma once
 
-#include "http/api/parameters.h"
+#include "http/api/request/parameters.h"
 #include "http/api/route.h"
 #include "ingest/parse/record.h"
 #include "ingest/parse/settings.h"

@@ -1,4 +1,4 @@
-#include "http/api/dump_lines.h"
+#include "http/api/render/dump_lines.h"
 
 #include "http/api/reply.h"
 #include "storage/base/time/instant.h"

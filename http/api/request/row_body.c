@@ -1,4 +1,4 @@
-#include "http/api/row_body.h"
+#include "http/api/request/row_body.h"
 
 #include "http/api/reply.h"
 #include "ingest/read/body.h"

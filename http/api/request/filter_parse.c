@@ -1,4 +1,4 @@
-#include "http/api/filter_parse.h"
+#include "http/api/request/filter_parse.h"
 
 static bool add_value(struct filter *filter, const struct schema *schema, struct text value,
                       struct error *err) {

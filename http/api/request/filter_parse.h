@@ -2,7 +2,7 @@
  * append to `filters`, and fail with ERR_INVALID. */
 #pragma once
 
-#include "http/api/parameters.h"
+#include "http/api/request/parameters.h"
 #include "query/filter.h"
 
 /* Takes those parameters that are filters. */

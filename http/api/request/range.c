@@ -1,4 +1,4 @@
-#include "http/api/range.h"
+#include "http/api/request/range.h"
 
 #include "storage/base/numbers.h"
 #include "storage/base/text/suggest.h"

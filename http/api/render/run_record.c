@@ -1,4 +1,4 @@
-#include "http/api/run_record.h"
+#include "http/api/render/run_record.h"
 
 #include "http/api/reply.h"
 #include "storage/base/log.h"

@@ -1,7 +1,7 @@
-#include "http/api/control.h"
+#include "http/api/request/control.h"
 
-#include "http/api/exact_json.h"
-#include "http/api/range.h"
+#include "http/api/request/exact_json.h"
+#include "http/api/request/range.h"
 #include "storage/base/time/clock.h"
 
 enum { LARGEST_BODY_BYTES = 64 << 10 };

@@ -1,4 +1,4 @@
-#include "http/api/page_parse.h"
+#include "http/api/request/page_parse.h"
 
 #include "storage/base/text/suggest.h"
 

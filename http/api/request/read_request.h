@@ -2,8 +2,8 @@
  * how to show the answer. A new query parameter is read here. */
 #pragma once
 
-#include "http/api/parameters.h"
-#include "http/api/subject.h"
+#include "http/api/request/parameters.h"
+#include "http/api/request/subject.h"
 #include "query/report/report.h"
 
 /* The shape of the reply, which decides what parameters there are. */

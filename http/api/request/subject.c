@@ -1,4 +1,4 @@
-#include "http/api/subject.h"
+#include "http/api/request/subject.h"
 
 #include "query/profile_view.h"
 

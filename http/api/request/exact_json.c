@@ -1,4 +1,4 @@
-#include "http/api/exact_json.h"
+#include "http/api/request/exact_json.h"
 
 #include "ingest/parse/number.h"
 #include "storage/base/buffer.h"
