@@ -18,6 +18,9 @@ enum urgency {
     AT_ONCE,      /* merge whatever the sizes, down to one; fold */
 };
 
+/* What came of one try at some work. */
+enum outcome { FOUND_NOTHING, DID_WORK, MET_CLAIMS };
+
 /* A walk along one tier, for work of one kind. */
 struct compaction_search {
     enum tier tier;

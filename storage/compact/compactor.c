@@ -11,8 +11,6 @@ enum { WRITER_IDLE_MS = 250 };
  * can make work: an hour ends, or data expires. */
 enum { SETTLING_MS = 1000, SETTLING_REST_MS = 100, IDLE_REST_MS = 5000 };
 
-enum outcome { FOUND_NOTHING, DID_WORK, MET_CLAIMS };
-
 /* Does some of what `search` finds, and commits it. `job` is NULL in the background. */
 static bool compact_and_commit(struct compactor *compactor, struct compaction_search *search,
                                struct job *job, enum outcome *outcome, struct error *err) {
@@ -96,16 +94,16 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
     };
     const struct span loading = load_front_span(&compactor->writer->load);
     const int64_t complete = complete_by(compactor, loading);
+    enum outcome outcome;
     for (size_t i = 0; i < COUNT_OF(searches); i++) {
-        enum outcome outcome;
         searches[i].complete_by = complete;
         searches[i].loading = loading;
         if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
         if (outcome == DID_WORK) return true;
     }
-    bool worked;
-    if (!shrink_next_edge_hour(compactor->claims, &worked, err) ||
-        (!worked && !digest_in_background(compactor, &worked, err)) ||
+    if (!shrink_next_edge_hour(compactor->claims, &outcome, err)) return false;
+    bool worked = outcome == DID_WORK;
+    if ((!worked && !digest_in_background(compactor, &worked, err)) ||
         (!worked && !merge_next_day(compactor->claims, NULL, &worked, err)))
         return false;
     if (worked) return true;
@@ -115,13 +113,19 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
     return retention_save_clock(compactor->retention, err);
 }
 
+/* Ends a step of the job. If it met another job's claims, this waits for a change since `changes`.
+ */
+static bool end_step(struct job *job, enum outcome outcome, uint64_t changes, struct error *err) {
+    return outcome == MET_CLAIMS ? jobs_wait(job->jobs, changes, SETTLING_REST_MS, err)
+                                 : job_step(job, err);
+}
+
 static bool do_all(struct compactor *compactor, struct compaction_search search, struct job *job,
                    struct error *err) {
     for (enum outcome outcome = DID_WORK; outcome != FOUND_NOTHING;) {
         const uint64_t changes = jobs_changes(job->jobs);
         if (!compact_and_commit(compactor, &search, job, &outcome, err) ||
-            !(outcome == MET_CLAIMS ? jobs_wait(job->jobs, changes, SETTLING_REST_MS, err)
-                                    : job_step(job, err)))
+            !end_step(job, outcome, changes, err))
             return false;
     }
     progress_add(&job->progress, 1);
@@ -143,9 +147,12 @@ bool compactor_finish(struct compactor *compactor, struct job *job, struct error
     for (size_t i = 0; i < COUNT_OF(passes); i++)
         if (!do_all(compactor, passes[i], job, err)) return false;
     if (!retention_finish(compactor->retention, job, err)) return false;
-    for (bool shrunk = true; shrunk;)
-        if (!shrink_next_edge_hour(compactor->claims, &shrunk, err) || !job_step(job, err))
+    for (enum outcome outcome = DID_WORK; outcome != FOUND_NOTHING;) {
+        const uint64_t changes = jobs_changes(job->jobs);
+        if (!shrink_next_edge_hour(compactor->claims, &outcome, err) ||
+            !end_step(job, outcome, changes, err))
             return false;
+    }
     for (bool merged = true; merged;)
         if (!merge_next_day(compactor->claims, job, &merged, err) || !job_step(job, err))
             return false;

@@ -1,12 +1,11 @@
 #include "storage/compact/edge_hours.h"
 
 #include "storage/base/time/clock.h"
-#include "storage/compact/compaction.h"
 #include "storage/segment/merge.h"
 #include "storage/snapshot/day_edges.h"
 
 static bool shrink(struct claims *claims, struct level_entry entry, uint64_t stretch_starts,
-                   bool *shrunk, struct error *err) {
+                   enum outcome *outcome, struct error *err) {
     struct claimed_segments claimed = {.claims = claims};
     struct change change = {0};
     struct segment *input = entry.segment, *output;
@@ -17,8 +16,8 @@ static bool shrink(struct claims *claims, struct level_entry entry, uint64_t str
                                           .stretch_starts = stretch_starts};
     enum claim_result result;
     bool ok = claim_segment(&claimed, &entry, &result, err);
-    *shrunk = ok && result == SEGMENT_CLAIMED;
-    if (*shrunk)
+    *outcome = ok && result == SEGMENT_CLAIMED ? DID_WORK : MET_CLAIMS;
+    if (*outcome == DID_WORK)
         ok = segments_merge(&options, &output, err) &&
              levels_edit_add(&change.stream, output, entry.folded, err) &&
              levels_edit_remove(&change.stream, input, err) &&
@@ -30,18 +29,18 @@ static bool shrink(struct claims *claims, struct level_entry entry, uint64_t str
     return ok;
 }
 
-bool shrink_next_edge_hour(struct claims *claims, bool *shrunk, struct error *err) {
+bool shrink_next_edge_hour(struct claims *claims, enum outcome *outcome, struct error *err) {
     struct snapshot *snapshot = versions_snapshot(claims->versions);
     const struct level *minutes = snapshot->stream.tiers[TIER_MINUTE];
     const uint32_t floor = window_at(TIER_MINUTE, snapshot->floors[TIER_MINUTE]).partition;
     bool ok = true;
-    *shrunk = false;
-    for (size_t i = level_find(minutes, floor); ok && !*shrunk && i-- > 0;) {
+    *outcome = FOUND_NOTHING;
+    for (size_t i = level_find(minutes, floor); ok && *outcome != DID_WORK && i-- > 0;) {
         const struct segment *segment = minutes->items[i].segment;
         const int64_t hour = window_start(TIER_MINUTE, segment->info.partition, 0);
         const uint64_t starts = 1 | day_edges_in_hour(&snapshot->day_edges, hour);
         if (segment->info.slots & ~starts && segment->shunned_until_ms <= clock_steady_ms())
-            ok = shrink(claims, minutes->items[i], starts, shrunk, err);
+            ok = shrink(claims, minutes->items[i], starts, outcome, err);
     }
     snapshot_release(snapshot);
     return ok;

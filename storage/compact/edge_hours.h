@@ -3,7 +3,7 @@
  * those, which takes less disk. */
 #pragma once
 
-#include "storage/durable/claims.h"
+#include "storage/compact/compaction.h"
 
 /* Does that for one segment, if one is due and no other job has it. */
-bool shrink_next_edge_hour(struct claims *claims, bool *shrunk, struct error *err);
+bool shrink_next_edge_hour(struct claims *claims, enum outcome *outcome, struct error *err);
