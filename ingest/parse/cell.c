@@ -35,7 +35,8 @@ const char *cell_as_truth(const struct cell *cell, bool *truth) {
 
 static bool is_one_of(struct text text, const char *const *words) {
     for (; *words; words++)
-        if (text_is_any_case(text, *words)) return true;
+        if (text.size && ascii_lower(text.data[0]) == **words && text_is_any_case(text, *words))
+            return true;
     return false;
 }
 
@@ -44,11 +45,16 @@ bool is_dash(struct text text) {
     return is_one_of(text_trim(text), dashes);
 }
 
+static bool is_letter_or_space(char c) {
+    return (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || is_space(c);
+}
+
 bool is_total_label(struct text text) {
     static const char *const words[] = {"total",     "totals",      "subtotal",
                                         "sub total", "grand total", NULL};
     size_t end = 0;
-    while (end < text.size && text.data[end] != ':' && text.data[end] != '(') end++;
+    while (end < text.size && is_letter_or_space(text.data[end])) end++;
+    if (end < text.size && text.data[end] != ':' && text.data[end] != '(') return false;
     if (!is_one_of(text_trim((struct text){text.data, end}), words)) return false;
     /* "Total: 50% off" is an ad. */
     for (size_t i = end; i < text.size && text.data[end] == ':'; i++)
