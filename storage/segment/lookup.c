@@ -130,6 +130,7 @@ static bool index_rows(struct wanted *wanted, struct error *err) {
     uint32_t places[MOST_SLOTS] = {0};
     for (size_t i = 0; i < rows->count; i++) places[rows->key[KEY_SLOT][i]]++;
     for (unsigned slot = 0; slot < MOST_SLOTS; slot++) {
+        wanted->slots |= (uint64_t)(places[slot] > 0) << slot;
         wanted->slot_starts[slot + 1] = wanted->slot_starts[slot] + places[slot];
         places[slot] = wanted->slot_starts[slot];
     }
@@ -144,31 +145,19 @@ void wanted_free(struct wanted *wanted) {
     free(wanted->hashes);
 }
 
-static size_t count_in_slots(const struct wanted *wanted, uint64_t slots) {
-    size_t count = 0;
-    for (; slots; slots &= slots - 1) {
-        const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
-        count += start[1] - start[0];
-    }
-    return count;
-}
-
 VECTORISED static uint32_t smallest_ad(const struct rows *rows) {
     uint32_t smallest = UINT32_MAX;
     for (size_t i = 0; i < rows->count; i++) smallest = min_u32(smallest, rows->key[KEY_AD][i]);
     return smallest;
 }
 
-/* Sets a bit for each row that the segment may have. */
-static bool mark_candidates(struct segment *segment, struct open_segment *opened,
-                            const struct wanted *wanted, size_t lookups, uint64_t *marks,
-                            struct error *err) {
-    const struct key_filter *filter;
-    const roaring_bitmap_t *ads = NULL;
-    if (!key_filter_for(segment, opened, lookups, &filter, err) ||
-        (!filter && !open_segment_ads(opened, &ads, err)))
-        return false;
+/* Sets a bit for each row that the segment may have, by its `filter` or else by its `ads`. Either
+ * may be NULL. Returns how many those are. */
+static size_t mark_rows(const struct segment *segment, const struct key_filter *filter,
+                        const roaring_bitmap_t *ads, const struct wanted *wanted, uint64_t *marks) {
     const uint32_t *row_ads = wanted->rows.key[KEY_AD], largest = segment->largest_ad;
+    size_t count = 0;
+    memset(marks, 0, divide_up(wanted->rows.count, 64) * sizeof *marks);
     for (uint64_t slots = segment->info.slots; slots; slots &= slots - 1) {
         const uint32_t *start = wanted->slot_starts + __builtin_ctzll(slots);
         for (const uint32_t *row = wanted->by_slot + start[0], *end = wanted->by_slot + start[1];
@@ -176,10 +165,26 @@ static bool mark_candidates(struct segment *segment, struct open_segment *opened
             if (filter) prefetch(key_filter_word(filter, wanted->hashes[row[PREFETCH_ROWS]]));
             if (filter ? key_filter_may_have(filter, wanted->hashes[*row])
                        : row_ads[*row] <= largest &&
-                             (!ads || roaring_bitmap_contains(ads, row_ads[*row])))
+                             (!ads || roaring_bitmap_contains(ads, row_ads[*row]))) {
                 marks[*row / 64] |= UINT64_C(1) << *row % 64;
+                count++;
+            }
         }
     }
+    return count;
+}
+
+/* Only the rows of ads that the segment has count towards building its filter. So a recount, which
+ * sends one ad after another, needs no memory for filters (bench: billing). */
+static bool mark_candidates(struct segment *segment, struct open_segment *opened,
+                            const struct wanted *wanted, uint64_t *marks, struct error *err) {
+    const struct key_filter *filter = opened->keys;
+    const roaring_bitmap_t *ads;
+    if (!filter && (!open_segment_ads(opened, &ads, err) ||
+                    !key_filter_for(segment, opened, mark_rows(segment, NULL, ads, wanted, marks),
+                                    &filter, err)))
+        return false;
+    if (filter) mark_rows(segment, filter, NULL, wanted, marks);
     return true;
 }
 
@@ -203,12 +208,11 @@ bool lookup_subtract(struct segment *segment, struct wanted *wanted, struct erro
      * (bench: sorted). */
     if (wanted->smallest_ad > segment->largest_ad) return true;
     if (!wanted->hashes && !index_rows(wanted, err)) return false;
-    const size_t lookups = count_in_slots(wanted, segment->info.slots);
+    if (!(wanted->slots & segment->info.slots)) return true;
     struct open_segment *opened;
-    if (!lookups) return true;
     if (!segment_open(segment, &opened, err)) return false;
-    uint64_t *marks = allocate(divide_up(wanted->rows.count, 64), sizeof *marks, err);
-    const bool ok = marks && mark_candidates(segment, opened, wanted, lookups, marks, err) &&
+    uint64_t *marks = allocate_raw(divide_up(wanted->rows.count, 64), sizeof *marks, err);
+    const bool ok = marks && mark_candidates(segment, opened, wanted, marks, err) &&
                     look_up_marked(opened, wanted, marks, err);
     free(marks);
     return segment_close(opened, ok, err);

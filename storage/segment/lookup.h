@@ -12,7 +12,7 @@ struct wanted {
     const struct text_list *values; /* their codes are places in these */
 
     uint32_t smallest_ad;
-    uint64_t *hashes;
+    uint64_t slots, *hashes;
     uint32_t *by_slot, slot_starts[MOST_SLOTS + 1];
 };
 
