@@ -4,7 +4,7 @@
 #include "query/scan/labelling.h"
 
 enum {
-    ROWS_PER_THREAD = 256 << 10, /* fewer aren't worth waking one */
+    ROWS_PER_THREAD = 128 << 10, /* fewer aren't worth waking one */
     MOST_THREADS = 64,
     /* A large dictionary is numbered ahead, if there are rows enough and its numbers fit. */
     MANY_CODES = 4096,
