@@ -85,6 +85,7 @@ bool merger_open(const struct merger_options *options, struct merger **out, stru
                               .gathered = rows_for(options->schema)};
     if (!merger->inputs) return false;
     merger->input_count = count;
+    uint64_t all_rows = 0;
     for (size_t i = 0; i < count; i++) {
         struct input *input = &merger->inputs[i];
         input->reads_moved_ad = i >= options->count;
@@ -92,8 +93,14 @@ bool merger_open(const struct merger_options *options, struct merger **out, stru
             &options->inputs[input->reads_moved_ad ? i - options->count : i];
         input->decoded = rows_like(&merger->gathered);
         map_slots(merger, input, from);
-        if (!reader_open(&input->reader, from->segment, err)) return false;
+        const uint32_t rows = from->segment->info.rows;
+        all_rows += rows;
+        if (!reader_open(&input->reader, from->segment, err) ||
+            !rows_reserve(&input->decoded, min_u32(rows, DECODED_ROWS) + BLOCK_ROOM, err))
+            return false;
     }
+    /* With tiny segments, growing step by step would be much of the work (bench: sorted). */
+    if (!rows_reserve(&merger->gathered, min_u64(all_rows, GATHERED_ROWS), err)) return false;
     for (unsigned d = 0; d < options->schema->dimensions.count; d++)
         if (!unite_dictionaries(merger, d, err)) return false;
     return true;
