@@ -5,6 +5,7 @@ bool allowance_take(struct allowance *allowance, size_t bytes, struct error *err
     const size_t own = atomic_fetch_add(&allowance->used, bytes) + bytes;
     if (atomic_fetch_add(&budget->used, bytes) + bytes <= budget->limit) return true;
     allowance_return(allowance, bytes);
+    allowance->was_refused = true;
     if (own <= budget->limit)
         return error_set(
             err, ERR_BUSY,

@@ -16,6 +16,7 @@ struct budget {
 struct allowance {
     struct budget *budget;
     atomic_size_t used;
+    atomic_bool was_refused;
 };
 
 /* ERR_TOO_LARGE if this query alone would pass the limit; ERR_BUSY if it would with the others. */

@@ -4,7 +4,7 @@
 #include "query/scan/labelling.h"
 
 enum {
-    ROWS_PER_THREAD = 128 << 10, /* fewer aren't worth waking one */
+    ROWS_PER_THREAD = 128 << 10, /* fewer aren't worth waking one (bench: tops) */
     MOST_THREADS = 64,
     /* A large dictionary is numbered ahead, if there are rows enough and its numbers fit. */
     MANY_CODES = 4096,
@@ -17,7 +17,7 @@ enum {
     ORDINALS_PER_NUMBERED_AD = 4,
 };
 
-/* One pass over the plan. */
+/* The tasks of a plan, and the pass over them that is under way. */
 struct work {
     const struct scan_options *options;
     struct scan *scan;
@@ -32,9 +32,15 @@ struct work {
     struct error error; /* of the thread that set `failed` */
 };
 
-static void free_work(struct work *work) {
-    for (unsigned i = 0; i < work->thread_count; i++) scanner_free(work->scanners[i]);
-    free(work->tasks.list.items);
+/* Frees what the threads have gathered, so that the tasks can be run again. */
+static void end_pass(struct work *work) {
+    for (unsigned i = 0; i < work->thread_count; i++) {
+        scanner_free(work->scanners[i]);
+        work->scanners[i] = NULL;
+    }
+    work->next_task = 0;
+    work->thread_count = 0;
+    work->failed = false;
 }
 
 static bool groups_by(const struct query_spec *spec, unsigned field) {
@@ -166,11 +172,11 @@ static void take_part(void *context) {
         work->error = err;
 }
 
-static bool run_threads(struct work *work, struct error *err) {
+static bool run_threads(struct work *work, uint64_t most_threads, struct error *err) {
     const struct scan_options *options = work->options;
     const uint64_t threads =
         min_u64(min_u64(work->tasks.rows / ROWS_PER_THREAD, work->tasks.list.count),
-                min_u64(pool_size(options->helpers) + 1, MOST_THREADS));
+                min_u64(pool_size(options->helpers) + 1, most_threads));
     pool_share(options->helpers,
                options->effort == EFFORT_LOOP || !threads ? 0 : (unsigned)threads - 1, take_part,
                work);
@@ -181,17 +187,34 @@ static bool run_threads(struct work *work, struct error *err) {
     return !work->failed;
 }
 
-static bool sum_groups(struct work *work, struct rows *out, struct error *err) {
-    if (!number_many_values(work, err) || !number_ads(work, err)) return false;
-    work->scan->shape = shape_groups(work);
-    if (!run_threads(work, err)) return false;
+static bool sum_on_threads(struct work *work, uint64_t most_threads, struct rows *out,
+                           struct error *err) {
+    if (!run_threads(work, most_threads, err)) return false;
     struct groups *groups = scanner_groups(work->scanners[0]);
     for (unsigned i = 1; i < work->thread_count; i++)
         if (!groups_merge(groups, scanner_groups(work->scanners[i]), err)) return false;
     if (!groups_list(groups, err)) return false;
     *out = groups->listed;
     groups->listed = rows_like(out);
-    return can_afford(work, estimate_reply_ns(work->options->spec, out->count), err);
+    return true;
+}
+
+/* How many threads can each have an array of groups, and leave half of the budget free. */
+static uint64_t threads_that_fit(const struct group_shape *shape) {
+    const uint64_t bytes = groups_array_cells(shape) * shape->measures * sizeof(uint64_t);
+    return min_u64(shape->allowance->budget->limit / 2 / max_u64(bytes, 1), MOST_THREADS);
+}
+
+static bool sum_groups(struct work *work, struct rows *out, struct error *err) {
+    if (!number_many_values(work, err) || !number_ads(work, err)) return false;
+    work->scan->shape = shape_groups(work);
+    bool ok = sum_on_threads(work, threads_that_fit(&work->scan->shape), out, err);
+    /* Each thread has its own copy of a group, so what was too much for several may fit for one. */
+    if (!ok && work->thread_count > 1 && work->options->allowance->was_refused) {
+        end_pass(work);
+        ok = sum_on_threads(work, 1, out, err);
+    }
+    return ok && can_afford(work, estimate_reply_ns(work->options->spec, out->count), err);
 }
 
 static bool is_worth_a_shortlist(const struct work *work) {
@@ -201,17 +224,11 @@ static bool is_worth_a_shortlist(const struct work *work) {
                FEWEST_ADS_TO_SHORTLIST;
 }
 
-static bool run_round(struct work *plain, struct shortlist *list, struct error *err) {
-    struct work work = {.options = plain->options,
-                        .scan = plain->scan,
-                        .tasks = plain->tasks,
-                        .left_ns = plain->left_ns};
-    bool ok = run_threads(&work, err);
-    plain->left_ns = work.left_ns;
-    for (unsigned i = 0; ok && i < work.thread_count; i++)
-        ok = rows_append(&list->candidates, scanner_candidates(work.scanners[i]), err);
-    work.tasks.list.items = NULL;
-    free_work(&work);
+static bool run_round(struct work *work, struct shortlist *list, struct error *err) {
+    bool ok = run_threads(work, MOST_THREADS, err);
+    for (unsigned i = 0; ok && i < work->thread_count; i++)
+        ok = rows_append(&list->candidates, scanner_candidates(work->scanners[i]), err);
+    end_pass(work);
     return ok;
 }
 
@@ -266,7 +283,8 @@ bool scan_run(const struct scan_options *options, struct sums *sums, struct erro
     if (ok && is_worth_a_shortlist(&work)) ok = narrow_to_shortlist(&work, err);
     ok = ok && sum_groups(&work, &sums->rows, err) &&
          label_groups(sums, &scan, options->catalog, err);
-    free_work(&work);
+    end_pass(&work);
+    free(work.tasks.list.items);
     id_filter_free(&scan.ids);
     ad_numbers_free(&scan.ad_numbers);
     for (unsigned d = 0; d < MOST_DIMENSIONS; d++) numbering_free(&scan.numberings[d]);

@@ -405,6 +405,40 @@ TEST(a_large_query_is_refused_before_it_scans) {
     many.engine.memory.limit = limit;
 }
 
+/* Sets the limit to within a sixteenth of the least that one thread can answer in. */
+static void tighten_memory(struct node *node, const struct query_spec *spec) {
+    size_t *limit = &node->engine.memory.limit, enough = *limit, too_little = 0;
+    node->engine.helpers = NULL;
+    while (enough - too_little > enough / 16) {
+        *limit = (too_little + enough) / 2;
+        *(outcome(node, EFFORT_UNLIMITED, spec) == ERR_NONE ? &enough : &too_little) = *limit;
+    }
+    node->engine.helpers = node->helpers;
+    *limit = enough;
+}
+
+/* Groups by ad and hour are kept in an array, and those by ad and minute in a hash table. */
+TEST(what_fits_in_memory_on_one_thread_is_answered_on_many) {
+    const struct plain_rows rows = random_rows(4000, 100, MINUTES);
+    struct node node;
+    node_create(&node, rows.items, rows.count);
+    const size_t limit = node.engine.memory.limit;
+    for (int i = 0; i < 2; i++) {
+        struct query_spec spec = everything();
+        spec.time.granularity = i ? BY_MINUTE : BY_HOUR;
+        spec.groups[spec.group_count++] = ID_AD;
+        spec.groups[spec.group_count++] = DEVICE;
+        tighten_memory(&node, &spec);
+        for (int j = 0; j < 3; j++)
+            assert_int_equal(outcome(&node, EFFORT_UNLIMITED, &spec), ERR_NONE);
+        check_spec(&node, &rows, spec);
+        assert_int_equal(node.engine.memory.used, 0);
+        node.engine.memory.limit = limit;
+    }
+    node_destroy(&node);
+    free(rows.items);
+}
+
 TEST(a_long_reply_is_not_for_the_loop) {
     struct query_spec spec = everything();
     spec.time.granularity = BY_MINUTE;
@@ -463,6 +497,7 @@ int main(void) {
         cmocka_unit_test(a_session_sees_only_its_accounts),
         cmocka_unit_test(filling_gives_empty_buckets_zeros),
         cmocka_unit_test(a_large_query_is_refused_before_it_scans),
+        cmocka_unit_test(what_fits_in_memory_on_one_thread_is_answered_on_many),
         cmocka_unit_test(a_long_reply_is_not_for_the_loop),
         cmocka_unit_test(one_ad_is_read_on_the_loop_once_its_segments_are_open),
         cmocka_unit_test(a_cancelled_engine_answers_nothing),
