@@ -101,7 +101,7 @@ bool compactor_step(void *context, int *rest_ms, struct error *err) {
         if (!compact_and_commit(compactor, &searches[i], NULL, &outcome, err)) return false;
         if (outcome == DID_WORK) return true;
     }
-    if (!shrink_next_edge_hour(compactor->claims, &outcome, err)) return false;
+    if (!shrink_next_edge_hour(compactor->claims, WHEN_QUIET, &outcome, err)) return false;
     bool worked = outcome == DID_WORK;
     if ((!worked && !digest_in_background(compactor, &worked, err)) ||
         (!worked && !merge_next_day(compactor->claims, NULL, &worked, err)))
@@ -149,7 +149,7 @@ bool compactor_finish(struct compactor *compactor, struct job *job, struct error
     if (!retention_finish(compactor->retention, job, err)) return false;
     for (enum outcome outcome = DID_WORK; outcome != FOUND_NOTHING;) {
         const uint64_t changes = jobs_changes(job->jobs);
-        if (!shrink_next_edge_hour(compactor->claims, &outcome, err) ||
+        if (!shrink_next_edge_hour(compactor->claims, AT_ONCE, &outcome, err) ||
             !end_step(job, outcome, changes, err))
             return false;
     }

@@ -29,7 +29,13 @@ static bool shrink(struct claims *claims, struct level_entry entry, uint64_t str
     return ok;
 }
 
-bool shrink_next_edge_hour(struct claims *claims, enum outcome *outcome, struct error *err) {
+static bool may_try(const struct segment *segment, enum urgency urgency) {
+    return segment->shunned_until_ms <= clock_steady_ms() ||
+           (urgency == AT_ONCE && !segment->is_damaged);
+}
+
+bool shrink_next_edge_hour(struct claims *claims, enum urgency urgency, enum outcome *outcome,
+                           struct error *err) {
     struct snapshot *snapshot = versions_snapshot(claims->versions);
     const struct level *minutes = snapshot->stream.tiers[TIER_MINUTE];
     const uint32_t floor = window_at(TIER_MINUTE, snapshot->floors[TIER_MINUTE]).partition;
@@ -39,7 +45,7 @@ bool shrink_next_edge_hour(struct claims *claims, enum outcome *outcome, struct 
         const struct segment *segment = minutes->items[i].segment;
         const int64_t hour = window_start(TIER_MINUTE, segment->info.partition, 0);
         const uint64_t starts = 1 | day_edges_in_hour(&snapshot->day_edges, hour);
-        if (segment->info.slots & ~starts && segment->shunned_until_ms <= clock_steady_ms())
+        if (segment->info.slots & ~starts && may_try(segment, urgency))
             ok = shrink(claims, minutes->items[i], starts, outcome, err);
     }
     snapshot_release(snapshot);

@@ -1,4 +1,5 @@
-/* A compact meets an hour with a zone's midnight, which another job has claimed. */
+/* A compact meets an hour with a zone's midnight, which another job has claimed or failed on. */
+#include "storage/base/time/clock.h"
 #include "storage/store.h"
 #include "tests/unit.h"
 
@@ -35,7 +36,16 @@ static void claim_for_a_while(void *context) {
     snapshot_release(snapshot);
 }
 
-TEST(a_compact_waits_for_the_claim_and_shrinks_the_hour) {
+static void claim_and_fail(void *context) {
+    struct scene *scene = context;
+    struct snapshot *snapshot = store_snapshot(scene->store);
+    if (scene->steps == CLAIMED_STEPS)
+        oldest_minutes(snapshot)->shunned_until_ms = clock_steady_ms() + 1000 * HOUR_SECONDS;
+    snapshot_release(snapshot);
+    claim_for_a_while(scene);
+}
+
+static void check_compact_beside(void (*other_job)(void *context)) {
     const struct path directory = scratch_directory();
     const struct zone *zone;
     struct scene scene = {0};
@@ -45,7 +55,7 @@ TEST(a_compact_waits_for_the_claim_and_shrinks_the_hour) {
         .directory = directory.text,
         .schema.schema = schema_default(),
         .retention = {.tier_seconds[TIER_MINUTE] = DAY_SECONDS, .zones = &zone, .zone_count = 1},
-        .hook = {.yield = claim_for_a_while, .context = &scene}};
+        .hook = {.yield = other_job, .context = &scene}};
     must(store_open(&options, &scene.store, &err));
     for (int64_t minute = 5; minute < 60; minute += 10)
         write_minute(scene.store, EDGE_HOUR + 60 * minute);
@@ -62,8 +72,17 @@ TEST(a_compact_waits_for_the_claim_and_shrinks_the_hour) {
     remove_tree(directory.text);
 }
 
+TEST(a_compact_waits_for_the_claim_and_shrinks_the_hour) {
+    check_compact_beside(claim_for_a_while);
+}
+
+TEST(a_compact_shrinks_an_hour_that_the_background_failed_on) {
+    check_compact_beside(claim_and_fail);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_compact_waits_for_the_claim_and_shrinks_the_hour)};
+        cmocka_unit_test(a_compact_waits_for_the_claim_and_shrinks_the_hour),
+        cmocka_unit_test(a_compact_shrinks_an_hour_that_the_background_failed_on)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
