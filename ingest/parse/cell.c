@@ -33,6 +33,8 @@ const char *cell_as_truth(const struct cell *cell, bool *truth) {
     return "is not true, false, 1 or 0";
 }
 
+/* Every text id comes here, so most words are ruled out by their first letter (bench: dimension).
+ */
 static bool is_one_of(struct text text, const char *const *words) {
     for (; *words; words++)
         if (text.size && ascii_lower(text.data[0]) == **words && text_is_any_case(text, *words))

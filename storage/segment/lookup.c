@@ -175,15 +175,16 @@ static size_t mark_rows(const struct segment *segment, const struct key_filter *
 }
 
 /* Only the rows of ads that the segment has count towards building its filter. So a recount, which
- * sends one ad after another, needs no memory for filters (bench: billing). */
+ * sends one ad after another, builds few filters (bench: billing). */
 static bool mark_candidates(struct segment *segment, struct open_segment *opened,
                             const struct wanted *wanted, uint64_t *marks, struct error *err) {
     const struct key_filter *filter = opened->keys;
-    const roaring_bitmap_t *ads;
-    if (!filter && (!open_segment_ads(opened, &ads, err) ||
-                    !key_filter_for(segment, opened, mark_rows(segment, NULL, ads, wanted, marks),
-                                    &filter, err)))
-        return false;
+    if (!filter) {
+        const roaring_bitmap_t *ads;
+        if (!open_segment_ads(opened, &ads, err)) return false;
+        const size_t marked = mark_rows(segment, NULL, ads, wanted, marks);
+        if (!key_filter_for(segment, opened, marked, &filter, err)) return false;
+    }
     if (filter) mark_rows(segment, filter, NULL, wanted, marks);
     return true;
 }
