@@ -9,7 +9,7 @@ import { getToken } from "./token.js";
  * @typedef {Record<string, any>} Row of a reply, whose fields depend on the server's config
  * @typedef {{from: string, to: string, tz: string, asOf: string | null, status: string,
  *   granularity: string, series: Row[], matched: number, totals: Row, warnings?: Warning[],
- *   previous?: {from: string, to: string}}} Clicks
+ *   runs: string[], previous?: {from: string, to: string}}} Clicks
  */
 
 /** A little longer than the server lets a query run, unless its config says otherwise. */

@@ -63,7 +63,7 @@ async function askForBudgets(filters, signal) {
 export async function loadBudgets({ filters, signal }) {
   const has = (/** @type {string} */ field) => filters.some(([name]) => name === field);
   if (!schema.spend || (has("ad") && !has("campaign"))) return null;
-  const owners = filters.filter(([name]) => ["account", "campaign"].includes(name));
+  const owners = filters.filter(([name]) => /^(account|campaign)!?$/.test(name));
   return orFailure(askForBudgets(owners, signal));
 }
 

@@ -3,8 +3,12 @@
 
 import { curlCommand, urlOf } from "./api.js";
 import { make } from "./dom.js";
+import { isMeaningless, MIXED } from "./figure.js";
 import { endOfMinute, isoInstant, MINUTE_MS, time, wholeDays } from "./format.js";
 import { notify } from "./parts.js";
+import { ownField, schema } from "./schema.js";
+
+/** @typedef {import("./api.js").Row} Row */
 
 /**
  * Text that a spreadsheet would run as a formula gets a leading quote, as in the server's CSV.
@@ -16,15 +20,34 @@ function csvCell(value) {
 }
 
 /**
+ * Names the row's currency. As on the screen, amounts of several currencies are left out.
+ * @param {Row} row
+ * @param {string | null} currency
+ * @returns {Row}
+ */
+function inCurrency(row, currency) {
+  const blanks = schema.metrics.filter((metric) => isMeaningless(metric, currency));
+  return {
+    ...row,
+    ...Object.fromEntries(blanks.map(({ name }) => [name, null])),
+    [ownField("currency")]: currency === MIXED ? null : currency,
+  };
+}
+
+/**
  * @param {string} by what a row stands for
  * @param {{from: string, to: string}} range
  * @param {string[]} fields
- * @param {import("./api.js").Row[]} rows
+ * @param {Row[]} rows
+ * @param {(row: Row) => string | null} currencyOf
  */
-export function downloadCsv(by, range, fields, rows) {
+export function downloadCsv(by, range, fields, rows, currencyOf) {
   const { from, to } = wholeDays(range) ?? range;
   const name = `${time(from)} to ${time(to)} by ${by}`.replaceAll(":", "");
-  const lines = [fields, ...rows.map((row) => fields.map((field) => row[field]))];
+  const hasMoney = schema.metrics.some((metric) => metric.hasMoney);
+  const columns = hasMoney ? [...fields, ownField("currency")] : fields;
+  const priced = rows.map((row) => inCurrency(row, currencyOf(row)));
+  const lines = [columns, ...priced.map((row) => columns.map((column) => row[column]))];
   // Without the byte order mark, Excel misreads names that aren't ASCII.
   const parts = ["\ufeff", ...lines.map((cells) => `${cells.map(csvCell).join()}\r\n`)];
   const href = URL.createObjectURL(new Blob(parts, { type: "text/csv" }));

@@ -7,9 +7,15 @@ import { DAY_MS } from "./format.js";
 import { failureNote, heading, note, warningNote } from "./parts.js";
 import { ownField } from "./schema.js";
 
-/** @typedef {import("./api.js").Clicks} Clicks */
+/**
+ * @typedef {import("./api.js").Clicks} Clicks
+ * @typedef {import("./schema.js").Metric} Metric
+ * @typedef {{text: string, words: string, level: number | null}} Cell whose level sets its shade
+ */
 
 const A_MONDAY = Date.parse("2024-01-01");
+const HOUR_MS = DAY_MS / 24;
+const WEEK_HOURS = 7 * 24;
 const HOURS = [...Array(24).keys()];
 const WEEKDAYS = [...Array(7).keys()].map((day) =>
   new Date(A_MONDAY + day * DAY_MS).toLocaleDateString(undefined, {
@@ -24,25 +30,56 @@ export function loadHeatmap(scope) {
 }
 
 /**
+ * How often an hour of the week comes in the range, by the wall clock. Monday 0:00 is hour 0.
  * @param {Clicks} reply
- * @param {import("./schema.js").Metric} metric
- * @param {string | null} currency
+ * @param {number} endMs up to which the report shows the range
+ * @param {number} hour
  */
-function grid({ series }, metric, currency) {
+function timesInRange({ from, to }, endMs, hour) {
+  const [first, last] = [from, to].map((end) => Date.parse(`${end.slice(0, 19)}Z`));
+  const end = last - Math.max(0, Date.parse(to) - endMs);
+  const weeksUpTo = (/** @type {number} */ hours) => Math.ceil((hours - hour) / WEEK_HOURS);
+  const hoursAt = (/** @type {number} */ ms) => (ms - A_MONDAY) / HOUR_MS;
+  return Math.max(0, weeksUpTo(hoursAt(end)) - weeksUpTo(Math.floor(hoursAt(first))));
+}
+
+/**
+ * Thirty days have five of some weekdays and four of others, so sums are ranked by their averages.
+ * @param {Clicks} reply
+ * @param {number} endMs
+ * @param {Metric} metric
+ * @param {string | null} currency
+ * @returns {Cell[]} one for each hour of the week
+ */
+function cellsOf(reply, endMs, metric, currency) {
   const place = (/** @type {import("./api.js").Row} */ row) =>
     24 * (row[ownField("weekday")] - 1) + row[ownField("hour_of_day")];
-  const values = new Map(series.map((row) => [place(row), row[metric.name]]));
+  const values = new Map(reply.series.map((row) => [place(row), row[metric.name]]));
+  const isRatio = metric.decimals === null;
+  return [...Array(WEEK_HOURS).keys()].map((hour) => {
+    const times = isRatio ? 0 : timesInRange(reply, endMs, hour);
+    const value = values.get(hour) ?? (times ? 0 : null);
+    const text = figure(metric, value, currency);
+    const level = value === null ? null : Number(value) / Math.max(times, 1);
+    return { text, words: times > 1 ? `${text} over ${times} days` : text, level };
+  });
+}
+
+/**
+ * @param {Cell[]} cells
+ * @param {Metric} metric
+ */
+function grid(cells, metric) {
   // A ratio seldom comes near 0, so its shades start from its smallest value.
-  const known = [...values.values()].filter((value) => value !== null).map(Number);
+  const known = cells.flatMap(({ level }) => level ?? []);
   const least = metric.decimals === null ? Math.min(...known) : 0;
   const spread = Math.max(...known) - least;
-  const heat = (/** @type {number} */ value) => 0.1 + 0.9 * (spread ? (value - least) / spread : 1);
+  const heat = (/** @type {number} */ level) => 0.1 + 0.9 * (spread ? (level - least) / spread : 1);
   const cell = (/** @type {number} */ day, /** @type {number} */ hour) => {
-    const value = values.get(24 * day + hour) ?? (metric.decimals === null ? null : 0);
-    const text = figure(metric, value, currency);
-    const title = `${WEEKDAYS[day]} ${hour}:00–${hour + 1}:00: ${text}`;
+    const { text, words, level } = cells[24 * day + hour];
+    const title = `${WEEKDAYS[day]} ${hour}:00–${hour + 1}:00: ${words}`;
     const element = make("td", { title }, make("span", { className: "unseen" }, text));
-    return withVariable(element, "heat", Number(value) ? heat(Number(value)) : 0);
+    return withVariable(element, "heat", level ? heat(level) : 0);
   };
   const hours = HOURS.map((hour) => make("th", { scope: "col" }, make("span", {}, String(hour))));
   const rows = WEEKDAYS.map((name, day) =>
@@ -56,33 +93,31 @@ function grid({ series }, metric, currency) {
   );
 }
 
-/**
- * @param {Clicks} reply
- * @param {import("./schema.js").Metric} metric
- * @param {string | null} currency
- */
-function peakInWords({ series }, metric, currency) {
-  const [peak] = series.toSorted((a, b) => Number(b[metric.name]) - Number(a[metric.name]));
-  if (!Number(peak?.[metric.name])) return "";
-  const when = `${WEEKDAYS[peak[ownField("weekday")] - 1]} ${peak[ownField("hour_of_day")]}:00`;
-  return `Highest on ${when}, with ${figure(metric, peak[metric.name], currency)}`;
+/** @param {Cell[]} cells */
+function peakInWords(cells) {
+  const highest = Math.max(...cells.map(({ level }) => level ?? 0));
+  if (!highest) return "";
+  const hour = cells.findIndex(({ level }) => level === highest);
+  return `Highest on ${WEEKDAYS[Math.floor(hour / 24)]} ${hour % 24}:00, with ${cells[hour].words}`;
 }
 
 /**
  * @param {Clicks | ApiError} reply
- * @param {import("./schema.js").Metric} metric
+ * @param {number} endMs up to which the report shows its period
+ * @param {Metric} metric
  * @param {string | null} currency
  * @param {string[]} shownCodes of the warnings that are above all the cards
  */
-export function showHeatmap(reply, metric, currency, shownCodes) {
+export function showHeatmap(reply, endMs, metric, currency, shownCodes) {
   const title = `${metric.label} by weekday and hour`;
   if (reply instanceof ApiError) return fill(byId("heatmap"), [heading(title), failureNote(reply)]);
   if (isMeaningless(metric, currency))
     return fill(byId("heatmap"), [heading(title), note("Choose one account.")]);
   const warnings = (reply.warnings ?? []).filter(({ code }) => !shownCodes.includes(code));
+  const cells = cellsOf(reply, endMs, metric, currency);
   fill(byId("heatmap"), [
-    heading(title, note(peakInWords(reply, metric, currency))),
-    grid(reply, metric, currency),
+    heading(title, note(peakInWords(cells))),
+    grid(cells, metric),
     ...warnings.map(({ message }) => warningNote(message)),
   ]);
 }

@@ -1,7 +1,7 @@
 // Loads the page that the URL names, and keeps it fresh. Figures stay in sight only while they go
 // with the controls above them.
 
-import { messageOf, statusOf } from "./api.js";
+import { messageOf, serverNow, statusOf } from "./api.js";
 import { byId } from "./dom.js";
 import { hideFailure, showFailure } from "./failure.js";
 import { timeInZone } from "./format.js";
@@ -32,6 +32,8 @@ const live = /** @type {HTMLInputElement} */ (byId("live"));
 let shown = null;
 /** @type {{controller: AbortController, isForCsv: boolean} | null} the load that is under way */
 let pending = null;
+/** @type {number | null} a paused page keeps to this instant, however it is sorted or filtered */
+let pausedMs = null;
 let timer = 0;
 let failures = 0;
 
@@ -62,7 +64,7 @@ function show(loaded) {
 function loadPage(signal, isForCsv) {
   if (isOnOperations()) return loadOperations(signal);
   const mostRows = isForCsv ? Number.POSITIVE_INFINITY : live.checked ? 0 : MOST_PAUSED_ROWS;
-  return loadReport(signal, { mostRows, isPaused: !live.checked });
+  return loadReport(signal, { mostRows, pausedMs });
 }
 
 function cancel() {
@@ -121,6 +123,7 @@ function download() {
 
 /** Pausing loads once more, unless the figures on the screen can be exported as they are. */
 function pauseOrResume() {
+  pausedMs = live.checked ? null : serverNow();
   const missingRows = shown?.missingRows ?? 0;
   const canHold = shown && !shown.isRunning && (!missingRows || missingRows > MOST_PAUSED_ROWS);
   if (live.checked || !canHold || pending?.isForCsv) load(pending?.isForCsv);

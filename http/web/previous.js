@@ -1,11 +1,15 @@
 // Loads the earlier period that the tiles are compared with.
 
 import { ApiError, messageOf, orFailure } from "./api.js";
-import { isoInstant, rangeInWords } from "./format.js";
+import { isoInstant, MINUTE_MS, rangeInWords, time } from "./format.js";
 import { ownField } from "./schema.js";
 import { rangePart } from "./view.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
+
+/** A stream that is behind by less than either of these is only quiet, or hardly moves a tile. */
+const LEAST_LAG_MS = 15 * MINUTE_MS;
+const LEAST_LAG_SHARE = 0.01;
 
 /**
  * The period before, in full. This week goes with last week, and not with the days before Monday.
@@ -44,4 +48,19 @@ export function comparisonInWords(previous) {
   const cause =
     previous.status === 410 ? "It is no longer kept in enough detail." : messageOf(previous);
   return `The period before can't be compared. ${cause}`;
+}
+
+/**
+ * The server can't tell a late load from a time without clicks, so the reader is told of both.
+ * @param {Clicks} reply
+ * @param {number} endMs up to which the report shows its period
+ * @returns {string | null} a warning, if the stream stops well before the period does
+ */
+export function lagInWords({ from, to, asOf, status }, endMs) {
+  if (!asOf || status === "final") return null;
+  const end = Math.min(endMs, Date.parse(to));
+  const least = Math.max(LEAST_LAG_MS, LEAST_LAG_SHARE * (end - Date.parse(from)));
+  if (end - Date.parse(asOf) <= least) return null;
+  const effect = "If more are still to come, the tiles and their changes are too low";
+  return `Clicks have been counted only up to ${time(asOf)}. ${effect}.`;
 }

@@ -7,11 +7,11 @@ import { rememberRange, showControls } from "./controls.js";
 import { byId, fill } from "./dom.js";
 import { MIXED } from "./figure.js";
 import { loadFilterNames, showFilters } from "./filters.js";
-import { isoInstant, rangeInWords } from "./format.js";
+import { endOfMinute, isoInstant, rangeInWords } from "./format.js";
 import { loadHeatmap, showHeatmap } from "./heatmap.js";
 import { openingRange } from "./opening.js";
 import { note, statusBadge, warningNote } from "./parts.js";
-import { comparisonInWords, loadPrevious } from "./previous.js";
+import { comparisonInWords, lagInWords, loadPrevious } from "./previous.js";
 import { loadReasons, showReasons } from "./reasons.js";
 import { loadSchema } from "./schema.js";
 import { Scope } from "./scope.js";
@@ -27,7 +27,7 @@ import { choice, filters, rangePart, settleRange } from "./view.js";
  *
  * @typedef {object} LoadOptions
  * @property {number} mostRows a table of up to so many rows is loaded whole
- * @property {boolean} isPaused
+ * @property {number | null} pausedMs when the page was paused, or null if it is live
  */
 
 /** Its advice stores nothing, since a made-up row would end up on an invoice. */
@@ -64,9 +64,10 @@ async function settleView(scope) {
  * @param {Scope} scope
  * @param {LoadOptions} options
  */
-async function loadFigures(scope, { mostRows, isPaused }) {
+async function loadFigures(scope, { mostRows, pausedMs }) {
+  if (pausedMs) scope.endMs = endOfMinute(pausedMs);
   scope.takeRangeFromView();
-  if (isPaused) await scope.endWithLastWholeMinute();
+  if (pausedMs) await scope.endWithLastWholeMinute();
   const table = await loadBreakdown(scope, mostRows);
   const [series, previous, heatmap, reasons, budgets, currencies] = await Promise.all([
     loadSeries(scope, table),
@@ -90,7 +91,7 @@ function currencyOfTotals(currencies) {
  * @param {Figures} figures
  * @returns {Map<string, string>} one message for each code
  */
-function warningsOf({ table, series, previous, currencies }) {
+function warningsOf({ scope, table, series, previous, currencies }) {
   const replies = [previous, series, table].flatMap((one) => (one instanceof ApiError ? [] : one));
   const all = replies.flatMap(({ warnings = [] }) => warnings);
   const messages = new Map(all.map(({ code, message }) => [code, message]));
@@ -103,16 +104,16 @@ function warningsOf({ table, series, previous, currencies }) {
     const cause = `These accounts have different currencies (${listed})`;
     messages.set("currencies", `${cause}, so their amounts aren't added up. Choose one account.`);
   }
+  const lag = lagInWords(table, scope.endMs);
+  if (lag) messages.set("lag", lag);
   return messages;
 }
 
 /** @param {Figures} figures */
-function showSummary({ table, series, previous }) {
-  const hasFinal =
-    !(series instanceof ApiError) && series.series.some(({ status }) => status === "final");
+function showSummary({ table, previous }) {
   fill(byId("summary"), [
     note(`${rangeInWords(table)}, ${table.tz}`),
-    statusBadge(table.status === "final", hasFinal),
+    statusBadge(table.status === "final", table.runs.length > 0),
     note(comparisonInWords(previous)),
   ]);
 }
@@ -134,7 +135,7 @@ function show(figures, download) {
   showTiles(table.totals, figures.previous, currency);
   showSeries(figures.series, metric, currency);
   showTable(table, scope, currency, download);
-  showHeatmap(figures.heatmap, metric, currency, [...warnings.keys()]);
+  showHeatmap(figures.heatmap, scope.endMs, metric, currency, [...warnings.keys()]);
   showReasons(figures.reasons, table.totals);
   showBudgets(figures.budgets, scope);
 }
@@ -162,6 +163,6 @@ export async function loadReport(signal, options) {
     fitsView: () => parts === loadedParts() && rowsOnPage(table) !== null,
     missingRows: isWhole(table) ? 0 : table.matched,
     isRunning: Date.parse(table.to) > serverNow(),
-    download: () => downloadTable(table),
+    download: () => downloadTable(table, scope, currencyOfTotals(figures.currencies)),
   };
 }

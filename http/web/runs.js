@@ -187,7 +187,7 @@ export async function daysCard(runs, signal) {
   const rows = await Promise.all(days.map((day) => dayCells(day, signal)));
   return card(
     title,
-    note("Drift is against the stream as it is now. All is valid and invalid together."),
+    note("Drift is against the stream as it is now. “Drift in all” counts invalid clicks too."),
     table(title, [["Day (UTC)"], ["Status"], ["Runs in force"], ...DRIFT_COLUMNS], rows),
     dayPages.buttons(total),
   );

@@ -88,8 +88,7 @@ export class Scope {
   takeRangeFromView() {
     const others = ["granularity", "tz"].map(ownParameter);
     this.range = rangeParts().filter(([name]) => !others.includes(name));
-    if (rangePart("last") && !rangePart("to"))
-      this.range.push(["to", isoInstant(endOfMinute(serverNow()))]);
+    if (rangePart("last") && !rangePart("to")) this.range.push(["to", isoInstant(this.endMs)]);
   }
 
   /**
@@ -104,7 +103,7 @@ export class Scope {
   /** Leaves out the minute that is still filling, so that the same query gives the same figures. */
   async endWithLastWholeMinute() {
     this.fixRange(await this.ask({}));
-    const [{ from, to }, end] = [this.period, endOfMinute(serverNow()) - MINUTE_MS];
+    const [{ from, to }, end] = [this.period, this.endMs - MINUTE_MS];
     if (end <= Date.parse(from) || end >= Date.parse(to)) return;
     this.endMs = end;
     this.fixRange({ from, to: isoInstant(end) });

@@ -71,6 +71,7 @@ export function showSeries(reply, metric, currency) {
     table("Over time", [[title(reply.granularity)], ["Status"], [metric.label, "number"]], rows),
   ]);
   const fields = ["bucket", ...schema.metrics.map(({ name }) => name), "status"];
-  const download = () => downloadCsv(reply.granularity, reply, fields, reply.series);
+  const download = () =>
+    downloadCsv(reply.granularity, reply, fields, reply.series, () => currency);
   fill(byId("series-exports"), [exportButtons("the chart", reply, download)]);
 }

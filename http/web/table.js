@@ -49,6 +49,7 @@ function header({ by, order }, name, label, isMetric) {
  * @param {string} group
  */
 function label(row, group) {
+  if (group === schema.reason) return nameIn(row, group) ?? "No reason";
   return nameIn(row, group) ?? (IDS.includes(group) ? `No ${group}` : "Unknown");
 }
 
@@ -90,6 +91,15 @@ function ownerColumns({ by, groups }, { accounts, filters, hasCampaigns }) {
 }
 
 /**
+ * @param {Row} row
+ * @param {Scope} scope
+ * @param {string | null} currency of the totals
+ */
+function currencyOfRow(row, scope, currency) {
+  return "account" in row ? scope.currencyOf(row.account) : currency;
+}
+
+/**
  * @param {Breakdown} breakdown
  * @param {Scope} scope
  * @param {string | null} currency of the totals
@@ -107,8 +117,12 @@ function grid(breakdown, scope, currency) {
   );
   const figures = (/** @type {Row} */ row) =>
     schema.metrics.map((metric, i) => {
-      const unit = "account" in row ? scope.currencyOf(row.account) : currency;
-      const text = figure(metric, row[metric.name], unit, decimals[i]);
+      const text = figure(
+        metric,
+        row[metric.name],
+        currencyOfRow(row, scope, currency),
+        decimals[i],
+      );
       return make("td", { className: "number" }, text);
     });
   const line = (/** @type {Row} */ row) => {
@@ -137,13 +151,18 @@ function grid(breakdown, scope, currency) {
   );
 }
 
-/** @param {Breakdown} breakdown with all its rows */
-export function downloadTable(breakdown) {
+/**
+ * @param {Breakdown} breakdown with all its rows
+ * @param {Scope} scope
+ * @param {string | null} currency of the totals
+ */
+export function downloadTable(breakdown, scope, currency) {
   const { by, groups, series } = breakdown;
   const fields = groups.flatMap((group) =>
     IDS.includes(group) ? [group, ownField(`${group}_name`)] : [group],
   );
-  downloadCsv(by, breakdown, [...fields, ...schema.metrics.map(({ name }) => name)], series);
+  fields.push(...schema.metrics.map(({ name }) => name));
+  downloadCsv(by, breakdown, fields, series, (row) => currencyOfRow(row, scope, currency));
 }
 
 /**

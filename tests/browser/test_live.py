@@ -109,3 +109,22 @@ def test_a_paused_page_exports_what_it_shows(page, new, ads):
     expect(tile(page, "Valid clicks")).to_have_text(f"{2 * ads:,}")
     page.get_by_label("Live").check()
     expect(tile(page, "Valid clicks")).to_have_text("6")
+
+
+@pytest.mark.parametrize("period", ["period=today", "last=24h"])
+def test_a_paused_page_keeps_its_range_when_it_is_sorted(page, new, period):
+    server = new().set_clock(MAY + 3600).start()
+    server.send(row(MAY, 1, ad="few"), row(MAY, 2, ad="many"))
+    page.goto(f"{server.url}/?{period}#by=ad")
+    expect(names(page)).to_have_text(["many", "few"])
+    page.get_by_label("Live").uncheck()
+    expect(page.locator("#summary")).to_contain_text("– May 1, 2013 01:00")
+    held = page.locator("#summary").text_content()
+
+    server.set_clock(MAY + 7200)
+    server.send(row(MAY + 3660, 9, ad="later"))
+    # The first sort also tells the page the server's new time.
+    for order in ["few", "many"], ["many", "few"]:
+        button(page, "Sort by Valid clicks").click()
+        expect(names(page)).to_have_text(order)
+    assert page.locator("#summary").text_content() == held

@@ -44,6 +44,33 @@ def test_a_day_that_is_running_is_compared_with_as_much_of_yesterday(page, stead
     page.get_by_label("Period").select_option("Today")
     expect(page.locator("#summary")).to_contain_text("May 15, 2013 00:00 – May 15, 2013 10:31")
     expect(tile(page, "Valid clicks", "change")).to_have_text("No change")
+    expect(page.locator("#warnings")).to_be_hidden()
+
+
+def test_a_drop_that_may_be_a_late_load_has_a_warning(page, steady):
+    steady.set_clock(NOW + 3 * 3600)
+    page.goto(f"{steady.url}/?period=today")
+    expect(page.locator("#warnings")).to_contain_text("counted only up to 2013-05-16 10:30")
+    page.get_by_label("Period").select_option("Yesterday")
+    expect(tile(page, "Valid clicks")).to_have_text("1,440")
+    expect(page.locator("#warnings")).to_be_hidden()
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
+def test_the_heat_map_is_even_however_often_a_weekday_comes(page, steady, zone):
+    page.goto(f"{steady.url}/?from=2013-05-02&to=2013-05-10&tz={zone}")
+    expect(page.get_by_title("Thu 0:00–1:00: 120 over 2 days")).to_have_text("120")
+    expect(page.get_by_title("Sat 0:00–1:00")).to_have_text("60")
+    shades = page.locator("#heatmap td").evaluate_all(
+        "(cells) => cells.map((cell) => getComputedStyle(cell).backgroundColor)"
+    )
+    assert len(shades) == 168 and len(set(shades)) == 1
+
+
+def test_the_heat_map_has_no_figure_for_an_hour_outside_the_period(page, steady):
+    page.goto(f"{steady.url}/?period=this_week")
+    expect(page.get_by_title("Thu 10:00–11:00")).to_have_text("31")
+    expect(page.get_by_title("Thu 11:00–12:00")).to_have_text("–")
 
 
 @pytest.mark.parametrize(

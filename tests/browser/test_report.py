@@ -50,6 +50,7 @@ def shop(new):
         row(noon + DAY, 0, **spring, invalid=1, why="stolen"),
         row(noon + DAY, 10, **autumn, impressions=1000, cost=20, country="DE"),
         row(noon, 5, **spring, account=43, ad=9, cost=1),
+        row(noon + 7 * DAY, 1, **spring),
     )
     return server
 
@@ -95,6 +96,25 @@ def test_a_row_leads_to_its_own_account_and_currencies_are_not_mixed_in_silence(
     expect(chips(page)).to_have_text(["Account is Rival ×", "Campaign is Rival's own ×"])
     expect(tile(page, "Cost")).to_have_text("$1.00")
     expect(names(page)).to_have_text(["9"])
+
+
+def test_a_csv_names_its_currencies_and_adds_up_none_that_differ(page, shop):
+    def amounts(name):
+        return {(one["cost"], one["cpc"], one["currency"]) for one in download(page, name)}
+
+    page.goto(f"{shop.url}/?{WEEK}")
+    assert amounts("the table") == {("25", "0.5", "EUR"), ("20", "2", "EUR"), ("1", "0.2", "USD")}
+    assert amounts("the chart") == {("", "", "")}
+    button(page, "By country").click()
+    expect(names(page)).to_have_text(["US", "DE"])
+    assert amounts("the table") == {("", "", "")}
+    page.goto(f"{shop.url}/?{WEEK}&account=43")
+    assert amounts("the chart") == {("1", "0.2", "USD"), ("0", "", "USD")}
+
+
+def test_valid_clicks_have_no_reason(page, shop):
+    page.goto(f"{shop.url}/?{WEEK}#by=why")
+    expect(names(page).first).to_have_text("No reason")
 
 
 @pytest.mark.parametrize("only", ["ad=7", "campaign=82"])
@@ -159,6 +179,19 @@ def test_budgets_show_their_pace(page, new):
             "IdleSpending slowly€40.00 of €999.00None",
         ]
     )
+
+
+@pytest.mark.parametrize(
+    "query, left", [("account!=42", ["Theirs"]), ("account=42&campaign!=1", ["Second"])]
+)
+def test_budgets_follow_a_filter_that_leaves_out(page, new, query, left):
+    server = new(SHOP).start()
+    for account, n, name in (42, 1, "First"), (42, 2, "Second"), (43, 3, "Theirs"):
+        describe(server, {"account": account, "campaign": n, "name": name, "daily_budget": 9})
+    page.goto(f"{server.url}/?{SPRING}&{query}")
+    rows = region(page, "Budgets").locator("tbody tr")
+    expect(rows).to_have_count(len(left))
+    expect(rows).to_contain_text(left)
 
 
 def test_a_warning_is_shown_for_as_long_as_it_applies(page, server):
@@ -262,6 +295,8 @@ def test_provisional_bars_look_unlike_final_ones(page, server):
         })"""
     )
     assert colours[0] == 1 and colours[1] > 1
+    page.goto(f"{server.url}/?from=2013-05-01&to=2013-05-02&granularity=month")
+    expect(page.locator("#summary .badge")).to_have_text("Partly final")
 
 
 def test_stored_text_stays_text_and_large_sums_stay_exact(page, server):
