@@ -4,6 +4,9 @@
 #include "storage/base/numbers.h"
 #include "storage/base/time/calendar.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 bool duration_parse(struct text text, int64_t *seconds) {
     int count;
     if (!text_take_digits(&text, 1, 8, &count)) return false;
@@ -50,9 +53,15 @@ char *time_of_day_format(char *out, int64_t local, int32_t offset) {
 }
 
 struct instant_text instant_in(const struct zone *zone, int64_t instant) {
+    const int64_t year_0 = INT64_C(-62167219200), year_10000 = INT64_C(253402300800);
+    const int32_t offset =
+        zone_period_at(zone, max_i64(year_0, min_i64(instant, year_10000))).offset;
     struct instant_text out;
-    int32_t offset = zone_period_at(zone, instant).offset;
-    int64_t local = instant + offset;
+    if (instant < year_0 - offset || instant >= year_10000 - offset) {
+        snprintf(out.text, sizeof out.text, "%" PRId64, instant);
+        return out;
+    }
+    const int64_t local = instant + offset;
     *time_of_day_format(date_format(out.text, divide_down(local, DAY_SECONDS)), local, offset) =
         '\0';
     return out;

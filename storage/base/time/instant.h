@@ -46,5 +46,7 @@ struct instant_text {
     char text[INSTANT_BYTES];
 };
 
+/* An instant whose year doesn't fit in four digits, as a damaged file may hold, is written as its
+ * number of seconds. */
 struct instant_text instant_in(const struct zone *zone, int64_t instant);
 struct instant_text instant_utc(int64_t instant);

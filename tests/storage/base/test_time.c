@@ -125,12 +125,24 @@ TEST(instants_are_read_exactly_or_refused) {
     assert_string_equal(instant_in(new_york, TEN).text, "2026-10-14T06:00:00-04:00");
 }
 
+TEST(any_instant_can_be_written) {
+    const struct zone *tokyo;
+    must(zone_find(TEXT("Asia/Tokyo"), &tokyo, &err));
+    assert_string_equal(instant_utc(253402300799).text, "9999-12-31T23:59:59Z");
+    assert_string_equal(instant_utc(253402300800).text, "253402300800");
+    assert_string_equal(instant_in(tokyo, 253402300799).text, "253402300799");
+    assert_string_equal(instant_utc(-62167219200).text, "0000-01-01T00:00:00Z");
+    assert_string_equal(instant_in(tokyo, INT64_MAX).text, "9223372036854775807");
+    assert_string_equal(instant_utc(INT64_MIN).text, "-9223372036854775808");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_calendar_agrees_with_glibc),
         cmocka_unit_test(every_zone_agrees_with_glibc_until_2100),
         cmocka_unit_test(only_zone_names_are_zones),
         cmocka_unit_test(instants_are_read_exactly_or_refused),
+        cmocka_unit_test(any_instant_can_be_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
