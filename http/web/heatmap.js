@@ -10,7 +10,11 @@ import { ownField } from "./schema.js";
 /**
  * @typedef {import("./api.js").Clicks} Clicks
  * @typedef {import("./schema.js").Metric} Metric
- * @typedef {{text: string, words: string, level: number | null}} Cell whose level sets its shade
+ *
+ * @typedef {object} Cell
+ * @property {string} text its figure
+ * @property {string} words the figure, and how many days it adds up
+ * @property {number | null} level what sets its shade: a ratio, or a sum's average for one day
  */
 
 const A_MONDAY = Date.parse("2024-01-01");

@@ -7,7 +7,7 @@ import { rangePart } from "./view.js";
 
 /** @typedef {import("./api.js").Clicks} Clicks */
 
-/** A stream that is behind by less than either of these is only quiet, or hardly moves a tile. */
+/** A lag gets a warning only if it is over both this time and this share of the period. */
 const LEAST_LAG_MS = 15 * MINUTE_MS;
 const LEAST_LAG_SHARE = 0.01;
 

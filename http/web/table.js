@@ -49,8 +49,8 @@ function header({ by, order }, name, label, isMetric) {
  * @param {string} group
  */
 function label(row, group) {
-  if (group === schema.reason) return nameIn(row, group) ?? "No reason";
-  return nameIn(row, group) ?? (IDS.includes(group) ? `No ${group}` : "Unknown");
+  const unset = group === schema.reason ? "No reason" : "Unknown";
+  return nameIn(row, group) ?? (IDS.includes(group) ? `No ${group}` : unset);
 }
 
 /**

@@ -2,8 +2,7 @@
 
 #include "ingest/parse/json/json.h"
 #include "storage/base/text/json_writer.h"
-
-#define END_OF_YEAR_9999 INT64_C(253402300800)
+#include "storage/base/time/instant.h"
 
 static void write_time(struct buffer *out, struct instant time) {
     char *at = buffer_reserve(out, 2 * (size_t)INSTANT_BYTES);

@@ -5,8 +5,8 @@
 
 #include "storage/compact/compaction.h"
 
-/* Does that for one segment, if one is due. The outcome is MET_CLAIMS if other jobs have, or have
- * just replaced, all that are due. A segment that it has lately failed on is passed over, unless
- * the urgency is AT_ONCE and the segment isn't damaged. */
+/* Does that for one segment, if one is due. The outcome is MET_CLAIMS if other jobs got to all of
+ * those first. After a failure, a segment is left alone for a while. AT_ONCE tries it again at
+ * once, unless it is damaged. */
 bool shrink_next_edge_hour(struct claims *claims, enum urgency urgency, enum outcome *outcome,
                            struct error *err);

@@ -99,8 +99,8 @@ bool merger_open(const struct merger_options *options, struct merger **out, stru
             !rows_reserve(&input->decoded, min_u32(rows, DECODED_ROWS) + BLOCK_ROOM, err))
             return false;
     }
-    /* A load that is sorted by ad opens thousands of tiny merges, which this saves from growing
-     * their buffers step by step (bench: sorted). */
+    /* Reserving ahead matters when there are thousands of tiny merges, as in a load that is sorted
+     * by ad (bench: sorted). */
     if (!rows_reserve(&merger->gathered, min_u64(all_rows, GATHERED_ROWS), err)) return false;
     for (unsigned d = 0; d < options->schema->dimensions.count; d++)
         if (!unite_dictionaries(merger, d, err)) return false;

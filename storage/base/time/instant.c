@@ -53,11 +53,10 @@ char *time_of_day_format(char *out, int64_t local, int32_t offset) {
 }
 
 struct instant_text instant_in(const struct zone *zone, int64_t instant) {
-    const int64_t year_0 = INT64_C(-62167219200), year_10000 = INT64_C(253402300800);
     const int32_t offset =
-        zone_period_at(zone, max_i64(year_0, min_i64(instant, year_10000))).offset;
+        zone_period_at(zone, max_i64(START_OF_YEAR_0, min_i64(instant, END_OF_YEAR_9999))).offset;
     struct instant_text out;
-    if (instant < year_0 - offset || instant >= year_10000 - offset) {
+    if (instant < START_OF_YEAR_0 - offset || instant >= END_OF_YEAR_9999 - offset) {
         snprintf(out.text, sizeof out.text, "%" PRId64, instant);
         return out;
     }

@@ -33,6 +33,10 @@ bool instant_is_bare_date(struct text text);
 /* 15m, 6h or 30d, from 1 up. */
 bool duration_parse(struct text text, int64_t *seconds);
 
+/* The instants whose year has four digits. */
+#define START_OF_YEAR_0 INT64_C(-62167219200)
+#define END_OF_YEAR_9999 INT64_C(253402300800)
+
 enum { INSTANT_BYTES = 32, DATE_BYTES = 10, CLOCK_FACE_BYTES = 8 };
 
 /* "2026-10-14", and returns its end. */
